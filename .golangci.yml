@@ -2,8 +2,9 @@ version: "2"
 
 linters:
   default: standard
-  enable: [depguard, errorlint, misspell, nolintlint, revive, unconvert]
+  enable: [depguard, errorlint, lll, misspell, nolintlint, revive, unconvert]
   settings:
+    lll: {line-length: 140, tab-width: 4}
     depguard:
       # Imports point one way: cmd → scanner → stages → markers → tracker.
       rules:
@@ -20,7 +21,7 @@ linters:
           files: ["**/config/**"]
           deny: [{pkg: threadsmith/tracker, desc: config is a leaf}]
         adapters:
-          files: ["$all", "!$test", "!**/cmd/**", "!**/tracker/*/*test/**"]
+          files: ["$all", "!$test", "!**/cmd/**", "!**/internal/fake/**"]
           deny:
             - {pkg: threadsmith/tracker/gitea$, desc: &adapter only cmd names adapters}
             - {pkg: threadsmith/tracker/github$, desc: *adapter}

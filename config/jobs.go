@@ -50,7 +50,8 @@ func (l loader) sandbox(at place, s *Sandbox) {
 	kinds := []string{"bubblewrap", "seatbelt", "wrapper", "none"}
 	at.key("kind").oneOf(s.Kind, kinds...)
 	if override := strings.TrimSpace(os.Getenv(sandboxVariable)); override != "" {
-		if s.Kind = override; !slices.Contains(kinds, override) {
+		s.Kind = override
+		if !slices.Contains(kinds, override) {
 			at.key("kind").fail(fmt.Sprintf("is overridden by %s, which cannot be %q", sandboxVariable, override), suggest(override, kinds))
 		}
 	}
@@ -79,7 +80,8 @@ func (l loader) mounts(at place, mounts []string) {
 		if path == "" || strings.Contains(path, ":/") {
 			at.item(i).fail("has an entry that is neither PATH nor PATH:rw", "give one path, which keeps its place in the sandbox")
 		}
-		if mounts[i] = l.path(at.item(i), path); writable {
+		mounts[i] = l.path(at.item(i), path)
+		if writable {
 			mounts[i] += ":rw"
 		}
 	}

@@ -34,7 +34,8 @@ type loader struct {
 func Load(file string, kinds []Kind) (*Config, error) {
 	text, readErr := textfile.Read(file, maxFileSize)
 	absolute, err := filepath.Abs(file)
-	switch err = errors.Join(readErr, err); {
+	err = errors.Join(readErr, err)
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, &Error{File: file, Problem: "there is no such file", Fix: "run `threadsmith init`, start one with `" + smallest + "`, or name yours with --config"}
 	case err != nil:

@@ -353,7 +353,8 @@ func TestTheReferenceGivesTheTrueDefaults(t *testing.T) {
 		if err != nil {
 			continue // It is a key of a service or a list, or needs another beside it.
 		}
-		if compared++; !reflect.DeepEqual(got, want) {
+		compared++
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("the default of %s is not %s", row[1], row[2])
 		}
 	}

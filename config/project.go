@@ -65,7 +65,8 @@ func (l loader) defaultName(tracker Service) string {
 
 func tidyAccounts(at place, names []string) {
 	for i, name := range names {
-		if names[i] = strings.TrimPrefix(name, "@"); names[i] == "" {
+		names[i] = strings.TrimPrefix(name, "@")
+		if names[i] == "" {
 			at.item(i).fail("has an empty name", "fill it in or remove it")
 		}
 	}

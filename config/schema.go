@@ -14,7 +14,8 @@ import (
 func Schema(kinds []Kind) *jsonschema.Schema {
 	var trackers, hosts []any
 	for _, kind := range append(slices.Clone(kinds), Kind{Name: Local, Hosts: true}) {
-		if trackers = append(trackers, kind.Name); kind.Hosts {
+		trackers = append(trackers, kind.Name)
+		if kind.Hosts {
 			hosts = append(hosts, kind.Name)
 		}
 	}
@@ -65,7 +66,8 @@ func schemaOf(value reflect.Value) *jsonschema.Schema {
 		schema = of("object")
 		schema.AdditionalProperties = schemaOf(reflect.Zero(t.Elem()))
 	case t.Kind() == reflect.Slice:
-		if schema = of("array"); t.Elem().Kind() == reflect.String {
+		schema = of("array")
+		if t.Elem().Kind() == reflect.String {
 			schema = of("array", "string")
 		}
 		schema.Items = schemaOf(reflect.Zero(t.Elem()))

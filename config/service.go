@@ -93,7 +93,8 @@ func (s *Service) inherit(tracker Service) {
 
 // locate tidies the URL and the project. No error quotes them, as they may hold a secret.
 func locate(at place, s *Service, kind Kind) {
-	if s.Project = tidyProject(s.Project); strings.Contains(s.Project, ":") {
+	s.Project = tidyProject(s.Project)
+	if strings.Contains(s.Project, ":") {
 		at.key("project").fail("is an address", "give the address as url, and here only a name such as acme/shop")
 	}
 	at = at.key("url")

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"threadsmith/internal/fake/giteatest"
 	"threadsmith/tracker"
-	"threadsmith/tracker/gitea/giteatest"
 	"threadsmith/tracker/trackertest"
 )
 

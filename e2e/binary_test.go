@@ -37,7 +37,8 @@ var build = sync.OnceValues(func() (path string, err error) {
 		_, _ = os.Stat(path)
 		return nil
 	})
-	if buildDir, err = os.MkdirTemp("", "threadsmith-e2e"); err != nil {
+	buildDir, err = os.MkdirTemp("", "threadsmith-e2e")
+	if err != nil {
 		return "", err
 	}
 	path = filepath.Join(buildDir, "threadsmith")

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"threadsmith/internal/fake/giteatest"
 	"threadsmith/tracker"
-	"threadsmith/tracker/gitea/giteatest"
 	"threadsmith/tracker/trackertest"
 )
 
@@ -180,7 +180,8 @@ func TestAgentsThatDoNotDeliverFail(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := on(t, "local")
-			if w.agent.does("forge", c.script); c.script == "hold" {
+			w.agent.does("forge", c.script)
+			if c.script == "hold" {
 				w.limit("job_timeout: 10s")
 			}
 			k := w.open("Greet")

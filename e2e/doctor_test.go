@@ -11,9 +11,9 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
-	"threadsmith/internal/agent/agenttest"
+	"threadsmith/internal/fake/agenttest"
+	"threadsmith/internal/fake/giteatest"
 	"threadsmith/internal/testneed"
-	"threadsmith/tracker/gitea/giteatest"
 	"threadsmith/tracker/trackertest"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
+	"threadsmith/internal/fake/giteatest"
 	"threadsmith/internal/testneed"
-	"threadsmith/tracker/gitea/giteatest"
 )
 
 const summary = `echo '{"summary": "Done."}'`

@@ -59,7 +59,8 @@ func (s *saboteur) wrap(next http.Handler) http.Handler {
 		var now fault
 		scans := s.scans
 		if isWrite && scans != nil {
-			if now, s.writes = s.faults[s.writes], s.writes+1; now == refuse {
+			now, s.writes = s.faults[s.writes], s.writes+1
+			if now == refuse {
 				s.refusals = 4
 			}
 		}

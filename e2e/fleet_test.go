@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"threadsmith/tracker/gitea/giteatest"
+	"threadsmith/internal/fake/giteatest"
 	"threadsmith/tracker/trackertest"
 )
 

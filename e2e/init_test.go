@@ -13,9 +13,9 @@ import (
 	"testing"
 
 	"threadsmith/config"
+	"threadsmith/internal/fake/githubtest"
 	"threadsmith/internal/git"
 	"threadsmith/tracker"
-	"threadsmith/tracker/github/githubtest"
 	"threadsmith/tracker/trackertest"
 )
 

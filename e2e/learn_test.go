@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"threadsmith/internal/fake/githubtest"
+	"threadsmith/internal/fake/gitlabtest"
 	"threadsmith/tracker"
-	"threadsmith/tracker/github/githubtest"
-	"threadsmith/tracker/gitlab/gitlabtest"
 	"threadsmith/tracker/trackertest"
 )
 

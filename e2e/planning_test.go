@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"threadsmith/internal/fake/giteatest"
+	"threadsmith/internal/fake/localtest"
 	"threadsmith/tracker"
-	"threadsmith/tracker/gitea/giteatest"
-	"threadsmith/tracker/local/localtest"
 )
 
 // planOf is a planner's answer with these files, each written as "change path".

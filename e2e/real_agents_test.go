@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"threadsmith/internal/agent/agenttest"
+	"threadsmith/internal/fake/agenttest"
 )
 
 func TestRealAgentsReachAPullRequest(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"threadsmith/internal/fake/githubtest"
 	"threadsmith/tracker"
-	"threadsmith/tracker/github/githubtest"
 )
 
 // allSaid joins all that was said on a pull request.
@@ -176,7 +176,8 @@ func TestALargeDiffIsReviewedInParts(t *testing.T) {
 	var read string
 	for n := 1; n <= w.agent.runs("review"); n++ {
 		prompt := w.agent.prompt("review", k.id, n)
-		if read += prompt; len(prompt) > 30000 {
+		read += prompt
+		if len(prompt) > 30000 {
 			w.Fatalf("a prompt has %d bytes", len(prompt))
 		}
 	}

@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"threadsmith/internal/fake/giteatest"
+	"threadsmith/internal/fake/githubtest"
 	"threadsmith/markers"
 	"threadsmith/tracker"
-	"threadsmith/tracker/gitea/giteatest"
-	"threadsmith/tracker/github/githubtest"
 	"threadsmith/tracker/trackertest"
 )
 

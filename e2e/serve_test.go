@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"testing"
 
-	"threadsmith/tracker/gitea/giteatest"
+	"threadsmith/internal/fake/giteatest"
 	"threadsmith/tracker/trackertest"
 )
 

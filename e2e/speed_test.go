@@ -16,9 +16,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"threadsmith/internal/fake/giteatest"
 	"threadsmith/internal/git"
 	"threadsmith/tracker"
-	"threadsmith/tracker/gitea/giteatest"
 	"threadsmith/tracker/trackertest"
 )
 

@@ -8,11 +8,11 @@ import (
 	"testing"
 	"time"
 
+	"threadsmith/internal/fake/githubtest"
+	"threadsmith/internal/fake/localtest"
 	"threadsmith/internal/stats"
 	"threadsmith/markers"
 	"threadsmith/tracker"
-	"threadsmith/tracker/github/githubtest"
-	"threadsmith/tracker/local/localtest"
 	"threadsmith/tracker/trackertest"
 )
 

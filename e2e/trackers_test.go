@@ -6,13 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"threadsmith/internal/fake/giteatest"
+	"threadsmith/internal/fake/githubtest"
+	"threadsmith/internal/fake/jiratest"
+	"threadsmith/internal/fake/polledtest"
+	"threadsmith/internal/fake/youtracktest"
 	"threadsmith/tracker"
-	"threadsmith/tracker/gitea/giteatest"
-	"threadsmith/tracker/github/githubtest"
-	"threadsmith/tracker/jira/jiratest"
-	"threadsmith/tracker/polled/polledtest"
 	"threadsmith/tracker/trackertest"
-	"threadsmith/tracker/youtrack/youtracktest"
 )
 
 // office is a tracker that holds no code.

@@ -13,10 +13,10 @@ import (
 	"testing"
 
 	"threadsmith/config"
-	"threadsmith/tracker/gitea/giteatest"
-	"threadsmith/tracker/github/githubtest"
-	"threadsmith/tracker/gitlab/gitlabtest"
-	"threadsmith/tracker/local/localtest"
+	"threadsmith/internal/fake/giteatest"
+	"threadsmith/internal/fake/githubtest"
+	"threadsmith/internal/fake/gitlabtest"
+	"threadsmith/internal/fake/localtest"
 	"threadsmith/tracker/trackertest"
 )
 
@@ -187,7 +187,8 @@ type process struct {
 // startAs starts the program with a person's tokens.
 func (w *world) startAs(who trackertest.Person, args ...string) *process {
 	w.Helper()
-	if w.writeConfig(); w.forgetful {
+	w.writeConfig()
+	if w.forgetful {
 		must(w, os.RemoveAll(w.stateDir()))
 	}
 	p := &process{TB: w.TB, cmd: exec.Command(program(w), args...), ended: make(chan struct{})}
@@ -199,7 +200,8 @@ func (w *world) startAs(who trackertest.Person, args ...string) *process {
 		close(p.ended)
 	}()
 	w.Cleanup(func() {
-		if p.kill(); w.Failed() || strings.Contains(p.stderr.String(), "DATA RACE") {
+		p.kill()
+		if w.Failed() || strings.Contains(p.stderr.String(), "DATA RACE") {
 			w.Errorf("threadsmith %s:\n%s", strings.Join(args, " "), p.said())
 		}
 	})
@@ -218,7 +220,8 @@ func (p *process) kill() {
 // exits waits for the process, and returns all that it printed.
 func (p *process) exits(code int) string {
 	p.Helper()
-	if <-p.ended; p.cmd.ProcessState.ExitCode() != code {
+	<-p.ended
+	if p.cmd.ProcessState.ExitCode() != code {
 		p.Fatalf("%s exited with %d, not %d", p.cmd.Args[1:], p.cmd.ProcessState.ExitCode(), code)
 	}
 	return p.said()

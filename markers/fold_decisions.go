@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"threadsmith/markers/markdown"
 )
 
 // decisions takes a comment by an approver that is not a report.
@@ -16,7 +18,7 @@ func (f *folder) decisions(e *entry) {
 		f.stops.contest(e)
 	}
 	if one, other, found := conflict(e.Decisions); found {
-		f.hint(e, Marker{Kind: one}, fmt.Sprintf("it conflicts with %s in the same comment, so the comment did nothing; send one of them", Code(Marker{Kind: other}.String())))
+		f.hint(e, Marker{Kind: one}, fmt.Sprintf("it conflicts with %s in the same comment, so the comment did nothing; send one of them", markdown.Code(Marker{Kind: other}.String())))
 		return
 	}
 	for _, decision := range inOrder(e.Decisions) {
@@ -129,7 +131,8 @@ func (f *folder) reject(e *entry, m Marker) {
 		return
 	}
 	f.withdraw(e, m)
-	if f.resting = e.Text == ""; !f.resting {
+	f.resting = e.Text == ""
+	if !f.resting {
 		f.requestPlan(e)
 	}
 }
@@ -141,7 +144,7 @@ func (f *folder) rebase(e *entry, m Marker) {
 	}
 	if m.Argument != f.Base && f.Approval != nil {
 		approval := &f.entries[f.places[f.Approval.Comment]]
-		why := fmt.Sprintf("the base then changed to %s; approve again to forge from there", Code(m.Argument))
+		why := fmt.Sprintf("the base then changed to %s; approve again to forge from there", markdown.Code(m.Argument))
 		f.hints.add(hint{Ignored: f.ignore(approval, Marker{Kind: Approve}, why), place: e.place, reapprovable: true}, e.Edited)
 		f.withdraw(e, m)
 	}

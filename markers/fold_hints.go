@@ -3,6 +3,8 @@ package markers
 import (
 	"slices"
 	"time"
+
+	"threadsmith/markers/markdown"
 )
 
 // hint is an ignored marker that its author should hear about.
@@ -78,7 +80,7 @@ func (f *folder) nearMisses(e *entry) {
 	for _, miss := range e.Misses {
 		why := "it counts only at the very start of a comment"
 		if miss.Malformed {
-			why = "write it as " + string(Code(miss.Kind.spec().Example()))
+			why = "write it as " + string(markdown.Code(miss.Kind.spec().Example()))
 		}
 		if !told[miss] {
 			f.hint(e, Marker{Kind: miss.Kind}, why)

@@ -3,6 +3,8 @@ package markers
 import (
 	"slices"
 	"time"
+
+	"threadsmith/markers/markdown"
 )
 
 // Roles are as of now, so a stop would lapse when its author leaves, and the
@@ -74,7 +76,7 @@ func (f *folder) withdraw(e *entry, m Marker) {
 
 // keptDecisions takes an acknowledged comment whose author is no longer an approver.
 func (f *folder) keptDecisions(e *entry) {
-	if e.Edited.After(f.stops.acknowledged[e.ID]) || checkSize(e.Body) != nil {
+	if e.Edited.After(f.stops.acknowledged[e.ID]) || markdown.CheckSize(e.Body) != nil {
 		// What it said is lost, and what it says now is a stranger's word.
 		f.decide(e, Marker{Kind: Pause})
 		return

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"threadsmith/markers/markdown"
 	"threadsmith/tracker"
 )
 
@@ -211,16 +212,16 @@ func TestSpendAndNotesAreCounted(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	huge := strings.Repeat("x", MaxCommentBytes+1)
+	huge := strings.Repeat("x", markdown.MaxBytes+1)
 	for name, tc := range map[string]struct {
 		thread  Saved
 		refused bool
 	}{
 		"long comment":            {saved("alice: " + huge), true},
 		"stranger's long comment": {saved("eve: " + huge), false},
-		"deep nesting":            {saved("alice: " + strings.Repeat("> - ", MaxNesting)), true},
-		"dense markup":            {saved("alice: " + strings.Repeat("*a_ ", MaxMarkup)), true},
-		"long log":                {saved("alice: " + strings.Repeat("max_row_len=3\n", 2*MaxMarkup)), false},
+		"deep nesting":            {saved("alice: " + strings.Repeat("> - ", markdown.MaxNesting)), true},
+		"dense markup":            {saved("alice: " + strings.Repeat("*a_ ", markdown.MaxMarkup)), true},
+		"long log":                {saved("alice: " + strings.Repeat("max_row_len=3\n", 2*markdown.MaxMarkup)), false},
 		"long thread":             {saved(strings.Split(strings.Repeat("eve: x|", MaxComments), "|")...), true},
 	} {
 		thread, _ := tc.thread.Thread()

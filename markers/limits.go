@@ -3,61 +3,12 @@ package markers
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"strings"
 
-	"github.com/yuin/goldmark/util"
-
-	"threadsmith/internal/textfile"
+	"threadsmith/markers/markdown"
 )
 
-// Limits on what is read. Past one, a thread is refused and nothing is decided.
-const (
-	// MaxComments bounds a thread.
-	MaxComments = 20_000
-	// MaxCommentBytes bounds a comment that could count. Strangers' comments are exempt.
-	MaxCommentBytes = 256 << 10
-	// MaxNesting bounds the quotes and lists that one line opens.
-	MaxNesting = 100
-	// MaxMarkup bounds the links and emphasis marks between two blank lines, whose parsing is quadratic.
-	MaxMarkup = 4000
-)
-
-var deepNesting = regexp.MustCompile(fmt.Sprintf(`^(?:[ \t]*(?:>|[-+*][ \t]|\d+[.)][ \t])){%d}`, MaxNesting+1))
-
-func checkSize(body string) error {
-	if len(body) > MaxCommentBytes {
-		return fmt.Errorf("it is %d KiB long, and the limit is %d KiB", (len(body)+1023)>>10, MaxCommentBytes>>10)
-	}
-	marks := 0
-	for line := range strings.Lines(textfile.Unix(body)) {
-		if len(line) > MaxNesting && deepNesting.MatchString(line) {
-			return fmt.Errorf("it nests quotes or lists more than %d deep", MaxNesting)
-		}
-		if marks += markup(line); strings.Trim(line, " \t\n") == "" {
-			marks = 0
-		}
-		if marks > MaxMarkup {
-			return fmt.Errorf("it has more than %d links and emphasis marks in one paragraph", MaxMarkup)
-		}
-	}
-	return nil
-}
-
-// markup counts link targets, link definitions and runs that may open or close emphasis.
-func markup(line string) int {
-	count := strings.Count(line, "](") + strings.Count(line, "]:")
-	for i := range len(line) {
-		c := line[i]
-		if c != '*' && c != '_' && c != '~' || i > 0 && line[i-1] == c {
-			continue
-		}
-		if inWord := i > 0 && i+1 < len(line) && util.IsAlphaNumeric(line[i-1]) && util.IsAlphaNumeric(line[i+1]); c != '_' || !inWord {
-			count++
-		}
-	}
-	return count
-}
+// MaxComments bounds a thread. Past it, or past a limit of package markdown in a comment that could count, nothing is decided.
+const MaxComments = 20_000
 
 // ErrTooLarge is wrapped by the error for a thread past a limit.
 var ErrTooLarge = errors.New("the thread cannot be read")
@@ -70,7 +21,7 @@ func (t Thread) checkSize() error {
 		if !c.Trusted() {
 			continue
 		}
-		if err := checkSize(c.Body); err != nil {
+		if err := markdown.CheckSize(c.Body); err != nil {
 			return fmt.Errorf("%w: comment %s by %s: %w; shorten or delete it", ErrTooLarge, c.ID, c.Author.Login, err)
 		}
 	}

@@ -36,9 +36,9 @@ var (
 	closingMarkup   = regexp.MustCompile("^(?:[*_`]|</\\w+>)+(?:\\s|$)")
 )
 
-// Parse reads a comment. Bound its size first: see MaxCommentBytes.
+// Parse reads a comment. Bound its size first: see markdown.CheckSize.
 func Parse(body string) Reading {
-	v := newView(parseDocument(body))
+	v := newView(commentParser.Parse(body))
 	start := len(lead.FindString(v.text))
 	record, recordAt := v.record()
 	reading := Reading{Record: record}
@@ -56,7 +56,8 @@ func Parse(body string) Reading {
 		if isReport {
 			break
 		}
-		if end = t.end; t.malformed {
+		end = t.end
+		if t.malformed {
 			reading.Misses = append(reading.Misses, Miss{t.Kind, true})
 		} else {
 			reading.Decisions = append(reading.Decisions, t.Marker)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"threadsmith/markers/markdown"
 )
 
 // brief writes a reading as "markers | misses | text".
@@ -132,7 +134,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
-		if checkSize(body) != nil {
+		if markdown.CheckSize(body) != nil {
 			return
 		}
 		reading := Parse(body)
@@ -153,7 +155,7 @@ func TestWhatWasSurelyNotMeantEarnsAHint(t *testing.T) {
 }
 
 func TestACommitMovesNoTicket(t *testing.T) {
-	if got := Plain("SHOP-7 #done, #SHOP-8 Fixed, in C#"); strings.Contains(got, "#d") || strings.Contains(got, "#S") || !strings.HasSuffix(got, "C#") {
+	if got := markdown.Plain("SHOP-7 #done, #SHOP-8 Fixed, in C#"); strings.Contains(got, "#d") || strings.Contains(got, "#S") || !strings.HasSuffix(got, "C#") {
 		t.Errorf("got %q", got)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"threadsmith/markers/markdown"
+
 	"github.com/yuin/goldmark/ast"
 	east "github.com/yuin/goldmark/extension/ast"
 )
@@ -15,15 +17,15 @@ import (
 // ParsePlan reads a plan back from a plan comment's text, so that what was
 // approved is what runs. A free-form plan yields whatever sections it has.
 func ParsePlan(text string) Plan {
-	r := planReader{document: parseDocument(text)}
-	for block := r.root.FirstChild(); block != nil; block = block.NextSibling() {
+	r := planReader{doc: commentParser.Parse(text)}
+	for block := r.doc.Root.FirstChild(); block != nil; block = block.NextSibling() {
 		r.block(block)
 	}
 	return r.plan
 }
 
 type planReader struct {
-	document
+	doc     markdown.Document
 	plan    Plan
 	section string
 }
@@ -37,7 +39,8 @@ func (r *planReader) block(block ast.Node) {
 	switch block := block.(type) {
 	case *ast.Heading:
 		r.section = ""
-		if r.line(r.plain(block)); r.section == "" && filesHeading.MatchString(r.plain(block)) {
+		r.line(r.plain(block))
+		if r.section == "" && filesHeading.MatchString(r.plain(block)) {
 			r.section = "files"
 		}
 	case *ast.Paragraph:
@@ -106,7 +109,7 @@ func (r *planReader) add(text string) {
 }
 
 func (r *planReader) code(block ast.Node) {
-	code := strings.Trim(clean(string(block.Lines().Value(r.source))), "\n")
+	code := strings.Trim(markdown.Clean(string(block.Lines().Value(r.doc.Source))), "\n")
 	switch p := &r.plan; r.section {
 	case "skeleton":
 		p.Skeleton = strings.TrimPrefix(p.Skeleton+"\n"+code, "\n")
@@ -145,7 +148,7 @@ func (r *planReader) plain(node ast.Node) string {
 	write = func(node ast.Node) {
 		switch node := node.(type) {
 		case *ast.Text:
-			out.WriteString(escapeOrEntity.ReplaceAllStringFunc(string(node.Segment.Value(r.source)), func(found string) string {
+			out.WriteString(escapeOrEntity.ReplaceAllStringFunc(string(node.Segment.Value(r.doc.Source)), func(found string) string {
 				return html.UnescapeString(strings.TrimPrefix(found, `\`))
 			}))
 			if node.SoftLineBreak() || node.HardLineBreak() {
@@ -154,11 +157,11 @@ func (r *planReader) plain(node ast.Node) string {
 		case *ast.CodeSpan:
 			var code []byte
 			for part := node.FirstChild(); part != nil; part = part.NextSibling() {
-				code = append(code, part.(*ast.Text).Segment.Value(r.source)...)
+				code = append(code, part.(*ast.Text).Segment.Value(r.doc.Source)...)
 			}
-			out.WriteString(string(Code(string(code))))
+			out.WriteString(string(markdown.Code(string(code))))
 		case *ast.AutoLink:
-			out.Write(node.Label(r.source))
+			out.Write(node.Label(r.doc.Source))
 		case *east.Strikethrough:
 		default:
 			for child := node.FirstChild(); child != nil; child = child.NextSibling() {
@@ -170,7 +173,7 @@ func (r *planReader) plain(node ast.Node) string {
 		}
 	}
 	write(node)
-	return strings.TrimSpace(clean(out.String()))
+	return strings.TrimSpace(markdown.Clean(out.String()))
 }
 
 // filesIn reads "edit `a.go`", "`a.go`, `b.go` (add)" or "a.go: delete". What follows the paths is comment.
@@ -181,7 +184,7 @@ func filesIn(text string) []File {
 	for text = strings.TrimSpace(text); text != ""; text = strings.TrimLeft(text, " ,;:") {
 		word, isCode := "", false
 		if text[0] == '`' {
-			word, isCode = codeSpanAt(text)
+			word, isCode = markdown.CodeSpanAt(text)
 		}
 		if !isCode {
 			word, _, _ = strings.Cut(text, " ")

@@ -5,40 +5,31 @@ import (
 	"fmt"
 	"path"
 	"strings"
+
+	"threadsmith/markers/markdown"
 )
 
 // Report lays the plan out as a comment. The goal is its gist.
 func (p Plan) Report(version int) Report {
-	report := Report{Marker: Marker{Kind: Planned, Version: version}, Gist: "**Goal:** " + Line(p.Goal)}
-	var skeleton Markdown
-	if strings.TrimSpace(clean(p.Skeleton)) != "" {
-		report.Marker.Kind, skeleton = Skeleton, Block("", p.Skeleton)
+	report := Report{Marker: Marker{Kind: Planned, Version: version}, Gist: "**Goal:** " + markdown.Line(p.Goal)}
+	var skeleton markdown.Text
+	if strings.TrimSpace(markdown.Clean(p.Skeleton)) != "" {
+		report.Marker.Kind, skeleton = Skeleton, markdown.Block("", p.Skeleton)
 	}
-	report.Body = Paragraphs(
-		section("Steps", numbered(each(p.Steps, Line))),
-		section("Files", Bullets(each(p.Files, File.item))),
-		section("Acceptance", Bullets(each(p.Acceptance, Acceptance.item))),
-		section("Avoid", Bullets(each(p.Avoid, Line))),
-		section("Skeleton", skeleton),
-		section("Parts", numbered(each(p.Parts, Part.item))),
+	report.Body = markdown.Paragraphs(
+		markdown.Section("Steps", markdown.Numbered(each(p.Steps, markdown.Line))),
+		markdown.Section("Files", markdown.Bullets(each(p.Files, File.item))),
+		markdown.Section("Acceptance", markdown.Bullets(each(p.Acceptance, Acceptance.item))),
+		markdown.Section("Avoid", markdown.Bullets(each(p.Avoid, markdown.Line))),
+		markdown.Section("Skeleton", skeleton),
+		markdown.Section("Parts", markdown.Numbered(each(p.Parts, Part.item))),
 	)
 	return report
 }
 
-func section(title, content Markdown) Markdown {
-	if content == "" {
-		return ""
-	}
-	return Paragraphs("#### "+title, content)
-}
-
-func numbered(items []Markdown) Markdown {
-	return list(items, func(i int) string { return fmt.Sprintf("%d. ", i+1) })
-}
-
 // each renders the items, and drops those that come out empty.
-func each[T string | File | Acceptance | Part](items []T, render func(T) Markdown) []Markdown {
-	var rendered []Markdown
+func each[T string | File | Acceptance | Part](items []T, render func(T) markdown.Text) []markdown.Text {
+	var rendered []markdown.Text
 	for _, item := range items {
 		if text := render(item); text != "" {
 			rendered = append(rendered, text)
@@ -47,16 +38,16 @@ func each[T string | File | Acceptance | Part](items []T, render func(T) Markdow
 	return rendered
 }
 
-func (f File) item() Markdown {
-	return Line(strings.ToLower(cmp.Or(f.Change, "edit"))) + " " + Code(path.Clean(f.Path))
+func (f File) item() markdown.Text {
+	return markdown.Line(strings.ToLower(cmp.Or(f.Change, "edit"))) + " " + markdown.Code(path.Clean(f.Path))
 }
 
-func (a Acceptance) item() Markdown {
-	check := strings.TrimSpace(clean(a.Check))
+func (a Acceptance) item() markdown.Text {
+	check := strings.TrimSpace(markdown.Clean(a.Check))
 	if check == "" {
-		return Line(a.Text)
+		return markdown.Line(a.Text)
 	}
-	return cmp.Or(Line(a.Text), "This passes:") + "\n" + Block("sh", check)
+	return cmp.Or(markdown.Line(a.Text), "This passes:") + "\n" + markdown.Block("sh", check)
 }
 
 const (
@@ -64,17 +55,17 @@ const (
 	partAfterLabel = "After: "
 )
 
-func (p Part) item() Markdown {
-	var facts []Markdown
-	if body := Line(p.Body); body != "" {
+func (p Part) item() markdown.Text {
+	var facts []markdown.Text
+	if body := markdown.Line(p.Body); body != "" {
 		facts = append(facts, partBodyLabel+body)
 	}
 	if len(p.After) > 0 {
-		var numbers []Markdown
+		var numbers []markdown.Text
 		for _, index := range p.After {
-			numbers = append(numbers, Markdown(fmt.Sprint(index+1)))
+			numbers = append(numbers, markdown.Text(fmt.Sprint(index+1)))
 		}
-		facts = append(facts, partAfterLabel+join(numbers, ", "))
+		facts = append(facts, partAfterLabel+markdown.Join(numbers, ", "))
 	}
-	return join([]Markdown{cmp.Or(Line(p.Title), "Untitled"), Bullets(facts)}, "\n")
+	return markdown.Join([]markdown.Text{cmp.Or(markdown.Line(p.Title), "Untitled"), markdown.Bullets(facts)}, "\n")
 }

@@ -2,8 +2,6 @@ package markers
 
 import (
 	"errors"
-	"flag"
-	"os"
 	"reflect"
 	"regexp"
 	"strings"
@@ -16,15 +14,12 @@ import (
 	"github.com/yuin/goldmark/text"
 	"pgregory.net/rapid"
 
+	"threadsmith/internal/testseed"
+	"threadsmith/markers/markdown"
 	"threadsmith/tracker"
 )
 
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.checks", "500")
-	_ = flag.Set("rapid.nofailfile", "true")
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testseed.Main(m, 500) }
 
 var (
 	roomy      = tracker.Traits{Fits: tracker.UpTo(65536), Folds: true}
@@ -101,11 +96,11 @@ var (
 
 // checkStaysText posts text in every position that a report has.
 func checkStaysText(t rapid.TB, raw string) {
-	gist, rest := Lead(raw)
+	gist, rest := markdown.Lead(raw)
 	record := Record{Read: "7", Key: "answer-7"}
 	for _, report := range []Report{
 		{Gist: gist, Passages: []Passage{{Text: rest}}},
-		{Gist: Line(raw), Body: Bullets([]Markdown{Line(raw), Code(raw)})},
+		{Gist: markdown.Line(raw), Body: markdown.Bullets([]markdown.Text{markdown.Line(raw), markdown.Code(raw)})},
 		{Passages: []Passage{{Text: raw}, {Title: "Log", Text: raw, Log: true}, {Title: "More", Text: raw}}},
 		Plan{Goal: raw, Steps: []string{raw}, Acceptance: []Acceptance{{raw, raw}}, Skeleton: raw, Parts: []Part{{raw, raw, nil}}}.Report(1),
 	} {
@@ -123,8 +118,8 @@ func checkStaysText(t rapid.TB, raw string) {
 		}
 		source := []byte(body)
 		var shown []byte
-		walk(trackerMarkdown.Parse(text.NewReader(source)), func(node ast.Node) {
-			start, stop, isHTML := htmlSpan(node)
+		markdown.Walk(trackerMarkdown.Parse(text.NewReader(source)), func(node ast.Node) {
+			start, stop, isHTML := markdown.HTMLSpan(node)
 			kind := node.Kind().String()
 			if html := body[start:stop]; isHTML && !strings.HasPrefix(html, "<details><summary>") && html != "</details>\n" ||
 				kind == "Image" || kind == "Link" || kind == "TaskCheckBox" || kind == "LinkReferenceDefinition" {
@@ -156,10 +151,10 @@ func TestAnyPlanKeepsItsShapeAndCommands(t *testing.T) {
 			t.Fatalf("the shape changed: %#v", got)
 		}
 		// In a list, Markdown empties the lines that hold only spaces.
-		if want := blankLine.ReplaceAllString(clean(plan.Acceptance[0].Check), ""); got.Acceptance[0].Check != want {
+		if want := blankLine.ReplaceAllString(markdown.Clean(plan.Acceptance[0].Check), ""); got.Acceptance[0].Check != want {
 			t.Fatalf("the check became %q, want %q", got.Acceptance[0].Check, want)
 		}
-		if !strings.Contains(plan.Steps[0], "`") && got.Steps[0] != oneLine(plan.Steps[0]) {
+		if !strings.Contains(plan.Steps[0], "`") && got.Steps[0] != markdown.Unwrap(plan.Steps[0]) {
 			t.Fatalf("the step became %q", got.Steps[0])
 		}
 	})
@@ -194,11 +189,11 @@ func TestRecordParsesBack(t *testing.T) {
 func TestPlainClosesAndPingsNothing(t *testing.T) {
 	acts := regexp.MustCompile(`(?i)(close[sd]?|fix(e[sd])?|resolves|implements):? |@\w|\[(skip ci|ci skip)`)
 	for _, text := range []string{"Fixes #3", "closes: acme/shop#3", "Resolves https://x.test/a/b/issues/3", "implements issues #3", "fixed !3", "Closes ABC-3", "ask @bob", "[skip ci]", "[CI SKIP]"} {
-		if got := Plain(text); acts.MatchString(got) || strings.ReplaceAll(got, joiner, "") != text {
-			t.Errorf("Plain(%q) = %q", text, got)
+		if got := markdown.Plain(text); acts.MatchString(got) || strings.ReplaceAll(got, "\u2060", "") != text {
+			t.Errorf("markdown.Plain(%q) = %q", text, got)
 		}
 	}
-	if text := "Fix the total"; Plain(text) != text {
-		t.Errorf("Plain(%q) = %q", text, Plain(text))
+	if text := "Fix the total"; markdown.Plain(text) != text {
+		t.Errorf("markdown.Plain(%q) = %q", text, markdown.Plain(text))
 	}
 }

@@ -1,6 +1,9 @@
 package markers
 
-import "threadsmith/tracker"
+import (
+	"threadsmith/markers/markdown"
+	"threadsmith/tracker"
+)
 
 // Thread is all that a ticket's state depends on.
 type Thread struct {
@@ -34,7 +37,7 @@ func Speakers(comments []tracker.Comment, self tracker.Account) map[string]bool 
 	speakers, questioned := map[string]bool{}, false
 	for _, c := range comments {
 		// An edited comment may have been a stop.
-		if checkSize(c.Body) != nil || !c.Edited.IsZero() {
+		if markdown.CheckSize(c.Body) != nil || !c.Edited.IsZero() {
 			speakers[c.Author.ID] = true
 			continue
 		}

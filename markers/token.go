@@ -63,7 +63,8 @@ func (v view) token(pos int) (token, bool) {
 func (v view) argument(t token, pos int) (token, bool) {
 	pos = len(v.text) - len(strings.TrimLeft(v.text[pos:], " "))
 	if t.Kind == Base && !strings.HasPrefix(v.text[pos:], "]") {
-		if t.Argument, t.end = v.branch(pos); t.Argument != "" {
+		t.Argument, t.end = v.branch(pos)
+		if t.Argument != "" {
 			return t, true
 		}
 	}

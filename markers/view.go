@@ -7,6 +7,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"threadsmith/markers/markdown"
+
 	"github.com/yuin/goldmark/ast"
 	east "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/util"
@@ -41,10 +43,10 @@ type viewBuilder struct {
 	inert int
 }
 
-func newView(doc document) view {
-	b := viewBuilder{source: string(doc.source), ends: make([]int32, 0, len(doc.source)+8)}
+func newView(doc markdown.Document) view {
+	b := viewBuilder{source: string(doc.Source), ends: make([]int32, 0, len(doc.Source)+8)}
 	b.text.Grow(cap(b.ends))
-	b.children(doc.root)
+	b.children(doc.Root)
 	return view{b.source, b.text.String(), b.ends}
 }
 
@@ -91,7 +93,7 @@ func (b *viewBuilder) node(node ast.Node) {
 var htmlTag = regexp.MustCompile(`(?i)<(/?)([a-z][\w-]*)[^>]*>`)
 
 func (b *viewBuilder) html(node ast.Node) {
-	start, stop, _ := htmlSpan(node)
+	start, stop, _ := markdown.HTMLSpan(node)
 	// A block that only opens or closes an HTML quote is part of that quote.
 	if source := strings.ToLower(strings.TrimSpace(b.source[start:stop])); node.Type() == ast.TypeBlock && b.inert == 0 && !strings.HasPrefix(source, "<blockquote") && source != "<br>" {
 		b.write(nestedMark)
@@ -130,8 +132,6 @@ func (b *viewBuilder) tag(name string, closing bool) {
 	}
 }
 
-var entity = regexp.MustCompile(`^&#?\w{1,32};`)
-
 // characters writes source[start:stop] as it is shown.
 func (b *viewBuilder) characters(start, stop int, resolveEscapes bool) {
 	for b.at = start; b.at < stop; {
@@ -140,13 +140,14 @@ func (b *viewBuilder) characters(start, stop int, resolveEscapes bool) {
 		if resolveEscapes && r == '\\' && len(rest) > 1 && util.IsPunct(rest[1]) {
 			r, size = rune(rest[1]), 2
 		} else if resolveEscapes && r == '&' {
-			if name := entity.FindString(rest); html.UnescapeString(name) != name {
+			if name := markdown.EntityAt(rest); html.UnescapeString(name) != name {
 				r, _ = utf8.DecodeRuneInString(html.UnescapeString(name))
 				size = len(name)
 			}
 		}
 		b.at += size
-		if r = narrow(r); r >= 0 {
+		r = narrow(r)
+		if r >= 0 {
 			b.write(string(r))
 		}
 	}
@@ -163,17 +164,13 @@ func narrow(r rune) rune {
 		return ']'
 	case unicode.IsSpace(r):
 		return ' '
-	case invisible(r):
+	case markdown.IsInvisible(r):
 		return -1
 	}
 	if folded := width.LookupRune(r).Folded(); folded != 0 {
 		return folded
 	}
 	return r
-}
-
-func invisible(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
 func (b *viewBuilder) write(shown string) {

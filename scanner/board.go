@@ -14,7 +14,6 @@ import (
 	"threadsmith/internal/workspace"
 	"threadsmith/stages"
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
 )
 
 // Board is what is known of one project's tickets. It is their stages.Ledger.
@@ -207,7 +206,8 @@ func (b *Board) Trouble() string {
 
 // strike counts a failure that is the service's own. Any other outcome ends the run of them.
 func (b *Board) strike(id string, err error) {
-	if b.strikes[id]++; !httpapi.Passing(err) {
+	b.strikes[id]++
+	if !tracker.IsTemporary(err) {
 		delete(b.strikes, id)
 	}
 }

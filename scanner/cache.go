@@ -77,7 +77,8 @@ func readSnapshot(path string) (saved snapshot, err error) {
 		return saved, err
 	}
 	// Reading to the end checks the checksum.
-	if data, err = io.ReadAll(unzipped); err != nil {
+	data, err = io.ReadAll(unzipped)
+	if err != nil {
 		return saved, err
 	}
 	return saved, gob.NewDecoder(bytes.NewReader(data)).Decode(&saved)

@@ -15,7 +15,8 @@ func (s *Scanner) Health() http.Handler {
 			Unmanned []string `json:"queues_with_no_worker,omitempty"`
 		}{OK: true, Failing: []string{}}
 		if roster := s.Roster(); roster != nil {
-			if health.Temporal = "up"; roster.Trouble != "" {
+			health.Temporal = "up"
+			if roster.Trouble != "" {
 				health.Temporal = "down"
 			}
 			health.Unmanned = s.unmanned(roster)

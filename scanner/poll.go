@@ -28,7 +28,8 @@ func (b *Board) rechecks(next *feed, all bool) map[string]bool {
 	}
 	if allowed := int(time.Since(next.Rechecked) / recheckPace); !all && len(aged) > 0 {
 		slices.SortFunc(aged, func(a, b *stages.Facts) int { return a.Read.Compare(b.Read) })
-		if aged = aged[:max(min(len(aged), allowed), 0)]; len(aged) > 0 {
+		aged = aged[:max(min(len(aged), allowed), 0)]
+		if len(aged) > 0 {
 			next.Rechecked = time.Now()
 		}
 	}

@@ -104,7 +104,8 @@ func (b *Board) finish(turn *Turn) {
 		turn.Err = nil
 		b.benched[id] = bench{until: now.Add(min(heldPause, time.Until(held.Holder.Expires))), held: held.Holder.Ticket == id}
 	case reason != "":
-		if turn.Err = nil; b.outage.reason == "" {
+		turn.Err = nil
+		if b.outage.reason == "" {
 			turn.Err = errors.New("the queue is paused: " + reason)
 		}
 		b.outage = outage{reason, now.Add(pause)}

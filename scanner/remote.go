@@ -66,7 +66,8 @@ func (r *remote) run(_ context.Context, t *task) (stages.Outcome, error) {
 	}
 	show(fleet.Running{}) // An offer is not yet running.
 	report, worker, err := r.hand(ctx, b, t.facts.ID, t.recalled, func(job fleet.Running) {
-		if show(job); t.offered.Swap(false) {
+		show(job)
+		if t.offered.Swap(false) {
 			r.wake()
 		}
 	})

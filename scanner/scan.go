@@ -49,7 +49,8 @@ func (s *Scanner) Scan(ctx context.Context) {
 			default:
 			}
 		}
-		if s.dispatch(ctx, boards); s.idle() {
+		s.dispatch(ctx, boards)
+		if s.idle() {
 			break
 		}
 		s.settle(<-s.finished)

@@ -145,7 +145,8 @@ func (s *Scanner) settle(f finish) {
 	}
 	f.lane.tasks = slices.DeleteFunc(f.lane.tasks, func(t *task) bool { return t == f.task })
 	f.lane.busy[f.task.board]--
-	if f.task.board.finish(&f.Turn); f.Err != nil || len(f.Did) > 0 {
+	f.task.board.finish(&f.Turn)
+	if f.Err != nil || len(f.Did) > 0 {
 		s.OnTurn(f.Turn)
 	}
 }

@@ -69,7 +69,8 @@ func (s *Scanner) Serve(ctx context.Context) error {
 		case <-ended:
 			ended = nil
 		}
-		if s.dispatch(ctx, s.ready()); s.idle() && (s.draining() || ctx.Err() != nil) {
+		s.dispatch(ctx, s.ready())
+		if s.idle() && (s.draining() || ctx.Err() != nil) {
 			return nil
 		}
 	}
@@ -141,7 +142,8 @@ func (b *Board) poll(ctx context.Context, ticks chan struct{}, news *news) {
 			}
 		}
 		told = failures
-		if b.saveNowAndThen(ctx); time.Since(swept) > sweepEvery {
+		b.saveNowAndThen(ctx)
+		if time.Since(swept) > sweepEvery {
 			swept = time.Now()
 			b.sweep(ctx)
 		}

@@ -32,7 +32,8 @@ func (b *Board) Sync(ctx context.Context) error {
 	err := b.sync(ctx)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.failures++; err == nil {
+	b.failures++
+	if err == nil {
 		b.failures = 0
 	} else {
 		b.lastError = b.Secrets.Redact(err.Error())
@@ -49,7 +50,8 @@ func (b *Board) sync(ctx context.Context) error {
 	}
 	next := b.feed
 	if age := time.Since(next.Reconciled); age > reconcileEvery || age < 0 {
-		if next = (feed{Reconciled: time.Now(), Rechecked: time.Now()}); !b.feed.Reconciled.IsZero() {
+		next = (feed{Reconciled: time.Now(), Rechecked: time.Now()})
+		if !b.feed.Reconciled.IsZero() {
 			if _, err := b.Identify(ctx); err != nil {
 				return err
 			}
@@ -135,7 +137,8 @@ func (b *Board) absorb(ctx context.Context, reader *stages.Reader, changes track
 	}
 	fresh := map[string]*stages.Facts{}
 	for i, f := range facts {
-		if b.nudge(tickets[i].ID); failures[i] != nil {
+		b.nudge(tickets[i].ID)
+		if failures[i] != nil {
 			b.fail(tickets[i].ID, failures[i])
 		} else {
 			fresh[f.ID] = f
@@ -216,7 +219,8 @@ func (b *Board) surround(ctx context.Context, reader *stages.Reader, fresh map[s
 			return
 		}
 		heard := b.moved[f.ID]
-		if b.store(f.Slim()); !heard {
+		b.store(f.Slim())
+		if !heard {
 			delete(b.moved, f.ID) // Its dependents are in this very batch.
 		}
 	})

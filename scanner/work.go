@@ -109,7 +109,8 @@ func (s *Scanner) takeTurn(ctx context.Context, b *Board, id string, begin func(
 		case step == last:
 			return true
 		case last != "":
-			if syncErr = b.Sync(ctx); syncErr != nil || b.Outlook().Spent >= b.Config.Limits.DailyUSD {
+			syncErr = b.Sync(ctx)
+			if syncErr != nil || b.Outlook().Spent >= b.Config.Limits.DailyUSD {
 				return false
 			}
 		}

@@ -10,9 +10,11 @@ import (
 	"strings"
 
 	"threadsmith/internal/agent"
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/scope"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/stages/prompt"
 )
 
@@ -20,7 +22,7 @@ import (
 type response struct {
 	Request
 	commit string
-	reply  markers.Markdown
+	reply  markdown.Text
 }
 
 // addresser answers a batch of review comments: a commit each, one push, then the replies.
@@ -39,7 +41,8 @@ func address(ctx context.Context, j *job) (report markers.Report, err error) {
 	if err := cmp.Or(j.mayBuild(), a.adopt(ctx)); err != nil {
 		return report, err
 	}
-	if a.onPull, err = j.pullBounds(ctx); err != nil {
+	a.onPull, err = j.pullBounds(ctx)
+	if err != nil {
 		return report, err
 	}
 	for _, request := range j.Pull.Requests {
@@ -53,11 +56,12 @@ func address(ctx context.Context, j *job) (report markers.Report, err error) {
 	if err := j.push(ctx, a.tip, j.Pull.Branch, j.site.start); err != nil {
 		return report, err
 	}
-	if report, err = a.reply(ctx, responses); err != nil {
+	report, err = a.reply(ctx, responses)
+	if err != nil {
 		return report, err
 	}
 	if back, ok := errors.AsType[*setback](stopped); ok {
-		back.Body, back.Record.Seen = markers.Paragraphs(back.Body, report.Gist), report.Record.Seen
+		back.Body, back.Record.Seen = markdown.Paragraphs(back.Body, report.Gist), report.Record.Seen
 		return report, back
 	}
 	// Any other cause is met again with the comments that are left.
@@ -77,8 +81,9 @@ func (a *addresser) respondToAll(ctx context.Context) (responses []response, sto
 		case !isSetback || back.Marker.Kind != markers.Failed:
 			return responses, err
 		}
-		back.Body = md("That was for %s.", markers.Line(request.String()))
-		if stopped, failures = cmp.Or(stopped, err), failures+1; failures == markers.MaxFailures {
+		back.Body = md("That was for %s.", markdown.Line(request.String()))
+		stopped, failures = cmp.Or(stopped, err), failures+1
+		if failures == markers.MaxFailures {
 			break
 		}
 	}
@@ -130,7 +135,7 @@ func (r Request) place() string {
 func (a *addresser) respond(ctx context.Context, request Request) (response, error) {
 	asked := request.newest().ID
 	if commit, exists := a.made[asked]; exists {
-		return response{request, commit.ID, markers.Prose(summaryOf(commit))}, nil
+		return response{request, commit.ID, markdown.Prose(summaryOf(commit))}, nil
 	}
 	key := digest(asked, request.newest().Body)
 	if reply, known := a.memo.Replies[key]; known {
@@ -160,7 +165,8 @@ func (a *addresser) respond(ctx context.Context, request Request) (response, err
 		return answered, nil
 	}
 	trailers := []workspace.Trailer{{Key: planTrailer, Value: a.stamp()}, {Key: commentTrailer, Value: asked}}
-	if answered.commit, err = a.commit(ctx, made, "Address the review comment "+request.place(), []string{a.tip}, trailers...); err != nil {
+	answered.commit, err = a.commit(ctx, made, "Address the review comment "+request.place(), []string{a.tip}, trailers...)
+	if err != nil {
 		return answered, err
 	}
 	a.tip = answered.commit
@@ -190,11 +196,11 @@ func (a *addresser) reply(ctx context.Context, responses []response) (markers.Re
 	commits, replies := 0, 0
 	for _, r := range responses {
 		record := markers.Record{Read: r.newest().ID, Commit: short(r.commit)}
-		var done, whom markers.Markdown
+		var done, whom markdown.Text
 		switch {
 		case r.commit != "":
 			commits++
-			done = md("Done in %s.", markers.Markdown(r.commit))
+			done = md("Done in %s.", markdown.Text(r.commit))
 		case r.reply != "":
 			replies++
 		default:
@@ -202,17 +208,17 @@ func (a *addresser) reply(ctx context.Context, responses []response) (markers.Re
 			continue
 		}
 		if r.Discussion.ID == "" {
-			whom = md("On the changes that %s requested:", markers.Line(r.newest().Author.Login))
+			whom = md("On the changes that %s requested:", markdown.Line(r.newest().Author.Login))
 		}
 		if err := a.lease.Confirm(ctx); err != nil {
 			return report, err
 		}
-		body := markers.WithoutClosing(markers.Paragraphs(whom, done, r.reply, markers.Code(record.String())))
+		body := markdown.WithoutClosing(markdown.Paragraphs(whom, done, r.reply, markdown.Code(record.String())))
 		if err := a.Host.Reply(ctx, a.Pull.ID, r.Discussion, a.Secrets.Redact(string(body))); err != nil {
 			return report, err
 		}
 	}
-	report.Gist = markers.Markdown(fmt.Sprintf("Read %s: %d got a commit, %d a reply only, and %d needed neither.",
+	report.Gist = markdown.Text(fmt.Sprintf("Read %s: %d got a commit, %d a reply only, and %d needed neither.",
 		plural(len(responses), "review comment"), commits, replies, len(report.Record.Seen)))
 	if commits > 0 {
 		report.Next, report.Record.Commit = "nothing yet; a new review follows.", short(a.tip)
@@ -225,7 +231,7 @@ func requested(commits []workspace.Commit) prompt.Section {
 	var lines []string
 	for _, commit := range slices.Backward(commits) {
 		if commit.Trailer(commentTrailer) != "" {
-			lines = append(lines, short(commit.ID)+": "+markers.Clip(strings.Join(strings.Fields(commit.Message), " "), 400))
+			lines = append(lines, short(commit.ID)+": "+plaintext.Clip(strings.Join(strings.Fields(commit.Message), " "), 400))
 		}
 	}
 	return prompt.Section{Title: "commits that were asked for in review: they belong to the work, although the plan lacks them", Text: bulleted(lines), Rank: prompt.Useful}

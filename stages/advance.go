@@ -103,7 +103,8 @@ func (t *turn) run(ctx context.Context) error {
 	if t.Next.Step != Relabel {
 		t.ahead = t.prepareAhead(ctx, t.Seen, t.Next.Step)
 		var err error
-		if t.lease, err = t.Mirror.Claim(ctx, id, t.Config.Limits.Lease); err != nil {
+		t.lease, err = t.Mirror.Claim(ctx, id, t.Config.Limits.Lease)
+		if err != nil {
 			return err
 		}
 		var cancel context.CancelFunc
@@ -114,14 +115,16 @@ func (t *turn) run(ctx context.Context) error {
 	tried := map[string]bool{}
 	for {
 		c, err := t.reread(ctx, id)
-		if t.Gone = errors.Is(err, ErrGone); err != nil {
+		t.Gone = errors.Is(err, ErrGone)
+		if err != nil {
 			return err
 		}
 		if !t.decide(&c.Facts) || t.Next.Step == Relabel || t.lease == nil || t.over() {
 			return t.leave(ctx, c)
 		}
 		attempt := string(t.Next.Step) + " " + c.State.Turn + " " + c.Pull.head()
-		if t.Circled = tried[attempt]; t.Circled {
+		t.Circled = tried[attempt]
+		if t.Circled {
 			return t.leave(ctx, c)
 		}
 		tried[attempt] = true

@@ -5,6 +5,7 @@ import (
 
 	"threadsmith/internal/agent"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/stages/prompt"
 )
 
@@ -26,7 +27,7 @@ func answer(ctx context.Context, j *job) (markers.Report, error) {
 		return report, nil
 	}
 	reply, err := ask[agent.TextAnswer](ctx, j, agent.Reply, p)
-	gist, rest := markers.Lead(reply.Text)
+	gist, rest := markdown.Lead(reply.Text)
 	report.Gist, report.Passages = gist, []markers.Passage{{Text: rest}}
 	return report, err
 }

@@ -81,7 +81,8 @@ func (r *Reader) readArchive(ctx context.Context) (*archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	if a.Cursor = changes.Cursor; changes.Cold {
+	a.Cursor = changes.Cursor
+	if changes.Cold {
 		a.Tickets, a.Whole, a.Unread = map[string]archived{}, r.Started, nil
 	}
 	maps.DeleteFunc(a.Unread, func(id, _ string) bool { return changes.Unread[id] != nil })
@@ -93,7 +94,8 @@ func (r *Reader) readArchive(ctx context.Context) (*archive, error) {
 		changes.Tickets[i] = tracker.Ticket{ID: changes.Tickets[i].ID}
 	})
 	for i, ticket := range changes.Tickets {
-		if delete(a.Tickets, ticket.ID); failures[i] != nil {
+		delete(a.Tickets, ticket.ID)
+		if failures[i] != nil {
 			changes.Fail(ticket.ID, failures[i])
 		} else if entries[i] != nil {
 			a.Tickets[ticket.ID] = *entries[i]

@@ -6,9 +6,10 @@ import (
 	"io"
 	"slices"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/sandbox"
 	"threadsmith/internal/workspace"
-	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 )
 
 // bench runs commands on a job's checkout. It tells the work from what setup
@@ -35,10 +36,12 @@ func (b *bench) lay(ctx context.Context, tree string) (setup Proof, err error) {
 	if b.Config.Setup == "" {
 		return Proof{Result: Passed}, nil
 	}
-	if setup, err = b.shell(ctx, Proof{Name: "setup", Command: b.Config.Setup}); err != nil {
+	setup, err = b.shell(ctx, Proof{Name: "setup", Command: b.Config.Setup})
+	if err != nil {
 		return setup, err
 	}
-	if err = b.keepAdditions(ctx); errors.Is(err, workspace.ErrContent) {
+	err = b.keepAdditions(ctx)
+	if errors.Is(err, workspace.ErrContent) {
 		setup.Result, setup.Log, err = Red, err.Error(), nil
 	}
 	return setup, err
@@ -51,8 +54,10 @@ func (b *bench) keepAdditions(ctx context.Context) error {
 		return err
 	}
 	changes, err := b.Mirror.Changes(ctx, b.work, now)
-	if changes = slices.DeleteFunc(changes, func(c workspace.Change) bool { return c.Kind == "add" }); len(changes) > 0 {
-		if now, err = b.Mirror.Overlay(ctx, now, b.work, changedPaths(changes)); err == nil {
+	changes = slices.DeleteFunc(changes, func(c workspace.Change) bool { return c.Kind == "add" })
+	if len(changes) > 0 {
+		now, err = b.Mirror.Overlay(ctx, now, b.work, changedPaths(changes))
+		if err == nil {
 			err = b.site.Reset(ctx, now)
 		}
 	}
@@ -67,7 +72,8 @@ func (b *bench) shell(ctx context.Context, proof Proof) (Proof, error) {
 	defer cancel()
 	var log tail
 	err := b.Box.Shell(timed, b.site.Sandbox(true), proof.Command, io.MultiWriter(&log, b.transcript))
-	if proof.Result = Passed; err == nil {
+	proof.Result = Passed
+	if err == nil {
 		return proof, nil
 	}
 	proof.Result, proof.Log = Red, relevant(string(log.kept))+"\n("+err.Error()+")"
@@ -75,7 +81,7 @@ func (b *bench) shell(ctx context.Context, proof Proof) (Proof, error) {
 	case errors.As(err, new(*sandbox.ExitError)), errors.Is(err, errSlowOnBase):
 		return proof, nil
 	case errors.Is(err, errTimeout):
-		return proof, failed(md("%s did not end: %s.", markers.Code(markers.Clip(proof.Command, 100)), markers.Line(err.Error())), logs([]Proof{proof})...)
+		return proof, failed(md("%s did not end: %s.", markdown.Code(plaintext.Clip(proof.Command, 100)), markdown.Line(err.Error())), logs([]Proof{proof})...)
 	}
 	return proof, err
 }
@@ -102,7 +108,8 @@ func (b *bench) harvest(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if work, err = b.Mirror.Overlay(ctx, b.work, now, changedPaths(changes)); err != nil {
+		work, err = b.Mirror.Overlay(ctx, b.work, now, changedPaths(changes))
+		if err != nil {
 			return err
 		}
 	}

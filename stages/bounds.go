@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/scope"
 	"threadsmith/internal/workspace"
-	"threadsmith/markers"
 	"threadsmith/stages/prompt"
 )
 
@@ -51,7 +51,7 @@ func (t task) strays(changes []workspace.Change) []string {
 
 func undo(strays []string) prompt.Section {
 	return prompt.Section{Title: "changes outside the plan", Rank: prompt.Essential, Text: fmt.Sprintf(
-		"These paths may not change. Delete those that are new, and restore the others with `git show HEAD:PATH > PATH`:\n%s", markers.Clip(bulleted(strays), 8<<10))}
+		"These paths may not change. Delete those that are new, and restore the others with `git show HEAD:PATH > PATH`:\n%s", plaintext.Clip(bulleted(strays), 8<<10))}
 }
 
 func outOfBounds(strays []string) error {

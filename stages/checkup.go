@@ -115,7 +115,8 @@ func (k *checkup) stateFolder(context.Context) Check {
 	err := os.MkdirAll(k.Dir, 0o700)
 	if err == nil {
 		var trial *os.File
-		if trial, err = os.CreateTemp(k.Dir, "trial"); err == nil {
+		trial, err = os.CreateTemp(k.Dir, "trial")
+		if err == nil {
 			err = errors.Join(trial.Close(), os.Remove(trial.Name()))
 		}
 	}

@@ -83,7 +83,8 @@ func (k *checkup) agent(ctx context.Context, job agent.Job) Check {
 
 func (k *checkup) checkout(ctx context.Context) Check {
 	var err error
-	if k.site, err = k.prepare(ctx, place{}); errors.As(err, new(*setback)) {
+	k.site, err = k.prepare(ctx, place{})
+	if errors.As(err, new(*setback)) {
 		return broken(err, "make a first commit on that branch, and push it if there is a remote")
 	} else if err != nil {
 		return broken(err, TokenAdvice(k.Config.Host))
@@ -94,7 +95,8 @@ func (k *checkup) checkout(ctx context.Context) Check {
 // tryGates runs setup and each gate on the default branch, as a forge would.
 func (k *checkup) tryGates(ctx context.Context) {
 	j := (&turn{Project: k.Project}).newJob(&Case{}, Action{})
-	if j.site, j.transcript = k.site, new(transcript); j.site != nil {
+	j.site, j.transcript = k.site, new(transcript)
+	if j.site != nil {
 		j.bench = bench{job: j, pristine: j.site.start, seen: j.site.start}
 	}
 	timed := func(run func(context.Context) (Proof, error)) func(context.Context) Check {

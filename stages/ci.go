@@ -33,7 +33,8 @@ func (r *Reader) PollCI(ctx context.Context, f *Facts) (*Facts, error) {
 }
 
 func (r *Reader) readChecks(ctx context.Context, pull *Pull, reviewed bool) (err error) {
-	if pull.Checks, err = r.Host.Checks(ctx, pull.Head); err != nil {
+	pull.Checks, err = r.Host.Checks(ctx, pull.Head)
+	if err != nil {
 		return err
 	}
 	switch {
@@ -45,7 +46,8 @@ func (r *Reader) readChecks(ctx context.Context, pull *Pull, reviewed bool) (err
 		pull.CI = CIPassed
 	case !reviewed && pull.CI != CIUnstarted:
 		var expected bool
-		if expected, err = r.hasCI(ctx, pull.Base); expected {
+		expected, err = r.hasCI(ctx, pull.Base)
+		if expected {
 			pull.CI = CIUnstarted
 		}
 	}
@@ -100,7 +102,8 @@ func (r *Reader) hasCI(ctx context.Context, base string) (bool, error) {
 	known := r.ciByBase[base]
 	r.Project.mu.Unlock()
 	if known.commit != tip {
-		if known.has, err = r.configuresCI(ctx, tip); err != nil {
+		known.has, err = r.configuresCI(ctx, tip)
+		if err != nil {
 			return false, err
 		}
 		r.Project.mu.Lock()

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 )
 
 // Trailers say what a commit serves, which is how an interrupted run is adopted.
@@ -26,14 +28,16 @@ func (j *job) stamp() string {
 
 // commit records a piece, and keeps it in case it cannot be pushed.
 func (j *job) commit(ctx context.Context, made piece, subject string, parents []string, trailers ...workspace.Trailer) (_ string, err error) {
-	message := markers.Plain(markers.Clip(strings.Join(strings.Fields(subject), " "), 100))
+	message := markdown.Plain(plaintext.Clip(strings.Join(strings.Fields(subject), " "), 100))
 	if !j.discreet() && made.summary != "" {
-		message += "\n\n" + markers.Plain(markers.Clip(made.summary, 8<<10))
+		message += "\n\n" + markdown.Plain(plaintext.Clip(made.summary, 8<<10))
 	}
 	commit := workspace.Commit{Tree: made.tree, Parents: parents, Message: message, Trailers: trailers}
 	id, signErr := j.Mirror.Commit(ctx, commit)
-	if commit.Unsigned = signErr != nil; commit.Unsigned {
-		if id, err = j.Mirror.Commit(ctx, commit); err != nil {
+	commit.Unsigned = signErr != nil
+	if commit.Unsigned {
+		id, err = j.Mirror.Commit(ctx, commit)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -66,7 +70,8 @@ func (j *job) remake(ctx context.Context, commits []workspace.Commit) error {
 		if err != nil {
 			return j.unsigned(err)
 		}
-		if commits[i].ID = id; j.memo.Proved == j.proving(commit.ID) {
+		commits[i].ID = id
+		if j.memo.Proved == j.proving(commit.ID) {
 			j.memo.Proved = j.proving(id)
 			j.memo.save()
 		}
@@ -114,7 +119,7 @@ func (j *job) push(ctx context.Context, commit, branch, expected string) error {
 	}
 	err := j.lease.Push(ctx, commit, branch, expected)
 	if refusal, ok := errors.AsType[*workspace.RefusedError](err); ok {
-		return blocked(md("The host refused the push to %s. The work is kept, and no agent will run for it again.", markers.Code(branch)),
+		return blocked(md("The host refused the push to %s. The work is kept, and no agent will run for it again.", markdown.Code(branch)),
 			"see to the reason above, then "+thenResume, markers.Passage{Text: j.Secrets.Redact(refusal.Reason), Log: true})
 	}
 	if errors.Is(err, workspace.ErrMoved) {
@@ -133,7 +138,7 @@ func (j *job) mayBuild() error {
 	case j.private(j.State.Plan.Comment):
 		return blocked("The plan is in a restricted comment, and more people could read what is built from it.", "post the plan without the restriction, and approve it.")
 	case j.site.start != j.site.baseTip && j.Pull.Branch == j.site.defaultBranch:
-		return blocked(md("The pull request comes from the default branch, %s, which the bridge never pushes to.", markers.Code(j.Pull.Branch)), "finish it by hand, or close it and "+thenResume)
+		return blocked(md("The pull request comes from the default branch, %s, which the bridge never pushes to.", markdown.Code(j.Pull.Branch)), "finish it by hand, or close it and "+thenResume)
 	}
 	return nil
 }

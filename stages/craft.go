@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"threadsmith/internal/agent"
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/scope"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/stages/prompt"
 )
 
@@ -44,7 +46,8 @@ const maxLessons = 10
 
 func (p *piece) learn(lessons ...string) {
 	for _, lesson := range lessons {
-		if lesson = markers.Clip(strings.Join(strings.Fields(lesson), " "), 500); lesson != "" && !slices.Contains(p.lessons, lesson) && len(p.lessons) < maxLessons {
+		lesson = plaintext.Clip(strings.Join(strings.Fields(lesson), " "), 500)
+		if lesson != "" && !slices.Contains(p.lessons, lesson) && len(p.lessons) < maxLessons {
 			p.lessons = append(p.lessons, lesson)
 		}
 	}
@@ -71,7 +74,8 @@ func (j *job) craft(ctx context.Context, t task) (made piece, err error) {
 		}
 		repairing := j.newPrompt("repair").With(t.orders...)
 		if strays := t.strays(changes); len(strays) > 0 {
-			if made.turnedDown = warned; warned {
+			made.turnedDown = warned
+			if warned {
 				return made, outOfBounds(strays)
 			}
 			warned, asked = true, repairing.With(undo(strays))
@@ -80,13 +84,14 @@ func (j *job) craft(ctx context.Context, t task) (made piece, err error) {
 		if err := j.refuseLeaks(ctx, start); err != nil {
 			return made, err
 		}
-		if made.evidence, err = j.examine(ctx, t); err != nil {
+		made.evidence, err = j.examine(ctx, t)
+		if err != nil {
 			return made, err
 		}
 		gates, failures := red(made.evidence.Gates), made.evidence.red()
 		for _, gate := range gates {
 			// The words are the same on every ticket, so that code can group them.
-			if name := string(markers.Code(gate.Name)); wasRed[gate.Name] || strings.Contains(j.State.Trouble.Text, "The gate "+name+" was still red") {
+			if name := string(markdown.Code(gate.Name)); wasRed[gate.Name] || strings.Contains(j.State.Trouble.Text, "The gate "+name+" was still red") {
 				made.learn("The gate " + name + " has failed repeatedly on work like this: run it early, and again before finishing.")
 			}
 			wasRed[gate.Name] = true
@@ -96,7 +101,7 @@ func (j *job) craft(ctx context.Context, t task) (made piece, err error) {
 		switch {
 		case len(gates) > 0 && gaveUp:
 			made.turnedDown = true
-			return made, failed(md("The gate %s was still red after %s, so nothing was pushed.", markers.Code(gates[0].Name), counted(repairs, "repair")), append(logs(gates), made.taught())...)
+			return made, failed(md("The gate %s was still red after %s, so nothing was pushed.", markdown.Code(gates[0].Name), counted(repairs, "repair")), append(logs(gates), made.taught())...)
 		case len(failures) == 0 || gaveUp:
 			made.tree = j.bench.work
 			return made, nil
@@ -116,19 +121,21 @@ func (j *job) work(ctx context.Context, kind agent.Job, asked prompt.Prompt, mad
 	} else {
 		said, err = ask[agent.ForgeAnswer](ctx, j, kind, asked)
 	}
-	if j.bench.pristine = ""; err != nil {
+	j.bench.pristine = ""
+	if err != nil {
 		return err
 	}
 	if strings.TrimSpace(said.Blocked) != "" {
-		gist, rest := markers.Lead(said.Blocked)
+		gist, rest := markdown.Lead(said.Blocked)
 		return blocked("The agent stopped: "+gist, "see to it and comment `[RESUME]`, or `[REJECT]` and what to change in the plan.", markers.Passage{Text: rest})
 	}
 	if made.summary == "" {
 		made.summary = strings.TrimSpace(said.Summary)
 	}
 	made.learn(said.Lessons...)
-	if err = j.bench.harvest(ctx); errors.Is(err, workspace.ErrContent) {
-		return failed(md("The agent left files that cannot be committed: %s", markers.Line(markers.Clip(j.Secrets.Redact(err.Error()), 500))))
+	err = j.bench.harvest(ctx)
+	if errors.Is(err, workspace.ErrContent) {
+		return failed(md("The agent left files that cannot be committed: %s", markdown.Line(plaintext.Clip(j.Secrets.Redact(err.Error()), 500))))
 	}
 	return err
 }

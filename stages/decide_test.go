@@ -1,7 +1,6 @@
 package stages
 
 import (
-	"flag"
 	"fmt"
 	"reflect"
 	"slices"
@@ -13,16 +12,13 @@ import (
 	"pgregory.net/rapid"
 
 	"threadsmith/config"
+	"threadsmith/internal/testseed"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/tracker"
 )
 
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.checks", "100")
-	_ = flag.Set("rapid.nofailfile", "true")
-	m.Run()
-}
+func TestMain(m *testing.M) { testseed.Main(m, 100) }
 
 const repoPage = "https://git.example.test/acme/shop"
 
@@ -138,7 +134,8 @@ func (s *simulation) disturb() {
 		s.add(bot, "", "[FORGED] "+s.openPull())
 	case roll == 23 && len(comments) > 0:
 		edited := &comments[rapid.IntRange(0, len(comments)-1).Draw(s.T, "edited")]
-		if edited.Edited = s.tick(); rapid.Bool().Draw(s.T, "into prose") {
+		edited.Edited = s.tick()
+		if rapid.Bool().Draw(s.T, "into prose") {
 			edited.Body, s.meant[edited.ID] = "Never mind.", ""
 		}
 	case roll == 24 && len(comments) > 0:
@@ -195,7 +192,7 @@ func (s *simulation) work(step Step, f *Facts) markers.Report {
 	case step == Answer:
 		report.Marker.Kind = markers.Answer
 	case step == Forge:
-		report.Marker.Kind, report.Gist = markers.Forged, markers.Markdown(s.openPull())
+		report.Marker.Kind, report.Gist = markers.Forged, markdown.Text(s.openPull())
 	case step == Review:
 		verdict := judgement{commit: s.pull.Head, reviewed: true, repair: len(f.State.Pull.Reviews) > 0}
 		if luck < 7 {
@@ -244,7 +241,8 @@ func TestNoAgentWritesWithoutAStandingApproval(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := newSimulation(t)
 		for range rapid.IntRange(10, 40).Draw(t, "events") {
-			if s.disturb(); rapid.Bool().Draw(t, "the bridge acts") {
+			s.disturb()
+			if rapid.Bool().Draw(t, "the bridge acts") {
 				s.act()
 			}
 		}

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 )
 
 // Result is what became of one command.
@@ -51,7 +53,7 @@ func passed(proofs []Proof) int {
 func (e Evidence) red() []Proof { return red(slices.Concat(e.Gates, e.Items)) }
 
 // status is derived. A bug counts as fixed only when a check that it turned red is green.
-func (e Evidence) status(bug bool) markers.Markdown {
+func (e Evidence) status(bug bool) markdown.Text {
 	switch {
 	case len(e.Items) == 0 || passed(e.Gates)+passed(e.Items) < len(e.Gates)+len(e.Items):
 		return "**PARTIAL**"
@@ -64,7 +66,7 @@ func (e Evidence) status(bug bool) markers.Markdown {
 }
 
 // tally sums the evidence up in a sentence.
-func (e Evidence) tally() markers.Markdown {
+func (e Evidence) tally() markdown.Text {
 	gates, items := "No gates are set", "the plan has no acceptance items"
 	if len(e.Gates) > 0 {
 		gates = fmt.Sprintf("%d of %s passed", passed(e.Gates), plural(len(e.Gates), "gate"))
@@ -72,34 +74,34 @@ func (e Evidence) tally() markers.Markdown {
 	if len(e.Items) > 0 {
 		items = fmt.Sprintf("%d of %s proven", passed(e.Items), plural(len(e.Items), "acceptance item"))
 	}
-	return markers.Markdown(gates + "; " + items + ".")
+	return markdown.Text(gates + "; " + items + ".")
 }
 
 // maxListed bounds each list of proofs in a comment.
 const maxListed = 40
 
 // list shows every proof. Discreet leaves out the plan's words.
-func (e Evidence) list(discreet bool) markers.Markdown {
-	var lines []markers.Markdown
+func (e Evidence) list(discreet bool) markdown.Text {
+	var lines []markdown.Text
 	for _, gate := range e.Gates[:min(len(e.Gates), maxListed)] {
-		lines = append(lines, gate.line("gate "+markers.Code(gate.Name)))
+		lines = append(lines, gate.line("gate "+markdown.Code(gate.Name)))
 	}
 	for i, item := range e.Items[:min(len(e.Items), maxListed)] {
-		name := markers.Line(markers.Clip(item.Name, 200))
+		name := markdown.Line(plaintext.Clip(item.Name, 200))
 		if discreet || name == "" {
-			name = markers.Markdown(fmt.Sprintf("acceptance item %d", i+1))
+			name = markdown.Text(fmt.Sprintf("acceptance item %d", i+1))
 		}
 		lines = append(lines, item.line(name))
 	}
 	if more := len(e.Gates) + len(e.Items) - len(lines); more > 0 {
-		lines = append(lines, markers.Markdown(fmt.Sprintf("and %d more", more)))
+		lines = append(lines, markdown.Text(fmt.Sprintf("and %d more", more)))
 	}
-	return markers.Bullets(lines)
+	return markdown.Bullets(lines)
 }
 
-func (p Proof) line(name markers.Markdown) markers.Markdown {
-	sign := map[Result]markers.Markdown{Passed: "✅", Red: "❌", NotChecked: "➖"}[p.Result]
-	line := md("%s %s: %s", sign, markers.Markdown(p.Result), name)
+func (p Proof) line(name markdown.Text) markdown.Text {
+	sign := map[Result]markdown.Text{Passed: "✅", Red: "❌", NotChecked: "➖"}[p.Result]
+	line := md("%s %s: %s", sign, markdown.Text(p.Result), name)
 	switch {
 	case p.Result == Passed && p.Before == Red:
 		return line + " (red on the base, green now)"
@@ -129,7 +131,8 @@ type tail struct{ kept []byte }
 
 func (t *tail) Write(text []byte) (int, error) {
 	const size = 256 << 10
-	if t.kept = append(t.kept, text...); len(t.kept) > 2*size {
+	t.kept = append(t.kept, text...)
+	if len(t.kept) > 2*size {
 		t.kept = slices.Clone(t.kept[len(t.kept)-size:])
 	}
 	return len(text), nil
@@ -147,7 +150,7 @@ func relevant(log string) string {
 	var kept strings.Builder
 	for line := range strings.Lines(log[max(cut-1<<20, 0):cut]) {
 		if kept.Len() < causes && alarming.MatchString(line) {
-			kept.WriteString(markers.Clip(strings.TrimSpace(line), 300) + "\n")
+			kept.WriteString(plaintext.Clip(strings.TrimSpace(line), 300) + "\n")
 		}
 	}
 	return strings.ToValidUTF8(kept.String()+"…\n"+log[cut:], "")

@@ -12,8 +12,10 @@ import (
 	"github.com/gosimple/slug"
 
 	"threadsmith/internal/agent"
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/tracker"
 )
 
@@ -42,7 +44,8 @@ func forge(ctx context.Context, j *job) (report markers.Report, err error) {
 	adopted, err := f.adopt(ctx)
 	if err == nil && !adopted {
 		var faults []string
-		if faults, err = f.outdated(ctx); len(faults) > 0 {
+		faults, err = f.outdated(ctx)
+		if len(faults) > 0 {
 			return question(fmt.Sprintf("Plan v%d does not fit the code as it is now, so nothing was built. Shall I plan again?\n\n%s", j.State.Plan.Version, bulleted(faults))), nil
 		}
 		if err == nil {
@@ -71,7 +74,7 @@ func branchPrefix(id string) string { return "threadsmith/" + id + "-" }
 func (f *forger) findBranch(ctx context.Context) error {
 	if open := f.Pull; open.IsOpen() && open.Branch != "" {
 		if open.Base != f.site.base {
-			return blocked(md("The open pull request goes into %s, but the approved base is %s.", markers.Code(open.Base), markers.Code(f.site.base)), "change its base or close it, then "+thenResume)
+			return blocked(md("The open pull request goes into %s, but the approved base is %s.", markdown.Code(open.Base), markdown.Code(f.site.base)), "change its base or close it, then "+thenResume)
 		}
 		f.branch, f.tip, f.pull = open.Branch, open.Head, open.Pull
 		f.unlanded = []string{fmt.Sprintf("the work on plan v%d", f.State.Plan.Version)}
@@ -91,7 +94,7 @@ func (f *forger) findBranch(ctx context.Context) error {
 			return nil
 		}
 	}
-	name := strings.Trim(markers.Clip(slug.Make(f.Title), 40), "-_…")
+	name := strings.Trim(plaintext.Clip(slug.Make(f.Title), 40), "-_…")
 	if name == "" || f.discreet() {
 		name = "work"
 	}
@@ -123,7 +126,8 @@ func (f *forger) adopt(ctx context.Context) (bool, error) {
 	f.parent, f.made = commit.Parents[0], piece{summary: summaryOf(*commit)}
 	var items []Proof
 	if f.memo.Proved != f.proving(f.head) {
-		if items, err = f.bench.baseline(ctx); err != nil {
+		items, err = f.bench.baseline(ctx)
+		if err != nil {
 			return false, err
 		}
 		if f.memo.Usage.Runs == 0 {

@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"threadsmith/config"
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/scope"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/tracker"
 )
 
@@ -25,18 +27,18 @@ func (c *Case) pullTitle() string {
 	case ticketRef(c.ID)[0] != '#':
 		title = c.ID + ": " + title
 	}
-	return markers.Plain(markers.Clip(title, 200))
+	return markdown.Plain(plaintext.Clip(title, 200))
 }
 
 // origin leads from a pull request to its ticket, and closes that where the host can.
-func (p *Project) origin(c *Case) markers.Markdown {
+func (p *Project) origin(c *Case) markdown.Text {
 	switch {
 	case p.Config.Tracker.Kind == config.Local:
-		return md("For local ticket %s.", markers.Line(c.ID))
+		return md("For local ticket %s.", markdown.Line(c.ID))
 	case p.oneService():
 		return "Closes " + ticketRef(c.ID)
 	}
-	return md("For %s", markers.Line(c.URL))
+	return md("For %s", markdown.Line(c.URL))
 }
 
 // The report lies between these in a description, so that what people add around it survives.
@@ -59,8 +61,8 @@ func (f *forger) propose(ctx context.Context, changes []workspace.Change) (err e
 	return f.Host.DescribePull(ctx, pull.ID, reframed(pull.Body, report))
 }
 
-func (p *Project) framed(report markers.Markdown) string {
-	return p.Secrets.Redact(string(markers.Paragraphs(reportOpens, report, reportCloses)))
+func (p *Project) framed(report markdown.Text) string {
+	return p.Secrets.Redact(string(markdown.Paragraphs(reportOpens, report, reportCloses)))
 }
 
 // reframed returns a description with a framed report in place of its last one.
@@ -72,7 +74,7 @@ func reframed(description, report string) string {
 	return strings.TrimSpace(strings.TrimSpace(before) + "\n\n" + report + "\n\n" + strings.TrimSpace(after))
 }
 
-func (f *forger) headline(gist markers.Markdown) markers.Markdown {
+func (f *forger) headline(gist markdown.Text) markdown.Text {
 	status := f.made.evidence.status(f.isBug())
 	if gist == "" {
 		return status
@@ -80,47 +82,47 @@ func (f *forger) headline(gist markers.Markdown) markers.Markdown {
 	return status + ": " + gist
 }
 
-func (f *forger) description(changes []workspace.Change) markers.Markdown {
+func (f *forger) description(changes []workspace.Change) markdown.Text {
 	evidence := f.made.evidence
-	var gist, rest, failures markers.Markdown
+	var gist, rest, failures markdown.Text
 	if !f.discreet() {
 		var more string
-		gist, more = markers.Lead(f.made.summary)
+		gist, more = markdown.Lead(f.made.summary)
 		rest = markers.Passage{Text: more}.Render(false, 8<<10)
 		for _, log := range logs(red(evidence.Gates)) {
-			failures = markers.Paragraphs(failures, log.Render(true, 4<<10))
+			failures = markdown.Paragraphs(failures, log.Render(true, 4<<10))
 		}
 	}
-	body := markers.WithoutClosing(markers.Paragraphs(
+	body := markdown.WithoutClosing(markdown.Paragraphs(
 		f.headline(gist), rest,
-		"### Evidence", md("Run by threadsmith, not by the agent, on commit %s. %s", markers.Markdown(f.head), evidence.tally()), evidence.list(f.discreet()), failures,
+		"### Evidence", md("Run by threadsmith, not by the agent, on commit %s. %s", markdown.Text(f.head), evidence.tally()), evidence.list(f.discreet()), failures,
 		"### Changes", changeList(changes), f.departures(changes),
 	))
-	plan := markers.Markdown(fmt.Sprint("plan v", f.State.Plan.Version))
+	plan := markdown.Text(fmt.Sprint("plan v", f.State.Plan.Version))
 	if url := f.State.Plan.URL; strings.HasPrefix(url, "http") {
-		plan = md("[%s](<%s>)", plan, markers.Markdown(url))
+		plan = md("[%s](<%s>)", plan, markdown.Text(url))
 	}
-	approved := md("Built from %s, which %s approved.", plan, markers.Line(f.State.Approval.Author))
-	return markers.Paragraphs(body, approved, f.origin(f.Case))
+	approved := md("Built from %s, which %s approved.", plan, markdown.Line(f.State.Approval.Author))
+	return markdown.Paragraphs(body, approved, f.origin(f.Case))
 }
 
-func changeList(changes []workspace.Change) markers.Markdown {
-	var lines []markers.Markdown
+func changeList(changes []workspace.Change) markdown.Text {
+	var lines []markdown.Text
 	for _, change := range changes[:min(len(changes), maxListed)] {
 		size := fmt.Sprintf("+%d −%d", change.Added, change.Removed)
 		if change.Binary {
 			size = "binary"
 		}
-		lines = append(lines, md("%s %s (%s)", markers.Markdown(change.Kind), markers.Code(markers.Clip(change.Path, 200)), markers.Markdown(size)))
+		lines = append(lines, md("%s %s (%s)", markdown.Text(change.Kind), markdown.Code(plaintext.Clip(change.Path, 200)), markdown.Text(size)))
 	}
 	if more := len(changes) - len(lines); more > 0 {
 		lines = append(lines, md("and %s", counted(more, "other file")))
 	}
-	return markers.Bullets(lines)
+	return markdown.Bullets(lines)
 }
 
 // departures compares the files that changed with those in the plan.
-func (f *forger) departures(changes []workspace.Change) markers.Markdown {
+func (f *forger) departures(changes []workspace.Change) markdown.Text {
 	if len(f.Files) == 0 {
 		return "The plan lists no files, so only the protected paths bounded the work."
 	}
@@ -139,25 +141,25 @@ func (f *forger) departures(changes []workspace.Change) markers.Markdown {
 	if len(parts) == 0 {
 		return ""
 	}
-	return markers.Markdown("**Departs from the plan:** " + strings.Join(parts, "; ") + ".")
+	return markdown.Text("**Departs from the plan:** " + strings.Join(parts, "; ") + ".")
 }
 
 func (f *forger) report(changes []workspace.Change) markers.Report {
 	evidence := f.made.evidence
-	gist, _ := markers.Lead(f.made.summary)
-	var remarks markers.Markdown
+	gist, _ := markdown.Lead(f.made.summary)
+	var remarks markdown.Text
 	if len(f.notes()) < len(f.State.Approval.Notes) {
 		remarks = "The approval's note is restricted, so the agent did not read it."
 	}
-	next := markers.Markdown("nothing yet; a review follows.")
+	next := markdown.Text("nothing yet; a review follows.")
 	if f.Config.Host.Kind == config.Local {
-		next = md("a review follows. To accept the work, run %s.", markers.Code("git merge "+f.branch))
+		next = md("a review follows. To accept the work, run %s.", markdown.Code("git merge "+f.branch))
 	}
 	return markers.Report{
 		Marker: markers.Marker{Kind: markers.Forged},
-		Gist:   markers.Markdown(f.pull.URL+" ") + f.headline(gist),
-		Body: markers.Paragraphs(
-			md("Commit %s changes %s. %s", markers.Code(short(f.head)), counted(len(changes), "file"), evidence.tally()),
+		Gist:   markdown.Text(f.pull.URL+" ") + f.headline(gist),
+		Body: markdown.Paragraphs(
+			md("Commit %s changes %s. %s", markdown.Code(short(f.head)), counted(len(changes), "file"), evidence.tally()),
 			evidence.list(false), f.departures(changes), remarks),
 		Passages: []markers.Passage{f.made.taught()},
 		Next:     next,

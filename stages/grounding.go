@@ -8,16 +8,18 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/scope"
 	"threadsmith/internal/secrets"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 )
 
 // ungrounded lists where a plan contradicts the files of a commit.
 func ungrounded(plan markers.Plan, files []string) []string {
 	var faults []string
 	for _, file := range plan.Files {
-		name := markers.Code(file.Path)
+		name := markdown.Code(file.Path)
 		switch change := strings.ToLower(file.Change); {
 		case change == "add" && slices.Contains(files, path.Clean(file.Path)):
 			faults = append(faults, fmt.Sprintf("%s is to be added, but exists.", name))
@@ -39,7 +41,7 @@ func unsound(plan markers.Plan, maxSize int) []string {
 			faults = append(faults, "A check holds the value of a secret, which cannot be posted: read it from its variable.")
 		}
 		if _, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(item.Check), ""); err != nil {
-			faults = append(faults, fmt.Sprintf("The check %s is not a POSIX shell command: %v.", markers.Code(markers.Clip(item.Check, 200)), err))
+			faults = append(faults, fmt.Sprintf("The check %s is not a POSIX shell command: %v.", markdown.Code(plaintext.Clip(item.Check, 200)), err))
 		}
 	}
 	switch {

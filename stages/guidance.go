@@ -10,8 +10,10 @@ import (
 	"strings"
 
 	"threadsmith/internal/lessons"
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/textfile"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/stages/prompt"
 )
 
@@ -30,7 +32,7 @@ func (p *Project) lessonsAt(ctx context.Context, commit string) (*lessons.File, 
 	}
 	file, err := lessons.Parse(lessonsFile, text)
 	if err != nil {
-		return nil, blocked(md("The lessons cannot be read: %s.", markers.Line(err.Error())), "correct the file, then "+thenResume)
+		return nil, blocked(md("The lessons cannot be read: %s.", markdown.Line(err.Error())), "correct the file, then "+thenResume)
 	}
 	return file, nil
 }
@@ -55,7 +57,8 @@ func (p *Project) readGuidance(ctx context.Context, s *site) error {
 	}
 	own := &lessons.File{}
 	if slices.Contains(s.own, lessonsFile) {
-		if own, err = p.lessonsAt(ctx, s.baseTip); err != nil {
+		own, err = p.lessonsAt(ctx, s.baseTip)
+		if err != nil {
 			return err
 		}
 	}
@@ -106,7 +109,8 @@ func (j *job) lessonsFor(template string) []lessons.Lesson {
 func pathsIn(text string) (found []string) {
 	const most = 50
 	for word := range strings.FieldsSeq(text) {
-		if word = strings.Trim(word, "`'\"()*,.:;!?"); strings.ContainsAny(word, "/.") && len(word) < 200 && len(found) < most {
+		word = strings.Trim(word, "`'\"()*,.:;!?")
+		if strings.ContainsAny(word, "/.") && len(word) < 200 && len(found) < most {
 			found = append(found, word)
 		}
 	}
@@ -128,11 +132,11 @@ func lessonSections(chosen []lessons.Lesson) []prompt.Section {
 }
 
 // lessonsUsed names those that the planner says it used, or else those that it was given for the plan's files.
-func lessonsUsed(given []lessons.Lesson, numbers []int, plan markers.Plan) markers.Markdown {
+func lessonsUsed(given []lessons.Lesson, numbers []int, plan markers.Plan) markdown.Text {
 	const most = 8
-	var used, bearing []markers.Markdown
+	var used, bearing []markdown.Text
 	for i, lesson := range given {
-		line := markers.Line(markers.Clip(lesson.Text, 200))
+		line := markdown.Line(plaintext.Clip(lesson.Text, 200))
 		if slices.Contains(numbers, i+1) {
 			used = append(used, line)
 		}
@@ -140,7 +144,7 @@ func lessonsUsed(given []lessons.Lesson, numbers []int, plan markers.Plan) marke
 			bearing = append(bearing, line)
 		}
 	}
-	heading := markers.Markdown("Lessons used:")
+	heading := markdown.Text("Lessons used:")
 	if len(used) == 0 {
 		heading, used = "Lessons that the planner had for these files:", bearing
 	}
@@ -150,7 +154,7 @@ func lessonsUsed(given []lessons.Lesson, numbers []int, plan markers.Plan) marke
 	if more := len(used) - most; more > 0 {
 		used = append(used[:most], md("and %s", counted(more, "other")))
 	}
-	return heading + "\n" + markers.Bullets(used)
+	return heading + "\n" + markdown.Bullets(used)
 }
 
 // defaultSite returns the default branch as a site without a checkout, and the tips of some other refs.
@@ -164,7 +168,8 @@ func (p *Project) defaultSite(ctx context.Context, refs ...string) (*site, map[s
 	if err != nil {
 		return nil, nil, err
 	}
-	if s.baseTip = tips[heads+s.base]; s.baseTip == "" {
+	s.baseTip = tips[heads+s.base]
+	if s.baseTip == "" {
 		return nil, nil, fmt.Errorf("the default branch %s does not exist", s.base)
 	}
 	s.own, err = p.Mirror.Files(ctx, s.baseTip, ownFolder)

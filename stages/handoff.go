@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/stages/prompt"
 )
 
@@ -23,7 +25,7 @@ type Handoff struct {
 func (c *Case) Handoff() Handoff {
 	card := c.untitledHandoff()
 	card.Task += ": " + visible(c.Title)
-	if description := markers.Clip(visible(c.Ticket.Description), 8<<10); description != "" && c.State.Approval == nil {
+	if description := plaintext.Clip(visible(c.Ticket.Description), 8<<10); description != "" && c.State.Approval == nil {
 		card.Known = append(card.Known, "Its description: "+description)
 	}
 	return card
@@ -40,7 +42,7 @@ func (c *Case) untitledHandoff() Handoff {
 		Known: []string{"The ticket is " + string(s.Name()) + "."},
 	}
 	know := func(said markers.Said, format string) {
-		if text := markers.Clip(visible(said.Text), 4<<10); text != "" && !c.private(said.Comment) {
+		if text := plaintext.Clip(visible(said.Text), 4<<10); text != "" && !c.private(said.Comment) {
 			card.Known = append(card.Known, fmt.Sprintf(format, text))
 		}
 	}
@@ -57,7 +59,7 @@ func (c *Case) untitledHandoff() Handoff {
 		know(note, "The approval said: %s")
 	}
 	if plan.Skeleton != "" {
-		card.Known = append(card.Known, "The skeleton:\n"+string(markers.Block("", plan.Skeleton)))
+		card.Known = append(card.Known, "The skeleton:\n"+string(markdown.Block("", plan.Skeleton)))
 	}
 	know(s.Pull.Forged, "Built so far: %s")
 	if trouble := s.Trouble; !trouble.At.Before(s.Plan.At) && !trouble.At.Before(s.Pull.Forged.At) {
@@ -86,7 +88,7 @@ func (c *Case) untitledHandoff() Handoff {
 	}
 	for _, item := range plan.Acceptance {
 		if item.Check != "" {
-			item.Text += " Check: " + string(markers.Code(item.Check))
+			item.Text += " Check: " + string(markdown.Code(item.Check))
 		}
 		card.Need = append(card.Need, item.Text)
 	}

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"threadsmith/internal/agent"
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/stages/prompt"
 )
 
@@ -62,7 +64,8 @@ func (j *job) run(ctx context.Context, do stage) (report markers.Report, err err
 	j.transcript = j.openTranscript(j.ID, j.action)
 	watched := j.watch(ctx)
 	defer j.unwatch()
-	if j.site, err = j.ahead.take(watched, j.Project, placeOf(&j.Facts, j.action.Step)); err == nil {
+	j.site, err = j.ahead.take(watched, j.Project, placeOf(&j.Facts, j.action.Step))
+	if err == nil {
 		j.bench = bench{job: j, pristine: j.site.start}
 		report, err = do(watched, j)
 	}
@@ -88,7 +91,7 @@ func (j *job) close() {
 func ask[A agent.Answer](ctx context.Context, j *job, kind agent.Job, p prompt.Prompt) (answer A, err error) {
 	text, omitted, err := p.Render(j.Config.Limits.Context)
 	if err != nil {
-		return answer, blocked(md("The agent was not started: %s.", markers.Line(err.Error())), "shorten the plan or the newest comments, or raise `limits.context`; then "+thenResume)
+		return answer, blocked(md("The agent was not started: %s.", markdown.Line(err.Error())), "shorten the plan or the newest comments, or raise `limits.context`; then "+thenResume)
 	}
 	if len(omitted) > 0 {
 		j.Log.Info("left out of the prompt", "ticket", j.ID, "what", strings.Join(omitted, "; "))
@@ -126,7 +129,7 @@ func (j *job) agentError(ctx context.Context, kind agent.Job, err error) error {
 	if len(gist) > 300 {
 		detail = err.Error()
 	}
-	return failed(md("The %s job failed: %s", markers.Line(string(kind)), markers.Line(markers.Clip(gist, 300))), markers.Passage{Title: "Details", Text: detail, Log: true})
+	return failed(md("The %s job failed: %s", markdown.Line(string(kind)), markdown.Line(plaintext.Clip(gist, 300))), markers.Passage{Title: "Details", Text: detail, Log: true})
 }
 
 // budget counts what this machine has spent on the ticket and not yet reported.

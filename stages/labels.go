@@ -10,7 +10,6 @@ import (
 	"threadsmith/config"
 	"threadsmith/markers"
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
 )
 
 // Labels and statuses mirror the thread. They are never read as state.
@@ -62,7 +61,7 @@ func (p *Project) mirror(ctx context.Context, f *Facts, moved bool) ([]string, e
 		if err := p.Tracker.Move(ctx, f.ID, status); err != nil {
 			moveErr = fmt.Errorf("move it to %q: %w", status, err)
 		}
-		if httpapi.Passing(moveErr) {
+		if tracker.IsTemporary(moveErr) {
 			return f.Labels, moveErr
 		}
 	default:

@@ -70,11 +70,13 @@ func (l *learner) run(ctx context.Context) error {
 		return err
 	}
 	// Even a lease is a push, so the first look is without one.
-	if l.proposal, err = l.readProposal(ctx); err != nil {
+	l.proposal, err = l.readProposal(ctx)
+	if err != nil {
 		return err
 	}
 	found, err := reader.harvest(ctx, l.spent)
-	if l.Unread = found.unread; err != nil {
+	l.Unread = found.unread
+	if err != nil {
 		return err
 	}
 	groups := lessons.Gather(found.observations)
@@ -87,21 +89,26 @@ func (l *learner) run(ctx context.Context) error {
 	if len(l.unrecorded.commits) == 0 && len(l.shelf.Changes(groups, l.room())) == 0 && !l.wantsAgent(ctx, groups) {
 		return nil
 	}
-	if l.lease, err = l.Mirror.Claim(ctx, learnLease, l.Config.Limits.Lease); err != nil {
+	l.lease, err = l.Mirror.Claim(ctx, learnLease, l.Config.Limits.Lease)
+	if err != nil {
 		return err
 	}
 	defer l.release(ctx, l.lease)
 	ctx, cancel := l.lease.Context(ctx)
 	defer cancel()
-	if l.proposal, err = l.readProposal(ctx); err != nil {
+	l.proposal, err = l.readProposal(ctx)
+	if err != nil {
 		return err
 	}
-	if l.site, err = l.prepare(ctx, place{}); err != nil {
+	l.site, err = l.prepare(ctx, place{})
+	if err != nil {
 		return err
 	}
 	defer l.site.close()
-	if l.entry = l.unrecorded; l.wantsAgent(ctx, groups) {
-		if groups, err = l.reword(ctx, groups); err != nil {
+	l.entry = l.unrecorded
+	if l.wantsAgent(ctx, groups) {
+		groups, err = l.reword(ctx, groups)
+		if err != nil {
 			return err
 		}
 	}

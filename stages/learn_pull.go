@@ -11,8 +11,9 @@ import (
 	"strings"
 
 	"threadsmith/internal/lessons"
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
-	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/tracker"
 )
 
@@ -53,7 +54,8 @@ func (p *Project) readProposal(ctx context.Context) (*proposal, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o.merged, err = p.lessonsAt(ctx, o.baseTip); err != nil {
+	o.merged, err = p.lessonsAt(ctx, o.baseTip)
+	if err != nil {
 		return nil, err
 	}
 	if err := p.findProposal(ctx, o, tips, journal); err != nil {
@@ -99,14 +101,16 @@ func (p *Project) findProposal(ctx context.Context, o *proposal, tips map[string
 			}
 		}
 		if o.pull.ID != "" || !proposed && len(o.unrecorded.commits) > 0 {
-			if o.file, err = p.lessonsAt(ctx, o.tip); err != nil || o.pull.ID != "" || len(o.added())+len(o.attested()) > 0 {
+			o.file, err = p.lessonsAt(ctx, o.tip)
+			if err != nil || o.pull.ID != "" || len(o.added())+len(o.attested()) > 0 {
 				return err
 			}
 		}
 	}
 	o.tip, o.file, o.unrecorded = "", o.merged, journalEntry{}
 	for n := len(journal.commits) + 1; ; n++ {
-		if o.branch = fmt.Sprint(lessonsBranches, n); tips[heads+o.branch] == "" {
+		o.branch = fmt.Sprint(lessonsBranches, n)
+		if tips[heads+o.branch] == "" {
 			return nil
 		}
 	}
@@ -148,12 +152,14 @@ func (l *learner) publish(ctx context.Context, changes []lessons.Change) (err er
 	}
 	report := l.framed(l.description())
 	if l.pull.ID == "" {
-		if l.pull, err = l.Host.OpenPull(ctx, tracker.Proposal{Title: "Lessons from finished tickets", Body: report, Branch: l.branch, Base: l.base}); err == nil {
+		l.pull, err = l.Host.OpenPull(ctx, tracker.Proposal{Title: "Lessons from finished tickets", Body: report, Branch: l.branch, Base: l.base})
+		if err == nil {
 			l.Did, l.Why = "opened", ""
 		}
 		return err
 	}
-	if l.pull, err = l.Host.Pull(ctx, l.pull.ID); err != nil {
+	l.pull, err = l.Host.Pull(ctx, l.pull.ID)
+	if err != nil {
 		return err
 	}
 	if l.pull.State != tracker.PullOpen {
@@ -211,21 +217,21 @@ func (l *learner) treeWith(ctx context.Context, commit, text string) (string, er
 	return l.Mirror.Overlay(ctx, commit, files, []string{lessonsFile})
 }
 
-func (l *learner) description() markers.Markdown {
-	list := func(heading markers.Markdown, all []lessons.Lesson) markers.Markdown {
-		var lines []markers.Markdown
+func (l *learner) description() markdown.Text {
+	list := func(heading markdown.Text, all []lessons.Lesson) markdown.Text {
+		var lines []markdown.Text
 		for _, lesson := range all[:min(len(all), maxProposed)] {
 			// As code, since a link would leave a trace on each ticket, or lead to the host's own.
-			lines = append(lines, md("%s (%s; tickets %s)", markers.Line(markers.Clip(lesson.Text, 300)), markers.Markdown(lesson.Confidence().String()), codes(lesson.Tickets)))
+			lines = append(lines, md("%s (%s; tickets %s)", markdown.Line(plaintext.Clip(lesson.Text, 300)), markdown.Text(lesson.Confidence().String()), codes(lesson.Tickets)))
 		}
 		if len(lines) == 0 {
 			return ""
 		}
-		return markers.Paragraphs(heading, markers.Bullets(lines))
+		return markdown.Paragraphs(heading, markdown.Bullets(lines))
 	}
-	return markers.WithoutClosing(markers.Paragraphs(
-		md("Finished tickets taught these lessons. Agents are given them once they are merged into %s.", markers.Code(l.base)),
+	return markdown.WithoutClosing(markdown.Paragraphs(
+		md("Finished tickets taught these lessons. Agents are given them once they are merged into %s.", markdown.Code(l.base)),
 		list("### New", l.added()), list("### With more evidence", l.attested()),
-		md("Edit %s on this branch as you like. A lesson that you delete, retire or close with this pull request is not proposed again.", markers.Code(lessonsFile)),
+		md("Edit %s on this branch as you like. A lesson that you delete, retire or close with this pull request is not proposed again.", markdown.Code(lessonsFile)),
 	))
 }

@@ -72,7 +72,8 @@ func (j *job) takeLocks(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
-		if j.Ledger.Record(&fresh.Facts); shares(fresh.heldLocks()) {
+		j.Ledger.Record(&fresh.Facts)
+		if shares(fresh.heldLocks()) {
 			return &staleError{"ticket " + rival.ID + " holds a lock that it needs"}
 		}
 	}

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/stages/prompt"
 )
 
@@ -15,7 +17,7 @@ import (
 
 // visible leaves out hidden HTML, and all of a text that is past the limits.
 func visible(text string) string {
-	shown, err := markers.Visible(markers.Clip(text, markers.MaxCommentBytes-8))
+	shown, err := markers.Visible(plaintext.Clip(text, markdown.MaxBytes-8))
 	if err != nil {
 		return "(left out: " + err.Error() + ")"
 	}
@@ -64,9 +66,11 @@ func (c *Case) discussion() (sections []prompt.Section, withheld int) {
 			if len(reading.Decisions) > 0 {
 				count = &decisions
 			}
-			if *count++; *count <= newestKept && !comment.Created.Before(c.State.Plan.At) {
+			*count++
+			if *count <= newestKept && !comment.Created.Before(c.State.Plan.At) {
 				// A pasted log must not keep the agent from running.
-				if section.Rank = prompt.Essential; count == &remarks && len(comment.Body) > longRemark {
+				section.Rank = prompt.Essential
+				if count == &remarks && len(comment.Body) > longRemark {
 					section.Title, section.Rank = "a long comment", prompt.Useful
 				}
 			}

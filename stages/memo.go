@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 )
 
 // memo is what this machine knows of a ticket beyond its thread. It saves money
@@ -19,7 +20,7 @@ type memo struct {
 	// Answers holds unpublished answers by the digest of their prompt.
 	Answers map[string]json.RawMessage
 	// Replies holds those to review comments that came with no commit.
-	Replies map[string]markers.Markdown
+	Replies map[string]markdown.Text
 	// Evidence is the newest, and Proved names what it is about.
 	Proved   string
 	Evidence Evidence
@@ -32,7 +33,7 @@ func (p *Project) ticketFile(id, extension string) string {
 }
 
 func (p *Project) openMemo(id string) *memo {
-	m := &memo{Answers: map[string]json.RawMessage{}, Replies: map[string]markers.Markdown{}, Parts: map[string]string{}}
+	m := &memo{Answers: map[string]json.RawMessage{}, Replies: map[string]markdown.Text{}, Parts: map[string]string{}}
 	if saved, ok := load[memo](p.ticketFile(id, ".json")); ok && saved.Answers != nil && saved.Replies != nil && saved.Parts != nil {
 		m = &saved
 	}

@@ -5,7 +5,9 @@ import (
 	"strings"
 
 	"threadsmith/config"
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 )
 
 // Notices are the reports that follow from facts alone.
@@ -28,7 +30,7 @@ func notice(step Step, kind markers.Kind, why string, report markers.Report) Act
 
 func merged(f *Facts) Action {
 	return notice(Finish, markers.Metta, "its pull request was merged", markers.Report{
-		Gist: md("Merged into %s: %s", markers.Code(f.Pull.Base), markers.Markdown(f.Pull.URL)),
+		Gist: md("Merged into %s: %s", markdown.Code(f.Pull.Base), markdown.Text(f.Pull.URL)),
 		Next: "nothing. For more work, open a new ticket.",
 	})
 }
@@ -43,12 +45,12 @@ func partsDone(f *Facts) Action {
 // note gives the hints that are owed, and acknowledges stops.
 func note(f *Facts) Action {
 	var (
-		lines  []markers.Markdown
+		lines  []markdown.Text
 		record markers.Record
 		why    = "a decision that stops approved work needs acknowledging"
 	)
 	for _, stop := range f.State.Stops {
-		lines = append(lines, md("Stopped by %s from %s.", markers.Code(stop.Marker.String()), markers.Line(stop.Author)))
+		lines = append(lines, md("Stopped by %s from %s.", markdown.Code(stop.Marker.String()), markdown.Line(stop.Author)))
 		record.Stops = append(record.Stops, stop.Comment)
 	}
 	if len(lines) > 0 && len(f.State.Parts) > 0 {
@@ -56,22 +58,23 @@ func note(f *Facts) Action {
 	}
 	for _, hint := range f.State.Hints {
 		why = "a marker did not count, and its author should know"
-		lines = append(lines, md("The %s from %s did not count: %s.", markers.Code(hint.Marker), markers.Line(hint.Author), markers.Markdown(hint.Why)))
+		lines = append(lines, md("The %s from %s did not count: %s.", markdown.Code(hint.Marker), markdown.Line(hint.Author), markdown.Text(hint.Why)))
 		if hint.Edit.After(record.Edit) {
 			record.Edit = hint.Edit
 		}
 	}
-	if lines = slices.Compact(lines); len(lines) > maxHints {
+	lines = slices.Compact(lines)
+	if len(lines) > maxHints {
 		lines = append(lines[:maxHints], md("And %s like these.", counted(len(lines)-maxHints, "other")))
 	}
 	record.Stops = slices.Compact(record.Stops)
-	return notice(Note, markers.Note, why, markers.Report{Gist: lines[0], Body: markers.Bullets(lines[1:]), Next: nextStep(f.State), Record: record})
+	return notice(Note, markers.Note, why, markers.Report{Gist: lines[0], Body: markdown.Bullets(lines[1:]), Next: nextStep(f.State), Record: record})
 }
 
 const toApprove = "comment `approve` to build this, or `[REJECT]` and what to change."
 
 // nextStep says what a person can do in a state.
-func nextStep(s markers.State) markers.Markdown {
+func nextStep(s markers.State) markdown.Text {
 	switch s.Name() {
 	case markers.PhaseCancelled:
 		return "comment `[START]` to begin again."
@@ -92,26 +95,26 @@ func nextStep(s markers.State) markers.Markdown {
 }
 
 func unrouted(f *Facts, siblings []config.Project) Action {
-	gist := markers.Markdown("No repository takes this ticket.")
+	gist := markdown.Text("No repository takes this ticket.")
 	if len(f.Routes) > 1 {
 		gist = md("More than one repository takes this ticket: %s.", codes(f.Routes))
 	}
-	var ways []markers.Markdown
+	var ways []markdown.Text
 	for _, project := range siblings {
 		names := slices.Concat(project.Route.Labels, project.Route.Components)
 		if len(names) == 0 {
 			names = []string{project.Label}
 		}
-		ways = append(ways, md("%s leads to %s", codes(names), markers.Code(project.Name)))
+		ways = append(ways, md("%s leads to %s", codes(names), markdown.Code(project.Name)))
 	}
 	return notice(Note, markers.Note, "it leads to no single repository", markers.Report{
-		Gist: gist, Body: markers.Bullets(ways), Next: "give it the label or component of exactly one.", Record: markers.Record{Key: unroutedKey},
+		Gist: gist, Body: markdown.Bullets(ways), Next: "give it the label or component of exactly one.", Record: markers.Record{Key: unroutedKey},
 	})
 }
 
 func rerouted(f *Facts, project string) Action {
 	return notice(Block, markers.Blocked, "its plan was made for another repository", markers.Report{
-		Gist: md("The plan was made for %s, but the ticket now leads to %s.", markers.Code(f.State.Plan.Project), markers.Code(project)),
+		Gist: md("The plan was made for %s, but the ticket now leads to %s.", markdown.Code(f.State.Plan.Project), markdown.Code(project)),
 		Next: "comment `[REJECT]` with a reason for a new plan, or route the ticket back and " + thenResume,
 	})
 }
@@ -124,24 +127,24 @@ func stuck(f *Facts) Action {
 	}
 	for _, dependency := range f.Awaited {
 		if dependency.Stuck != "" {
-			lines = append(lines, string(md("This waits for %s, which %s.", ticketRef(dependency.ID), markers.Markdown(dependency.Stuck))))
+			lines = append(lines, string(md("This waits for %s, which %s.", ticketRef(dependency.ID), markdown.Text(dependency.Stuck))))
 		}
 	}
 	if len(lines) == 0 {
 		return rest("")
 	}
-	next := markers.Markdown("comment `[AFTER]` to stop waiting, or `[AFTER: …]` with another list.")
+	next := markdown.Text("comment `[AFTER]` to stop waiting, or `[AFTER: …]` with another list.")
 	if f.State.Phase == markers.PhaseSplit {
 		next = "restart that part with `[START]`, or close this ticket."
 	}
 	return notice(Note, markers.Note, "a ticket that it waits for will not finish", markers.Report{
-		Gist: markers.Markdown(strings.Join(lines, " ")), Next: next, Record: markers.Record{Key: onceKey + digest(lines...)},
+		Gist: markdown.Text(strings.Join(lines, " ")), Next: next, Record: markers.Record{Key: onceKey + digest(lines...)},
 	})
 }
 
 func closedUnmerged(f *Facts) Action {
 	return notice(Block, markers.Blocked, "its pull request was closed unmerged", markers.Report{
-		Gist:   md("The pull request was closed without merging, or is gone: %s", markers.Markdown(f.Pull.URL)),
+		Gist:   md("The pull request was closed without merging, or is gone: %s", markdown.Text(f.Pull.URL)),
 		Next:   "comment `[RESUME]` to forge afresh, `[REJECT]` and what to change for a new plan, or `[CANCEL]`.",
 		Record: markers.Record{Closed: f.Pull.closing()},
 	})
@@ -149,26 +152,26 @@ func closedUnmerged(f *Facts) Action {
 
 func overLimit(limit string, spent markers.Usage) Action {
 	return notice(Block, markers.Blocked, "it reached "+limit, markers.Report{
-		Gist: md("This ticket reached %s, after %s.", markers.Code(limit), markers.Line(spent.String())),
+		Gist: md("This ticket reached %s, after %s.", markdown.Code(limit), markdown.Line(spent.String())),
 		Next: "for a fresh allowance, " + thenResume,
 	})
 }
 
 func repairsSpent(why string, rounds int, review markers.Reviewed) Action {
-	var open []markers.Markdown
+	var open []markdown.Text
 	for _, point := range openPoints(review) {
-		open = append(open, markers.Line(markers.Clip(point, 300)))
+		open = append(open, markdown.Line(plaintext.Clip(point, 300)))
 	}
 	return notice(Block, markers.Blocked, why+", and its repairs are spent", markers.Report{
-		Gist: md("After %s of repairs, %s.", counted(rounds, "round"), markers.Line(why)),
-		Body: markers.Bullets(open),
+		Gist: md("After %s of repairs, %s.", counted(rounds, "round"), markdown.Line(why)),
+		Body: markdown.Bullets(open),
 		Next: "fix the branch or merge it as it is; for more rounds, " + thenResume,
 	})
 }
 
 func repairNeedsConsent(why string) Action {
 	return notice(Block, markers.Blocked, why+", and autonomy is ask", markers.Report{
-		Gist: md("A repair is due, since %s.", markers.Line(why)),
+		Gist: md("A repair is due, since %s.", markdown.Line(why)),
 		Next: "to let an agent make it, " + thenResume,
 	})
 }

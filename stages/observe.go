@@ -31,7 +31,8 @@ func (c *Case) observe(events []stats.Event) (observed []lessons.Observation, pu
 		kind := e.Report.Kind
 		// A batch of comments ends in a note with a commit, or in a setback after some were dealt with.
 		setback := kind == markers.Failed || kind == markers.Blocked
-		if forged = forged || kind == markers.Forged; forged && (setback || kind == markers.Note && e.Record != nil && e.Record.Commit != "") {
+		forged = forged || kind == markers.Forged
+		if forged && (setback || kind == markers.Note && e.Record != nil && e.Record.Commit != "") {
 			pull = c.State.Pull.ID
 		}
 		switch {
@@ -132,7 +133,8 @@ func (r *Reader) harvest(ctx context.Context, spent map[string]bool) (harvest, e
 	for _, id := range ids {
 		var remarks []lessons.Observation
 		if reviewed(id) {
-			if remarks, err = r.heeded(ctx, id, a.Remarks[a.Tickets[id].Pull]); err != nil {
+			remarks, err = r.heeded(ctx, id, a.Remarks[a.Tickets[id].Pull])
+			if err != nil {
 				a.Unread[id] = r.Secrets.Redact(err.Error())
 			}
 		}
@@ -143,7 +145,8 @@ func (r *Reader) harvest(ctx context.Context, spent map[string]bool) (harvest, e
 		keys := []string{}
 		for i, observation := range slices.Concat(own, remarks) {
 			observation.Text = r.Secrets.Redact(observation.Text)
-			if h.observations = append(h.observations, observation); i >= len(own) {
+			h.observations = append(h.observations, observation)
+			if i >= len(own) {
 				keys = append(keys, lessons.Key(observation.Text))
 			}
 		}

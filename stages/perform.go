@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
 )
 
 // stage does one job and returns its report.
@@ -27,12 +27,12 @@ type setback struct{ markers.Report }
 func (s *setback) Error() string { return string(s.Gist) }
 
 // failed is for what another try may cure. Its Next line depends on how many are left.
-func failed(gist markers.Markdown, passages ...markers.Passage) error {
+func failed(gist markdown.Text, passages ...markers.Passage) error {
 	return &setback{markers.Report{Marker: markers.Marker{Kind: markers.Failed}, Gist: gist, Passages: passages}}
 }
 
 // blocked is for what only a person can cure.
-func blocked(gist, next markers.Markdown, passages ...markers.Passage) error {
+func blocked(gist, next markdown.Text, passages ...markers.Passage) error {
 	return &setback{markers.Report{Marker: markers.Marker{Kind: markers.Blocked}, Gist: gist, Next: next, Passages: passages}}
 }
 
@@ -51,8 +51,8 @@ func (t *turn) perform(ctx context.Context, c *Case, action Action) error {
 	defer j.close()
 	report, err := j.run(ctx, do)
 	deed := Deed{Step: action.Step}
-	if httpapi.Lasting(err) {
-		err = failed(md("A request was refused: %s", markers.Line(t.Secrets.Redact(err.Error()))))
+	if errors.Is(err, tracker.ErrRefused) {
+		err = failed(md("A request was refused: %s", markdown.Line(t.Secrets.Redact(err.Error()))))
 	}
 	if back, ok := errors.AsType[*setback](err); ok {
 		report, deed.Failed, err = back.Report, true, nil
@@ -71,23 +71,25 @@ func (t *turn) perform(ctx context.Context, c *Case, action Action) error {
 		// A round that fails has no review to count it.
 		report.Next, report.Record.Repair = afterFailure(j.confirmed.State.Failures+1), action.Step == Repair
 	}
-	if deed.Took = time.Since(j.started); action.Step.RunsAgent() {
+	deed.Took = time.Since(j.started)
+	if action.Step.RunsAgent() {
 		report.Record.Took = deed.Took
 	}
 	return t.post(ctx, c, j.confirmed, report, deed)
 }
 
-func afterFailure(failures int) markers.Markdown {
+func afterFailure(failures int) markdown.Text {
 	if failures >= markers.MaxFailures {
-		return md("this was failure %s in a row, so the ticket is blocked. Fix the cause and "+thenResume, markers.Markdown(strconv.Itoa(failures)))
+		return md("this was failure %s in a row, so the ticket is blocked. Fix the cause and "+thenResume, markdown.Text(strconv.Itoa(failures)))
 	}
-	return markers.Markdown(fmt.Sprintf("nothing; a later scan tries again (failure %d of %d). `[RESUME]` tries at once.", failures, markers.MaxFailures))
+	return markdown.Text(fmt.Sprintf("nothing; a later scan tries again (failure %d of %d). `[RESUME]` tries at once.", failures, markers.MaxFailures))
 }
 
 // placeRecord ties a record to the comments that a run had read, and to the state that it has just seen.
 func placeRecord(report *markers.Report, read []tracker.Comment, now markers.State) {
 	record := &report.Record
-	if record.Read = markers.ReadNothing; len(read) > 0 {
+	record.Read = markers.ReadNothing
+	if len(read) > 0 {
 		newest := read[len(read)-1]
 		record.Read = newest.ID
 		if _, err := strconv.ParseUint(newest.ID, 10, 64); err != nil {

@@ -8,7 +8,9 @@ import (
 
 	"threadsmith/internal/agent"
 	"threadsmith/internal/lessons"
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/stages/prompt"
 )
 
@@ -25,7 +27,7 @@ type planner struct {
 	playbook lessons.Playbook
 	bound    bool
 	// remarks go into the plan's outlook.
-	remarks []markers.Markdown
+	remarks []markdown.Text
 	// auto is set once the plan has been found fit to approve itself.
 	auto bool
 }
@@ -48,19 +50,21 @@ func plan(ctx context.Context, j *job) (report markers.Report, err error) {
 	case draft.Question != "":
 		return question(draft.Question), nil
 	}
-	if p.auto, err = p.approvesItself(ctx, draft.Plan); err != nil {
+	p.auto, err = p.approvesItself(ctx, draft.Plan)
+	if err != nil {
 		return report, err
 	}
 	return p.report(draft), nil
 }
 
 func question(text string) markers.Report {
-	gist, rest := markers.Lead(text)
+	gist, rest := markdown.Lead(text)
 	return markers.Report{Marker: markers.Marker{Kind: markers.Question}, Gist: gist, Passages: []markers.Passage{{Text: rest}}, Next: "answer in a comment, and a plan follows."}
 }
 
 func (p *planner) gather(ctx context.Context) (err error) {
-	if p.files, err = p.Mirror.Files(ctx, p.site.start); err != nil {
+	p.files, err = p.Mirror.Files(ctx, p.site.start)
+	if err != nil {
 		return err
 	}
 	family, err := p.family(ctx)
@@ -82,10 +86,10 @@ func (p *planner) gather(ctx context.Context) (err error) {
 	p.prompt = p.newPrompt("plan").With(family...).With(playbook).With(discussion...)
 	p.prompt.Options = prompt.Options{Bug: p.isBug(), Skeleton: p.State.WantsSkeleton, MaxSize: limits.PlanSize}
 	for _, glob := range p.Config.Scope.Locks {
-		p.prompt.Locks = append(p.prompt.Locks, string(markers.Code(glob)))
+		p.prompt.Locks = append(p.prompt.Locks, string(markdown.Code(glob)))
 	}
 	if _, omitted, _ := p.prompt.Render(limits.Context); len(omitted) > 0 {
-		p.remarks = append(p.remarks, md("For length, the planner did not read %s.", markers.Line(strings.Join(omitted, "; "))))
+		p.remarks = append(p.remarks, md("For length, the planner did not read %s.", markdown.Line(strings.Join(omitted, "; "))))
 	}
 	return nil
 }
@@ -94,10 +98,12 @@ func (p *planner) gather(ctx context.Context) (err error) {
 func (p *planner) draft(ctx context.Context, asked prompt.Prompt) (agent.PlanAnswer, error) {
 	for redrafts := 0; ; redrafts++ {
 		draft, err := ask[agent.PlanAnswer](ctx, p.job, agent.Plan, asked)
-		if draft.Question = strings.TrimSpace(draft.Question); err != nil || draft.Question != "" {
+		draft.Question = strings.TrimSpace(draft.Question)
+		if err != nil || draft.Question != "" {
 			return draft, err
 		}
-		if p.inferChanges(draft.Plan); p.bound {
+		p.inferChanges(draft.Plan)
+		if p.bound {
 			draft.Plan, _ = p.playbook.Complete(draft.Plan)
 		}
 		faults := p.faults(draft)
@@ -129,11 +135,11 @@ func (p *planner) faults(draft agent.PlanAnswer) []string {
 
 func draftSection(plan markers.Plan) prompt.Section {
 	shown := plan.Report(1)
-	return prompt.Section{Title: "the draft", Text: string(markers.Paragraphs(shown.Gist, shown.Body)), Rank: prompt.Useful}
+	return prompt.Section{Title: "the draft", Text: string(markdown.Paragraphs(shown.Gist, shown.Body)), Rank: prompt.Useful}
 }
 
 func revising(asked prompt.Prompt, draft markers.Plan, problems []string) prompt.Prompt {
-	return asked.With(draftSection(draft), prompt.Section{Title: "problems with your draft", Text: markers.Clip(bulleted(problems), 16<<10), Rank: prompt.Essential})
+	return asked.With(draftSection(draft), prompt.Section{Title: "problems with your draft", Text: plaintext.Clip(bulleted(problems), 16<<10), Rank: prompt.Essential})
 }
 
 // critique has a second agent attack the draft, and the planner revise it once.
@@ -142,7 +148,7 @@ func (p *planner) critique(ctx context.Context, draft agent.PlanAnswer) (agent.P
 	asked := p.prompt.With(draftSection(draft.Plan))
 	asked.Template = "critique"
 	found, err := ask[agent.CritiqueAnswer](ctx, p.job, agent.Critique, asked)
-	remark, revised := markers.Markdown("A second agent looked for gaps and found none."), draft
+	remark, revised := markdown.Text("A second agent looked for gaps and found none."), draft
 	if err == nil && len(found.Problems) > 0 {
 		remark = md("Revised after a second agent raised %s.", counted(len(found.Problems), "problem"))
 		revised, err = p.draft(ctx, revising(p.prompt, draft.Plan, found.Problems))

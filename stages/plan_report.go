@@ -11,6 +11,7 @@ import (
 	"threadsmith/internal/agent"
 	"threadsmith/internal/scope"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 )
 
 // report lays a plan out with what a person needs to judge it.
@@ -19,22 +20,22 @@ func (p *planner) report(draft agent.PlanAnswer) markers.Report {
 	report := plan.Report(p.State.Plan.Version + 1)
 	if p.State.Plan.Version > 0 && !p.private(p.State.Plan.Comment) {
 		// The new plan is compared as it will be read back.
-		posted := markers.ParsePlan(string(markers.Paragraphs(report.Gist, report.Body)))
-		report.Gist, report.Body = changedSince(p.State.Plan.Version, p.Plan, posted), markers.Paragraphs(report.Gist, report.Body)
+		posted := markers.ParsePlan(string(markdown.Paragraphs(report.Gist, report.Body)))
+		report.Gist, report.Body = changedSince(p.State.Plan.Version, p.Plan, posted), markdown.Paragraphs(report.Gist, report.Body)
 	}
 	others := p.Ledger.Tickets()
 	size := p.size(plan)
 	estimate, samples := estimate(size, others)
-	outlook := []markers.Markdown{md("Size: %s, %s, on %s.", counted(size, "file"), counted(len(plan.Steps), "step"), markers.Code(p.site.base))}
+	outlook := []markdown.Text{md("Size: %s, %s, on %s.", counted(size, "file"), counted(len(plan.Steps), "step"), markdown.Code(p.site.base))}
 	if len(plan.Parts) > 0 {
-		outlook[0], estimate = md("Size: %s, each a ticket with its own plan, on %s.", counted(len(plan.Parts), "part"), markers.Code(p.site.base)), markers.Effort{}
+		outlook[0], estimate = md("Size: %s, each a ticket with its own plan, on %s.", counted(len(plan.Parts), "part"), markdown.Code(p.site.base)), markers.Effort{}
 	} else {
 		outlook = append(outlook, likely(estimate, samples))
 	}
 	if overlapping := overlaps(p.ID, paths(plan), others); len(overlapping) > 0 {
 		outlook = append(outlook, md("Touches the same files as %s.", ticketRefs(overlapping, ", ")))
 	}
-	for _, remark := range []markers.Markdown{p.playbookRemark(plan, draft.Playbook), lessonsUsed(p.lessonsFor(string(Plan)), draft.Lessons, plan)} {
+	for _, remark := range []markdown.Text{p.playbookRemark(plan, draft.Playbook), lessonsUsed(p.lessonsFor(string(Plan)), draft.Lessons, plan)} {
 		if remark != "" {
 			outlook = append(outlook, remark)
 		}
@@ -44,7 +45,7 @@ func (p *planner) report(draft agent.PlanAnswer) markers.Report {
 		outlook = append(outlook, "Approved by the bridge itself: autonomy is `yolo`, the plan is small, and an approver wrote the ticket.")
 		report.Next = "nothing; the work starts now. `[REJECT]` or `[PAUSE]` stops it."
 	}
-	report.Body = markers.Paragraphs(report.Body, "#### Outlook", markers.Bullets(append(outlook, p.remarks...)))
+	report.Body = markdown.Paragraphs(report.Body, "#### Outlook", markdown.Bullets(append(outlook, p.remarks...)))
 	report.Record = markers.Record{Auto: p.auto, Description: p.descriptionDigest(), Estimate: estimate}
 	if len(p.Siblings) > 1 {
 		report.Record.Project = p.Config.Name
@@ -53,7 +54,7 @@ func (p *planner) report(draft agent.PlanAnswer) markers.Report {
 }
 
 // changedSince is worked out by code, so that a planner cannot play a change down.
-func changedSince(version int, was, is markers.Plan) markers.Markdown {
+func changedSince(version int, was, is markers.Plan) markdown.Text {
 	var changes []string
 	if was.Goal != is.Goal {
 		changes = append(changes, "the goal")
@@ -73,7 +74,7 @@ func changedSince(version int, was, is markers.Plan) markers.Markdown {
 	if len(changes) == 0 {
 		changes = []string{"nothing, or only the order"}
 	}
-	return markers.Markdown(fmt.Sprintf("**Changed since v%d:** %s.", version, strings.Join(changes, "; ")))
+	return markdown.Text(fmt.Sprintf("**Changed since v%d:** %s.", version, strings.Join(changes, "; ")))
 }
 
 func partTexts(plan markers.Plan) []string {
@@ -126,7 +127,7 @@ func median(values []float64) float64 {
 	return (values[len(values)/2] + values[(len(values)-1)/2]) / 2
 }
 
-func likely(effort markers.Effort, samples int) markers.Markdown {
+func likely(effort markers.Effort, samples int) markdown.Text {
 	if samples == 0 {
 		return "Cost and time: unknown, with no earlier forge to go by."
 	}
@@ -137,7 +138,7 @@ func likely(effort markers.Effort, samples int) markers.Markdown {
 	if effort.Time >= time.Minute {
 		took = "about " + plural(int(effort.Time.Round(time.Minute).Minutes()), "minute")
 	}
-	return markers.Line(fmt.Sprintf("Likely to take %s and %s, going by %s.", cost, took, plural(samples, "earlier forge")))
+	return markdown.Line(fmt.Sprintf("Likely to take %s and %s, going by %s.", cost, took, plural(samples, "earlier forge")))
 }
 
 // overlaps lists the other open tickets whose plans touch the same files.

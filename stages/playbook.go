@@ -12,8 +12,10 @@ import (
 	"github.com/gosimple/slug"
 
 	"threadsmith/internal/lessons"
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/stats"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/stages/prompt"
 )
 
@@ -47,18 +49,18 @@ func (s *site) playbookNamed(typed string) (name, file string) {
 	return names[at], s.markdownIn(playbookFolder)[names[at]]
 }
 
-func (s *site) playbooksKnown() markers.Markdown {
+func (s *site) playbooksKnown() markdown.Text {
 	if names := s.playbookNames(); len(names) > 0 {
-		return md("%s has %s.", markers.Code(s.base), codes(names))
+		return md("%s has %s.", markdown.Code(s.base), codes(names))
 	}
-	return md("%s has none in %s.", markers.Code(s.base), markers.Code(playbookFolder))
+	return md("%s has none in %s.", markdown.Code(s.base), markdown.Code(playbookFolder))
 }
 
 // unknownPlaybook leaves the ticket waiting for a person, by its record.
 func (j *job) unknownPlaybook() markers.Report {
 	return markers.Report{
 		Marker: markers.Marker{Kind: markers.Note},
-		Gist:   md("There is no playbook %s. %s", markers.Code(markers.Clip(j.State.Playbook, 200)), j.site.playbooksKnown()),
+		Gist:   md("There is no playbook %s. %s", markdown.Code(plaintext.Clip(j.State.Playbook, 200)), j.site.playbooksKnown()),
 		Next:   "comment `[PLAYBOOK: name]` with another, `[START]` to plan without one, or add it and " + thenResume,
 		Record: markers.Record{NoPlaybook: true},
 	}
@@ -69,7 +71,7 @@ func (p *planner) playbooks(ctx context.Context) (prompt.Section, error) {
 	if _, file := p.site.playbookNamed(p.State.Playbook); file != "" {
 		text, err := p.site.read(ctx, p.Mirror, file)
 		if err == nil && strings.TrimSpace(text) == "" {
-			err = blocked(md("The playbook %s is empty.", markers.Code(file)), "comment `[PLAYBOOK: name]` with another, or write it and "+thenResume)
+			err = blocked(md("The playbook %s is empty.", markdown.Code(file)), "comment `[PLAYBOOK: name]` with another, or write it and "+thenResume)
 		}
 		p.playbook, p.bound = lessons.ParsePlaybook(text), !p.overruled()
 		return prompt.Section{Title: "the playbook to follow", From: file, Text: text, Rank: prompt.Essential}, err
@@ -82,7 +84,7 @@ func (p *planner) playbooks(ctx context.Context) (prompt.Section, error) {
 		if err != nil {
 			return prompt.Section{}, err
 		}
-		offers = append(offers, name+": "+markers.Clip(lessons.ParsePlaybook(text).When, 300))
+		offers = append(offers, name+": "+plaintext.Clip(lessons.ParsePlaybook(text).When, 300))
 	}
 	return prompt.Section{Title: "playbooks to suggest from, and when each applies", Text: bulleted(offers), Rank: prompt.Useful}, nil
 }
@@ -98,15 +100,15 @@ func (c *Case) overruled() bool {
 }
 
 // playbookRemark says how a plan stands to the playbook that was chosen, or names one that fits.
-func (p *planner) playbookRemark(plan markers.Plan, suggested string) markers.Markdown {
+func (p *planner) playbookRemark(plan markers.Plan, suggested string) markdown.Text {
 	if name, _ := p.site.playbookNamed(p.State.Playbook); name != "" {
 		if _, missing := p.playbook.Complete(plan); len(missing) > 0 && !p.bound {
-			return md("Follows the playbook %s, except for: %s", markers.Code(name), markers.Line(markers.Clip(strings.Join(missing, "; "), 500)))
+			return md("Follows the playbook %s, except for: %s", markdown.Code(name), markdown.Line(plaintext.Clip(strings.Join(missing, "; "), 500)))
 		}
-		return md("Follows the playbook %s.", markers.Code(name))
+		return md("Follows the playbook %s.", markdown.Code(name))
 	}
 	if name, _ := p.site.playbookNamed(suggested); name != "" {
-		return md("A playbook may fit. To plan from it, comment %s.", markers.Code(markers.Marker{Kind: markers.Playbook, Argument: name}.String()))
+		return md("A playbook may fit. To plan from it, comment %s.", markdown.Code(markers.Marker{Kind: markers.Playbook, Argument: name}.String()))
 	}
 	return ""
 }

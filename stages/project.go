@@ -111,7 +111,8 @@ func (p *Project) Identify(ctx context.Context) (Identity, error) {
 	if hostErr := group.Wait(); err != nil || hostErr != nil {
 		return Identity{}, cmp.Or(err, hostErr)
 	}
-	if found.Self = self; p.oneService() {
+	found.Self = self
+	if p.oneService() {
 		found.HostSelf = self
 	}
 	p.Assume(found)

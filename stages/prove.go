@@ -12,7 +12,7 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/internal/workspace"
-	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 )
 
 // items are the plan's acceptance items. Those of a restricted plan are left out, since evidence is published.
@@ -48,16 +48,19 @@ func (b *bench) prove(ctx context.Context, tree string, items []Proof) (evidence
 	measured := maps.Clone(timings)
 	for i, gate := range evidence.Gates {
 		began := time.Now()
-		if evidence.Gates[i], err = b.check(ctx, gate); err != nil || evidence.Gates[i].Result == Red {
+		evidence.Gates[i], err = b.check(ctx, gate)
+		if err != nil || evidence.Gates[i].Result == Red {
 			return evidence, err
 		}
-		if measured[gate.Command] = time.Since(began); len(evidence.Gates) > 1 {
+		measured[gate.Command] = time.Since(began)
+		if len(evidence.Gates) > 1 {
 			store(b.timingsFile(), measured)
 		}
 	}
 	for i, item := range items {
 		if b.mayCheck(items[i : i+1]) {
-			if evidence.Items[i], err = b.check(ctx, item); err != nil {
+			evidence.Items[i], err = b.check(ctx, item)
+			if err != nil {
 				return evidence, err
 			}
 		}
@@ -95,7 +98,7 @@ func (b *bench) baseline(ctx context.Context) (items []Proof, err error) {
 	if err != nil {
 		return nil, err
 	}
-	base := markers.Code(b.site.base)
+	base := markdown.Code(b.site.base)
 	if setup.Result == Red {
 		return nil, failed(md("Setup fails on %s, so no agent was started.", base), logs([]Proof{setup})...)
 	}
@@ -108,7 +111,7 @@ func (b *bench) baseline(ctx context.Context) (items []Proof, err error) {
 			return nil, err
 		}
 		if proof.Result == Red {
-			return nil, blocked(md("The gate %s is red on %s already, so no agent was started.", markers.Code(gate.Name), base), "fix the base, then "+thenResume, logs([]Proof{proof})...)
+			return nil, blocked(md("The gate %s is red on %s already, so no agent was started.", markdown.Code(gate.Name), base), "fix the base, then "+thenResume, logs([]Proof{proof})...)
 		}
 	}
 	items = b.items()
@@ -119,7 +122,8 @@ func (b *bench) baseline(ctx context.Context) (items []Proof, err error) {
 		// The bug may be that it hangs.
 		brief, cancel := context.WithTimeoutCause(ctx, b.Config.Limits.JobTimeout/10, errSlowOnBase)
 		proof, err := b.check(brief, item)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return nil, err
 		}
 		items[i].Before = proof.Result
@@ -138,7 +142,8 @@ func (b *bench) proveWork(ctx context.Context, parent string, items []Proof) (Ev
 		return Evidence{}, err
 	}
 	evidence, err := b.prove(ctx, trial, items)
-	if b.work = work; b.seen == trial {
+	b.work = work
+	if b.seen == trial {
 		b.seen = work
 	}
 	if err != nil || len(evidence.red()) == 0 {

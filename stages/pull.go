@@ -24,7 +24,8 @@ func (r *Reader) readPull(ctx context.Context, f *Facts) error {
 		found = tracker.Pull{ID: f.State.Pull.ID, URL: f.State.Pull.URL, State: tracker.PullClosed}
 	}
 	pull := &Pull{Pull: found}
-	if f.Pull = pull; err != nil || !f.InReview() {
+	f.Pull = pull
+	if err != nil || !f.InReview() {
 		return err
 	}
 	var reads errgroup.Group

@@ -97,17 +97,20 @@ func (r *Reader) fold(ctx context.Context, ticket tracker.Ticket, speakers map[s
 	for i, comment := range ticket.Comments {
 		role := markers.Role{Self: comment.Author.ID == r.Self.ID}
 		if speakers == nil || speakers[comment.Author.ID] {
-			if role, err = r.Role(ctx, comment.Author); err != nil {
+			role, err = r.Role(ctx, comment.Author)
+			if err != nil {
 				return nil, err
 			}
 		}
 		c.Thread.Comments[i] = markers.Comment{Comment: comment, Role: role}
 	}
 	c.Facts = Facts{ID: ticket.ID, Title: ticket.Title, URL: ticket.URL, Closed: ticket.Closed, Labels: ticket.Labels, Read: r.Started}
-	if c.State, err = markers.Fold(c.Thread); err != nil {
+	c.State, err = markers.Fold(c.Thread)
+	if err != nil {
 		return nil, err
 	}
-	if c.Part, err = r.partOf(ctx, ticket); err != nil {
+	c.Part, err = r.partOf(ctx, ticket)
+	if err != nil {
 		return nil, err
 	}
 	c.Routes = routes(r.Siblings, ticket, c.Part)

@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"threadsmith/internal/agent"
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/stages/prompt"
 	"threadsmith/tracker"
 )
@@ -38,10 +40,10 @@ func repair(ctx context.Context, j *job) (report markers.Report, err error) {
 	if err != nil {
 		return report, err
 	}
-	gist, rest := markers.Lead(made.summary)
+	gist, rest := markdown.Lead(made.summary)
 	return markers.Report{
 		Marker:   markers.Marker{Kind: markers.Note},
-		Gist:     md("Repaired in commit %s. %s", markers.Code(short(commit)), gist),
+		Gist:     md("Repaired in commit %s. %s", markdown.Code(short(commit)), gist),
 		Passages: []markers.Passage{{Title: "Details", Text: rest}, made.taught()},
 		Next:     "nothing yet; a new review follows.",
 		Record:   markers.Record{Commit: short(commit)},
@@ -58,18 +60,21 @@ func (j *job) mend(ctx context.Context, held markers.Reviewed) (commit string, m
 		return "", made, err
 	}
 	t := task{job: agent.Repair, parent: head, orders: append(j.orders(), j.handoffSection(), requested(commits)), items: j.items()}
-	if t.bounds, err = j.pullBounds(ctx); err != nil {
+	t.bounds, err = j.pullBounds(ctx)
+	if err != nil {
 		return "", made, err
 	}
 	var trouble []prompt.Section
 	if held.Verdict == markers.Hold {
-		if trouble, err = j.heldAgainst(ctx, held); err != nil {
+		trouble, err = j.heldAgainst(ctx, held)
+		if err != nil {
 			return "", made, err
 		}
 	}
 	start, parents, subject := head, []string{head}, "Repair what the review found"
 	if j.Pull.Conflicted {
-		if start, err = j.mergeBase(ctx, &t); err != nil {
+		start, err = j.mergeBase(ctx, &t)
+		if err != nil {
 			return "", made, err
 		}
 	}
@@ -103,13 +108,14 @@ func (j *job) mergeBase(ctx context.Context, t *task) (string, error) {
 		return head, err
 	}
 	j.bench.pristine, t.merging = "", true
-	if t.conflicts, err = j.site.Merge(ctx, head, j.site.baseTip); err != nil {
+	t.conflicts, err = j.site.Merge(ctx, head, j.site.baseTip)
+	if err != nil {
 		return "", err
 	}
 	// A protected file that conflicts is for a person, unless the plan names it.
 	for _, name := range t.conflicts {
 		if !j.anywhere().Allows(name) {
-			return "", blocked(md("The branch conflicts with %s in %s, which is protected.", markers.Code(j.site.base), markers.Code(name)), "merge the base in by hand, then "+thenResume)
+			return "", blocked(md("The branch conflicts with %s in %s, which is protected.", markdown.Code(j.site.base), markdown.Code(name)), "merge the base in by hand, then "+thenResume)
 		}
 	}
 	return j.site.Snapshot(ctx)
@@ -119,7 +125,7 @@ func (j *job) mergeBase(ctx context.Context, t *task) (string, error) {
 func (j *job) heldAgainst(ctx context.Context, held markers.Reviewed) ([]prompt.Section, error) {
 	points := bulleted(openPoints(held))
 	if points == "" {
-		points = markers.Clip(visible(held.Text), 16<<10)
+		points = plaintext.Clip(visible(held.Text), 16<<10)
 	}
 	sections := []prompt.Section{{Title: "what the review holds against it", Text: points, Rank: prompt.Essential}}
 	if strings.Contains(points, redMark) && held.Held > 0 {

@@ -43,7 +43,8 @@ func (r *Reader) requests(ctx context.Context, pull string, seen []string) ([]Re
 		if err != nil {
 			return nil, err
 		}
-		if comments = upToOpen(comments, settled); len(comments) > 0 {
+		comments = upToOpen(comments, settled)
+		if len(comments) > 0 {
 			requests = append(requests, r.request(ctx, discussion, comments))
 		}
 	}

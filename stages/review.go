@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"threadsmith/internal/agent"
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/stages/prompt"
 )
 
@@ -20,7 +22,8 @@ func review(ctx context.Context, j *job) (report markers.Report, err error) {
 	}
 	head := j.site.start
 	verdict := judgement{commit: head, ci: j.Pull.settledCI(), failing: j.Pull.failing(), reviewed: true}
-	if verdict.evidence, err = j.evidenceOn(ctx, head, j.items()); err != nil {
+	verdict.evidence, err = j.evidenceOn(ctx, head, j.items())
+	if err != nil {
 		return report, err
 	}
 	if j.bench.pristine != head {
@@ -65,8 +68,8 @@ func (j *job) readDiff(ctx context.Context, passes []string, patches []workspace
 	}
 	common := j.newPrompt("review").With(
 		j.approvedPlan(), requests,
-		prompt.Section{Title: "the evidence", Text: string(markers.Paragraphs(verdict.evidence.tally(), verdict.evidence.list(false), verdict.aboutCI())), Rank: prompt.Essential},
-		prompt.Section{Title: "earlier findings", Text: markers.Clip(numberedFindings(verdict.earlier, 1000), j.Config.Limits.Context/10), Rank: prompt.Essential},
+		prompt.Section{Title: "the evidence", Text: string(markdown.Paragraphs(verdict.evidence.tally(), verdict.evidence.list(false), verdict.aboutCI())), Rank: prompt.Essential},
+		prompt.Section{Title: "earlier findings", Text: plaintext.Clip(numberedFindings(verdict.earlier, 1000), j.Config.Limits.Context/10), Rank: prompt.Essential},
 	).With(troubles(verdict.evidence.red())...)
 	for i, pass := range passes {
 		asked := common.With(prompt.Section{Title: "the diff", Text: pass, Rank: prompt.Essential})

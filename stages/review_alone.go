@@ -26,7 +26,8 @@ func (p *Project) ReviewAlone(ctx context.Context, id string, ledger Ledger) (Ou
 	case c.Pull.AwaitsCI(p.Config.Limits.CIWait, time.Now()):
 		return Outcome{Next: wait(OnCI, "CI has not finished on "+short(c.Pull.Head))}, nil
 	}
-	if t.lease, err = p.Mirror.Claim(ctx, c.ID, p.Config.Limits.Lease); err != nil {
+	t.lease, err = p.Mirror.Claim(ctx, c.ID, p.Config.Limits.Lease)
+	if err != nil {
 		return t.Outcome, err
 	}
 	defer t.release(ctx, t.lease)

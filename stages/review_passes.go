@@ -3,9 +3,9 @@ package stages
 import (
 	"strings"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/scope"
 	"threadsmith/internal/workspace"
-	"threadsmith/markers"
 )
 
 // maxPasses bounds the agents that one review takes.
@@ -47,6 +47,6 @@ func pour(passes []string, patch workspace.Patch, size int) []string {
 			cut = room
 		}
 		*current += text[:cut]
-		text, passes = text[cut:], append(passes, markers.Clip(patch.Path, size/8)+", continued:\n")
+		text, passes = text[cut:], append(passes, plaintext.Clip(patch.Path, size/8)+", continued:\n")
 	}
 }

@@ -11,7 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/tracker"
 )
 
@@ -64,18 +66,22 @@ func (p *Project) Say(ctx context.Context, through tracker.Tracker, id string, m
 		return markers.State{}, err
 	}
 	comment := markers.Comment{Comment: tracker.Comment{ID: "new", Created: time.Now()}}
-	if comment.Author, err = through.Self(ctx); err != nil {
+	comment.Author, err = through.Self(ctx)
+	if err != nil {
 		return c.State, err
 	}
-	if comment.Role, err = reader.Role(ctx, comment.Author); err != nil {
+	comment.Role, err = reader.Role(ctx, comment.Author)
+	if err != nil {
 		return c.State, err
 	}
 	if m.Marker.Kind == markers.Forged {
-		if m.Text, err = p.pullOf(ctx, c, reader.Repo, m.Text); err != nil {
+		m.Text, err = p.pullOf(ctx, c, reader.Repo, m.Text)
+		if err != nil {
 			return c.State, err
 		}
 	}
-	if comment.Body, err = m.body(through.Traits(), p.Secrets.Redact(m.Text)); err != nil {
+	comment.Body, err = m.body(through.Traits(), p.Secrets.Redact(m.Text))
+	if err != nil {
 		return c.State, err
 	}
 	c.Thread.Comments = append(c.Thread.Comments, comment)
@@ -91,7 +97,7 @@ func (p *Project) Say(ctx context.Context, through tracker.Tracker, id string, m
 
 func (m Message) body(traits tracker.Traits, text string) (string, error) {
 	if !m.report {
-		body := strings.TrimSpace(string(markers.Paragraphs(markers.Markdown(m.Marker.String()), markers.Prose(text))))
+		body := strings.TrimSpace(string(markdown.Paragraphs(markdown.Text(m.Marker.String()), markdown.Prose(text))))
 		if !traits.Fits(body) {
 			return "", markers.ErrTooLong
 		}
@@ -104,17 +110,18 @@ func (m Message) body(traits tracker.Traits, text string) (string, error) {
 	first, rest, _ := strings.Cut(text, "\n")
 	switch m.Marker.Kind {
 	case markers.Planned:
-		report.Body, report.Next = markers.Prose(text), toApprove
+		report.Body, report.Next = markdown.Prose(text), toApprove
 	case markers.Forged:
 		url, more, _ := strings.Cut(first, " ")
-		report.Gist, report.Passages, report.Next = markers.Markdown(url)+" "+markers.Line(more), []markers.Passage{{Text: rest}}, "nothing yet; a review follows."
+		report.Gist, report.Passages, report.Next = markdown.Text(url)+" "+markdown.Line(more), []markers.Passage{{Text: rest}}, "nothing yet; a review follows."
 	case markers.Failed:
 		report.Next = "fix the cause; three failures in a row block the ticket until `[RESUME]`."
-		if report.Gist = markers.Line(markers.Clip(first, 200)); rest != "" || len(first) > 200 {
+		report.Gist = markdown.Line(plaintext.Clip(first, 200))
+		if rest != "" || len(first) > 200 {
 			report.Passages = []markers.Passage{{Title: "Log", Text: relevant(text), Log: true}}
 		}
 	default:
-		report.Gist, rest = markers.Lead(text)
+		report.Gist, rest = markdown.Lead(text)
 		report.Passages = []markers.Passage{{Text: rest}}
 	}
 	return report.Render(traits)
@@ -132,7 +139,8 @@ func (p *Project) pullOf(ctx context.Context, c *Case, repo tracker.Repo, text s
 	case strings.Contains(named, "://"):
 		err = fmt.Errorf("it is not a pull request of %s", repo.URL)
 	default:
-		if pull, err = p.Host.FindPull(ctx, named); errors.Is(err, tracker.ErrNotFound) {
+		pull, err = p.Host.FindPull(ctx, named)
+		if errors.Is(err, tracker.ErrNotFound) {
 			pull, err = p.Host.OpenPull(ctx, tracker.Proposal{Title: c.pullTitle(), Body: string(p.origin(c)), Branch: named, Base: cmp.Or(c.State.Base, repo.DefaultBranch)})
 		}
 	}

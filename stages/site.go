@@ -11,7 +11,7 @@ import (
 	"threadsmith/internal/lessons"
 	"threadsmith/internal/textfile"
 	"threadsmith/internal/workspace"
-	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/stages/prompt"
 )
 
@@ -75,9 +75,10 @@ func (p *Project) prepare(ctx context.Context, at place) (*site, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch s.baseTip = tips[heads+s.base]; {
+	s.baseTip = tips[heads+s.base]
+	switch {
 	case s.baseTip == "":
-		return nil, blocked(md("The base branch %s does not exist.", markers.Code(s.base)), "push it and comment `[RESUME]`, or name another with `[BASE: branch] [RESUME]` and approve the plan for that base.")
+		return nil, blocked(md("The base branch %s does not exist.", markdown.Code(s.base)), "push it and comment `[RESUME]`, or name another with `[BASE: branch] [RESUME]` and approve the plan for that base.")
 	case tips[at.headRef] != at.head:
 		return nil, &staleError{"the branch has moved"}
 	}
@@ -102,7 +103,8 @@ func (p *Project) prepare(ctx context.Context, at place) (*site, error) {
 
 // readInstructions reads from the base, where a person has merged them.
 func (s *site) readInstructions(ctx context.Context, mirror *workspace.Mirror) (err error) {
-	if s.own, err = mirror.Files(ctx, s.baseTip, append([]string{ownFolder}, instructionFiles...)...); err != nil {
+	s.own, err = mirror.Files(ctx, s.baseTip, append([]string{ownFolder}, instructionFiles...)...)
+	if err != nil {
 		return err
 	}
 	for _, name := range instructionFiles {
@@ -165,7 +167,8 @@ func (p *Project) prepareAhead(ctx context.Context, f *Facts, step Step) *prepar
 // take returns the prepared site if it is the right one, and else a new one.
 func (a *preparation) take(ctx context.Context, p *Project, at place) (*site, error) {
 	if a != nil && !a.spent && a.at == at {
-		if <-a.done; a.site != nil {
+		<-a.done
+		if a.site != nil {
 			a.spent = true
 			return a.site, nil
 		}
@@ -179,7 +182,8 @@ func (a *preparation) discard() {
 		return
 	}
 	a.stop()
-	if <-a.done; !a.spent {
+	<-a.done
+	if !a.spent {
 		a.spent = true
 		a.site.close()
 	}

@@ -9,15 +9,17 @@ import (
 	"slices"
 	"strconv"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/tracker"
 )
 
 // A part's description ends with this, which is how an interrupted split finds it again.
 var partMark = regexp.MustCompile("`threadsmith parent=(\\S+) plan=(\\S+) project=(\\S+) part=(\\d+)`")
 
-func (p Part) mark() markers.Markdown {
-	return markers.Code(fmt.Sprintf("threadsmith parent=%s plan=%s project=%s part=%d", p.Parent, p.Plan, url.QueryEscape(p.Project), p.Number))
+func (p Part) mark() markdown.Text {
+	return markdown.Code(fmt.Sprintf("threadsmith parent=%s plan=%s project=%s part=%d", p.Parent, p.Plan, url.QueryEscape(p.Project), p.Number))
 }
 
 // partOf believes the mark only on a ticket that someone trusted opened.
@@ -50,21 +52,23 @@ func split(ctx context.Context, j *job) (report markers.Report, err error) {
 	if err := j.Ledger.Sync(ctx); err != nil {
 		return report, err
 	}
-	ids, lines := make([]string, len(parts)), make([]markers.Markdown, len(parts))
+	ids, lines := make([]string, len(parts)), make([]markdown.Text, len(parts))
 	for _, i := range order {
 		var after []string
 		for _, earlier := range parts[i].After {
 			after = append(after, ids[earlier])
 		}
-		if ids[i], err = j.makePart(ctx, i, after); err != nil {
+		ids[i], err = j.makePart(ctx, i, after)
+		if err != nil {
 			return report, err
 		}
-		if lines[i] = ticketRef(ids[i]) + " " + markers.Line(parts[i].Title); len(after) > 0 {
+		lines[i] = ticketRef(ids[i]) + " " + markdown.Line(parts[i].Title)
+		if len(after) > 0 {
 			lines[i] += md(", after %s", ticketRefs(after, ", "))
 		}
 	}
 	return markers.Report{
-		Marker: markers.Marker{Kind: markers.Split}, Gist: md("The work goes on in %s.", counted(len(parts), "ticket")), Body: markers.Bullets(lines),
+		Marker: markers.Marker{Kind: markers.Split}, Gist: md("The work goes on in %s.", counted(len(parts), "ticket")), Body: markdown.Bullets(lines),
 		Next: "approve each part's plan as it arrives. This ticket is done when they all are.", Record: markers.Record{Parts: ids},
 	}, nil
 }
@@ -81,10 +85,10 @@ func (j *job) makePart(ctx context.Context, index int, after []string) (string, 
 			return "", err
 		}
 		planned := j.Plan.Parts[index]
-		origin := md("Part %s of %s.", markers.Markdown(fmt.Sprint(part.Number)), ticketRef(j.ID))
+		origin := md("Part %s of %s.", markdown.Text(fmt.Sprint(part.Number)), ticketRef(j.ID))
 		ticket, err := j.Tracker.Create(ctx, tracker.Draft{
-			Title:       markers.Plain(markers.Clip(planned.Title, 200)),
-			Description: string(markers.Paragraphs(markers.Prose(planned.Body), origin, part.mark())),
+			Title:       markdown.Plain(plaintext.Clip(planned.Title, 200)),
+			Description: string(markdown.Paragraphs(markdown.Prose(planned.Body), origin, part.mark())),
 			Labels:      []string{j.Config.Label},
 		})
 		if err != nil {
@@ -118,12 +122,13 @@ func (j *job) openPart(ctx context.Context, id string, after []string) error {
 		report.Gist += md(" It is planned once %s is done.", ticketRefs(after, " and "))
 	}
 	if j.State.Base != "" {
-		report.Gist += md(" Its base is %s.", markers.Code(j.State.Base))
+		report.Gist += md(" Its base is %s.", markdown.Code(j.State.Base))
 	}
 	if err := j.publish(ctx, id, report); err != nil {
 		return err
 	}
-	if child, err = j.Project.Read(ctx, id); err == nil {
+	child, err = j.Project.Read(ctx, id)
+	if err == nil {
 		j.Ledger.Record(&child.Facts)
 	}
 	return err

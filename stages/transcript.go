@@ -53,7 +53,8 @@ func (t *transcript) Write(text []byte) (int, error) {
 	defer t.mu.Unlock()
 	if t.room > 0 {
 		_, _ = t.file.Write(text[:min(len(text), t.room)])
-		if t.room -= len(text); t.room <= 0 {
+		t.room -= len(text)
+		if t.room <= 0 {
 			_, _ = fmt.Fprintf(t.file, "\n== the rest is cut: a job's transcript holds %d MiB\n", maxTranscript>>20)
 		}
 	}
@@ -86,7 +87,8 @@ func (p *Project) sweepTickets() error {
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var total int64
 	for _, file := range files {
-		if total += file.Size(); total > maxTranscripts || time.Since(file.ModTime()) > keepTranscript {
+		total += file.Size()
+		if total > maxTranscripts || time.Since(file.ModTime()) > keepTranscript {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, file.Name())))
 		}
 	}

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"threadsmith/internal/agent"
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 )
 
 var axes = []string{"correctness", "security", "stability", "performance", "maintainability", "style", "faithfulness"}
@@ -69,7 +71,7 @@ func (j *judgement) verdict() markers.Verdict {
 }
 
 // headline follows the verdict.
-func (j *judgement) headline() markers.Markdown {
+func (j *judgement) headline() markdown.Text {
 	var reasons []string
 	if j.refuse != "" {
 		reasons = append(reasons, "the reviewer finds the approach wrong")
@@ -92,14 +94,14 @@ func (j *judgement) headline() markers.Markdown {
 	if len(j.skipped) > 0 {
 		reasons = append(reasons, plural(len(j.skipped), "file")+" not reviewed")
 	}
-	line := md("(commit %s): %s.", markers.Code(short(j.commit)), markers.Markdown(strings.Join(reasons, ", ")))
+	line := md("(commit %s): %s.", markdown.Code(short(j.commit)), markdown.Text(strings.Join(reasons, ", ")))
 	if !j.reviewed {
 		line += " Only CI's result is new."
 	}
 	return line
 }
 
-func (j *judgement) aboutCI() markers.Markdown {
+func (j *judgement) aboutCI() markdown.Text {
 	if j.ci != CIFailed {
 		return ""
 	}
@@ -112,7 +114,7 @@ const redMark = "❌ failed:"
 func numberedFindings(findings []finding, longest int) string {
 	var lines []string
 	for i, f := range findings {
-		lines = append(lines, fmt.Sprintf("%d. %s", i+1, markers.Clip(f.String(), longest)))
+		lines = append(lines, fmt.Sprintf("%d. %s", i+1, plaintext.Clip(f.String(), longest)))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -120,7 +122,7 @@ func numberedFindings(findings []finding, longest int) string {
 func (f finding) String() string {
 	where := "unlocated"
 	if f.located {
-		where = string(markers.Code(fmt.Sprintf("%s:%d", f.Path, f.Line)))
+		where = string(markdown.Code(fmt.Sprintf("%s:%d", f.Path, f.Line)))
 	}
 	return fmt.Sprintf("%s, %s, %s: %s", f.Severity, f.Axis, where, strings.Join(strings.Fields(f.Text), " "))
 }
@@ -132,10 +134,10 @@ func (j *judgement) report() markers.Report {
 	failures := Evidence{red(j.evidence.Gates), red(j.evidence.Items)}
 	return markers.Report{
 		Marker:   markers.Marker{Kind: markers.Review},
-		Gist:     markers.Markdown(j.verdict()) + " " + j.headline(),
-		Body:     markers.Paragraphs(markers.Line(markers.Clip(cmp.Or(j.refuse, j.summary), 1000)), failures.list(false), j.aboutCI()),
+		Gist:     markdown.Text(j.verdict()) + " " + j.headline(),
+		Body:     markdown.Paragraphs(markdown.Line(plaintext.Clip(cmp.Or(j.refuse, j.summary), 1000)), failures.list(false), j.aboutCI()),
 		Passages: []markers.Passage{{Title: "Findings", Text: numberedFindings(j.shown(), 1000)}},
-		Next: map[markers.Verdict]markers.Markdown{
+		Next: map[markers.Verdict]markdown.Text{
 			markers.Merge:  "read the pull request; when you agree, take it out of draft and merge it.",
 			markers.Hold:   "push a fix, unless the bridge repairs it first; each new commit is reviewed.",
 			markers.Refuse: "comment `[REJECT]` and what to change for a new plan, or merge it all the same.",

@@ -66,7 +66,8 @@ func (j *judgement) skip(files, generated []string) {
 	j.skipped = files
 	j.partial = slices.ContainsFunc(files, func(name string) bool { return !scope.Any(generated, name) })
 	for i, f := range j.earlier {
-		if f.Earlier = i + 1; slices.Contains(files, f.Path) {
+		f.Earlier = i + 1
+		if slices.Contains(files, f.Path) {
 			j.findings = append(j.findings, f)
 		}
 	}

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/tracker"
 )
 
@@ -16,16 +18,16 @@ const findingsTitle = "Findings"
 // review is the whole verdict, for the pull request. Discreet leaves out all that could quote the ticket.
 func (j *judgement) review(discreet bool, key string) tracker.Review {
 	review := tracker.Review{Commit: j.commit}
-	parts := []markers.Markdown{md("**%s** %s", markers.Markdown(j.verdict()), j.headline())}
-	var findings markers.Markdown
+	parts := []markdown.Text{md("**%s** %s", markdown.Text(j.verdict()), j.headline())}
+	var findings markdown.Text
 	if !discreet {
-		parts = append(parts, markers.Prose(markers.Clip(j.refuse, 4<<10)), markers.Prose(markers.Clip(j.summary, 4<<10)))
-		findings = markers.Prose(numberedFindings(j.shown(), 600))
+		parts = append(parts, markdown.Prose(plaintext.Clip(j.refuse, 4<<10)), markdown.Prose(plaintext.Clip(j.summary, 4<<10)))
+		findings = markdown.Prose(numberedFindings(j.shown(), 600))
 		for _, f := range j.shown() {
 			if !f.inDiff {
 				continue
 			}
-			body := markers.Paragraphs(md("**%s, %s**", markers.Markdown(f.Severity), markers.Markdown(f.Axis)), markers.Prose(markers.Clip(f.Text, 4<<10)), markers.Code(markers.Record{Commit: short(j.commit)}.String()))
+			body := markdown.Paragraphs(md("**%s, %s**", markdown.Text(f.Severity), markdown.Text(f.Axis)), markdown.Prose(plaintext.Clip(f.Text, 4<<10)), markdown.Code(markers.Record{Commit: short(j.commit)}.String()))
 			review.Remarks = append(review.Remarks, tracker.Remark{Path: f.Path, Line: f.Line, Body: string(body)})
 		}
 	}
@@ -33,22 +35,22 @@ func (j *judgement) review(discreet bool, key string) tracker.Review {
 		parts = append(parts, j.axisTable())
 	}
 	parts = append(parts, titled(findingsTitle, findings), titled("Earlier findings", j.accounting(discreet)),
-		titled("Evidence", markers.Paragraphs(j.evidence.list(discreet), j.aboutCI())), titled("Not reviewed: too large, or not text", codes(j.skipped)))
+		titled("Evidence", markdown.Paragraphs(j.evidence.list(discreet), j.aboutCI())), titled("Not reviewed: too large, or not text", codes(j.skipped)))
 	if discreet && len(j.findings) > 0 {
 		parts = append(parts, "The findings are on the ticket.")
 	}
-	review.Body = string(markers.Paragraphs(append(parts, markers.Code(markers.Record{Key: key, Commit: short(j.commit)}.String()))...))
+	review.Body = string(markdown.Paragraphs(append(parts, markdown.Code(markers.Record{Key: key, Commit: short(j.commit)}.String()))...))
 	return review
 }
 
-func titled(title, content markers.Markdown) markers.Markdown {
+func titled(title, content markdown.Text) markdown.Text {
 	if content == "" {
 		return ""
 	}
-	return markers.Paragraphs("#### "+title, content)
+	return markdown.Paragraphs("#### "+title, content)
 }
 
-func (j *judgement) axisTable() markers.Markdown {
+func (j *judgement) axisTable() markdown.Text {
 	table := "| Axis | Findings |\n|---|---|"
 	for _, axis := range append(slices.Clone(axes), "other") {
 		counts := map[string]int{}
@@ -65,14 +67,14 @@ func (j *judgement) axisTable() markers.Markdown {
 			table += fmt.Sprintf("\n| %s | %s |", axis, cmp.Or(strings.Join(cells, ", "), "none"))
 		}
 	}
-	return markers.Markdown(table)
+	return markdown.Text(table)
 }
 
 // accounting says what became of each earlier finding.
-func (j *judgement) accounting(discreet bool) markers.Markdown {
-	var lines []markers.Markdown
+func (j *judgement) accounting(discreet bool) markdown.Text {
+	var lines []markdown.Text
 	for i, earlier := range j.earlier {
-		fate := markers.Markdown("fixed")
+		fate := markdown.Text("fixed")
 		if slices.ContainsFunc(j.findings, func(f finding) bool { return f.Earlier == i+1 || f.String() == earlier.String() }) {
 			fate = "still open"
 		}
@@ -80,7 +82,7 @@ func (j *judgement) accounting(discreet bool) markers.Markdown {
 		if discreet {
 			name = fmt.Sprintf("finding %d", i+1)
 		}
-		lines = append(lines, md("**%s:** %s", fate, markers.Line(markers.Clip(name, 200))))
+		lines = append(lines, md("**%s:** %s", fate, markdown.Line(plaintext.Clip(name, 200))))
 	}
-	return markers.Bullets(lines)
+	return markdown.Bullets(lines)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/tracker"
 )
 
@@ -86,7 +87,8 @@ func (j *job) look(ctx context.Context, reader *Reader) (now *Case, err error) {
 	if !j.hasTicket() {
 		return j.Case, nil
 	}
-	if now, err = reader.thread(ctx, j.ID); errors.Is(err, ErrGone) {
+	now, err = reader.thread(ctx, j.ID)
+	if errors.Is(err, ErrGone) {
 		return nil, &staleError{"the ticket is gone"}
 	} else if err != nil {
 		return nil, err
@@ -143,7 +145,7 @@ func (j *job) mourn(ctx context.Context) error {
 	}
 	return j.post(ctx, j.Case, now, markers.Report{
 		Marker:   markers.Marker{Kind: markers.Note},
-		Gist:     md("The pull request was %s while an agent worked on it, so this did not land:", markers.Line(string(now.Pull.State))),
+		Gist:     md("The pull request was %s while an agent worked on it, so this did not land:", markdown.Line(string(now.Pull.State))),
 		Passages: []markers.Passage{{Text: bulleted(j.unlanded)}},
 		Next:     "if it is still wanted, open a new ticket for it.",
 	}, Deed{Step: Note})

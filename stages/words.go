@@ -5,32 +5,33 @@ import (
 	"fmt"
 	"strings"
 
-	"threadsmith/markers"
+	"threadsmith/internal/plaintext"
+	"threadsmith/markers/markdown"
 )
 
 // heads starts the full name of a branch.
 const heads = "refs/heads/"
 
 // md fills the bridge's own words with text that is already safe.
-func md(format string, safe ...markers.Markdown) markers.Markdown {
+func md(format string, safe ...markdown.Text) markdown.Text {
 	args := make([]any, len(safe))
 	for i, text := range safe {
 		args[i] = text
 	}
-	return markers.Markdown(fmt.Sprintf(format, args...))
+	return markdown.Text(fmt.Sprintf(format, args...))
 }
 
 // codes shows names as inline code, and counts those that a reader would skip.
-func codes(names []string) markers.Markdown {
+func codes(names []string) markdown.Text {
 	const most = 30
 	var shown []string
 	for _, name := range names[:min(len(names), most)] {
-		shown = append(shown, string(markers.Code(markers.Clip(name, 200))))
+		shown = append(shown, string(markdown.Code(plaintext.Clip(name, 200))))
 	}
 	if len(names) > most {
 		shown = append(shown, fmt.Sprintf("and %d more", len(names)-most))
 	}
-	return markers.Markdown(strings.Join(shown, ", "))
+	return markdown.Text(strings.Join(shown, ", "))
 }
 
 func plural(count int, noun string) string {
@@ -40,24 +41,24 @@ func plural(count int, noun string) string {
 	return fmt.Sprintf("%d %ss", count, noun)
 }
 
-func counted(count int, noun string) markers.Markdown { return markers.Markdown(plural(count, noun)) }
+func counted(count int, noun string) markdown.Text { return markdown.Text(plural(count, noun)) }
 
 func short(commit string) string { return commit[:min(len(commit), 10)] }
 
 // ticketRef writes an id as its tracker links it.
-func ticketRef(id string) markers.Markdown {
+func ticketRef(id string) markdown.Text {
 	if strings.Trim(id, "0123456789") == "" {
-		return markers.Markdown("#" + id)
+		return markdown.Text("#" + id)
 	}
-	return markers.Line(id)
+	return markdown.Line(id)
 }
 
-func ticketRefs(ids []string, separator string) markers.Markdown {
+func ticketRefs(ids []string, separator string) markdown.Text {
 	refs := make([]string, len(ids))
 	for i, id := range ids {
 		refs[i] = string(ticketRef(id))
 	}
-	return markers.Markdown(strings.Join(refs, separator))
+	return markdown.Text(strings.Join(refs, separator))
 }
 
 // digest names texts, and cannot be made to name others.

@@ -5,14 +5,10 @@ package tracker
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
 )
-
-// ErrNotFound is wrapped by errors about a ticket or pull request that does not exist.
-var ErrNotFound = errors.New("not found")
 
 // Recent is how far back a cold read looks for tickets that lack the enrol label.
 const Recent = 7 * 24 * time.Hour

@@ -64,7 +64,8 @@ func completeMarkers(_ *cobra.Command, args []string, _ string) (names []cobra.C
 }
 
 func (a *app) completeProjects(command *cobra.Command, _ []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-	if a.findConfig(command); a.loadConfig() == nil {
+	a.findConfig(command)
+	if a.loadConfig() == nil {
 		for _, project := range a.config.Projects {
 			names = append(names, project.Name)
 		}

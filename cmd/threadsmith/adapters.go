@@ -10,20 +10,20 @@ import (
 	"threadsmith/tracker/gitea"
 	"threadsmith/tracker/github"
 	"threadsmith/tracker/gitlab"
-	"threadsmith/tracker/httpapi"
 	"threadsmith/tracker/jira"
 	"threadsmith/tracker/local"
+	"threadsmith/tracker/quota"
 	"threadsmith/tracker/youtrack"
 )
 
 // adapter is one kind of service. Those that can be a host return a stages.Host too.
 type adapter struct {
 	config.Kind
-	open func(config.Service, *httpapi.Quotas) (tracker.Tracker, error)
+	open func(config.Service, *quota.Set) (tracker.Tracker, error)
 }
 
-func opener[T tracker.Tracker](open func(config.Service, *httpapi.Quotas) (T, error)) func(config.Service, *httpapi.Quotas) (tracker.Tracker, error) {
-	return func(service config.Service, quotas *httpapi.Quotas) (tracker.Tracker, error) {
+func opener[T tracker.Tracker](open func(config.Service, *quota.Set) (T, error)) func(config.Service, *quota.Set) (tracker.Tracker, error) {
+	return func(service config.Service, quotas *quota.Set) (tracker.Tracker, error) {
 		return open(service, quotas)
 	}
 }
@@ -34,7 +34,7 @@ func adapters() []adapter {
 	return []adapter{
 		{config.Kind{Name: "github", Hosts: true, URL: "https://github.com", TokenEnv: []string{"GH_TOKEN", "GITHUB_TOKEN"}, OwnTokenEnv: []string{"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"}, Keys: []string{"app"}}, opener(github.New)},
 		{config.Kind{Name: "gitlab", Hosts: true, URL: "https://gitlab.com", TokenEnv: []string{"GITLAB_TOKEN"}, Keys: []string{"public"}}, opener(gitlab.New)},
-		{config.Kind{Name: "gitea", Hosts: true, TokenEnv: []string{"GITEA_TOKEN"}}, func(service config.Service, _ *httpapi.Quotas) (tracker.Tracker, error) {
+		{config.Kind{Name: "gitea", Hosts: true, TokenEnv: []string{"GITEA_TOKEN"}}, func(service config.Service, _ *quota.Set) (tracker.Tracker, error) {
 			return gitea.New(service)
 		}},
 		{config.Kind{Name: "jira", TokenEnv: []string{"JIRA_TOKEN", "JIRA_API_TOKEN"}, NeedsApprovers: true, Keys: []string{"user", "filter", "issue_type", "public"}}, opener(jira.New)},
@@ -51,7 +51,7 @@ func kinds() []config.Kind {
 }
 
 // openService takes a service of a kind that the config has checked.
-func openService(service config.Service, quotas *httpapi.Quotas) (tracker.Tracker, error) {
+func openService(service config.Service, quotas *quota.Set) (tracker.Tracker, error) {
 	if service.Kind == config.Local {
 		return local.NewTickets(service.Path, local.Bridge), nil
 	}
@@ -59,7 +59,7 @@ func openService(service config.Service, quotas *httpapi.Quotas) (tracker.Tracke
 	return all[slices.IndexFunc(all, func(a adapter) bool { return a.Name == service.Kind })].open(service, quotas)
 }
 
-func connect(project config.Project, quotas *httpapi.Quotas) (tracker.Tracker, stages.Host, error) {
+func connect(project config.Project, quotas *quota.Set) (tracker.Tracker, stages.Host, error) {
 	tickets, err := openService(project.Tracker, quotas)
 	code := tickets
 	switch {
@@ -68,7 +68,8 @@ func connect(project config.Project, quotas *httpapi.Quotas) (tracker.Tracker, s
 	case project.Host.Kind == config.Local:
 		return tickets, local.NewRepository(project.Host.Path), nil
 	case project.Host != project.Tracker:
-		if code, err = openService(project.Host, quotas); err != nil {
+		code, err = openService(project.Host, quotas)
+		if err != nil {
 			return nil, nil, err
 		}
 	}

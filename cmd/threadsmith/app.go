@@ -21,7 +21,7 @@ import (
 	"threadsmith/internal/secrets"
 	"threadsmith/scanner"
 	"threadsmith/stages"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/quota"
 )
 
 // app is one run of the program.
@@ -33,7 +33,7 @@ type app struct {
 	screen         *screen
 	log            *slog.Logger
 	secrets        *secrets.Set
-	quotas         *httpapi.Quotas
+	quotas         *quota.Set
 
 	configFile, project string
 	configNamed, json   bool
@@ -45,7 +45,7 @@ type app struct {
 }
 
 func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
-	a := &app{stdin: stdin, rawOut: stdout, rawErr: stderr, secrets: new(secrets.Set), quotas: new(httpapi.Quotas), draining: make(chan struct{})}
+	a := &app{stdin: stdin, rawOut: stdout, rawErr: stderr, secrets: new(secrets.Set), quotas: new(quota.Set), draining: make(chan struct{})}
 	a.screen = newScreen(stderr, a.secrets)
 	a.stdout, a.stderr = &masked{out: above{a.screen, stdout}, secrets: a.secrets}, &masked{out: above{a.screen, stderr}, secrets: a.secrets}
 	a.log = slog.New(progress{out: a.stderr})
@@ -65,7 +65,8 @@ func (a *app) projectFlag(command *cobra.Command) *cobra.Command {
 
 // findConfig lets commands work from any folder of a checkout. It looks no higher, where others may write.
 func (a *app) findConfig(command *cobra.Command) {
-	if a.configNamed = command.Flags().Changed("config"); a.configNamed {
+	a.configNamed = command.Flags().Changed("config")
+	if a.configNamed {
 		return
 	}
 	if _, err := os.Lstat(a.configFile); err != nil {
@@ -91,7 +92,8 @@ func fromHere(path string) string {
 }
 
 func (a *app) loadConfig() (err error) {
-	if a.config, err = config.Load(a.configFile, kinds()); err != nil {
+	a.config, err = config.Load(a.configFile, kinds())
+	if err != nil {
 		return err
 	}
 	for _, name := range a.config.SecretVariables() {
@@ -110,7 +112,8 @@ func (a *app) projects() ([]config.Project, error) {
 	}
 	var names []string
 	for _, project := range a.config.Projects {
-		if names = append(names, project.Name); project.Name == a.project {
+		names = append(names, project.Name)
+		if project.Name == a.project {
 			return []config.Project{project}, nil
 		}
 	}

@@ -43,7 +43,8 @@ func (a *app) doctor(ctx context.Context) error {
 			a.say("%s", a.styled(lipgloss.NewStyle().Bold(true), project.Name))
 		}
 		err := a.examine(ctx, project, func(check stages.Check) {
-			if checks = append(checks, checkJSON{project.Name, check}); check.Status == stages.Broken {
+			checks = append(checks, checkJSON{project.Name, check})
+			if check.Status == stages.Broken {
 				failures++
 			}
 		})
@@ -75,7 +76,8 @@ func (a *app) examine(ctx context.Context, project config.Project, record func(s
 		if check.Name == "token" && check.Status == stages.Sound && a.withLogin(project.Host) != project.Host {
 			check.Detail += ", with the login of gh"
 		}
-		if record(check); !a.json {
+		record(check)
+		if !a.json {
 			a.printCheck(check)
 		}
 	}}

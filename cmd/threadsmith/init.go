@@ -50,7 +50,8 @@ func (a *app) initCommand() *cobra.Command {
 	}
 	kinds := []string{checkout.GitHub, checkout.GitLab, checkout.Gitea, config.Local}
 	command.PreRunE = func(*cobra.Command, []string) error {
-		if s.stated.Kind = strings.ToLower(s.stated.Kind); s.stated.Kind != "" && !slices.Contains(kinds, s.stated.Kind) {
+		s.stated.Kind = strings.ToLower(s.stated.Kind)
+		if s.stated.Kind != "" && !slices.Contains(kinds, s.stated.Kind) {
 			return usagef("--kind must be one of %s; for another tracker, edit the config afterwards", strings.Join(kinds, ", "))
 		}
 		if !s.ci && s.job.Source != "" {
@@ -70,7 +71,8 @@ func (a *app) initCommand() *cobra.Command {
 }
 
 func (s *starter) run(ctx context.Context) (err error) {
-	if s.top, err = checkout.Top(ctx); errors.As(err, new(*git.Error)) {
+	s.top, err = checkout.Top(ctx)
+	if errors.As(err, new(*git.Error)) {
 		return usagef("run init inside a git checkout, or make one with `git init` (%w)", err)
 	} else if err != nil {
 		return err
@@ -84,7 +86,8 @@ func (s *starter) run(ctx context.Context) (err error) {
 	}
 	var workflow deploy.Workflow
 	if s.ci {
-		if workflow, err = s.workflow(ctx, draft); err != nil {
+		workflow, err = s.workflow(ctx, draft)
+		if err != nil {
 			return usageError{err}
 		}
 	}
@@ -156,7 +159,8 @@ func (s *starter) draft(ctx context.Context) (draft checkout.Draft, err error) {
 	case s.stated.URL != "" || s.stated.Kind != "" && s.stated.Kind != config.Local:
 		err = errors.New("this checkout has no remote on a server to take the project from; add one with `git remote add origin URL`")
 	default:
-		if draft.Tracker.Kind = config.Local; filepath.Dir(s.configPath()) != "." {
+		draft.Tracker.Kind = config.Local
+		if filepath.Dir(s.configPath()) != "." {
 			draft.Repository = s.top
 		}
 	}

@@ -83,10 +83,12 @@ func (a *app) learn(ctx context.Context) error {
 	for _, board := range boards {
 		name := board.Config.Name
 		learned, err := board.Learn(ctx)
-		if found.fail(name, learned.Unread, err); err != nil {
+		found.fail(name, learned.Unread, err)
+		if err != nil {
 			continue
 		}
-		if projects = append(projects, learnedJSON{name, learned}); !a.json {
+		projects = append(projects, learnedJSON{name, learned})
+		if !a.json {
 			a.printLearned(name, learned)
 		}
 	}

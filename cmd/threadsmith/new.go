@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/tracker"
 )
 
@@ -41,7 +41,7 @@ func (a *app) text(typed string) (string, error) {
 	if typed != "-" {
 		return typed, nil
 	}
-	return a.input(typed, 4*markers.MaxCommentBytes)
+	return a.input(typed, 4*markdown.MaxBytes)
 }
 
 func (a *app) newTicket(ctx context.Context, options newOptions) error {
@@ -61,7 +61,8 @@ func (a *app) newTicket(ctx context.Context, options newOptions) error {
 	if err != nil {
 		return err
 	}
-	if draft.Description, err = a.text(draft.Description); err != nil {
+	draft.Description, err = a.text(draft.Description)
+	if err != nil {
 		return err
 	}
 	related, known := desk.TicketID(options.link)

@@ -50,7 +50,8 @@ func (r *results) add(turn scanner.Turn) {
 	key, name := ticketKey{turn.Project, turn.Ticket}, ticketName(turn.Project, turn.Ticket)
 	r.failed = r.failed || turn.Failed()
 	for _, deed := range turn.Did {
-		if r.Did = append(r.Did, deedJSON{key, deed}); !r.app.json {
+		r.Did = append(r.Did, deedJSON{key, deed})
+		if !r.app.json {
 			r.app.say("%s  %s %s", name, deed.Marker, oneLine(deed.Gist))
 		}
 	}
@@ -61,7 +62,8 @@ func (r *results) add(turn scanner.Turn) {
 }
 
 func (r *results) pend(project, id string, next stages.Action) {
-	if r.Pending = append(r.Pending, pendingJSON{ticketKey{project, id}, next}); !r.app.json {
+	r.Pending = append(r.Pending, pendingJSON{ticketKey{project, id}, next})
+	if !r.app.json {
 		r.app.say("%s  %s: %s", ticketName(project, id), next.Step, oneLine(next.Why))
 	}
 }

@@ -93,7 +93,8 @@ func (s *screen) replace(text string, lines int) {
 	if s.drawn > 0 {
 		text = "\r" + ansi.CursorUp(s.drawn) + ansi.EraseScreenBelow + text
 	}
-	if s.drawn = lines; text != "" {
+	s.drawn = lines
+	if text != "" {
 		_, _ = io.WriteString(s.out, text)
 	}
 }

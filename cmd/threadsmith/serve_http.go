@@ -32,7 +32,8 @@ func (a *app) publish(ctx context.Context, s site) (url string, stop func(), err
 	hooks := http.NewServeMux()
 	hooks.Handle(scanner.HookPattern, s.scanner.Hooks())
 	url, stop, err = a.listen(ctx, "listen", a.config.Listen, func(bound string) http.Handler {
-		if access.Listener = bound; !access.Reachable() {
+		access.Listener = bound
+		if !access.Reachable() {
 			a.log.Warn("the board is closed, since listen is not a loopback address; set listen_token_env to open it")
 		}
 		// With no token, only an operator who listens beyond loopback has chosen to show the metrics there.

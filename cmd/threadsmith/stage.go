@@ -66,7 +66,8 @@ func (a *app) advance(ctx context.Context, board *scanner.Board, step stages.Ste
 	defer board.Save(ctx)
 	c, err := board.Read(ctx, id)
 	if err == nil && step == stages.Plan && !c.State.Enrolled() && !c.Closed {
-		if err = board.Tracker.Relabel(ctx, id, []string{board.Config.Label}, nil); err == nil {
+		err = board.Tracker.Relabel(ctx, id, []string{board.Config.Label}, nil)
+		if err == nil {
 			c, err = board.Read(ctx, id)
 		}
 	}
@@ -84,7 +85,8 @@ func (a *app) advance(ctx context.Context, board *scanner.Board, step stages.Ste
 
 func (a *app) tell(ctx context.Context, turn scanner.Turn, sayWhy bool) error {
 	found := a.newResults()
-	if found.add(turn); sayWhy && turn.Err == nil {
+	found.add(turn)
+	if sayWhy && turn.Err == nil {
 		found.pend(turn.Project, turn.Ticket, turn.Next)
 	}
 	return found.end(ctx)

@@ -36,10 +36,12 @@ func (a *app) stats(ctx context.Context) error {
 	found := a.newResults()
 	for _, board := range boards {
 		summary, unread, err := board.Stats(ctx)
-		if found.fail(board.Config.Name, unread, err); err != nil {
+		found.fail(board.Config.Name, unread, err)
+		if err != nil {
 			continue
 		}
-		if projects = append(projects, statsJSON{board.Config.Name, summary}); !a.json {
+		projects = append(projects, statsJSON{board.Config.Name, summary})
+		if !a.json {
 			a.printStats(board.Config.Name, summary)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/scanner"
@@ -118,7 +119,7 @@ func ticketTable(tickets []ticketJSON) []string {
 		if t.PR != "" {
 			pull = t.PR[strings.LastIndexByte(t.PR, '/')+1:]
 		}
-		lines = append(lines, strings.Join([]string{ticketName(t.Project, t.ID), string(t.State), plan, pull, markers.Clip(oneLine(t.Title), 40), t.next()}, "\t"))
+		lines = append(lines, strings.Join([]string{ticketName(t.Project, t.ID), string(t.State), plan, pull, plaintext.Clip(oneLine(t.Title), 40), t.next()}, "\t"))
 	}
 	return lines
 }

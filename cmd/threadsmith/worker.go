@@ -30,7 +30,8 @@ func (a *app) workerCommand() *cobra.Command {
 
 // logRecords is for the commands whose output is a log.
 func (a *app) logRecords() {
-	if a.log = slog.New(slog.NewTextHandler(a.stderr, nil)); a.json {
+	a.log = slog.New(slog.NewTextHandler(a.stderr, nil))
+	if a.json {
 		a.log = slog.New(slog.NewJSONHandler(a.stderr, nil))
 	}
 }

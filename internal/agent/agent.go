@@ -120,7 +120,8 @@ func (r *Runner) ask(ctx context.Context, req Request, schema schemas, accept fu
 			return usage, fmt.Errorf("%s gave a malformed answer twice: %w", chosen.name, flaw)
 		}
 		var left bool
-		if req.Budget, left = req.Budget.after(usage); !left {
+		req.Budget, left = req.Budget.after(usage)
+		if !left {
 			return usage, fmt.Errorf("%w, so %s cannot correct its malformed answer: %w", ErrBudget, chosen.name, flaw)
 		}
 		req.Prompt += fmt.Sprintf(correction, flaw, clip(r.known.Redact(said), maxQuoted))

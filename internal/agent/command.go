@@ -31,7 +31,8 @@ func driveCommand(ctx context.Context, r *run) (string, error) {
 			return
 		}
 		r.log.say(text)
-		if stdout.WriteString(text); stdout.Len() > maxAnswer {
+		stdout.WriteString(text)
+		if stdout.Len() > maxAnswer {
 			r.stop(errLongAnswer)
 		}
 	}), nil)

@@ -91,7 +91,8 @@ func (r *run) retrying(message string, wait time.Duration) {
 	if r.meter.reached {
 		found.patience = patienceAtWork
 	}
-	if r.retries++; r.retries > found.patience || wait > shortPause {
+	r.retries++
+	if r.retries > found.patience || wait > shortPause {
 		r.stop(r.unavailable(found, message, wait))
 	}
 }

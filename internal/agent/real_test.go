@@ -11,7 +11,7 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/internal/agent"
-	"threadsmith/internal/agent/agenttest"
+	"threadsmith/internal/fake/agenttest"
 	"threadsmith/internal/sandbox"
 )
 

@@ -46,7 +46,8 @@ func (r *run) do(ctx context.Context, accept func(object string) error) (string,
 	said, err := r.drive(ctx)
 	if err == nil {
 		var object string
-		if object, err = lastObject(said); err == nil {
+		object, err = lastObject(said)
+		if err == nil {
 			err = accept(object)
 		}
 		if err != nil {
@@ -73,7 +74,8 @@ func (r *run) drive(ctx context.Context) (said string, err error) {
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
-	if r.home, err = sandbox.NewHome(r.Workspace); err != nil {
+	r.home, err = sandbox.NewHome(r.Workspace)
+	if err != nil {
 		return "", err
 	}
 	defer func() { err = errors.Join(err, r.home.Remove()) }()

@@ -71,7 +71,8 @@ func lastObject(text string) (string, error) {
 		text = text[start[0]:]
 		length := objectLength(text)
 		found, text = text[:length], text[length:]
-		if err = json.Unmarshal([]byte(found), new(json.RawMessage)); err != nil {
+		err = json.Unmarshal([]byte(found), new(json.RawMessage))
+		if err != nil {
 			err = fmt.Errorf("its JSON is broken: %w", err)
 		}
 	}
@@ -89,7 +90,8 @@ func objectLength(text string) int {
 		case !inString && c == '{':
 			depth++
 		case !inString && c == '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

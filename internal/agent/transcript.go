@@ -90,7 +90,8 @@ func (t *transcript) write(text string, ownLine bool) {
 		text = "\n" + text
 	}
 	t.midLine = !strings.HasSuffix(text, "\n")
-	if t.written += len(text); t.written > maxTranscript {
+	t.written += len(text)
+	if t.written > maxTranscript {
 		text = "\n[the rest of this run is left out]\n"
 	}
 	_, _ = io.WriteString(t.to, text)

@@ -71,7 +71,8 @@ func (d Draft) String() string {
 	}
 
 	line("\n    # Setup prepares a fresh checkout, and every change must pass the gates. Both run in the sandbox.")
-	if given("    setup", d.Setup, ""); d.Setup == "" {
+	given("    setup", d.Setup, "")
+	if d.Setup == "" {
 		line("    # setup: ./install-dependencies.sh")
 	}
 	if len(d.Gates) == 0 {

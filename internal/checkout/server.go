@@ -30,7 +30,8 @@ const (
 // public knows the services that need no asking.
 func public(origin string) (config.Service, bool) {
 	_, host, _ := strings.Cut(origin, "://")
-	switch host = strings.TrimPrefix(strings.TrimSuffix(host, ":443"), "www."); {
+	host = strings.TrimPrefix(strings.TrimSuffix(host, ":443"), "www.")
+	switch {
 	case host == "github.com" || host == "ssh.github.com":
 		return config.Service{Kind: GitHub, URL: githubURL}, true
 	case strings.HasSuffix(host, ".ghe.com"):
@@ -63,9 +64,11 @@ func (r Remote) Service(ctx context.Context, stated config.Service) (config.Serv
 	if stated.Kind == Gitea {
 		found = places[len(places)-1]
 	}
-	if found.Kind = stated.Kind; found.Kind == "" {
+	found.Kind = stated.Kind
+	if found.Kind == "" {
 		var err error
-		if found, err = identify(ctx, places); err != nil {
+		found, err = identify(ctx, places)
+		if err != nil {
 			return found, fmt.Errorf("cannot tell what kind of server %s is (%w); give its web address with --url, or say which with --kind github, gitlab, gitea or local", places[0].URL, err)
 		}
 	}
@@ -126,7 +129,8 @@ func identify(ctx context.Context, places []config.Service) (config.Service, err
 			if err != nil {
 				return place, err
 			}
-			if place.Kind = sign.kind; sign.reply.MatchString(reply) {
+			place.Kind = sign.kind
+			if sign.reply.MatchString(reply) {
 				return place, nil
 			}
 		}

@@ -46,7 +46,8 @@ func Open(settings config.Fleet) (*Client, error) {
 	}
 	var err error
 	if settings.TLS {
-		if options.ConnectionOptions.TLS, err = secure(settings); err != nil {
+		options.ConnectionOptions.TLS, err = secure(settings)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -64,7 +65,8 @@ func secure(settings config.Fleet) (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("fleet.ca_file: %w", err)
 		}
-		if secured.RootCAs = x509.NewCertPool(); !secured.RootCAs.AppendCertsFromPEM([]byte(roots)) {
+		secured.RootCAs = x509.NewCertPool()
+		if !secured.RootCAs.AppendCertsFromPEM([]byte(roots)) {
 			return nil, fmt.Errorf("fleet.ca_file: %s holds no PEM certificate", settings.CAFile)
 		}
 	}

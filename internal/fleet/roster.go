@@ -96,7 +96,8 @@ func Watch(ctx context.Context, log *slog.Logger, look func() error) {
 		case err == nil && failing:
 			log.Info("Temporal answers again")
 		}
-		if failing = err != nil; !sleep(ctx, watchEvery) {
+		failing = err != nil
+		if !sleep(ctx, watchEvery) {
 			return
 		}
 	}

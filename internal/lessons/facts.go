@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/unicode/norm"
+	"threadsmith/markers/markdown"
 
-	"threadsmith/markers"
+	"golang.org/x/text/unicode/norm"
 )
 
 // A lesson's facts follow its text: (tactical; reliable; paths: `api/**`; tickets: #1, #2; id: 0123456789)
@@ -30,12 +30,12 @@ func (l Lesson) item() string {
 }
 
 func (l Lesson) facts() string {
-	paths := []string{string(markers.Code(everywhere))}
+	paths := []string{string(markdown.Code(everywhere))}
 	if len(l.Paths) > 0 {
 		paths = nil
 	}
 	for _, path := range l.Paths {
-		paths = append(paths, string(markers.Code(path)))
+		paths = append(paths, string(markdown.Code(path)))
 	}
 	return fmt.Sprintf("(%s; %s; paths: %s; tickets: %s; id: %s)", l.Kind, l.Confidence(), strings.Join(paths, ", "), ticketList(l.Tickets), l.ID)
 }
@@ -164,7 +164,8 @@ func readItem(item string) (lesson Lesson, doubts []string) {
 }
 
 func tidyPaths(paths []string) []string {
-	if paths = union(paths); len(paths) == 0 || slices.Contains(paths, everywhere) || slices.Contains(paths, ".") {
+	paths = union(paths)
+	if len(paths) == 0 || slices.Contains(paths, everywhere) || slices.Contains(paths, ".") {
 		return nil
 	}
 	return paths

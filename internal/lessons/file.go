@@ -67,7 +67,8 @@ func Parse(name, saved string) (*File, error) {
 		}
 		switch {
 		case first.level > 0 && (retiredLevel == 0 || first.level <= retiredLevel):
-			if retiredLevel = 0; retiredHeading.MatchString(first.text) {
+			retiredLevel = 0
+			if retiredHeading.MatchString(first.text) {
 				retiredLevel = first.level
 			}
 		case first.bullet != "", !first.code && hasFacts(first.text):
@@ -106,7 +107,8 @@ func (f *File) take(name string, item []line, retired bool) {
 		if l.text == "" {
 			continue
 		}
-		if place = append(place, l.number); l.bullet != "" && len(words) > 0 && isFacts(l.text) {
+		place = append(place, l.number)
+		if l.bullet != "" && len(words) > 0 && isFacts(l.text) {
 			l.text = "(" + l.text + ")"
 		}
 		words = append(words, l.text)

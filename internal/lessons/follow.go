@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 )
 
 // Complete adds to a plan what it leaves out of the playbook, and names what that was.
@@ -93,7 +94,7 @@ func mentions(text, phrase string) bool {
 
 func describe(item markers.Acceptance) string {
 	if item.Check == "" || item.Text == "" {
-		return item.Text + string(markers.Code(item.Check))
+		return item.Text + string(markdown.Code(item.Check))
 	}
-	return strings.TrimRight(item.Text, ".:") + ": " + string(markers.Code(item.Check))
+	return strings.TrimRight(item.Text, ".:") + ": " + string(markdown.Code(item.Check))
 }

@@ -5,8 +5,8 @@ import (
 	"path"
 	"strings"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/scope"
-	"threadsmith/markers"
 )
 
 // Observation is something that one ticket taught.
@@ -90,7 +90,7 @@ func Reword(groups []Group, wordings []Wording) []Group {
 	var worded []Group
 	used := make([]bool, len(groups))
 	for _, w := range wordings {
-		g := Group{Lesson: Lesson{Text: markers.Clip(plain(w.Text), maxText), Kind: Kind(strings.ToLower(w.Kind))}}
+		g := Group{Lesson: Lesson{Text: plaintext.Clip(plain(w.Text), maxText), Kind: Kind(strings.ToLower(w.Kind))}}
 		for _, n := range w.From {
 			if n >= 0 && n < len(groups) && !used[n] {
 				used[n] = true
@@ -98,9 +98,10 @@ func Reword(groups []Group, wordings []Wording) []Group {
 			}
 		}
 		for _, path := range w.Paths[:min(len(w.Paths), maxPaths)] {
-			g.Paths = append(g.Paths, markers.Clip(strings.ReplaceAll(cleanPath("`"+path+"`"), "`", ""), 200))
+			g.Paths = append(g.Paths, plaintext.Clip(strings.ReplaceAll(cleanPath("`"+path+"`"), "`", ""), 200))
 		}
-		if g.ID, g.Paths = Key(g.Text), tidyPaths(g.Paths); len(g.Keys) > 0 {
+		g.ID, g.Paths = Key(g.Text), tidyPaths(g.Paths)
+		if len(g.Keys) > 0 {
 			worded = append(worded, g)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 )
 
 // Playbook is the way that one kind of ticket is done.
@@ -194,7 +195,7 @@ func (p Playbook) String() string {
 		for _, item := range items {
 			list += indent + "- " + cmp.Or(written(item.Text), "This passes:") + "\n"
 			if item.Check != "" {
-				list += indent + "  " + strings.ReplaceAll(string(markers.Block("sh", item.Check)), "\n", "\n  "+indent) + "\n"
+				list += indent + "  " + strings.ReplaceAll(string(markdown.Block("sh", item.Check)), "\n", "\n  "+indent) + "\n"
 			}
 		}
 		return list
@@ -203,7 +204,8 @@ func (p Playbook) String() string {
 	for i, part := range p.Parts {
 		bullet := fmt.Sprintf("%d. ", i+1)
 		indent := strings.Repeat(" ", len(bullet))
-		if text += "\n" + bullet + written(part.Title) + "\n"; part.Body != "" {
+		text += "\n" + bullet + written(part.Title) + "\n"
+		if part.Body != "" {
 			text += "\n" + indent + written(part.Body) + "\n"
 		}
 		text += checks(part.Acceptance, indent)

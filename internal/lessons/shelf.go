@@ -80,7 +80,8 @@ func (s Shelf) Changes(groups []Group, room int) []Change {
 		}
 		lesson, cited := s.Own[at], union(s.Own[at].Tickets, s.Cited[g.ID])
 		fresh := slices.DeleteFunc(slices.Clone(g.Tickets), func(id string) bool { return slices.Contains(cited, id) })
-		if fresh = newest(fresh, maxTickets-len(cited)); len(fresh) > 0 {
+		fresh = newest(fresh, maxTickets-len(cited))
+		if len(fresh) > 0 {
 			worthwhile = worthwhile || len(lesson.Tickets) < ruleFrom
 			lesson.Tickets = fresh
 			changes = append(changes, Change{lesson, g.Keys})

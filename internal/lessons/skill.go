@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"threadsmith/internal/plaintext"
 
-	"threadsmith/markers"
+	"go.yaml.in/yaml/v3"
 )
 
 // Skill is a SKILL.md, as the Agent Skills specification has it.
@@ -38,7 +38,7 @@ func IsExport(text string) bool { return strings.Contains(text, "\n  "+generator
 func (s Skill) Render(name string) (string, error) {
 	// Some loaders refuse angle brackets in a description.
 	description := strings.NewReplacer("<", "", ">", "").Replace(strings.Join(strings.Fields(s.Description), " "))
-	front, err := yaml.Marshal(struct{ Name, Description string }{name, markers.Clip(description, maxDescription-len("…"))})
+	front, err := yaml.Marshal(struct{ Name, Description string }{name, plaintext.Clip(description, maxDescription-len("…"))})
 	return fmt.Sprintf("---\n%smetadata:\n  %s\n---\n\n%s\n", front, generator, strings.TrimSpace(s.Body)), err
 }
 
@@ -51,7 +51,8 @@ func SkillOf(project string, all []Lesson) Skill {
 			if lesson.Confidence() != confidence {
 				continue
 			}
-			if body, heading = body+heading+"- "+written(lesson.Text), ""; len(lesson.Paths) > 0 {
+			body, heading = body+heading+"- "+written(lesson.Text), ""
+			if len(lesson.Paths) > 0 {
 				body += " (for `" + strings.Join(lesson.Paths, "`, `") + "`)"
 			}
 			body += "\n"

@@ -5,9 +5,10 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/text/unicode/norm"
+	"threadsmith/internal/plaintext"
+	"threadsmith/markers/markdown"
 
-	"threadsmith/markers"
+	"golang.org/x/text/unicode/norm"
 )
 
 // maxText bounds the text of a lesson that is proposed.
@@ -49,7 +50,7 @@ func plain(markdown string) string {
 }
 
 // written is the reverse of plain. A file pings nobody, so it needs no invisible marks.
-func written(text string) string { return shown(string(markers.Line(text))) }
+func written(text string) string { return shown(string(markdown.Line(text))) }
 
 func normal(text string) string {
 	text = typography.Replace(strings.ToLower(norm.NFKC.String(text)))
@@ -85,7 +86,8 @@ func scan(text string) (lines []line, unclosed string) {
 	for number, raw := range strings.Split(shown(text), "\n") {
 		if unclosed == "-->" {
 			var closed bool
-			if _, raw, closed = strings.Cut(raw, "-->"); closed {
+			_, raw, closed = strings.Cut(raw, "-->")
+			if closed {
 				unclosed = ""
 			}
 		}
@@ -100,7 +102,8 @@ func scan(text string) (lines []line, unclosed string) {
 			l.code, l.text, unclosed, fenceIndent = true, "", open[1], l.indent
 		case ruler.MatchString(l.text):
 			// It may underline a heading.
-			if l.text = ""; len(lines) > 0 && lines[number-1].bullet == "" && lines[number-1].indent == 0 && lines[number-1].text != "" && (number < 2 || lines[number-2].blank()) {
+			l.text = ""
+			if len(lines) > 0 && lines[number-1].bullet == "" && lines[number-1].indent == 0 && lines[number-1].text != "" && (number < 2 || lines[number-2].blank()) {
 				lines[number-1].level = max(lines[number-1].level, 2-min(strings.Count(raw, "="), 1))
 			}
 		default:
@@ -137,7 +140,7 @@ func Reported(report string) (texts []string) {
 		switch {
 		case l.code || l.blank():
 		case listing && l.bullet != "":
-			texts = append(texts, markers.Clip(plain(l.text), maxText))
+			texts = append(texts, plaintext.Clip(plain(l.text), maxText))
 		default:
 			listing = lessonsHeading.MatchString(l.text)
 		}
@@ -151,9 +154,10 @@ func Said(comment string) string {
 	var words []string
 	quoting := false
 	for _, l := range lines {
-		if quoting = strings.HasPrefix(l.text, ">") || quoting && !l.blank(); !quoting && !l.code {
+		quoting = strings.HasPrefix(l.text, ">") || quoting && !l.blank()
+		if !quoting && !l.code {
 			words = append(words, l.text)
 		}
 	}
-	return markers.Clip(plain(strings.Join(words, " ")), maxText)
+	return plaintext.Clip(plain(strings.Join(words, " ")), maxText)
 }

@@ -56,12 +56,14 @@ type pipes struct {
 }
 
 func (p *pipes) connect(cmd *exec.Cmd, streams Command) (err error) {
-	if cmd.Stdout, err = p.output(streams.Stdout); err != nil {
+	cmd.Stdout, err = p.output(streams.Stdout)
+	if err != nil {
 		return err
 	}
 	cmd.Stderr = cmd.Stdout
 	if streams.Stderr != nil {
-		if cmd.Stderr, err = p.output(streams.Stderr); err != nil {
+		cmd.Stderr, err = p.output(streams.Stderr)
+		if err != nil {
 			return err
 		}
 	}

@@ -56,7 +56,8 @@ func startTree(cmd *exec.Cmd) (end func(), err error) {
 	cmd.Env = append(cmd.Env, tag)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
 	cmd.Cancel = func() error { return syscall.Kill(-group, syscall.SIGTERM) }
-	if _, err = ready.Read(make([]byte, 1)); err == nil {
+	_, err = ready.Read(make([]byte, 1))
+	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {

@@ -35,7 +35,8 @@ func (s *Set) Add(values ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, value := range values {
-		if value = strings.TrimSpace(value); len(value) < minLength || slices.Contains(s.words, value) {
+		value = strings.TrimSpace(value)
+		if len(value) < minLength || slices.Contains(s.words, value) {
 			continue
 		}
 		for _, form := range encodings(value) {

@@ -41,7 +41,8 @@ func Events(thread markers.Thread, state markers.State) []Event {
 			e.Decisions = nil
 		}
 		e.Decisions = slices.DeleteFunc(e.Decisions, lost)
-		if events = append(events, e); e.Report.Kind == markers.Metta {
+		events = append(events, e)
+		if e.Report.Kind == markers.Metta {
 			break
 		}
 	}

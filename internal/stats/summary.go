@@ -35,7 +35,8 @@ type Share struct {
 
 func (s *Share) add(counts, holds bool) {
 	if counts {
-		if s.Of++; holds {
+		s.Of++
+		if holds {
 			s.Count++
 		}
 	}
@@ -95,14 +96,16 @@ func Sum(tickets []Ticket) Summary {
 	reasons := map[string]int{}
 	for _, t := range tickets {
 		s.Tickets++
-		if s.States[t.State]++; t.Closed && t.State != markers.PhaseDone {
+		s.States[t.State]++
+		if t.Closed && t.State != markers.PhaseDone {
 			s.Abandoned++
 		}
 		s.FirstTime.add(t.Judged, t.FirstTime)
 		s.NoRepair.add(t.Merged, !t.Repaired)
 		waiting, working, jobs = waiting+seconds(t.Waiting), working+seconds(t.Working), jobs+seconds(t.Jobs)
 		total = total.Plus(t.Usage)
-		if s.Cost.Priced.add(t.Merged, t.Usage.Unpriced == 0); t.Merged && t.Usage.Unpriced == 0 {
+		s.Cost.Priced.add(t.Merged, t.Usage.Unpriced == 0)
+		if t.Merged && t.Usage.Unpriced == 0 {
 			merged += t.Usage.USD
 		}
 		s.CostEstimates.add(t.Estimate.USD, t.Actual.USD)
@@ -112,7 +115,8 @@ func Sum(tickets []Ticket) Summary {
 		}
 	}
 	s.Time = Time{waiting, working, jobs}
-	if s.Cost.Runs, s.Cost.Unpriced = total.Runs, total.Unpriced; total.Unpriced < total.Runs {
+	s.Cost.Runs, s.Cost.Unpriced = total.Runs, total.Unpriced
+	if total.Unpriced < total.Runs {
 		s.Cost.USD = dollars(total.USD)
 	}
 	if s.Cost.Priced.Count > 0 {

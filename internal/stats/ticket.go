@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 )
 
@@ -54,7 +55,8 @@ func Of(state markers.State, closed bool, events []Event) Ticket {
 			continue
 		}
 		t.pass(e.Created, record.Took)
-		if t.report(e, record); answers {
+		t.report(e, record)
+		if answers {
 			t.next = bridge
 		}
 		for _, decision := range e.Decisions {
@@ -82,18 +84,21 @@ func (t *tally) report(e Event, record *markers.Record) {
 	t.Repaired = t.Repaired || record.Repair
 	switch e.Report.Kind {
 	case markers.Planned, markers.Skeleton:
-		if t.plans, t.failures, t.next, t.question = t.plans+1, 0, people, false; record.Auto {
+		t.plans, t.failures, t.next, t.question = t.plans+1, 0, people, false
+		if record.Auto {
 			t.next = bridge
 		}
 	case markers.Question:
 		t.next, t.question = people, true
 	case markers.Forged:
-		if t.next, t.failures = bridge, 0; record.Usage.Runs == 0 {
+		t.next, t.failures = bridge, 0
+		if record.Usage.Runs == 0 {
 			// Someone else built it, at a cost that the thread does not know.
 			t.Usage = t.Usage.Plus(markers.Usage{Runs: 1, Unpriced: 1})
 		}
 	case markers.Review:
-		if t.next, t.failures = people, 0; strings.HasPrefix(strings.TrimLeft(e.Text, "*_ "), string(markers.Hold)) {
+		t.next, t.failures = people, 0
+		if strings.HasPrefix(strings.TrimLeft(e.Text, "*_ "), string(markers.Hold)) {
 			t.next = bridge
 		}
 	case markers.Failed, markers.Blocked:
@@ -102,7 +107,8 @@ func (t *tally) report(e Event, record *markers.Record) {
 			t.next = people
 		}
 	case markers.Note:
-		if t.Repaired = t.Repaired || strings.HasPrefix(e.Text, "Repaired in commit"); record.Commit != "" {
+		t.Repaired = t.Repaired || strings.HasPrefix(e.Text, "Repaired in commit")
+		if record.Commit != "" {
 			t.next = bridge
 		}
 	case markers.Split:
@@ -118,13 +124,15 @@ func (t *tally) decide(kind markers.Kind, text string) {
 	case markers.Start, markers.Approve, markers.Skeleton, markers.Playbook:
 		t.next = bridge
 	case markers.Reject:
-		if t.next = bridge; text == "" {
+		t.next = bridge
+		if text == "" {
 			t.next = nobody
 		}
 	case markers.Pause:
 		t.paused = true
 	case markers.Resume:
-		if t.paused = false; t.failures > 0 {
+		t.paused = false
+		if t.failures > 0 {
 			t.next, t.failures = bridge, 0
 		}
 	case markers.Cancel:
@@ -143,7 +151,7 @@ var (
 // reason is the first sentence of a report, without what varies between two of a kind.
 func reason(text string) string {
 	first, _, _ := strings.Cut(text, "\n")
-	first, _, _ = strings.Cut(markers.Clip(first, 300), ". ")
+	first, _, _ = strings.Cut(plaintext.Clip(first, 300), ". ")
 	first = particular.ReplaceAllStringFunc(unescape.Replace(first), func(found string) string {
 		switch {
 		case strings.Contains(found, "://"), commitName.MatchString(found):

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 
+	"threadsmith/markers/markdown"
+
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
@@ -14,8 +16,6 @@ import (
 	goldhtml "github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
-
-	"threadsmith/markers"
 )
 
 // Past these, Markdown is shown as typed: short rows are padded to the widest, and one link target may be repeated at will.
@@ -35,7 +35,7 @@ func (s *site) markdown(source string, folds bool) template.HTML {
 	for _, mark := range "[*_>~" {
 		marks += strings.Count(source, string(mark))
 	}
-	if marks > markers.MaxMarkup || strings.Count(source, "|")*strings.Count(source, "\n") > maxCells {
+	if marks > markdown.MaxMarkup || strings.Count(source, "|")*strings.Count(source, "\n") > maxCells {
 		return asTyped(source)
 	}
 	out := s.convert([]byte(source), folds)

@@ -62,7 +62,8 @@ func (s *site) serveOverview(w http.ResponseWriter, r *http.Request) {
 			if c.Name == markers.PhaseIdle && len(c.State.Asks) == 0 {
 				return
 			}
-			if p.Tickets++; chosen && s.matches(&c, words) {
+			p.Tickets++
+			if chosen && s.matches(&c, words) {
 				o.add(&c)
 				byState[c.Name] = append(byState[c.Name], &c)
 			}
@@ -79,7 +80,8 @@ func (s *site) serveOverview(w http.ResponseWriter, r *http.Request) {
 }
 
 func (o *overview) add(c *card) {
-	switch o.Matching++; {
+	o.Matching++
+	switch {
 	case c.Running():
 		o.Running = append(o.Running, c)
 	case c.Waiting():

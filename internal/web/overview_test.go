@@ -105,7 +105,8 @@ func TestRequests(t *testing.T) {
 	again := httptest.NewRequest(http.MethodGet, "/", nil)
 	again.Header.Set("If-None-Match", f.do(again).Header().Get("ETag"))
 	unchanged := f.do(again).Code
-	if f.post("writer", "[PAUSE]"); unchanged != http.StatusNotModified || f.do(again).Code != http.StatusOK {
+	f.post("writer", "[PAUSE]")
+	if unchanged != http.StatusNotModified || f.do(again).Code != http.StatusOK {
 		t.Errorf("got %d before a change, and %d after", unchanged, f.do(again).Code)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 )
 
@@ -24,7 +25,7 @@ type query struct {
 
 func parseQuery(values url.Values) query {
 	number := func(key string) int { n, _ := strconv.Atoi(values.Get(key)); return n }
-	return query{markers.Clip(values.Get("q"), maxFilter), values.Get("project"), markers.Phase(values.Get("state")), number("page"), number("waiting")}
+	return query{plaintext.Clip(values.Get("q"), maxFilter), values.Get("project"), markers.Phase(values.Get("state")), number("page"), number("waiting")}
 }
 
 func (q query) address() string {

@@ -45,7 +45,8 @@ func (t *threads) get(ctx context.Context, key string, now *stages.Facts, read f
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readTimeout)
 		defer cancel()
 		fresh, err := read(ctx)
-		if kept.seen, kept.read, kept.err = now, time.Now(), err; err == nil {
+		kept.seen, kept.read, kept.err = now, time.Now(), err
+		if err == nil {
 			kept.timeline = fresh
 		}
 	}

@@ -139,14 +139,16 @@ func TestThreadsAreSharedBoundedAndForgotten(t *testing.T) {
 		for range 10 {
 			viewers.Go(func() { get("shared") })
 		}
-		if viewers.Wait(); reads != 1 {
+		viewers.Wait()
+		if reads != 1 {
 			t.Errorf("ten viewers made %d reads", reads)
 		}
 		for i := range 3 * maxThreads {
 			get(fmt.Sprint(i))
 		}
 		atMost := kept()
-		if time.Sleep(forgetAfter); atMost != maxThreads || kept() != 0 {
+		time.Sleep(forgetAfter)
+		if atMost != maxThreads || kept() != 0 {
 			t.Errorf("%d were kept, and %d after the last look", atMost, kept())
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 	"threadsmith/stages"
 )
@@ -64,7 +65,7 @@ func (s *site) newTimeline(c *stages.Case) *timeline {
 	if c.Ticket.Confidential {
 		return &timeline{Confidential: true}
 	}
-	t := &timeline{Author: c.Ticket.Author.Login, Description: s.markdown(markers.Clip(s.clean(c.Ticket.Description), maxComment), false)}
+	t := &timeline{Author: c.Ticket.Author.Login, Description: s.markdown(plaintext.Clip(s.clean(c.Ticket.Description), maxComment), false)}
 	ignored := map[string][]markers.Ignored{}
 	for _, marker := range c.State.Ignored {
 		ignored[marker.Comment] = append(ignored[marker.Comment], marker)
@@ -73,18 +74,20 @@ func (s *site) newTimeline(c *stages.Case) *timeline {
 	for _, comment := range slices.Backward(c.Thread.Comments) {
 		e := s.newEntry(comment, ignored[comment.ID], newest)
 		t.Used, newest = t.Used.Plus(e.Record.Usage), newest && !e.report
-		if room -= len(e.text); room < 0 || len(t.Entries) == maxEntries {
+		room -= len(e.text)
+		if room < 0 || len(t.Entries) == maxEntries {
 			t.Earlier++
 			continue
 		}
 		if e.report && len(e.Ignored) == 0 {
 			t.place(&e, c.State)
 		}
-		if e.Restricted = comment.Audience != "" && comment.Audience != c.Ticket.Audience; !e.Restricted {
+		e.Restricted = comment.Audience != "" && comment.Audience != c.Ticket.Audience
+		if !e.Restricted {
 			e.Body = s.markdown(e.text, e.report)
 			if state := &c.State; e.report && e.ID == state.Trouble.Comment && (state.Name() == markers.PhaseBlocked || state.Turn == e.ID) {
 				gist, _, _ := strings.Cut(e.text, "\n")
-				t.Trouble = &trouble{e.ID, e.Markers[0], s.markdown(markers.Clip(gist, maxGist), false)}
+				t.Trouble = &trouble{e.ID, e.Markers[0], s.markdown(plaintext.Clip(gist, maxGist), false)}
 			}
 		}
 		e.text = ""
@@ -114,7 +117,7 @@ func (s *site) newEntry(comment markers.Comment, ignored []markers.Ignored, newe
 			e.Markers, text = reading.Decisions, reading.Text
 		}
 	}
-	e.text = markers.Clip(s.clean(text), limit)
+	e.text = plaintext.Clip(s.clean(text), limit)
 	return e
 }
 

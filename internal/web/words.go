@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 )
 
@@ -43,7 +44,7 @@ var quoted = regexp.MustCompile("(\\[[A-Z]+(?: v\\d+)?\\])|`([^`]+)`")
 
 // reason sets off the markers and code in a sentence.
 func (s *site) reason(text string) template.HTML {
-	return template.HTML(quoted.ReplaceAllString(template.HTMLEscapeString(markers.Clip(s.clean(text), 1000)), "<code>$1$2</code>"))
+	return template.HTML(quoted.ReplaceAllString(template.HTMLEscapeString(plaintext.Clip(s.clean(text), 1000)), "<code>$1$2</code>"))
 }
 
 // link is empty for all but a web address that holds no secret.

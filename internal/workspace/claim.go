@@ -23,7 +23,8 @@ func (m *Mirror) Claim(ctx context.Context, ticket string, ttl time.Duration) (*
 		written: map[string]time.Time{}, turn: make(chan struct{}, 1),
 	}
 	var err error
-	if l.proof, err = m.proveAlive(l.deed.Nonce); err != nil {
+	l.proof, err = m.proveAlive(l.deed.Nonce)
+	if err != nil {
 		return nil, err
 	}
 	if err := l.claim(ctx); err != nil {
@@ -43,10 +44,12 @@ func (l *Lease) claim(ctx context.Context) (err error) {
 	m, previous := l.mirror, ""
 	for range maxTries {
 		var next string
-		if next, err = l.nextDeed(ctx); err != nil {
+		next, err = l.nextDeed(ctx)
+		if err != nil {
 			return err
 		}
-		if err = m.push(ctx, update{l.ref, l.at, next}); err == nil {
+		err = m.push(ctx, update{l.ref, l.at, next})
+		if err == nil {
 			l.adopt(next)
 			if previous != "" {
 				_ = removeAll(m.path("holders", previous)) // Otherwise Sweep does.
@@ -63,7 +66,8 @@ func (l *Lease) claim(ctx context.Context) (err error) {
 		case lookErr != nil || found == l.at && !errors.Is(err, errContended):
 			return err
 		}
-		if l.at, l.deed.Abandoned = found, 0; found == "" {
+		l.at, l.deed.Abandoned = found, 0
+		if found == "" {
 			continue
 		}
 		deeds, err := m.readDeeds(ctx, found)
@@ -71,7 +75,8 @@ func (l *Lease) claim(ctx context.Context) (err error) {
 			return err
 		}
 		other := deeds[0]
-		if previous = digest(other.Nonce); time.Now().Before(other.Expires) && !m.died(previous) {
+		previous = digest(other.Nonce)
+		if time.Now().Before(other.Expires) && !m.died(previous) {
 			return &HeldError{other.Holder}
 		}
 		l.deed.Abandoned = other.Abandoned + 1

@@ -6,7 +6,7 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
-	"threadsmith/tracker/gitea/giteatest"
+	"threadsmith/internal/fake/giteatest"
 	"threadsmith/tracker/trackertest"
 )
 

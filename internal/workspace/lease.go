@@ -136,14 +136,17 @@ func (l *Lease) renew(ctx context.Context, branch ...update) (err error) {
 			return ErrLeaseLost
 		}
 		var next string
-		if next, err = l.nextDeed(ctx); err != nil {
+		next, err = l.nextDeed(ctx)
+		if err != nil {
 			return err
 		}
-		if err = l.mirror.push(ctx, append([]update{{l.ref, l.at, next}}, branch...)...); err == nil {
+		err = l.mirror.push(ctx, append([]update{{l.ref, l.at, next}}, branch...)...)
+		if err == nil {
 			l.adopt(next)
 			return nil
 		}
-		if err = l.outcome(ctx, err, next, branch); !errors.Is(err, errContended) {
+		err = l.outcome(ctx, err, next, branch)
+		if !errors.Is(err, errContended) {
 			return err
 		}
 	}
@@ -241,7 +244,8 @@ func (l *Lease) Release(ctx context.Context) error {
 
 func (l *Lease) remove(ctx context.Context) (err error) {
 	for range maxTries {
-		if err = l.mirror.push(ctx, update{l.ref, l.at, ""}); err == nil {
+		err = l.mirror.push(ctx, update{l.ref, l.at, ""})
+		if err == nil {
 			return nil
 		}
 		found, lookErr := l.mirror.look(ctx, l.ref)

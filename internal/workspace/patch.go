@@ -37,7 +37,8 @@ func (m *Mirror) Patches(ctx context.Context, from, to string) (patches []Patch,
 				return fmt.Errorf("read the patch of %s: %w", d.path, err)
 			}
 			if pointerLine.MatchString(text) {
-				if text, whole, err = m.unmask(ctx, d, text, min(maxFile, room)); err != nil {
+				text, whole, err = m.unmask(ctx, d, text, min(maxFile, room))
+				if err != nil {
 					return err
 				}
 			}
@@ -67,10 +68,12 @@ func readPatch(out *bufio.Reader, limit int) (text string, whole bool, err error
 			}
 		}
 		piece, err := out.ReadSlice('\n')
-		if lineStart = err == nil; !lineStart && !errors.Is(err, bufio.ErrBufferFull) {
+		lineStart = err == nil
+		if !lineStart && !errors.Is(err, bufio.ErrBufferFull) {
 			return "", false, err
 		}
-		if size += len(piece); size <= limit {
+		size += len(piece)
+		if size <= limit {
 			patch = append(patch, piece...)
 		}
 	}

@@ -25,7 +25,8 @@ func (m *Mirror) File(ctx context.Context, commit, name string) (content string,
 		found := false
 		err := m.git().WithStdin(commit+":"+clean+"\x00").Read(ctx, func(out *bufio.Reader) error {
 			object, err := readHeader(out)
-			if found = object.kind == "blob"; err != nil || !found {
+			found = object.kind == "blob"
+			if err != nil || !found {
 				return err
 			}
 			if object.size > maxFile {

@@ -38,7 +38,8 @@ func (m *Mirror) remote(ctx context.Context) (remote, error) {
 		return r, nil
 	}
 	if m.opts.Credential != nil {
-		if r.login, err = m.opts.Credential(ctx); err != nil {
+		r.login, err = m.opts.Credential(ctx)
+		if err != nil {
 			return r, err
 		}
 		m.opts.Secrets.Add(r.login.Secret)

@@ -49,7 +49,8 @@ func (w *workTree) resetModule(ctx context.Context, name, commit string, keepIgn
 		return fmt.Errorf("submodules are nested more than %d deep", maxNesting)
 	}
 	var err error
-	if module.mirror, err = w.mirror.module(ctx, w.addresses[name]); err != nil {
+	module.mirror, err = w.mirror.module(ctx, w.addresses[name])
+	if err != nil {
 		return err
 	}
 	_, tree, err := module.mirror.resolve(ctx, commit)
@@ -117,7 +118,8 @@ func (m *Mirror) module(ctx context.Context, address string) (*Mirror, error) {
 	if err != nil {
 		return nil, err
 	}
-	if address, err = moduleAddress(parent, address); err != nil {
+	address, err = moduleAddress(parent, address)
+	if err != nil {
 		return nil, fmt.Errorf("its address %w", err)
 	}
 	opts := m.opts

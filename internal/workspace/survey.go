@@ -21,7 +21,8 @@ func (w *workTree) survey() (s survey, err error) {
 		return s, err
 	}
 	s.strays = strays
-	if s.touched, err = w.touched(present); err != nil || len(present) == len(w.known.Files) {
+	s.touched, err = w.touched(present)
+	if err != nil || len(present) == len(w.known.Files) {
 		return s, err
 	}
 	slices.Sort(present)

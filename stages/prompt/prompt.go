@@ -12,7 +12,7 @@ import (
 	"strings"
 	"text/template"
 
-	"threadsmith/markers"
+	"threadsmith/internal/plaintext"
 )
 
 //go:embed templates
@@ -130,7 +130,7 @@ func fit(sections []Section, room int) (kept []Section, omitted []string, over i
 		s := &sections[i]
 		// No one text may crowd out all the others.
 		if share := room * 3 / 4; s.Rank != Essential && s.size() > share && dropped[s.Title] == 0 && share > worthClipping+s.size()-len(s.Text) {
-			s.Text = markers.Clip(s.Text, share-(s.size()-len(s.Text)))
+			s.Text = plaintext.Clip(s.Text, share-(s.size()-len(s.Text)))
 			omitted = append(omitted, fmt.Sprintf("the end of one %q", s.Title))
 		}
 		// Once one of a series is out, so are the older ones: a conversation with gaps misleads.

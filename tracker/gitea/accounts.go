@@ -12,7 +12,7 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // nobody is an author that no name stands for, and that may not push.
@@ -57,7 +57,8 @@ func (g *Gitea) CanWrite(ctx context.Context, who tracker.Account) (bool, error)
 	}
 	api := g.api(ctx)
 	direct, resp, err := api.CollaboratorPermission(g.owner, g.name, who.Login)
-	if err = explain(resp, err); err != nil && !unseen(err) {
+	err = explain(resp, err)
+	if err != nil && !unseen(err) {
 		return false, err
 	}
 	if direct != nil && writes(direct.Permission) {
@@ -120,7 +121,8 @@ func (g *Gitea) canWriteThroughTeams(ctx context.Context, who tracker.Account, t
 	if !mayBeWriter && !askedDirectly {
 		// The SDK's IsCollaborator would take a server error for a no.
 		_, err := checked(call[struct{}](ctx, g, http.MethodGet, "/collaborators/"+url.PathEscape(who.Login), nil))
-		if mayBeWriter = err == nil; !mayBeWriter && !errors.Is(err, tracker.ErrNotFound) {
+		mayBeWriter = err == nil
+		if !mayBeWriter && !errors.Is(err, tracker.ErrNotFound) {
 			return false, err
 		}
 	}

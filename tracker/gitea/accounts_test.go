@@ -10,9 +10,9 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
+	"threadsmith/internal/fake/giteatest"
 	"threadsmith/tracker"
 	"threadsmith/tracker/gitea"
-	"threadsmith/tracker/gitea/giteatest"
 	"threadsmith/tracker/trackertest"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // api makes a client per call, since the SDK keeps the context in the client.
@@ -137,7 +137,8 @@ func (g *Gitea) issues(ctx context.Context, query sdk.ListIssueOption) (issues [
 // clock reads the repository for the server's time. It notes the repository's arrival, and explains a wrong project.
 func (g *Gitea) clock(ctx context.Context) (time.Time, error) {
 	repo, resp, err := g.api(ctx).GetRepo(g.owner, g.name)
-	if err = explain(resp, err); httpapi.HasStatus(err, http.StatusNotFound) {
+	err = explain(resp, err)
+	if httpapi.HasStatus(err, http.StatusNotFound) {
 		return time.Time{}, fmt.Errorf("%s does not exist, or is hidden from this token: %w", g.page(), err)
 	} else if err != nil {
 		return time.Time{}, err

@@ -13,7 +13,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // actionsJob matches the page of a Gitea Actions job, and within that the page of its run.

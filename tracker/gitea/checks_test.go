@@ -12,8 +12,8 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
+	"threadsmith/internal/fake/giteatest"
 	"threadsmith/tracker"
-	"threadsmith/tracker/gitea/giteatest"
 	"threadsmith/tracker/trackertest"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"threadsmith/internal/fake/giteatest"
 	"threadsmith/tracker"
 	"threadsmith/tracker/gitea"
-	"threadsmith/tracker/gitea/giteatest"
 	"threadsmith/tracker/trackertest"
 )
 
@@ -59,7 +59,8 @@ func TestLongTextKeepsEveryCharacter(t *testing.T) {
 	ticket, err := adapter.Create(t.Context(), tracker.Draft{Title: "Long", Description: text})
 	must(t, err)
 	must(t, adapter.Post(t.Context(), ticket.ID, text))
-	if ticket, err = adapter.Ticket(t.Context(), ticket.ID); err != nil || ticket.Description != text || ticket.Comments[0].Body != text {
+	ticket, err = adapter.Ticket(t.Context(), ticket.ID)
+	if err != nil || ticket.Description != text || ticket.Comments[0].Body != text {
 		t.Errorf("the text was changed on its way: %v", err)
 	}
 }

@@ -49,7 +49,8 @@ func digest(updated time.Time, content string) uint64 {
 // Changes implements tracker.Tracker, in three requests when nothing has changed.
 func (g *Gitea) Changes(ctx context.Context, label, cursor string) (tracker.Changes, error) {
 	last, warm := parseLook(cursor)
-	if warm = warm && last.Label == label; !warm {
+	warm = warm && last.Label == label
+	if !warm {
 		now, err := g.clock(ctx)
 		if err != nil {
 			return tracker.Changes{}, err
@@ -63,7 +64,8 @@ func (g *Gitea) Changes(ctx context.Context, label, cursor string) (tracker.Chan
 	changes := tracker.Changes{Cursor: step.next.cursor(), Cold: !warm || step.lost}
 	if changes.Cold {
 		clear(step.commented)
-		if step.issues, err = g.coldIssues(ctx, label, step.next.At); err != nil {
+		step.issues, err = g.coldIssues(ctx, label, step.next.At)
+		if err != nil {
 			return tracker.Changes{}, err
 		}
 	}

@@ -13,8 +13,8 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
+	"threadsmith/internal/fake/giteatest"
 	"threadsmith/tracker"
-	"threadsmith/tracker/gitea/giteatest"
 	"threadsmith/tracker/trackertest"
 )
 
@@ -181,7 +181,8 @@ func BenchmarkColdRead(b *testing.B) {
 			b.ReportAllocs()
 			var cold tracker.Changes
 			for b.Loop() {
-				if cold = changes(b, p, ""); len(cold.Tickets) != size {
+				cold = changes(b, p, "")
+				if len(cold.Tickets) != size {
 					b.Fatalf("read %d tickets", len(cold.Tickets))
 				}
 			}

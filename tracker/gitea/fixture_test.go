@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"threadsmith/internal/fake/giteatest"
 	"threadsmith/tracker"
-	"threadsmith/tracker/gitea/giteatest"
 	"threadsmith/tracker/trackertest"
 )
 

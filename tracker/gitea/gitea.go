@@ -12,7 +12,7 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // Gitea is one repository on one server.

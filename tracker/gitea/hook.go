@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // event is what matters of any delivery.

@@ -12,7 +12,7 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // Repo implements tracker.Host. Git goes to the configured address, which is
@@ -115,11 +115,13 @@ func (g *Gitea) PullChanges(ctx context.Context, cursor string) (changes tracker
 	var last pullLook
 	warm := json.Unmarshal([]byte(cursor), &last) == nil && !last.At.IsZero()
 	newest, resp, err := g.api(ctx).ListRepoPullRequests(g.owner, g.name, sdk.ListPullRequestsOptions{ListOptions: sdk.ListOptions{PageSize: 2}, State: sdk.StateAll, Sort: "recentupdate"})
-	if err = explain(resp, err); err != nil && !errors.Is(err, tracker.ErrNotFound) { // An empty repository has no such list.
+	err = explain(resp, err)
+	if err != nil && !errors.Is(err, tracker.ErrNotFound) { // An empty repository has no such list.
 		return changes, err
 	}
 	next := pullLook{look: look{Issues: map[int64]uint64{}}, Bases: map[string]string{}}
-	if next.At, err = httpapi.ServerTime(resp.Response); err != nil {
+	next.At, err = httpapi.ServerTime(resp.Response)
+	if err != nil {
 		return changes, err
 	}
 	var states []string
@@ -128,19 +130,22 @@ func (g *Gitea) PullChanges(ctx context.Context, cursor string) (changes tracker
 		if err != nil {
 			return changes, err
 		}
-		if states = append(states, pull.ID, pull.Updated.String(), pull.Head, string(pull.State)); next.At.Sub(pull.Updated) < settled {
+		states = append(states, pull.ID, pull.Updated.String(), pull.Head, string(pull.State))
+		if next.At.Sub(pull.Updated) < settled {
 			states = append(states, rand.Text())
 		}
 		next.Bases[pull.Base] = pr.Base.Sha
 		changes.BaseMoved = changes.BaseMoved || last.Bases[pull.Base] != "" && last.Bases[pull.Base] != pr.Base.Sha
 	}
 	next.Newest = digest(time.Time{}, fmt.Sprint(states))
-	switch changes.All = !warm || last.At.After(next.At); {
+	changes.All = !warm || last.At.After(next.At)
+	switch {
 	case changes.All:
 	case next.Newest == last.Newest:
 		next.Issues = last.Issues
 	default:
-		if changes.IDs, err = g.changedPulls(ctx, last.look, next.look); err != nil {
+		changes.IDs, err = g.changedPulls(ctx, last.look, next.look)
+		if err != nil {
 			return changes, err
 		}
 	}

@@ -47,10 +47,12 @@ func (g *Gitea) Feedback(ctx context.Context, id string) (tracker.Feedback, erro
 	}
 	reviews = slices.DeleteFunc(reviews, func(review *sdk.PullReview) bool { return review.State == sdk.ReviewStatePending })
 	var feedback tracker.Feedback
-	if feedback.Discussions, err = g.discussions(ctx, id, reviews); err != nil {
+	feedback.Discussions, err = g.discussions(ctx, id, reviews)
+	if err != nil {
 		return tracker.Feedback{}, err
 	}
-	if feedback.Conversation, err = g.comments(ctx, id); err != nil {
+	feedback.Conversation, err = g.comments(ctx, id)
+	if err != nil {
 		return tracker.Feedback{}, err
 	}
 	dismissed, err := g.dismissed(ctx, id, reviews)

@@ -9,7 +9,7 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 const (
@@ -101,7 +101,8 @@ func (g *Gitea) countComments(ctx context.Context, until time.Time) (count int, 
 	if err != nil {
 		return 0, now, explain(resp, err)
 	}
-	if count, err = totalOf(resp); err != nil {
+	count, err = totalOf(resp)
+	if err != nil {
 		return 0, now, err
 	}
 	now, err = httpapi.ServerTime(resp.Response)

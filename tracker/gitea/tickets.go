@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // Traits implements tracker.Tracker. Gitea stores more, but nobody reads more.

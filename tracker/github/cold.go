@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // readCold reads the tickets with the label, then those of the others that are recent or listed in also.

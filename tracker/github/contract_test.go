@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"threadsmith/config"
+	"threadsmith/internal/fake/githubtest"
 	"threadsmith/tracker/github"
-	"threadsmith/tracker/github/githubtest"
 	"threadsmith/tracker/trackertest"
 )
 

@@ -56,12 +56,14 @@ func (g *GitHub) Changes(ctx context.Context, label, cursor string) (tracker.Cha
 	}
 	warm := issues.whole && comments.whole
 	if warm {
-		if next.Tail, warm, err = g.watch(ctx, last.Tail, comments.changed); err != nil {
+		next.Tail, warm, err = g.watch(ctx, last.Tail, comments.changed)
+		if err != nil {
 			return tracker.Changes{}, err
 		}
 	}
 	if !warm {
-		if next.Tail, err = g.anchor(ctx); err != nil {
+		next.Tail, err = g.anchor(ctx)
+		if err != nil {
 			return tracker.Changes{}, err
 		}
 	}

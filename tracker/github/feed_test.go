@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"threadsmith/internal/fake/githubtest"
 	"threadsmith/tracker"
-	"threadsmith/tracker/github/githubtest"
 	"threadsmith/tracker/trackertest"
 )
 
@@ -44,7 +44,8 @@ func mentions(err error, words string) bool {
 // spent counts the requests since the last count, and those of them that cost quota.
 func spent(server *githubtest.Server) (requests, paid int) {
 	for _, request := range server.TakeRequests() {
-		if requests++; request.Status != http.StatusNotModified {
+		requests++
+		if request.Status != http.StatusNotModified {
 			paid++
 		}
 	}
@@ -72,7 +73,8 @@ func (f *follower) step() tracker.Changes {
 	if err != nil || len(changes.Unread) > 0 || len(changes.Cursor) > 2500 {
 		f.t.Fatalf("Changes: %v, unread: %v, cursor: %s", err, changes.Unread, changes.Cursor)
 	}
-	if f.cursor = changes.Cursor; changes.Cold {
+	f.cursor = changes.Cursor
+	if changes.Cold {
 		clear(f.tickets)
 	}
 	for _, ticket := range changes.Tickets {
@@ -87,7 +89,8 @@ func TestRequestsAtTenThousandTickets(t *testing.T) {
 	openPull(t, server, "cart", "one")
 	feed := follow(t, server)
 	cold, _ := spent(server)
-	if t.Log("requests of a cold read:", cold); cold > 300 || len(feed.tickets) != 10_000 {
+	t.Log("requests of a cold read:", cold)
+	if cold > 300 || len(feed.tickets) != 10_000 {
 		t.Errorf("a cold read took %d requests for %d tickets", cold, len(feed.tickets))
 	}
 	for id, ticket := range feed.tickets {
@@ -111,7 +114,8 @@ func TestRequestsAtTenThousandTickets(t *testing.T) {
 	server.Comment(writer, "1", "[APPROVE]")
 	changes := feed.step()
 	requests, _ := spent(server)
-	if t.Log("requests for one comment:", requests); changes.Cold || len(changes.Tickets) != 1 || requests > 6 {
+	t.Log("requests for one comment:", requests)
+	if changes.Cold || len(changes.Tickets) != 1 || requests > 6 {
 		t.Errorf("one comment took %d requests, and gave %d tickets", requests, len(changes.Tickets))
 	}
 	server.Advance(time.Hour)
@@ -184,7 +188,8 @@ func TestADeletionIsSeenBeyondAFullPage(t *testing.T) {
 	server.Advance(time.Hour)
 	feed.step()
 	server.Delete("1", comment)
-	if feed.step(); len(feed.tickets["1"].Comments) != 100 {
+	feed.step()
+	if len(feed.tickets["1"].Comments) != 100 {
 		t.Error("the deletion was missed")
 	}
 }
@@ -194,7 +199,8 @@ func TestADeletionIsSeenAmongTheNewestFiveThousandComments(t *testing.T) {
 	server.Seed(60, time.Hour, enrolled(), chatter(100)...)
 	feed := follow(t, server)
 	server.Delete("12", feed.tickets["12"].Comments[0].ID)
-	if feed.step(); len(feed.tickets["12"].Comments) != 99 {
+	feed.step()
+	if len(feed.tickets["12"].Comments) != 99 {
 		t.Error("the deletion was missed")
 	}
 }
@@ -225,7 +231,8 @@ func TestAnIssueThatIsListedLateIsSeen(t *testing.T) {
 			for i := range newer {
 				server.Retitle(strconv.Itoa(i+1), "Newer")
 			}
-			if feed.step(); len(feed.tickets) != newer {
+			feed.step()
+			if len(feed.tickets) != newer {
 				t.Fatalf("the list did not lag: it has %d issues", len(feed.tickets))
 			}
 			server.Advance(3 * time.Minute)
@@ -263,7 +270,8 @@ func spoil(server *githubtest.Server, words string, status int, reply string) {
 	server.Intercept(func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 			body, _ := io.ReadAll(req.Body)
-			if req.Body = io.NopCloser(strings.NewReader(string(body))); !strings.Contains(string(body), words) {
+			req.Body = io.NopCloser(strings.NewReader(string(body)))
+			if !strings.Contains(string(body), words) {
 				next.ServeHTTP(w, req)
 				return
 			}

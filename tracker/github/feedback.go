@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // statement is a review or a comment in one. Its writer sees it while it is still pending.

@@ -11,7 +11,7 @@ import (
 
 	sdk "github.com/google/go-github/v66/github"
 
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 const (
@@ -96,11 +96,13 @@ func (g *GitHub) follow(ctx context.Context, list string, last mark) (news, erro
 		if !got.goesOnAfter(last.At.Add(-overlap)) {
 			return found, nil
 		}
-		if pagesLeft--; pagesLeft == 0 {
+		pagesLeft--
+		if pagesLeft == 0 {
 			found.whole = false
 			return found, nil
 		}
-		if got, err = g.list(ctx, got.next, ""); err != nil {
+		got, err = g.list(ctx, got.next, "")
+		if err != nil {
 			return news{}, err
 		}
 	}
@@ -147,11 +149,13 @@ func (g *GitHub) list(ctx context.Context, address, etag string) (got listing, e
 	var resp *sdk.Response
 	resp, err = g.rest.Do(ctx, req, &got.entries)
 	err = explain(resp, err)
-	if got.unchanged = httpapi.HasStatus(err, http.StatusNotModified); err != nil && !got.unchanged {
+	got.unchanged = httpapi.HasStatus(err, http.StatusNotModified)
+	if err != nil && !got.unchanged {
 		return got, err
 	}
 	got.etag, got.lastPage = resp.Header.Get("ETag"), resp.LastPage
-	if got.next, err = httpapi.Link(resp.Response, "next"); err != nil {
+	got.next, err = httpapi.Link(resp.Response, "next")
+	if err != nil {
 		return got, err
 	}
 	got.now, err = httpapi.ServerTime(resp.Response)

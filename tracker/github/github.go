@@ -19,7 +19,7 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // GitHub is one repository on one server.
@@ -59,16 +59,19 @@ func New(service config.Service, quotas *httpapi.Quotas) (*GitHub, error) {
 	}
 	g := &GitHub{server: at.web, owner: project[1], name: project[2]}
 	options := httpapi.Options{URL: at.rest.String(), CAFile: service.CAFile}
-	if g.anonymous, err = httpapi.NewClient(options); err != nil {
+	g.anonymous, err = httpapi.NewClient(options)
+	if err != nil {
 		return nil, err
 	}
-	if g.token, err = g.login(service, at.rest); err != nil {
+	g.token, err = g.login(service, at.rest)
+	if err != nil {
 		return nil, err
 	}
 	options.Authorize, options.Quota = g.authorize, quotas.Of(service)
 	// A second apart also keeps the limit of 80 a minute.
 	options.Writes = []httpapi.Rate{{Count: 1, Per: time.Second}, {Count: 500, Per: time.Hour}}
-	if g.http, err = httpapi.NewClient(options); err != nil {
+	g.http, err = httpapi.NewClient(options)
+	if err != nil {
 		return nil, err
 	}
 	g.rest, g.graph = restClient(g.http, at.rest), httpapi.GraphQL{Client: g.http, URL: at.graph}
@@ -157,7 +160,8 @@ func all[T any](list func(sdk.ListOptions) ([]T, *sdk.Response, error)) ([]T, er
 		if err != nil {
 			return nil, explain(resp, err)
 		}
-		if items = append(items, more...); resp.NextPage == 0 {
+		items = append(items, more...)
+		if resp.NextPage == 0 {
 			return items, nil
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 const commentFields = `fullDatabaseId url body createdAt lastEditedAt ` + authorField

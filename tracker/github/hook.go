@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // delivery holds the little that is used of a webhook.

@@ -16,7 +16,7 @@ import (
 	"threadsmith/config"
 	"threadsmith/internal/textfile"
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // tokenSource returns a token that is good for at least another minute.

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"threadsmith/config"
+	"threadsmith/internal/fake/githubtest"
 	"threadsmith/tracker"
 	"threadsmith/tracker/github"
-	"threadsmith/tracker/github/githubtest"
 	"threadsmith/tracker/trackertest"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"threadsmith/internal/textfile"
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // logNoise is the time that starts each line of an Actions log, and its colours.

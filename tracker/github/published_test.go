@@ -18,10 +18,10 @@ import (
 
 	sdk "github.com/google/go-github/v66/github"
 
+	"threadsmith/internal/fake/githubtest"
 	"threadsmith/internal/testneed"
 	"threadsmith/tracker"
 	"threadsmith/tracker/github"
-	"threadsmith/tracker/github/githubtest"
 )
 
 // meaning reads a webhook with go-github's types, which share nothing with the adapter's.
@@ -83,13 +83,15 @@ func TestPublishedWebhooks(t *testing.T) {
 					t.Errorf("example %d of %s gave %+v, %v; want %+v", i, event.Name, got, err, want)
 				}
 			}
-			if check(adapter, body, want); i == 0 {
+			check(adapter, body, want)
+			if i == 0 {
 				check(adapter, []byte("payload="+url.QueryEscape(string(body))), want)
 				check(other, body, tracker.Touched{})
 			}
 		}
 	}
-	if t.Log("examples that name something:", naming); naming < 50 {
+	t.Log("examples that name something:", naming)
+	if naming < 50 {
 		t.Errorf("only %d examples name something", naming)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	sdk "github.com/google/go-github/v66/github"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // PostReview implements tracker.Reviews. GitHub refuses a whole review, and

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"threadsmith/internal/fake/githubtest"
 	"threadsmith/tracker"
-	"threadsmith/tracker/github/githubtest"
 	"threadsmith/tracker/trackertest"
 )
 

@@ -30,7 +30,8 @@ func (g *GitHub) Knows(ctx context.Context, name string) (bool, error) {
 }
 
 func isThere[T any](_ T, resp *sdk.Response, err error) (bool, error) {
-	if err = explain(resp, err); errors.Is(err, tracker.ErrNotFound) {
+	err = explain(resp, err)
+	if errors.Is(err, tracker.ErrNotFound) {
 		return false, nil
 	}
 	return err == nil, err

@@ -8,7 +8,7 @@ import (
 	sdk "github.com/google/go-github/v66/github"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // A project has at most 50 fields.

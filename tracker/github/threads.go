@@ -13,7 +13,7 @@ import (
 	sdk "github.com/google/go-github/v66/github"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // issue is a ticket as GraphQL shows it. GitHub allows it no more than 100 labels.
@@ -128,7 +128,8 @@ func (g *GitHub) Ticket(ctx context.Context, id string) (tracker.Ticket, error) 
 	digest := sha256.Sum256(text)
 	known, _ := g.tickets.Get(id)
 	if known.digest != digest {
-		if known.ticket, err = g.readTicket(ctx, id); err != nil {
+		known.ticket, err = g.readTicket(ctx, id)
+		if err != nil {
 			return tracker.Ticket{}, err
 		}
 		// The two reads may differ, and an older one must not be kept under a newer digest.
@@ -142,7 +143,8 @@ func (g *GitHub) Ticket(ctx context.Context, id string) (tracker.Ticket, error) 
 }
 
 func (g *GitHub) glimpse(ctx context.Context, id string) (seen glimpse, err error) {
-	if seen.Issue, err = g.restIssue(ctx, id); err != nil {
+	seen.Issue, err = g.restIssue(ctx, id)
+	if err != nil {
 		return seen, err
 	}
 	seen.Comments, err = httpapi.All[glimpsedComment](ctx, g.http, g.address(fmt.Sprintf("issues/%d/comments?per_page=%d", seen.Issue.GetNumber(), pageSize)))

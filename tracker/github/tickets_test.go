@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"threadsmith/internal/fake/githubtest"
 	"threadsmith/tracker"
 	"threadsmith/tracker/github"
-	"threadsmith/tracker/github/githubtest"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 func read(t *testing.T, adapter tracker.Tracker, id string) tracker.Ticket {

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"threadsmith/config"
+	"threadsmith/internal/fake/gitlabtest"
 	"threadsmith/tracker/gitlab"
-	"threadsmith/tracker/gitlab/gitlabtest"
 	"threadsmith/tracker/trackertest"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // Lists keep their default order, by creation, so that nothing moves between pages while they are read.
@@ -110,7 +110,8 @@ func (s *step) list(ctx context.Context, filter httpapi.Variables) error {
 func (s *step) sweep(ctx context.Context) error {
 	var iids, changed []string
 	for _, iid := range s.notes.after(s.last.Swept) {
-		if s.last.Swept = iid; !s.read[strconv.Itoa(iid)] {
+		s.last.Swept = iid
+		if !s.read[strconv.Itoa(iid)] {
 			iids = append(iids, strconv.Itoa(iid))
 		}
 	}
@@ -157,7 +158,8 @@ func (g *GitLab) PullChanges(ctx context.Context, cursor string) (tracker.PullCh
 	var changes tracker.PullChanges
 	r, seen := g.reader(), map[string]uint64{}
 	err := each(ctx, r, pullsQuery, httpapi.Variables{"since": last.At.Add(-overlap)}, func(found pullOutline) {
-		if seen[found.IID] = digest(found); seen[found.IID] != last.Seen[found.IID] {
+		seen[found.IID] = digest(found)
+		if seen[found.IID] != last.Seen[found.IID] {
 			changes.IDs = append(changes.IDs, found.IID)
 		}
 	})

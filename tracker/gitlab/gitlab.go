@@ -17,7 +17,7 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // DefaultURL is the public service.
@@ -97,7 +97,8 @@ func all[T any](list func(sdk.ListOptions) ([]T, *sdk.Response, error)) ([]T, er
 		if err != nil {
 			return nil, failure(more, resp, err)
 		}
-		if items = append(items, more...); resp.NextPage == 0 {
+		items = append(items, more...)
+		if resp.NextPage == 0 {
 			return items, nil
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // reader runs the queries of one read, one after another.
@@ -24,7 +24,8 @@ func (r *reader) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil || resp.StatusCode != http.StatusOK || !r.began.IsZero() {
 		return resp, err
 	}
-	if r.began, err = httpapi.ServerTime(resp); err != nil {
+	r.began, err = httpapi.ServerTime(resp)
+	if err != nil {
 		return nil, errors.Join(err, resp.Body.Close())
 	}
 	return resp, nil

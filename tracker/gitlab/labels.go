@@ -11,7 +11,7 @@ import (
 	sdk "github.com/xanzy/go-gitlab"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // spellings lists the labels of the project and its groups that differ from name only in case, which GitLab heeds.

@@ -11,7 +11,7 @@ import (
 	sdk "github.com/xanzy/go-gitlab"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // Repo implements tracker.Host. Git goes to the configured address, the only one that may see the token.
@@ -66,7 +66,8 @@ func (g *GitLab) caughtUp(ctx context.Context, pull tracker.Pull) (tracker.Pull,
 		return pull, nil
 	}
 	branch, resp, err := g.api.Branches.GetBranch(g.project, pull.Branch, with(ctx))
-	switch err = failure(branch, resp, err); {
+	err = failure(branch, resp, err)
+	switch {
 	case errors.Is(err, tracker.ErrNotFound):
 	case err != nil:
 		return tracker.Pull{}, err

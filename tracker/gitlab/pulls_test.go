@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"threadsmith/internal/fake/gitlabtest"
 	"threadsmith/tracker"
-	"threadsmith/tracker/gitlab/gitlabtest"
 	"threadsmith/tracker/trackertest"
 )
 

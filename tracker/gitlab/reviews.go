@@ -12,7 +12,7 @@ import (
 	sdk "github.com/xanzy/go-gitlab"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 const pullNotesQuery = `query($project: ID!, $iid: String!, $after: String) { project(fullPath: $project) { found: mergeRequest(iid: $iid) { webUrl

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 )
 
 func TestQuotesOfManyLines(t *testing.T) {
@@ -56,7 +57,7 @@ func TestAnyTextIsDisarmedAndReportsComeBackUnchanged(t *testing.T) {
 			if sent := toGitLab(text); command.MatchString(strings.ReplaceAll(sent, "\r", "")) {
 				t.Fatalf("%q is sent as %q", text, sent)
 			}
-			report := string("[NOTE] " + markers.Line(text) + "\n\n" + markers.Prose(text) + "\n\n" + markers.Block("", text) + "\n\n`threadsmith read=0`")
+			report := string("[NOTE] " + markdown.Line(text) + "\n\n" + markdown.Prose(text) + "\n\n" + markdown.Block("", text) + "\n\n`threadsmith read=0`")
 			if back := fromGitLab(toGitLab(report)); back != report {
 				t.Fatalf("%q comes back as %q", report, back)
 			}

@@ -11,7 +11,7 @@ import (
 	sdk "github.com/xanzy/go-gitlab"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 const (
@@ -71,7 +71,8 @@ func (r *reader) ticket(ctx context.Context, from issue) (tracker.Ticket, error)
 		Draft: tracker.Draft{Title: from.Title, Description: fromGitLab(from.Description)},
 		ID:    from.IID, URL: from.WebURL, Author: from.Author.account(), Closed: from.State == "closed", Confidential: from.Confidential,
 	}
-	if ticket.Confidential = ticket.Confidential || from.fromDesk(); from.fromDesk() && !r.public {
+	ticket.Confidential = ticket.Confidential || from.fromDesk()
+	if from.fromDesk() && !r.public {
 		ticket.Audience = internal
 	}
 	if from.Type != "ISSUE" {

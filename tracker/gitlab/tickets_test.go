@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"threadsmith/internal/fake/gitlabtest"
 	"threadsmith/tracker"
 	"threadsmith/tracker/gitlab"
-	"threadsmith/tracker/gitlab/gitlabtest"
 	"threadsmith/tracker/trackertest"
 )
 

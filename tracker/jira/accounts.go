@@ -15,8 +15,8 @@ import (
 	sdk "github.com/andygrunwald/go-jira"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
-	"threadsmith/tracker/polled"
+	"threadsmith/tracker/internal/httpapi"
+	"threadsmith/tracker/internal/polled"
 )
 
 type user struct {

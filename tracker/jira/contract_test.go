@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"threadsmith/config"
+	"threadsmith/internal/fake/jiratest"
 	"threadsmith/tracker/jira"
-	"threadsmith/tracker/jira/jiratest"
 	"threadsmith/tracker/trackertest"
 )
 

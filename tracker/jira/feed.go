@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/polled"
+	"threadsmith/tracker/internal/polled"
 )
 
 // indexLag is how long a change may take to reach the search index, and still be seen before the next sweep.
@@ -49,7 +49,8 @@ type searchPage struct {
 func (j *Jira) search(ctx context.Context, query url.Values, perPage int) iter.Seq2[issue, error] {
 	query.Set("maxResults", strconv.Itoa(perPage))
 	read := func(path string) (page searchPage, err error) {
-		if err = j.get(ctx, path, query, &page); err == nil && page.Issues == nil {
+		err = j.get(ctx, path, query, &page)
+		if err == nil && page.Issues == nil {
 			err = errors.New("the reply to a search holds no list of tickets")
 		}
 		return page, err
@@ -102,7 +103,8 @@ func (j *Jira) look(ctx context.Context, since time.Time) ([]polled.Sighting, er
 		if err != nil {
 			return nil, err
 		}
-		if sightings = append(sightings, polled.Sighting{Ticket: found.Key, At: found.updated()}); len(sightings) == polled.Window {
+		sightings = append(sightings, polled.Sighting{Ticket: found.Key, At: found.updated()})
+		if len(sightings) == polled.Window {
 			break
 		}
 	}
@@ -127,7 +129,8 @@ func (j *Jira) cold(ctx context.Context, wanted string, recent []polled.Sighting
 		if _, foreign := j.key.ID(found.Key); foreign != nil || listed[found.Key] || found.updated().Before(sighted[found.Key]) {
 			continue
 		}
-		if listed[found.Key] = true; found.isWhole(p) {
+		listed[found.Key] = true
+		if found.isWhole(p) {
 			changes.Tickets = append(changes.Tickets, j.toTicket(p, found, found.Fields.Comments.Comments))
 		} else {
 			found.Fields.Comments = nil

@@ -6,7 +6,7 @@ import (
 	"net/http"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // Hook implements tracker.Hooked.

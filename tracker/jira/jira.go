@@ -20,9 +20,9 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
-	"threadsmith/tracker/polled"
-	"threadsmith/tracker/richtext"
+	"threadsmith/tracker/internal/httpapi"
+	"threadsmith/tracker/internal/polled"
+	"threadsmith/tracker/internal/richtext"
 )
 
 // Jira is one project on one site.
@@ -56,17 +56,20 @@ var (
 func New(service config.Service, quotas *httpapi.Quotas) (*Jira, error) {
 	service.URL = strings.TrimRight(service.URL, "/")
 	j := &Jira{service: service, gateway: strings.Contains(service.URL, "/ex/jira/"), site: polled.Below(service.URL)}
-	if j.cloud = j.gateway || service.User != ""; j.gateway {
+	j.cloud = j.gateway || service.User != ""
+	if j.gateway {
 		j.site = cloudSite
 	}
 	if !j.cloud && cloudSite.MatchString(service.URL+"/") {
 		return nil, errors.New("user is required for Jira Cloud: it is the email address of the token's account")
 	}
 	var err error
-	if j.key, err = polled.NewKey(strings.ToUpper(service.Project)); err != nil {
+	j.key, err = polled.NewKey(strings.ToUpper(service.Project))
+	if err != nil {
 		return nil, err
 	}
-	if j.filter, err = polled.Clause(service.Filter, jqlLiteral, jqlOrder); err != nil {
+	j.filter, err = polled.Clause(service.Filter, jqlLiteral, jqlOrder)
+	if err != nil {
 		return nil, err
 	}
 	token, err := service.Token()

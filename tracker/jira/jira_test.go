@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"threadsmith/internal/fake/jiratest"
+	"threadsmith/internal/fake/polledtest"
 	"threadsmith/tracker"
-	"threadsmith/tracker/jira/jiratest"
-	"threadsmith/tracker/polled/polledtest"
 	"threadsmith/tracker/trackertest"
 )
 
@@ -60,12 +60,14 @@ func TestIndexLagLosesNothing(t *testing.T) {
 				server.Advance(time.Minute)
 				server.Seed(newer, 0, cart)
 				server.Advance(time.Minute)
-				if changes = step(t, server.Tracker(), changes.Cursor); comments(changes, "SHOP-1") == 1 {
+				changes = step(t, server.Tracker(), changes.Cursor)
+				if comments(changes, "SHOP-1") == 1 {
 					t.Fatal("the index did not lag")
 				}
 				server.CatchUp()
 				server.Advance(5 * time.Minute)
-				if changes = step(t, server.Tracker(), changes.Cursor); comments(changes, "SHOP-1") != 1 {
+				changes = step(t, server.Tracker(), changes.Cursor)
+				if comments(changes, "SHOP-1") != 1 {
 					t.Error("the comment was lost")
 				}
 			})

@@ -15,7 +15,7 @@ import (
 	sdk "github.com/andygrunwald/go-jira"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/polled"
+	"threadsmith/tracker/internal/polled"
 )
 
 const (
@@ -126,7 +126,8 @@ func (j *Jira) project(ctx context.Context) (project, error) {
 
 // issue refuses one that has moved to another project, which Jira finds by its old key.
 func (j *Jira) issue(ctx context.Context, id, fields string) (found issue, err error) {
-	if id, err = j.key.ID(id); err != nil {
+	id, err = j.key.ID(id)
+	if err != nil {
 		return found, err
 	}
 	if err := j.get(ctx, "issue/"+id, url.Values{"fields": {fields}}, &found); err != nil {

@@ -12,7 +12,7 @@ import (
 	sdk "github.com/andygrunwald/go-jira"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/polled"
+	"threadsmith/tracker/internal/polled"
 )
 
 type keyed struct {

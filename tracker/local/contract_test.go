@@ -3,7 +3,7 @@ package local_test
 import (
 	"testing"
 
-	"threadsmith/tracker/local/localtest"
+	"threadsmith/internal/fake/localtest"
 	"threadsmith/tracker/trackertest"
 )
 

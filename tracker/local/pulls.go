@@ -43,7 +43,8 @@ func (r *Repository) load(id string) (file pullFile, err error) {
 	if err != nil {
 		return file, err
 	}
-	if file.document, file.pullHeader, err = read[pullHeader](pulls, id); err != nil {
+	file.document, file.pullHeader, err = read[pullHeader](pulls, id)
+	if err != nil {
 		return file, err
 	}
 	file.State = cmp.Or(tracker.PullState(strings.ToLower(string(file.State))), tracker.PullOpen)
@@ -95,7 +96,8 @@ func (r *Repository) observe(ctx context.Context, h pullHeader) (_ pullHeader, c
 	} else if h.Deleted.IsZero() {
 		h.Deleted = time.Now().UTC().Truncate(time.Millisecond)
 	}
-	if h.Fork = cmp.Or(h.Fork, base); err != nil || base == "" || h.Head == "" {
+	h.Fork = cmp.Or(h.Fork, base)
+	if err != nil || base == "" || h.Head == "" {
 		return h, false, err
 	}
 	merged, conflicted, err := r.compare(ctx, h.Head, h.Fork, base)
@@ -189,7 +191,8 @@ func (r *Repository) OpenPull(ctx context.Context, p tracker.Proposal) (tracker.
 	}
 	var id string
 	err = pulls.locked(func() (err error) {
-		switch id, err = r.find(ctx, p.Branch); {
+		id, err = r.find(ctx, p.Branch)
+		switch {
 		case err == nil:
 			err = fmt.Errorf("%s is already open from %s", pullURL(id), p.Branch)
 		case errors.Is(err, tracker.ErrNotFound):

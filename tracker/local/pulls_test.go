@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"threadsmith/internal/fake/localtest"
 	"threadsmith/internal/git"
 	"threadsmith/tracker"
 	"threadsmith/tracker/local"
-	"threadsmith/tracker/local/localtest"
 	"threadsmith/tracker/trackertest"
 )
 
@@ -139,7 +139,8 @@ func TestTypingInAPullRequest(t *testing.T) {
 	text, err := os.ReadFile(path)
 	must(t, err)
 	must(t, os.WriteFile(path, []byte(strings.Replace(string(text), "state: open", "state: Closed", 1)), 0o600))
-	if pull, err = host.Pull(t.Context(), pull.ID); err != nil || pull.State != tracker.PullClosed || pull.Body != body+"!" {
+	pull, err = host.Pull(t.Context(), pull.ID)
+	if err != nil || pull.State != tracker.PullClosed || pull.Body != body+"!" {
 		t.Errorf("got %+v, %v", pull, err)
 	}
 }

@@ -74,7 +74,8 @@ func split(text string) (sections []section) {
 			continue
 		}
 		s := section{author: heading[1], stamp: parseStamp(heading[2]), start: start, end: start + len(heading[0]) - len(heading[3])}
-		if fenced = append(fenced, s); fence == "" || s.stamp.id != 0 {
+		fenced = append(fenced, s)
+		if fence == "" || s.stamp.id != 0 {
 			sections, fence, fenced = append(sections, fenced...), "", nil
 		}
 	}
@@ -94,7 +95,8 @@ func (s section) parted() []section {
 	end := len(s.body)
 	for lines := 0; Account(s.author).App && lines < longest && end > 0; lines++ {
 		if own, rest := s.body[:end], s.body[end:]; s.stamp.sum == checksum(Bridge, own) {
-			if s.body = strings.TrimRight(own, " \t\n"); rest != "" {
+			s.body = strings.TrimRight(own, " \t\n")
+			if rest != "" {
 				return []section{s, {author: unsigned, body: strings.TrimLeft(rest, "\n")}}
 			}
 			break
@@ -112,7 +114,8 @@ func parseThread(text string, saved time.Time) thread {
 		if i == 0 {
 			t.opening = text[:s.start]
 		}
-		if t.highest = max(t.highest, s.stamp.id); s.stamp.at.After(saved) {
+		t.highest = max(t.highest, s.stamp.id)
+		if s.stamp.at.After(saved) {
 			saved = s.stamp.at
 		}
 		sections = append(sections, s.parted()...)

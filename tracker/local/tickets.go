@@ -41,14 +41,16 @@ func (t *Tickets) TicketID(ref string) (string, bool) {
 // Changes implements tracker.Tracker. Files are cheap to read, so any change gives a cold read.
 func (t *Tickets) Changes(ctx context.Context, _, cursor string) (tracker.Changes, error) {
 	changes := tracker.Changes{Cursor: t.folder.fingerprint()}
-	if changes.Cold = cursor == "" || cursor != changes.Cursor; !changes.Cold {
+	changes.Cold = cursor == "" || cursor != changes.Cursor
+	if !changes.Cold {
 		return changes, nil
 	}
 	ids, strays, err := t.folder.list()
 	for _, name := range strays {
 		changes.Fail(name, fmt.Errorf("%s is not read: name a ticket by a number alone, such as 12.md", filepath.Join(string(t.folder), name)))
 	}
-	if changes.ReadEach(ctx, ids, t.Ticket); len(changes.Unread) > 0 {
+	changes.ReadEach(ctx, ids, t.Ticket)
+	if len(changes.Unread) > 0 {
 		changes.Cursor = ""
 	}
 	return changes, err
@@ -71,7 +73,8 @@ func (l *labelList) UnmarshalYAML(node *yaml.Node) error {
 		return node.Decode((*[]string)(l))
 	}
 	for name := range strings.SplitSeq(node.Value, ",") {
-		if name = strings.TrimSpace(name); name != "" {
+		name = strings.TrimSpace(name)
+		if name != "" {
 			*l = append(*l, name)
 		}
 	}
@@ -85,10 +88,12 @@ type ticketFile struct {
 }
 
 func (t *Tickets) load(id string) (file ticketFile, err error) {
-	if file.document, file.header, err = read[header](t.folder, id); err != nil {
+	file.document, file.header, err = read[header](t.folder, id)
+	if err != nil {
 		return file, err
 	}
-	if file.State = strings.ToLower(file.State); !slices.Contains([]string{"", "open", "closed"}, file.State) {
+	file.State = strings.ToLower(file.State)
+	if !slices.Contains([]string{"", "open", "closed"}, file.State) {
 		return file, fmt.Errorf("%s: state is %q; write open or closed", t.folder.path(id), file.State)
 	}
 	return file, nil

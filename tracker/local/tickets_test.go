@@ -13,9 +13,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"threadsmith/internal/fake/localtest"
 	"threadsmith/tracker"
 	"threadsmith/tracker/local"
-	"threadsmith/tracker/local/localtest"
 	"threadsmith/tracker/trackertest"
 )
 
@@ -231,7 +231,8 @@ func TestAnIdleFolderIsNotReread(t *testing.T) {
 			must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-step.age)))
 		}
 		changes, err := tickets.Changes(t.Context(), "threadsmith", cursor)
-		if cursor = changes.Cursor; err != nil || changes.Cold != step.cold || len(changes.Tickets) == 1 != step.cold {
+		cursor = changes.Cursor
+		if err != nil || changes.Cold != step.cold || len(changes.Tickets) == 1 != step.cold {
 			t.Errorf("step %d gave %+v, %v", i, changes, err)
 		}
 	}

@@ -35,7 +35,8 @@ func (f *follower) step() tracker.Changes {
 	if err != nil || len(changes.Unread) > 0 {
 		f.t.Fatalf("Changes: %v, unread: %v", err, changes.Unread)
 	}
-	if f.cursor = changes.Cursor; changes.Cold {
+	f.cursor = changes.Cursor
+	if changes.Cold {
 		clear(f.tickets)
 	}
 	listed := map[string]bool{}

@@ -201,7 +201,8 @@ func testOpenPushSquash(t *testing.T, forge Forge) {
 	Eventually(t, "the push in "+pull.HeadRef, func() bool { return strings.HasPrefix(listRemote(t, forge, pull.HeadRef), c.head) })
 
 	forge.Squash(id)
-	if pull = feed.awaitPull("a squash", inState(tracker.PullMerged)); pull.Branch != c.Branch || pull.Base != c.Base || pull.Head != c.head || pull.Conflicted {
+	pull = feed.awaitPull("a squash", inState(tracker.PullMerged))
+	if pull.Branch != c.Branch || pull.Base != c.Base || pull.Head != c.head || pull.Conflicted {
 		t.Errorf("once merged it is %+v", pull)
 	}
 	checkFound(t, forge, c.Branch, "")

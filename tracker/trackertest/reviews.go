@@ -119,7 +119,8 @@ func testConversation(t *testing.T, forge Forge) {
 	var comments []tracker.Comment
 	feed.await("a comment", func() bool {
 		feedback := r.feedback()
-		if comments = feedback.Conversation; isLocal(forge) {
+		comments = feedback.Conversation
+		if isLocal(forge) {
 			comments = append(comments, feedback.Requests[1:]...)
 		}
 		return say(comments, "Nothing found", "Ready", "Nice")

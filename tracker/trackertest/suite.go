@@ -95,7 +95,8 @@ func checkCommentIDs(t *testing.T, comments []tracker.Comment) {
 		if len(strings.Fields(c.ID)) != 1 || seen[c.ID] {
 			t.Errorf("comment id %q is empty, holds a space or is not unique", c.ID)
 		}
-		if seen[c.ID] = true; c.Created.IsZero() || c.Author.ID == "" {
+		seen[c.ID] = true
+		if c.Created.IsZero() || c.Author.ID == "" {
 			t.Errorf("comment %+v lacks its time or its author", c)
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
-	"threadsmith/tracker/polled"
+	"threadsmith/tracker/internal/httpapi"
+	"threadsmith/tracker/internal/polled"
 )
 
 type user struct {

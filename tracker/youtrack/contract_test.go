@@ -4,9 +4,9 @@ import (
 	"testing"
 
 	"threadsmith/config"
+	"threadsmith/internal/fake/youtracktest"
 	"threadsmith/tracker/trackertest"
 	"threadsmith/tracker/youtrack"
-	"threadsmith/tracker/youtrack/youtracktest"
 )
 
 func fresh(t *testing.T) *youtracktest.Server {

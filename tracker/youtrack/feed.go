@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/polled"
+	"threadsmith/tracker/internal/polled"
 )
 
 const (
@@ -113,7 +113,8 @@ func (y *YouTrack) cold(ctx context.Context, label string) (changes tracker.Chan
 			if err != nil {
 				return changes, err
 			}
-			if found.Key, err = y.key.ID(found.Key); err == nil {
+			found.Key, err = y.key.ID(found.Key)
+			if err == nil {
 				issues[found.Key] = found
 			}
 		}

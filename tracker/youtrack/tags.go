@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/polled"
+	"threadsmith/tracker/internal/polled"
 )
 
 type tag struct {
@@ -61,7 +61,8 @@ func (y *YouTrack) tag(ctx context.Context, name string) (entity, error) {
 	made, err := y.post(ctx, path, shared)
 	if err != nil && len(tags) == 0 {
 		// Another process may have been quicker.
-		if tags, _ = y.findTags(ctx, name); len(tags) > 0 {
+		tags, _ = y.findTags(ctx, name)
+		if len(tags) > 0 {
 			return entity{ID: tags[0].ID}, nil
 		}
 	}

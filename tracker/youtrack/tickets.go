@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/polled"
+	"threadsmith/tracker/internal/polled"
 )
 
 const (
@@ -137,7 +137,8 @@ func (y *YouTrack) ownVisibility(p project) (visibility, error) {
 
 // issue refuses one that has moved to another project, which YouTrack finds by its old id.
 func (y *YouTrack) issue(ctx context.Context, id, wanted string) (found issue, err error) {
-	if id, err = y.key.ID(id); err != nil {
+	id, err = y.key.ID(id)
+	if err != nil {
 		return found, err
 	}
 	if err := y.get(ctx, "issues/"+url.PathEscape(id), fields(wanted), &found); err != nil {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/polled"
+	"threadsmith/tracker/internal/polled"
 )
 
 const (
@@ -55,7 +55,8 @@ func (y *YouTrack) Create(ctx context.Context, draft tracker.Draft) (tracker.Tic
 		return tracker.Ticket{}, err
 	}
 	var found issue
-	if err = y.get(ctx, "issues/"+created.ID, fields(ticketFields), &found); err == nil {
+	err = y.get(ctx, "issues/"+created.ID, fields(ticketFields), &found)
+	if err == nil {
 		found.Key, err = y.key.ID(found.Key)
 	}
 	if err != nil {

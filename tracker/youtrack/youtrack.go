@@ -19,8 +19,8 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/tracker"
-	"threadsmith/tracker/httpapi"
-	"threadsmith/tracker/polled"
+	"threadsmith/tracker/internal/httpapi"
+	"threadsmith/tracker/internal/polled"
 )
 
 // YouTrack is one project on one server.

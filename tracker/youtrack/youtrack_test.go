@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"threadsmith/internal/fake/youtracktest"
 	"threadsmith/tracker"
 	"threadsmith/tracker/trackertest"
-	"threadsmith/tracker/youtrack/youtracktest"
 )
 
 func TestTheTeamCanUseTheBridgesTags(t *testing.T) {

@@ -1,0 +1,147 @@
+package jiratest
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"threadsmith/internal/fake/polledtest"
+)
+
+const timeLayout = "2006-01-02T15:04:05.000-0700"
+
+var accountZone = time.FixedZone("Asia/Tokyo", 9*60*60)
+
+func stamp(at time.Time) string { return at.In(accountZone).Format(timeLayout) }
+
+func (s *Server) onTicket(handle func(call, *polledtest.Ticket) (int, any)) handler {
+	return func(c call) (int, any) {
+		ticket := s.Find(c.PathValue("issueIdOrKey"))
+		if ticket == nil || c.who == nil {
+			return refuse(http.StatusNotFound, "Issue does not exist or you do not have permission to see it.")
+		}
+		return handle(c, ticket)
+	}
+}
+
+func (s *Server) serverInfo(call) (int, any) {
+	return http.StatusOK, object{"baseUrl": s.URL}
+}
+
+var issueTypes = []string{"Sub-task", "Bug", "Task", "Story"}
+
+func (s *Server) project(c call) (int, any) {
+	if c.who == nil || c.PathValue("projectIdOrKey") != polledtest.Project {
+		return refuse(http.StatusNotFound, "No project could be found with that key.")
+	}
+	kind := "software"
+	if s.ServiceDesk {
+		kind = "service_desk"
+	}
+	return http.StatusOK, object{"key": polledtest.Project, "projectTypeKey": kind, "issueTypes": polledtest.Each(issueTypes, func(name string) object {
+		return object{"id": strconv.Itoa(slices.Index(issueTypes, name)), "name": name, "subtask": name == "Sub-task"}
+	})}
+}
+
+func status(name string) object {
+	category := "indeterminate"
+	if polledtest.IsDone(name) {
+		category = "done"
+	}
+	return object{"name": name, "statusCategory": object{"key": category}}
+}
+
+func (s *Server) text(stored string) any {
+	switch {
+	case stored == "":
+		return nil
+	case s.cloud:
+		return json.RawMessage(stored)
+	}
+	return stored
+}
+
+func (s *Server) issue(c call, ticket *polledtest.Ticket) (int, any) {
+	return http.StatusOK, s.show(c, ticket, false)
+}
+
+// show has only the fields that were asked for.
+func (s *Server) show(c call, t *polledtest.Ticket, inSearch bool) object {
+	fields := object{}
+	for field := range strings.SplitSeq(c.query("fields"), ",") {
+		switch field {
+		case "summary":
+			fields[field] = t.Title
+		case "description":
+			fields[field] = s.text(t.Description)
+		case "labels":
+			fields[field] = append([]string{}, t.Labels...)
+		case "components":
+			fields[field] = polledtest.Each(t.Components, name)
+		case "issuetype":
+			fields[field] = name(t.Type)
+		case "status":
+			fields[field] = status(t.Status)
+		case "reporter":
+			fields[field] = s.person(t.Author)
+		case "updated":
+			fields[field] = stamp(t.Updated)
+		case "security":
+			fields[field] = nil
+			if t.Confidential {
+				fields[field] = name("Staff only")
+			}
+		case "issuelinks":
+			fields[field] = polledtest.Each(t.Links, func(number int) object {
+				return object{"type": name("Relates"), "outwardIssue": object{"key": s.Tickets[number-1].Key()}}
+			})
+		case "comment":
+			fields[field] = s.embedded(c, t, inSearch)
+		}
+	}
+	return object{"id": idOf(t.Number), "key": t.Key(), "fields": fields}
+}
+
+func visible(c call, ticket *polledtest.Ticket) []polledtest.Comment {
+	return slices.DeleteFunc(slices.Clone(ticket.Comments), func(comment polledtest.Comment) bool { return comment.Deleted || !c.who.Sees(comment) })
+}
+
+// embedded is cut on Cloud, to the newest comments.
+func (s *Server) embedded(c call, ticket *polledtest.Ticket, inSearch bool) object {
+	all := visible(c, ticket)
+	start := 0
+	if s.cloud && inSearch {
+		start = max(len(all)-20, 0)
+	} else if s.cloud {
+		start = max(len(all)-100, 0)
+	}
+	return s.commentPage(all[start:], start, len(all), false)
+}
+
+func (s *Server) comments(c call, ticket *polledtest.Ticket) (int, any) {
+	all := visible(c, ticket)
+	start, _ := strconv.Atoi(c.query("startAt"))
+	return http.StatusOK, s.commentPage(polledtest.Page(all, c.query("startAt"), c.query("maxResults"), 50, s.most(100)), start, len(all), c.query("expand") == "properties")
+}
+
+func (s *Server) commentPage(page []polledtest.Comment, start, total int, properties bool) object {
+	return object{"startAt": start, "maxResults": len(page), "total": total, "comments": polledtest.Each(page, func(c polledtest.Comment) object { return s.comment(c, properties) })}
+}
+
+func (s *Server) comment(c polledtest.Comment, properties bool) object {
+	shown := object{"id": idOf(c.Number), "author": s.person(c.Author), "body": s.text(c.Body), "created": stamp(c.Created), "updated": stamp(cmp.Or(c.Edited, c.Created))}
+	if s.cloud {
+		shown["jsdPublic"] = !c.Internal
+	}
+	if properties && s.ServiceDesk {
+		shown["properties"] = []object{{"key": "sd.public.comment", "value": object{"internal": c.Internal}}}
+	}
+	if c.Group != "" {
+		shown["visibility"] = object{"type": "group", "value": c.Group}
+	}
+	return shown
+}

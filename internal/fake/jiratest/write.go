@@ -1,0 +1,177 @@
+package jiratest
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"threadsmith/internal/fake/polledtest"
+	"threadsmith/tracker"
+)
+
+type reference struct{ ID, Key, Name string }
+
+const maxText = 32767
+
+func length(text string) int { return len(utf16.Encode([]rune(text))) }
+
+// stored checks a text field as Jira does.
+func (s *Server) stored(field json.RawMessage) (string, error) {
+	text := string(field)
+	var wiki string
+	switch isWiki := json.Unmarshal(field, &wiki) == nil; {
+	case len(field) == 0:
+	case isWiki == s.cloud:
+		return "", errors.New("the text is not in this server's format")
+	case isWiki:
+		text = wiki
+	case length(text) <= maxText:
+		if err := s.adf.Check(field); err != nil {
+			s.T.Errorf("%.500s is not valid ADF: %.500v", field, err)
+		}
+	}
+	if length(text) > maxText {
+		return "", errors.New("CONTENT_LIMIT_EXCEEDED")
+	}
+	return text, nil
+}
+
+func hasSpace(label string) bool { return strings.Contains(label, " ") }
+
+func (s *Server) create(c call) (int, any) {
+	var body struct {
+		Fields struct {
+			Project, IssueType reference
+			Summary            string
+			Description        json.RawMessage
+			Labels             []string
+		}
+	}
+	if err := c.decode(&body); err != nil || c.who == nil || body.Fields.Project.Key != polledtest.Project {
+		return refuseField("project", "valid project is required")
+	}
+	fields := body.Fields
+	kind, _ := strconv.Atoi(fields.IssueType.ID)
+	description, err := s.stored(fields.Description)
+	switch {
+	case err != nil:
+		return refuseField("description", err.Error())
+	case kind < 1 || kind >= len(issueTypes):
+		return refuseField("issuetype", "valid issue type is required")
+	case fields.Summary == "" || length(fields.Summary) > 255 || strings.Contains(fields.Summary, "\n"):
+		return refuseField("summary", "The summary must be one line of at most 255 characters.")
+	case slices.ContainsFunc(fields.Labels, hasSpace):
+		return refuseField("labels", "A label cannot contain spaces.")
+	}
+	ticket := s.Add(c.who, tracker.Draft{Title: fields.Summary, Description: description, Labels: fields.Labels})
+	ticket.Type = issueTypes[kind]
+	return http.StatusCreated, object{"id": idOf(ticket.Number), "key": ticket.Key()}
+}
+
+func (s *Server) edit(c call, ticket *polledtest.Ticket) (int, any) {
+	var body struct {
+		Update struct {
+			Labels []struct{ Add, Remove string }
+		}
+	}
+	if err := c.decode(&body); err != nil {
+		return refuse(http.StatusBadRequest, "%v", err)
+	}
+	labels := slices.Clone(ticket.Labels)
+	for _, step := range body.Update.Labels {
+		if hasSpace(step.Add) {
+			return refuseField("labels", "A label cannot contain spaces.")
+		}
+		labels = slices.DeleteFunc(labels, func(label string) bool { return label == step.Add || label == step.Remove })
+		if step.Add != "" {
+			labels = append(labels, step.Add)
+		}
+	}
+	ticket.Labels = labels
+	s.Record(polledtest.Labelled, ticket)
+	return http.StatusNoContent, nil
+}
+
+func (s *Server) addComment(c call, ticket *polledtest.Ticket) (int, any) {
+	var body struct {
+		Body       json.RawMessage
+		Properties []struct {
+			Key   string
+			Value struct{ Internal bool }
+		}
+	}
+	if err := c.decode(&body); err != nil {
+		return refuse(http.StatusBadRequest, "%v", err)
+	}
+	text, err := s.stored(body.Body)
+	if err != nil {
+		return refuseField("comment", err.Error())
+	}
+	comment := polledtest.Comment{Author: c.who, Body: text}
+	for _, property := range body.Properties {
+		comment.Internal = comment.Internal || s.ServiceDesk && property.Key == "sd.public.comment" && property.Value.Internal
+	}
+	return http.StatusCreated, s.comment(s.Append(ticket, comment), false)
+}
+
+// transitions are not named as their statuses are, and those that resolve a ticket need a resolution.
+func (s *Server) transitions(c call, ticket *polledtest.Ticket) (int, any) {
+	var offered []object
+	for i, name := range polledtest.Statuses() {
+		way := object{"id": strconv.Itoa(i), "name": "Step " + strconv.Itoa(i), "to": status(name)}
+		if polledtest.IsDone(name) && c.query("expand") == "transitions.fields" {
+			way["fields"] = object{"resolution": object{
+				"required": true, "name": "Resolution", "key": "resolution", "operations": []string{"set"}, "schema": object{"type": "resolution"},
+				"allowedValues": []object{{"id": "1", "name": "Duplicate"}, {"id": "2", "name": "Fixed"}},
+			}}
+		}
+		if name != ticket.Status {
+			offered = append(offered, way)
+		}
+	}
+	return http.StatusOK, object{"transitions": offered}
+}
+
+func (s *Server) transition(c call, ticket *polledtest.Ticket) (int, any) {
+	var body struct {
+		Transition reference
+		Fields     struct{ Resolution reference }
+	}
+	malformed := c.decode(&body)
+	chosen, err := strconv.Atoi(body.Transition.ID)
+	statuses := polledtest.Statuses()
+	if malformed != nil || err != nil || chosen >= len(statuses) || statuses[chosen] == ticket.Status {
+		return refuse(http.StatusBadRequest, "The transition is not valid for this issue.")
+	}
+	if polledtest.IsDone(statuses[chosen]) != (body.Fields.Resolution.ID == "2") {
+		return refuseField("resolution", "The resolution is missing, wrong or not on the screen.")
+	}
+	ticket.Status = statuses[chosen]
+	s.Record(polledtest.Updated, ticket)
+	return http.StatusNoContent, nil
+}
+
+func (s *Server) linkTypes(call) (int, any) {
+	return http.StatusOK, object{"issueLinkTypes": []object{
+		{"id": "1", "name": "Blocks", "inward": "is blocked by", "outward": "blocks"},
+		{"id": "2", "name": "Relates", "inward": "relates to", "outward": "relates to"},
+	}}
+}
+
+// link makes a second link of one that exists the other way round.
+func (s *Server) link(c call) (int, any) {
+	var body struct{ Type, InwardIssue, OutwardIssue reference }
+	err := c.decode(&body)
+	from, to := s.Find(body.InwardIssue.Key), s.Find(body.OutwardIssue.Key)
+	if err != nil || c.who == nil || from == nil || to == nil || body.Type.Name != "Relates" {
+		return refuse(http.StatusNotFound, "The issue or the link type does not exist.")
+	}
+	from.Links, to.Links = append(from.Links, to.Number), append(to.Links, from.Number)
+	s.Record(polledtest.Updated, from)
+	s.Record(polledtest.Updated, to)
+	return http.StatusCreated, nil
+}

@@ -1,0 +1,50 @@
+// Package plaintext shortens, tidies and words text that is not Markdown: titles, logs, prompts and terminal output.
+package plaintext
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Clip shortens text to about limit bytes, and shows that it did.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit] + "…"
+}
+
+// Printable drops the characters that could steer a terminal or reorder a line.
+// Dropping them can join the halves of a secret, so mask secrets afterwards.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return -1
+		}
+		return r
+	}, text)
+}
+
+// OneLine turns every run of white space into one space.
+func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// Plural writes a count with its noun, as in "1 file" and "2 files".
+func Plural(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+// Bullets writes lines as a list.
+func Bullets(lines []string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	return "- " + strings.Join(lines, "\n- ")
+}

@@ -1,0 +1,21 @@
+package tracker
+
+import (
+	"errors"
+	"net/url"
+)
+
+// Adapters wrap these errors, so that callers can tell what a failure means without knowing the service.
+var (
+	// ErrNotFound is about a ticket or pull request that does not exist.
+	ErrNotFound = errors.New("not found")
+	// ErrRefused means that the service turned the request itself down, so repeating it will not help.
+	ErrRefused = errors.New("the service refused the request")
+	// ErrUnavailable means that the service is failing, busy or at its rate limit.
+	ErrUnavailable = errors.New("the service is unavailable")
+)
+
+// IsTemporary reports whether the same request may well succeed later.
+func IsTemporary(err error) bool {
+	return errors.Is(err, ErrUnavailable) || errors.As(err, new(*url.Error))
+}

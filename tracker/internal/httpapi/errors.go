@@ -1,0 +1,66 @@
+package httpapi
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"threadsmith/tracker"
+)
+
+// StatusError is a request that the service refused.
+type StatusError struct {
+	Status       int
+	Method, Path string
+	Message      string
+}
+
+func (e *StatusError) Error() string {
+	advice := ""
+	if e.Status == http.StatusUnauthorized {
+		advice = "; the token is wrong or has expired"
+	}
+	return fmt.Sprintf("%s %s: %d %.300s%s", e.Method, e.Path, e.Status, strings.Join(strings.Fields(e.Message), " "), advice)
+}
+
+// Is gives the status the meaning that package tracker has for it.
+func (e *StatusError) Is(target error) bool {
+	switch e.Status {
+	case http.StatusNotFound:
+		return target == tracker.ErrNotFound
+	case http.StatusBadRequest, http.StatusForbidden, http.StatusMethodNotAllowed,
+		http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
+		return target == tracker.ErrRefused
+	case http.StatusConflict:
+		return target == tracker.ErrUnavailable
+	}
+	return e.Status >= http.StatusInternalServerError && target == tracker.ErrUnavailable
+}
+
+// Explain adds the request and status to a library's error.
+func Explain(resp *http.Response, err error) error {
+	if err == nil || resp == nil {
+		return err
+	}
+	if resp.StatusCode < http.StatusMultipleChoices {
+		return fmt.Errorf("%s %s: unexpected reply: %w", resp.Request.Method, resp.Request.URL.Path, err)
+	}
+	return &StatusError{resp.StatusCode, resp.Request.Method, resp.Request.URL.Path, err.Error()}
+}
+
+// HasStatus reports whether err is a refusal with that status.
+func HasStatus(err error, status int) bool {
+	refusal, ok := errors.AsType[*StatusError](err)
+	return ok && refusal.Status == status
+}
+
+// ServerTime is the service's clock at a reply, which is what its timestamps follow.
+func ServerTime(resp *http.Response) (time.Time, error) {
+	now, err := http.ParseTime(resp.Header.Get("Date"))
+	if err != nil {
+		return now, fmt.Errorf("the reply to %s has no usable Date header", resp.Request.URL.Path)
+	}
+	return now, nil
+}

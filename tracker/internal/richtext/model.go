@@ -1,0 +1,129 @@
+package richtext
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+type kind int
+
+const (
+	paragraph kind = iota
+	heading
+	code
+	quote
+	bullets
+	numbers
+	item
+	table
+	row
+	cell
+	rule
+	fold
+)
+
+// block is one element of a document.
+type block struct {
+	kind kind
+	// number is a heading's level, or where a numbered list starts.
+	number int
+	// text is a code block's content, or a fold's title.
+	text     string
+	language string
+	// spans are the content of a paragraph or heading.
+	spans    []span
+	children []*block
+}
+
+type style uint8
+
+const (
+	struck style = 1 << iota
+	linked
+	bold
+	italic
+	mono
+)
+
+// span is a stretch of text in one style. A newline in it breaks the line.
+type span struct {
+	text  string
+	style style
+	// href is where a linked span leads. It is empty for what is not on the web.
+	href string
+}
+
+func (s span) has(style style) bool { return s.style&style != 0 }
+
+var webAddress = regexp.MustCompile(`(?i)^https?://[^\s<>]+$`)
+
+func (s span) linkedTo(href string) span {
+	s.style |= linked
+	s.href = ""
+	if webAddress.MatchString(href) {
+		s.href = href
+	}
+	return s
+}
+
+func plain(spans ...span) *block { return &block{kind: paragraph, spans: spans} }
+
+// standIn names something that is shown but is not text.
+func standIn(name string) span { return span{text: name, style: linked} }
+
+// mention is one word whatever the name holds, so that a marker may follow it.
+func mention(name string) string {
+	letters := []rune(strings.Map(func(r rune) rune {
+		if !isWordy(r) {
+			return -1
+		}
+		return r
+	}, name))
+	if len(letters) == 0 {
+		return "@someone"
+	}
+	return "@" + string(letters[:min(len(letters), 40)])
+}
+
+func isWordy(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
+
+var (
+	paleName = regexp.MustCompile(`^(?:\w*white\w*|transparent|snow|ivory|azure|mintcream|#[ef]{3}|#(?:[ef][0-9a-f]){3}|#[0-9a-f]{3}0|#[0-9a-f]{6}0[0-9a-f])$`)
+	rgb      = regexp.MustCompile(`^rgba?\((\d+),(\d+),(\d+)(?:,([\d.]+))?\)$`)
+)
+
+// unseen reports whether text of that colour vanishes into a white page.
+func unseen(colour string) bool {
+	colour = strings.ToLower(strings.ReplaceAll(colour, " ", ""))
+	parts := rgb.FindStringSubmatch(colour)
+	if parts == nil {
+		return paleName.MatchString(colour)
+	}
+	value := func(i int) float64 {
+		number, _ := strconv.ParseFloat(parts[i], 64)
+		return number
+	}
+	return min(value(1), value(2), value(3)) >= 0xe0 || parts[4] != "" && value(4) < 0.1
+}
+
+// allSpans returns the text of blocks as one line.
+func allSpans(blocks []*block, depth int) []span {
+	var spans []span
+	for _, b := range blocks {
+		if len(spans) > 0 {
+			spans = append(spans, span{text: " "})
+		}
+		switch {
+		case b.kind == code:
+			spans = append(spans, span{text: b.text, style: mono})
+		case depth < maxDepth:
+			spans = append(append(spans, b.spans...), allSpans(b.children, depth+1)...)
+		}
+	}
+	for i := range spans {
+		spans[i].text = strings.ReplaceAll(spans[i].text, "\n", " ")
+	}
+	return spans
+}
