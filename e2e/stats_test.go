@@ -10,15 +10,30 @@ import (
 
 	"threadsmith/internal/fake/githubtest"
 	"threadsmith/internal/fake/localtest"
-	"threadsmith/internal/stats"
-	"threadsmith/markers"
 	"threadsmith/tracker"
 	"threadsmith/tracker/trackertest"
 )
 
-func (w *world) stats() stats.Summary {
+// projectStats is part of what stats prints as JSON.
+type projectStats struct {
+	States    map[string]int
+	FirstTime share `json:"approved_first_time"`
+	NoRepair  share `json:"merged_without_repair"`
+	Cost      struct {
+		USD       *float64 `json:"known_usd"`
+		PerMerged *float64 `json:"per_merged_pr_usd"`
+	}
+	Failures []struct {
+		Reason string
+		Count  int
+	}
+}
+
+type share struct{ Count, Of int }
+
+func (w *world) stats() projectStats {
 	w.Helper()
-	return decode[struct{ Projects []stats.Summary }](w, "stats").Projects[0]
+	return decode[struct{ Projects []projectStats }](w, "stats").Projects[0]
 }
 
 func TestStats(t *testing.T) {
@@ -44,9 +59,9 @@ func TestStats(t *testing.T) {
 	w.fails("scan")
 	w.fails("scan")
 	summary := w.stats()
-	equal(w, "states", fmt.Sprint(summary.States), fmt.Sprint(map[markers.Phase]int{"approved": 1, "done": 2}))
-	equal(w, "approved first time", summary.FirstTime, stats.Share{Count: 2, Of: 3})
-	equal(w, "merged with no repair", summary.NoRepair, stats.Share{Count: 1, Of: 2})
+	equal(w, "states", fmt.Sprint(summary.States), fmt.Sprint(map[string]int{"approved": 1, "done": 2}))
+	equal(w, "approved first time", summary.FirstTime, share{Count: 2, Of: 3})
+	equal(w, "merged with no repair", summary.NoRepair, share{Count: 1, Of: 2})
 	equal(w, "cost per merged PR", *summary.Cost.PerMerged, 0.75)
 	equal(w, "failures", summary.Failures[0].Count, 2)
 	w.has(summary.Failures[0].Reason, "The forge job failed")
