@@ -118,7 +118,7 @@ func TestACommitIsNotRepeatedForALostReply(t *testing.T) {
 }
 
 func TestAPersonsPushDuringARunSurvives(t *testing.T) {
-	w := on(t, "gitea")
+	w := on(t, "local")
 	w.agent.does("address", "hold; "+obeys, obeys)
 	k := w.forged()
 	k.remark(writer, 1, "CHANGE this")
@@ -148,12 +148,12 @@ func TestAMergeDuringARunStrandsTheWork(t *testing.T) {
 }
 
 func TestNoAgentWritesToAPullRequestWithoutAnApproval(t *testing.T) {
-	w := on(t, "gitea")
+	w := on(t, "local")
 	w.agent.does("review", objects)
 	k := w.open("Greet")
 	k.say("[PLAN] Greet.\n\n## Acceptance\n- Unapproved.\n  ```sh\n  false\n  ```")
 	w.push(trunk, "work", files{k.file(): "hello\n"})
-	w.startAs(ciBot, "post", k.id, "forged", "work").exits(0)
+	w.run("post", k.id, "forged", "work", "--as", string(ciBot))
 	k.remark(writer, 1, "CHANGE this")
 	w.scan()
 	w.has(k.shows("FORGED REVIEW"), "[REVIEW] Hold")

@@ -14,7 +14,7 @@ import (
 )
 
 func TestQuestionsAndRedrafts(t *testing.T) {
-	w := on(t, "gitea")
+	w := on(t, "local").set("trust", "{approvers: [writer], bots: ["+string(ciBot)+"]}")
 	w.agent.does("plan", says(`{"question": "In which language?"}`), plans)
 	k := ticket{w, w.desk.Open(stranger, tracker.Draft{Title: "Greet", Description: "Say hello. <!-- HIDDEN -->"})}
 	w.desk.Comment(stranger, k.id, "[START] AUTHOR-SAYS")

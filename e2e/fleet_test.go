@@ -54,7 +54,7 @@ func TestAFleetOutlivesAWorker(t *testing.T) {
 }
 
 func TestAFleetOutlivesTemporalsDatabase(t *testing.T) {
-	w := on(t, "gitea")
+	w := on(t, "github")
 	w.top["concurrency"] = "1"
 	w.agent.does("forge", holdsOnce+forges).does("review", holdsOnce+accepts)
 	running, waiting := w.approved(), w.approved()

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"threadsmith/internal/fake/jiratest"
-	"threadsmith/internal/fake/localtest"
 	"threadsmith/internal/fake/polledtest"
 	"threadsmith/internal/git"
 	"threadsmith/tracker"
@@ -56,9 +55,9 @@ func newFrozenWorld(t testing.TB, kind string) *world {
 	var w *world
 	switch kind {
 	case "jira-cloud":
-		w = newWorld(t, jiratest.NewCloud(t), localtest.New(t)).set("trust", "{approvers: ["+polledtest.Approvers+"]}")
+		w = newOfficeWorld(t, jiratest.NewCloud(t), "local")
 	case "jira-data-center":
-		w = newWorld(t, jiratest.NewDataCenter(t), localtest.New(t)).set("trust", "{approvers: ["+polledtest.Approvers+"]}")
+		w = newOfficeWorld(t, jiratest.NewDataCenter(t), "local")
 	default:
 		s := newService(t, kind)
 		w = newWorld(t, s, s).set("trust", "{approvers: [writer]}")

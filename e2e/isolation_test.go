@@ -66,7 +66,7 @@ for key in core.fsmonitor filter.trap.clean filter.trap.smudge diff.trap.textcon
 
 func TestTheModelKeyGoesNowhere(t *testing.T) {
 	const key = "sk-made-up-9f8e7d6c5b4a39281706"
-	w := on(t, "gitea").boxed()
+	w := on(t, "local").boxed()
 	w.env = append(w.env, "MODEL_KEY="+key)
 	w.set("agent", strings.Replace(w.agent.config(), "{", "{env: [MODEL_KEY], ", 1)).set("gates", `[{run: 'test -z "$MODEL_KEY"'}]`)
 	w.agent.does("forge",

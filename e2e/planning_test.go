@@ -223,7 +223,21 @@ func TestARetryStartsFromTheHandoff(t *testing.T) {
 	w.has(w.agent.prompt("forge", k.id, 2), "An earlier try ended", "FIRST-TROUBLE")
 }
 
-func TestThreePartsMergeInOrder(t *testing.T) {
+// approvedInThreeParts has the first ticket planned as parts that are listed out of order.
+func (w *world) approvedInThreeParts() ticket {
+	w.Helper()
+	split := says(`{"goal": "THE-WHOLE-GOAL", "acceptance": [{"text": "All greet."}], "parts": [
+		{"title": "Last", "body": "Third.", "after": [1, 2]},
+		{"title": "First", "body": "First."},
+		{"title": "Middle", "body": "Second.", "after": [1]}]}`)
+	w.agent.does("plan", "if [ $THREADSMITH_TICKET = 1 ]; then\n"+split+"\nelse\n"+plans+"\nfi")
+	parent := w.open("Greet everyone")
+	w.scan()
+	parent.say("[APPROVE] THE-PARENTS-NOTE")
+	return parent
+}
+
+func TestAnInterruptedSplitMakesEachPartOnce(t *testing.T) {
 	t.Parallel()
 	server := giteatest.NewLean(t)
 	var created atomic.Int32
@@ -240,11 +254,7 @@ func TestThreePartsMergeInOrder(t *testing.T) {
 		})
 	})
 	w := newWorld(t, server, server)
-	w.agent.does("plan", "if [ $THREADSMITH_TICKET = 1 ]; then\n"+says(`{"goal": "THE-WHOLE-GOAL", "acceptance": [{"text": "All greet."}], "parts": [
-		{"title": "Last", "body": "Third.", "after": [1, 2]}, {"title": "First", "body": "First."}, {"title": "Middle", "body": "Second.", "after": [1]}]}`)+"\nelse\n"+plans+"\nfi")
-	parent := w.open("Greet everyone")
-	w.scan()
-	parent.say("[APPROVE] THE-PARENTS-NOTE")
+	parent := w.approvedInThreeParts()
 	scan := w.start("scan")
 	<-secondMade
 	scan.kill()
@@ -252,7 +262,15 @@ func TestThreePartsMergeInOrder(t *testing.T) {
 	w.scan()
 	w.has(parent.shows("PLAN SPLIT"), "#2 First", "#3 Middle, after #2", "#4 Last, after #2, #3")
 	equal(w, "tickets made", created.Load(), 3)
+	ticket{w, "2"}.shows("NOTE PLAN")
+	ticket{w, "3"}.shows("NOTE")
+	ticket{w, "4"}.shows("NOTE")
+}
 
+func TestThreePartsMergeInOrder(t *testing.T) {
+	w := on(t, "local")
+	parent := w.approvedInThreeParts()
+	w.scan()
 	parts := []ticket{{w, "2"}, {w, "3"}, {w, "4"}}
 	for i, part := range parts {
 		part.shows("NOTE PLAN")

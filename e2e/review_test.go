@@ -49,7 +49,7 @@ func TestFindingsAreRepairedAndAccountedFor(t *testing.T) {
 }
 
 func TestAReviewerThatIsNeverContentStopsAtTheLimit(t *testing.T) {
-	w := on(t, "gitea").limit("repairs: 2")
+	w := on(t, "local").limit("repairs: 2")
 	w.agent.does("review", objects)
 	k := w.approved()
 	w.forgetful = true
@@ -65,7 +65,7 @@ func TestAReviewerThatIsNeverContentStopsAtTheLimit(t *testing.T) {
 }
 
 func TestARefusalWaitsForAPerson(t *testing.T) {
-	w := on(t, "gitea")
+	w := on(t, "local")
 	w.agent.does("review", says(`{"refuse": "Greetings belong in the template."}`))
 	k := w.forged()
 	w.has(k.shows("FORGED REVIEW"), "[REVIEW] Refuse", "belong in the template")
@@ -107,7 +107,7 @@ func TestWhichBasesAreWaitedFor(t *testing.T) {
 }
 
 func TestAVerdictFollowsARerunOfCI(t *testing.T) {
-	w := on(t, "gitea").set("forge", "external")
+	w := on(t, "github").set("forge", "external")
 	k := w.approved()
 	head := w.push(trunk, "work", files{k.file(): "hello"})
 	_, url := w.forge.Propose(writer, tracker.Proposal{Title: "Greet", Branch: "work", Base: trunk})
@@ -122,7 +122,7 @@ func TestAVerdictFollowsARerunOfCI(t *testing.T) {
 }
 
 func TestAPersonsCommitIsCheckedAndReviewed(t *testing.T) {
-	w := on(t, "gitea").set("gates", `[{name: clean, run: "! test -e junk.txt"}]`).set("autonomy", "ask")
+	w := on(t, "local").set("gates", `[{name: clean, run: "! test -e junk.txt"}]`).set("autonomy", "ask")
 	k := w.forged()
 	head := w.push(k.pull().Branch, k.pull().Branch, files{"junk.txt": "x"})
 	w.scan()
@@ -167,7 +167,7 @@ func TestAMergeBringsOtherPullRequestsIntoConflict(t *testing.T) {
 }
 
 func TestALargeDiffIsReviewedInParts(t *testing.T) {
-	w := on(t, "gitea").limit("context: 30000")
+	w := on(t, "local").limit("context: 30000")
 	w.agent.does("forge", `seq 1 2500 >a.txt; seq 5001 9000 >b.txt; seq 1 90000 >huge.txt; `+summary)
 	k := w.open("Count")
 	k.say("[PLAN] Count.")

@@ -107,7 +107,7 @@ func TestWebhooksNeedASecret(t *testing.T) {
 }
 
 func TestAStopEndsTheRunningAgent(t *testing.T) {
-	w := on(t, "gitea")
+	w := on(t, "local")
 	w.top["concurrency"] = "5"
 	w.agent.does("forge", writes+"hold; "+summary)
 	stops := []func(k ticket){

@@ -39,17 +39,31 @@ func inEachOffice(t *testing.T, host string, scenario func(*world, office)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			desk := open(t)
-			scenario(newWorld(t, desk, newService(t, host)).set("trust", "{approvers: ["+polledtest.Approvers+"]}"), desk)
+			scenario(newOfficeWorld(t, desk, host), desk)
 		})
 	}
 }
 
+// newOfficeWorld names the approvers, because such a tracker cannot tell who may write to the code.
+func newOfficeWorld(t testing.TB, desk office, host string) *world {
+	return newWorld(t, desk, newService(t, host)).set("trust", "{approvers: ["+polledtest.Approvers+"]}")
+}
+
+func wholeLoopWithStatuses(w *world, desk office) {
+	w.set("status", fmt.Sprintf("{approved: %q, forged: %q, done: %q}", polledtest.InProgress, polledtest.InReview, polledtest.Done))
+	wholeLoop(w)
+	equal(w, "status", desk.Status(w.status()[0].ID), polledtest.Done)
+}
+
+func TestWholeLoopWithTicketsElsewhere(t *testing.T) {
+	inEachOffice(t, "local", wholeLoopWithStatuses)
+}
+
+// One tracker is enough on real Gitea, because a host is never told which tracker holds the tickets.
 func TestTicketsElsewhereReachGitea(t *testing.T) {
-	inEachOffice(t, "gitea", func(w *world, desk office) {
-		w.set("status", fmt.Sprintf("{approved: %q, forged: %q, done: %q}", polledtest.InProgress, polledtest.InReview, polledtest.Done))
-		wholeLoop(w)
-		equal(w, "status", desk.Status(w.status()[0].ID), polledtest.Done)
-	})
+	t.Parallel()
+	desk := jiratest.NewCloud(t)
+	wholeLoopWithStatuses(newOfficeWorld(t, desk, "gitea"), desk)
 }
 
 func TestAnyTrackerPairsWithAnyHost(t *testing.T) {

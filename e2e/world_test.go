@@ -52,7 +52,8 @@ func newService(t testing.TB, kind string) service {
 	return localtest.New(t)
 }
 
-// on starts a parallel test on one kind of service.
+// on starts a parallel test on one kind of service. A scenario costs several times as much on "gitea" as on "local",
+// so real Gitea is for the whole loop and for what depends on how Gitea behaves.
 func on(t *testing.T, kind string) *world {
 	t.Parallel()
 	s := newService(t, kind)
