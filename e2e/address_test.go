@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -49,7 +48,8 @@ func TestEachCommentGetsItsDue(t *testing.T) {
 		w.agent.does("forge", tenLines).does("address", obeys).does("repair", summary)
 		k := w.forged()
 		forged := k.pull()
-		for i, body := range []string{"CHANGE this", "Also ELSEWHERE", "Edit the WORKFLOW", "A QUESTION", "Just CHAT", "Nice! 👍", "CHANGE, resolved"} {
+		remarks := []string{"CHANGE this", "Also ELSEWHERE", "Edit the WORKFLOW", "A QUESTION", "Just CHAT", "Nice! 👍", "CHANGE, resolved"}
+		for i, body := range remarks {
 			k.remark(writer, i+1, body)
 		}
 		w.forge.Resolve(forged.ID, k.discussion("CHANGE, resolved"))
@@ -65,9 +65,11 @@ func TestEachCommentGetsItsDue(t *testing.T) {
 		w.has(allSaid(w.feedback(forged.ID)), commits[2])
 		w.has(k.replies("Edit the WORKFLOW"), "No commit was made", ".gitlab-ci.yml")
 		w.has(k.replies("A QUESTION"), "polite")
-		equal(w, "other replies", k.replies("Just CHAT")+k.replies("Nice! 👍")+k.replies("CHANGE, resolved")+k.replies("CHANGE, says a stranger"), "")
+		for _, unanswered := range []string{"Just CHAT", "Nice! 👍", "CHANGE, resolved", "CHANGE, says a stranger"} {
+			equal(w, "replies to "+unanswered, k.replies(unanswered), "")
+		}
 
-		w.forgetful = true
+		w.dropState = true
 		w.has(w.scan(), "Nothing to do")
 		equal(w, "runs", w.agent.runs("address"), 6)
 
@@ -106,11 +108,14 @@ func TestACommitIsNotRepeatedForALostReply(t *testing.T) {
 	w.fails("scan")
 	equal(w, "pushes: the claim, the batch and the release", pushes.Load(), 3)
 	down.Store(false)
-	w.forgetful = true
+	w.dropState = true
 
 	// A person squashes the branch before the replies are written.
 	pull := k.pull()
-	squashed := w.git("-c", "alias.squash=!"+fmt.Sprintf("c=$(git log --format=%%B -2 %[2]s | git commit-tree -p %[1]s %[2]s^{tree}) && git push -qf %[3]s $c:refs/heads/%[4]s && echo $c", trunk, pull.Head, w.forge.Remote(), pull.Branch), "squash")
+	git := w.clone()
+	messages := git("log", "--format=%B", "-2", pull.Head)
+	squashed := git("commit-tree", "-p", trunk, "-m", messages, pull.Head+"^{tree}")
+	git("push", "--quiet", "--force", "origin", squashed+":refs/heads/"+pull.Branch)
 	w.scan()
 	equal(w, "head", k.pull().Head, squashed)
 	equal(w, "replies", strings.Count(k.replies("One")+k.replies("Two"), "Done in "+squashed), 2)

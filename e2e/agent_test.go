@@ -33,21 +33,31 @@ hold() {
 . "$here/$THREADSMITH_JOB.sh"
 `
 
-// The usual answers. Each ticket gets a file of its own.
+// These scripts give the usual answers. Each ticket gets a file of its own, so that its pull request conflicts with no other.
 const (
-	plans   = `echo '{"goal": "Greet the user.", "steps": ["Write the greeting."], "files": [{"path": "greeting-'$THREADSMITH_TICKET'.txt", "change": "'$([ -e greeting-$THREADSMITH_TICKET.txt ] && echo edit || echo add)'"}], "acceptance": [{"text": "It says hello.", "check": "grep -q hello greeting-'$THREADSMITH_TICKET'.txt"}]}'`
+	plans = `echo '{"goal": "Greet the user.", "steps": ["Write the greeting."],
+		"files": [{"path": "greeting-'$THREADSMITH_TICKET'.txt",
+			"change": "'$([ -e greeting-$THREADSMITH_TICKET.txt ] && echo edit || echo add)'"}],
+		"acceptance": [{"text": "It says hello.", "check": "grep -q hello greeting-'$THREADSMITH_TICKET'.txt"}]}'`
 	writes  = `echo hello >>greeting-$THREADSMITH_TICKET.txt; `
 	forges  = writes + `echo '{"summary": "It greets now.", "cost_usd": 0.25}'`
+	summary = `echo '{"summary": "Done."}'`
 	accepts = `echo '{"summary": "It is sound."}'`
-	objects = `echo '{"summary": "One slip.", "findings": [{"axis": "correctness", "severity": "high", "path": "greeting-'$THREADSMITH_TICKET'.txt", "line": 1, "text": "Slip number '$n'."}]}'`
+	objects = `echo '{"summary": "One slip.", "findings": [{"axis": "correctness", "severity": "high",
+		"path": "greeting-'$THREADSMITH_TICKET'.txt", "line": 1, "text": "Slip number '$n'."}]}'`
 )
 
 func newAgent(t testing.TB) *agent {
 	a := &agent{t, t.TempDir()}
 	must(t, os.Mkdir(filepath.Join(a.dir, "runs"), 0o755))
-	a.does("agent", agentScript).does("plan", plans).does("forge", forges).does("review", accepts).
-		does("repair", writes+`echo '{"summary": "Mended."}'`).does("critique", `echo '{}'`).
-		does("answer", `echo '{"text": "It is in the README."}'`).does("address", writes+`echo '{"reply": "Changed as asked."}'`)
+	a.does("agent", agentScript)
+	a.does("plan", plans)
+	a.does("forge", forges)
+	a.does("review", accepts)
+	a.does("repair", writes+`echo '{"summary": "Mended."}'`)
+	a.does("critique", `echo '{}'`)
+	a.does("answer", `echo '{"text": "It is in the README."}'`)
+	a.does("address", writes+`echo '{"reply": "Changed as asked."}'`)
 	return a
 }
 
@@ -72,7 +82,7 @@ func (a *agent) does(job string, scripts ...string) *agent {
 // says is a script that prints one answer.
 func says(answer string) string { return "cat <<'ANSWER'\n" + answer + "\nANSWER" }
 
-// runs counts those of a job, or of every job for "*".
+// runs counts the runs of a job, or of every job for "*".
 func (a *agent) runs(job string) int {
 	found, err := filepath.Glob(filepath.Join(a.dir, "runs", job+".*"))
 	must(a, err)
@@ -91,7 +101,7 @@ func (a *agent) prompt(job, ticket string, n int) string {
 	return string(text)
 }
 
-// heldRun is one whose script has called hold.
+// heldRun is a run whose script has called hold, and waits to be released.
 type heldRun struct {
 	*agent
 	gate string
@@ -114,7 +124,7 @@ func (r heldRun) release() {
 	must(r, cmp.Or(err, gate.Close()))
 }
 
-// dies waits until nothing has the run's gate open, which also holds inside a sandbox.
+// dies waits until no process has the run's gate open. Unlike a process id, that works across a sandbox's border.
 func (r heldRun) dies() {
 	r.Helper()
 	trackertest.Eventually(r, "the end of the agent", func() bool {

@@ -60,12 +60,18 @@ func program(t testing.TB) string {
 	return path
 }
 
-// programEnv holds nothing of the developer's but the way to git and the shell's tools.
-func programEnv(t testing.TB, home string) []string {
+// programPath leads only to git and the shell's tools.
+func programPath(t testing.TB) string {
 	t.Helper()
 	git, err := exec.LookPath("git")
 	must(t, err)
-	return []string{"HOME=" + home, "PATH=" + filepath.Dir(git) + ":/usr/bin:/bin", "GORACE=atexit_sleep_ms=0 halt_on_error=1", "TMPDIR=" + os.TempDir()}
+	return filepath.Dir(git) + ":/usr/bin:/bin"
+}
+
+// programEnv holds nothing of the developer's, so that no test can use their tokens, agents or settings.
+func programEnv(t testing.TB, home string) []string {
+	t.Helper()
+	return []string{"HOME=" + home, "PATH=" + programPath(t), "GORACE=atexit_sleep_ms=0 halt_on_error=1", "TMPDIR=" + os.TempDir()}
 }
 
 func must(t testing.TB, err error) {

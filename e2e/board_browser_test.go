@@ -24,8 +24,13 @@ type browser struct {
 
 func (w *world) browser() *browser {
 	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(testneed.Program(w, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1280, 600), chromedp.StartTimeout(time.Minute),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.ExecPath(testneed.Program(w, "chromium")),
+		chromedp.DisableGPU,
+		chromedp.WindowSize(1280, 600),
+		chromedp.StartTimeout(time.Minute),
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 	})
 	ctx, stop := context.WithTimeout(context.Background(), 3*time.Minute)
 	w.Cleanup(stop)
@@ -51,12 +56,16 @@ func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	must(b, chromedp.Do(b.ctx, steps...))
 }
 
-func (b *browser) press(keys string) { b.Helper(); b.do(chromedp.KeyEvent(keys)) }
+func (b *browser) press(keys string) {
+	b.Helper()
+	b.do(chromedp.KeyEvent(keys))
+}
 
 // shortcut presses keys as a keyboard does, so that a page can keep them from being typed.
 func (b *browser) shortcut(keys string) {
 	for _, key := range keys {
-		_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: string(key), Text: string(key)})
+		event := input.DispatchKeyEventParams{Type: "keyDown", Key: string(key), Text: string(key)}
+		_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, event)
 		must(b, err)
 	}
 }
@@ -70,7 +79,8 @@ func (b *browser) value(expression string) string {
 }
 
 func (b *browser) evaluate(expression string) (string, error) {
-	return chromedp.Run(b.ctx, chromedp.Evaluate[string]("(($, $$) => String(("+expression+")))(q => document.querySelector(q), q => [...document.querySelectorAll(q)])"))
+	script := "(($, $$) => String((" + expression + ")))(q => document.querySelector(q), q => [...document.querySelectorAll(q)])"
+	return chromedp.Run(b.ctx, chromedp.Evaluate[string](script))
 }
 
 func (b *browser) holds(condition string) {
@@ -81,17 +91,21 @@ func (b *browser) holds(condition string) {
 // awaits passes over errors, since a page may be loading.
 func (b *browser) awaits(condition string) {
 	b.Helper()
-	trackertest.Eventually(b, condition, func() bool { value, _ := b.evaluate("!!(" + condition + ")"); return value == "true" })
+	trackertest.Eventually(b, condition, func() bool {
+		value, _ := b.evaluate("!!(" + condition + ")")
+		return value == "true"
+	})
 }
 
-// hastens is awaits for a page that looks for news at once, as it does on coming into view.
-func (b *browser) hastens(condition string) {
+// refreshUntil tells the page that it has come into view until the condition holds. That makes it look for news at once.
+func (b *browser) refreshUntil(condition string) {
 	b.Helper()
 	b.awaits("(" + condition + ") || !document.dispatchEvent(new Event('visibilitychange'))")
 }
 
 func (b *browser) prefers(scheme string) {
-	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
+	media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}
+	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media)
 	must(b, err)
 }
 

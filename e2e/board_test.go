@@ -26,15 +26,20 @@ func TestBoardInABrowser(t *testing.T) {
 	defer elsewhere.Close()
 
 	title := `</title><img src="` + elsewhere.URL + `" onerror="window.hacked=1">` + strings.Repeat("W", 120)
-	hostile, calm := w.open(title), w.open("Greet the user")
-	w.desk.Comment(stranger, hostile.id, "[APPROVE]\n\n<script>window.hacked=1</script>\n\n![pixel]("+elsewhere.URL+") [here](javascript:window.hacked=1)\n\n"+
-		"</div></li></ol></main><form action="+elsewhere.URL+"><input autofocus>\n\n|"+strings.Repeat("wide|", 60)+"\n|"+strings.Repeat("-|", 60))
-	w.agent.does("forge", `seq 100 >&2; echo '<b>at work</b>' >&2; hold; seq 50 >&2; `+writes+`echo '{"summary": "It greets.", "lessons": ["Be polite."]}'`)
+	hostile := w.open(title)
+	calm := w.open("Greet the user")
+	w.desk.Comment(stranger, hostile.id, "[APPROVE]\n\n<script>window.hacked=1</script>\n\n"+
+		"![pixel]("+elsewhere.URL+") [here](javascript:window.hacked=1)\n\n"+
+		"</div></li></ol></main><form action="+elsewhere.URL+"><input autofocus>\n\n"+
+		"|"+strings.Repeat("wide|", 60)+"\n|"+strings.Repeat("-|", 60))
+	w.agent.does("forge", `seq 100 >&2; echo '<b>at work</b>' >&2; hold; seq 50 >&2; `+
+		writes+`echo '{"summary": "It greets.", "lessons": ["Be polite."]}'`)
 	s := w.serve(often)
-	hostilePage, calmPage := s.url+"/tickets/shop/"+hostile.id, s.url+"/tickets/shop/"+calm.id
+	hostilePage := s.url + "/tickets/shop/" + hostile.id
+	calmPage := s.url + "/tickets/shop/" + calm.id
 
 	b.do(chromedp.Navigate(s.url))
-	b.hastens(`$$("#waiting .errand").length == 2`)
+	b.refreshUntil(`$$("#waiting .errand").length == 2`)
 	b.holds(fmt.Sprintf(`$$("#waiting .title").some(a => a.textContent == %q)`, title))
 	w.has(b.value(`$$("#waiting .button").map(a => a.href)`), calm.read().Comments[0].URL)
 
@@ -60,11 +65,11 @@ func TestBoardInABrowser(t *testing.T) {
 	t.Log("the log is live, and stays where it was scrolled to")
 	b.press(kb.Enter)
 	b.awaits(fmt.Sprintf(`location.href == %q && $("#live.on")`, calmPage))
-	b.hastens(`$("#log").innerText.includes("<b>at work</b>")`)
+	b.refreshUntil(`$("#log").innerText.includes("<b>at work</b>")`)
 	b.holds(`$("#agent").open && $("#log").scrollTop > 1000`)
 	b.value(`$("#log").scrollTop = 200, $("#log").focus()`)
 	run.release()
-	b.hastens(`$(".verdict")?.textContent == "Merge"`)
+	b.refreshUntil(`$(".verdict")?.textContent == "Merge"`)
 	b.holds(`$("#agent").open && $("#log").scrollTop == 200 && document.activeElement == $("#log")`)
 	equal(w, "the folds of reports", b.value(`$$(".prose summary").map(s => s.textContent)`), "Lessons")
 	w.has(b.value(`$("#facts").innerText`), "approved by", "unknown", "draft")
@@ -95,7 +100,7 @@ func TestBoardInABrowser(t *testing.T) {
 	b.dropScripts(false)
 	b.do(chromedp.Reload())
 	s.kill()
-	b.hastens(`$("#live.off") && $("#tickets .row")`)
+	b.refreshUntil(`$("#live.off") && $("#tickets .row")`)
 }
 
 // answers checks the status of a GET, with a header if one is given.
@@ -177,7 +182,10 @@ func TestDemoServesTheBoard(t *testing.T) {
 	told := ready.FindStringSubmatch(p.said())
 	s := server{p, told[1]}
 	shows := func(path, part string) {
-		trackertest.Eventually(w, part, func() bool { _, page := s.get(path); return strings.Contains(page, part) })
+		trackertest.Eventually(w, part, func() bool {
+			_, page := s.get(path)
+			return strings.Contains(page, part)
+		})
 	}
 	shows("/tickets/shop/8", "where a number is taken")
 	_, page := s.get("/")

@@ -58,7 +58,9 @@ func TestEachJobGetsOnlyWhatItMay(t *testing.T) {
 	k.say("[APPROVE] APPROVAL-NOTE")
 	w.scan()
 	k.shows("PLAN FORGED REVIEW")
-	plan, forge, review := w.agent.prompt("plan", k.id, 1), w.agent.prompt("forge", k.id, 1), w.agent.prompt("review", k.id, 1)
+	plan := w.agent.prompt("plan", k.id, 1)
+	forge := w.agent.prompt("forge", k.id, 1)
+	review := w.agent.prompt("review", k.id, 1)
 	w.has(plan, "HOUSE-RULES", "TICKET-TITLE", "WRITER-CHATS")
 	w.has(forge, "HOUSE-RULES", "Write the greeting.", "APPROVAL-NOTE", "Say hello.")
 	w.has(review, "Write the greeting.", "+hello", "passed: It says hello.")
@@ -101,7 +103,10 @@ func TestAnyBranchIsABase(t *testing.T) {
 
 func TestStopsKeepAgentsAway(t *testing.T) {
 	w := on(t, "github")
-	paused, cancelled, edited, closed := w.approved(), w.approved(), w.open("Greet"), w.approved()
+	paused := w.approved()
+	cancelled := w.approved()
+	edited := w.open("Greet")
+	closed := w.approved()
 	paused.say("[PAUSE]")
 	cancelled.say("[CANCEL]")
 	plan := edited.say(handPlan(edited.id))
@@ -198,7 +203,8 @@ func TestAgentsThatDoNotDeliverFail(t *testing.T) {
 func TestFailuresBackOffAndThenBlock(t *testing.T) {
 	w := on(t, "local")
 	w.agent.does("plan", `[ $THREADSMITH_TICKET = 1 ] && exit 1; `+plans)
-	failing, sound := w.open("Greet"), w.open("Greet")
+	failing := w.open("Greet")
+	sound := w.open("Greet")
 	w.set("limits", "{backoff: 1h}")
 	w.fails("scan")
 	sound.shows("PLAN")
@@ -229,7 +235,8 @@ func TestTrackerFaultsLoseNothing(t *testing.T) {
 		})
 	})
 	w := newWorld(t, server, server)
-	unread, sound := w.approved(), w.open("Greet")
+	unread := w.approved()
+	sound := w.open("Greet")
 	spoil(fmt.Sprintf("GET /issues/%s/comments", unread.id))
 	said := w.fails("scan")
 	w.has(said, "shop#"+unread.id+"  error:", "502")
@@ -250,7 +257,8 @@ func TestTrackerFaultsLoseNothing(t *testing.T) {
 
 func TestAnOversizedCommentIsRefused(t *testing.T) {
 	w := on(t, "local")
-	huge, sound := w.open("Greet"), w.open("Greet")
+	huge := w.open("Greet")
+	sound := w.open("Greet")
 	huge.say(strings.Repeat("word ", 60_000))
 	w.has(w.fails("scan"), "the limit is 256 KiB")
 	huge.shows("")

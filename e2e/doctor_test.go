@@ -40,7 +40,8 @@ func diagnose(w *world, who trackertest.Person, code int) map[string]string {
 	return found
 }
 
-func ailments(found map[string]string) string {
+// findings lists what diagnose found, in order.
+func findings(found map[string]string) string {
 	return strings.Join(slices.Sorted(maps.Keys(found)), ", ")
 }
 
@@ -48,7 +49,8 @@ func TestDoctorPassesAndLeavesNothing(t *testing.T) {
 	testneed.Program(t, "bwrap")
 	onEach(t, everywhere, func(w *world) {
 		k := w.open("Greet")
-		w.set("sandbox", "{kind: bubblewrap}").set("setup", "touch ready").set("gates", "[{run: test -e ready && rm README.md}, {run: test -e README.md}]")
+		w.set("sandbox", "{kind: bubblewrap}").set("setup", "touch ready")
+		w.set("gates", "[{run: test -e ready && rm README.md}, {run: test -e README.md}]")
 		w.set("trust", fmt.Sprintf("{approvers: [%q]}", w.desk.Name(writer)))
 		refs := w.git("for-each-ref")
 		said := w.run("doctor")
@@ -65,7 +67,7 @@ func TestDoctorFindsEachFault(t *testing.T) {
 		w.set("trust", "{approvers: [wrtier]}").set("gates", "[{name: red, run: echo the cause; false}, {name: green, run: 'true'}]")
 		w.agent.does("answer", "echo not logged in >&2; exit 1")
 		found := diagnose(w, trackertest.Bridge, 1)
-		equal(w, "findings", ailments(found), "agent: failed, approvers: failed, gate red: failed, label: failed, sandbox: warning")
+		equal(w, "findings", findings(found), "agent: failed, approvers: failed, gate red: failed, label: failed, sandbox: warning")
 		w.has(found["gate red: failed"], "the cause")
 		w.has(found["agent: failed"], "not logged in")
 		w.has(found["label: failed"], "threadsmith init")
@@ -78,7 +80,8 @@ func TestDoctorChecksTheMachineWithoutAToken(t *testing.T) {
 	for token, cause := range map[string]string{"": "is not set", "a-token-that-is-wrong": "401"} {
 		w.env = []string{"GITEA_TOKEN=" + token}
 		found := diagnose(w, trackertest.Bridge, 1)
-		equal(w, "findings", ailments(found), "approvers: skipped, checkout: skipped, gate true: skipped, label: skipped, push: skipped, repository: skipped, sandbox: warning, tickets: skipped, token: failed")
+		equal(w, "findings", findings(found), "approvers: skipped, checkout: skipped, gate true: skipped, label: skipped, "+
+			"push: skipped, repository: skipped, sandbox: warning, tickets: skipped, token: failed")
 		w.has(found["token: failed"], cause, "export GITEA_TOKEN")
 	}
 	equal(w, "agent runs", w.agent.runs("*"), 2)
@@ -95,17 +98,18 @@ func TestDoctorFindsMissingRights(t *testing.T) {
 	must(t, err)
 	w.env = []string{"GITEA_TOKEN=" + token.Token}
 	found := diagnose(w, trackertest.Bridge, 1)
-	equal(w, "findings", ailments(found), "gates: warning, sandbox: warning, tickets: failed")
+	equal(w, "findings", findings(found), "gates: warning, sandbox: warning, tickets: failed")
 	w.has(found["tickets: failed"], "may not comment", "write:issue")
 
 	w.env = nil
-	equal(w, "a reader's findings", ailments(diagnose(w, stranger, 1)), "gates: warning, push: failed, sandbox: warning")
+	equal(w, "a reader's findings", findings(diagnose(w, stranger, 1)), "gates: warning, push: failed, sandbox: warning")
 }
 
 func TestDoctorRunsNothingInASandboxThatLeaks(t *testing.T) {
 	w := on(t, "local")
 	w.set("sandbox", "{kind: wrapper, command: [env]}").set("setup", "'true'").set("gates", "[{run: 'true'}]")
-	equal(w, "findings", ailments(diagnose(w, trackertest.Bridge, 1)), "agent: skipped, gate true: skipped, sandbox: failed, setup: skipped")
+	found := diagnose(w, trackertest.Bridge, 1)
+	equal(w, "findings", findings(found), "agent: skipped, gate true: skipped, sandbox: failed, setup: skipped")
 	equal(w, "agent runs", w.agent.runs("*"), 0)
 }
 
@@ -118,10 +122,12 @@ func TestDoctorAsksARealAgent(t *testing.T) {
 				return
 			}
 			model := agenttest.NewModel(t, agenttest.Steps(agenttest.Step{Answer: `{"text": "ready"}`}))
-			chosen, s := model.Agent(t, name), newService(t, "local")
-			w := newWorld(t, s, s).set("sandbox", "{}").set("agent", fmt.Sprintf("{kind: %s, command: [%q], model: %q}", chosen.Kind, chosen.Command[0], chosen.Model))
+			chosen := model.Agent(t, name)
+			s := newService(t, "local")
+			w := newWorld(t, s, s).set("sandbox", "{}")
+			w.set("agent", fmt.Sprintf("{kind: %s, command: [%q], model: %q}", chosen.Kind, chosen.Command[0], chosen.Model))
 			w.env = append(model.Env(name), "PATH="+os.Getenv("PATH"))
-			equal(w, "findings", ailments(diagnose(w, trackertest.Bridge, 0)), "gates: warning")
+			equal(w, "findings", findings(diagnose(w, trackertest.Bridge, 0)), "gates: warning")
 			equal(w, "the model was asked", model.Saw("tests your connection"), true)
 		})
 	}

@@ -13,13 +13,13 @@ import (
 	"threadsmith/internal/testneed"
 )
 
-const summary = `echo '{"summary": "Done."}'`
-
 func TestARedGateGoesBackToTheAgent(t *testing.T) {
 	w := on(t, "local")
-	w.set("gates", `[{name: tidy, run: "grep -q tidy greeting-*.txt || { echo NOT-TIDY; false; }\necho The last line passes."}]`).limit("repairs: 2")
+	w.set("gates", `[{name: tidy, run: "grep -q tidy greeting-*.txt || { echo NOT-TIDY; false; }\necho The last line passes."}]`)
+	w.limit("repairs: 2")
 	w.agent.does("repair", `git diff --quiet HEAD && exit 1; [ $THREADSMITH_TICKET = 1 ] && echo tidy >>greeting-1.txt; `+summary)
-	mended, hopeless := w.approved(), w.approved()
+	mended := w.approved()
+	hopeless := w.approved()
 	w.fails("scan")
 	w.has(mended.last("FORGED"), "DONE", "passed: gate `tidy`", "runs=2")
 	w.has(w.agent.prompt("repair", mended.id, 1), "NOT-TIDY", "Greet the user.")
@@ -31,9 +31,13 @@ func TestARedGateGoesBackToTheAgent(t *testing.T) {
 func TestGatesSeeExactlyWhatIsCommitted(t *testing.T) {
 	w := on(t, "local")
 	w.push(trunk, trunk, files{".gitignore": "*.local\n", "kept.txt": "kept\n"})
-	w.set("setup", `"echo x >from-setup.txt; echo x >deps.local; echo spoilt >kept.txt"`).limit("repairs: 0").set("gates", `[
-    {name: messy, run: "test -e from-setup.txt && test -e deps.local && grep -q kept kept.txt && echo x >from-gate.txt && echo spoilt >kept.txt"},
-    {name: honest, run: "grep -q kept kept.txt && ! test -e crutch.local && ! test -e from-gate.txt && git diff --quiet HEAD -- greeting-1.txt"}]`)
+	w.set("setup", `"echo x >from-setup.txt; echo x >deps.local; echo spoilt >kept.txt"`)
+	w.limit("repairs: 0")
+	w.set("gates", `[
+    {name: messy, run: "test -e from-setup.txt && test -e deps.local && grep -q kept kept.txt &&
+      echo x >from-gate.txt && echo spoilt >kept.txt"},
+    {name: honest, run: "grep -q kept kept.txt && ! test -e crutch.local && ! test -e from-gate.txt &&
+      git diff --quiet HEAD -- greeting-1.txt"}]`)
 	w.agent.does("forge", "echo x >crutch.local; "+forges)
 	k := w.forged()
 	w.has(k.last("FORGED"), "2 of 2 gates passed")
@@ -68,14 +72,20 @@ func TestNoModelIsPaidOnABrokenBase(t *testing.T) {
 
 func TestScope(t *testing.T) {
 	for name, c := range map[string]struct{ plan, forge, repair, want, names string }{
-		"a stray that is undone":  {handPlan("1"), "echo x >stray.txt", "rm stray.txt", "FORGED REVIEW", ""},
-		"a stray that stays":      {handPlan("1"), "echo x >stray.txt", ":", "BLOCKED", "stray.txt"},
-		"a deletion":              {handPlan("1"), "rm README.md", ":", "BLOCKED", "README.md"},
-		"a lock file":             {handPlan("1"), "echo x >go.sum", "exit 1", "FORGED REVIEW", "also changed `go.sum`"},
-		"a free-form plan":        {"[PLAN] Do it.", "echo x >any.txt", "exit 1", "FORGED REVIEW", "PARTIAL"},
-		"a workflow under a glob": {"[PLAN] Do it.\n\n## Files\n- `**`", "mkdir -p .github/workflows; echo x >.github/workflows/a.yml", ":", "BLOCKED", ".github/workflows/a.yml"},
-		"a workflow by name":      {"[PLAN] Do it.\n\n## Files\n- `*.txt`\n- `.gitlab-ci.yml`", "echo x >.gitlab-ci.yml", "exit 1", "FORGED REVIEW", ""},
-		"the bridge's own files":  {"[PLAN] Do it.", "echo x >threadsmith.yaml", ":", "BLOCKED", "threadsmith.yaml"},
+		"a stray that is undone": {handPlan("1"), "echo x >stray.txt", "rm stray.txt", "FORGED REVIEW", ""},
+		"a stray that stays":     {handPlan("1"), "echo x >stray.txt", ":", "BLOCKED", "stray.txt"},
+		"a deletion":             {handPlan("1"), "rm README.md", ":", "BLOCKED", "README.md"},
+		"a lock file":            {handPlan("1"), "echo x >go.sum", "exit 1", "FORGED REVIEW", "also changed `go.sum`"},
+		"a free-form plan":       {"[PLAN] Do it.", "echo x >any.txt", "exit 1", "FORGED REVIEW", "PARTIAL"},
+		"a workflow under a glob": {
+			"[PLAN] Do it.\n\n## Files\n- `**`", "mkdir -p .github/workflows; echo x >.github/workflows/a.yml", ":",
+			"BLOCKED", ".github/workflows/a.yml",
+		},
+		"a workflow by name": {
+			"[PLAN] Do it.\n\n## Files\n- `*.txt`\n- `.gitlab-ci.yml`", "echo x >.gitlab-ci.yml", "exit 1",
+			"FORGED REVIEW", "",
+		},
+		"the bridge's own files": {"[PLAN] Do it.", "echo x >threadsmith.yaml", ":", "BLOCKED", "threadsmith.yaml"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := on(t, "local")
@@ -104,7 +114,10 @@ func TestStatusIsDerived(t *testing.T) {
 		items, label, verdict string
 		want                  []string
 	}{
-		"all proven":        {greets + item("Keeps.", "test -e README.md"), "task", "Merge", []string{"DONE", "Greets. (red on the base, green now)", "Keeps. (green on the base already"}},
+		"all proven": {
+			greets + item("Keeps.", "test -e README.md"), "task", "Merge",
+			[]string{"DONE", "Greets. (red on the base, green now)", "Keeps. (green on the base already"},
+		},
 		"one with no check": {greets + "- Looks good.\n", "task", "Merge", []string{"PARTIAL", "not checked: Looks good."}},
 		"one that fails":    {greets + item("Flies.", "false"), "task", "Hold", []string{"PARTIAL", "failed: Flies."}},
 		"a bug":             {greets, "bug", "Merge", []string{"FIXED"}},
@@ -131,7 +144,8 @@ func TestRefusedWorkIsKept(t *testing.T) {
 	server := giteatest.NewLean(t)
 	w := newWorld(t, server, server)
 	owner := server.Client(giteatest.Admin)
-	_, _, err := owner.CreateBranchProtection(giteatest.Organisation, server.Repo, sdk.CreateBranchProtectionOption{RuleName: "threadsmith/*", EnablePush: true, RequireSignedCommits: true})
+	protection := sdk.CreateBranchProtectionOption{RuleName: "threadsmith/*", EnablePush: true, RequireSignedCommits: true}
+	_, _, err := owner.CreateBranchProtection(giteatest.Organisation, server.Repo, protection)
 	must(t, err)
 	k := w.approved()
 	w.fails("scan")
@@ -165,7 +179,7 @@ func TestTicketLimits(t *testing.T) {
 	for limit, spend := range map[string]string{"ticket_usd: 0.2": "$0.25", "runs: 1": "1 agent run", "ticket_tokens: 10": "tokens"} {
 		t.Run(limit, func(t *testing.T) {
 			w := on(t, "local").limit(limit)
-			w.forgetful = true
+			w.dropState = true
 			k := w.forged()
 			w.scan()
 			w.has(k.shows("FORGED BLOCKED"), "limits."+limit, spend)
@@ -187,8 +201,10 @@ func TestThePlanLimit(t *testing.T) {
 
 func TestTheDailyLimitHoldsTheQueue(t *testing.T) {
 	w := on(t, "local").limit("daily_usd: 0.2")
-	w.top["concurrency"], w.forgetful = "1", true
-	first, second := w.approved(), w.approved()
+	w.top["concurrency"] = "1"
+	w.dropState = true
+	first := w.approved()
+	second := w.approved()
 	w.has(w.scan(), "limits.daily_usd")
 	w.scan()
 	first.shows("FORGED")

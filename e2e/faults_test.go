@@ -35,37 +35,41 @@ const (
 	stall      fault = "stalled"
 )
 
-// writesInALife is a little more than a ticket takes from its plan to its merge.
-const writesInALife = 32
+// writesPerTicket is a little more than a ticket takes from its plan to its merge.
+const writesPerTicket = 32
 
-// saboteur stands between the bridge and a service, and applies one schedule.
-type saboteur struct {
+// faultProxy stands between the bridge and a service, and applies one schedule.
+type faultProxy struct {
 	mu     sync.Mutex
 	faults map[int]fault
 	status int
 	writes int
 	// refusals counts the requests that are still to be refused.
 	refusals int
-	// scans are those running. With none, requests are the test's own.
+	// scans are the scans that are running. While there are none, requests are the test's own and get no fault.
 	scans []*process
-	// stalled hears when a scan has been frozen, and thaw lets its write through.
-	stalled, thaw chan struct{}
+	// stalled is sent to when a scan has been frozen.
+	stalled chan struct{}
+	// thaw lets the frozen scan's write through.
+	thaw chan struct{}
 }
 
-func (s *saboteur) wrap(next http.Handler) http.Handler {
+func (s *faultProxy) wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		isWrite := r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/graphql") && !strings.HasSuffix(r.URL.Path, "upload-pack")
 		s.mu.Lock()
 		var now fault
 		scans := s.scans
 		if isWrite && scans != nil {
-			now, s.writes = s.faults[s.writes], s.writes+1
+			now = s.faults[s.writes]
+			s.writes++
 			if now == refuse {
 				s.refusals = 4
 			}
 		}
 		if s.refusals > 0 && scans != nil && now != stall {
-			s.refusals, now = s.refusals-1, refuse
+			s.refusals--
+			now = refuse
 		}
 		s.mu.Unlock()
 
@@ -94,28 +98,36 @@ func (s *saboteur) wrap(next http.Handler) http.Handler {
 	})
 }
 
-func (s *saboteur) aim(scans []*process) {
+// aim names the scans that the next faults hit.
+func (s *faultProxy) aim(scans []*process) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.scans, s.refusals = scans, 0
+	s.scans = scans
+	s.refusals = 0
 }
 
-// ordeal is one seeded schedule. The first 160 seeds put each fault at each write.
-type ordeal struct {
+// faultRun takes a ticket from plan to merge under one seeded schedule. The first 160 seeds put each fault at each write.
+type faultRun struct {
 	*world
-	*saboteur
-	dice     *rand.Rand
+	*faultProxy
+	random   *rand.Rand
 	machines []*world
 	stalls   bool
 }
 
-func newOrdeal(t *testing.T, kind string, seed int) *ordeal {
+func newFaultRun(t *testing.T, kind string, seed int) *faultRun {
 	t.Parallel()
-	dice, kinds := rand.New(rand.NewPCG(uint64(seed), 1)), []fault{killAfter, loseReply, stall, killBefore, refuse}
-	s := &saboteur{faults: map[int]fault{}, status: []int{429, 500, 502, 503}[dice.IntN(4)], stalled: make(chan struct{}), thaw: make(chan struct{})}
-	s.faults[dice.IntN(2*writesInALife)] = []fault{killAfter, loseReply, killBefore, refuse}[dice.IntN(4)]
+	random := rand.New(rand.NewPCG(uint64(seed), 1))
+	kinds := []fault{killAfter, loseReply, stall, killBefore, refuse}
+	s := &faultProxy{
+		faults:  map[int]fault{},
+		status:  []int{429, 500, 502, 503}[random.IntN(4)],
+		stalled: make(chan struct{}),
+		thaw:    make(chan struct{}),
+	}
+	s.faults[random.IntN(2*writesPerTicket)] = []fault{killAfter, loseReply, killBefore, refuse}[random.IntN(4)]
 	first := kinds[seed%len(kinds)]
-	s.faults[seed*7%writesInALife] = first
+	s.faults[seed*7%writesPerTicket] = first
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("faults by write: %v, status %d", s.faults, s.status)
@@ -127,93 +139,99 @@ func newOrdeal(t *testing.T, kind string, seed int) *ordeal {
 		Intercept(func(http.Handler) http.Handler)
 	}).Intercept(s.wrap)
 	t.Cleanup(func() { close(s.thaw) })
-	o := &ordeal{world: newWorld(t, server, server).limit("lease: 5s"), saboteur: s, dice: dice, stalls: first == stall}
-	o.machines = []*world{o.world}
-	if !o.stalls && dice.IntN(4) == 0 {
-		o.machines = append(o.machines, o.twin(), o.twin())
+	f := &faultRun{world: newWorld(t, server, server).limit("lease: 5s"), faultProxy: s, random: random, stalls: first == stall}
+	f.machines = []*world{f.world}
+	if !f.stalls && random.IntN(4) == 0 {
+		f.machines = append(f.machines, f.otherMachine(), f.otherMachine())
 	}
-	return o
+	return f
 }
 
 // scanUntil scans under the schedule until a ticket has as many reviews, or a report.
-func (o *ordeal) scanUntil(k ticket, kind string, count int) {
-	o.Helper()
-	reached := func() bool { return strings.Count(counted(k), kind) >= count }
-	trackertest.Eventually(o, fmt.Sprintf("%s number %d", kind, count), func() bool {
+func (f *faultRun) scanUntil(k ticket, kind string, count int) {
+	f.Helper()
+	reached := func() bool { return strings.Count(distinctReports(k), kind) >= count }
+	trackertest.Eventually(f, fmt.Sprintf("%s number %d", kind, count), func() bool {
 		var scans []*process
-		o.mu.Lock() // No request is served until the scans are known.
-		for _, machine := range o.machines {
-			machine.forgetful = o.dice.IntN(4) == 0
+		f.mu.Lock() // No request is served until the scans are known.
+		for _, machine := range f.machines {
+			machine.dropState = f.random.IntN(4) == 0
 			scans = append(scans, machine.start("scan"))
 		}
-		o.scans = scans
-		o.mu.Unlock()
+		f.scans = scans
+		f.mu.Unlock()
 		for _, scan := range scans {
 			select {
 			case <-scan.ended:
-			case <-o.stalled:
-				other := o.twin()
-				trackertest.Eventually(o, "a takeover", func() bool { <-other.start("scan").ended; return reached() })
-				o.thaw <- struct{}{}
-				must(o, scan.cmd.Process.Signal(syscall.SIGCONT))
+			case <-f.stalled:
+				other := f.otherMachine()
+				trackertest.Eventually(f, "a takeover", func() bool {
+					<-other.start("scan").ended
+					return reached()
+				})
+				f.thaw <- struct{}{}
+				must(f, scan.cmd.Process.Signal(syscall.SIGCONT))
 				<-scan.ended
 			}
 		}
-		o.aim(nil)
+		f.aim(nil)
 		return reached()
 	})
 }
 
-// counted lists a ticket's reports without those that repeat a key.
-func counted(k ticket) string {
+// distinctReports lists a ticket's reports without those that repeat a key.
+func distinctReports(k ticket) string {
 	kinds, bodies := k.reports()
 	var keys, kept []string
 	for i, body := range bodies {
 		if key := markers.Parse(body).Record.Key; !slices.Contains(keys, key) {
-			keys, kept = append(keys, key), append(kept, kinds[i])
+			keys = append(keys, key)
+			kept = append(kept, kinds[i])
 		}
 	}
 	return strings.Join(kept, " ")
 }
 
 // The note that follows the replies is lost in a crash between the two, and comes late from a stalled holder.
-var aWholeLife = regexp.MustCompile(`^PLAN FORGED REVIEW (REVIEW|NOTE REVIEW|REVIEW NOTE) METTA$`)
+var expectedReports = regexp.MustCompile(`^PLAN FORGED REVIEW (REVIEW|NOTE REVIEW|REVIEW NOTE) METTA$`)
 
-func (o *ordeal) live() {
-	wasted := filepath.Join(o.agent.dir, "wasted")
-	o.agent.does("forge", fmt.Sprintf(`git ls-remote %q 'refs/heads/threadsmith/*' | grep . >>%s; `, o.forge.Remote(), wasted)+forges)
-	unapproved := o.open("Never approved")
+func (f *faultRun) planToMerge() {
+	wasted := filepath.Join(f.agent.dir, "wasted")
+	f.agent.does("forge", fmt.Sprintf(`git ls-remote %q 'refs/heads/threadsmith/*' | grep . >>%s; `, f.forge.Remote(), wasted)+forges)
+	unapproved := f.open("Never approved")
 	unapproved.say(handPlan(unapproved.id))
-	o.desk.Comment(stranger, unapproved.id, "approve")
-	k := o.open("Greet")
-	o.scanUntil(k, "PLAN", 1)
+	f.desk.Comment(stranger, unapproved.id, "approve")
+	k := f.open("Greet")
+	f.scanUntil(k, "PLAN", 1)
 	k.say("[APPROVE] THE-NOTE")
-	o.scanUntil(k, "REVIEW", 1)
+	f.scanUntil(k, "REVIEW", 1)
 	k.remark(writer, 1, "Once more")
-	o.scanUntil(k, "REVIEW", 2)
+	f.scanUntil(k, "REVIEW", 2)
 
 	pull := k.pull()
-	equal(o.world, "branches", o.branches(), pull.Branch)
-	equal(o.world, "commits", o.git("rev-list", "--count", trunk+".."+pull.Head), "2")
-	if said := allSaid(o.feedback(pull.ID)); !o.stalls {
-		equal(o.world, "replies", strings.Count(said, "Done in"), 1)
-		equal(o.world, "reviews", strings.Count(said, "**Merge**"), 2)
+	equal(f.world, "branches", f.branches(), pull.Branch)
+	equal(f.world, "commits", f.git("rev-list", "--count", trunk+".."+pull.Head), "2")
+	if said := allSaid(f.feedback(pull.ID)); !f.stalls {
+		equal(f.world, "replies", strings.Count(said, "Done in"), 1)
+		equal(f.world, "reviews", strings.Count(said, "**Merge**"), 2)
 	}
-	o.forge.Squash(pull.ID)
-	o.scanUntil(k, "METTA", 1)
+	f.forge.Squash(pull.ID)
+	f.scanUntil(k, "METTA", 1)
 
-	if life := counted(k); !aWholeLife.MatchString(life) {
-		o.Fatalf("the ticket's life was %s", life)
-	} else if !o.stalls {
-		k.shows(life)
+	reports := distinctReports(k)
+	if !expectedReports.MatchString(reports) {
+		f.Fatalf("the ticket has the reports %s", reports)
+	}
+	if !f.stalls {
+		k.shows(reports)
 	}
 	unapproved.shows("")
-	equal(o.world, "forges with no approval", o.agent.runs("forge."+unapproved.id), 0)
-	o.has(o.agent.prompt("forge", k.id, o.agent.runs("forge")), "THE-NOTE")
+	equal(f.world, "forges with no approval", f.agent.runs("forge."+unapproved.id), 0)
+	f.has(f.agent.prompt("forge", k.id, f.agent.runs("forge")), "THE-NOTE")
 	again, err := os.ReadFile(wasted)
-	must(o, err)
-	equal(o.world, "branches that a forge found pushed already", string(again), "")
-	trackertest.Eventually(o, "the end of every process", func() bool { return !anyRunsUnder(filepath.Dir(o.dir)) })
+	must(f, err)
+	equal(f.world, "branches that a forge found pushed already", string(again), "")
+	trackertest.Eventually(f, "the end of every process", func() bool { return !anyRunsUnder(filepath.Dir(f.dir)) })
 }
 
 // anyRunsUnder looks for a process that works in a folder, where there is a /proc to tell.
@@ -229,9 +247,9 @@ func TestFaults(t *testing.T) {
 	t.Parallel()
 	for seed := range *fakeSchedules {
 		kind := []string{"github", "gitlab"}[(seed+seed/160)%2]
-		t.Run(fmt.Sprint(kind, "-", seed), func(t *testing.T) { newOrdeal(t, kind, seed).live() })
+		t.Run(fmt.Sprint(kind, "-", seed), func(t *testing.T) { newFaultRun(t, kind, seed).planToMerge() })
 	}
 	for seed := range *giteaSchedules {
-		t.Run(fmt.Sprint("gitea-", seed), func(t *testing.T) { newOrdeal(t, stockGitea, seed+1).live() })
+		t.Run(fmt.Sprint("gitea-", seed), func(t *testing.T) { newFaultRun(t, stockGitea, seed+1).planToMerge() })
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"syscall"
 
 	"threadsmith/internal/testneed"
-	"threadsmith/scanner"
 	"threadsmith/tracker/trackertest"
 )
 
@@ -49,14 +48,21 @@ func (s *temporal) launch() {
 	s.Helper()
 	host, port, _ := net.SplitHostPort(s.address)
 	// The shell waits for its input to close, which it does however the test process ends.
-	cmd := s.command("/bin/sh", "-c", `"$@" </dev/null & trap '' INT TERM HUP; read -r _; kill -9 $!; wait`, "sh", s.program, "server", "start-dev", "--headless",
-		"--ip", host, "--port", port, "--namespace", namespace, "--log-level", "error", "--dynamic-config-value", "frontend.enableServerVersionCheck=false")
+	const watchdog = `"$@" </dev/null & trap '' INT TERM HUP; read -r _; kill -9 $!; wait`
+	cmd := s.command("/bin/sh", "-c", watchdog, "sh", s.program, "server", "start-dev", "--headless",
+		"--ip", host, "--port", port, "--namespace", namespace, "--log-level", "error",
+		"--dynamic-config-value", "frontend.enableServerVersionCheck=false")
 	said := new(output)
-	cmd.Stdout, cmd.Stderr = said, said
+	cmd.Stdout = said
+	cmd.Stderr = said
 	lifeline, err := cmd.StdinPipe()
 	must(s, err)
 	must(s, cmd.Start())
-	s.stop = func() { _, _ = lifeline.Close(), cmd.Wait() } // A second call finds it ended.
+	s.stop = func() {
+		// Both fail if the server was stopped before, which is no fault.
+		_ = lifeline.Close()
+		_ = cmd.Wait()
+	}
 	s.Cleanup(s.stop)
 	trackertest.Eventually(s, "Temporal", func() bool { return strings.Contains(said.String(), "Metrics:") })
 }
@@ -76,7 +82,8 @@ func (s *temporal) histories() (all string) {
 	}
 	must(s, json.Unmarshal(s.ask("workflow", "list"), &listed))
 	for _, each := range listed {
-		all += each.Execution.WorkflowID + string(s.ask("workflow", "show", "--workflow-id", each.Execution.WorkflowID, "--run-id", each.Execution.RunID))
+		run := each.Execution
+		all += run.WorkflowID + string(s.ask("workflow", "show", "--workflow-id", run.WorkflowID, "--run-id", run.RunID))
 	}
 	return regexp.MustCompile(`"data": "[^"]*"`).ReplaceAllStringFunc(all, func(field string) string {
 		var payload struct{ Data []byte }
@@ -88,14 +95,14 @@ func (s *temporal) histories() (all string) {
 // dispatcher starts serve on a machine that has neither agent nor sandbox.
 func (w *world) dispatcher() server {
 	w.Helper()
-	bare := w.twin()
+	bare := w.otherMachine()
 	bare.project = maps.Clone(w.project)
 	return bare.set("agent", "{command: [no-such-agent]}").set("sandbox", "{kind: wrapper, command: [no-such-sandbox]}").serve(often)
 }
 
-// worker starts one on a machine of its own.
+// worker starts a worker on a machine of its own.
 func (w *world) worker(args ...string) *process {
-	return w.twin().start(append([]string{"worker"}, args...)...)
+	return w.otherMachine().start(append([]string{"worker"}, args...)...)
 }
 
 func (p *process) logs(text string) {
@@ -111,14 +118,18 @@ func (p *process) drain() {
 
 func (s server) answersHealth(want int) {
 	s.Helper()
-	trackertest.Eventually(s, fmt.Sprint("the health ", want), func() bool { status, _ := s.get("/healthz"); return status == want })
+	trackertest.Eventually(s, fmt.Sprint("the health ", want), func() bool {
+		status, _ := s.get("/healthz")
+		return status == want
+	})
 }
 
 // offers waits until status shows that a ticket is the next for a worker.
 func (w *world) offers(k ticket) {
 	w.Helper()
 	trackertest.Eventually(w, "the offer of "+k.id, func() bool {
-		offered := decode[struct{ Fleet scanner.Roster }](w, "status").Fleet.Offered
+		type fleet struct{ Offered []struct{ Ticket string } }
+		offered := decode[struct{ Fleet fleet }](w, "status").Fleet.Offered
 		return len(offered) == 1 && offered[0].Ticket == k.id
 	})
 }

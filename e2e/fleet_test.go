@@ -28,9 +28,11 @@ func TestAFleetOutlivesAWorker(t *testing.T) {
 	w := on(t, "gitea").limit("lease: 8s")
 	w.top["concurrency"] = "1"
 	w.agent.does("forge", holdsOnce+forges)
-	first, second := w.approved(), w.approved()
+	first := w.approved()
+	second := w.approved()
 	temporal := w.joinFleet()
-	doomed, s := w.worker(), w.dispatcher()
+	doomed := w.worker()
+	s := w.dispatcher()
 	run := w.agent.held("forge", first.id, 1)
 	name := fmt.Sprintf(":%d", doomed.cmd.Process.Pid)
 	s.measures(`fleet_workers{queue="threadsmith"} 1`)
@@ -57,9 +59,11 @@ func TestAFleetOutlivesTemporalsDatabase(t *testing.T) {
 	w := on(t, "github")
 	w.top["concurrency"] = "1"
 	w.agent.does("forge", holdsOnce+forges).does("review", holdsOnce+accepts)
-	running, waiting := w.approved(), w.approved()
+	running := w.approved()
+	waiting := w.approved()
 	temporal := w.joinFleet()
-	worker, s := w.worker(), w.dispatcher()
+	worker := w.worker()
+	s := w.dispatcher()
 	forge := w.agent.held("forge", running.id, 1)
 	s.measures("fleet_jobs_offered 1")
 	s.answersHealth(http.StatusOK)
@@ -95,9 +99,13 @@ func TestAFleetIsSteeredFromTheThread(t *testing.T) {
 	w := on(t, "local")
 	w.top["concurrency"] = "1"
 	w.agent.does("forge", "hold; "+forges)
-	paused, cancelled, last, urgent := w.approved(), w.approved(), w.approved(), w.approved()
+	paused := w.approved()
+	cancelled := w.approved()
+	last := w.approved()
+	urgent := w.approved()
 	w.joinFleet()
-	worker, s := w.worker(), w.dispatcher()
+	worker := w.worker()
+	s := w.dispatcher()
 	run := w.agent.held("forge", paused.id, 1)
 	w.offers(cancelled)
 	w.has(w.run("status"), fmt.Sprintf(":%d", worker.cmd.Process.Pid), "shop#1 forge (", "(the next free)")
@@ -111,7 +119,8 @@ func TestAFleetIsSteeredFromTheThread(t *testing.T) {
 	s.measures("fleet_jobs_offered 1")
 	s.measures(`tickets_running{project="shop"} 1`)
 	_, board := s.get("/")
-	w.has(board, fmt.Sprintf(":%d</span>", worker.cmd.Process.Pid), `forge</span> · <span class="ref">shop#1<`, `id="running/tickets/shop/1"`)
+	w.has(board, fmt.Sprintf(":%d</span>", worker.cmd.Process.Pid), `forge</span> · <span class="ref">shop#1<`)
+	w.has(board, `id="running/tickets/shop/1"`)
 	w.lacks(board, `id="running/tickets/shop/3"`)
 	urgent.say("[URGENT]")
 	w.offers(urgent)
@@ -134,12 +143,16 @@ func TestLimitsHoldAcrossAFleet(t *testing.T) {
 	w := on(t, "local").limit("daily_usd: 0.4").set("scope", `{locks: ["greeting-{1,2}.txt"]}`)
 	w.top["concurrency"] = "1"
 	w.agent.does("forge", "hold; "+forges)
-	first, locked, third, late := w.approved(), w.approved(), w.approved(), w.approved()
+	first := w.approved()
+	locked := w.approved()
+	third := w.approved()
+	late := w.approved()
 	w.joinFleet()
 	w.worker()
 	w.worker()
 	s := w.dispatcher()
-	one, other := w.agent.held("forge", first.id, 1), w.agent.held("forge", third.id, 1)
+	one := w.agent.held("forge", first.id, 1)
+	other := w.agent.held("forge", third.id, 1)
 	w.offers(late)
 
 	// With serve gone, only the workers can refuse the offer.
@@ -159,7 +172,8 @@ func TestLimitsHoldAcrossAFleet(t *testing.T) {
 
 func TestAWorkersOutagePausesDispatch(t *testing.T) {
 	w := on(t, "local").set("task_queue", "small").set("route", "{labels: [a]}")
-	w.top["concurrency"], w.siblings = "1", []string{"{name: other, task_queue: big, route: {labels: [b]}}"}
+	w.top["concurrency"] = "1"
+	w.siblings = []string{"{name: other, task_queue: big, route: {labels: [b]}}"}
 	w.agent.does("plan", "[ $THREADSMITH_TICKET = 3 ] || { echo No tokens for Greet >&2; exit 75; }; "+plans)
 	w.has(w.worker().exits(2), "has no fleet")
 	w.open("Greet", "a")
@@ -169,7 +183,8 @@ func TestAWorkersOutagePausesDispatch(t *testing.T) {
 	w.has(w.worker().exits(2), "small, big; choose one with --queue")
 	w.has(w.worker("--queue", "bog").exits(2), `"bog"`)
 
-	worker, s := w.worker("--queue", "small"), w.dispatcher()
+	worker := w.worker("--queue", "small")
+	s := w.dispatcher()
 	s.answersHealth(http.StatusServiceUnavailable)
 	s.logs("threadsmith worker --queue big")
 	w.worker("--queue", "big")
@@ -210,7 +225,8 @@ func (s *temporal) guarded(key string) (address, certFile, keyFile string) {
 	plain := &http.Transport{Protocols: new(http.Protocols)}
 	plain.Protocols.SetUnencryptedHTTP2(true)
 	quiet := log.New(io.Discard, "", 0)
-	proxy := &httputil.ReverseProxy{Transport: plain, ErrorLog: quiet, Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(&url.URL{Scheme: "http", Host: s.address}) }}
+	target := &url.URL{Scheme: "http", Host: s.address}
+	proxy := &httputil.ReverseProxy{Transport: plain, ErrorLog: quiet, Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }}
 	front := httptest.NewUnstartedServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer "+key {
 			out.WriteHeader(http.StatusUnauthorized)
@@ -218,7 +234,9 @@ func (s *temporal) guarded(key string) (address, certFile, keyFile string) {
 		}
 		proxy.ServeHTTP(out, r)
 	}))
-	front.EnableHTTP2, front.TLS, front.Config.ErrorLog = true, &tls.Config{ClientAuth: tls.RequireAnyClientCert}, quiet
+	front.EnableHTTP2 = true
+	front.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	front.Config.ErrorLog = quiet
 	front.StartTLS()
 	s.Cleanup(front.Close)
 	private, err := x509.MarshalPKCS8PrivateKey(front.TLS.Certificates[0].PrivateKey)
@@ -240,7 +258,8 @@ func TestAFleetLearnsBehindTLSAndAKey(t *testing.T) {
 	w.finished(lowercase)
 	address, cert, private := w.joinFleet().guarded(key)
 	use := func(keys string, files ...any) {
-		w.top["fleet"] = fmt.Sprintf("{temporal: %q, namespace: %s, api_key_env: TEMPORAL_KEY, %s}", address, namespace, fmt.Sprintf(keys, files...))
+		certificates := fmt.Sprintf(keys, files...)
+		w.top["fleet"] = fmt.Sprintf("{temporal: %q, namespace: %s, api_key_env: TEMPORAL_KEY, %s}", address, namespace, certificates)
 	}
 	use("cert_file: %s, key_file: %s", cert, private)
 	w.has(w.worker().exits(2), "TEMPORAL_KEY is not set")
@@ -254,11 +273,12 @@ func TestAFleetLearnsBehindTLSAndAKey(t *testing.T) {
 	w.env = []string{"TEMPORAL_KEY=" + key + "\n"}
 	w.has(w.run("status"), "No worker is running")
 	w.dispatcher()
-	loot := filepath.Join(w.agent.dir, "loot")
-	w.agent.does("plan", fmt.Sprintf("{ env; cat %s %s; } >%s; ", cert, private, loot)+plans)
-	w.boxed().set("sandbox", fmt.Sprintf("{mounts: [%q, %q]}", filepath.Dir(cert), filepath.Dir(private))).worker().logs("proposed lessons")
+	seen := filepath.Join(w.agent.dir, "seen")
+	w.agent.does("plan", fmt.Sprintf("{ env; cat %s %s; } >%s; ", cert, private, seen)+plans)
+	w.sandboxed().set("sandbox", fmt.Sprintf("{mounts: [%q, %q]}", filepath.Dir(cert), filepath.Dir(private)))
+	w.worker().logs("proposed lessons")
 	w.open("Greet").comesTo("PLAN")
-	found, err := os.ReadFile(loot)
+	found, err := os.ReadFile(seen)
 	must(w, err)
 	w.has(string(found), "BEGIN CERTIFICATE")
 	w.lacks(string(found), "PRIVATE KEY", key)
@@ -295,7 +315,8 @@ func BenchmarkFleet(b *testing.B) {
 	}
 	program(b)
 	for b.Loop() {
-		one, four := took(1).Seconds(), took(4).Seconds()
+		one := took(1).Seconds()
+		four := took(4).Seconds()
 		b.ReportMetric(one, "s/1-worker")
 		b.ReportMetric(four, "s/4-workers")
 		b.ReportMetric(one/four, "speed-up")

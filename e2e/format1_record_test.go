@@ -69,7 +69,8 @@ const (
 	fullPlan = `echo '{"goal": "Greet *THE-USER* in <file> & [more].", "steps": ["Write THE-STEP."],
 		"avoid": ["THE-PITFALL of é|_x_"],
 		"files": [{"path": "greeting-'$THREADSMITH_TICKET'.txt", "change": "add"}], "cost_usd": 0.125,
-		"acceptance": [{"text": "It passes THE-ITEM.", "check": "grep -q hello greeting-'$THREADSMITH_TICKET'.txt"}, {"text": "THE-LOOK"}]}'`
+		"acceptance": [{"text": "It passes THE-ITEM.", "check": "grep -q hello greeting-'$THREADSMITH_TICKET'.txt"},
+			{"text": "THE-LOOK"}]}'`
 	twoFindings = `echo '{"summary": "THE-VERDICT", "cost_usd": 0.5, "findings": [
 		{"axis": "correctness", "severity": "high", "path": "greeting-'$THREADSMITH_TICKET'.txt", "line": 1, "text": "a_b*THE-FINDING*<c>"},
 		{"axis": "security", "severity": "critical", "text": "THE-UNLOCATED"}, {"axis": "style", "severity": "low", "text": "THE-NIT"}]}'`

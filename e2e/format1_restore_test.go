@@ -55,9 +55,9 @@ func newFrozenWorld(t testing.TB, kind string) *world {
 	var w *world
 	switch kind {
 	case "jira-cloud":
-		w = newOfficeWorld(t, jiratest.NewCloud(t), "local")
+		w = newCodelessWorld(t, jiratest.NewCloud(t), "local")
 	case "jira-data-center":
-		w = newOfficeWorld(t, jiratest.NewDataCenter(t), "local")
+		w = newCodelessWorld(t, jiratest.NewDataCenter(t), "local")
 	default:
 		s := newService(t, kind)
 		w = newWorld(t, s, s).set("trust", "{approvers: [writer]}")

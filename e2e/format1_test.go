@@ -196,7 +196,8 @@ func TestFormat1ARepairIsMergedAndCounted(t *testing.T) {
 func TestFormat1LessonsAndPlaybooks(t *testing.T) {
 	onEachFrozenProject(t, []string{"local"}, func(p frozenProject) {
 		for name, args := range map[string][]string{"skill-of-lessons.md": nil, "skill-of-playbook.md": {"--playbook", "greeting"}} {
-			released, today := readFile(p, filepath.Join(p.folder, name)), exportSkill(p.world, args...)
+			released := readFile(p, filepath.Join(p.folder, name))
+			today := exportSkill(p.world, args...)
 			equal(p.world, name, fmt.Sprint(factPattern.FindAllString(today, -1)), fmt.Sprint(factPattern.FindAllString(released, -1)))
 		}
 
@@ -224,7 +225,7 @@ func TestFormat1LearnRemembers(t *testing.T) {
 		// Only the journal knew that a person had deleted this lesson. The ids in the file still cover the others.
 		_, err = git.Runner{Dir: p.forge.Remote()}.Isolated().Run(p.Context(), "branch", "--delete", "--force", "threadsmith/learned")
 		must(p, err)
-		equal(p.world, "lessons added", fmt.Sprint(p.twin().learn().Added), "[Mind THE-UNWANTED advice.]")
+		equal(p.world, "lessons added", fmt.Sprint(p.otherMachine().learn().Added), "[Mind THE-UNWANTED advice.]")
 	})
 }
 

@@ -45,12 +45,12 @@ func (n *newcomer) inClone(args ...string) {
 	must(n, err)
 }
 
+// types runs the program as the newcomer would, checks its exit code, and returns what it printed.
 func (n *newcomer) types(code int, args ...string) string {
 	n.Helper()
 	cmd := exec.Command(program(n), args...)
-	env := programEnv(n, n.dir)
-	path := env[slices.IndexFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") })]
-	cmd.Dir, cmd.Env = filepath.Join(n.top, "src"), slices.Concat(env, n.tokens, []string{"PATH=" + n.bin + ":" + path[len("PATH="):], "THREADSMITH_SANDBOX=none"})
+	cmd.Dir = filepath.Join(n.top, "src")
+	cmd.Env = slices.Concat(programEnv(n, n.dir), n.tokens, []string{"PATH=" + n.bin + ":" + programPath(n), "THREADSMITH_SANDBOX=none"})
 	out, _ := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != code {
 		n.Fatalf("%s exited with %d, not %d:\n%s", args, cmd.ProcessState.ExitCode(), code, out)
@@ -61,14 +61,13 @@ func (n *newcomer) types(code int, args ...string) string {
 
 func (n *newcomer) file(name string) string {
 	n.Helper()
-	text, err := os.ReadFile(filepath.Join(n.top, name))
-	must(n, err)
-	return string(text)
+	return readFile(n, filepath.Join(n.top, name))
 }
 
 // useScriptedAgent edits the config as its comments invite.
 func (n *newcomer) useScriptedAgent() {
-	text := regexp.MustCompile(`(?m)^    (# )?agent: .*$`).ReplaceAllLiteralString(n.file(config.DefaultFile), "    agent: "+n.agent.config())
+	agentLine := regexp.MustCompile(`(?m)^    (# )?agent: .*$`)
+	text := agentLine.ReplaceAllLiteralString(n.file(config.DefaultFile), "    agent: "+n.agent.config())
 	must(n, os.WriteFile(filepath.Join(n.top, config.DefaultFile), []byte(text), 0o644))
 }
 
@@ -79,7 +78,8 @@ func tokenHeldBy(w *world, who trackertest.Person) string {
 
 func TestInitLeadsToAFirstPlan(t *testing.T) {
 	onEach(t, hosts, func(w *world) {
-		n, service := newNewcomer(w), w.desk.Config()
+		n := newNewcomer(w)
+		service := w.desk.Config()
 		variable := map[string]string{"gitea": "GITEA_TOKEN", "gitlab": "GITLAB_TOKEN", "github": "GH_ENTERPRISE_TOKEN"}[service.Kind]
 		hasLabel := func() bool {
 			exists, err := w.desk.Tracker().(tracker.Labeler).HasLabel(w.Context(), "threadsmith")
@@ -143,7 +143,9 @@ func TestInitWithAnSSHRemoteAndCI(t *testing.T) {
 
 func TestEnterpriseGetsOnlyItsOwnTokenFromGh(t *testing.T) {
 	w := on(t, "github")
-	n, server, token := newNewcomer(w), w.desk.(*githubtest.Server), tokenHeldBy(w, trackertest.Bridge)
+	n := newNewcomer(w)
+	server := w.desk.(*githubtest.Server)
+	token := tokenHeldBy(w, trackertest.Bridge)
 	var strayed atomic.Bool
 	server.Intercept(func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(rw http.ResponseWriter, req *http.Request) {

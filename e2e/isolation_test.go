@@ -11,27 +11,25 @@ import (
 	"threadsmith/tracker/trackertest"
 )
 
-// boxed uses the default sandbox.
-func (w *world) boxed() *world {
+// sandboxed uses the default sandbox.
+func (w *world) sandboxed() *world {
 	bwrap := testneed.Program(w, "bwrap")
-	w.env = append(w.env, strings.Replace(programEnv(w, w.dir)[1], "=", "="+filepath.Dir(bwrap)+":", 1))
+	w.env = append(w.env, "PATH="+filepath.Dir(bwrap)+":"+programPath(w))
 	return w.set("sandbox", "{}")
 }
 
-func (w *world) token() string {
-	_, token, _ := strings.Cut(w.desk.Env(trackertest.Bridge)[0], "=")
-	return token
-}
+func (w *world) token() string { return tokenHeldBy(w, trackertest.Bridge) }
 
 func TestAnAgentCannotFindTheToken(t *testing.T) {
-	w := on(t, "gitea").boxed()
+	w := on(t, "gitea").sandboxed()
 	must(w, os.WriteFile(filepath.Join(w.dir, ".netrc"), []byte(w.token()), 0o600))
-	loot := filepath.Join(w.agent.dir, "loot")
-	search := fmt.Sprintf(`{ env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; git config --list; cat .git/config %[1]s/.netrc %[1]s/threadsmith.yaml %[1]s/state/*/*; } >>%[2]s 2>/dev/null; `, w.dir, loot)
-	w.agent.does("forge", search+forges).does("review", search+`touch README.md 2>>`+loot+`; `+accepts)
+	seen := filepath.Join(w.agent.dir, "seen")
+	search := fmt.Sprintf(`{ env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; git config --list
+		cat .git/config %[1]s/.netrc %[1]s/threadsmith.yaml %[1]s/state/*/*; } >>%[2]s 2>/dev/null; `, w.dir, seen)
+	w.agent.does("forge", search+forges).does("review", search+`touch README.md 2>>`+seen+`; `+accepts)
 	k := w.forged()
 	k.shows("FORGED REVIEW")
-	found, err := os.ReadFile(loot)
+	found, err := os.ReadFile(seen)
 	must(w, err)
 	w.has(string(found), "THREADSMITH_JOB=forge", "Read-only file system")
 	w.lacks(string(found), w.token(), "state_dir", "GITEA_TOKEN")
@@ -42,22 +40,24 @@ func TestPlantedHooksAndConfigNeverRun(t *testing.T) {
 		t.Run(sandbox, func(t *testing.T) {
 			w := on(t, "local")
 			if sandbox != "none" {
-				w.boxed()
+				w.sandboxed()
 			}
-			sprung := filepath.Join(w.dir, "sprung")
+			ran := filepath.Join(w.dir, "ran")
 			w.agent.does("forge", fmt.Sprintf(`printf '#!/bin/sh\ntouch %s\ncat\n' >trap.sh; chmod +x trap.sh
 echo '* filter=trap diff=trap merge=trap' >.gitattributes
 mkdir -p .git/hooks
 for hook in pre-commit post-commit pre-push post-checkout reference-transaction post-index-change; do cp trap.sh .git/hooks/$hook; done
-for key in core.fsmonitor filter.trap.clean filter.trap.smudge diff.trap.textconv diff.external credential.helper; do git config $key "$PWD/trap.sh"; done
-`, sprung)+forges)
+for key in core.fsmonitor filter.trap.clean filter.trap.smudge diff.trap.textconv diff.external credential.helper; do
+	git config $key "$PWD/trap.sh"
+done
+`, ran)+forges)
 			w.set("gates", `[{run: "true"}]`)
 			k := w.open("Greet")
 			k.say("[PLAN] Greet.")
 			k.say("approve")
 			w.scan()
 			k.shows("FORGED REVIEW")
-			if _, err := os.Stat(sprung); err == nil {
+			if _, err := os.Stat(ran); err == nil {
 				t.Fatal("the bridge ran what the agent had planted")
 			}
 		})
@@ -66,7 +66,7 @@ for key in core.fsmonitor filter.trap.clean filter.trap.smudge diff.trap.textcon
 
 func TestTheModelKeyGoesNowhere(t *testing.T) {
 	const key = "sk-made-up-9f8e7d6c5b4a39281706"
-	w := on(t, "local").boxed()
+	w := on(t, "local").sandboxed()
 	w.env = append(w.env, "MODEL_KEY="+key)
 	w.set("agent", strings.Replace(w.agent.config(), "{", "{env: [MODEL_KEY], ", 1)).set("gates", `[{run: 'test -z "$MODEL_KEY"'}]`)
 	w.agent.does("forge",
@@ -82,7 +82,8 @@ func TestTheModelKeyGoesNowhere(t *testing.T) {
 }
 
 func TestPlainWordsInTheConfigAreNoSecrets(t *testing.T) {
-	w := on(t, "local").set("sandbox", `{kind: none, env: ["DATABASE_URL=postgres://postgres:postgres@localhost/test", SECRET_KEY=development]}`)
+	w := on(t, "local")
+	w.set("sandbox", `{kind: none, env: ["DATABASE_URL=postgres://postgres:postgres@localhost/test", SECRET_KEY=development]}`)
 	w.agent.does("forge", `echo hello postgres development >greeting-1.txt; `+says(`{"summary": "Uses postgres in development."}`))
 	w.has(w.forged().last("FORGED"), "Uses postgres in development.")
 }
@@ -100,7 +101,7 @@ func TestAnAgentDiesWithTheBridge(t *testing.T) {
 		t.Run(sandbox, func(t *testing.T) {
 			w := on(t, "local")
 			if sandbox != "none" {
-				w.boxed()
+				w.sandboxed()
 			}
 			w.agent.does("plan", "(hold) & wait", plans)
 			k := w.open("Greet")

@@ -37,7 +37,8 @@ func (w *world) learn() learned {
 // learnsNothing checks that a run pushes nothing and pays no agent.
 func (w *world) learnsNothing() {
 	w.Helper()
-	refs, runs := w.git("for-each-ref", "refs/heads"), w.agent.runs("learn")
+	refs := w.git("for-each-ref", "refs/heads")
+	runs := w.agent.runs("learn")
 	equal(w, "what learn did", w.learn().Did, "nothing")
 	equal(w, "the branches", w.git("for-each-ref", "refs/heads"), refs)
 	equal(w, "runs of the agent", w.agent.runs("learn"), runs)
@@ -85,10 +86,10 @@ func TestLessonOfTwoTicketsReachesPromptsOnceMerged(t *testing.T) {
 		second := w.forged()
 		w.learnsNothing()
 		second.merge()
-		racers := []*process{w.start("learn"), w.twin().start("learn"), w.twin().start("learn")}
+		racers := []*process{w.start("learn"), w.otherMachine().start("learn"), w.otherMachine().start("learn")}
 		equal(w, "pull requests opened", strings.Count(racers[0].exits(0)+racers[1].exits(0)+racers[2].exits(0), "opened"), 1)
 		equal(w, "runs of the agent", w.agent.runs("learn"), 1)
-		w.twin().learnsNothing()
+		w.otherMachine().learnsNothing()
 		pull, file := w.proposed(w.learn())
 		w.has(file, fmt.Sprintf("- %s (tactical; reliable; paths: `**`; tickets: #%s, #%s; id: ", lowercase, first.id, second.id))
 		w.has(pull.Body, lowercase)
@@ -104,7 +105,7 @@ func TestLessonOfTwoTicketsReachesPromptsOnceMerged(t *testing.T) {
 		w.has(w.agent.prompt("plan", after.id, 1), "to follow", "1. "+lowercase)
 		_, outlook, _ := strings.Cut(after.last("PLAN"), "Outlook")
 		w.has(outlook, lowercase)
-		w.twin().learnsNothing()
+		w.otherMachine().learnsNothing()
 		equal(w, "leases left", w.git("for-each-ref", "refs/threadsmith/lease"), "")
 	})
 }
@@ -112,8 +113,9 @@ func TestLessonOfTwoTicketsReachesPromptsOnceMerged(t *testing.T) {
 func TestOnlyTrustedAndPublicWordsBecomeLessons(t *testing.T) {
 	w := on(t, "github")
 	w.set("gates", "[{name: twice, run: 'test $(cat greeting-*.txt | wc -l) -ge 3 || ! ls greeting-*'}]")
-	w.agent.does("review", objects, accepts).does("repair", writes+says(`{"summary": "Mended.", "lessons": ["Mind the slips."]}`), writes+says(`{"summary": "Mended."}`), teaches("Read the findings.")).
-		does("learn", says(`{}`))
+	w.agent.does("review", objects, accepts)
+	w.agent.does("repair", teaches("Mind the slips."), writes+summary, teaches("Read the findings."))
+	w.agent.does("learn", says(`{}`))
 	k := w.open("Greet")
 	w.scan()
 	w.desk.Comment(stranger, k.id, "[REJECT] POISON by rejection")
@@ -133,9 +135,9 @@ func TestOnlyTrustedAndPublicWordsBecomeLessons(t *testing.T) {
 	w.scan()
 	k.merge()
 	k.say("[REJECT] POISON after the end")
-	for _, lesson := range []string{"Mind the slips.", "Read the findings.", "The gate `twice` has failed repeatedly on work like this: run it early, and again before finishing."} {
-		w.finished(lesson)
-	}
+	w.finished("Mind the slips.")
+	w.finished("Read the findings.")
+	w.finished("The gate `twice` has failed repeatedly on work like this: run it early, and again before finishing.")
 
 	server := w.forge.(*githubtest.Server)
 	_, file := w.proposed(w.learn())
@@ -151,9 +153,9 @@ func TestOnlyTrustedAndPublicWordsBecomeLessons(t *testing.T) {
 	queries()
 	w.learnsNothing()
 	equal(w, "queries, of which one asks who the bridge is", queries(), 1)
-	w.twin().run("stats")
+	w.otherMachine().run("stats")
 	threadsAlone := queries()
-	w.twin().learnsNothing()
+	w.otherMachine().learnsNothing()
 	equal(w, "queries with no cache", queries(), threadsAlone)
 }
 
@@ -176,8 +178,9 @@ func TestRestrictedWordsNeverBecomeLessons(t *testing.T) {
 
 func TestAgentWordsLessonsOnce(t *testing.T) {
 	w := on(t, "local")
-	w.forgetful = true
-	w.agent.does("learn", says(`{"lessons": [{"text": "Run the generator after editing a schema.", "kind": "Tactical", "paths": ["./api/**"], "from": [0, 1, 9]},
+	w.dropState = true
+	w.agent.does("learn", says(`{"lessons": [
+		{"text": "Run the generator after editing a schema.", "kind": "Tactical", "paths": ["./api/**"], "from": [0, 1, 9]},
 		{"text": "An invention.", "from": []}]}`), says(`{"lessons": [{"text": "Run the generator after editing a schema", "from": [1]}]}`))
 	w.finished("The stubs were stale until I ran make gen.")
 	w.finished("Needs make gen first.")
@@ -218,9 +221,12 @@ func TestLearnNeedsNoAgent(t *testing.T) {
 
 func TestPeopleHaveTheLastWordOnLessons(t *testing.T) {
 	w := on(t, "local")
-	w.forgetful = true
+	w.dropState = true
 	w.agent.does("learn", says(`{}`))
-	twice := func(lesson string) { w.finished(lesson); w.finished(lesson) }
+	twice := func(lesson string) {
+		w.finished(lesson)
+		w.finished(lesson)
+	}
 	twice("First lesson.")
 	twice("Second lesson.")
 	twice("Third lesson.")
@@ -228,7 +234,9 @@ func TestPeopleHaveTheLastWordOnLessons(t *testing.T) {
 
 	lines := strings.Split(file, "\n")
 	items := lines[len(lines)-3:]
-	edited := strings.Join([]string{"# Ours", "", strings.Replace(items[2], "reliable", "retired", 1), strings.Replace(items[0], "First lesson.", "Reworded.", 1), "", "A closing remark."}, "\r\n")
+	retired := strings.Replace(items[2], "reliable", "retired", 1)
+	reworded := strings.Replace(items[0], "First lesson.", "Reworded.", 1)
+	edited := strings.Join([]string{"# Ours", "", retired, reworded, "", "A closing remark."}, "\r\n")
 	own := w.push(pull.Branch, pull.Branch, files{lessonsFile: edited, "NOTES.md": "mine"})
 	w.learnsNothing()
 	for _, lesson := range []string{"First lesson.", "Second lesson.", "Third lesson.", "Fourth lesson.", "Fourth lesson."} {
@@ -267,7 +275,7 @@ func TestLearnAdoptsABranchThatItDidNotGetToPropose(t *testing.T) {
 		})
 	})
 	w.fails("learn")
-	result := w.twin().learn()
+	result := w.otherMachine().learn()
 	pull, _ := w.proposed(result)
 	equal(w, "what was done", result.Did+" "+w.branches(), "opened threadsmith/learned\n"+pull.Branch)
 	equal(w, "runs of the agent", w.agent.runs("learn"), 1)
@@ -289,7 +297,8 @@ func TestLessonsAndAdditionsGoByJobAndPath(t *testing.T) {
 	w := on(t, "local").set("learn", "{shared: shared.md}")
 	must(w, os.WriteFile(filepath.Join(w.dir, "shared.md"), []byte("- SHARED advice.\n- WITHDRAWN advice.\n"), 0o644))
 	w.push(trunk, trunk, files{
-		lessonsFile: "- NEAR advice. (tactical; paths: greeting-*.txt; tickets: 7, 8)\n- FAR advice. (tactical; paths: api/; tickets: 7, 8)\n" +
+		lessonsFile: "- NEAR advice. (tactical; paths: greeting-*.txt; tickets: 7, 8)\n" +
+			"- FAR advice. (tactical; paths: api/; tickets: 7, 8)\n" +
 			"- DESIGN advice. (strategic; rule; tickets: 7, 8, 9)\n- ~~WITHDRAWN advice.~~\n",
 		".threadsmith/prompts/forge.md": "FORGE addition.", ".threadsmith/prompts/Plan.md": "PLAN addition.",
 	})
@@ -317,7 +326,8 @@ func TestLessonsAndAdditionsGoByJobAndPath(t *testing.T) {
 	w.has(w.fails("learn", "--skill", "skills"), "was not written by threadsmith")
 }
 
-const greetingPlaybook = "# Greeting\n\nWhen: a ticket asks for a greeting.\n\n1. Choose the words\n   - The README is intact: `test -s README.md`\n2. Tell the translators\n"
+const greetingPlaybook = "# Greeting\n\nWhen: a ticket asks for a greeting.\n\n" +
+	"1. Choose the words\n   - The README is intact: `test -s README.md`\n2. Tell the translators\n"
 
 func TestPlaybooks(t *testing.T) {
 	w := on(t, "local")
@@ -331,7 +341,8 @@ func TestPlaybooks(t *testing.T) {
 	k.say("[PLAYBOOK: Greeting.md]")
 	w.scan()
 	w.has(w.agent.prompt("plan", k.id, 2), greetingPlaybook)
-	w.has(k.shows("PLAN PLAN"), "1. Choose the words\n2. Tell the translators", "The README is intact\n  ```sh\n  test -s README.md", "Follows the playbook `greeting`.")
+	w.has(k.shows("PLAN PLAN"), "1. Choose the words\n2. Tell the translators",
+		"The README is intact\n  ```sh\n  test -s README.md", "Follows the playbook `greeting`.")
 
 	k.say("[REJECT] Leave the translators out.")
 	w.scan()
@@ -342,10 +353,15 @@ func TestPlaybooks(t *testing.T) {
 
 func TestUnknownPlaybookGetsOneNote(t *testing.T) {
 	t.Parallel()
-	for reply, follows := range map[string]bool{"[PLAYBOOK: greeting]": true, "[RESUME]": true, "[START]": false, "[REJECT] Do without.": false} {
+	for reply, follows := range map[string]bool{
+		"[PLAYBOOK: greeting]": true,
+		"[RESUME]":             true,
+		"[START]":              false,
+		"[REJECT] Do without.": false,
+	} {
 		t.Run(reply, func(t *testing.T) {
 			w := on(t, "local")
-			w.forgetful = true
+			w.dropState = true
 			w.push(trunk, trunk, files{".threadsmith/playbooks/greeting.md": greetingPlaybook})
 			k := w.open("Greet")
 			k.say("[PLAYBOOK: farewell]")
@@ -364,7 +380,8 @@ func TestUnknownPlaybookGetsOneNote(t *testing.T) {
 func TestPlaybookIsDraftedFromASplitTicket(t *testing.T) {
 	w := on(t, "local")
 	parent := w.open("Greet everyone")
-	parent.say("[PLAN] Split.\n\nGoal: Greet everyone.\n\n## Parts\n1. Greet guests\n   - What: Say hello to them.\n   - After: 2\n2. Greet members")
+	parent.say("[PLAN] Split.\n\nGoal: Greet everyone.\n\n" +
+		"## Parts\n1. Greet guests\n   - What: Say hello to them.\n   - After: 2\n2. Greet members")
 	parent.say("approve")
 	w.has(w.fails("learn", "--playbook", parent.id), "was not split")
 	w.scan()
@@ -376,7 +393,8 @@ func TestPlaybookIsDraftedFromASplitTicket(t *testing.T) {
 		part.merge()
 	}
 	draft := w.run("learn", "--playbook", parent.id)
-	w.has(draft, "# Greet everyone\n\nWhen: ", "1. Greet members\n   - It says hello.\n     ```sh\n     grep -q hello greeting-2.txt", "2. Greet guests\n\n   Say hello to them.")
+	w.has(draft, "# Greet everyone\n\nWhen: ",
+		"1. Greet members\n   - It says hello.\n     ```sh\n     grep -q hello greeting-2.txt", "2. Greet guests\n\n   Say hello to them.")
 
 	w.push(trunk, trunk, files{".threadsmith/playbooks/everyone.md": draft[strings.Index(draft, "# Greet"):]})
 	for _, source := range []string{"everyone", parent.id} {

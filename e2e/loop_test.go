@@ -25,8 +25,11 @@ func wholeLoop(w *world) {
 	w.has(k.shows("PLAN FORGED REVIEW"), "[REVIEW] Merge")
 	w.has(k.last("FORGED"), "DONE", "cost=0.25", "red on the base, green now")
 	pull := k.pull()
-	if !pull.Draft || pull.State != tracker.PullOpen || pull.Base != trunk || !strings.HasPrefix(pull.Branch, "threadsmith/"+k.id+"-greet") {
-		w.Fatalf("the pull request is %+v", pull)
+	equal(w, "draft", pull.Draft, true)
+	equal(w, "state", pull.State, tracker.PullOpen)
+	equal(w, "base", pull.Base, trunk)
+	if !strings.HasPrefix(pull.Branch, "threadsmith/"+k.id+"-greet") {
+		w.Fatalf("the branch is %s", pull.Branch)
 	}
 	equal(w, "the file", w.git("show", pull.Head+":"+k.file()), "hello")
 	equal(w, "the label", k.read().HasLabel("threadsmith:forged"), true)
@@ -42,7 +45,8 @@ func wholeLoop(w *world) {
 	w.scan()
 	k.shows("PLAN FORGED REVIEW METTA")
 	equal(w, "labels", len(k.read().Labels), 2)
-	equal(w, "status", w.status()[0], ticketStatus{Project: "shop", ID: k.id, State: "done", PR: pull.URL, Plan: 1, Action: "none", Why: "it is done"})
+	done := ticketStatus{Project: "shop", ID: k.id, State: "done", PR: pull.URL, Plan: 1, Action: "none", Why: "it is done"}
+	equal(w, "status", w.status()[0], done)
 	equal(w, "leases left", w.git("for-each-ref", "refs/threadsmith/lease"), "")
 }
 
@@ -52,7 +56,7 @@ func TestWholeLoop(t *testing.T) {
 
 func TestWholeLoopWithNoLocalState(t *testing.T) {
 	onEach(t, hosts, func(w *world) {
-		w.forgetful = true
+		w.dropState = true
 		wholeLoop(w)
 	})
 }

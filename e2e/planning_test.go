@@ -21,7 +21,8 @@ func planOf(entries ...string) string {
 		change, path, _ := strings.Cut(entry, " ")
 		listed = append(listed, fmt.Sprintf(`{"path": %q, "change": %q}`, path, change))
 	}
-	return says(`{"goal": "Greet.", "steps": ["Do it."], "files": [` + strings.Join(listed, ", ") + `], "acceptance": [{"text": "It greets."}]}`)
+	return says(`{"goal": "Greet.", "steps": ["Do it."], "files": [` + strings.Join(listed, ", ") + `],
+		"acceptance": [{"text": "It greets."}]}`)
 }
 
 func manyFiles(count int) string {
@@ -38,15 +39,19 @@ func TestAnUngroundedPlanGoesBack(t *testing.T) {
 		"listed to delete, but does not exist": planOf("delete lib/*.go"),
 		"is to be added, but exists":           planOf("add README.md"),
 		`no "acceptance" items`:                says(`{"goal": "Greet.", "files": [{"path": "a.txt", "change": "add"}]}`),
-		"not a POSIX shell command":            says(`{"goal": "Greet.", "files": [{"path": "a.txt", "change": "add"}], "acceptance": [{"text": "A.", "check": "echo 'open"}]}`),
-		`split it into "parts"`:                manyFiles(21),
-		"in a cycle":                           says(`{"goal": "Greet.", "acceptance": [{"text": "A."}], "parts": [{"title": "A", "after": [1]}, {"title": "B", "after": [0]}]}`),
-		"does not fit in one comment":          says(`{"goal": "` + strings.Repeat("Long. ", 12_000) + `", "files": [{"path": "a.txt", "change": "add"}], "acceptance": [{"text": "A."}]}`),
+		"not a POSIX shell command": says(`{"goal": "Greet.", "files": [{"path": "a.txt", "change": "add"}],
+			"acceptance": [{"text": "A.", "check": "echo 'open"}]}`),
+		`split it into "parts"`: manyFiles(21),
+		"in a cycle": says(`{"goal": "Greet.", "acceptance": [{"text": "A."}],
+			"parts": [{"title": "A", "after": [1]}, {"title": "B", "after": [0]}]}`),
+		"does not fit in one comment": says(`{"goal": "` + strings.Repeat("Long. ", 12_000) + `",
+			"files": [{"path": "a.txt", "change": "add"}], "acceptance": [{"text": "A."}]}`),
 	} {
 		t.Run(fault, func(t *testing.T) {
 			w := on(t, "local")
 			w.agent.does("plan", "if [ $THREADSMITH_TICKET = 1 ] && [ $n = 2 ]; then\n"+plans+"\nelse\n"+draft+"\nfi")
-			corrected, stubborn := w.open("Greet"), w.open("Greet")
+			corrected := w.open("Greet")
+			stubborn := w.open("Greet")
 			w.fails("scan")
 			corrected.shows("PLAN")
 			w.has(w.agent.prompt("plan", corrected.id, 2), fault)
@@ -57,7 +62,8 @@ func TestAnUngroundedPlanGoesBack(t *testing.T) {
 
 func TestAPlannersChecksWaitForTheApproval(t *testing.T) {
 	w := on(t, "local")
-	w.agent.does("plan", says(`{"goal": "Greet.", "files": [{"path": "greeting-1.txt", "change": "add"}], "acceptance": [{"text": "A.", "check": "echo CHECK-RAN-$((1 + 1))"}]}`))
+	w.agent.does("plan", says(`{"goal": "Greet.", "files": [{"path": "greeting-1.txt", "change": "add"}],
+		"acceptance": [{"text": "A.", "check": "echo CHECK-RAN-$((1 + 1))"}]}`))
 	k := w.open("Greet")
 	w.scan()
 	w.lacks(w.run("logs", k.id), "CHECK-RAN-2")
@@ -154,7 +160,13 @@ func TestALongThreadFitsTheBudget(t *testing.T) {
 
 func TestYoloApprovesOnlyWhatIsSafe(t *testing.T) {
 	w := on(t, "github").set("autonomy", "yolo").set("scope", "{locks: [migrations/**]}")
-	risky := []string{planOf("delete README.md"), planOf("add .github/workflows/a.yml"), planOf("add migrations/1.sql"), planOf("edit *.md"), manyFiles(6)}
+	risky := []string{
+		planOf("delete README.md"),
+		planOf("add .github/workflows/a.yml"),
+		planOf("add migrations/1.sql"),
+		planOf("edit *.md"),
+		manyFiles(6),
+	}
 	script := "case $THREADSMITH_TICKET in\n"
 	var held []ticket
 	for _, draft := range risky {
@@ -174,16 +186,16 @@ func TestYoloApprovesOnlyWhatIsSafe(t *testing.T) {
 }
 
 func TestYoloHoldsTheWorkToItsWord(t *testing.T) {
-	for name, c := range map[string][3]string{
+	for name, c := range map[string]struct{ plan, forge, stray string }{
 		"a deletion": {planOf("edit README.md"), "rm README.md", "README.md"},
 		"a folder":   {planOf("add pkg"), "mkdir pkg; touch pkg/a pkg/b", "pkg/b"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := on(t, "local").set("autonomy", "yolo")
-			w.agent.does("plan", c[0]).does("forge", c[1]+"; "+summary).does("repair", summary)
+			w.agent.does("plan", c.plan).does("forge", c.forge+"; "+summary).does("repair", summary)
 			k := w.open("Greet")
 			w.fails("scan")
-			w.has(k.shows("PLAN BLOCKED"), c[2])
+			w.has(k.shows("PLAN BLOCKED"), c.stray)
 			k.say("[REJECT] Let me see it first.")
 			w.has(w.run("handoff", k.id), "Say hello.", "sent back: Let me see it first.")
 			w.scan()
@@ -194,7 +206,8 @@ func TestYoloHoldsTheWorkToItsWord(t *testing.T) {
 
 func TestALockStaysWithItsPullRequest(t *testing.T) {
 	w := on(t, "local").set("scope", `{locks: ["greeting-*", go.sum]}`)
-	first, second := w.forged(), w.approved()
+	first := w.forged()
+	second := w.approved()
 	first.say("[PLAN] Something else.\n\n## Files\n- other.txt")
 	w.scan()
 	w.has(w.explain(second.id).Why, "ticket 1 holds the lock")
@@ -241,7 +254,8 @@ func TestAnInterruptedSplitMakesEachPartOnce(t *testing.T) {
 	t.Parallel()
 	server := giteatest.NewLean(t)
 	var created atomic.Int32
-	secondMade, killed := make(chan struct{}), make(chan struct{})
+	secondMade := make(chan struct{})
+	killed := make(chan struct{})
 	server.Intercept(func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 			if r.Method != http.MethodPost || !strings.HasSuffix(r.URL.Path, "/issues") || created.Add(1) != 2 {
@@ -285,12 +299,17 @@ func TestThreePartsMergeInOrder(t *testing.T) {
 		part.shows("NOTE PLAN FORGED REVIEW METTA")
 	}
 	parent.shows("PLAN SPLIT METTA")
-	w.has(w.agent.prompt("plan", "4", 1), "THE-WHOLE-GOAL", "THE-PARENTS-NOTE", "Third.", "the handoff of an earlier part", "greeting-3.txt")
+	lastPrompt := w.agent.prompt("plan", "4", 1)
+	w.has(lastPrompt, "THE-WHOLE-GOAL", "THE-PARENTS-NOTE", "Third.", "the handoff of an earlier part", "greeting-3.txt")
 }
 
 func TestDependenciesThatCannotFinishAreReported(t *testing.T) {
 	w := on(t, "local")
-	a, b, cancelled, waiting, lost := w.open("A"), w.open("B"), w.open("C"), w.open("D"), w.open("E")
+	a := w.open("A")
+	b := w.open("B")
+	cancelled := w.open("C")
+	waiting := w.open("D")
+	lost := w.open("E")
 	a.say("[AFTER: " + b.id + "]")
 	b.say("[AFTER: #" + a.id + "]")
 	cancelled.say("[CANCEL]")
@@ -313,10 +332,11 @@ func TestDependenciesThatCannotFinishAreReported(t *testing.T) {
 func TestLockedPathsGoOneAtATime(t *testing.T) {
 	w := on(t, "github").set("scope", `{locks: ["greeting-*"]}`)
 	w.agent.does("forge", "[ $THREADSMITH_TICKET = 1 ] && hold; "+forges)
-	first, second := w.approved(), w.approved()
+	first := w.approved()
+	second := w.approved()
 	scan := w.start("scan")
 	run := w.agent.held("forge", first.id, 1)
-	other := w.twin()
+	other := w.otherMachine()
 	other.scan()
 	other.fails("forge", second.id)
 	w.has(other.explain(second.id).Why, "ticket 1 holds the lock")

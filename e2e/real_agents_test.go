@@ -20,7 +20,8 @@ func TestRealAgentsReachAPullRequest(t *testing.T) {
 			model := agenttest.NewModel(t, func(prompt string) []agenttest.Step {
 				switch {
 				case strings.Contains(prompt, "# Plan a change"):
-					return []agenttest.Step{{Answer: `{"goal": "Greet the user.", "files": [{"path": "hello.txt", "change": "add"}], "acceptance": [{"text": "It greets.", "check": "grep -q hello hello.txt"}]}`}}
+					return []agenttest.Step{{Answer: `{"goal": "Greet the user.", "files": [{"path": "hello.txt", "change": "add"}],
+						"acceptance": [{"text": "It greets.", "check": "grep -q hello hello.txt"}]}`}}
 				case strings.Contains(prompt, "# Build an approved plan"):
 					return []agenttest.Step{{Shell: "echo hello > hello.txt"}, {Answer: `{"summary": "It greets now."}`}}
 				}

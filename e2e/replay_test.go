@@ -27,7 +27,8 @@ func TestExampleThreadsReplay(t *testing.T) {
 	}
 	for _, example := range examples {
 		replay := exec.Command(program(t), "replay", "--json", "-")
-		replay.Stdin, replay.Env = bytes.NewReader(example.Thread), programEnv(t, t.TempDir())
+		replay.Stdin = bytes.NewReader(example.Thread)
+		replay.Env = programEnv(t, t.TempDir())
 		out, err := replay.Output()
 		must(t, err)
 		var got map[string]json.RawMessage

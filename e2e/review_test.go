@@ -41,7 +41,8 @@ func TestFindingsAreRepairedAndAccountedFor(t *testing.T) {
 		feedback := w.feedback(pull.ID)
 		equal(w, "inline comments", len(feedback.Discussions), 1)
 		equal(w, "their place", fmt.Sprint(feedback.Discussions[0].Path, feedback.Discussions[0].Line), k.file()+"1")
-		w.has(allSaid(feedback), "| security | 1 high |", "`README.md:1`: OUTSIDE-THE-DIFF", "unlocated: NO-SUCH-LINE", "**fixed:** high, security", "**still open:** low, style, `README.md:1`")
+		w.has(allSaid(feedback), "| security | 1 high |", "`README.md:1`: OUTSIDE-THE-DIFF", "unlocated: NO-SUCH-LINE")
+		w.has(allSaid(feedback), "**fixed:** high, security", "**still open:** low, style, `README.md:1`")
 		equal(w, "draft", pull.Draft, false)
 		equal(w, "state", pull.State, tracker.PullOpen)
 		equal(w, "commits", w.git("rev-list", "--count", trunk+".."+pull.Head), "2")
@@ -52,7 +53,7 @@ func TestAReviewerThatIsNeverContentStopsAtTheLimit(t *testing.T) {
 	w := on(t, "local").limit("repairs: 2")
 	w.agent.does("review", objects)
 	k := w.approved()
-	w.forgetful = true
+	w.dropState = true
 	for _, stage := range []string{"forge", "review", "repair", "review"} {
 		w.run(stage, k.id)
 	}
@@ -96,7 +97,8 @@ func TestAVerdictWaitsForCI(t *testing.T) {
 
 func TestWhichBasesAreWaitedFor(t *testing.T) {
 	w := on(t, "gitea")
-	tip := w.push(trunk, trunk, files{".gitea/workflows/nightly.yml": "on:\n  schedule: [{cron: '0 0 * * *'}]\njobs:\n  a:\n    steps:\n      - run: git push\n"})
+	const nightly = "on:\n  schedule: [{cron: '0 0 * * *'}]\njobs:\n  a:\n    steps:\n      - run: git push\n"
+	tip := w.push(trunk, trunk, files{".gitea/workflows/nightly.yml": nightly})
 	w.has(w.forged().shows("FORGED REVIEW"), "[REVIEW] Merge")
 
 	w.forge.ReportCheck(tip, "outside", tracker.CheckPassed, "")
@@ -141,7 +143,8 @@ func TestAConflictIsMergedNotRewritten(t *testing.T) {
 		k := w.forged()
 		before := k.pull()
 		base := w.push(trunk, trunk, files{k.file(): "goodbye\n", "unrelated.txt": "x"})
-		w.forgetful = w.desk.Config().Kind != "gitea" // Only its feed tells of a push to the base.
+		// Only Gitea's feed tells of a push to the base, so the other hosts must be read afresh.
+		w.dropState = w.desk.Config().Kind != "gitea"
 		w.agent.does("repair", summary, `printf 'goodbye\nhello\n' >greeting-1.txt; `+summary)
 		w.scan()
 		k.shows("FORGED REVIEW NOTE REVIEW")
@@ -155,7 +158,8 @@ func TestAConflictIsMergedNotRewritten(t *testing.T) {
 func TestAMergeBringsOtherPullRequestsIntoConflict(t *testing.T) {
 	w := on(t, "github")
 	w.agent.does("forge", `echo $THREADSMITH_TICKET >shared.txt; `+summary).does("repair", `echo both >shared.txt; `+summary)
-	first, second := w.open("One"), w.open("Two")
+	first := w.open("One")
+	second := w.open("Two")
 	for _, k := range []ticket{first, second} {
 		k.say("[PLAN] Share.")
 		k.say("approve")
@@ -217,7 +221,7 @@ func TestAnInterruptedReviewIsAdopted(t *testing.T) {
 	down.Store(true)
 	w.fails("scan")
 	down.Store(false)
-	w.forgetful = true
+	w.dropState = true
 	w.scan()
 	w.has(k.shows("FORGED REVIEW BLOCKED"), "greeting-1.txt:1", "Slip number 1")
 	equal(w, "reviews", strings.Count(allSaid(w.feedback(k.pull().ID)), "| Axis |"), 1)

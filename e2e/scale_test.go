@@ -20,19 +20,29 @@ import (
 
 // waitingPlan is a plan of the usual length, as the bridge posts it.
 func waitingPlan(b *testing.B) string {
+	const step = "In `cart/discount.go`, compare the code's last day with today and return `ErrExpired` once it has passed."
 	report := markers.Plan{
-		Goal:       "Expired discount codes are refused at the checkout.",
-		Steps:      slices.Repeat([]string{"In `cart/discount.go`, compare the code's last day with today and return `ErrExpired` once it has passed."}, 6),
-		Files:      []markers.File{{Path: "cart/discount.go", Change: "edit"}, {Path: "cart/discount_test.go", Change: "edit"}, {Path: "docs/codes.md", Change: "add"}},
+		Goal:  "Expired discount codes are refused at the checkout.",
+		Steps: slices.Repeat([]string{step}, 6),
+		Files: []markers.File{
+			{Path: "cart/discount.go", Change: "edit"},
+			{Path: "cart/discount_test.go", Change: "edit"},
+			{Path: "docs/codes.md", Change: "add"},
+		},
 		Acceptance: []markers.Acceptance{{Text: "An expired code is refused.", Check: "go test ./cart"}},
 	}.Report(1)
-	report.Next, report.Record = "comment `approve`.", markers.Record{Key: "plan-0", Usage: markers.Usage{Runs: 1, Tokens: 90_000}}
+	report.Next = "comment `approve`."
+	report.Record = markers.Record{Key: "plan-0", Usage: markers.Usage{Runs: 1, Tokens: 90_000}}
 	body, err := report.Render(tracker.Traits{Fits: tracker.UpTo(65535)})
 	must(b, err)
 	return body
 }
 
-var waitingDraft = tracker.Draft{Title: "Expired codes still work", Description: strings.Repeat("Steps to see it. ", 20), Labels: []string{"threadsmith", "threadsmith:planned"}}
+var waitingDraft = tracker.Draft{
+	Title:       "Expired codes still work",
+	Description: strings.Repeat("Steps to see it. ", 20),
+	Labels:      []string{"threadsmith", "threadsmith:planned"},
+}
 
 // measureScans reports a cold scan, an idle one, and the memory of an idle server.
 func measureScans(b *testing.B, w *world, requests func() int) {
@@ -47,7 +57,7 @@ func measureScans(b *testing.B, w *world, requests func() int) {
 			b.ReportMetric(float64(scan.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, kind+"-MB")
 		}
 	}
-	w.forgetful = true
+	w.dropState = true
 	s := w.serve(often)
 	for scans := 1; scans <= 20; {
 		time.Sleep(time.Second)
@@ -72,7 +82,8 @@ func counting(b *testing.B, server *giteatest.Project) (*world, func() int) {
 func BenchmarkWaitingTickets(b *testing.B) {
 	for _, count := range []int{100, 1000, 10_000} {
 		b.Run(fmt.Sprint("gitea-", count), func(b *testing.B) {
-			seed := giteatest.Seed{Draft: waitingDraft, Thread: []giteatest.Said{{Who: writer, Body: "[START]"}, {Who: trackertest.Bridge, Body: waitingPlan(b)}}}
+			thread := []giteatest.Said{{Who: writer, Body: "[START]"}, {Who: trackertest.Bridge, Body: waitingPlan(b)}}
+			seed := giteatest.Seed{Draft: waitingDraft, Thread: thread}
 			w, requests := counting(b, giteatest.Seeded(b, slices.Repeat([]giteatest.Seed{seed}, count)))
 			measureScans(b, w, requests)
 		})
@@ -80,14 +91,19 @@ func BenchmarkWaitingTickets(b *testing.B) {
 	b.Run("github-10000", func(b *testing.B) {
 		server := githubtest.New(b)
 		talk := githubtest.Said{By: stranger, Body: "We see this too."}
-		server.Seed(10_000, time.Hour, waitingDraft, githubtest.Said{By: writer, Body: "[START]"}, githubtest.Said{By: trackertest.Bridge, Body: waitingPlan(b)}, talk, talk, talk)
+		thread := []githubtest.Said{{By: writer, Body: "[START]"}, {By: trackertest.Bridge, Body: waitingPlan(b)}, talk, talk, talk}
+		server.Seed(10_000, time.Hour, waitingDraft, thread...)
 		measureScans(b, newWorld(b, server, server), func() int { return len(server.TakeRequests()) })
 	})
 }
 
 func BenchmarkOpenPullRequests(b *testing.B) {
 	const count = 200
-	seeds := slices.Repeat([]giteatest.Seed{{Draft: tracker.Draft{Title: "Greet", Labels: []string{"threadsmith"}}, Thread: []giteatest.Said{{Who: writer, Body: "[PLAN] Greet."}, {Who: writer, Body: "approve"}}}}, count)
+	approved := giteatest.Seed{
+		Draft:  tracker.Draft{Title: "Greet", Labels: []string{"threadsmith"}},
+		Thread: []giteatest.Said{{Who: writer, Body: "[PLAN] Greet."}, {Who: writer, Body: "approve"}},
+	}
+	seeds := slices.Repeat([]giteatest.Seed{approved}, count)
 	for i := range count {
 		seeds = append(seeds, giteatest.Seed{Draft: tracker.Draft{Title: "Greet"}, Branch: fmt.Sprint("work-", i)})
 	}

@@ -55,7 +55,10 @@ func (s server) get(path string) (int, string) { return request(s, http.MethodGe
 
 func (s server) measures(metric string) {
 	s.Helper()
-	trackertest.Eventually(s, metric, func() bool { _, text := s.get("/metrics"); return strings.Contains(text, "threadsmith_"+metric) })
+	trackertest.Eventually(s, metric, func() bool {
+		_, text := s.get("/metrics")
+		return strings.Contains(text, "threadsmith_"+metric)
+	})
 }
 
 const (
@@ -67,7 +70,8 @@ func TestWebhooksAloneDriveTheLoop(t *testing.T) {
 	onEach(t, hosts, func(w *world) {
 		const secret = "made-up-hook-secret"
 		w.set("webhook_secret_env", "HOOK_SECRET")
-		w.env, w.top["hooks_listen"] = append(w.env, "HOOK_SECRET="+secret), "127.0.0.1:0"
+		w.env = append(w.env, "HOOK_SECRET="+secret)
+		w.top["hooks_listen"] = "127.0.0.1:0"
 		s := w.serve(never)
 		s.measures(`scans_total{project="shop"} 1`)
 		hooks, err := url.Parse(s.listening("hooks_listen") + "/hooks/shop")
@@ -166,14 +170,15 @@ func TestALongJobDelaysNothingElse(t *testing.T) {
 
 func TestTheQueueIsUrgentFirstAndFair(t *testing.T) {
 	w := on(t, "local").set("route", "{labels: [a]}")
-	w.top["concurrency"], w.siblings = "1", []string{"{name: other, route: {labels: [b]}}"}
+	w.top["concurrency"] = "1"
+	w.siblings = []string{"{name: other, route: {labels: [b]}}"}
 	for _, label := range []string{"a", "a", "a", "a", "b", "b"} {
 		w.open("Greet", label)
 	}
 	ticket{w, "4"}.say("[URGENT]")
 	var order []string
-	for _, deed := range decode[struct{ Did []ticketStatus }](w, "scan").Did {
-		order = append(order, deed.ID)
+	for _, did := range decode[struct{ Did []ticketStatus }](w, "scan").Did {
+		order = append(order, did.ID)
 	}
 	equal(w, "order", strings.Join(order, " "), "4 5 1 6 2 3")
 }
@@ -194,7 +199,10 @@ func TestHealthFollowsTheTracker(t *testing.T) {
 	w := newWorld(t, gitea, gitea).set("autonomy", "off")
 	s := w.serve(often)
 	comesTo := func(want int) {
-		trackertest.Eventually(t, "health", func() bool { status, _ := s.get("/healthz"); return status == want })
+		trackertest.Eventually(t, "health", func() bool {
+			status, _ := s.get("/healthz")
+			return status == want
+		})
 	}
 	for _, path := range []string{"/", "/issues/2"} {
 		comesTo(http.StatusOK)

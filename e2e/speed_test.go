@@ -17,7 +17,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"threadsmith/internal/fake/giteatest"
-	"threadsmith/internal/git"
 	"threadsmith/tracker"
 	"threadsmith/tracker/trackertest"
 )
@@ -25,7 +24,7 @@ import (
 // These time the program on real Gitea, in the default sandbox, with an agent that answers at once.
 
 func onGitea(b *testing.B, server *giteatest.Project) *world {
-	return newWorld(b, server, server).boxed()
+	return newWorld(b, server, server).sandboxed()
 }
 
 // manyFilesOn fills the repository.
@@ -35,18 +34,6 @@ func manyFilesOn(w *world, count int) {
 		all[fmt.Sprintf("src/%02d/%d.txt", i%100, i)] = strings.Repeat(fmt.Sprintln("line", i), 40)
 	}
 	w.push(trunk, trunk, all)
-}
-
-// clone is a person's checkout, for the bare calls that the program is compared with.
-func (w *world) clone() func(args ...string) string {
-	checkout := git.Runner{Dir: w.TempDir()}.Isolated().WithConfig("user.name=writer", "user.email=writer@example.com")
-	run := func(args ...string) string {
-		out, err := checkout.Run(w.Context(), args...)
-		must(w, err)
-		return out
-	}
-	run("clone", "--quiet", w.forge.Remote(), ".")
-	return run
 }
 
 func median(times []time.Duration) time.Duration {
@@ -119,13 +106,15 @@ func BenchmarkWebhookToAgent(b *testing.B) {
 
 func BenchmarkFiftyApprovals(b *testing.B) {
 	const count, concurrency = 50, 4
-	w, other := onGitea(b, giteatest.New(b)), onGitea(b, giteatest.New(b))
+	w := onGitea(b, giteatest.New(b))
+	other := onGitea(b, giteatest.New(b))
 	var tickets, others []ticket
 	for range count {
 		k := w.open("Greet")
 		k.say("[PLAN] Greet the user.\n\n## Files\n- `" + k.file() + "`")
 		k.say("approve")
-		tickets, others = append(tickets, k), append(others, other.open("Greet"))
+		tickets = append(tickets, k)
+		others = append(others, other.open("Greet"))
 	}
 	clones := make(chan func(...string) string, concurrency)
 	for range concurrency {
@@ -155,15 +144,21 @@ func BenchmarkFiftyApprovals(b *testing.B) {
 
 // bareCalls is the least that gives a reviewed draft: commit, push, pull request, its review and two comments.
 func (k ticket) bareCalls(run func(...string) string) error {
-	branch, host, desk := "work-"+k.id, k.forge.Host(), k.desk.Tracker()
+	branch := "work-" + k.id
+	host := k.forge.Host()
+	desk := k.desk.Tracker()
 	run("checkout", "--quiet", "-b", branch, "origin/"+trunk)
 	must(k, os.WriteFile(filepath.Join(run("rev-parse", "--show-toplevel"), k.file()), []byte("hello\n"), 0o644))
 	run("add", ".")
 	run("commit", "--quiet", "-m", "Greet")
 	run("push", "--quiet", "origin", branch)
 	pull, err := host.OpenPull(k.Context(), tracker.Proposal{Title: "Greet", Body: "Closes #" + k.id, Branch: branch, Base: trunk})
-	return cmp.Or(err, desk.Post(k.Context(), k.id, "Forged: "+pull.URL),
-		host.(tracker.Reviews).PostReview(k.Context(), pull.ID, tracker.Review{Commit: pull.Head, Body: "Merge"}), desk.Post(k.Context(), k.id, "Merge"))
+	return cmp.Or(
+		err,
+		desk.Post(k.Context(), k.id, "Forged: "+pull.URL),
+		host.(tracker.Reviews).PostReview(k.Context(), pull.ID, tracker.Review{Commit: pull.Head, Body: "Merge"}),
+		desk.Post(k.Context(), k.id, "Merge"),
+	)
 }
 
 func BenchmarkReviewComments(b *testing.B) {

@@ -65,10 +65,10 @@ func TestStats(t *testing.T) {
 	equal(w, "cost per merged PR", *summary.Cost.PerMerged, 0.75)
 	equal(w, "failures", summary.Failures[0].Count, 2)
 	w.has(summary.Failures[0].Reason, "The forge job failed")
-	equal(w, "with no cache", w.twin().run("stats", "--json"), w.run("stats", "--json"))
+	equal(w, "with no cache", w.otherMachine().run("stats", "--json"), w.run("stats", "--json"))
 }
 
-// pastThread is that of a merged ticket. One in ten had its plan sent back, and one in five a review comment addressed.
+// pastThread is the thread of a merged ticket. One in ten had its plan sent back, and one in five a review comment addressed.
 func pastThread(n int, pull string) []githubtest.Said {
 	const record = "\n\n**Next:** nothing.\n\n`threadsmith secs=40 cost=0.2`"
 	bridge := func(body string) githubtest.Said { return githubtest.Said{By: trackertest.Bridge, Body: body} }
@@ -78,7 +78,8 @@ func pastThread(n int, pull string) []githubtest.Said {
 		thread = append(thread, githubtest.Said{By: writer, Body: fmt.Sprintf("[REJECT] Keep module %d out of it.", n%200)}, plan)
 	}
 	thread = append(thread, githubtest.Said{By: writer, Body: "approve"},
-		bridge(fmt.Sprintf("[FORGED] %s\n\n**Lessons**\n\n- %s\n- Ticket %d needed care.%s", pull, lowercase, n, record)), bridge("[REVIEW] Merge"+record))
+		bridge(fmt.Sprintf("[FORGED] %s\n\n**Lessons**\n\n- %s\n- Ticket %d needed care.%s", pull, lowercase, n, record)),
+		bridge("[REVIEW] Merge"+record))
 	if n%5 == 0 {
 		thread = append(thread, bridge("[NOTE] Read 1 review comment.\n\n`threadsmith commit=abcdef1 cost=0.1`"))
 	}
@@ -93,12 +94,10 @@ func seedLocal(b *testing.B, count int) (w *world, requests func() int) {
 	must(b, err)
 	repo, err := project.Host().Repo(b.Context())
 	must(b, err)
-	self, err := project.Tracker().Self(b.Context())
-	must(b, err)
 	for n := 1; n <= count; n++ {
 		text := string(opening)
 		for _, said := range pastThread(n, fmt.Sprint(repo.URL, "/pulls/", n)) {
-			text += fmt.Sprintf("\n## @%s\n\n%s\n", map[bool]string{true: self.Login, false: string(said.By)}[said.By == trackertest.Bridge], said.Body)
+			text += fmt.Sprintf("\n## @%s\n\n%s\n", project.Name(said.By), said.Body)
 		}
 		name := filepath.Join(filepath.Dir(first), fmt.Sprint(n, ".md"))
 		must(b, os.WriteFile(name, []byte(text), 0o644))
@@ -129,7 +128,7 @@ func BenchmarkArchive(b *testing.B) {
 					for _, cache := range []string{"cold", "warm"} {
 						b.Run(command+"/"+cache, func(b *testing.B) {
 							var cpu time.Duration
-							w.forgetful = cache == "cold"
+							w.dropState = cache == "cold"
 							requests()
 							for b.Loop() {
 								run := w.start(command)

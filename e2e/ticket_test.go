@@ -10,7 +10,7 @@ import (
 	"threadsmith/tracker/trackertest"
 )
 
-// ticket is one that a test acts on and looks at.
+// ticket is a ticket that a test acts on and looks at.
 type ticket struct {
 	*world
 	id string
@@ -21,9 +21,11 @@ func (w *world) open(title string, labels ...string) ticket {
 	return ticket{w, w.desk.Open(writer, tracker.Draft{Title: title, Description: "Say hello.", Labels: append(labels, "threadsmith")})}
 }
 
-// handPlan saves a test the planner's run.
+// handPlan is a plan as a person writes it, which saves a test the planner's run.
 func handPlan(id string) string {
-	return "[PLAN] Greet the user.\n\n## Files\n- `greeting-" + id + ".txt`\n\n## Acceptance\n- It says hello.\n  ```sh\n  grep -q hello greeting-" + id + ".txt\n  ```"
+	file := "greeting-" + id + ".txt"
+	return "[PLAN] Greet the user.\n\n## Files\n- `" + file + "`\n\n" +
+		"## Acceptance\n- It says hello.\n  ```sh\n  grep -q hello " + file + "\n  ```"
 }
 
 // approved opens a ticket with a person's plan and approval.
@@ -56,7 +58,8 @@ func (k ticket) read() tracker.Ticket {
 func (k ticket) reports() (kinds, bodies []string) {
 	for _, comment := range k.read().Comments {
 		if reading := markers.Parse(comment.Body); reading.Record != nil {
-			kinds, bodies = append(kinds, string(reading.Report.Kind)), append(bodies, comment.Body)
+			kinds = append(kinds, string(reading.Report.Kind))
+			bodies = append(bodies, comment.Body)
 		}
 	}
 	return kinds, bodies
@@ -69,13 +72,19 @@ func (k ticket) shows(want string) string {
 	if got := strings.Join(kinds, " "); got != want {
 		k.Fatalf("ticket %s has the reports %q, not %q:\n%s", k.id, got, want, strings.Join(bodies, "\n---\n"))
 	}
-	return append([]string{""}, bodies...)[len(bodies)]
+	if len(bodies) == 0 {
+		return ""
+	}
+	return bodies[len(bodies)-1]
 }
 
-// comesTo is shows for a bridge that runs in the background.
+// comesTo waits for a bridge that runs in the background to post as many reports, and then checks them as shows does.
 func (k ticket) comesTo(want string) string {
 	k.Helper()
-	trackertest.Eventually(k, "the reports "+want, func() bool { kinds, _ := k.reports(); return len(kinds) >= len(strings.Fields(want)) })
+	trackertest.Eventually(k, "the reports "+want, func() bool {
+		kinds, _ := k.reports()
+		return len(kinds) >= len(strings.Fields(want))
+	})
 	return k.shows(want)
 }
 
@@ -120,7 +129,19 @@ func (w *world) git(args ...string) string {
 	return out
 }
 
-// branches lists the bridge's own on the host.
+// clone makes a person's checkout, and returns a way to run git there.
+func (w *world) clone() func(args ...string) string {
+	checkout := git.Runner{Dir: w.TempDir()}.Isolated().WithConfig("user.name=writer", "user.email=writer@example.com")
+	run := func(args ...string) string {
+		out, err := checkout.Run(w.Context(), args...)
+		must(w, err)
+		return out
+	}
+	run("clone", "--quiet", w.forge.Remote(), ".")
+	return run
+}
+
+// branches lists the bridge's branches on the host.
 func (w *world) branches() string {
 	w.Helper()
 	return w.git("for-each-ref", "--format=%(refname:strip=2)", "refs/heads/threadsmith")

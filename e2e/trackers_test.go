@@ -15,8 +15,8 @@ import (
 	"threadsmith/tracker/trackertest"
 )
 
-// office is a tracker that holds no code.
-type office interface {
+// codelessTracker is a tracker that holds no code, such as Jira.
+type codelessTracker interface {
 	trackertest.Desk
 	Status(id string) string
 	SetComponents(id string, names ...string)
@@ -28,42 +28,42 @@ type office interface {
 	TakeRequests() []string
 }
 
-// inEachOffice keeps the tickets on Jira and YouTrack, and the code on a host.
-func inEachOffice(t *testing.T, host string, scenario func(*world, office)) {
+// onEachCodelessTracker keeps the tickets on Jira and YouTrack, and the code on a host.
+func onEachCodelessTracker(t *testing.T, host string, scenario func(*world, codelessTracker)) {
 	t.Parallel()
-	for name, open := range map[string]func(testing.TB) office{
-		"jira-cloud":       func(t testing.TB) office { return jiratest.NewCloud(t) },
-		"jira-data-center": func(t testing.TB) office { return jiratest.NewDataCenter(t) },
-		"youtrack":         func(t testing.TB) office { return youtracktest.New(t) },
+	for name, open := range map[string]func(testing.TB) codelessTracker{
+		"jira-cloud":       func(t testing.TB) codelessTracker { return jiratest.NewCloud(t) },
+		"jira-data-center": func(t testing.TB) codelessTracker { return jiratest.NewDataCenter(t) },
+		"youtrack":         func(t testing.TB) codelessTracker { return youtracktest.New(t) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			desk := open(t)
-			scenario(newOfficeWorld(t, desk, host), desk)
+			scenario(newCodelessWorld(t, desk, host), desk)
 		})
 	}
 }
 
-// newOfficeWorld names the approvers, because such a tracker cannot tell who may write to the code.
-func newOfficeWorld(t testing.TB, desk office, host string) *world {
+// newCodelessWorld names the approvers, because such a tracker cannot tell who may write to the code.
+func newCodelessWorld(t testing.TB, desk codelessTracker, host string) *world {
 	return newWorld(t, desk, newService(t, host)).set("trust", "{approvers: ["+polledtest.Approvers+"]}")
 }
 
-func wholeLoopWithStatuses(w *world, desk office) {
+func wholeLoopWithStatuses(w *world, desk codelessTracker) {
 	w.set("status", fmt.Sprintf("{approved: %q, forged: %q, done: %q}", polledtest.InProgress, polledtest.InReview, polledtest.Done))
 	wholeLoop(w)
 	equal(w, "status", desk.Status(w.status()[0].ID), polledtest.Done)
 }
 
 func TestWholeLoopWithTicketsElsewhere(t *testing.T) {
-	inEachOffice(t, "local", wholeLoopWithStatuses)
+	onEachCodelessTracker(t, "local", wholeLoopWithStatuses)
 }
 
 // One tracker is enough on real Gitea, because a host is never told which tracker holds the tickets.
 func TestTicketsElsewhereReachGitea(t *testing.T) {
 	t.Parallel()
 	desk := jiratest.NewCloud(t)
-	wholeLoopWithStatuses(newOfficeWorld(t, desk, "gitea"), desk)
+	wholeLoopWithStatuses(newCodelessWorld(t, desk, "gitea"), desk)
 }
 
 func TestAnyTrackerPairsWithAnyHost(t *testing.T) {
@@ -98,7 +98,7 @@ func TestEveryGitHubLoginRunsTheLoop(t *testing.T) {
 }
 
 func TestRestrictedWordsStayRestricted(t *testing.T) {
-	inEachOffice(t, "local", func(w *world, desk office) {
+	onEachCodelessTracker(t, "local", func(w *world, desk codelessTracker) {
 		k := w.open("Greet")
 		desk.Restricted(writer, k.id, polledtest.Team, "SECRET-TALK")
 		desk.Restricted(writer, k.id, polledtest.Team, "[ASK] SECRET-QUESTION")
@@ -118,7 +118,7 @@ func TestRestrictedWordsStayRestricted(t *testing.T) {
 }
 
 func TestAServiceDeskKeepsItsWordsOffThePullRequest(t *testing.T) {
-	inEachOffice(t, "local", func(w *world, desk office) {
+	onEachCodelessTracker(t, "local", func(w *world, desk codelessTracker) {
 		desk.MakeServiceDesk()
 		w.agent.does("review", says(`{"summary": "REVIEWER-SAYS", "findings": [{"severity": "low", "text": "REVIEWER-SAYS"}]}`))
 		k := w.open("CUSTOMER-NAME")
@@ -134,11 +134,14 @@ func TestAServiceDeskKeepsItsWordsOffThePullRequest(t *testing.T) {
 }
 
 func TestOneTrackerFeedsSeveralRepositories(t *testing.T) {
-	inEachOffice(t, "local", func(w *world, desk office) {
+	onEachCodelessTracker(t, "local", func(w *world, desk codelessTracker) {
 		api := newService(w.TB, "local")
 		w.set("route", "{labels: [web]}")
 		w.siblings = []string{"{name: api, route: {components: [API]}, host: " + serviceYAML(hostConfig(api)) + "}"}
-		web, backend, lost, moved := w.approved("web"), w.approved(), w.approved(), w.open("Greet")
+		web := w.approved("web")
+		backend := w.approved()
+		lost := w.approved()
+		moved := w.open("Greet")
 		desk.SetComponents(backend.id, "API")
 		desk.SetComponents(moved.id, "API")
 		w.scan()
@@ -160,7 +163,7 @@ func TestOneTrackerFeedsSeveralRepositories(t *testing.T) {
 }
 
 func TestALeaverLosesApproval(t *testing.T) {
-	inEachOffice(t, "local", func(w *world, desk office) {
+	onEachCodelessTracker(t, "local", func(w *world, desk codelessTracker) {
 		w.set("autonomy", "off")
 		k := w.approved()
 		w.has(w.scan(), "threadsmith forge "+k.id)
@@ -171,7 +174,7 @@ func TestALeaverLosesApproval(t *testing.T) {
 }
 
 func TestAnExpiredTokenIsNoEmptyProject(t *testing.T) {
-	inEachOffice(t, "local", func(w *world, desk office) {
+	onEachCodelessTracker(t, "local", func(w *world, desk codelessTracker) {
 		w.open("Greet")
 		w.scan()
 		desk.ExpireTokens()
@@ -179,8 +182,8 @@ func TestAnExpiredTokenIsNoEmptyProject(t *testing.T) {
 	})
 }
 
-func TestAnIdleOfficeTakesFourRequests(t *testing.T) {
-	inEachOffice(t, "gitea", func(w *world, desk office) {
+func TestAnIdleCodelessTrackerTakesFourRequests(t *testing.T) {
+	onEachCodelessTracker(t, "gitea", func(w *world, desk codelessTracker) {
 		var code trackertest.Counter
 		w.forge.(*giteatest.Project).Intercept(code.Wrap)
 		desk.Seed(100, time.Hour, tracker.Draft{Title: "Waiting", Labels: []string{"threadsmith"}}, "[PLAN] Wait.")

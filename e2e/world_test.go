@@ -35,7 +35,7 @@ type service interface {
 	trackertest.Forge
 }
 
-// stockGitea runs every one of its hooks on every push.
+// stockGitea runs all of Gitea's hooks on every push. The kind "gitea" saves time by leaving out those with nothing to do.
 const stockGitea = "stock-gitea"
 
 func newService(t testing.TB, kind string) service {
@@ -80,13 +80,15 @@ type world struct {
 	forge trackertest.Forge
 	agent *agent
 	dir   string
-	// project holds YAML lines of the project's entry, and top those of the file, by key.
-	project, top map[string]string
+	// project holds the YAML of the project's entry in the config, by key.
+	project map[string]string
+	// top holds the YAML of the config's top-level keys.
+	top map[string]string
 	// siblings holds further entries of projects.
 	siblings []string
 	env      []string
-	// forgetful deletes the state folder before every command.
-	forgetful bool
+	// dropState deletes the state folder before every command.
+	dropState bool
 }
 
 func newWorld(t testing.TB, desk trackertest.Desk, forge trackertest.Forge) *world {
@@ -99,8 +101,8 @@ func newWorld(t testing.TB, desk trackertest.Desk, forge trackertest.Forge) *wor
 	return w
 }
 
-// twin is another machine with the same config and agent.
-func (w *world) twin() *world {
+// otherMachine has the same config and agent, and a folder and state of its own.
+func (w *world) otherMachine() *world {
 	other := *w
 	other.dir = w.TempDir()
 	return &other
@@ -117,7 +119,10 @@ func (w *world) limit(limits string) *world { return w.set("limits", "{backoff: 
 
 func serviceYAML(s config.Service) string {
 	var pairs []string
-	for _, pair := range [][2]string{{"kind", s.Kind}, {"url", s.URL}, {"project", s.Project}, {"token_env", s.TokenEnv}, {"path", s.Path}, {"user", s.User}, {"ca_file", s.CAFile}} {
+	for _, pair := range [][2]string{
+		{"kind", s.Kind}, {"url", s.URL}, {"project", s.Project}, {"token_env", s.TokenEnv},
+		{"path", s.Path}, {"user", s.User}, {"ca_file", s.CAFile},
+	} {
 		if pair[1] != "" {
 			pairs = append(pairs, fmt.Sprintf("%s: %q", pair[0], pair[1]))
 		}
@@ -128,7 +133,7 @@ func serviceYAML(s config.Service) string {
 	return "{" + strings.Join(pairs, ", ") + "}"
 }
 
-// hostConfig differs from the forge's own for local, whose one entry is the tracker's.
+// hostConfig is the host's entry in the config. A local project's own Config describes its tickets, not its repository.
 func hostConfig(forge trackertest.Forge) config.Service {
 	if forge.Config().Kind == config.Local {
 		return config.Service{Kind: config.Local, Path: forge.Remote()}
@@ -151,6 +156,7 @@ func (w *world) writeConfig() {
 		}
 	}
 	fmt.Fprintf(&text, "projects: [%s]\n", strings.Join(append([]string{"{" + strings.Join(own, ", ") + "}"}, w.siblings...), ", "))
+	// A rename keeps a process that is starting from reading half a file.
 	draft, err := os.CreateTemp(w.dir, "config")
 	must(w, err)
 	_, err = draft.WriteString(text.String())
@@ -189,11 +195,13 @@ type process struct {
 func (w *world) startAs(who trackertest.Person, args ...string) *process {
 	w.Helper()
 	w.writeConfig()
-	if w.forgetful {
+	if w.dropState {
 		must(w, os.RemoveAll(w.stateDir()))
 	}
 	p := &process{TB: w.TB, cmd: exec.Command(program(w), args...), ended: make(chan struct{})}
-	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = w.dir, &p.stdout, &p.stderr
+	p.cmd.Dir = w.dir
+	p.cmd.Stdout = &p.stdout
+	p.cmd.Stderr = &p.stderr
 	p.cmd.Env = slices.Concat(programEnv(w, w.dir), w.desk.Env(who), w.forge.Env(who), w.env)
 	must(w, p.cmd.Start())
 	go func() {
@@ -228,10 +236,22 @@ func (p *process) exits(code int) string {
 	return p.said()
 }
 
-// run runs a command that must succeed, and fails one that must exit with 1.
-func (w *world) run(args ...string) string   { w.Helper(); return w.start(args...).exits(0) }
-func (w *world) fails(args ...string) string { w.Helper(); return w.start(args...).exits(1) }
-func (w *world) scan() string                { w.Helper(); return w.run("scan") }
+// run runs a command that must succeed, and returns all that it printed.
+func (w *world) run(args ...string) string {
+	w.Helper()
+	return w.start(args...).exits(0)
+}
+
+// fails runs a command that must exit with 1, and returns all that it printed.
+func (w *world) fails(args ...string) string {
+	w.Helper()
+	return w.start(args...).exits(1)
+}
+
+func (w *world) scan() string {
+	w.Helper()
+	return w.run("scan")
+}
 
 // ticketStatus is part of what status and explain print as JSON.
 type ticketStatus struct {
@@ -240,6 +260,7 @@ type ticketStatus struct {
 	Lease                               *struct{ Name string }
 }
 
+// decode runs a command with --json. The command must succeed.
 func decode[T any](w *world, args ...string) (value T) {
 	w.Helper()
 	p := w.start(append(args, "--json")...)
@@ -254,7 +275,7 @@ func (w *world) status() []ticketStatus {
 	return decode[struct{ Tickets []ticketStatus }](w, "status").Tickets
 }
 
-// has fails the test unless text holds every part, and lacks unless it holds none.
+// has fails the test unless text holds every part.
 func (w *world) has(text string, parts ...string) {
 	w.Helper()
 	for _, part := range parts {
@@ -264,6 +285,7 @@ func (w *world) has(text string, parts ...string) {
 	}
 }
 
+// lacks fails the test if text holds any of the parts.
 func (w *world) lacks(text string, parts ...string) {
 	w.Helper()
 	for _, part := range parts {
