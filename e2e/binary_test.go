@@ -42,7 +42,8 @@ var build = sync.OnceValues(func() (path string, err error) {
 		return "", err
 	}
 	path = filepath.Join(buildDir, "threadsmith")
-	args := []string{"build", "-o", path}
+	// Leaving out the debugger's tables saves linking time. Stack traces do not need them.
+	args := []string{"build", "-ldflags=-w", "-o", path}
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}

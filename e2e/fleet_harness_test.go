@@ -128,9 +128,9 @@ func (s server) answersHealth(want int) {
 func (w *world) offers(k ticket) {
 	w.Helper()
 	trackertest.Eventually(w, "the offer of "+k.id, func() bool {
-		type fleet struct{ Offered []struct{ Ticket string } }
+		type fleet struct{ Offered []struct{ ID string } }
 		offered := decode[struct{ Fleet fleet }](w, "status").Fleet.Offered
-		return len(offered) == 1 && offered[0].Ticket == k.id
+		return len(offered) == 1 && offered[0].ID == k.id
 	})
 }
 
