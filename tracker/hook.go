@@ -10,9 +10,9 @@ var ErrSignature = errors.New("the signature is missing or wrong")
 
 // Hooked is a Tracker or Host that sends webhooks.
 type Hooked interface {
-	// Hook checks a delivery against a secret, and says what to reread. It makes
-	// no request. An empty secret proves nothing. An event of no interest, or of
-	// another project, names nothing.
+	// Hook checks a delivery against a secret, and says what to reread. It makes no
+	// request. With an empty secret, every delivery is refused. For an event of no
+	// interest, or of another project, the result is empty.
 	Hook(header http.Header, body []byte, secret string) (Touched, error)
 }
 

@@ -77,11 +77,12 @@ type Pull struct {
 	HeadRef string
 	// Conflicted is set when the host knows that the branch conflicts with its base.
 	Conflicted bool
-	// MayConflict is set when the base has moved on and the host cannot tell, so that git must.
+	// MayConflict is set when the base has moved on and the host cannot tell whether
+	// the branch conflicts with it. The caller then has to find out with git.
 	MayConflict bool
 	// Updated is no earlier than the newest push. It is zero where the host has no CI to wait for.
 	Updated time.Time
-	// Closed tells one closing from the next. It is zero where the host keeps no such time.
+	// Closed is when it was last closed, which tells one closing from the next. It is zero where the host keeps no such time.
 	Closed time.Time
 }
 

@@ -10,8 +10,8 @@ import (
 	"threadsmith/internal/parallel"
 )
 
-// ReadEach adds the tickets that read returns, a few at a time. One that
-// fails is noted as unread, and stops no other.
+// ReadEach reads the tickets with those ids, a few at a time, and adds them to c.
+// One that is not found is noted as gone. One that fails is noted as unread, and stops no other.
 func (c *Changes) ReadEach(ctx context.Context, ids []string, read func(context.Context, string) (Ticket, error)) {
 	var mu sync.Mutex
 	parallel.Each(len(ids), func(i int) {
@@ -43,8 +43,13 @@ var numbered = regexp.MustCompile(`^(?:#?|(https?://.*)/(?:issues|work_items)/)(
 // #12, or the URL of a ticket below the project's page.
 func NumberIn(ref, page string) (id string, ok bool) {
 	match := numbered.FindStringSubmatch(strings.TrimSpace(ref))
-	if match == nil || match[1] != "" && !strings.EqualFold(strings.TrimSuffix(match[1], "/-"), page) {
+	if match == nil {
 		return "", false
 	}
-	return match[2], true
+	project, number := match[1], match[2]
+	// GitLab's URLs have "/-" between the project and the rest.
+	if project != "" && !strings.EqualFold(strings.TrimSuffix(project, "/-"), page) {
+		return "", false
+	}
+	return number, true
 }

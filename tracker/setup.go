@@ -4,9 +4,9 @@ import "context"
 
 // Labeler is a Tracker on which a label must exist before people can pick it.
 type Labeler interface {
-	// HasLabel ignores case.
+	// HasLabel reports whether the project has the label, ignoring case.
 	HasLabel(ctx context.Context, name string) (bool, error)
-	// CreateLabel leaves alone a label that exists.
+	// CreateLabel adds the label to the project, unless it exists.
 	CreateLabel(ctx context.Context, name string) error
 }
 

@@ -1,6 +1,15 @@
 // Package tracker defines what threadsmith needs from the outside: a Tracker
 // holds tickets, and a Host holds code and pull requests. The two are
 // independent, and one adapter may be both. All text is Markdown.
+//
+// The two contracts are in tracker.go and host.go. An adapter may also have the
+// optional abilities in review.go (CI and reviews), hook.go (webhooks) and
+// setup.go (labels and accounts). Its errors wrap those in errors.go, and
+// read.go holds helpers for writing one.
+//
+// Each service has an adapter in a folder of its own, and every adapter must
+// pass the suite in package trackertest. The packages under internal hold what
+// the adapters share.
 package tracker
 
 import (
@@ -33,6 +42,7 @@ type People interface {
 // and none of them repeats a write.
 type Tracker interface {
 	People
+	// Traits makes no request.
 	Traits() Traits
 	// TicketID extracts the id from a number, key or URL, if it can belong to this project.
 	TicketID(ref string) (id string, ok bool)
@@ -133,11 +143,14 @@ type Ticket struct {
 	Components []string
 	// Confidential is set when fewer people may read the ticket than its project, or it holds a customer's words.
 	Confidential bool
-	// Audience is that of the comments that Post writes on this ticket.
+	// Audience names who may read the comments that Post writes on this ticket, as Comment.Audience does.
 	Audience string
 }
 
-// HasLabel ignores case, as people do when they type a label.
-func (d Draft) HasLabel(name string) bool {
-	return slices.ContainsFunc(d.Labels, func(label string) bool { return strings.EqualFold(label, name) })
+// HasLabel reports whether the ticket has the label. It ignores case, as people do when they type one.
+func (d Draft) HasLabel(name string) bool { return ContainsFold(d.Labels, name) }
+
+// ContainsFold reports whether name is among names, ignoring case.
+func ContainsFold(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }
