@@ -25,8 +25,8 @@ type actor struct {
 	DatabaseID int64
 }
 
-// account uses REST's form: the database id, and an app's login with its
-// suffix. A deleted or imported author is nobody, whom no name stands for.
+// account converts to REST's form: the database id, and an app's login with its
+// suffix. A deleted or imported author becomes the ghost, whom no name stands for.
 func (a actor) account() tracker.Account {
 	if a.DatabaseID == 0 {
 		return tracker.Account{ID: "ghost", Login: "ghost", App: true}
@@ -89,7 +89,7 @@ func (g *GitHub) CanWrite(ctx context.Context, who tracker.Account) (bool, error
 	return writes, err
 }
 
-// permission is not known when the login no longer belongs to the account.
+// permission looks the account up by its login. known is false when that login no longer belongs to the account.
 func (g *GitHub) permission(ctx context.Context, who tracker.Account) (writes, known bool, err error) {
 	level, err := checked(g.rest.Repositories.GetPermissionLevel(ctx, g.owner, g.name, segment(who.Login)))
 	switch {

@@ -25,7 +25,12 @@ func TestAddresses(t *testing.T) {
 		if got := [3]string{g.server, g.rest.BaseURL.String(), g.graph.URL}; got != want {
 			t.Errorf("%s gave %q", given, got)
 		}
-		for ref, ours := range map[string]bool{"Acme/shop.js#12": true, want[0] + "/acme/shop.js/issues/12#issuecomment-1": true, "acme/blog#12": false} {
+		refs := map[string]bool{
+			"Acme/shop.js#12": true,
+			want[0] + "/acme/shop.js/issues/12#issuecomment-1": true,
+			"acme/blog#12": false,
+		}
+		for ref, ours := range refs {
 			if id, ok := g.TicketID(ref); ok != ours || ours && id != "12" {
 				t.Errorf("TicketID(%q) = %q, %v", ref, id, ok)
 			}

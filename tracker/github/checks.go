@@ -38,11 +38,13 @@ func (g *GitHub) Checks(ctx context.Context, commit string) ([]tracker.Check, er
 	for _, run := range newestRuns(runs) {
 		if suite := run.GetCheckSuite().GetID(); !superseded[suite] {
 			check := toCheck(run)
-			checks, shown[suite] = append(checks, check), append(shown[suite], check.State)
+			checks = append(checks, check)
+			shown[suite] = append(shown[suite], check.State)
 		}
 	}
 	for _, run := range workflows {
-		state, jobs := stateOf(run.GetStatus(), run.GetConclusion()), shown[run.GetCheckSuiteID()]
+		state := stateOf(run.GetStatus(), run.GetConclusion())
+		jobs := shown[run.GetCheckSuiteID()]
 		if run.GetConclusion() == "action_required" {
 			state = tracker.CheckPending // It waits for a person to allow it.
 		}
@@ -66,7 +68,9 @@ func stateOf(status, conclusion string) tracker.CheckState {
 
 func toCheck(run *sdk.CheckRun) tracker.Check {
 	check := tracker.Check{
-		Name: run.GetName(), State: stateOf(run.GetStatus(), run.GetConclusion()), URL: cmp.Or(run.GetHTMLURL(), run.GetDetailsURL()),
+		Name:    run.GetName(),
+		State:   stateOf(run.GetStatus(), run.GetConclusion()),
+		URL:     cmp.Or(run.GetHTMLURL(), run.GetDetailsURL()),
 		Summary: strings.TrimSpace(run.GetOutput().GetTitle() + "\n" + run.GetOutput().GetSummary()),
 	}
 	if run.GetApp().GetSlug() == actionsApp {
@@ -75,9 +79,9 @@ func toCheck(run *sdk.CheckRun) tracker.Check {
 	return check
 }
 
-// statuses ignores the combined state, which is "pending" when there are none.
+// statuses lists the commit's statuses. It ignores their combined state, which is "pending" when there are none.
 func (g *GitHub) statuses(ctx context.Context, commit string) (checks []tracker.Check, err error) {
-	statuses, err := all(func(page sdk.ListOptions) ([]*sdk.RepoStatus, *sdk.Response, error) {
+	statuses, err := allPages(func(page sdk.ListOptions) ([]*sdk.RepoStatus, *sdk.Response, error) {
 		combined, resp, err := g.rest.Repositories.GetCombinedStatus(ctx, g.owner, g.name, commit, &page)
 		return cmp.Or(combined, &sdk.CombinedStatus{}).Statuses, resp, err
 	})
@@ -86,14 +90,20 @@ func (g *GitHub) statuses(ctx context.Context, commit string) (checks []tracker.
 		if status.GetState() != "pending" {
 			state = stateOf("completed", status.GetState())
 		}
-		checks = append(checks, tracker.Check{Name: status.GetContext(), State: state, URL: status.GetTargetURL(), Summary: status.GetDescription()})
+		checks = append(checks, tracker.Check{
+			Name:    status.GetContext(),
+			State:   state,
+			URL:     status.GetTargetURL(),
+			Summary: status.GetDescription(),
+		})
 	}
 	return checks, err
 }
 
 func (g *GitHub) checkRuns(ctx context.Context, commit string) ([]*sdk.CheckRun, error) {
-	return all(func(page sdk.ListOptions) ([]*sdk.CheckRun, *sdk.Response, error) {
-		found, resp, err := g.rest.Checks.ListCheckRunsForRef(ctx, g.owner, g.name, commit, &sdk.ListCheckRunsOptions{Filter: new("latest"), ListOptions: page})
+	return allPages(func(page sdk.ListOptions) ([]*sdk.CheckRun, *sdk.Response, error) {
+		options := &sdk.ListCheckRunsOptions{Filter: new("latest"), ListOptions: page}
+		found, resp, err := g.rest.Checks.ListCheckRunsForRef(ctx, g.owner, g.name, commit, options)
 		return cmp.Or(found, &sdk.ListCheckRunsResults{}).CheckRuns, resp, err
 	})
 }
@@ -122,21 +132,25 @@ func newestRuns(runs []*sdk.CheckRun) []*sdk.CheckRun {
 
 // workflowRuns returns the newest run of each workflow for each event, and
 // the suites of the others, whose old results stay on the commit for good.
-func (g *GitHub) workflowRuns(ctx context.Context, commit string) (current []*sdk.WorkflowRun, superseded map[int64]bool, err error) {
-	runs, err := all(func(page sdk.ListOptions) ([]*sdk.WorkflowRun, *sdk.Response, error) {
-		found, resp, err := g.rest.Actions.ListRepositoryWorkflowRuns(ctx, g.owner, g.name, &sdk.ListWorkflowRunsOptions{HeadSHA: commit, ListOptions: page})
+func (g *GitHub) workflowRuns(ctx context.Context, commit string) ([]*sdk.WorkflowRun, map[int64]bool, error) {
+	runs, err := allPages(func(page sdk.ListOptions) ([]*sdk.WorkflowRun, *sdk.Response, error) {
+		options := &sdk.ListWorkflowRunsOptions{HeadSHA: commit, ListOptions: page}
+		found, resp, err := g.rest.Actions.ListRepositoryWorkflowRuns(ctx, g.owner, g.name, options)
 		return cmp.Or(found, &sdk.WorkflowRuns{}).WorkflowRuns, resp, err
 	})
 	if errors.Is(err, tracker.ErrNotFound) {
 		return nil, nil, nil // An Enterprise Server may be without Actions.
 	}
 	slices.SortFunc(runs, func(a, b *sdk.WorkflowRun) int { return cmp.Compare(b.GetID(), a.GetID()) })
-	superseded, seen := map[int64]bool{}, map[string]bool{}
+	var current []*sdk.WorkflowRun
+	superseded := map[int64]bool{}
+	seen := map[string]bool{}
 	for _, run := range runs {
 		if key := fmt.Sprint(run.GetWorkflowID(), run.GetEvent()); seen[key] {
 			superseded[run.GetCheckSuiteID()] = true
 		} else {
-			seen[key], current = true, append(current, run)
+			seen[key] = true
+			current = append(current, run)
 		}
 	}
 	return current, superseded, err
@@ -145,8 +159,9 @@ func (g *GitHub) workflowRuns(ctx context.Context, commit string) (current []*sd
 // jobs gives the jobs of workflow runs as the check runs that they are.
 func (g *GitHub) jobs(ctx context.Context, workflows []*sdk.WorkflowRun) (runs []*sdk.CheckRun, err error) {
 	for _, workflow := range workflows {
-		jobs, err := all(func(page sdk.ListOptions) ([]*sdk.WorkflowJob, *sdk.Response, error) {
-			found, resp, err := g.rest.Actions.ListWorkflowJobs(ctx, g.owner, g.name, workflow.GetID(), &sdk.ListWorkflowJobsOptions{ListOptions: page})
+		jobs, err := allPages(func(page sdk.ListOptions) ([]*sdk.WorkflowJob, *sdk.Response, error) {
+			options := &sdk.ListWorkflowJobsOptions{ListOptions: page}
+			found, resp, err := g.rest.Actions.ListWorkflowJobs(ctx, g.owner, g.name, workflow.GetID(), options)
 			return cmp.Or(found, &sdk.Jobs{}).Jobs, resp, err
 		})
 		if err != nil {
@@ -154,8 +169,13 @@ func (g *GitHub) jobs(ctx context.Context, workflows []*sdk.WorkflowRun) (runs [
 		}
 		for _, job := range jobs {
 			runs = append(runs, &sdk.CheckRun{
-				ID: job.ID, Name: job.Name, Status: job.Status, Conclusion: job.Conclusion, HTMLURL: job.HTMLURL,
-				App: &sdk.App{Slug: new(actionsApp)}, CheckSuite: &sdk.CheckSuite{ID: workflow.CheckSuiteID},
+				ID:         job.ID,
+				Name:       job.Name,
+				Status:     job.Status,
+				Conclusion: job.Conclusion,
+				HTMLURL:    job.HTMLURL,
+				App:        &sdk.App{Slug: new(actionsApp)},
+				CheckSuite: &sdk.CheckSuite{ID: workflow.CheckSuiteID},
 			})
 		}
 	}

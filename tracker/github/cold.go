@@ -17,7 +17,7 @@ func (g *GitHub) readCold(ctx context.Context, changes *tracker.Changes, label s
 	err := g.eachIssue(ctx, issueFilter{Labels: []string{label}}, issueFields(), func(found issue) {
 		if !read[found.Number] {
 			read[found.Number] = true
-			g.add(ctx, changes, found)
+			g.addTicket(ctx, changes, found)
 		}
 	})
 	if err != nil {
@@ -36,13 +36,15 @@ type issueFilter struct {
 	Since  time.Time `json:"since,omitzero"`
 }
 
-// eachIssue goes in order of creation, which no change can disturb.
+// eachIssue visits the issues that match, in order of creation, which no change can disturb.
 func (g *GitHub) eachIssue(ctx context.Context, filter issueFilter, fields string, visit func(issue)) error {
 	const params = `, $filter: IssueFilters!, $size: Int!, $after: String`
 	selection := `issues(filterBy: $filter, first: $size, after: $after, orderBy: {field: CREATED_AT, direction: ASC}) ` + pageOf(fields)
 	var after *string
-	for size := pageSize; ; {
-		found, err := inRepository[struct{ Issues *page[issue] }](ctx, g, params, selection, httpapi.Variables{"filter": filter, "size": size, "after": after})
+	size := pageSize
+	for {
+		variables := httpapi.Variables{"filter": filter, "size": size, "after": after}
+		found, err := queryRepository[struct{ Issues *page[issue] }](ctx, g, params, selection, variables)
 		switch {
 		case tooHeavy(err) && size > 1:
 			size = max(1, size/4)
@@ -65,7 +67,8 @@ func (g *GitHub) eachIssue(ctx context.Context, filter issueFilter, fields strin
 // tooHeavy reports whether GitHub gave up on a query, as it does after ten seconds.
 func tooHeavy(err error) bool {
 	if failure, ok := errors.AsType[*httpapi.GraphQLError](err); ok {
-		return slices.ContainsFunc(failure.Problems, func(p httpapi.Problem) bool { return p.Type == "" || p.Type == "RESOURCE_LIMITS_EXCEEDED" })
+		gaveUp := func(p httpapi.Problem) bool { return p.Type == "" || p.Type == "RESOURCE_LIMITS_EXCEEDED" }
+		return slices.ContainsFunc(failure.Problems, gaveUp)
 	}
 	return httpapi.HasStatus(err, http.StatusBadGateway) || httpapi.HasStatus(err, http.StatusGatewayTimeout)
 }

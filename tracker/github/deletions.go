@@ -6,9 +6,13 @@ import (
 	"time"
 )
 
-// A watch starts out over at most watchedPages of comments, and starts anew
-// at mostWatchedPages, since GitHub is slow to serve deep pages, or refuses.
-const watchedPages, mostWatchedPages = 50, 99
+// GitHub is slow to serve deep pages, or refuses, so only the newer comments are watched for deletions.
+const (
+	// watchedPages is the most pages of comments that a watch starts with.
+	watchedPages = 50
+	// maxWatchedPages is how far the watched list may grow before the watch starts anew.
+	maxWatchedPages = 99
+)
 
 // tail is the place of the newest comment in the repository's list of
 // comments, oldest first. A deletion changes no timestamp, but it moves every
@@ -23,7 +27,8 @@ type tail struct {
 	ETag   string
 }
 
-func (t tail) at(number int, page listing) tail {
+// movedTo returns the tail that is the last comment of the page with that number.
+func (t tail) movedTo(number int, page listing) tail {
 	t = tail{Since: t.Since, Page: number, Length: len(page.entries), ETag: page.etag}
 	if t.Length > 0 {
 		t.ID = page.entries[t.Length-1].ID
@@ -31,7 +36,8 @@ func (t tail) at(number int, page listing) tail {
 	return t
 }
 
-func (t tail) standsIn(page listing) bool {
+// isInPlace reports whether the page still has the tail's comment at the same position.
+func (t tail) isInPlace(page listing) bool {
 	if t.Length < 1 {
 		return t.Page == 1
 	}
@@ -43,16 +49,17 @@ func (g *GitHub) tailPage(ctx context.Context, of tail, number int, etag string)
 	if !of.Since.IsZero() {
 		list += "&since=" + of.Since.UTC().Format(time.RFC3339)
 	}
-	return g.list(ctx, g.address(list), etag)
+	return g.readPage(ctx, g.address(list), etag)
 }
 
-// anchor starts a watch.
-func (g *GitHub) anchor(ctx context.Context) (tail, error) {
+// findTail starts a watch for deletions, at the newest comment.
+func (g *GitHub) findTail(ctx context.Context) (tail, error) {
 	var start tail
 	page, err := g.tailPage(ctx, start, 1, "")
 	if err == nil && page.lastPage > watchedPages {
 		var oldest listing
-		oldest, err = g.list(ctx, g.address(fmt.Sprintf("%ssort=updated&direction=desc&per_page=%d&page=%d", commentList, pageSize, watchedPages)), "")
+		list := fmt.Sprintf("%ssort=updated&direction=desc&per_page=%d&page=%d", commentList, pageSize, watchedPages)
+		oldest, err = g.readPage(ctx, g.address(list), "")
 		if err == nil && len(oldest.entries) > 0 {
 			start.Since = oldest.entries[len(oldest.entries)-1].Updated.Add(time.Second)
 			page, err = g.tailPage(ctx, start, 1, "")
@@ -62,11 +69,11 @@ func (g *GitHub) anchor(ctx context.Context) (tail, error) {
 	if err == nil && number > 1 {
 		page, err = g.tailPage(ctx, start, number, "")
 	}
-	return start.at(number, page), err
+	return start.movedTo(number, page), err
 }
 
-// watch reports whether the watched comments are all still there, and moves on to the newest.
-func (g *GitHub) watch(ctx context.Context, last tail, commented bool) (next tail, intact bool, err error) {
+// checkTail reports whether the watched comments are all still there, and moves the tail on to the newest.
+func (g *GitHub) checkTail(ctx context.Context, last tail, commented bool) (next tail, intact bool, err error) {
 	etag := last.ETag
 	if commented && last.Length == pageSize {
 		etag = "" // A full page stays the same when the list grows.
@@ -75,17 +82,17 @@ func (g *GitHub) watch(ctx context.Context, last tail, commented bool) (next tai
 	switch {
 	case err != nil || page.unchanged:
 		return last, true, err
-	case !last.standsIn(page) || page.lastPage > mostWatchedPages:
+	case !last.isInPlace(page) || page.lastPage > maxWatchedPages:
 		return last, false, nil
 	case page.lastPage <= last.Page:
-		return last.at(last.Page, page), true, nil
+		return last.movedTo(last.Page, page), true, nil
 	}
 	end, err := g.tailPage(ctx, last, page.lastPage, "")
 	if err != nil {
 		return last, false, err
 	}
-	next = last.at(page.lastPage, end)
+	next = last.movedTo(page.lastPage, end)
 	// A deletion between those two requests would show in neither tail.
 	page, err = g.tailPage(ctx, last, last.Page, page.etag)
-	return next, page.unchanged || last.standsIn(page), err
+	return next, page.unchanged || last.isInPlace(page), err
 }

@@ -18,16 +18,17 @@ const (
 
 // ticketCursor is all that a poll needs, so a new process is as cheap as an old one.
 type ticketCursor struct {
-	// Scope tells a cursor of another repository or label.
+	// Scope names the repository and label, so that a cursor made for others is not used.
 	Scope            string
-	Issues, Comments mark
+	Issues, Comments position
 	Tail             tail
 }
 
 type pullCursor struct {
 	Scope string
-	Pulls mark
-	// Unsettled changed in the second of the last look. A review later in that second would leave the list as it was.
+	Pulls position
+	// Unsettled lists the pull requests that changed in the second of the last poll. They are
+	// reported again, since a review later in that second would leave the list as it was.
 	Unsettled []string `json:",omitempty"`
 }
 
@@ -46,7 +47,8 @@ func (g *GitHub) Changes(ctx context.Context, label, cursor string) (tracker.Cha
 	}
 	issues, err := g.follow(ctx, issueList, last.Issues)
 	if errors.Is(err, tracker.ErrNotFound) {
-		return tracker.Changes{}, fmt.Errorf("%s/%s does not exist, has no issues, or is hidden from this token: %w", g.server, g.project(), err)
+		const reasons = "does not exist, has no issues, or is hidden from this token"
+		return tracker.Changes{}, fmt.Errorf("%s/%s %s: %w", g.server, g.project(), reasons, err)
 	} else if err != nil {
 		return tracker.Changes{}, err
 	}
@@ -54,22 +56,23 @@ func (g *GitHub) Changes(ctx context.Context, label, cursor string) (tracker.Cha
 	if err != nil {
 		return tracker.Changes{}, err
 	}
-	warm := issues.whole && comments.whole
+	warm := issues.complete && comments.complete
 	if warm {
-		next.Tail, warm, err = g.watch(ctx, last.Tail, comments.changed)
+		next.Tail, warm, err = g.checkTail(ctx, last.Tail, comments.changed)
 		if err != nil {
 			return tracker.Changes{}, err
 		}
 	}
 	if !warm {
-		next.Tail, err = g.anchor(ctx)
+		next.Tail, err = g.findTail(ctx)
 		if err != nil {
 			return tracker.Changes{}, err
 		}
 	}
-	next.Issues, next.Comments = issues.mark, comments.mark
+	next.Issues = issues.next
+	next.Comments = comments.next
 
-	// The marks come first, so what changes during the read shows in the next one.
+	// The cursor is made before the tickets are read, so that what changes meanwhile shows in the next poll.
 	changes := tracker.Changes{Cold: !warm, Cursor: encode(next)}
 	var numbers []int
 	for _, e := range append(issues.entries, comments.entries...) {
@@ -98,8 +101,8 @@ func (g *GitHub) PullChanges(ctx context.Context, cursor string) (tracker.PullCh
 	if err != nil {
 		return tracker.PullChanges{}, err
 	}
-	changes := tracker.PullChanges{All: !pulls.whole}
-	next := pullCursor{Scope: g.project(), Pulls: pulls.mark}
+	changes := tracker.PullChanges{All: !pulls.complete}
+	next := pullCursor{Scope: g.project(), Pulls: pulls.next}
 	if !pulls.changed {
 		changes.IDs = last.Unsettled
 		if !pulls.now.After(last.Pulls.At.Add(time.Second)) {

@@ -138,7 +138,8 @@ func TestNoChangeIsMissed(t *testing.T) {
 	t.Parallel()
 	for seed, comments := range []int{0, 97} {
 		t.Run(fmt.Sprint(comments, " comments"), func(t *testing.T) {
-			server, random := fresh(t), rand.New(rand.NewPCG(uint64(seed), 1))
+			server := fresh(t)
+			random := rand.New(rand.NewPCG(uint64(seed), 1))
 			server.Seed(1, time.Hour, enrolled(), chatter(comments)...)
 			server.Seed(3, time.Hour, enrolled())
 			feed := follow(t, server)
@@ -157,7 +158,8 @@ func TestNoChangeIsMissed(t *testing.T) {
 }
 
 func act(server *githubtest.Server, random *rand.Rand, on tracker.Ticket) string {
-	action, text := []string{"comment", "comment", "edit", "delete", "label", "retitle", "wait"}[random.IntN(7)], fmt.Sprint(random.Int())
+	action := []string{"comment", "comment", "edit", "delete", "label", "retitle", "wait"}[random.IntN(7)]
+	text := fmt.Sprint(random.Int())
 	switch {
 	case action == "wait":
 		server.Advance(time.Duration(random.IntN(200)) * time.Second)
@@ -329,7 +331,8 @@ func TestAnIssueDeletedDuringAReadIsGone(t *testing.T) {
 
 func TestAReviewInTheSecondOfAPollIsSeen(t *testing.T) {
 	server := fresh(t)
-	id, cursor := openPull(t, server, "cart", "one").ID, ""
+	id := openPull(t, server, "cart", "one").ID
+	cursor := ""
 	step := func() []string {
 		changes, err := server.Host().PullChanges(t.Context(), cursor)
 		must(t, err)

@@ -3,7 +3,7 @@ package github
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -12,19 +12,20 @@ import (
 	"threadsmith/tracker/internal/httpapi"
 )
 
-// statement is a review or a comment in one. Its writer sees it while it is still pending.
-type statement struct {
+// reviewText is the body of a review, or a comment in one. Its writer sees it while it is still pending.
+type reviewText struct {
 	comment
 	State       string
 	PublishedAt time.Time
 }
 
-const statementFields = commentFields + ` state publishedAt`
+const reviewTextFields = commentFields + ` state publishedAt`
 
-// neutral prefixes the id, since each kind of comment is numbered by itself.
-func (s statement) neutral(kind string) tracker.Comment {
-	c := s.comment.neutral()
-	c.ID, c.Created = kind+"-"+c.ID, cmp.Or(s.PublishedAt, c.Created)
+// toComment puts the kind before the id, since each kind of comment is numbered by itself.
+func (s reviewText) toComment(kind string) tracker.Comment {
+	c := s.comment.toComment()
+	c.ID = kind + "-" + c.ID
+	c.Created = cmp.Or(s.PublishedAt, c.Created)
 	if c.Edited.Before(c.Created) {
 		c.Edited = time.Time{} // Nobody else saw the draft.
 	}
@@ -35,41 +36,41 @@ type reviewThread struct {
 	ID, Path   string
 	Line       int
 	IsResolved bool
-	Comments   page[statement]
+	Comments   page[reviewText]
 }
 
 // Feedback implements tracker.Reviews, in one request for up to 100 of each kind.
 func (g *GitHub) Feedback(ctx context.Context, id string) (tracker.Feedback, error) {
 	var (
-		ofThread = connection[statement]{"PullRequestReviewThread", "comments", statementFields}
+		ofThread = connection[reviewText]{"PullRequestReviewThread", "comments", reviewTextFields}
 		threads  = connection[reviewThread]{"PullRequest", "reviewThreads", `id path line isResolved ` + ofThread.first()}
-		reviews  = connection[statement]{"PullRequest", "reviews", statementFields}
+		reviews  = connection[reviewText]{"PullRequest", "reviews", reviewTextFields}
 		comments = connection[comment]{"PullRequest", "comments", commentFields}
 	)
-	pull, err := numbered[struct {
+	pull, err := queryByNumber[struct {
 		ID            string
 		ReviewThreads page[reviewThread]
-		Reviews       page[statement]
+		Reviews       page[reviewText]
 		Comments      page[comment]
 	}](ctx, g, "pullRequest", id, `id `+threads.first()+reviews.first()+comments.first())
 	if err != nil {
 		return tracker.Feedback{}, err
 	}
-	allThreads, threadsErr := threads.whole(ctx, g, pull.ID, pull.ReviewThreads)
-	allReviews, reviewsErr := reviews.whole(ctx, g, pull.ID, pull.Reviews)
-	allComments, commentsErr := comments.whole(ctx, g, pull.ID, pull.Comments)
+	allThreads, threadsErr := threads.readAll(ctx, g, pull.ID, pull.ReviewThreads)
+	allReviews, reviewsErr := reviews.readAll(ctx, g, pull.ID, pull.Reviews)
+	allComments, commentsErr := comments.readAll(ctx, g, pull.ID, pull.Comments)
 	if err := cmp.Or(threadsErr, reviewsErr, commentsErr); err != nil {
 		return tracker.Feedback{}, err
 	}
-	feedback := sortOut(allReviews, allComments)
+	feedback := toFeedback(allReviews, allComments)
 	for _, thread := range allThreads {
-		said, err := ofThread.whole(ctx, g, thread.ID, thread.Comments)
+		said, err := ofThread.readAll(ctx, g, thread.ID, thread.Comments)
 		if err != nil {
 			return tracker.Feedback{}, err
 		}
 		discussion := tracker.Discussion{ID: thread.ID, Path: thread.Path, Line: thread.Line, Resolved: thread.IsResolved}
 		for _, s := range submitted(said) {
-			discussion.Comments = append(discussion.Comments, s.neutral("remark"))
+			discussion.Comments = append(discussion.Comments, s.toComment("remark"))
 		}
 		if len(discussion.Comments) > 0 {
 			feedback.Discussions = append(feedback.Discussions, discussion)
@@ -80,15 +81,16 @@ func (g *GitHub) Feedback(ctx context.Context, id string) (tracker.Feedback, err
 }
 
 // submitted leaves out what is pending, and orders the rest as others came to see it.
-func submitted(statements []statement) []statement {
-	statements = slices.DeleteFunc(statements, func(s statement) bool { return s.State == "PENDING" })
-	slices.SortStableFunc(statements, func(a, b statement) int { return byAge(a.neutral(""), b.neutral("")) })
-	return statements
+func submitted(texts []reviewText) []reviewText {
+	texts = slices.DeleteFunc(texts, func(s reviewText) bool { return s.State == "PENDING" })
+	slices.SortStableFunc(texts, func(a, b reviewText) int { return byAge(a.toComment(""), b.toComment("")) })
+	return texts
 }
 
 func byAge(a, b tracker.Comment) int { return a.Created.Compare(b.Created) }
 
-func sortOut(reviews []statement, comments []comment) (feedback tracker.Feedback) {
+// toFeedback separates the requests for changes that still stand from the rest of the conversation.
+func toFeedback(reviews []reviewText, comments []comment) (feedback tracker.Feedback) {
 	reviews = submitted(reviews)
 	lastApproval := map[actor]int{}
 	for i, review := range reviews {
@@ -100,13 +102,13 @@ func sortOut(reviews []statement, comments []comment) (feedback tracker.Feedback
 		switch {
 		case strings.TrimSpace(review.Body) == "":
 		case review.State == "CHANGES_REQUESTED" && lastApproval[review.Author] <= i:
-			feedback.Requests = append(feedback.Requests, review.neutral("review"))
+			feedback.Requests = append(feedback.Requests, review.toComment("review"))
 		default:
-			feedback.Conversation = append(feedback.Conversation, review.neutral("review"))
+			feedback.Conversation = append(feedback.Conversation, review.toComment("review"))
 		}
 	}
 	for _, c := range comments {
-		feedback.Conversation = append(feedback.Conversation, c.neutral())
+		feedback.Conversation = append(feedback.Conversation, c.toComment())
 	}
 	slices.SortStableFunc(feedback.Conversation, byAge)
 	return feedback
@@ -119,12 +121,13 @@ func (g *GitHub) Reply(ctx context.Context, id string, in tracker.Discussion, bo
 	}
 	const mutation = `mutation($thread: ID!, $body: String!) {
 		reply: addPullRequestReviewThreadReply(input: {pullRequestReviewThreadId: $thread, body: $body}) { comment { state } } }`
-	var data struct{ Reply struct{ Comment statement } }
+	var data struct{ Reply struct{ Comment reviewText } }
 	if err := g.graph.Mutate(ctx, mutation, httpapi.Variables{"thread": in.ID, "body": body}, &data); err != nil {
 		return err
 	}
 	if data.Reply.Comment.State == "PENDING" {
-		return errors.New("the reply is hidden in a review that this token's account has begun on #" + id + ": submit or discard that review")
+		const advice = "submit or discard that review"
+		return fmt.Errorf("the reply is hidden in a review that this token's account has begun on #%s: %s", id, advice)
 	}
 	return nil
 }

@@ -17,10 +17,12 @@ import (
 const (
 	// overlap is how long a list may trail a change.
 	overlap = 2 * time.Minute
-	// Beyond mostPages of changes, reading everything is cheaper, and stays clear of GitHub's limits on paging.
-	followSize, mostPages = 50, 20
-	// mostSeen keeps a cursor small. What it has no room for is reported twice.
-	mostSeen = 64
+	// followPageSize is the size of one page of a followed list.
+	followPageSize = 50
+	// Beyond maxFollowPages of changes, reading everything is cheaper, and stays clear of GitHub's limits on paging.
+	maxFollowPages = 20
+	// maxSeen keeps a cursor small. What it has no room for is reported twice.
+	maxSeen = 64
 )
 
 // entry holds what can change in an item of the issue, comment or pull request list.
@@ -54,68 +56,75 @@ func (e entry) digest() uint32 { return crc32.ChecksumIEEE(fmt.Append(nil, e)) }
 // settled reports whether a further change would bring a later time, since GitHub counts whole seconds.
 func (e entry) settled(now time.Time) bool { return now.Sub(e.Updated) > time.Second }
 
-// mark is how far a list has been followed.
-type mark struct {
+// position is how far a list has been followed.
+type position struct {
 	ETag string
 	// At is the server's time at the last reply that was not a 304.
 	At time.Time
 	// Seen holds digests of what lies in the overlap, so that it is reported once.
 	Seen []uint32 `json:",omitempty"`
-	// Crowded says that the overlap ran past the first page, where a latecomer leaves the ETag alone.
+	// Crowded says that the overlap ran past the first page, where a change that shows up late leaves the ETag alone.
 	Crowded bool `json:",omitempty"`
 }
 
-// news is what a list shows since a mark.
-type news struct {
+// listChanges is what a list shows as new since a position.
+type listChanges struct {
 	entries []entry
-	// whole says that entries holds every change.
-	changed, whole bool
-	mark           mark
-	now            time.Time
+	// changed is false when GitHub answered with a 304.
+	changed bool
+	// complete says that entries holds every change.
+	complete bool
+	// next is where the following poll starts.
+	next position
+	now  time.Time
 }
 
-// follow reads a list, newest first, back to a mark. Its address never
+// follow reads a list, newest first, back to the last position. Its address never
 // changes, so that its ETag holds for as long as nothing happens.
-func (g *GitHub) follow(ctx context.Context, list string, last mark) (news, error) {
-	address := g.address(fmt.Sprintf("%ssort=updated&direction=desc&per_page=%d", list, followSize))
-	got, err := g.list(ctx, address, last.ETag)
+func (g *GitHub) follow(ctx context.Context, list string, last position) (listChanges, error) {
+	address := g.address(fmt.Sprintf("%ssort=updated&direction=desc&per_page=%d", list, followPageSize))
+	got, err := g.readPage(ctx, address, last.ETag)
 	if err == nil && got.unchanged && last.Crowded && got.now.After(last.At.Add(overlap)) {
-		got, err = g.list(ctx, address, "")
+		got, err = g.readPage(ctx, address, "")
 	}
 	if err != nil || got.unchanged {
-		return news{whole: true, mark: last, now: got.now}, err
+		return listChanges{complete: true, next: last, now: got.now}, err
 	}
-	found := news{changed: true, whole: true, now: got.now, mark: mark{ETag: got.etag, At: got.now}}
-	pagesLeft := mostPages
+	found := listChanges{changed: true, complete: true, now: got.now, next: position{ETag: got.etag, At: got.now}}
+	pagesLeft := maxFollowPages
 	if last.At.IsZero() || last.At.After(got.now.Add(overlap)) {
-		last, found.whole, pagesLeft = mark{At: got.now}, false, 1
+		// This is the first poll, or the clock was set back. One page is enough to find a position.
+		last = position{At: got.now}
+		found.complete = false
+		pagesLeft = 1
 	}
-	found.mark.Crowded = got.goesOnAfter(got.now.Add(-overlap))
+	found.next.Crowded = got.goesOnAfter(got.now.Add(-overlap))
 	for {
-		found.note(got.entries, last)
+		found.add(got.entries, last)
 		if !got.goesOnAfter(last.At.Add(-overlap)) {
 			return found, nil
 		}
 		pagesLeft--
 		if pagesLeft == 0 {
-			found.whole = false
+			found.complete = false
 			return found, nil
 		}
-		got, err = g.list(ctx, got.next, "")
+		got, err = g.readPage(ctx, got.next, "")
 		if err != nil {
-			return news{}, err
+			return listChanges{}, err
 		}
 	}
 }
 
-func (n *news) note(entries []entry, last mark) {
+// add keeps the entries that are new since last, and notes as seen those that the next poll will list again.
+func (c *listChanges) add(entries []entry, last position) {
 	for _, e := range entries {
 		digest := e.digest()
 		if !e.Updated.Before(last.At.Add(-overlap)) && !slices.Contains(last.Seen, digest) {
-			n.entries = append(n.entries, e)
+			c.entries = append(c.entries, e)
 		}
-		if !e.Updated.Before(n.now.Add(-overlap)) && e.settled(n.now) && len(n.mark.Seen) < mostSeen {
-			n.mark.Seen = append(n.mark.Seen, digest)
+		if !e.Updated.Before(c.now.Add(-overlap)) && e.settled(c.now) && len(c.next.Seen) < maxSeen {
+			c.next.Seen = append(c.next.Seen, digest)
 		}
 	}
 }
@@ -135,8 +144,8 @@ func (l listing) goesOnAfter(since time.Time) bool {
 	return l.next != "" && (len(l.entries) == 0 || !l.entries[len(l.entries)-1].Updated.Before(since))
 }
 
-// list uses go-github's raw request, since its options know neither ETags nor the cursors in Link.
-func (g *GitHub) list(ctx context.Context, address, etag string) (got listing, err error) {
+// readPage reads one page of a list. It uses go-github's raw request, since its options know neither ETags nor the cursors in Link.
+func (g *GitHub) readPage(ctx context.Context, address, etag string) (got listing, err error) {
 	req, err := g.rest.NewRequest(http.MethodGet, address, nil, func(req *http.Request) {
 		req.Header.Set("Cache-Control", "no-store")
 		if etag != "" {
@@ -153,7 +162,8 @@ func (g *GitHub) list(ctx context.Context, address, etag string) (got listing, e
 	if err != nil && !got.unchanged {
 		return got, err
 	}
-	got.etag, got.lastPage = resp.Header.Get("ETag"), resp.LastPage
+	got.etag = resp.Header.Get("ETag")
+	got.lastPage = resp.LastPage
 	got.next, err = httpapi.Link(resp.Response, "next")
 	if err != nil {
 		return got, err

@@ -1,6 +1,14 @@
 // Package github is the Tracker and Host for github.com, ghe.com and GitHub
 // Enterprise Server. REST tells what has changed, since a 304 costs no quota.
 // GraphQL reads threads, since it reads many at once and alone knows what was edited.
+//
+// github.go and login.go set up the clients, and graph.go holds the helpers for
+// GraphQL. threads.go reads tickets; tickets.go, status.go and setup.go change
+// them. The change feeds are in feed.go, which builds on follow.go (what a list
+// shows as new), deletions.go (deleted comments) and cold.go (the first read);
+// hook.go reads webhooks. Pull requests are in pulls.go, their reviews in
+// feedback.go and review.go, and their CI in checks.go and logs.go.
+// accounts.go tells who is who.
 package github
 
 import (
@@ -27,13 +35,14 @@ type GitHub struct {
 	server, owner, name string
 	token               tokenSource
 
-	// anonymous downloads from signed addresses.
-	http, anonymous *http.Client
-	rest            *sdk.Client
-	graph           httpapi.GraphQL
+	http *http.Client
+	// anonymous sends no token. It is for downloads from signed addresses.
+	anonymous *http.Client
+	rest      *sdk.Client
+	graph     httpapi.GraphQL
 
 	self    atomic.Pointer[tracker.Account]
-	tickets httpapi.Memo[knownTicket]
+	tickets *httpapi.LRU[knownTicket]
 	// labels holds the names that the repository is known to have.
 	labels sync.Map
 }
@@ -57,7 +66,7 @@ func New(service config.Service, quotas *httpapi.Quotas) (*GitHub, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &GitHub{server: at.web, owner: project[1], name: project[2]}
+	g := &GitHub{server: at.web, owner: project[1], name: project[2], tickets: httpapi.NewLRU[knownTicket]()}
 	options := httpapi.Options{URL: at.rest.String(), CAFile: service.CAFile}
 	g.anonymous, err = httpapi.NewClient(options)
 	if err != nil {
@@ -67,14 +76,16 @@ func New(service config.Service, quotas *httpapi.Quotas) (*GitHub, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Authorize, options.Quota = g.authorize, quotas.Of(service)
+	options.Authorize = g.authorize
+	options.Quota = quotas.Of(service)
 	// A second apart also keeps the limit of 80 a minute.
 	options.Writes = []httpapi.Rate{{Count: 1, Per: time.Second}, {Count: 500, Per: time.Hour}}
 	g.http, err = httpapi.NewClient(options)
 	if err != nil {
 		return nil, err
 	}
-	g.rest, g.graph = restClient(g.http, at.rest), httpapi.GraphQL{Client: g.http, URL: at.graph}
+	g.rest = restClient(g.http, at.rest)
+	g.graph = httpapi.GraphQL{Client: g.http, URL: at.graph}
 	return g, nil
 }
 
@@ -89,15 +100,25 @@ func addressesOf(server string) (addresses, error) {
 		return addresses{}, errors.New("the url of GitHub must be of the form https://github.com, with no login in it")
 	}
 	web = &url.URL{Scheme: web.Scheme, Host: strings.ToLower(web.Host)}
-	if host := strings.TrimPrefix(strings.TrimPrefix(web.Host, "www."), "api."); host == "github.com" || strings.HasSuffix(host, ".ghe.com") {
-		return addresses{"https://" + host, "https://api." + host + "/graphql", &url.URL{Scheme: "https", Host: "api." + host, Path: "/"}}, nil
+	host := strings.TrimPrefix(strings.TrimPrefix(web.Host, "www."), "api.")
+	if host == "github.com" || strings.HasSuffix(host, ".ghe.com") {
+		return addresses{
+			web:   "https://" + host,
+			graph: "https://api." + host + "/graphql",
+			rest:  &url.URL{Scheme: "https", Host: "api." + host, Path: "/"},
+		}, nil
 	}
-	return addresses{web.String(), web.String() + "/api/graphql", &url.URL{Scheme: web.Scheme, Host: web.Host, Path: "/api/v3/"}}, nil
+	return addresses{
+		web:   web.String(),
+		graph: web.String() + "/api/graphql",
+		rest:  &url.URL{Scheme: web.Scheme, Host: web.Host, Path: "/api/v3/"},
+	}, nil
 }
 
 func restClient(client *http.Client, base *url.URL) *sdk.Client {
 	rest := sdk.NewClient(client)
-	rest.BaseURL, rest.UserAgent = base, "threadsmith"
+	rest.BaseURL = base
+	rest.UserAgent = "threadsmith"
 	return rest
 }
 
@@ -139,7 +160,8 @@ func reasonOf(refusal *sdk.ErrorResponse) string {
 		}
 		reason += ": " + detail.Message
 	}
-	if needs := refusal.Response.Header.Get("X-Accepted-GitHub-Permissions"); needs != "" && refusal.Response.StatusCode == http.StatusForbidden {
+	needs := refusal.Response.Header.Get("X-Accepted-GitHub-Permissions")
+	if needs != "" && refusal.Response.StatusCode == http.StatusForbidden {
 		reason += "; the token needs " + needs
 	}
 	return reason
@@ -152,8 +174,8 @@ func refused(err error, status int, words string) bool {
 
 const pageSize = 100
 
-// all reads a list that is paged by number to its end.
-func all[T any](list func(sdk.ListOptions) ([]T, *sdk.Response, error)) ([]T, error) {
+// allPages reads a list that is paged by number to its end.
+func allPages[T any](list func(sdk.ListOptions) ([]T, *sdk.Response, error)) ([]T, error) {
 	var items []T
 	for page := 1; ; page++ {
 		more, resp, err := list(sdk.ListOptions{Page: page, PerPage: pageSize})
@@ -167,7 +189,7 @@ func all[T any](list func(sdk.ListOptions) ([]T, *sdk.Response, error)) ([]T, er
 	}
 }
 
-// numberOf keeps anything but a number out of paths and queries.
+// numberOf parses an id, which keeps anything but a number out of paths and queries.
 func numberOf(id string) (int, error) {
 	number, err := strconv.ParseInt(id, 10, 32)
 	if err != nil || number < 1 {

@@ -22,8 +22,15 @@ type comment struct {
 	LastEditedAt time.Time
 }
 
-func (c comment) neutral() tracker.Comment {
-	return tracker.Comment{ID: c.FullDatabaseID, URL: c.URL, Author: c.Author.account(), Body: c.Body, Created: c.CreatedAt, Edited: c.LastEditedAt}
+func (c comment) toComment() tracker.Comment {
+	return tracker.Comment{
+		ID:      c.FullDatabaseID,
+		URL:     c.URL,
+		Author:  c.Author.account(),
+		Body:    c.Body,
+		Created: c.CreatedAt,
+		Edited:  c.LastEditedAt,
+	}
 }
 
 // page is a part of a GraphQL connection.
@@ -45,11 +52,12 @@ type connection[T any] struct{ on, name, fields string }
 // first selects the first page.
 func (c connection[T]) first() string { return c.name + `(first: 100) ` + pageOf(c.fields) }
 
-// whole reads the pages that follow the first, of the node with that id.
-func (c connection[T]) whole(ctx context.Context, g *GitHub, id string, last page[T]) ([]T, error) {
+// readAll returns the items of the page last, and of all that follow it, for the node with that id.
+func (c connection[T]) readAll(ctx context.Context, g *GitHub, id string, last page[T]) ([]T, error) {
+	selection := fmt.Sprintf(`... on %s { more: %s(first: 100, after: $after) %s }`, c.on, c.name, pageOf(c.fields))
+	query := `query($id: ID!, $after: String!) { node(id: $id) { ` + selection + ` } }`
 	items := last.Nodes
 	for last.PageInfo.HasNextPage {
-		query := fmt.Sprintf(`query($id: ID!, $after: String!) { node(id: $id) { ... on %s { more: %s(first: 100, after: $after) %s } } }`, c.on, c.name, pageOf(c.fields))
 		var data struct{ Node struct{ More *page[T] } }
 		if err := g.graph.Query(ctx, query, httpapi.Variables{"id": id, "after": last.PageInfo.EndCursor}, &data); err != nil {
 			return nil, err
@@ -63,22 +71,24 @@ func (c connection[T]) whole(ctx context.Context, g *GitHub, id string, last pag
 	return items, nil
 }
 
-// inRepository reads a selection of the repository. params declares its variables, each after a comma.
-func inRepository[T any](ctx context.Context, g *GitHub, params, selection string, variables httpapi.Variables) (T, error) {
-	variables["owner"], variables["name"] = g.owner, g.name
+// queryRepository reads a selection of the repository. params declares its variables, each after a comma.
+func queryRepository[T any](ctx context.Context, g *GitHub, params, selection string, variables httpapi.Variables) (T, error) {
+	variables["owner"] = g.owner
+	variables["name"] = g.name
 	var data struct{ Repository T }
 	query := `query($owner: String!, $name: String!` + params + `) { repository(owner: $owner, name: $name) { ` + selection + ` } }`
 	err := g.graph.Query(ctx, query, variables, &data)
 	return data.Repository, err
 }
 
-// numbered reads fields of one issue or pullRequest.
-func numbered[T any](ctx context.Context, g *GitHub, kind, id, fields string) (item T, err error) {
+// queryByNumber reads fields of one issue or pullRequest.
+func queryByNumber[T any](ctx context.Context, g *GitHub, kind, id, fields string) (item T, err error) {
 	number, err := numberOf(id)
 	if err != nil {
 		return item, err
 	}
-	found, err := inRepository[struct{ Item *T }](ctx, g, `, $number: Int!`, `item: `+kind+`(number: $number) { `+fields+` }`, httpapi.Variables{"number": number})
+	selection := `item: ` + kind + `(number: $number) { ` + fields + ` }`
+	found, err := queryRepository[struct{ Item *T }](ctx, g, `, $number: Int!`, selection, httpapi.Variables{"number": number})
 	if err != nil {
 		return item, err
 	}

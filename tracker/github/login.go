@@ -46,7 +46,8 @@ func keyOf(app config.App) (string, error) {
 	}
 	key := strings.TrimSpace(os.Getenv(app.KeyEnv))
 	if key == "" {
-		return "", fmt.Errorf("app %d has no private key: set app.key_file, or export the variable named by app.key_env (%q)", app.ID, app.KeyEnv)
+		const advice = "set app.key_file, or export the variable named by app.key_env"
+		return "", fmt.Errorf("app %d has no private key: %s (%q)", app.ID, advice, app.KeyEnv)
 	}
 	// Stores of secrets that hold one line keep a key's line ends as \n.
 	return strings.ReplaceAll(key, `\n`, "\n"), nil
@@ -68,7 +69,7 @@ func (a *app) token(ctx context.Context) (string, error) {
 	if a.installation == nil {
 		found, err := checked(a.rest.Apps.FindRepositoryInstallation(ctx, a.owner, a.name))
 		if errors.Is(err, tracker.ErrNotFound) {
-			// Not wrapped, or every ticket would seem to be gone.
+			// The error is not wrapped, or every ticket would seem to be gone.
 			return "", fmt.Errorf("app %d is not installed on %s/%s", a.signer.AppID(), a.owner, a.name)
 		} else if err != nil {
 			return "", fmt.Errorf("app %d cannot log in; check its id, its key and this machine's clock: %w", a.signer.AppID(), err)

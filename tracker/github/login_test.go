@@ -48,7 +48,8 @@ func TestAnAccountIsTheSameWhereverItIsRead(t *testing.T) {
 
 func TestRightsFollowTheAccountAndNotItsLogin(t *testing.T) {
 	server := fresh(t)
-	adapter, id := server.Tracker(), server.Open(writer, enrolled())
+	adapter := server.Tracker()
+	id := server.Open(writer, enrolled())
 	for _, who := range []trackertest.Person{writer, trackertest.Stranger, trackertest.CI} {
 		server.Comment(who, id, "[APPROVE]")
 	}
@@ -106,7 +107,8 @@ func TestAnAppRenewsItsToken(t *testing.T) {
 func TestAnAppsKeyIsReadAsPeopleSaveIt(t *testing.T) {
 	server := githubtest.New(t)
 	server.UseApp(time.Hour)
-	service, file := server.ConfigAs(bridge), filepath.Join(t.TempDir(), "app.pem")
+	service := server.ConfigAs(bridge)
+	file := filepath.Join(t.TempDir(), "app.pem")
 	key := os.Getenv(service.App.KeyEnv)
 	must(t, os.WriteFile(file, []byte("\ufeff"+strings.ReplaceAll(key, "\n", "\r\n")), 0o600))
 	t.Setenv("ONE_LINE", strings.ReplaceAll(key, "\n", `\n`))
@@ -123,12 +125,14 @@ func TestAnAppsKeyIsReadAsPeopleSaveIt(t *testing.T) {
 		{config.App{ID: id + 1, KeyFile: file}, githubtest.Project, "check its id"},
 		{config.App{ID: id, KeyFile: file}, "acme/other", "not installed on acme/other"},
 	} {
-		service.App, service.Project = c.app, c.project
+		service.App = c.app
+		service.Project = c.project
 		adapter, err := github.New(service, nil)
 		if err == nil {
 			_, err = adapter.Repo(t.Context())
 		}
-		if (err == nil) != (c.want == "") || err != nil && !mentions(err, c.want) || mentions(err, "ghp_secret") || errors.Is(err, tracker.ErrNotFound) {
+		unexpected := (err == nil) != (c.want == "") || err != nil && !mentions(err, c.want)
+		if unexpected || mentions(err, "ghp_secret") || errors.Is(err, tracker.ErrNotFound) {
 			t.Errorf("%+v gave %v", c, err)
 		}
 	}

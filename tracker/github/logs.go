@@ -50,7 +50,12 @@ func (g *GitHub) download(ctx context.Context, from *url.URL) ([]byte, error) {
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return nil, &httpapi.StatusError{Status: resp.StatusCode, Method: req.Method, Path: "the log", Message: http.StatusText(resp.StatusCode)}
+		return nil, &httpapi.StatusError{
+			Status:  resp.StatusCode,
+			Method:  req.Method,
+			Path:    "the log",
+			Message: http.StatusText(resp.StatusCode),
+		}
 	}
 	return io.ReadAll(resp.Body)
 }

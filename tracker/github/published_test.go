@@ -65,11 +65,15 @@ func TestPublishedWebhooks(t *testing.T) {
 	}
 	must(t, json.Unmarshal(text, &events))
 
-	service, other, naming := server.ConfigAs(bridge), server.Adapter(bridge), 0
+	service := server.ConfigAs(bridge)
+	other := server.Adapter(bridge)
+	naming := 0
 	for _, event := range events {
 		for i, body := range event.Examples {
 			var parsed any
-			if strings.HasPrefix(event.Name, "issue") || strings.HasPrefix(event.Name, "pull_request") || strings.HasPrefix(event.Name, "check_") || event.Name == "status" || event.Name == "workflow_run" {
+			aboutThread := strings.HasPrefix(event.Name, "issue") || strings.HasPrefix(event.Name, "pull_request")
+			aboutCI := strings.HasPrefix(event.Name, "check_") || event.Name == "status" || event.Name == "workflow_run"
+			if aboutThread || aboutCI {
 				parsed, err = sdk.ParseWebHook(event.Name, looseTime.ReplaceAll(body, []byte("null")))
 				must(t, err)
 				naming++
@@ -79,7 +83,8 @@ func TestPublishedWebhooks(t *testing.T) {
 			adapter, err := github.New(service, nil)
 			must(t, err)
 			check := func(adapter *github.GitHub, body []byte, want tracker.Touched) {
-				if got, err := adapter.Hook(githubtest.HookHeader(event.Name, body, "secret"), body, "secret"); err != nil || !reflect.DeepEqual(got, want) {
+				got, err := adapter.Hook(githubtest.HookHeader(event.Name, body, "secret"), body, "secret")
+				if err != nil || !reflect.DeepEqual(got, want) {
 					t.Errorf("example %d of %s gave %+v, %v; want %+v", i, event.Name, got, err, want)
 				}
 			}
@@ -99,7 +104,8 @@ func TestPublishedWebhooks(t *testing.T) {
 // gh speaks only HTTPS to an Enterprise Server, so this is also the test of a private authority.
 func TestGitHubsOwnClientPagesThroughTheFake(t *testing.T) {
 	gh := testneed.Program(t, "gh")
-	server, home := fresh(t), t.TempDir()
+	server := fresh(t)
+	home := t.TempDir()
 	server.Seed(230, time.Hour, enrolled(), chatter(1)...)
 	secure := httptest.NewTLSServer(server)
 	defer secure.Close()
@@ -120,7 +126,8 @@ func TestGitHubsOwnClientPagesThroughTheFake(t *testing.T) {
 		{"graphql", "-f", query, "--jq", ".data.repository.issues.nodes[].number"},
 	} {
 		cmd := exec.CommandContext(t.Context(), gh, append([]string{"api", "--paginate"}, args...)...)
-		cmd.Dir, cmd.Env = home, []string{
+		cmd.Dir = home
+		cmd.Env = []string{
 			"HOME=" + home, "PATH=" + home, "SSL_CERT_FILE=" + authority, "HTTPS_PROXY=" + outside.URL, "HTTP_PROXY=" + outside.URL,
 			"GH_HOST=" + secure.Listener.Addr().String(), "GH_ENTERPRISE_TOKEN=" + os.Getenv(service.TokenEnv),
 			"GH_NO_UPDATE_NOTIFIER=1", "GH_NO_EXTENSION_UPDATE_NOTIFIER=1", "GH_TELEMETRY=false", "DO_NOT_TRACK=1",
@@ -135,7 +142,8 @@ func TestGitHubsOwnClientPagesThroughTheFake(t *testing.T) {
 		}
 	}
 
-	service.URL, service.CAFile = secure.URL, authority
+	service.URL = secure.URL
+	service.CAFile = authority
 	adapter, err := github.New(service, nil)
 	must(t, err)
 	read(t, adapter, "1")

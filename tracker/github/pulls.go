@@ -32,10 +32,14 @@ func (g *GitHub) Repo(ctx context.Context) (tracker.Repo, error) {
 
 func toPull(from *sdk.PullRequest) tracker.Pull {
 	pull := tracker.Pull{
-		ID: idOf(from.GetNumber()), URL: from.GetHTMLURL(), State: tracker.PullOpen,
-		Draft: from.GetDraft() || strings.HasPrefix(from.GetTitle(), draftPrefix),
-		Body:  from.GetBody(), Base: from.GetBase().GetRef(),
-		Head: from.GetHead().GetSHA(), HeadRef: fmt.Sprintf("refs/pull/%d/head", from.GetNumber()),
+		ID:      idOf(from.GetNumber()),
+		URL:     from.GetHTMLURL(),
+		State:   tracker.PullOpen,
+		Draft:   from.GetDraft() || strings.HasPrefix(from.GetTitle(), draftPrefix),
+		Body:    from.GetBody(),
+		Base:    from.GetBase().GetRef(),
+		Head:    from.GetHead().GetSHA(),
+		HeadRef: fmt.Sprintf("refs/pull/%d/head", from.GetNumber()),
 		Updated: from.GetUpdatedAt().Time,
 	}
 	if from.GetHead().GetRepo().GetID() == from.GetBase().GetRepo().GetID() {
@@ -43,9 +47,11 @@ func toPull(from *sdk.PullRequest) tracker.Pull {
 	}
 	switch {
 	case from.MergedAt != nil:
-		pull.State, pull.Closed = tracker.PullMerged, from.GetClosedAt().Time
+		pull.State = tracker.PullMerged
+		pull.Closed = from.GetClosedAt().Time
 	case from.GetState() == "closed":
-		pull.State, pull.Closed = tracker.PullClosed, from.GetClosedAt().Time
+		pull.State = tracker.PullClosed
+		pull.Closed = from.GetClosedAt().Time
 	default:
 		pull.Conflicted = from.Mergeable != nil && !*from.Mergeable
 	}
@@ -60,19 +66,20 @@ func (g *GitHub) restPull(ctx context.Context, id string) (*sdk.PullRequest, err
 	return checked(g.rest.PullRequests.Get(ctx, g.owner, g.name, number))
 }
 
-var errUntried = errors.New("GitHub has not yet tried the merge")
+var errMergeNotTried = errors.New("GitHub has not yet tried the merge")
 
 // Pull implements tracker.Host. GitHub looks for conflicts only once it is
 // asked, and tells no feed of the result, so this waits about a second for it.
 func (g *GitHub) Pull(ctx context.Context, id string) (tracker.Pull, error) {
+	pace := &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 4, MaxInterval: time.Second}
 	found, err := backoff.Retry(ctx, func() (*sdk.PullRequest, error) {
 		found, err := g.restPull(ctx, id)
 		if err == nil && found.GetState() == "open" && found.Mergeable == nil {
-			return found, errUntried
+			return found, errMergeNotTried
 		}
 		return found, backoff.Permanent(err)
-	}, backoff.WithMaxTries(4), backoff.WithBackOff(&backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 4, MaxInterval: time.Second}))
-	if err != nil && !errors.Is(err, errUntried) {
+	}, backoff.WithMaxTries(4), backoff.WithBackOff(pace))
+	if err != nil && !errors.Is(err, errMergeNotTried) {
 		return tracker.Pull{}, err
 	}
 	return toPull(found), nil
@@ -80,8 +87,9 @@ func (g *GitHub) Pull(ctx context.Context, id string) (tracker.Pull, error) {
 
 // FindPull implements tracker.Host.
 func (g *GitHub) FindPull(ctx context.Context, branch string) (tracker.Pull, error) {
-	pulls, err := all(func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
-		return g.rest.PullRequests.List(ctx, g.owner, g.name, &sdk.PullRequestListOptions{State: "open", Head: g.owner + ":" + branch, ListOptions: page})
+	pulls, err := allPages(func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
+		options := &sdk.PullRequestListOptions{State: "open", Head: g.owner + ":" + branch, ListOptions: page}
+		return g.rest.PullRequests.List(ctx, g.owner, g.name, options)
 	})
 	if err != nil {
 		return tracker.Pull{}, err

@@ -11,6 +11,7 @@ import (
 
 	sdk "github.com/google/go-github/v66/github"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/tracker"
 	"threadsmith/tracker/internal/httpapi"
 )
@@ -26,40 +27,46 @@ func (g *GitHub) PostReview(ctx context.Context, id string, review tracker.Revie
 	if !httpapi.HasStatus(err, http.StatusUnprocessableEntity) || len(review.Remarks) == 0 {
 		return err
 	}
-	files, err := all(func(page sdk.ListOptions) ([]*sdk.CommitFile, *sdk.Response, error) {
+	files, err := allPages(func(page sdk.ListOptions) ([]*sdk.CommitFile, *sdk.Response, error) {
 		return g.rest.PullRequests.ListFiles(ctx, g.owner, g.name, number, &page)
 	})
 	if err != nil {
 		return err
 	}
-	strays := slices.DeleteFunc(slices.Clone(review.Remarks), func(remark tracker.Remark) bool { return inDiff(files, remark) })
-	if len(strays) > 0 && len(strays) < len(review.Remarks) {
+	inBody := slices.DeleteFunc(slices.Clone(review.Remarks), func(remark tracker.Remark) bool { return inDiff(files, remark) })
+	if len(inBody) > 0 && len(inBody) < len(review.Remarks) {
 		// This can still fail, when the branch has moved on from the commit under review.
-		if err := g.submit(ctx, number, review, strays); !httpapi.HasStatus(err, http.StatusUnprocessableEntity) {
+		if err := g.submit(ctx, number, review, inBody); !httpapi.HasStatus(err, http.StatusUnprocessableEntity) {
 			return err
 		}
 	}
 	return g.submit(ctx, number, review, review.Remarks)
 }
 
-func (g *GitHub) submit(ctx context.Context, number int, review tracker.Review, strays []tracker.Remark) error {
-	request := &sdk.PullRequestReviewRequest{CommitID: &review.Commit, Event: new("COMMENT"), Body: new(withStrays(review.Body, strays))}
+// submit posts the review. The remarks in inBody go in its body, and the others on their lines.
+func (g *GitHub) submit(ctx context.Context, number int, review tracker.Review, inBody []tracker.Remark) error {
+	request := &sdk.PullRequestReviewRequest{CommitID: &review.Commit, Event: new("COMMENT"), Body: new(withRemarks(review.Body, inBody))}
 	for _, remark := range review.Remarks {
-		if !slices.Contains(strays, remark) {
-			request.Comments = append(request.Comments, &sdk.DraftReviewComment{Path: &remark.Path, Line: &remark.Line, Side: new("RIGHT"), Body: &remark.Body})
+		if !slices.Contains(inBody, remark) {
+			request.Comments = append(request.Comments, &sdk.DraftReviewComment{
+				Path: &remark.Path,
+				Line: &remark.Line,
+				Side: new("RIGHT"),
+				Body: &remark.Body,
+			})
 		}
 	}
 	_, err := checked(g.rest.PullRequests.CreateReview(ctx, g.owner, g.name, number, request))
 	return err
 }
 
-// withStrays adds whole remarks while they fit, since a cut could turn code into a mention.
-func withStrays(body string, strays []tracker.Remark) string {
+// withRemarks adds remarks to a review's body while they fit. It adds only whole ones, since a cut could turn code into a mention.
+func withRemarks(body string, inBody []tracker.Remark) string {
 	const more = "\n\nRemarks that did not fit: %d."
-	for i, remark := range strays {
-		path := strings.Join(strings.Fields(strings.ReplaceAll(remark.Path, "`", "'")), " ")
+	for i, remark := range inBody {
+		path := plaintext.OneLine(strings.ReplaceAll(remark.Path, "`", "'"))
 		longer := fmt.Sprintf("%s\n\n---\n\n`%s:%d`\n\n%s", body, path, remark.Line, remark.Body)
-		if note := fmt.Sprintf(more, len(strays)-i); !fits(longer + note) {
+		if note := fmt.Sprintf(more, len(inBody)-i); !fits(longer + note) {
 			if fits(body + note) {
 				body += note
 			}

@@ -38,7 +38,8 @@ func bodies(comments []tracker.Comment) (texts []string) {
 func TestWithoutDraftsTheTitleSaysIt(t *testing.T) {
 	server := fresh(t)
 	server.SetQuirks(githubtest.Quirks{NoDrafts: true})
-	adapter, pull := server.Adapter(bridge), openPull(t, server, "cart", "one")
+	adapter := server.Adapter(bridge)
+	pull := openPull(t, server, "cart", "one")
 	if title := server.Title(pull.ID); !pull.Draft || title != "[Draft] Add a cart" {
 		t.Errorf("opened %+v as %q", pull, title)
 	}
@@ -62,7 +63,8 @@ func TestOneReadShowsAConflict(t *testing.T) {
 
 func TestARemarkOutsideTheDiffGoesInTheBody(t *testing.T) {
 	server := fresh(t)
-	adapter, first := server.Adapter(bridge), openPull(t, server, "cart", "one\ntwo\n")
+	adapter := server.Adapter(bridge)
+	first := openPull(t, server, "cart", "one\ntwo\n")
 	review := tracker.Review{Commit: first.Head, Body: "Hold", Remarks: []tracker.Remark{
 		{Path: file, Line: 2, Body: "Inside"},
 		{Path: file, Line: 3, Body: "Beyond"},
@@ -71,14 +73,16 @@ func TestARemarkOutsideTheDiffGoesInTheBody(t *testing.T) {
 	}}
 	must(t, adapter.PostReview(t.Context(), first.ID, review))
 	const want = "Hold\n\n---\n\n`cart.txt:3`\n\nBeyond\n\n---\n\n`a' @team.go:1`\n\nElsewhere\n\nRemarks that did not fit: 1."
-	if got := feedbackOn(t, server, first.ID); len(got.Discussions) != 1 || got.Discussions[0].Line != 2 || !slices.Equal(bodies(got.Conversation), []string{want}) {
+	got := feedbackOn(t, server, first.ID)
+	if len(got.Discussions) != 1 || got.Discussions[0].Line != 2 || !slices.Equal(bodies(got.Conversation), []string{want}) {
 		t.Errorf("the review was read as %.300v", got)
 	}
 
 	// The third line is now in the diff, though not in that of the commit under review.
 	trackertest.Push(t, server.Remote(), "cart", "cart", trackertest.Files{file: "one\ntwo\nthree\n"})
 	must(t, adapter.PostReview(t.Context(), first.ID, review))
-	if got := feedbackOn(t, server, first.ID); len(got.Discussions) != 1 || len(got.Conversation) != 2 || !strings.Contains(got.Conversation[1].Body, "Inside") {
+	got = feedbackOn(t, server, first.ID)
+	if len(got.Discussions) != 1 || len(got.Conversation) != 2 || !strings.Contains(got.Conversation[1].Body, "Inside") {
 		t.Errorf("the review of an earlier commit was read as %.300v", got)
 	}
 }
@@ -92,7 +96,8 @@ func TestFeedbackLeavesOutWhatIsUnsubmittedOrWithdrawn(t *testing.T) {
 	server.RequestChanges(writer, id, "New")
 	server.Remark(writer, id, tracker.Remark{Path: file, Line: 1, Body: "Why?"})
 	server.BeginReview(bridge, id, tracker.Remark{Path: file, Line: 1, Body: "Unsubmitted"})
-	if err := server.Adapter(bridge).Reply(t.Context(), id, feedbackOn(t, server, id).Discussions[0], "Because"); !mentions(err, "submit or discard") {
+	discussion := feedbackOn(t, server, id).Discussions[0]
+	if err := server.Adapter(bridge).Reply(t.Context(), id, discussion, "Because"); !mentions(err, "submit or discard") {
 		t.Errorf("a reply that nobody can see gave %v", err)
 	}
 	got := feedbackOn(t, server, id)
@@ -114,8 +119,10 @@ func TestLongFeedbackIsReadWhole(t *testing.T) {
 	server.RequestChanges(writer, id, "Last")
 	spent(server)
 	got := feedbackOn(t, server, id)
-	if requests, _ := spent(server); requests != 4 || len(got.Discussions[0].Comments) != 102 || len(got.Conversation) != 101 || len(got.Requests) != 1 {
-		t.Errorf("%d requests read %d replies, %d comments and %d requests for changes", requests, len(got.Discussions[0].Comments), len(got.Conversation), len(got.Requests))
+	requests, _ := spent(server)
+	replies, comments, changes := len(got.Discussions[0].Comments), len(got.Conversation), len(got.Requests)
+	if requests != 4 || replies != 102 || comments != 101 || changes != 1 {
+		t.Errorf("%d requests read %d replies, %d comments and %d requests for changes", requests, replies, comments, changes)
 	}
 }
 
@@ -132,12 +139,21 @@ func TestChecks(t *testing.T) {
 	}
 	for want, runs := range map[string][]githubtest.Run{
 		"a passed, b passed, c failed, d failed": {run("ci", "push", "failure", "a skipped", "b neutral", "c cancelled", "d timed_out")},
-		"test failed, test passed":               {run("one", "push", "failure", "test failure"), run("two", "push", "success", "test success")},
-		"e2e failed, e2e passed":                 {run("ci", "push", "failure", "e2e failure"), run("ci", "pull_request", "success", "e2e success")},
-		"build pending":                          {run("ci", "push", "cancelled", "build success", "test cancelled"), run("ci", "push", "", "build")},
-		"build passed, ci pending":               {run("ci", "push", "", "build success")},
-		"allow pending":                          {run("allow", "pull_request", "action_required")},
-		"broken failed":                          {run("broken", "push", "startup_failure")},
+		"test failed, test passed": {
+			run("one", "push", "failure", "test failure"),
+			run("two", "push", "success", "test success"),
+		},
+		"e2e failed, e2e passed": {
+			run("ci", "push", "failure", "e2e failure"),
+			run("ci", "pull_request", "success", "e2e success"),
+		},
+		"build pending": {
+			run("ci", "push", "cancelled", "build success", "test cancelled"),
+			run("ci", "push", "", "build"),
+		},
+		"build passed, ci pending": {run("ci", "push", "", "build success")},
+		"allow pending":            {run("allow", "pull_request", "action_required")},
+		"broken failed":            {run("broken", "push", "startup_failure")},
 	} {
 		server := githubtest.New(t)
 		for _, run := range runs {
@@ -181,7 +197,8 @@ func checksOn(t *testing.T, server *githubtest.Server, commit string) string {
 // The fake fails the test if the token reaches the store of logs.
 func TestALogIsPlainText(t *testing.T) {
 	server := fresh(t)
-	adapter, commit := server.Adapter(bridge), server.Repository.Tip(trackertest.DefaultBranch)
+	adapter := server.Adapter(bridge)
+	commit := server.Repository.Tip(trackertest.DefaultBranch)
 	server.SetStatus(commit, "outside", "failure", "See elsewhere")
 	server.ReportCheck(commit, "test", tracker.CheckFailed, "\x1b[31mFAIL\x1b[0m\r\n  at cart.go\n")
 	server.ReportCheck(commit, "expired", tracker.CheckFailed, "")
@@ -190,7 +207,8 @@ func TestALogIsPlainText(t *testing.T) {
 		t.Fatalf("the checks are %+v, %v", checks, err)
 	}
 	for i, want := range []string{"", "FAIL\n  at cart.go\n", ""} {
-		if log, err := adapter.CheckLog(t.Context(), checks[i]); log != want || errors.Is(err, tracker.ErrNotFound) != (want == "") || mentions(err, "signature") {
+		log, err := adapter.CheckLog(t.Context(), checks[i])
+		if log != want || errors.Is(err, tracker.ErrNotFound) != (want == "") || mentions(err, "signature") {
 			t.Errorf("the log of %s is %q, %v", checks[i].Name, log, err)
 		}
 	}

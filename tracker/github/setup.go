@@ -21,15 +21,15 @@ func (g *GitHub) CreateLabel(ctx context.Context, name string) error {
 
 // HasLabel implements tracker.Labeler.
 func (g *GitHub) HasLabel(ctx context.Context, name string) (bool, error) {
-	return isThere(g.rest.Issues.GetLabel(ctx, g.owner, g.name, segment(name)))
+	return exists(g.rest.Issues.GetLabel(ctx, g.owner, g.name, segment(name)))
 }
 
 // Knows implements tracker.Directory.
 func (g *GitHub) Knows(ctx context.Context, name string) (bool, error) {
-	return isThere(g.rest.Repositories.GetPermissionLevel(ctx, g.owner, g.name, segment(name)))
+	return exists(g.rest.Repositories.GetPermissionLevel(ctx, g.owner, g.name, segment(name)))
 }
 
-func isThere[T any](_ T, resp *sdk.Response, err error) (bool, error) {
+func exists[T any](_ T, resp *sdk.Response, err error) (bool, error) {
 	err = explain(resp, err)
 	if errors.Is(err, tracker.ErrNotFound) {
 		return false, nil

@@ -11,7 +11,7 @@ import (
 	"threadsmith/tracker/internal/httpapi"
 )
 
-// A project has at most 50 fields.
+// projectItemFields needs no paging of fields, since a project has at most 50.
 const projectItemFields = `projectItems(first: 100, includeArchived: false) { nodes { id project { id
 	fields(first: 100) { nodes { ... on ProjectV2SingleSelectField { id name options { id name } } } } } } }`
 
@@ -34,10 +34,11 @@ func (g *GitHub) Move(ctx context.Context, id, status string) error {
 		return err
 	}
 	if strings.EqualFold(status, tracker.Closed) {
-		_, err := checked(g.rest.Issues.Edit(ctx, g.owner, g.name, found.GetNumber(), &sdk.IssueRequest{State: new("closed"), StateReason: new("completed")}))
+		request := &sdk.IssueRequest{State: new("closed"), StateReason: new("completed")}
+		_, err := checked(g.rest.Issues.Edit(ctx, g.owner, g.name, found.GetNumber(), request))
 		return err
 	}
-	placed, err := numbered[struct{ ProjectItems page[projectItem] }](ctx, g, "issue", id, projectItemFields)
+	placed, err := queryByNumber[struct{ ProjectItems page[projectItem] }](ctx, g, "issue", id, projectItemFields)
 	if err != nil {
 		return fmt.Errorf("cannot read the projects of #%s: %w", id, err)
 	}
@@ -58,6 +59,7 @@ func (g *GitHub) Move(ctx context.Context, id, status string) error {
 	return nil
 }
 
+// choicesOf returns the variables that set the status in each project that has it, and the names of all statuses on offer.
 func choicesOf(items []projectItem, status string) (choices []httpapi.Variables, offered []string) {
 	for _, item := range items {
 		for _, field := range item.Project.Fields.Nodes {
@@ -67,7 +69,12 @@ func choicesOf(items []projectItem, status string) (choices []httpapi.Variables,
 			for _, option := range field.Options {
 				offered = append(offered, option.Name)
 				if strings.EqualFold(strings.TrimSpace(option.Name), strings.TrimSpace(status)) {
-					choices = append(choices, httpapi.Variables{"project": item.Project.ID, "item": item.ID, "field": field.ID, "option": option.ID})
+					choices = append(choices, httpapi.Variables{
+						"project": item.Project.ID,
+						"item":    item.ID,
+						"field":   field.ID,
+						"option":  option.ID,
+					})
 				}
 			}
 		}

@@ -37,33 +37,37 @@ func issueFields() string {
 
 // complete reads the rest of a long thread.
 func (g *GitHub) complete(ctx context.Context, from issue) (tracker.Ticket, error) {
-	comments, err := issueComments().whole(ctx, g, from.ID, from.Comments)
+	comments, err := issueComments().readAll(ctx, g, from.ID, from.Comments)
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
 	ticket := tracker.Ticket{
-		Draft: tracker.Draft{Title: from.Title, Description: from.Body},
-		ID:    idOf(from.Number), URL: from.URL, Author: from.Author.account(), Closed: from.Closed,
+		Draft:    tracker.Draft{Title: from.Title, Description: from.Body},
+		ID:       idOf(from.Number),
+		URL:      from.URL,
+		Author:   from.Author.account(),
+		Closed:   from.Closed,
 		Comments: slices.Grow([]tracker.Comment(nil), len(comments)),
 	}
 	for _, label := range from.Labels.Nodes {
 		ticket.Labels = append(ticket.Labels, label.Name)
 	}
 	for _, c := range comments {
-		ticket.Comments = append(ticket.Comments, c.neutral())
+		ticket.Comments = append(ticket.Comments, c.toComment())
 	}
 	return ticket, nil
 }
 
 func (g *GitHub) readTicket(ctx context.Context, id string) (tracker.Ticket, error) {
-	found, err := numbered[issue](ctx, g, "issue", id, issueFields())
+	found, err := queryByNumber[issue](ctx, g, "issue", id, issueFields())
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
 	return g.complete(ctx, found)
 }
 
-func (g *GitHub) add(ctx context.Context, changes *tracker.Changes, from issue) {
+// addTicket completes an issue and adds it to changes, or notes it as unread.
+func (g *GitHub) addTicket(ctx context.Context, changes *tracker.Changes, from issue) {
 	if ticket, err := g.complete(ctx, from); err != nil {
 		changes.Fail(idOf(from.Number), err)
 	} else {
@@ -81,7 +85,7 @@ func (g *GitHub) readTickets(ctx context.Context, changes *tracker.Changes, numb
 			fmt.Fprintf(&selection, "n%d: issue(number: %[1]d) { %s } ", number, issueFields())
 			ids = append(ids, idOf(number))
 		}
-		found, err := inRepository[map[string]issue](ctx, g, "", selection.String(), httpapi.Variables{})
+		found, err := queryRepository[map[string]issue](ctx, g, "", selection.String(), httpapi.Variables{})
 		if _, limited := errors.AsType[*httpapi.LimitedError](err); limited || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err())
 		}
@@ -90,7 +94,7 @@ func (g *GitHub) readTickets(ctx context.Context, changes *tracker.Changes, numb
 			continue
 		}
 		for _, id := range ids {
-			g.add(ctx, changes, found["n"+id])
+			g.addTicket(ctx, changes, found["n"+id])
 		}
 	}
 	return nil
@@ -102,13 +106,13 @@ type knownTicket struct {
 	ticket tracker.Ticket
 }
 
-// glimpse is a ticket as REST shows it, which is without its times of editing.
-type glimpse struct {
+// restView is a ticket as REST shows it, which is without its times of editing.
+type restView struct {
 	Issue    *sdk.Issue
-	Comments []glimpsedComment
+	Comments []restComment
 }
 
-type glimpsedComment struct {
+type restComment struct {
 	ID      int64
 	Body    string
 	User    struct{ Login string }
@@ -117,7 +121,7 @@ type glimpsedComment struct {
 
 // Ticket implements tracker.Tracker. While REST answers with 304s, it costs no quota.
 func (g *GitHub) Ticket(ctx context.Context, id string) (tracker.Ticket, error) {
-	seen, err := g.glimpse(ctx, id)
+	seen, err := g.readRESTView(ctx, id)
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
@@ -133,29 +137,32 @@ func (g *GitHub) Ticket(ctx context.Context, id string) (tracker.Ticket, error) 
 			return tracker.Ticket{}, err
 		}
 		// The two reads may differ, and an older one must not be kept under a newer digest.
-		if seen.agrees(known.ticket) {
+		if seen.matches(known.ticket) {
 			g.tickets.Put(id, knownTicket{digest, known.ticket}, len(text))
 		}
 	}
 	ticket := known.ticket
-	ticket.Labels, ticket.Comments = slices.Clone(ticket.Labels), slices.Clone(ticket.Comments)
+	ticket.Labels = slices.Clone(ticket.Labels)
+	ticket.Comments = slices.Clone(ticket.Comments)
 	return ticket, nil
 }
 
-func (g *GitHub) glimpse(ctx context.Context, id string) (seen glimpse, err error) {
+func (g *GitHub) readRESTView(ctx context.Context, id string) (seen restView, err error) {
 	seen.Issue, err = g.restIssue(ctx, id)
 	if err != nil {
 		return seen, err
 	}
-	seen.Comments, err = httpapi.All[glimpsedComment](ctx, g.http, g.address(fmt.Sprintf("issues/%d/comments?per_page=%d", seen.Issue.GetNumber(), pageSize)))
+	address := g.address(fmt.Sprintf("issues/%d/comments?per_page=%d", seen.Issue.GetNumber(), pageSize))
+	seen.Comments, err = httpapi.All[restComment](ctx, g.http, address)
 	return seen, err
 }
 
-func (s glimpse) agrees(ticket tracker.Ticket) bool {
+// matches reports whether GraphQL showed the same ticket as REST did.
+func (s restView) matches(ticket tracker.Ticket) bool {
 	return s.Issue.GetTitle() == ticket.Title && s.Issue.GetBody() == ticket.Description &&
 		isClosed(s.Issue) == ticket.Closed &&
 		slices.Equal(slices.Sorted(slices.Values(labelsOf(s.Issue))), slices.Sorted(slices.Values(ticket.Labels))) &&
-		slices.EqualFunc(s.Comments, ticket.Comments, func(a glimpsedComment, b tracker.Comment) bool {
+		slices.EqualFunc(s.Comments, ticket.Comments, func(a restComment, b tracker.Comment) bool {
 			return idOf(a.ID) == b.ID && a.Body == b.Body
 		})
 }

@@ -61,13 +61,16 @@ func (g *GitHub) Create(ctx context.Context, draft tracker.Draft) (tracker.Ticke
 		return tracker.Ticket{}, err
 	}
 	labels := append([]string{}, draft.Labels...)
-	made, err := checked(g.rest.Issues.Create(ctx, g.owner, g.name, &sdk.IssueRequest{Title: &draft.Title, Body: &draft.Description, Labels: &labels}))
+	request := &sdk.IssueRequest{Title: &draft.Title, Body: &draft.Description, Labels: &labels}
+	made, err := checked(g.rest.Issues.Create(ctx, g.owner, g.name, request))
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
 	ticket := tracker.Ticket{
-		Draft: tracker.Draft{Title: made.GetTitle(), Description: made.GetBody(), Labels: labelsOf(made)},
-		ID:    idOf(made.GetNumber()), URL: made.GetHTMLURL(), Author: toAccount(made.GetUser()),
+		Draft:  tracker.Draft{Title: made.GetTitle(), Description: made.GetBody(), Labels: labelsOf(made)},
+		ID:     idOf(made.GetNumber()),
+		URL:    made.GetHTMLURL(),
+		Author: toAccount(made.GetUser()),
 	}
 	if len(ticket.Labels) == 0 && len(labels) > 0 {
 		return ticket, fmt.Errorf("%s was opened without its labels, which GitHub takes only from accounts that may push", ticket.URL)
@@ -97,9 +100,8 @@ func (g *GitHub) Relabel(ctx context.Context, id string, add, remove []string) e
 			return err
 		}
 	}
-	wanted, unwanted := tracker.Draft{Labels: add}, tracker.Draft{Labels: remove}
 	for _, name := range has.Labels {
-		if !unwanted.HasLabel(name) || wanted.HasLabel(name) {
+		if !tracker.ContainsFold(remove, name) || tracker.ContainsFold(add, name) {
 			continue
 		}
 		err := explain(g.rest.Issues.RemoveLabelForIssue(ctx, g.owner, g.name, found.GetNumber(), segment(name)))
@@ -130,7 +132,8 @@ func (g *GitHub) ensureLabels(ctx context.Context, names []string) error {
 		}
 		_, err := checked(g.rest.Issues.GetLabel(ctx, g.owner, g.name, segment(name)))
 		if errors.Is(err, tracker.ErrNotFound) {
-			_, err = checked(g.rest.Issues.CreateLabel(ctx, g.owner, g.name, &sdk.Label{Name: &name, Color: new(strings.TrimPrefix(tracker.LabelColor, "#"))}))
+			label := &sdk.Label{Name: &name, Color: new(strings.TrimPrefix(tracker.LabelColor, "#"))}
+			_, err = checked(g.rest.Issues.CreateLabel(ctx, g.owner, g.name, label))
 		}
 		if err != nil && !refused(err, http.StatusUnprocessableEntity, "already_exists") {
 			return fmt.Errorf("label %q: %w", name, err)

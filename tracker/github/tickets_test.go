@@ -70,7 +70,12 @@ func TestWhatIsNoTicketIsNotFound(t *testing.T) {
 	adapter := server.Tracker()
 	for _, id := range []string{deleted, openPull(t, server, "cart", "one").ID, "0", "-1", "", "1/../2", "99999999999"} {
 		_, err := adapter.Ticket(t.Context(), id)
-		for _, err := range []error{err, adapter.Relabel(t.Context(), id, []string{enrol}, nil), adapter.Move(t.Context(), id, tracker.Closed)} {
+		errs := []error{
+			err,
+			adapter.Relabel(t.Context(), id, []string{enrol}, nil),
+			adapter.Move(t.Context(), id, tracker.Closed),
+		}
+		for _, err := range errs {
 			if !errors.Is(err, tracker.ErrNotFound) {
 				t.Errorf("%q gave %v", id, err)
 			}
@@ -80,7 +85,8 @@ func TestWhatIsNoTicketIsNotFound(t *testing.T) {
 
 func TestLabelsStayText(t *testing.T) {
 	server := fresh(t)
-	adapter, id := server.Tracker(), server.Open(writer, enrolled())
+	adapter := server.Tracker()
+	id := server.Open(writer, enrolled())
 	names := []string{"area/cart", "50% off?", "#1", "..", ".", "готово 🎉"}
 	must(t, adapter.Relabel(t.Context(), id, names, nil))
 	if got := read(t, adapter, id).Labels; !slices.Equal(got[1:], names) {
@@ -99,7 +105,8 @@ func TestLabelsStayText(t *testing.T) {
 
 func TestMoveSetsTheStatusInAProject(t *testing.T) {
 	server := fresh(t)
-	adapter, id := server.Tracker(), server.Open(writer, enrolled())
+	adapter := server.Tracker()
+	id := server.Open(writer, enrolled())
 	for name, want := range map[string]string{"in review": "In Review", "Done": "Done"} {
 		if err := adapter.Move(t.Context(), id, name); err != nil || server.Status(id) != want || read(t, adapter, id).Closed {
 			t.Errorf("moving to %q gave %q, %v", name, server.Status(id), err)
@@ -120,7 +127,8 @@ func TestASpentQuotaStopsEveryProjectOnTheToken(t *testing.T) {
 		"REST":    func(g *github.GitHub) error { _, err := g.Repo(t.Context()); return err },
 		"GraphQL": func(g *github.GitHub) error { _, err := g.Self(t.Context()); return err },
 	} {
-		server, quotas := githubtest.New(t), &httpapi.Quotas{}
+		server := githubtest.New(t)
+		quotas := &httpapi.Quotas{}
 		server.SetQuota(0)
 		for range 2 {
 			adapter, err := github.New(server.ConfigAs(bridge), quotas)

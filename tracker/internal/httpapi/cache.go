@@ -12,7 +12,7 @@ import (
 // It leaves alone a request with its own If-None-Match, or with Cache-Control: no-store.
 type cache struct {
 	next    http.RoundTripper
-	replies Memo[reply]
+	replies *LRU[reply]
 }
 
 type reply struct {
@@ -38,16 +38,16 @@ func (c *cache) RoundTrip(req *http.Request) (*http.Response, error) {
 		kept.restore(resp)
 	case resp.StatusCode == http.StatusOK && resp.Header.Get("ETag") != "":
 		const overhead = 2 << 10
-		if body := resp.Body.(heldBody).content; !mayGrowUnseen(resp, body) {
+		if body := resp.Body.(bufferedBody).content; !mayHideNewPages(resp, body) {
 			c.replies.Put(key, reply{resp.Header.Clone(), body}, cap(body)+overhead)
 		}
 	}
 	return resp, nil
 }
 
-// mayGrowUnseen reports whether a list could grow while this page stays the
+// mayHideNewPages reports whether a list could grow while this page stays the
 // same. An ETag covers the body alone, so the kept headers would then hide the rest.
-func mayGrowUnseen(resp *http.Response, body []byte) bool {
+func mayHideNewPages(resp *http.Response, body []byte) bool {
 	if resp.Header.Get("X-Total-Count") != "" || resp.Header.Get("X-Page") != "" {
 		return true
 	}
@@ -59,10 +59,14 @@ func mayGrowUnseen(resp *http.Response, body []byte) bool {
 	return json.Unmarshal(body, &items) != nil || len(items) >= size
 }
 
+// restore turns a 304 into the reply that it stands for. The headers of the 304 are newer, so they win.
 func (r reply) restore(resp *http.Response) {
 	header := r.header.Clone()
 	resp.Header.Del("Content-Length")
 	maps.Copy(header, resp.Header)
-	resp.StatusCode, resp.Status, resp.Header = http.StatusOK, "200 OK", header
-	resp.Body, resp.ContentLength = bodyOf(r.body), int64(len(r.body))
+	resp.StatusCode = http.StatusOK
+	resp.Status = "200 OK"
+	resp.Header = header
+	resp.Body = bodyOf(r.body)
+	resp.ContentLength = int64(len(r.body))
 }

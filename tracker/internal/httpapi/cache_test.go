@@ -62,15 +62,15 @@ func TestARepeatedReadIsConditional(t *testing.T) {
 	}
 }
 
-func TestMemoDropsWhatWasUsedLongestAgo(t *testing.T) {
-	var memo Memo[string]
+func TestLRUDropsWhatWasUsedLongestAgo(t *testing.T) {
+	kept := NewLRU[string]()
 	for _, key := range []string{"a", "b", "a", "c", "huge"} {
-		memo.Put(key, key, len(key)*memoBytes/3)
+		kept.Put(key, key, len(key)*lruBytes/3)
 	}
-	memo.Get("b")
-	memo.Put("d", "d", memoBytes/3)
+	kept.Get("b")
+	kept.Put("d", "d", lruBytes/3)
 	for key, want := range map[string]string{"a": "", "b": "b", "c": "c", "d": "d", "huge": ""} {
-		if got, _ := memo.Get(key); got != want {
+		if got, _ := kept.Get(key); got != want {
 			t.Errorf("%s holds %q, want %q", key, got, want)
 		}
 	}

@@ -29,7 +29,8 @@ func TestAllGivesNoPartOfAList(t *testing.T) {
 		"unexpected reply":  answer(200, "<html>Log in</html>"),
 	} {
 		service := newStub(inTurn(answer(200, "[1]", `Link: </2>; rel="next"`), second))
-		if got, err := All[int](t.Context(), service.client(t, Options{}), api); got != nil || !mentions(err, want) || len(service.times) != 2 {
+		got, err := All[int](t.Context(), service.client(t, Options{}), api)
+		if got != nil || !mentions(err, want) || len(service.times) != 2 {
 			t.Errorf("read %v, %v; want an error about %q", got, err, want)
 		}
 	}
@@ -73,9 +74,10 @@ func TestGraphQLRetriesQueriesAndNoMutation(t *testing.T) {
 func TestCheckSignature(t *testing.T) {
 	// The second test case of RFC 4231, and the digest of nothing under no key.
 	const (
-		body, secret = "what do ya want for nothing?", "Jefe"
-		signature    = "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843"
-		unkeyed      = "b613679a0814d9ec772f95d778c35fc5ff1697c493715653c6c712144292c5ad"
+		body      = "what do ya want for nothing?"
+		secret    = "Jefe"
+		signature = "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843"
+		unkeyed   = "b613679a0814d9ec772f95d778c35fc5ff1697c493715653c6c712144292c5ad"
 	)
 	for _, c := range []struct {
 		signature, body, secret string
@@ -90,7 +92,8 @@ func TestCheckSignature(t *testing.T) {
 		{"", body, secret, false},
 		{unkeyed, "", "", false},
 	} {
-		if err := CheckSignature(c.signature, []byte(c.body), c.secret); c.good != (err == nil) || c.good == errors.Is(err, tracker.ErrSignature) {
+		err := CheckSignature(c.signature, []byte(c.body), c.secret)
+		if c.good != (err == nil) || c.good == errors.Is(err, tracker.ErrSignature) {
 			t.Errorf("%+v gave %v", c, err)
 		}
 	}

@@ -1,6 +1,12 @@
 // Package httpapi is the HTTP client under every adapter. It retries reads and
 // never writes, revalidates what it has read, keeps within the service's rate
 // limits, bounds replies, and shows the token to one origin only.
+//
+// NewClient (client.go) stacks two layers on the network. The upper one, in
+// cache.go, makes repeated reads conditional. The lower one, in transport.go,
+// logs in, retries, and waits for the login's Quota (quota.go), which learns the
+// limits from each reply (limits.go). The other files are helpers for adapters:
+// paged lists, GraphQL, webhook signatures, and errors that name the request.
 package httpapi
 
 import (
@@ -34,7 +40,7 @@ type Options struct {
 // Authorizer adds a credential to a request.
 type Authorizer func(*http.Request) error
 
-// Header makes an Authorizer for a fixed header.
+// Header makes an Authorizer that sets a fixed header.
 func Header(name, value string) Authorizer {
 	return func(req *http.Request) error {
 		req.Header.Set(name, value)
@@ -67,10 +73,14 @@ func newClient(options Options, network http.RoundTripper) (*http.Client, error)
 	if isLoopback(origin) {
 		options.Writes = nil
 	}
-	return &http.Client{
-		Transport:     &cache{next: &transport{options, origin, network}},
-		CheckRedirect: checkRedirect,
-	}, nil
+	sender := &transport{
+		network:   network,
+		origin:    origin,
+		authorize: options.Authorize,
+		quota:     options.Quota,
+		writes:    options.Writes,
+	}
+	return &http.Client{Transport: &cache{next: sender, replies: NewLRU[reply]()}, CheckRedirect: checkRedirect}, nil
 }
 
 func rootsWith(file string) (*x509.CertPool, error) {
@@ -105,7 +115,8 @@ func isRead(req *http.Request) bool {
 func checkRedirect(req *http.Request, via []*http.Request) error {
 	first := via[0]
 	if len(via) > 5 || req.Method != first.Method || !sameOrigin(req.URL, first.URL) {
-		return fmt.Errorf("redirected to %s://%s%s: put the service's own address in the config", req.URL.Scheme, req.URL.Host, req.URL.Path)
+		target := req.URL.Scheme + "://" + req.URL.Host + req.URL.Path
+		return fmt.Errorf("redirected to %s: put the service's own address in the config", target)
 	}
 	return nil
 }

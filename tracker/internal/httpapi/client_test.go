@@ -120,7 +120,8 @@ func TestTheTokenStaysAtItsOrigin(t *testing.T) {
 		}))
 		client := service.client(t, Options{Authorize: Header("Private-Token", "secret")})
 		got := fetch(t.Context(), client, c.method, api)
-		if c.followed && got.body != "secret" || !c.followed && (!mentions(got.err, "redirected") || mentions(got.err, "secret") || len(service.times) != 1) {
+		refusedSafely := mentions(got.err, "redirected") && !mentions(got.err, "secret") && len(service.times) == 1
+		if c.followed && got.body != "secret" || !c.followed && !refusedSafely {
 			t.Errorf("%+v gave %+v", c, got)
 		}
 		if got := fetch(t.Context(), client, "GET", "https://other.example.com"); got.body != "" {
@@ -130,7 +131,14 @@ func TestTheTokenStaysAtItsOrigin(t *testing.T) {
 }
 
 func TestBadAddressesAreRefusedUnseen(t *testing.T) {
-	for _, address := range []string{"", "example.com", "ftp://example.com", "https://me:secret@example.com", "https://me:secret@exa mple.com"} {
+	addresses := []string{
+		"",
+		"example.com",
+		"ftp://example.com",
+		"https://me:secret@example.com",
+		"https://me:secret@exa mple.com",
+	}
+	for _, address := range addresses {
 		if _, err := NewClient(Options{URL: address}); err == nil || mentions(err, "secret") {
 			t.Errorf("%q gave %v", address, err)
 		}
@@ -139,7 +147,8 @@ func TestBadAddressesAreRefusedUnseen(t *testing.T) {
 
 func TestPrivateAuthority(t *testing.T) {
 	server := httptest.NewUnstartedServer(answer(200, "trusted"))
-	server.EnableHTTP2, server.Config.ErrorLog = true, log.New(io.Discard, "", 0)
+	server.EnableHTTP2 = true
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
 	certificate := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
@@ -174,7 +183,8 @@ func TestProxyFromTheEnvironment(t *testing.T) {
 	const address = "http://api.example.com/issues"
 	if proxy := os.Getenv("HTTPAPI_TEST_PROXY"); proxy != "" {
 		client, _ := NewClient(Options{URL: address})
-		client.Transport.(*cache).next.(*transport).network.(*http.Transport).DialContext = func(ctx context.Context, kind, to string) (net.Conn, error) {
+		network := client.Transport.(*cache).next.(*transport).network.(*http.Transport)
+		network.DialContext = func(ctx context.Context, kind, to string) (net.Conn, error) {
 			if to != proxy {
 				return nil, errors.New("the client went round the proxy")
 			}
@@ -185,7 +195,8 @@ func TestProxyFromTheEnvironment(t *testing.T) {
 		}
 		return
 	}
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { _, _ = io.WriteString(w, req.RequestURI) }))
+	echoURI := func(w http.ResponseWriter, req *http.Request) { _, _ = io.WriteString(w, req.RequestURI) }
+	proxy := httptest.NewServer(http.HandlerFunc(echoURI))
 	defer proxy.Close()
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 	child.Env = []string{"HTTP_PROXY=" + proxy.URL, "HTTPAPI_TEST_PROXY=" + proxy.Listener.Addr().String(), "GORACE=atexit_sleep_ms=0"}

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/tracker"
 )
 
@@ -22,7 +22,7 @@ func (e *StatusError) Error() string {
 	if e.Status == http.StatusUnauthorized {
 		advice = "; the token is wrong or has expired"
 	}
-	return fmt.Sprintf("%s %s: %d %.300s%s", e.Method, e.Path, e.Status, strings.Join(strings.Fields(e.Message), " "), advice)
+	return fmt.Sprintf("%s %s: %d %.300s%s", e.Method, e.Path, e.Status, plaintext.OneLine(e.Message), advice)
 }
 
 // Is gives the status the meaning that package tracker has for it.
@@ -47,7 +47,7 @@ func Explain(resp *http.Response, err error) error {
 	if resp.StatusCode < http.StatusMultipleChoices {
 		return fmt.Errorf("%s %s: unexpected reply: %w", resp.Request.Method, resp.Request.URL.Path, err)
 	}
-	return &StatusError{resp.StatusCode, resp.Request.Method, resp.Request.URL.Path, err.Error()}
+	return &StatusError{Status: resp.StatusCode, Method: resp.Request.Method, Path: resp.Request.URL.Path, Message: err.Error()}
 }
 
 // HasStatus reports whether err is a refusal with that status.

@@ -21,48 +21,53 @@ func (q *Quota) observe(resp *http.Response, body []byte) error {
 	now := time.Now()
 	left, metered := budgetIn(resp, now)
 	if metered {
-		q.note(resp.Header.Get("X-RateLimit-Resource"), left)
+		q.noteBudget(resp.Header.Get("X-RateLimit-Resource"), left)
 	}
-	wait, told := retryAfter(resp)
+	wait, hasRetryAfter := retryAfter(resp)
 	exhausted := metered && left.remaining == 0
-	paused := q.paused.After(now)
-	switch {
-	case !isRefusal(resp, body, told, exhausted):
+	paused := q.pausedUntil.After(now)
+	if !isRefusal(resp, body, hasRetryAfter, exhausted) {
 		if !paused {
-			q.strikes = 0
+			q.untimedRefusals = 0
 		}
 		return nil
-	case told:
+	}
+	switch {
+	case hasRetryAfter:
+		// The service has said how long to wait.
 	case exhausted:
 		wait = left.reset.Sub(now)
 	case paused:
 		// Requests that were already under way are refused together, and count once.
 	default:
-		wait = time.Minute << min(q.strikes, 5)
-		q.strikes++
+		wait = time.Minute << min(q.untimedRefusals, 5)
+		q.untimedRefusals++
 	}
-	q.paused = later(q.paused, now.Add(min(wait, longestPause)))
-	return &LimitedError{q.paused}
+	q.pausedUntil = later(q.pausedUntil, now.Add(min(wait, longestPause)))
+	return &LimitedError{q.pausedUntil}
 }
 
-func (q *Quota) note(resource string, left budget) {
+// noteBudget records what is left of a resource. A request that cost nothing leaves
+// the record alone until the reset, so that free polls do not delay the next one.
+func (q *Quota) noteBudget(resource string, left budget) {
 	if q.budgets == nil {
 		q.budgets = map[string]budget{}
 	}
-	if old := q.budgets[resource]; old.remaining != left.remaining || !old.reset.After(left.spent) {
+	if old := q.budgets[resource]; old.remaining != left.remaining || !old.reset.After(left.changed) {
 		q.budgets[resource] = left
 	}
 }
 
-func isRefusal(resp *http.Response, body []byte, told, exhausted bool) bool {
+// isRefusal reports whether a rate limit kept the request from taking effect.
+func isRefusal(resp *http.Response, body []byte, hasRetryAfter, exhausted bool) bool {
 	switch resp.StatusCode {
 	case http.StatusTooManyRequests:
 		return true
 	case http.StatusServiceUnavailable:
 		// A write may have taken effect behind a proxy that gave up.
-		return told && isRead(resp.Request)
+		return hasRetryAfter && isRead(resp.Request)
 	case http.StatusForbidden:
-		return told || exhausted || bytes.Contains(bytes.ToLower(body), []byte("rate limit"))
+		return hasRetryAfter || exhausted || bytes.Contains(bytes.ToLower(body), []byte("rate limit"))
 	case http.StatusOK:
 		return resp.Request.Method == http.MethodPost && isGraphQLRefusal(body)
 	}
@@ -80,16 +85,17 @@ func isGraphQLRefusal(body []byte) bool {
 
 // budgetIn reads GitHub's and GitLab's headers, and moves the reset onto the local clock.
 func budgetIn(resp *http.Response, now time.Time) (budget, bool) {
-	var numbers [3]int
-	for i, name := range []string{"RateLimit-Limit", "RateLimit-Remaining", "RateLimit-Reset"} {
-		var err error
-		numbers[i], err = strconv.Atoi(cmp.Or(resp.Header.Get("X-"+name), resp.Header.Get(name)))
-		if err != nil {
-			return budget{}, false
-		}
+	number := func(name string) (int, error) {
+		return strconv.Atoi(cmp.Or(resp.Header.Get("X-"+name), resp.Header.Get(name)))
 	}
-	wait := untilOn(resp, time.Unix(int64(numbers[2]), 0))
-	return budget{limit: numbers[0], remaining: numbers[1], spent: now, reset: now.Add(min(wait, longestPause))}, true
+	limit, limitErr := number("RateLimit-Limit")
+	remaining, remainingErr := number("RateLimit-Remaining")
+	reset, resetErr := number("RateLimit-Reset")
+	if cmp.Or(limitErr, remainingErr, resetErr) != nil {
+		return budget{}, false
+	}
+	wait := untilOnServer(resp, time.Unix(int64(reset), 0))
+	return budget{limit: limit, remaining: remaining, changed: now, reset: now.Add(min(wait, longestPause))}, true
 }
 
 func retryAfter(resp *http.Response) (time.Duration, bool) {
@@ -98,11 +104,11 @@ func retryAfter(resp *http.Response) (time.Duration, bool) {
 		return time.Duration(seconds) * time.Second, true
 	}
 	at, err := http.ParseTime(value)
-	return untilOn(resp, at), err == nil
+	return untilOnServer(resp, at), err == nil
 }
 
-// untilOn is how long the service's own clock takes to reach a time: a second at least.
-func untilOn(resp *http.Response, at time.Time) time.Duration {
+// untilOnServer is how long the service's own clock takes to reach a time: a second at least.
+func untilOnServer(resp *http.Response, at time.Time) time.Duration {
 	now, err := ServerTime(resp)
 	if err != nil {
 		now = time.Now()

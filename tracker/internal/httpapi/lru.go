@@ -1,61 +1,55 @@
 package httpapi
 
 import (
-	"container/list"
+	"math"
 	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
-// memoBytes bounds one Memo.
-const memoBytes = 4 << 20
+// lruBytes bounds the values in one LRU.
+const lruBytes = 4 << 20
 
-// Memo keeps the most recently used values that fit in a few megabytes. Its
-// zero value is empty, and it is safe for concurrent use.
-type Memo[V any] struct {
-	mu     sync.Mutex
-	byKey  map[string]*list.Element
-	recent list.List
-	bytes  int
+// LRU keeps the most recently used values that fit in a few megabytes. It is safe for concurrent use.
+type LRU[V any] struct {
+	mu      sync.Mutex
+	entries *simplelru.LRU[string, sized[V]]
+	bytes   int
 }
 
-type memoEntry[V any] struct {
-	key   string
+type sized[V any] struct {
 	value V
 	bytes int
 }
 
-// Get returns the value that was last put under key, if it is still kept.
-func (m *Memo[V]) Get(key string) (value V, ok bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	element, ok := m.byKey[key]
-	if !ok {
-		return value, false
-	}
-	m.recent.MoveToFront(element)
-	return element.Value.(memoEntry[V]).value, true
+// NewLRU returns an empty LRU.
+func NewLRU[V any]() *LRU[V] {
+	c := &LRU[V]{}
+	onRemove := func(_ string, entry sized[V]) { c.bytes -= entry.bytes }
+	// The library bounds only the number of entries, so Put bounds their bytes. The call fails only for a size below one.
+	c.entries, _ = simplelru.NewLRU(math.MaxInt, onRemove)
+	return c
 }
 
-// Put keeps a value of about that many bytes.
-func (m *Memo[V]) Put(key string, value V, bytes int) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if old, ok := m.byKey[key]; ok {
-		m.drop(old)
-	}
-	if bytes > memoBytes {
+// Get returns the value that was last put under key, if it is still kept.
+func (c *LRU[V]) Get(key string) (value V, ok bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	entry, ok := c.entries.Get(key)
+	return entry.value, ok
+}
+
+// Put keeps a value of about that many bytes. A value that is too large to keep still removes the old one.
+func (c *LRU[V]) Put(key string, value V, bytes int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.entries.Remove(key)
+	if bytes > lruBytes {
 		return
 	}
-	if m.byKey == nil {
-		m.byKey = map[string]*list.Element{}
+	c.entries.Add(key, sized[V]{value, bytes})
+	c.bytes += bytes
+	for c.bytes > lruBytes {
+		c.entries.RemoveOldest()
 	}
-	m.byKey[key] = m.recent.PushFront(memoEntry[V]{key, value, bytes})
-	for m.bytes += bytes; m.bytes > memoBytes; {
-		m.drop(m.recent.Back())
-	}
-}
-
-func (m *Memo[V]) drop(element *list.Element) {
-	entry := m.recent.Remove(element).(memoEntry[V])
-	delete(m.byKey, entry.key)
-	m.bytes -= entry.bytes
 }

@@ -25,7 +25,8 @@ func All[T any](ctx context.Context, client *http.Client, address string) ([]T, 
 		if err != nil {
 			return nil, err
 		}
-		all, address = append(all, page...), next
+		all = append(all, page...)
+		address = next
 	}
 	return all, nil
 }
@@ -69,6 +70,7 @@ func Link(resp *http.Response, rel string) (string, error) {
 	return "", nil
 }
 
+// decode reads a JSON reply into out. For any status but 200, the body becomes the error.
 func decode(resp *http.Response, out any) error {
 	body, err := io.ReadAll(resp.Body)
 	switch {

@@ -56,7 +56,7 @@ func (q *Quotas) NextPoll(service config.Service) time.Time {
 	return q.Of(service).nextPoll()
 }
 
-// loginOf goes by the token itself, since two variables may hold the same one.
+// loginOf identifies a login by the token itself, since two variables may hold the same one.
 func loginOf(service config.Service) [sha256.Size]byte {
 	server := service.URL
 	if address, err := url.Parse(server); err == nil {
@@ -73,10 +73,10 @@ func loginOf(service config.Service) [sha256.Size]byte {
 
 // Quota is what is known of one login's rate limits.
 type Quota struct {
-	mu     sync.Mutex
-	paused time.Time
-	// strikes counts the refusals in a row that named no time.
-	strikes int
+	mu          sync.Mutex
+	pausedUntil time.Time
+	// untimedRefusals counts the refusals in a row that named no time.
+	untimedRefusals int
 	// budgets is by resource, and empty for a service that shows no limits.
 	budgets map[string]budget
 	// writes holds the times given to recent writes, in order.
@@ -85,42 +85,49 @@ type Quota struct {
 
 type budget struct {
 	limit, remaining int
-	// spent is when remaining last changed. A request that is free does not move it.
-	spent, reset time.Time
+	// changed is when remaining last changed. A request that is free does not move it.
+	changed, reset time.Time
 }
 
 func (q *Quota) nextPoll() time.Time {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	next := q.paused
+	next := q.pausedUntil
 	for _, b := range q.budgets {
-		if b.remaining <= b.limit/2 && b.reset.After(b.spent) {
+		if b.remaining <= b.limit/2 && b.reset.After(b.changed) {
 			polls := max(1, (b.remaining-b.limit/10)/pollCost)
-			next = later(next, b.spent.Add(b.reset.Sub(b.spent)/time.Duration(polls)))
+			next = later(next, b.changed.Add(b.reset.Sub(b.changed)/time.Duration(polls)))
 		}
 	}
 	return next
 }
 
-// awaitPause loops, since another worker may lengthen the pause meanwhile.
+// awaitPause waits until the login may make requests again. It loops, since another worker may lengthen the pause meanwhile.
 func (q *Quota) awaitPause(ctx context.Context) error {
-	for until, paused := q.pause(); paused; until, paused = q.pause() {
+	for {
+		until, paused := q.pause()
+		if !paused {
+			return nil
+		}
 		if err := await(ctx, until); err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
 func (q *Quota) pause() (until time.Time, paused bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.paused, q.paused.After(time.Now())
+	return q.pausedUntil, q.pausedUntil.After(time.Now())
 }
 
-// awaitWrite queues again after a pause, so that the writes it held back do not all go at once.
+// awaitWrite waits until one more write keeps every rate. If a pause began meanwhile
+// it queues again, so that the writes which the pause held back do not all go at once.
 func (q *Quota) awaitWrite(ctx context.Context, rates []Rate) error {
-	for queued := len(rates) > 0; queued; _, queued = q.pause() {
+	if len(rates) == 0 {
+		return nil
+	}
+	for {
 		slot, err := q.reserve(rates)
 		if err != nil {
 			return err
@@ -128,15 +135,18 @@ func (q *Quota) awaitWrite(ctx context.Context, rates []Rate) error {
 		if err := await(ctx, slot); err != nil {
 			return err
 		}
+		if _, paused := q.pause(); !paused {
+			return nil
+		}
 	}
-	return nil
 }
 
 // reserve takes the first time at which one more write keeps every rate.
 func (q *Quota) reserve(rates []Rate) (time.Time, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	slot, keep := later(time.Now(), q.paused), 0
+	slot := later(time.Now(), q.pausedUntil)
+	keep := 0
 	for _, rate := range rates {
 		keep = max(keep, rate.Count)
 		if len(q.budgets) > 0 && len(q.writes) >= rate.Count {
@@ -150,6 +160,7 @@ func (q *Quota) reserve(rates []Rate) (time.Time, error) {
 	return slot, nil
 }
 
+// await sleeps until that time. It refuses a long wait, so that the caller can turn to other work.
 func await(ctx context.Context, until time.Time) error {
 	if time.Until(until) > longestWait {
 		return &LimitedError{until}

@@ -48,8 +48,10 @@ func TestARefusalPausesEveryClientOfTheLogin(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				service, shared := newStub(inTurn(c.refusal(), answer(200, ""))), Options{Quota: &Quota{}}
-				if got := fetch(t.Context(), service.client(t, shared), "POST", api); limitedFor(got.err) != time.Duration(c.seconds)*time.Second {
+				service := newStub(inTurn(c.refusal(), answer(200, "")))
+				shared := Options{Quota: &Quota{}}
+				got := fetch(t.Context(), service.client(t, shared), "POST", api)
+				if limitedFor(got.err) != time.Duration(c.seconds)*time.Second {
 					t.Errorf("the refused write gave %+v", got)
 				}
 				fetch(t.Context(), service.client(t, Options{}), "GET", api)
@@ -128,7 +130,8 @@ func TestCancellingEndsAPause(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		service := newStub(answer(429, ""))
-		if got := fetch(ctx, service.client(t, Options{}), "GET", api); !errors.Is(got.err, context.DeadlineExceeded) || time.Since(service.start) != time.Second {
+		got := fetch(ctx, service.client(t, Options{}), "GET", api)
+		if !errors.Is(got.err, context.DeadlineExceeded) || time.Since(service.start) != time.Second {
 			t.Errorf("got %+v after %v", got, time.Since(service.start))
 		}
 	})
@@ -179,7 +182,12 @@ func TestSpentWritesStopNoRead(t *testing.T) {
 
 func TestWritesStayApartAfterAPause(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		service := newStub(inTurn(answer(200, "", metered(9, time.Hour)...), answer(200, ""), answer(429, "", "Retry-After: 10"), answer(200, "")))
+		service := newStub(inTurn(
+			answer(200, "", metered(9, time.Hour)...),
+			answer(200, ""),
+			answer(429, "", "Retry-After: 10"),
+			answer(200, ""),
+		))
 		client := service.client(t, Options{Writes: []Rate{{1, time.Second}}})
 		fetch(t.Context(), client, "GET", api)
 		var workers sync.WaitGroup
@@ -192,9 +200,11 @@ func TestWritesStayApartAfterAPause(t *testing.T) {
 }
 
 func TestPollsAreSpreadOverWhatRemains(t *testing.T) {
-	for remaining, want := range map[int]time.Duration{4999: 0, 2501: 0, 2500: 18 * time.Second, 600: 6 * time.Minute, 500: time.Hour, 0: time.Hour} {
+	delays := map[int]time.Duration{4999: 0, 2501: 0, 2500: 18 * time.Second, 600: 6 * time.Minute, 500: time.Hour, 0: time.Hour}
+	for remaining, want := range delays {
 		synctest.Test(t, func(t *testing.T) {
-			quotas, login := &Quotas{}, config.Service{URL: api}
+			quotas := &Quotas{}
+			login := config.Service{URL: api}
 			service := newStub(answer(200, "", metered(remaining, time.Hour)...))
 			client := service.client(t, Options{Quota: quotas.Of(login)})
 			for range 2 { // The second request is free, and so puts nothing off.

@@ -27,10 +27,14 @@ var (
 	errServer   = errors.New("the service failed")
 )
 
+// transport logs requests in, keeps them within the rate limits, and retries reads.
 type transport struct {
-	Options
-	origin  *url.URL
 	network http.RoundTripper
+	// origin is the only one that sees the credential, and whose replies count towards the quota.
+	origin    *url.URL
+	authorize Authorizer
+	quota     *Quota
+	writes    []Rate
 }
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -45,7 +49,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if isRead(req) {
 		return t.read(req, payload)
 	}
-	if err := t.Quota.awaitWrite(req.Context(), t.Writes); err != nil {
+	if err := t.quota.awaitWrite(req.Context(), t.writes); err != nil {
 		return nil, err
 	}
 	req, err := t.prepare(req)
@@ -89,22 +93,23 @@ func (t *transport) read(req *http.Request, payload []byte) (*http.Response, err
 
 // prepare waits out a pause, and returns a copy of the request that is logged in.
 func (t *transport) prepare(req *http.Request) (*http.Request, error) {
-	if err := t.Quota.awaitPause(req.Context()); err != nil {
+	if err := t.quota.awaitPause(req.Context()); err != nil {
 		return nil, err
 	}
 	req = req.Clone(req.Context())
-	if t.Authorize == nil || !sameOrigin(req.URL, t.origin) {
+	if t.authorize == nil || !sameOrigin(req.URL, t.origin) {
 		return req, nil
 	}
-	return req, t.Authorize(req)
+	return req, t.authorize(req)
 }
 
-// send reads the whole reply, so that one cut short is an error here and not half a list later.
+// send makes one attempt. It reads the whole reply, so that one which is cut short is an error here and not half a list later.
 func (t *transport) send(req *http.Request, payload []byte) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(req.Context(), tryTimeout)
 	defer cancel()
 	req = req.WithContext(ctx)
-	req.Body, req.ContentLength = nil, int64(len(payload))
+	req.Body = nil
+	req.ContentLength = int64(len(payload))
 	if len(payload) > 0 {
 		req.Body = bodyOf(payload)
 		req.GetBody = func() (io.ReadCloser, error) { return bodyOf(payload), nil }
@@ -119,7 +124,7 @@ func (t *transport) send(req *http.Request, payload []byte) (*http.Response, err
 	}
 	resp.Body = bodyOf(body)
 	if sameOrigin(req.URL, t.origin) {
-		if err := t.Quota.observe(resp, body); err != nil {
+		if err := t.quota.observe(resp, body); err != nil {
 			return nil, err
 		}
 	}
@@ -138,12 +143,12 @@ func readBounded(resp *http.Response) ([]byte, error) {
 	return body, err
 }
 
-// heldBody lets the cache keep a reply's bytes without reading them again.
-type heldBody struct {
+// bufferedBody lets the cache keep a reply's bytes without reading them again.
+type bufferedBody struct {
 	*bytes.Reader
 	content []byte
 }
 
-func (heldBody) Close() error { return nil }
+func (bufferedBody) Close() error { return nil }
 
-func bodyOf(content []byte) heldBody { return heldBody{bytes.NewReader(content), content} }
+func bodyOf(content []byte) bufferedBody { return bufferedBody{bytes.NewReader(content), content} }
