@@ -26,47 +26,37 @@ type user struct {
 	} `json:"groups"`
 }
 
-// nobody wrote what came by mail or import, or from an account that is gone.
-const nobody = "anonymous"
-
-func (u user) id() string { return cmp.Or(u.AccountID, u.Key, nobody) }
+// id is polled.Anonymous for the author of what came by mail or import, and for an account that is gone.
+func (u user) id() string { return cmp.Or(u.AccountID, u.Key, polled.Anonymous) }
 
 // account has the display name for a login on Cloud, which has no logins. It is for showing only.
 func (u user) account() tracker.Account {
 	return tracker.Account{ID: u.id(), Login: cmp.Or(u.Name, u.DisplayName, u.id()), App: u.AccountType == "app"}
 }
 
-// myself proves the token, and reads Jira's clock.
-func (j *Jira) myself(ctx context.Context) (self user, now time.Time, err error) {
+// whoAmI is a polled.WhoAmI.
+func (j *Jira) whoAmI(ctx context.Context) (tracker.Account, time.Time, error) {
+	var self user
 	resp, err := j.call(ctx, http.MethodGet, "myself", nil, &self)
-	if errors.Is(err, tracker.ErrNotFound) || err == nil && self.id() == nobody {
-		return self, now, fmt.Errorf("%s does not answer as Jira does: check url, and set user for Cloud but not for Data Center", j.service.URL)
+	if errors.Is(err, tracker.ErrNotFound) || err == nil && self.id() == polled.Anonymous {
+		const advice = "check url, and set user for Cloud but not for Data Center"
+		err = fmt.Errorf("%s does not answer as Jira does: %s", j.service.URL, advice)
 	}
 	if err != nil {
-		return self, now, err
+		return self.account(), time.Time{}, err
 	}
-	now, err = httpapi.ServerTime(resp)
-	return self, now, err
+	now, err := httpapi.ServerTime(resp)
+	return self.account(), now, err
 }
 
-// Self implements tracker.Tracker.
-func (j *Jira) Self(ctx context.Context) (tracker.Account, error) {
-	self, _, err := j.myself(ctx)
-	return self.account(), err
-}
-
-// CanWrite implements tracker.Tracker.
-func (j *Jira) CanWrite(context.Context, tracker.Account) (bool, error) {
-	return false, polled.ErrNoRights
-}
-
-// Data Center's older keys are former logins, which someone else may hold by now.
+// generatedID matches the account ids that Jira makes up. It leaves out Data Center's
+// older ids, which are former logins that someone else may hold by now.
 var generatedID = regexp.MustCompile(`^(?:JIRAUSER\d+|[0-9a-f]{24}|\w+:[0-9a-f-]{36}(?::[0-9a-f-]{36})?)$`)
 
 // Named implements tracker.Tracker, for an account id, an email address, a login or a group.
 func (j *Jira) Named(ctx context.Context, who tracker.Account, name string) (bool, error) {
 	isID := generatedID.MatchString(name) || j.cloud && name == who.ID
-	if who.ID == nobody || isID && name != who.ID {
+	if who.ID == polled.Anonymous || isID && name != who.ID {
 		return false, nil
 	}
 	profile, err := j.profile(ctx, who.ID)
@@ -85,7 +75,7 @@ func (j *Jira) Named(ctx context.Context, who tracker.Account, name string) (boo
 		switch {
 		case j.cloud && isAddress && profile.EmailAddress == "":
 			return j.hasHiddenAddress(ctx, profile, name)
-		case !profile.answersTo(name):
+		case !profile.hasLoginOrAddress(name):
 			return false, nil
 		case j.cloud: // Atlassian has verified the address.
 			return true, nil
@@ -100,11 +90,12 @@ func isCalled(name string) func(named) bool {
 	return func(group named) bool { return strings.EqualFold(group.Name, name) }
 }
 
-func (u user) answersTo(name string) bool {
+// hasLoginOrAddress reports whether name is the user's login or email address.
+func (u user) hasLoginOrAddress(name string) bool {
 	return name != "" && (strings.EqualFold(u.Name, name) || strings.Contains(name, "@") && strings.EqualFold(u.EmailAddress, name))
 }
 
-// profile is inactive for an account that was deleted.
+// profile reads an account with its groups. One that was deleted is returned as inactive.
 func (j *Jira) profile(ctx context.Context, id string) (user, error) {
 	return j.profiles.Get(id, func() (profile user, err error) {
 		query := url.Values{"key": {id}, "expand": {"groups"}}
@@ -116,7 +107,8 @@ func (j *Jira) profile(ctx context.Context, id string) (user, error) {
 		case errors.Is(err, tracker.ErrNotFound):
 			return user{}, nil
 		case httpapi.HasStatus(err, http.StatusForbidden):
-			return profile, fmt.Errorf("to check approvers, the token's account needs the global permission to browse users and groups: %w", err)
+			const needs = "the global permission to browse users and groups"
+			return profile, fmt.Errorf("to check approvers, the token's account needs %s: %w", needs, err)
 		}
 		return profile, err
 	})
@@ -139,25 +131,27 @@ func (j *Jira) hasHiddenAddress(ctx context.Context, who user, address string) (
 		return false, err
 	}
 	if slices.ContainsFunc(cut, isWho) {
-		return false, fmt.Errorf("it cannot be seen whether %s is the address of %s: name that person by account id or by group", address, who.id())
+		const advice = "name that person by account id or by group"
+		return false, fmt.Errorf("it cannot be seen whether %s is the address of %s: %s", address, who.id(), advice)
 	}
 	return true, nil
 }
 
-// isSoleHolder is for Data Center, where people may type any address into their own profile.
+// isSoleHolder checks that no other account has the address. On Data Center, people may type any address into their own profile.
 func (j *Jira) isSoleHolder(ctx context.Context, who user, address string) (bool, error) {
 	var found []user
-	if err := j.get(ctx, "user/search", url.Values{"username": {address}, "includeInactive": {"true"}, "maxResults": {"1000"}}, &found); err != nil {
+	query := url.Values{"username": {address}, "includeInactive": {"true"}, "maxResults": {"1000"}}
+	if err := j.get(ctx, "user/search", query, &found); err != nil {
 		return false, err
 	}
-	found = slices.DeleteFunc(found, func(other user) bool { return !other.answersTo(address) })
+	found = slices.DeleteFunc(found, func(other user) bool { return !other.hasLoginOrAddress(address) })
 	if len(found) != 1 || found[0].id() != who.id() {
 		return false, fmt.Errorf("%d accounts are found by the address %s: name that person by login or by group", len(found), address)
 	}
 	return true, nil
 }
 
-// isNoGroup keeps whoever signs up under a group's name from passing for its members.
+// isNoGroup reports whether no group has that name. Otherwise, someone who signs up under a group's name would pass for its members.
 func (j *Jira) isNoGroup(ctx context.Context, name string) (bool, error) {
 	var found struct {
 		Groups []named `json:"groups"`

@@ -14,7 +14,8 @@ type starter func(*testing.T) *jiratest.Server
 
 // onBoth runs a test on Cloud and on Data Center.
 func onBoth(t *testing.T, test func(*testing.T, starter)) {
-	for name, start := range map[string]func(testing.TB) *jiratest.Server{"Cloud": jiratest.NewCloud, "DataCenter": jiratest.NewDataCenter} {
+	sites := map[string]func(testing.TB) *jiratest.Server{"Cloud": jiratest.NewCloud, "DataCenter": jiratest.NewDataCenter}
+	for name, start := range sites {
 		t.Run(name, func(t *testing.T) {
 			test(t, func(t *testing.T) *jiratest.Server {
 				t.Parallel()
@@ -40,7 +41,8 @@ func (site liveSite) Name(who trackertest.Person) string {
 	if site.Config().User == "" {
 		return site.LiveProject.Name(who)
 	}
-	return os.Getenv("THREADSMITH_LIVE_JIRA_" + map[trackertest.Person]string{trackertest.Bridge: "BRIDGE", trackertest.Writer: "WRITER"}[who] + "_USER")
+	roles := map[trackertest.Person]string{trackertest.Bridge: "BRIDGE", trackertest.Writer: "WRITER"}
+	return os.Getenv("THREADSMITH_LIVE_JIRA_" + roles[who] + "_USER")
 }
 
 func TestLive(t *testing.T) {

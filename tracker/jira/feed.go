@@ -16,7 +16,7 @@ import (
 	"threadsmith/tracker/internal/polled"
 )
 
-// indexLag is how long a change may take to reach the search index, and still be seen before the next sweep.
+// indexLag is how long a change may take to reach the search index, and still be seen before the next cold read.
 const indexLag = 5 * time.Minute
 
 var jqlEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
@@ -34,7 +34,8 @@ func (j *Jira) filtered(clause string) string {
 	return j.inProject(clause)
 }
 
-// updatedSince counts from the epoch, since a date would be in the account's time zone. JQL may round to the minute.
+// updatedSince returns a JQL clause. It counts from the epoch, since a date would be in the account's
+// time zone, and from a whole minute, since JQL may round to one.
 func updatedSince(since time.Time) string {
 	return fmt.Sprint("updated >= ", since.Truncate(time.Minute).UnixMilli())
 }
@@ -63,7 +64,8 @@ func (j *Jira) search(ctx context.Context, query url.Values, perPage int) iter.S
 		})
 	}
 	return func(yield func(issue, error) bool) {
-		for tokens := map[string]bool{}; ; {
+		tokens := map[string]bool{}
+		for {
 			page, err := read("search/jql")
 			if err == nil && tokens[page.NextPageToken] {
 				err = polled.ErrShifting
@@ -72,7 +74,12 @@ func (j *Jira) search(ctx context.Context, query url.Values, perPage int) iter.S
 				yield(issue{}, err)
 				return
 			}
-			if slices.ContainsFunc(page.Issues, func(found issue) bool { return !yield(found, nil) }) || page.NextPageToken == "" {
+			for _, found := range page.Issues {
+				if !yield(found, nil) {
+					return
+				}
+			}
+			if page.NextPageToken == "" {
 				return
 			}
 			tokens[page.NextPageToken] = true
@@ -83,50 +90,61 @@ func (j *Jira) search(ctx context.Context, query url.Values, perPage int) iter.S
 
 // Changes implements tracker.Tracker, in two requests when nothing has changed.
 func (j *Jira) Changes(ctx context.Context, label, cursor string) (tracker.Changes, error) {
-	_, now, err := j.myself(ctx)
+	_, now, err := j.whoAmI(ctx)
 	if err != nil {
 		return tracker.Changes{}, err
 	}
-	return polled.Feed{
-		Scope: []string{j.service.URL, string(j.key), j.filter, label}, Lag: indexLag, Look: j.look, Read: j.Ticket,
-		Cold: func(ctx context.Context, recent []polled.Sighting) (tracker.Changes, error) {
-			return j.cold(ctx, fmt.Sprintf("(labels = %s OR %s)", quote(label), updatedSince(now.Add(-tracker.Recent))), recent)
+	wanted := fmt.Sprintf("(labels = %s OR %s)", quote(label), updatedSince(now.Add(-tracker.Recent)))
+	feed := polled.Feed{
+		Scope:   []string{j.service.URL, string(j.key), j.filter, label},
+		Lag:     indexLag,
+		Updates: j.updates,
+		Read:    j.Ticket,
+		ReadCold: func(ctx context.Context, recent []polled.Update) (tracker.Changes, error) {
+			return j.readCold(ctx, wanted, recent)
 		},
-	}.Changes(ctx, now, cursor)
+	}
+	return feed.Changes(ctx, now, cursor)
 }
 
-// look ignores the filter, so that it sees the tickets that leave it.
-func (j *Jira) look(ctx context.Context, since time.Time) ([]polled.Sighting, error) {
-	var sightings []polled.Sighting
+// updates lists the newest changes. It ignores the filter, so that it sees the tickets that leave it.
+func (j *Jira) updates(ctx context.Context, since time.Time) ([]polled.Update, error) {
+	var updates []polled.Update
 	query := url.Values{"jql": {j.inProject(updatedSince(since)) + " ORDER BY updated DESC"}, "fields": {"updated"}}
 	for found, err := range j.search(ctx, query, polled.Window) {
 		if err != nil {
 			return nil, err
 		}
-		sightings = append(sightings, polled.Sighting{Ticket: found.Key, At: found.updated()})
-		if len(sightings) == polled.Window {
+		updates = append(updates, polled.Update{Ticket: found.Key, At: found.updated()})
+		if len(updates) == polled.Window {
 			break
 		}
 	}
-	return sightings, nil
+	return updates, nil
 }
 
-func (j *Jira) cold(ctx context.Context, wanted string, recent []polled.Sighting) (changes tracker.Changes, err error) {
+// readCold reads the tickets that match the JQL clause wanted, and those with a recent update.
+func (j *Jira) readCold(ctx context.Context, wanted string, recent []polled.Update) (changes tracker.Changes, err error) {
 	p, err := j.project(ctx)
 	if err != nil {
 		return changes, err
 	}
-	// The index may have fallen back since the look, so a sighted ticket must prove that it is as new.
-	sighted, reread, listed := map[string]time.Time{}, map[string]bool{}, map[string]bool{}
-	for _, s := range recent {
-		sighted[s.Ticket], reread[s.Ticket] = s.At, true
+	// This search may reach an index that is further behind than the one that showed the updates.
+	// A ticket that it lists as older than its update, or not at all, is read again by itself.
+	updatedAt := map[string]time.Time{}
+	reread := map[string]bool{}
+	for _, update := range recent {
+		updatedAt[update.Ticket] = update.At
+		reread[update.Ticket] = true
 	}
+	listed := map[string]bool{}
 	partial := map[string]issue{}
-	for found, err := range j.search(ctx, url.Values{"jql": {j.filtered(wanted) + " ORDER BY key ASC"}, "fields": {ticketFields}}, pageSize) {
+	query := url.Values{"jql": {j.filtered(wanted) + " ORDER BY key ASC"}, "fields": {ticketFields}}
+	for found, err := range j.search(ctx, query, pageSize) {
 		if err != nil {
 			return changes, err
 		}
-		if _, foreign := j.key.ID(found.Key); foreign != nil || listed[found.Key] || found.updated().Before(sighted[found.Key]) {
+		if _, foreign := j.key.ID(found.Key); foreign != nil || listed[found.Key] || found.updated().Before(updatedAt[found.Key]) {
 			continue
 		}
 		listed[found.Key] = true
@@ -143,6 +161,6 @@ func (j *Jira) cold(ctx context.Context, wanted string, recent []polled.Sighting
 	})
 	changes.ReadEach(ctx, slices.Collect(maps.Keys(reread)), j.Ticket)
 	// A token that expired meanwhile would have cut the list short.
-	_, _, err = j.myself(ctx)
+	_, _, err = j.whoAmI(ctx)
 	return changes, err
 }

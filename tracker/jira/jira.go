@@ -1,4 +1,10 @@
 // Package jira is the Tracker for Jira Cloud and Jira Data Center.
+//
+// jira.go sets up the client and converts text, which is a JSON document (ADF)
+// on Cloud and wiki markup on Data Center. tickets.go reads tickets, write.go
+// changes them, and feed.go and hook.go find those that have changed.
+// accounts.go matches the names in a config file to accounts. What Jira shares
+// with YouTrack is in package polled.
 package jira
 
 import (
@@ -27,17 +33,19 @@ import (
 
 // Jira is one project on one site.
 type Jira struct {
+	polled.Common
 	service config.Service
 	key     polled.Key
 	filter  string
 	client  *sdk.Client
-	// gateway is set for Atlassian's address for scoped tokens, which is not the site's.
-	cloud, gateway bool
-	site           *regexp.Regexp
+	cloud   bool
+	// gateway is set when the url is Atlassian's address for scoped tokens, which is not the site's.
+	gateway bool
 
-	projects polled.Brief[project]
-	profiles polled.Brief[user]
-	names    polled.Brief[bool]
+	projects *polled.Cache[project]
+	profiles *polled.Cache[user]
+	// names holds whether a name stands for an account.
+	names *polled.Cache[bool]
 }
 
 var (
@@ -55,11 +63,14 @@ var (
 // New makes no request. A service with a user, or behind Atlassian's gateway, is Cloud; any other is Data Center.
 func New(service config.Service, quotas *httpapi.Quotas) (*Jira, error) {
 	service.URL = strings.TrimRight(service.URL, "/")
-	j := &Jira{service: service, gateway: strings.Contains(service.URL, "/ex/jira/"), site: polled.Below(service.URL)}
-	j.cloud = j.gateway || service.User != ""
-	if j.gateway {
-		j.site = cloudSite
+	j := &Jira{
+		service:  service,
+		gateway:  strings.Contains(service.URL, "/ex/jira/"),
+		projects: polled.NewCache[project](),
+		profiles: polled.NewCache[user](),
+		names:    polled.NewCache[bool](),
 	}
+	j.cloud = j.gateway || service.User != ""
 	if !j.cloud && cloudSite.MatchString(service.URL+"/") {
 		return nil, errors.New("user is required for Jira Cloud: it is the email address of the token's account")
 	}
@@ -68,7 +79,12 @@ func New(service config.Service, quotas *httpapi.Quotas) (*Jira, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.filter, err = polled.Clause(service.Filter, jqlLiteral, jqlOrder)
+	site := polled.URLsBelow(service.URL)
+	if j.gateway {
+		site = cloudSite
+	}
+	j.Common = polled.NewCommon(j.key, site, j.whoAmI)
+	j.filter, err = polled.FilterClause(service.Filter, jqlLiteral, jqlOrder)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +96,12 @@ func New(service config.Service, quotas *httpapi.Quotas) (*Jira, error) {
 	if service.User != "" {
 		login = "Basic " + base64.StdEncoding.EncodeToString([]byte(service.User+":"+token))
 	}
-	client, err := httpapi.NewClient(httpapi.Options{URL: service.URL, CAFile: service.CAFile, Authorize: httpapi.Header("Authorization", login), Quota: quotas.Of(service)})
+	client, err := httpapi.NewClient(httpapi.Options{
+		URL:       service.URL,
+		CAFile:    service.CAFile,
+		Authorize: httpapi.Header("Authorization", login),
+		Quota:     quotas.Of(service),
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +113,7 @@ func New(service config.Service, quotas *httpapi.Quotas) (*Jira, error) {
 	return j, err
 }
 
-// call goes below the library's own methods, which know neither ADF nor version 3.
+// call makes one request. It does not use the library's own methods, which know neither ADF nor version 3 of the API.
 func (j *Jira) call(ctx context.Context, method, path string, body, reply any) (*http.Response, error) {
 	req, err := j.client.NewRequestWithContext(ctx, method, path, body)
 	if err != nil {
@@ -104,14 +125,14 @@ func (j *Jira) call(ctx context.Context, method, path string, body, reply any) (
 		return nil, err
 	}
 	defer resp.Body.Close()
-	// Jira answers a token that it refuses as it would answer nobody, often with 200 and an empty list.
+	// Jira answers a token that it refuses as it would answer an anonymous visitor, often with 200 and an empty list.
 	switch reason := resp.Header.Get("X-Seraph-LoginReason"); {
 	case strings.Contains(reason, "AUTHENTICATION_DENIED"):
 		return nil, fmt.Errorf("the account of %s is locked: log in to Jira with a browser and answer its CAPTCHA", j.service.TokenEnv)
 	case strings.Contains(reason, "AUTHENTICATED_FAILED"), resp.StatusCode == http.StatusUnauthorized:
 		return nil, &httpapi.StatusError{Status: http.StatusUnauthorized, Method: method, Path: req.URL.Path, Message: j.loginAdvice()}
 	case resp.StatusCode >= http.StatusMultipleChoices:
-		err = refusal(resp.Response)
+		err = errorIn(resp.Response)
 	}
 	return resp.Response, httpapi.Explain(resp.Response, err)
 }
@@ -127,7 +148,7 @@ func (j *Jira) loginAdvice() string {
 	return advice
 }
 
-func refusal(resp *http.Response) error {
+func errorIn(resp *http.Response) error {
 	var reply sdk.Error
 	_ = json.NewDecoder(resp.Body).Decode(&reply) // A proxy's page has no reasons to give.
 	reasons := reply.ErrorMessages
@@ -139,18 +160,18 @@ func refusal(resp *http.Response) error {
 
 func (j *Jira) get(ctx context.Context, path string, query url.Values, reply any) error {
 	_, err := j.call(ctx, http.MethodGet, strings.TrimSuffix(path+"?"+query.Encode(), "?"), nil, reply)
-	return j.confirmed(ctx, err)
+	return j.confirmNotFound(ctx, err)
 }
 
 func (j *Jira) send(ctx context.Context, method, path string, body, reply any) error {
 	_, err := j.call(ctx, method, path, body, reply)
-	return j.confirmed(ctx, err)
+	return j.confirmNotFound(ctx, err)
 }
 
-// confirmed believes that something is missing only while the token works.
-func (j *Jira) confirmed(ctx context.Context, err error) error {
+// confirmNotFound checks the token before it passes on tracker.ErrNotFound, since Jira hides everything from a token that has expired.
+func (j *Jira) confirmNotFound(ctx context.Context, err error) error {
 	if errors.Is(err, tracker.ErrNotFound) {
-		_, _, refused := j.myself(ctx)
+		_, _, refused := j.whoAmI(ctx)
 		return cmp.Or(refused, err)
 	}
 	return err
@@ -162,13 +183,14 @@ const maxText = 32767
 // Traits implements tracker.Tracker.
 func (j *Jira) Traits() tracker.Traits {
 	return tracker.Traits{Folds: j.cloud, Statuses: true, Fits: func(body string) bool {
-		return len(body) <= 4*maxText && length(j.native(body)) <= maxText
+		return len(body) <= 4*maxText && utf16Length(j.native(body)) <= maxText
 	}}
 }
 
-// length counts as Java does.
-func length(text string) int { return len(utf16.Encode([]rune(text))) }
+// utf16Length counts characters as Jira does, which is written in Java.
+func utf16Length(text string) int { return len(utf16.Encode([]rune(text))) }
 
+// native converts Markdown to the site's own format.
 func (j *Jira) native(markdown string) string {
 	if j.cloud {
 		return string(richtext.ToADF(markdown))
@@ -185,6 +207,7 @@ func (j *Jira) encode(markdown string) json.RawMessage {
 	return field
 }
 
+// decode turns a text field of either form into Markdown.
 func decode(field json.RawMessage) string {
 	var wiki string
 	if json.Unmarshal(field, &wiki) == nil {
@@ -192,6 +215,3 @@ func decode(field json.RawMessage) string {
 	}
 	return richtext.FromADF(field)
 }
-
-// TicketID implements tracker.Tracker.
-func (j *Jira) TicketID(ref string) (string, bool) { return j.key.In(ref, j.site) }

@@ -77,7 +77,8 @@ func TestIndexLagLosesNothing(t *testing.T) {
 
 func TestATicketThatVanishesFromTheIndexIsStillRead(t *testing.T) {
 	server := jiratest.NewCloud(t)
-	id, service := server.Open(writer, cart), server.Config()
+	id := server.Open(writer, cart)
+	service := server.Config()
 	server.Intercept(func(_ http.ResponseWriter, req *http.Request) bool {
 		if strings.Contains(req.URL.Query().Get("jql"), "labels") {
 			server.Unindex(id)
@@ -131,7 +132,8 @@ func TestATokenThatExpiresMidwayIsAnError(t *testing.T) {
 
 func TestAScopedTokenGoesThroughTheGateway(t *testing.T) {
 	server := jiratest.NewCloud(t)
-	id, service := server.Open(writer, cart), server.Config()
+	id := server.Open(writer, cart)
+	service := server.Config()
 	service.URL += jiratest.GatewayPath
 	adapter, _ := open(service)
 	if got := read(t, adapter, id).URL; got != server.URL+"/browse/"+id {
@@ -140,7 +142,8 @@ func TestAScopedTokenGoesThroughTheGateway(t *testing.T) {
 	if got, _ := adapter.TicketID("https://example.atlassian.net/browse/" + id); got != id {
 		t.Errorf("the site's own URL gave %q", got)
 	}
-	service.URL, service.User = "https://example.atlassian.net", ""
+	service.URL = "https://example.atlassian.net"
+	service.User = ""
 	if _, err := open(service); err == nil || !strings.Contains(err.Error(), "user is required") {
 		t.Errorf("Cloud without a user: %v", err)
 	}
@@ -149,7 +152,13 @@ func TestAScopedTokenGoesThroughTheGateway(t *testing.T) {
 func TestWhatCloudShowsOfAddresses(t *testing.T) {
 	server := jiratest.NewCloud(t)
 	who := read(t, server.Tracker(), server.Open(writer, cart)).Author
-	for quirks, refusal := range map[jiratest.Quirks]string{{}: "", {ShowsEmail: true}: "", {FindsEmailByPrefix: true}: "by account id", {NoBrowsing: true}: "browse users"} {
+	refusals := map[jiratest.Quirks]string{
+		{}:                         "",
+		{ShowsEmail: true}:         "",
+		{FindsEmailByPrefix: true}: "by account id",
+		{NoBrowsing: true}:         "browse users",
+	}
+	for quirks, refusal := range refusals {
 		server.SetQuirks(quirks)
 		named, err := server.Tracker().Named(t.Context(), who, "writer@example.test")
 		if named != (refusal == "") || !named && (err == nil || !strings.Contains(err.Error(), refusal)) {
@@ -164,8 +173,14 @@ func TestWhatCloudShowsOfAddresses(t *testing.T) {
 func TestFitsMeasuresTheNativeForm(t *testing.T) {
 	onBoth(t, func(t *testing.T, fresh starter) {
 		server := fresh(t)
-		adapter, id := server.Tracker(), server.Open(writer, cart)
-		for body, want := range map[string]bool{strings.Repeat("顧", 30_000): true, strings.Repeat("`{` ", 6000): false, strings.Repeat("🎉", 20_000): false} {
+		adapter := server.Tracker()
+		id := server.Open(writer, cart)
+		bodies := map[string]bool{
+			strings.Repeat("顧", 30_000):  true,
+			strings.Repeat("`{` ", 6000): false,
+			strings.Repeat("🎉", 20_000):  false,
+		}
+		for body, want := range bodies {
 			if fits, err := adapter.Traits().Fits(body), adapter.Post(t.Context(), id, body); fits != want || (err == nil) != want {
 				t.Errorf("%.9q: fits %v, and posting gave %v", body, fits, err)
 			}
@@ -190,7 +205,8 @@ func TestAMovedTicketIsNamedByItsOldKey(t *testing.T) {
 	server.SendHooks(&inbox, "secret")
 	server.Update(id, func(ticket *polledtest.Ticket) { ticket.Project = "OTHER" })
 	delivery := inbox.Take()[0]
-	if touched, err := server.Tracker().(tracker.Hooked).Hook(delivery.Header, delivery.Body, "secret"); err != nil || !slices.Equal(touched.Tickets, []string{id}) {
+	touched, err := server.Tracker().(tracker.Hooked).Hook(delivery.Header, delivery.Body, "secret")
+	if err != nil || !slices.Equal(touched.Tickets, []string{id}) {
 		t.Errorf("got %+v, %v", touched, err)
 	}
 }

@@ -76,8 +76,8 @@ type property struct {
 	Value json.RawMessage `json:"value"`
 }
 
-// hides reads a property that some clients write as a string.
-func (p property) hides() bool {
+// marksInternal reports whether the property hides its comment from customers. Some clients write the flag as a string.
+func (p property) marksInternal() bool {
 	var value struct{ Internal json.RawMessage }
 	return p.Key == publicProperty && json.Unmarshal(p.Value, &value) == nil && strings.Trim(string(value.Internal), `"`) == "true"
 }
@@ -86,7 +86,7 @@ func (c comment) audience(serviceDesk bool) string {
 	switch {
 	case c.Visibility != sdk.CommentVisibility{}:
 		return c.Visibility.Type + " " + c.Visibility.Value
-	case serviceDesk && (c.Public != nil && !*c.Public || slices.ContainsFunc(c.Properties, property.hides)):
+	case serviceDesk && (c.Public != nil && !*c.Public || slices.ContainsFunc(c.Properties, property.marksInternal)):
 		return internal
 	}
 	return ""
@@ -101,7 +101,7 @@ type project struct {
 
 func (p project) isServiceDesk() bool { return p.Kind == "service_desk" }
 
-// audience is that of the bridge's own comments.
+// audience names who may read the bridge's own comments.
 func (j *Jira) audience(p project) string {
 	if p.isServiceDesk() && !j.service.Public {
 		return internal
@@ -114,7 +114,7 @@ func (j *Jira) project(ctx context.Context) (project, error) {
 		p := project{Site: j.service.URL}
 		err := j.get(ctx, "project/"+string(j.key), nil, &p)
 		if errors.Is(err, tracker.ErrNotFound) {
-			// It is not the ticket that is missing.
+			// The error is not wrapped, or the ticket would seem to be gone.
 			return p, fmt.Errorf("the project %s does not exist at %s, or the token's account may not browse it", j.key, j.service.URL)
 		}
 		if err == nil && j.gateway {
@@ -124,7 +124,7 @@ func (j *Jira) project(ctx context.Context) (project, error) {
 	})
 }
 
-// issue refuses one that has moved to another project, which Jira finds by its old key.
+// issue reads those fields of a ticket. One that has moved to another project is not found, although Jira finds it by its old key.
 func (j *Jira) issue(ctx context.Context, id, fields string) (found issue, err error) {
 	id, err = j.key.ID(id)
 	if err != nil {
@@ -154,15 +154,17 @@ func (j *Jira) Ticket(ctx context.Context, id string) (tracker.Ticket, error) {
 	return j.complete(ctx, found)
 }
 
+// checkFilter returns tracker.ErrNotFound for a ticket that the configured filter leaves out.
 func (j *Jira) checkFilter(ctx context.Context, found issue) error {
 	query := url.Values{"jql": {j.filtered("issuekey = " + quote(found.Key))}, "fields": {"updated"}}
 	if j.cloud {
 		query.Set("reconcileIssues", found.ID)
 	}
+	// One result is enough, and so is one error.
 	for _, err := range j.search(ctx, query, pageSize) {
 		return err
 	}
-	return j.confirmed(ctx, fmt.Errorf("%s is outside the filter: %w", found.Key, tracker.ErrNotFound))
+	return j.confirmNotFound(ctx, fmt.Errorf("%s is outside the filter: %w", found.Key, tracker.ErrNotFound))
 }
 
 // isWhole reports whether an issue came with all of its comments, and with who may read them.
@@ -172,6 +174,7 @@ func (i issue) isWhole(p project) bool {
 		(!p.isServiceDesk() || !slices.ContainsFunc(page.Comments, func(c comment) bool { return c.Public == nil }))
 }
 
+// complete makes a ticket of an issue, and reads its comments if they did not all come with it.
 func (j *Jira) complete(ctx context.Context, found issue) (tracker.Ticket, error) {
 	p, err := j.project(ctx)
 	if err != nil {
@@ -180,32 +183,51 @@ func (j *Jira) complete(ctx context.Context, found issue) (tracker.Ticket, error
 	if found.isWhole(p) {
 		return j.toTicket(p, found, found.Fields.Comments.Comments), nil
 	}
-	comments, err := polled.Collect(polled.ByOffset(func(c comment) string { return c.ID }, func(start int) ([]comment, bool, error) {
-		var page commentPage
-		query := url.Values{"startAt": {strconv.Itoa(start)}, "maxResults": {strconv.Itoa(pageSize)}, "orderBy": {"created"}, "expand": {"properties"}}
-		err := j.get(ctx, "issue/"+found.Key+"/comment", query, &page)
-		return page.Comments, start+len(page.Comments) < page.Total, err
-	}))
+	comments, err := j.comments(ctx, found.Key)
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
 	return j.toTicket(p, found, comments), nil
 }
 
+func (j *Jira) comments(ctx context.Context, id string) ([]comment, error) {
+	readPage := func(start int) ([]comment, bool, error) {
+		query := url.Values{
+			"startAt":    {strconv.Itoa(start)},
+			"maxResults": {strconv.Itoa(pageSize)},
+			"orderBy":    {"created"},
+			"expand":     {"properties"},
+		}
+		var page commentPage
+		err := j.get(ctx, "issue/"+id+"/comment", query, &page)
+		return page.Comments, start+len(page.Comments) < page.Total, err
+	}
+	return polled.Collect(polled.ByOffset(func(c comment) string { return c.ID }, readPage))
+}
+
 func (j *Jira) toTicket(p project, found issue, comments []comment) tracker.Ticket {
 	fields := found.Fields
 	ticket := tracker.Ticket{
-		Draft: tracker.Draft{Title: fields.Summary, Description: decode(fields.Description), Labels: fields.Labels},
-		ID:    found.Key, URL: p.Site + "/browse/" + found.Key, Author: fields.Reporter.account(), Type: fields.Type.Name,
-		Closed: isDone(fields.Status), Confidential: fields.Security != nil || p.isServiceDesk(), Audience: j.audience(p),
+		Draft:        tracker.Draft{Title: fields.Summary, Description: decode(fields.Description), Labels: fields.Labels},
+		ID:           found.Key,
+		URL:          p.Site + "/browse/" + found.Key,
+		Author:       fields.Reporter.account(),
+		Type:         fields.Type.Name,
+		Closed:       isDone(fields.Status),
+		Confidential: fields.Security != nil || p.isServiceDesk(),
+		Audience:     j.audience(p),
 	}
 	for _, component := range fields.Components {
 		ticket.Components = append(ticket.Components, component.Name)
 	}
 	for _, c := range comments {
 		read := tracker.Comment{
-			ID: c.ID, URL: ticket.URL + "?focusedCommentId=" + c.ID, Author: c.Author.account(), Body: decode(c.Body),
-			Created: time.Time(c.Created).UTC(), Audience: c.audience(p.isServiceDesk()),
+			ID:       c.ID,
+			URL:      ticket.URL + "?focusedCommentId=" + c.ID,
+			Author:   c.Author.account(),
+			Body:     decode(c.Body),
+			Created:  time.Time(c.Created).UTC(),
+			Audience: c.audience(p.isServiceDesk()),
 		}
 		if edited := time.Time(c.Updated).UTC(); edited.After(read.Created) {
 			read.Edited = edited
@@ -213,6 +235,7 @@ func (j *Jira) toTicket(p project, found issue, comments []comment) tracker.Tick
 		ticket.Comments = append(ticket.Comments, read)
 	}
 	slices.SortFunc(ticket.Comments, func(a, b tracker.Comment) int {
+		// The ids are numbers, so the shorter one is the smaller.
 		return cmp.Or(a.Created.Compare(b.Created), len(a.ID)-len(b.ID), strings.Compare(a.ID, b.ID))
 	})
 	return ticket

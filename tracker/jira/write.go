@@ -11,6 +11,7 @@ import (
 
 	sdk "github.com/andygrunwald/go-jira"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/tracker"
 	"threadsmith/tracker/internal/polled"
 )
@@ -35,7 +36,10 @@ func (j *Jira) Create(ctx context.Context, draft tracker.Draft) (tracker.Ticket,
 		} `json:"fields"`
 	}
 	fields := &request.Fields
-	fields.Project.Key, fields.Type.ID, fields.Summary, fields.Labels = string(j.key), kind, summary(draft.Title), draft.Labels
+	fields.Project.Key = string(j.key)
+	fields.Type.ID = kind
+	fields.Summary = summary(draft.Title)
+	fields.Labels = draft.Labels
 	if draft.Description != "" {
 		fields.Description = j.encode(draft.Description)
 	}
@@ -52,9 +56,12 @@ func (j *Jira) Create(ctx context.Context, draft tracker.Draft) (tracker.Ticket,
 
 // summary fits a title to Jira's one line of 255 UTF-16 units.
 func summary(title string) string {
-	title = strings.Join(strings.Fields(title), " ")
-	for runes := []rune(title); length(title) > 255; title = string(runes) + "…" {
-		runes = runes[:min(len(runes)-1, 254)]
+	const longest = 255
+	title = plaintext.OneLine(title)
+	runes := []rune(title)
+	for utf16Length(title) > longest {
+		runes = runes[:min(len(runes), longest)-1]
+		title = string(runes) + "…"
 	}
 	return title
 }
@@ -115,12 +122,12 @@ func (j *Jira) Relabel(ctx context.Context, id string, add, remove []string) err
 		} `json:"update"`
 	}
 	for _, label := range add {
-		if !(tracker.Draft{Labels: found.Fields.Labels}).HasLabel(label) {
+		if !tracker.ContainsFold(found.Fields.Labels, label) {
 			request.Update.Labels = append(request.Update.Labels, step{Add: label})
 		}
 	}
 	for _, label := range found.Fields.Labels {
-		if (tracker.Draft{Labels: remove}).HasLabel(label) {
+		if tracker.ContainsFold(remove, label) {
 			request.Update.Labels = append(request.Update.Labels, step{Remove: label})
 		}
 	}
@@ -144,8 +151,12 @@ type transition struct {
 // Move implements tracker.Tracker, by one transition.
 func (j *Jira) Move(ctx context.Context, id, status string) error {
 	found, err := j.issue(ctx, id, "status")
-	if err != nil || isDone(found.Fields.Status) || status != tracker.Closed && strings.EqualFold(found.Fields.Status.Name, status) {
+	if err != nil {
 		return err
+	}
+	alreadyThere := status != tracker.Closed && strings.EqualFold(found.Fields.Status.Name, status)
+	if alreadyThere || isDone(found.Fields.Status) {
+		return nil
 	}
 	path := "issue/" + found.Key + "/transitions"
 	var offered struct {
@@ -158,7 +169,7 @@ func (j *Jira) Move(ctx context.Context, id, status string) error {
 	for _, way := range offered.Transitions {
 		targets = append(targets, polled.Status{Name: way.To.Name, Done: isDone(way.To)})
 	}
-	chosen, err := polled.Choose(status, targets)
+	chosen, err := polled.ChooseStatus(status, targets)
 	if err != nil {
 		return fmt.Errorf("moving %s from %q: %w", found.Key, found.Fields.Status.Name, err)
 	}
@@ -173,7 +184,7 @@ func (j *Jira) Move(ctx context.Context, id, status string) error {
 	for _, resolution := range way.Fields.Resolution.Choices {
 		resolutions = append(resolutions, polled.Status{Name: resolution.Name, Done: true})
 	}
-	if best, err := polled.Choose(tracker.Closed, resolutions); err == nil && way.Fields.Resolution.Required {
+	if best, err := polled.ChooseStatus(tracker.Closed, resolutions); err == nil && way.Fields.Resolution.Required {
 		request.Fields.Resolution.ID = way.Fields.Resolution.Choices[best].ID
 	}
 	return j.send(ctx, http.MethodPost, path, request, nil)
@@ -192,7 +203,8 @@ func (j *Jira) Link(ctx context.Context, id, other string) error {
 		return err
 	}
 	found, err := j.issue(ctx, id, "issuelinks")
-	if err != nil || slices.ContainsFunc(found.Fields.Links, func(l link) bool { return l.Inward.Key == other || l.Outward.Key == other }) {
+	leadsToOther := func(l link) bool { return l.Inward.Key == other || l.Outward.Key == other }
+	if err != nil || slices.ContainsFunc(found.Fields.Links, leadsToOther) {
 		return err
 	}
 	var known struct {
@@ -208,5 +220,6 @@ func (j *Jira) Link(ctx context.Context, id, other string) error {
 	if chosen < 0 {
 		return fmt.Errorf("%s has no link type such as Relates", j.service.URL)
 	}
-	return j.send(ctx, http.MethodPost, "issueLink", link{named{Name: known.Kinds[chosen].Name}, keyed{found.Key}, keyed{other}}, nil)
+	request := link{Type: named{Name: known.Kinds[chosen].Name}, Inward: keyed{found.Key}, Outward: keyed{other}}
+	return j.send(ctx, http.MethodPost, "issueLink", request, nil)
 }

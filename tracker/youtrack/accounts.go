@@ -26,37 +26,25 @@ type user struct {
 	Guest    bool   `json:"guest"`
 }
 
-// nobody wrote what has no author.
-const nobody = "anonymous"
-
 func (u user) account() tracker.Account {
-	return tracker.Account{ID: cmp.Or(u.ID, nobody), Login: cmp.Or(u.Login, nobody)}
+	return tracker.Account{ID: cmp.Or(u.ID, polled.Anonymous), Login: cmp.Or(u.Login, polled.Anonymous)}
 }
 
-// me proves the token, and reads the server's clock.
-func (y *YouTrack) me(ctx context.Context) (self user, now time.Time, err error) {
+// whoAmI is a polled.WhoAmI.
+func (y *YouTrack) whoAmI(ctx context.Context) (tracker.Account, time.Time, error) {
+	var self user
 	resp, err := y.call(ctx, http.MethodGet, "users/me", fields("id,login,guest"), nil, &self)
 	switch {
 	case errors.Is(err, tracker.ErrNotFound), err == nil && self.ID == "":
-		return self, now, fmt.Errorf("%s does not answer as YouTrack does: check url, which may need to end in /youtrack", y.service.URL)
-	case err != nil:
-		return self, now, err
-	case self.Guest:
-		return self, now, fmt.Errorf("%s logs in as the guest: the token is wrong or was revoked", y.service.TokenEnv)
+		err = fmt.Errorf("%s does not answer as YouTrack does: check url, which may need to end in /youtrack", y.service.URL)
+	case err == nil && self.Guest:
+		err = fmt.Errorf("%s logs in as the guest: the token is wrong or was revoked", y.service.TokenEnv)
 	}
-	now, err = httpapi.ServerTime(resp)
-	return self, now, err
-}
-
-// Self implements tracker.Tracker.
-func (y *YouTrack) Self(ctx context.Context) (tracker.Account, error) {
-	self, _, err := y.me(ctx)
-	return self.account(), err
-}
-
-// CanWrite implements tracker.Tracker.
-func (y *YouTrack) CanWrite(context.Context, tracker.Account) (bool, error) {
-	return false, polled.ErrNoRights
+	if err != nil {
+		return self.account(), time.Time{}, err
+	}
+	now, err := httpapi.ServerTime(resp)
+	return self.account(), now, err
 }
 
 var accountID = regexp.MustCompile(`^\d+-\d+$`)
@@ -65,7 +53,7 @@ var accountID = regexp.MustCompile(`^\d+-\d+$`)
 // People can change their own login, so it counts only where the name can mean nothing else.
 func (y *YouTrack) Named(ctx context.Context, who tracker.Account, name string) (bool, error) {
 	isID := accountID.MatchString(name)
-	if who.ID == nobody || isID && name != who.ID {
+	if who.ID == polled.Anonymous || isID && name != who.ID {
 		return false, nil
 	}
 	profile, err := y.profile(ctx, who.ID)
@@ -79,7 +67,8 @@ func (y *YouTrack) Named(ctx context.Context, who tracker.Account, name string) 
 	case isAddress && !strings.EqualFold(profile.Email, name):
 		return false, nil
 	case isAddress && profile.Verified == nil:
-		return false, fmt.Errorf("it cannot be seen whether %s has verified the address %s: name that person by login or by group", profile.Login, name)
+		const advice = "name that person by login or by group"
+		return false, fmt.Errorf("it cannot be seen whether %s has verified the address %s: %s", profile.Login, name, advice)
 	case isAddress:
 		return *profile.Verified, nil
 	}
@@ -93,7 +82,7 @@ func (y *YouTrack) Named(ctx context.Context, who tracker.Account, name string) 
 	return strings.EqualFold(profile.Login, name), nil
 }
 
-// profile is empty for an account that was deleted.
+// profile reads an account. One that was deleted is returned empty.
 func (y *YouTrack) profile(ctx context.Context, id string) (user, error) {
 	return y.profiles.Get(id, func() (profile user, err error) {
 		err = y.get(ctx, "users/"+url.PathEscape(id), fields("id,login,email,isEmailVerified,banned,guest"), &profile)
@@ -109,7 +98,7 @@ type group struct {
 	members []entity
 }
 
-// group includes the members of subgroups. An account that may list no groups sees none.
+// group reads a group's members, with those of its subgroups. To a token that may not list groups, no group exists.
 func (y *YouTrack) group(ctx context.Context, name string) (group, error) {
 	return y.groups.Get(name, func() (group, error) {
 		groups, err := polled.Collect(list[entity](ctx, y, "groups", url.Values{"query": {name}, "fields": {"id,name"}}))
@@ -122,8 +111,9 @@ func (y *YouTrack) group(ctx context.Context, name string) (group, error) {
 		}
 		members, err := polled.Collect(list[entity](ctx, y, "groups/"+groups[at].ID+"/users", fields("id")))
 		if httpapi.HasStatus(err, http.StatusNotFound) || httpapi.HasStatus(err, http.StatusForbidden) {
-			return group{}, fmt.Errorf("the members of %q cannot be listed: that takes YouTrack 2026.1 or later, and the right to read the group", name)
+			const needs = "YouTrack 2026.1 or later, and the right to read the group"
+			return group{}, fmt.Errorf("the members of %q cannot be listed: that takes %s", name, needs)
 		}
-		return group{true, members}, err
+		return group{exists: true, members: members}, err
 	})
 }

@@ -20,10 +20,16 @@ type tag struct {
 	Users   visibility `json:"tagSharingSettings"`
 }
 
-// findTags returns a list, since each person may own a tag of the same name.
+// withGroups returns sharing settings that let those groups in too.
+func (v visibility) withGroups(groups []entity) visibility {
+	return visibility{Groups: append(v.Groups, groups...), Users: v.Users}
+}
+
+// findTags returns the tags of that name. There may be several, since each person may own one.
 func (y *YouTrack) findTags(ctx context.Context, name string) ([]tag, error) {
 	const sharing = "SharingSettings(permittedGroups(id),permittedUsers(id))"
-	tags, err := polled.Collect(list[tag](ctx, y, "tags", url.Values{"query": {name}, "fields": {"id,name,owner(id),read" + sharing + ",tag" + sharing}}))
+	query := url.Values{"query": {name}, "fields": {"id,name,owner(id),read" + sharing + ",tag" + sharing}}
+	tags, err := polled.Collect(list[tag](ctx, y, "tags", query))
 	return slices.DeleteFunc(tags, func(found tag) bool { return !strings.EqualFold(found.Name, name) }), err
 }
 
@@ -40,24 +46,25 @@ func (y *YouTrack) tag(ctx context.Context, name string) (entity, error) {
 	if err != nil {
 		return entity{}, err
 	}
-	path, shared := "tags", tag{entity: entity{Name: name}}
+	path := "tags"
+	shared := tag{entity: entity{Name: name}}
 	if len(tags) > 0 {
 		found := slices.MaxFunc(tags, func(a, b tag) int { return len(a.Readers.Groups) - len(b.Readers.Groups) })
 		if slices.Contains(found.Readers.Groups, p.Team) {
 			return entity{ID: found.ID}, nil
 		}
-		if self, _, err := y.me(ctx); err != nil || self.ID != found.Owner.ID {
+		if self, _, err := y.whoAmI(ctx); err != nil || self.ID != found.Owner.ID {
 			return entity{ID: found.ID}, err
 		}
-		path, shared = "tags/"+found.ID, tag{Readers: found.Readers, Users: found.Users}
+		path = "tags/" + found.ID
+		shared = tag{Readers: found.Readers, Users: found.Users}
 	}
 	team, err := p.team()
 	if err != nil {
 		return entity{}, err
 	}
-	for _, sharing := range []*visibility{&shared.Readers, &shared.Users} {
-		*sharing = visibility{Groups: append(sharing.Groups, team...), Users: sharing.Users}
-	}
+	shared.Readers = shared.Readers.withGroups(team)
+	shared.Users = shared.Users.withGroups(team)
 	made, err := y.post(ctx, path, shared)
 	if err != nil && len(tags) == 0 {
 		// Another process may have been quicker.
@@ -80,7 +87,7 @@ func (y *YouTrack) Relabel(ctx context.Context, id string, add, remove []string)
 	}
 	path := "issues/" + found.ID + "/tags"
 	for _, name := range add {
-		if (tracker.Draft{Labels: namesOf(found.Tags)}).HasLabel(name) {
+		if tracker.ContainsFold(namesOf(found.Tags), name) {
 			continue
 		}
 		wanted, err := y.tag(ctx, name)
@@ -92,7 +99,7 @@ func (y *YouTrack) Relabel(ctx context.Context, id string, add, remove []string)
 		}
 	}
 	for _, held := range found.Tags {
-		if !(tracker.Draft{Labels: remove}).HasLabel(held.Name) {
+		if !tracker.ContainsFold(remove, held.Name) {
 			continue
 		}
 		if _, err := y.call(ctx, http.MethodDelete, path+"/"+held.ID, nil, nil, nil); err != nil && !errors.Is(err, tracker.ErrNotFound) {

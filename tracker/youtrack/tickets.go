@@ -18,7 +18,9 @@ import (
 const (
 	visibilityFields = "visibility(permittedGroups(id),permittedUsers(id))"
 	commentFields    = "id,text,created,updated,deleted,author(id,login)," + visibilityFields
-	ticketFields     = "id,idReadable,summary,description,resolved,reporter(id,login),tags(id,name),customFields(name,value(name)),commentsCount,comments(" + commentFields + ")," + visibilityFields
+	threadFields     = "commentsCount,comments(" + commentFields + ")"
+	summaryFields    = "id,idReadable,summary,description,resolved,reporter(id,login),tags(id,name),customFields(name,value(name))"
+	ticketFields     = summaryFields + "," + threadFields + "," + visibilityFields
 )
 
 type issue struct {
@@ -46,9 +48,13 @@ type field struct {
 	Definition definition      `json:"projectCustomField"`
 }
 
+// names returns the names in a field's value. A plain value has none.
 func (f field) names() []string {
-	values := make([]entity, 1)
-	if json.Unmarshal(f.Value, &values[0]) != nil && json.Unmarshal(f.Value, &values) != nil {
+	var one entity
+	var values []entity
+	if json.Unmarshal(f.Value, &one) == nil {
+		values = []entity{one}
+	} else if json.Unmarshal(f.Value, &values) != nil {
 		return nil
 	}
 	var names []string
@@ -79,7 +85,8 @@ type visibility struct {
 
 const limited = "LimitedVisibility"
 
-// audience names the readers. Where they are hidden from this token, it is unlike any other.
+// audience names the readers. Where this token may not see who they are, the
+// audience is named after the owner's id, so that it equals no other.
 func (v visibility) audience(owner string) string {
 	if v.Type != limited {
 		return ""
@@ -112,7 +119,7 @@ func (y *YouTrack) project(ctx context.Context) (project, error) {
 	return y.projects.Get("", func() (p project, err error) {
 		err = y.get(ctx, "admin/projects/"+url.PathEscape(string(y.key)), fields("id,team(id),plugins(helpDeskSettings(enabled))"), &p)
 		if errors.Is(err, tracker.ErrNotFound) {
-			// It is not the ticket that is missing.
+			// The error is not wrapped, or the ticket would seem to be gone.
 			return p, fmt.Errorf("the project %s does not exist at %s, or the token's account may not read it", y.key, y.service.URL)
 		}
 		return p, err
@@ -126,7 +133,7 @@ func (p project) team() ([]entity, error) {
 	return []entity{p.Team}, nil
 }
 
-// ownVisibility is that of the bridge's comments: in a helpdesk, what the team alone can read is internal.
+// ownVisibility returns who may read the bridge's comments. In a helpdesk they are limited to the team, which makes them internal.
 func (y *YouTrack) ownVisibility(p project) (visibility, error) {
 	if !p.Plugins.Helpdesk.Enabled || y.service.Public {
 		return visibility{}, nil
@@ -135,7 +142,8 @@ func (y *YouTrack) ownVisibility(p project) (visibility, error) {
 	return visibility{Type: limited, Groups: team}, err
 }
 
-// issue refuses one that has moved to another project, which YouTrack finds by its old id.
+// issue reads the wanted fields of a ticket. One that has moved to another
+// project is not found, although YouTrack finds it by its old id.
 func (y *YouTrack) issue(ctx context.Context, id, wanted string) (found issue, err error) {
 	id, err = y.key.ID(id)
 	if err != nil {
@@ -170,7 +178,8 @@ func (y *YouTrack) Ticket(ctx context.Context, id string) (tracker.Ticket, error
 	return y.complete(ctx, found)
 }
 
-// isWhole holds whether or not deleted comments are counted, and whether or not an embedded list is one page.
+// isWhole reports whether the issue came with all of its comments. It leaves deleted
+// comments out, so that a yes is right whether or not YouTrack counts them.
 func (i issue) isWhole() bool {
 	live := slices.DeleteFunc(slices.Clone(i.Comments), func(c comment) bool { return c.Deleted })
 	return len(live) >= i.Count
@@ -178,6 +187,7 @@ func (i issue) isWhole() bool {
 
 var componentField = regexp.MustCompile(`(?i)^(?:subsystem|component)s?$`)
 
+// complete makes a ticket of an issue, and reads its comments if they did not all come with it.
 func (y *YouTrack) complete(ctx context.Context, found issue) (tracker.Ticket, error) {
 	p, err := y.project(ctx)
 	if err != nil {
@@ -191,9 +201,13 @@ func (y *YouTrack) complete(ctx context.Context, found issue) (tracker.Ticket, e
 		return tracker.Ticket{}, err
 	}
 	ticket := tracker.Ticket{
-		Draft: tracker.Draft{Title: found.Summary, Description: found.Description, Labels: namesOf(found.Tags)},
-		ID:    found.Key, URL: y.service.URL + "/issue/" + found.Key, Author: found.Reporter.account(),
-		Closed: found.Resolved != nil, Confidential: found.Visibility.Type == limited || p.Plugins.Helpdesk.Enabled, Audience: own.audience(""),
+		Draft:        tracker.Draft{Title: found.Summary, Description: found.Description, Labels: namesOf(found.Tags)},
+		ID:           found.Key,
+		URL:          y.service.URL + "/issue/" + found.Key,
+		Author:       found.Reporter.account(),
+		Closed:       found.Resolved != nil,
+		Confidential: found.Visibility.Type == limited || p.Plugins.Helpdesk.Enabled,
+		Audience:     own.audience(""),
 	}
 	for _, f := range found.Fields {
 		if f.Name == typeField {
@@ -204,17 +218,21 @@ func (y *YouTrack) complete(ctx context.Context, found issue) (tracker.Ticket, e
 	}
 	for _, c := range found.Comments {
 		if !c.Deleted {
-			ticket.Comments = append(ticket.Comments, c.on(ticket.URL))
+			ticket.Comments = append(ticket.Comments, c.toComment(ticket.URL))
 		}
 	}
 	slices.SortStableFunc(ticket.Comments, func(a, b tracker.Comment) int { return a.Created.Compare(b.Created) })
 	return ticket, nil
 }
 
-func (c comment) on(page string) tracker.Comment {
+func (c comment) toComment(page string) tracker.Comment {
 	read := tracker.Comment{
-		ID: c.ID, URL: page + "#focus=Comments-" + c.ID + ".0-0", Author: c.Author.account(), Body: c.Text,
-		Created: time.UnixMilli(c.Created).UTC(), Audience: c.Visibility.audience(c.ID),
+		ID:       c.ID,
+		URL:      page + "#focus=Comments-" + c.ID + ".0-0",
+		Author:   c.Author.account(),
+		Body:     c.Text,
+		Created:  time.UnixMilli(c.Created).UTC(),
+		Audience: c.Visibility.audience(c.ID),
 	}
 	if c.Updated > c.Created {
 		read.Edited = time.UnixMilli(c.Updated).UTC()

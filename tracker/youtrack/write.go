@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/tracker"
 	"threadsmith/tracker/internal/polled"
 )
@@ -39,7 +40,7 @@ func (y *YouTrack) Create(ctx context.Context, draft tracker.Draft) (tracker.Tic
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
-	request := issueChange{Project: p.entity, Summary: strings.Join(strings.Fields(draft.Title), " "), Description: draft.Description}
+	request := issueChange{Project: p.entity, Summary: plaintext.OneLine(draft.Title), Description: draft.Description}
 	if y.service.IssueType != "" {
 		request.Fields = []fieldChange{{Type: "SingleEnumIssueCustomField", Name: typeField, Value: entity{Name: y.service.IssueType}}}
 	}
@@ -107,20 +108,20 @@ type state struct {
 
 // Move implements tracker.Tracker. Where a workflow's state machine rules the field, status names one of its events.
 func (y *YouTrack) Move(ctx context.Context, id, status string) error {
-	found, err := y.issue(ctx, id, "id,idReadable,resolved,customFields(name,value(name),possibleEvents(id,presentation),projectCustomField(bundle(values(name,isResolved,archived))))")
+	const choiceFields = "possibleEvents(id,presentation),projectCustomField(bundle(values(name,isResolved,archived)))"
+	found, err := y.issue(ctx, id, "id,idReadable,resolved,customFields(name,value(name),"+choiceFields+")")
 	if err != nil || found.Resolved != nil {
 		return err
 	}
-	candidates := slices.DeleteFunc(found.Fields, func(f field) bool { return f.Type != stateField && f.Definition.Bundle.Type != "StateBundle" })
-	if len(candidates) == 0 {
+	current, ok := found.statusField()
+	if !ok {
 		return fmt.Errorf("%s has no field of the type state", found.Key)
 	}
-	current := candidates[max(slices.IndexFunc(candidates, func(f field) bool { return f.Name == "State" }), 0)]
-	if status != tracker.Closed && (tracker.Draft{Labels: current.names()}).HasLabel(status) {
+	if status != tracker.Closed && tracker.ContainsFold(current.names(), status) {
 		return nil
 	}
 	choices := current.choices()
-	chosen, err := polled.Choose(status, choices)
+	chosen, err := polled.ChooseStatus(status, choices)
 	if err != nil {
 		return fmt.Errorf("moving %s: %w", found.Key, err)
 	}
@@ -134,7 +135,26 @@ func (y *YouTrack) Move(ctx context.Context, id, status string) error {
 	return err
 }
 
-// choices takes an event to resolve a ticket if a resolved state starts with its name, as Fixed does with fix.
+// statusField returns the field that holds the ticket's status: the one named State, or else the first that holds states.
+func (i issue) statusField() (field, bool) {
+	var candidates []field
+	for _, f := range i.Fields {
+		if f.Type != stateField && f.Definition.Bundle.Type != "StateBundle" {
+			continue
+		}
+		if f.Name == "State" {
+			return f, true
+		}
+		candidates = append(candidates, f)
+	}
+	if len(candidates) == 0 {
+		return field{}, false
+	}
+	return candidates[0], true
+}
+
+// choices lists where a ticket can move to: the field's states, or the events of its state machine.
+// An event is taken to resolve a ticket if a resolved state starts with its name, as Fixed does with fix.
 func (f field) choices() []polled.Status {
 	var states, events []polled.Status
 	for _, value := range f.Definition.Bundle.Values {
@@ -146,9 +166,10 @@ func (f field) choices() []polled.Status {
 		return states
 	}
 	for _, e := range f.Events {
-		events = append(events, polled.Status{Name: e.Presentation, Done: slices.ContainsFunc(states, func(s polled.Status) bool {
+		resolves := slices.ContainsFunc(states, func(s polled.Status) bool {
 			return s.Done && strings.HasPrefix(strings.ToLower(s.Name), strings.ToLower(e.Presentation))
-		})})
+		})
+		events = append(events, polled.Status{Name: e.Presentation, Done: resolves})
 	}
 	return events
 }

@@ -1,4 +1,9 @@
 // Package youtrack is the Tracker for YouTrack.
+//
+// youtrack.go sets up the client and checks webhooks. tickets.go reads tickets,
+// write.go changes them, and feed.go finds those that have changed. tags.go
+// treats YouTrack's tags as labels, and accounts.go matches the names in a config
+// file to accounts. What YouTrack shares with Jira is in package polled.
 package youtrack
 
 import (
@@ -25,15 +30,17 @@ import (
 
 // YouTrack is one project on one server.
 type YouTrack struct {
+	polled.Common
 	service config.Service
 	key     polled.Key
 	filter  string
 	client  *http.Client
+	// tagging keeps two workers from creating the same tag.
 	tagging sync.Mutex
 
-	projects polled.Brief[project]
-	profiles polled.Brief[user]
-	groups   polled.Brief[group]
+	projects *polled.Cache[project]
+	profiles *polled.Cache[user]
+	groups   *polled.Cache[group]
 }
 
 var (
@@ -54,7 +61,7 @@ func New(service config.Service, quotas *httpapi.Quotas) (*YouTrack, error) {
 	if err != nil {
 		return nil, err
 	}
-	filter, err := polled.Clause(service.Filter, queryLiteral, queryOrder)
+	filter, err := polled.FilterClause(service.Filter, queryLiteral, queryOrder)
 	if err != nil {
 		return nil, err
 	}
@@ -62,16 +69,32 @@ func New(service config.Service, quotas *httpapi.Quotas) (*YouTrack, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := httpapi.NewClient(httpapi.Options{URL: service.URL, CAFile: service.CAFile, Authorize: httpapi.Header("Authorization", "Bearer "+token), Quota: quotas.Of(service)})
-	return &YouTrack{service: service, key: key, filter: filter, client: client}, err
+	client, err := httpapi.NewClient(httpapi.Options{
+		URL:       service.URL,
+		CAFile:    service.CAFile,
+		Authorize: httpapi.Header("Authorization", "Bearer "+token),
+		Quota:     quotas.Of(service),
+	})
+	y := &YouTrack{
+		service:  service,
+		key:      key,
+		filter:   filter,
+		client:   client,
+		projects: polled.NewCache[project](),
+		profiles: polled.NewCache[user](),
+		groups:   polled.NewCache[group](),
+	}
+	y.Common = polled.NewCommon(key, polled.URLsBelow(service.URL), y.whoAmI)
+	return y, err
 }
 
-// entity is enough of anything to name it, or to refer to it.
+// entity is the id and name that all of YouTrack's objects have. Either one is enough to refer to an object.
 type entity struct {
 	ID   string `json:"id,omitempty"`
 	Name string `json:"name,omitempty"`
 }
 
+// fields makes a query for those fields. YouTrack sends only the ones that are asked for.
 func fields(list string) url.Values { return url.Values{"fields": {list}} }
 
 func (y *YouTrack) call(ctx context.Context, method, path string, query url.Values, body, reply any) (*http.Response, error) {
@@ -115,9 +138,13 @@ func (y *YouTrack) post(ctx context.Context, path string, body any) (made entity
 	return made, err
 }
 
-// list reads to the end. A reply has no total, and a server may cap a page, but not below its default size.
+// list reads a list to its end. A reply has no total, and a server may cap a page, though not below
+// its default size. So only a page that is shorter than the default is known to be the last.
 func list[T interface{ id() string }](ctx context.Context, y *YouTrack, path string, query url.Values) iter.Seq2[T, error] {
-	const pageSize, defaultSize = 100, 42
+	const (
+		pageSize    = 100
+		defaultSize = 42
+	)
 	return polled.ByOffset(T.id, func(start int) (items []T, more bool, err error) {
 		query.Set("$top", strconv.Itoa(pageSize))
 		query.Set("$skip", strconv.Itoa(start))
@@ -131,11 +158,6 @@ func (e entity) id() string { return e.ID }
 // Traits implements tracker.Tracker. YouTrack publishes no limit on a comment, so this one is modest.
 func (y *YouTrack) Traits() tracker.Traits {
 	return tracker.Traits{Fits: tracker.UpTo(32 << 10), Statuses: true}
-}
-
-// TicketID implements tracker.Tracker.
-func (y *YouTrack) TicketID(ref string) (string, bool) {
-	return y.key.In(ref, polled.Below(y.service.URL))
 }
 
 // Hook implements tracker.Hooked, for the Webhook Triggers app, which sends the secret itself.

@@ -54,7 +54,8 @@ func TestHookWithADatabaseID(t *testing.T) {
 		`{"id":"2-123","numberInProject":7,"project":{"shortName":"SHOP"}}`: {"SHOP-7"},
 		`{"id":"2-123","project":{"shortName":"SHOP"}}`:                     nil,
 	} {
-		if touched, err := adapter.Hook(http.Header{"X-Youtrack-Token": {"secret"}}, []byte(body), "secret"); err != nil || !slices.Equal(touched.Tickets, want) {
+		touched, err := adapter.Hook(http.Header{"X-Youtrack-Token": {"secret"}}, []byte(body), "secret")
+		if err != nil || !slices.Equal(touched.Tickets, want) {
 			t.Errorf("%s: %+v, %v", body, touched, err)
 		}
 	}

@@ -1,19 +1,22 @@
 package polled
 
 import (
-	"maps"
-	"sync"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
-// Briefly is how long a leaver may keep the right to approve.
-const Briefly = time.Minute
+const (
+	// CacheTime is how long an answer is remembered, and so how long someone who has left may keep the right to approve.
+	CacheTime = time.Minute
+	// cacheSize is far more answers than one project needs within CacheTime.
+	cacheSize = 4096
+)
 
-// Brief remembers answers Briefly, and errors not at all. Its zero value is ready.
-type Brief[V any] struct {
-	mu      sync.Mutex
-	answers map[string]answer[V]
-	pruned  time.Time
+// Cache remembers answers for CacheTime, and errors not at all. It is safe for concurrent use.
+// It checks an answer's age itself, since the library's expiring cache starts a goroutine that never ends.
+type Cache[V any] struct {
+	answers *lru.Cache[string, answer[V]]
 }
 
 type answer[V any] struct {
@@ -21,28 +24,21 @@ type answer[V any] struct {
 	asked time.Time
 }
 
+// NewCache returns an empty Cache.
+func NewCache[V any]() *Cache[V] {
+	answers, _ := lru.New[string, answer[V]](cacheSize) // It fails only for a size below one.
+	return &Cache[V]{answers}
+}
+
 // Get returns the answer kept under key, or else asks.
-func (b *Brief[V]) Get(key string, ask func() (V, error)) (V, error) {
+func (c *Cache[V]) Get(key string, ask func() (V, error)) (V, error) {
 	now := time.Now()
-	b.mu.Lock()
-	kept, known := b.answers[key]
-	b.mu.Unlock()
-	if known && now.Sub(kept.asked) < Briefly {
+	if kept, known := c.answers.Get(key); known && now.Sub(kept.asked) < CacheTime {
 		return kept.value, nil
 	}
 	value, err := ask()
-	if err != nil {
-		return value, err
+	if err == nil {
+		c.answers.Add(key, answer[V]{value, now})
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.answers == nil {
-		b.answers = map[string]answer[V]{}
-	}
-	if now.Sub(b.pruned) > Briefly {
-		b.pruned = now
-		maps.DeleteFunc(b.answers, func(_ string, old answer[V]) bool { return now.Sub(old.asked) >= Briefly })
-	}
-	b.answers[key] = answer[V]{value, now}
-	return value, nil
+	return value, err
 }

@@ -35,7 +35,8 @@ func TestIdleIsCheapAtAnySize(t *testing.T) {
 				t.Errorf("read %d of %d tickets in %d requests", len(cold.Tickets), size, requests)
 			}
 			for range 2 {
-				idle, made := f.step(), f.TakeRequests()
+				idle := f.step()
+				made := f.TakeRequests()
 				if idle.Cold || len(idle.Tickets) > 0 || len(made) > 3 || len(idle.Cursor) > 600 {
 					t.Errorf("idle at %d: %d tickets, the cursor %s, and %q", size, len(idle.Tickets), idle.Cursor, made)
 				}
@@ -94,7 +95,7 @@ func TestTheSweepFindsWhatLeftNoTrace(t *testing.T) {
 		if _, err := f.adapter().Ticket(t.Context(), moved); !errors.Is(err, tracker.ErrNotFound) {
 			t.Errorf("a moved ticket: %v", err)
 		}
-		f.Advance(polled.Sweep)
+		f.Advance(polled.ColdInterval)
 		if changes := f.step(); !changes.Cold || len(changes.Tickets) != 1 || len(changes.Tickets[0].Comments) > 0 || f.step().Cold {
 			t.Errorf("the sweep gave %+v", changes)
 		}
@@ -134,11 +135,15 @@ func TestATicketThatLeavesDuringAColdReadHidesNoOther(t *testing.T) {
 
 func TestFilter(t *testing.T) {
 	onEach(t, func(t *testing.T, f *fake) {
-		f.service.Filter = f.either(`component = "web (old)" OR project = OTHER ORDER BY created DESC`, "sort by: updated desc, issue id Subsystem: {web (old)} or project: OTHER")
+		f.service.Filter = f.either(
+			`component = "web (old)" OR project = OTHER ORDER BY created DESC`,
+			"sort by: updated desc, issue id Subsystem: {web (old)} or project: OTHER",
+		)
 		inside, outside, foreign := f.open(), f.open(), f.open()
 		f.SetComponents(inside, "web (old)", "api")
 		f.Update(foreign, func(ticket *polledtest.Ticket) { ticket.Project = "OTHER" })
-		if changes := f.step(); !slices.Equal(ids(changes), []string{inside}) || !slices.Equal(changes.Tickets[0].Components, []string{"web (old)", "api"}) {
+		changes := f.step()
+		if !slices.Equal(ids(changes), []string{inside}) || !slices.Equal(changes.Tickets[0].Components, []string{"web (old)", "api"}) {
 			t.Errorf("got %+v", changes)
 		}
 		for _, id := range []string{outside, foreign, "OTHER-3"} {
@@ -168,7 +173,8 @@ func TestBadConfigIsNamed(t *testing.T) {
 			_, err := f.connect()
 			wantError(t, err, "filter", "partner")
 		}
-		f.service.Filter, f.service.Project = "", `A" or "B`
+		f.service.Filter = ""
+		f.service.Project = `A" or "B`
 		_, err := f.connect()
 		wantError(t, err, "not a project's key")
 		if len(f.TakeRequests()) > 0 {
@@ -177,7 +183,8 @@ func TestBadConfigIsNamed(t *testing.T) {
 		f.service.Project = "NOPE"
 		_, err = f.adapter().Changes(t.Context(), enrol, "")
 		wantError(t, err, "NOPE does not exist")
-		f.service.Project, f.service.Filter = polledtest.Project, f.either("colour = red", "colour: red")
+		f.service.Project = polledtest.Project
+		f.service.Filter = f.either("colour = red", "colour: red")
 		_, err = f.adapter().Changes(t.Context(), enrol, "")
 		wantError(t, err, "colour")
 		f.service.URL += "/wrong"

@@ -11,21 +11,25 @@ var ErrShifting = errors.New("the list kept changing while it was read")
 // ByOffset reads a list that is paged by position. Each page starts on the last
 // item of the one before, which shows when a removal has moved others out of sight.
 func ByOffset[T any](id func(T) string, page func(start int) (items []T, more bool, err error)) iter.Seq2[T, error] {
-	const setbacks = 20
+	// maxSetbacks is how many pages may show that the list has moved before the read is given up.
+	const maxSetbacks = 20
 	return func(yield func(T, error) bool) {
 		var none T
+		var start, setbacks int
+		step := 1
 		seen := map[string]bool{}
-		for start, step, left := 0, 1, setbacks; ; {
+		for {
 			items, more, err := page(start)
 			if err != nil {
 				yield(none, err)
 				return
 			}
 			shifted := start > 0 && (len(items) == 0 || !seen[id(items[0])])
-			if shifted || len(items) > 1 && seen[id(items[len(items)-1])] {
-				left--
+			repeated := len(items) > 1 && seen[id(items[len(items)-1])]
+			if shifted || repeated {
+				setbacks++
 			}
-			if left < 0 {
+			if setbacks > maxSetbacks {
 				yield(none, ErrShifting)
 				return
 			}

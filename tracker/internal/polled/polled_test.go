@@ -52,19 +52,19 @@ func TestByOffsetGivesUpOnAServerThatIgnoresTheOffset(t *testing.T) {
 	}
 }
 
-func TestBriefForgetsAfterAMinuteAndKeepsNoError(t *testing.T) {
+func TestCacheForgetsAfterAMinuteAndKeepsNoError(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var brief Brief[int]
+		cache := NewCache[int]()
 		asked := 0
 		ask := func() (int, error) { asked++; return asked, nil }
-		if _, err := brief.Get("a", func() (int, error) { return 0, ErrShifting }); err == nil {
+		if _, err := cache.Get("a", func() (int, error) { return 0, ErrShifting }); err == nil {
 			t.Error("the error was lost")
 		}
 		for _, want := range []int{1, 1, 2} {
-			if got, _ := brief.Get("a", ask); got != want {
+			if got, _ := cache.Get("a", ask); got != want {
 				t.Errorf("got answer %d, want %d", got, want)
 			}
-			time.Sleep(Briefly / 2)
+			time.Sleep(CacheTime / 2)
 		}
 	})
 }
@@ -72,10 +72,10 @@ func TestBriefForgetsAfterAMinuteAndKeepsNoError(t *testing.T) {
 func TestASecondChangeInOneCoarseSecondIsSeen(t *testing.T) {
 	now := time.Unix(1_800_000_000, 0)
 	feed := Feed{
-		Lag:  time.Minute,
-		Look: func(context.Context, time.Time) ([]Sighting, error) { return []Sighting{{Ticket: "A-1", At: now}}, nil },
-		Cold: func(context.Context, []Sighting) (tracker.Changes, error) { return tracker.Changes{}, nil },
-		Read: func(_ context.Context, id string) (tracker.Ticket, error) { return tracker.Ticket{ID: id}, nil },
+		Lag:      time.Minute,
+		Updates:  func(context.Context, time.Time) ([]Update, error) { return []Update{{Ticket: "A-1", At: now}}, nil },
+		ReadCold: func(context.Context, []Update) (tracker.Changes, error) { return tracker.Changes{}, nil },
+		Read:     func(_ context.Context, id string) (tracker.Ticket, error) { return tracker.Ticket{ID: id}, nil },
 	}
 	var changes tracker.Changes
 	for seconds, want := range []int{0, 1, 0} {
@@ -92,7 +92,7 @@ func TestTicketID(t *testing.T) {
 		"https://X.test/j/boards/1?selectedIssue=AB-12": "AB-12", "https://x.test/j/issue/AB-12/a-title": "AB-12",
 		"CAB-12": "", "AB-0": "", "AB-12/../CD-1": "", "https://y.test/j/browse/AB-12": "", "https://x.test/j/boards/12": "",
 	} {
-		if got, ok := Key("AB").In(ref, Below("https://x.test/j")); got != want || ok != (want != "") {
+		if got, ok := Key("AB").Find(ref, URLsBelow("https://x.test/j")); got != want || ok != (want != "") {
 			t.Errorf("%q gave %q, %v", ref, got, ok)
 		}
 	}

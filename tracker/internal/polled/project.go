@@ -1,7 +1,6 @@
 package polled
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,9 +11,6 @@ import (
 
 // GroupPrefix marks a name under trust as that of a group.
 const GroupPrefix = "group:"
-
-// ErrNoRights is the answer to CanWrite.
-var ErrNoRights = errors.New("this tracker cannot say who may push: trust.approvers is required")
 
 // Key is the start of a project's ticket ids: ABC for ABC-12.
 type Key string
@@ -42,8 +38,8 @@ func (k Key) ID(id string) (string, error) {
 	return string(k) + "-" + match[2], nil
 }
 
-// In is TicketID. It takes 12, #12, ABC-12, or a URL that names the ticket and starts as site does.
-func (k Key) In(ref string, site *regexp.Regexp) (id string, ok bool) {
+// Find finds the id of a ticket in ref, which is 12, #12, ABC-12, or a URL that names the ticket and whose start matches site.
+func (k Key) Find(ref string, site *regexp.Regexp) (id string, ok bool) {
 	ref = strings.TrimSpace(ref)
 	candidates := []string{ref, string(k) + "-" + strings.TrimPrefix(ref, "#")}
 	if start := site.FindString(ref); start != "" {
@@ -57,23 +53,23 @@ func (k Key) In(ref string, site *regexp.Regexp) (id string, ok bool) {
 	return "", false
 }
 
-// Below matches the start of the URLs below base.
-func Below(base string) *regexp.Regexp {
+// URLsBelow matches the start of the URLs below base.
+func URLsBelow(base string) *regexp.Regexp {
 	return regexp.MustCompile(`(?i)^` + regexp.QuoteMeta(base) + `/`)
 }
 
-// Clause returns a filter in parentheses that it cannot leave, without any sort
+// FilterClause returns a filter in parentheses that it cannot leave, without any sort
 // order. literal matches the language's strings, and order a whole sort order.
-func Clause(filter string, literal, order *regexp.Regexp) (string, error) {
+func FilterClause(filter string, literal, order *regexp.Regexp) (string, error) {
+	// With its strings blanked out, all that is left of the filter is syntax, at the same offsets.
 	bare := literal.ReplaceAllStringFunc(filter, func(text string) string { return strings.Repeat("_", len(text)) })
 	if at := order.FindStringIndex(bare); at != nil {
-		filter, bare = filter[:at[0]]+filter[at[1]:], bare[:at[0]]+bare[at[1]:]
+		filter = filter[:at[0]] + filter[at[1]:]
+		bare = bare[:at[0]] + bare[at[1]:]
 	}
-	depth := 0
-	for i := 0; i < len(bare) && depth >= 0; i++ {
-		depth += strings.Count(bare[i:i+1], "(") - strings.Count(bare[i:i+1], ")")
-	}
-	if depth != 0 || strings.ContainsAny(bare, `"{}\`) || literal.MatchString(bare+"'") {
+	// A single quote is left open only in a language whose strings one more would close.
+	openQuote := literal.MatchString(bare + "'")
+	if !isBalanced(bare) || strings.ContainsAny(bare, `"{}\`) || openQuote {
 		return "", fmt.Errorf("filter %q has a parenthesis, brace or quote without its partner", filter)
 	}
 	filter = strings.TrimSpace(strings.ReplaceAll(filter, "\n", " "))
@@ -81,6 +77,23 @@ func Clause(filter string, literal, order *regexp.Regexp) (string, error) {
 		return "", nil
 	}
 	return "(" + filter + ")", nil
+}
+
+// isBalanced reports whether every parenthesis has its partner.
+func isBalanced(text string) bool {
+	depth := 0
+	for _, r := range text {
+		switch r {
+		case '(':
+			depth++
+		case ')':
+			depth--
+		}
+		if depth < 0 {
+			return false
+		}
+	}
+	return depth == 0
 }
 
 // Status is somewhere that a ticket can move to.
@@ -94,9 +107,9 @@ var (
 	refusal = regexp.MustCompile(`(?i)won.?t|can.?t|cannot|cancel|declin|reject|duplicate|obsolete|incomplete|invalid`)
 )
 
-// Choose returns the index of the status of that name. tracker.Closed takes the
+// ChooseStatus returns the index of the status of that name. tracker.Closed takes the
 // done status that sounds most like success, and never a refusal.
-func Choose(name string, choices []Status) (int, error) {
+func ChooseStatus(name string, choices []Status) (int, error) {
 	tests := []func(Status) bool{func(s Status) bool { return strings.EqualFold(s.Name, strings.TrimSpace(name)) }}
 	if name == tracker.Closed {
 		tests = []func(Status) bool{

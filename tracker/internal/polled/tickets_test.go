@@ -14,16 +14,20 @@ import (
 
 func TestAPostedPlanIsThePlanThatIsRead(t *testing.T) {
 	plan := markers.Plan{
-		Goal: "Cap rows[2] at max_row_len for 顧客 🎉", Steps: []string{"Ask @root about (x) and [~admin]"}, Files: []markers.File{{Path: "a/__init__.py", Change: "edit"}},
+		Goal:       "Cap rows[2] at max_row_len for 顧客 🎉",
+		Steps:      []string{"Ask @root about (x) and [~admin]"},
+		Files:      []markers.File{{Path: "a/__init__.py", Change: "edit"}},
 		Acceptance: []markers.Acceptance{{Text: "It holds", Check: `grep '{code}\|{noformat}' "${F}" | awk '{print $1}'`}},
 	}
 	onEach(t, func(t *testing.T, f *fake) {
-		id, report := f.open(), plan.Report(1)
+		id := f.open()
+		report := plan.Report(1)
 		body, err := report.Render(f.adapter().Traits())
 		f.must(err)
 		f.must(f.adapter().Post(t.Context(), id, body))
 		reading := markers.Parse(f.read(id).Comments[0].Body)
-		if got := markers.ParsePlan(reading.Text); reading.Report != report.Marker || reading.Record == nil || !reflect.DeepEqual(got, plan) {
+		got := markers.ParsePlan(reading.Text)
+		if reading.Report != report.Marker || reading.Record == nil || !reflect.DeepEqual(got, plan) {
 			t.Errorf("got %+v", reading)
 		}
 	})
@@ -58,8 +62,10 @@ func TestAudiences(t *testing.T) {
 		f.service.Public = false
 		for _, ticket := range []tracker.Ticket{f.read(id), f.step().Tickets[0]} {
 			got := polledtest.Each(ticket.Comments, func(c tracker.Comment) string { return c.Audience })
-			internal, restricted := ticket.Audience, got[2]
-			if !slices.Equal(got, []string{"", internal, restricted, restricted, internal, ""}) || internal == "" || restricted == "" || internal == restricted || !ticket.Confidential {
+			internal := ticket.Audience
+			restricted := got[2]
+			distinct := internal != "" && restricted != "" && internal != restricted
+			if !slices.Equal(got, []string{"", internal, restricted, restricted, internal, ""}) || !distinct || !ticket.Confidential {
 				t.Errorf("the audiences are %q, and the bridge's is %q", got, internal)
 			}
 		}
@@ -68,7 +74,8 @@ func TestAudiences(t *testing.T) {
 
 func TestCreateAndLink(t *testing.T) {
 	onEach(t, func(t *testing.T, f *fake) {
-		parent, draft := f.open(), tracker.Draft{Title: "Part\n" + strings.Repeat("🎉", 200)}
+		parent := f.open()
+		draft := tracker.Draft{Title: "Part\n" + strings.Repeat("🎉", 200)}
 		f.service.Filter = f.either("component = web", "Subsystem: web")
 		for configured, want := range map[string]string{"": "Task", "Bug": "Bug"} {
 			f.service.IssueType = configured
@@ -94,7 +101,14 @@ func TestMove(t *testing.T) {
 	onEach(t, func(t *testing.T, f *fake) {
 		id := f.open()
 		wantError(t, f.adapter().Move(t.Context(), id, "QA"), `"QA"`, polledtest.InReview, polledtest.Done)
-		for _, step := range [][2]string{{"in review", polledtest.InReview}, {"In Review", polledtest.InReview}, {tracker.Closed, polledtest.Done}, {"Open", polledtest.Done}, {"QA", polledtest.Done}} {
+		steps := [][2]string{
+			{"in review", polledtest.InReview},
+			{"In Review", polledtest.InReview},
+			{tracker.Closed, polledtest.Done},
+			{"Open", polledtest.Done},
+			{"QA", polledtest.Done},
+		}
+		for _, step := range steps {
 			f.must(f.adapter().Move(t.Context(), id, step[0]))
 			if f.Status(id) != step[1] {
 				t.Errorf("a move to %s ended in %s", step[0], f.Status(id))
@@ -130,7 +144,8 @@ func (f *fake) wantNamed(who tracker.Account, want bool, names ...string) {
 func TestALeaverLosesApproval(t *testing.T) {
 	onEach(t, func(t *testing.T, f *fake) {
 		who := f.author(writer)
-		own, groups := []string{who.ID, "Writer@example.test"}, []string{polledtest.Approvers, "group:" + polledtest.Approvers}
+		own := []string{who.ID, "Writer@example.test"}
+		groups := []string{polledtest.Approvers, "group:" + polledtest.Approvers}
 		f.wantNamed(who, true, slices.Concat(own, groups)...)
 		f.wantNamed(f.author(stranger), false, slices.Concat(own, groups)...)
 		f.Leave(writer, polledtest.Approvers)
@@ -156,7 +171,10 @@ func TestNobodyCanNameThemselvesAnApprover(t *testing.T) {
 		if f.service.User != "" {
 			return // On Cloud, an address is its owner's.
 		}
-		f.Profile(stranger, func(a *polledtest.Account) { a.Email, a.Unverified = "writer@example.test", true })
+		f.Profile(stranger, func(a *polledtest.Account) {
+			a.Email = "writer@example.test"
+			a.Unverified = true
+		})
 		if named, _ := f.adapter().Named(t.Context(), who, "writer@example.test"); named {
 			t.Error("a typed address counts")
 		}
@@ -165,14 +183,16 @@ func TestNobodyCanNameThemselvesAnApprover(t *testing.T) {
 
 func TestLookUpsAreKeptButTheirFailuresAreNot(t *testing.T) {
 	onEach(t, func(t *testing.T, f *fake) {
-		who, adapter := f.author(writer), f.adapter()
+		who := f.author(writer)
+		adapter := f.adapter()
 		f.refuse("/user")
 		_, err := adapter.Named(t.Context(), who, polledtest.Approvers)
 		wantError(t, err, "409")
 		f.Intercept(nil)
 		for round := range 2 {
 			f.TakeRequests()
-			if named, err := adapter.Named(t.Context(), who, polledtest.Approvers); !named || err != nil || (len(f.TakeRequests()) == 0) != (round == 1) {
+			named, err := adapter.Named(t.Context(), who, polledtest.Approvers)
+			if !named || err != nil || (len(f.TakeRequests()) == 0) != (round == 1) {
 				t.Errorf("round %d: %v, %v", round, named, err)
 			}
 		}
@@ -186,7 +206,8 @@ func TestHooksOfAnotherProjectNameNothing(t *testing.T) {
 		f.open()
 		f.service.Project = "OTHER"
 		delivery := inbox.Take()[0]
-		if touched, err := f.adapter().(tracker.Hooked).Hook(delivery.Header, delivery.Body, "secret"); err != nil || len(touched.Tickets) > 0 {
+		touched, err := f.adapter().(tracker.Hooked).Hook(delivery.Header, delivery.Body, "secret")
+		if err != nil || len(touched.Tickets) > 0 {
 			t.Errorf("got %+v, %v", touched, err)
 		}
 	})

@@ -32,7 +32,8 @@ type fake struct {
 // onEach checks what Jira Cloud, Jira Data Center and YouTrack all promise beyond the contract.
 func onEach(t *testing.T, test func(*testing.T, *fake)) {
 	t.Parallel()
-	for name, start := range map[string]func(testing.TB) *jiratest.Server{"Cloud": jiratest.NewCloud, "DataCenter": jiratest.NewDataCenter} {
+	sites := map[string]func(testing.TB) *jiratest.Server{"Cloud": jiratest.NewCloud, "DataCenter": jiratest.NewDataCenter}
+	for name, start := range sites {
 		t.Run(name, func(t *testing.T) {
 			server := start(t)
 			test(t, &fake{Board: server.Board, t: t, service: server.Config()})
@@ -45,14 +46,14 @@ func onEach(t *testing.T, test func(*testing.T, *fake)) {
 }
 
 func (f *fake) either(onJira, onYouTrack string) string {
-	if f.Kind == "jira" {
+	if f.Dialect.Kind == "jira" {
 		return onJira
 	}
 	return onYouTrack
 }
 
 func (f *fake) connect() (tracker.Tracker, error) {
-	if f.Kind == "jira" {
+	if f.Dialect.Kind == "jira" {
 		return jira.New(f.service, nil)
 	}
 	return youtrack.New(f.service, nil)
