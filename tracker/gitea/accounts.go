@@ -15,16 +15,20 @@ import (
 	"threadsmith/tracker/internal/httpapi"
 )
 
-// nobody is an author that no name stands for, and that may not push.
-func nobody() tracker.Account { return tracker.Account{ID: "unknown", Login: "unknown", App: true} }
+// unknownAccount is an author that no name stands for, and that may not push.
+func unknownAccount() tracker.Account {
+	return tracker.Account{ID: "unknown", Login: "unknown", App: true}
+}
 
 func toAccount(user *sdk.User) tracker.Account {
 	if user == nil {
-		return nobody()
+		return unknownAccount()
 	}
 	// The Actions user and the ghost of deleted users have negative ids.
 	return tracker.Account{ID: idOf(user.ID), Login: user.UserName, App: user.ID < 0}
 }
+
+func userID(user *sdk.User) int64 { return user.ID }
 
 // Self implements tracker.People.
 func (g *Gitea) Self(ctx context.Context) (tracker.Account, error) {
@@ -44,8 +48,8 @@ func (g *Gitea) Named(ctx context.Context, who tracker.Account, name string) (bo
 	return err == nil && idOf(user.ID) == who.ID, err
 }
 
-// unseen reports whether something is absent, or hidden from this token.
-func unseen(err error) bool {
+// isHidden reports whether something is absent, or hidden from this token.
+func isHidden(err error) bool {
 	return errors.Is(err, tracker.ErrNotFound) || httpapi.HasStatus(err, http.StatusForbidden)
 }
 
@@ -58,10 +62,10 @@ func (g *Gitea) CanWrite(ctx context.Context, who tracker.Account) (bool, error)
 	api := g.api(ctx)
 	direct, resp, err := api.CollaboratorPermission(g.owner, g.name, who.Login)
 	err = explain(resp, err)
-	if err != nil && !unseen(err) {
+	if err != nil && !isHidden(err) {
 		return false, err
 	}
-	if direct != nil && writes(direct.Permission) {
+	if direct != nil && allowsPush(direct.Permission) {
 		return true, nil
 	}
 	// Everyone who can push can be assigned, and so can some members of teams that cannot push.
@@ -79,39 +83,41 @@ func (g *Gitea) CanWrite(ctx context.Context, who tracker.Account) (bool, error)
 	return g.canWriteThroughTeams(ctx, who, teams, direct != nil)
 }
 
-func writes(mode sdk.AccessMode) bool {
+func allowsPush(mode sdk.AccessMode) bool {
 	return mode == sdk.AccessModeWrite || mode == sdk.AccessModeAdmin || mode == sdk.AccessModeOwner
 }
 
-func administers(team *sdk.Team) bool {
+func teamIsAdmin(team *sdk.Team) bool {
 	return team.Permission == sdk.AccessModeAdmin || team.Permission == sdk.AccessModeOwner
 }
 
-func pushes(team *sdk.Team) bool {
-	return administers(team) || writes(sdk.AccessMode(team.UnitsMap["repo.code"]))
+func teamMayPush(team *sdk.Team) bool {
+	return teamIsAdmin(team) || allowsPush(sdk.AccessMode(team.UnitsMap["repo.code"]))
 }
 
-// canWriteThroughTeams decides for someone who can be assigned.
+// canWriteThroughTeams decides for someone who can be assigned, and who therefore may push unless they are
+// assignable only through a team that cannot. askedDirectly says that Gitea answered the direct question.
+// A team whose members this token cannot see may hold the person or not, and if that matters it is an error.
 func (g *Gitea) canWriteThroughTeams(ctx context.Context, who tracker.Account, teams []*sdk.Team, askedDirectly bool) (bool, error) {
-	if !slices.ContainsFunc(teams, func(team *sdk.Team) bool { return !pushes(team) }) {
+	if !slices.ContainsFunc(teams, func(team *sdk.Team) bool { return !teamMayPush(team) }) {
 		return true, nil
 	}
-	mayBeWriter, mayBeReader := false, false
+	var mayBeWriter, mayBeReader bool
 	for _, team := range teams {
-		members, err := all(func(user *sdk.User) int64 { return user.ID }, func(page sdk.ListOptions) ([]*sdk.User, *sdk.Response, error) {
+		members, err := allPages(userID, func(page sdk.ListOptions) ([]*sdk.User, *sdk.Response, error) {
 			return g.api(ctx).ListTeamMembers(team.ID, sdk.ListTeamMembersOptions{ListOptions: page})
 		})
-		hidden := unseen(err)
+		hidden := isHidden(err)
 		if err != nil && !hidden {
 			return false, err
 		}
 		member := slices.ContainsFunc(members, func(user *sdk.User) bool { return idOf(user.ID) == who.ID })
 		switch {
-		case !pushes(team):
+		case !teamMayPush(team):
 			mayBeReader = mayBeReader || member || hidden
 		case member:
 			return true, nil
-		case hidden && (!askedDirectly || !administers(team)): // The direct answer covers admins.
+		case hidden && (!askedDirectly || !teamIsAdmin(team)): // The direct answer covers admins.
 			mayBeWriter = true
 		}
 	}
@@ -127,7 +133,8 @@ func (g *Gitea) canWriteThroughTeams(ctx context.Context, who tracker.Account, t
 		}
 	}
 	if mayBeWriter {
-		return false, fmt.Errorf("this token cannot see whether %s may push to %s/%s: list trust.approvers in the config, or use the token of an owner of the organisation", who.Login, g.owner, g.name)
+		const advice = "list trust.approvers in the config, or use the token of an owner of the organisation"
+		return false, fmt.Errorf("this token cannot see whether %s may push to %s/%s: %s", who.Login, g.owner, g.name, advice)
 	}
 	return false, nil
 }

@@ -37,9 +37,16 @@ func answer(t *testing.T, p *giteatest.Project, project string, asker, about tra
 
 func TestCanWrite(t *testing.T) {
 	t.Parallel()
-	const bridge, writer, ci, stranger, admin = trackertest.Bridge, trackertest.Writer, trackertest.CI, trackertest.Stranger, giteatest.Admin
+	const (
+		bridge   = trackertest.Bridge
+		writer   = trackertest.Writer
+		ci       = trackertest.CI
+		stranger = trackertest.Stranger
+		admin    = giteatest.Admin
+	)
 	p := giteatest.New(t)
-	spoil, keeper := spoiled(p), p.Client(admin)
+	spoil := spoiled(p)
+	keeper := p.Client(admin)
 	expect := func(project string, asker trackertest.Person, want map[trackertest.Person]string) {
 		t.Helper()
 		for about, want := range want {
@@ -99,7 +106,8 @@ func TestRelabel(t *testing.T) {
 	seeds[1].Labels = []string{"planned", "approved", "Ready"}
 	p := giteatest.Seeded(t, seeds)
 	counter := counted(p)
-	adapter, writer := p.Tracker(), p.Client(trackertest.Writer)
+	adapter := p.Tracker()
+	writer := p.Client(trackertest.Writer)
 	swap := func(add, remove string, requests int, want ...string) []*sdk.Label {
 		t.Helper()
 		must(t, adapter.Relabel(t.Context(), "1", []string{add}, []string{remove, "forged", "done"}))
@@ -131,7 +139,8 @@ func TestWrongSettingsAreNamed(t *testing.T) {
 		"wrong or has expired": {p.Config().Project, "WRONG_TOKEN"},
 	} {
 		service := p.Config()
-		service.Project, service.TokenEnv = c[0], c[1]
+		service.Project = c[0]
+		service.TokenEnv = c[1]
 		adapter, err := gitea.New(service)
 		if err == nil {
 			_, err = adapter.Changes(t.Context(), enrol, "")

@@ -26,7 +26,8 @@ func (g *Gitea) api(ctx context.Context) *sdk.Client {
 
 // call makes a request, below the repository, that the SDK cannot make. Its results are as the SDK's.
 func call[T any](ctx context.Context, g *Gitea, method, path string, body []byte) (value T, _ *sdk.Response, _ error) {
-	req, err := http.NewRequestWithContext(ctx, method, g.url+"/api/v1/repos/"+url.PathEscape(g.owner)+"/"+url.PathEscape(g.name)+path, bytes.NewReader(body))
+	address := g.url + "/api/v1/repos/" + url.PathEscape(g.owner) + "/" + url.PathEscape(g.name) + path
+	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
 		return value, nil, err
 	}
@@ -61,19 +62,21 @@ func explain(resp *sdk.Response, err error) error {
 
 const pageSize = 50
 
-// all reads a list to its end. A server may cap pages below pageSize, so the total decides.
-func all[T any](key func(T) int64, list func(sdk.ListOptions) ([]T, *sdk.Response, error)) ([]T, error) {
+// allPages reads a list to its end, and returns each item once by its key. A server may cap pages below pageSize, so the total decides.
+func allPages[T any](key func(T) int64, list func(sdk.ListOptions) ([]T, *sdk.Response, error)) ([]T, error) {
 	var items []T
 	seen := map[int64]bool{}
-	size, lastTotal := 0, 0
-	for page := 1; ; page++ {
+	var size, lastTotal int
+	page := 1
+	for {
 		more, resp, err := list(sdk.ListOptions{Page: page, PageSize: pageSize})
 		if err != nil {
 			return nil, explain(resp, err)
 		}
 		for _, item := range more {
 			if !seen[key(item)] {
-				seen[key(item)], items = true, append(items, item)
+				seen[key(item)] = true
+				items = append(items, item)
 			}
 		}
 		total, err := totalOf(resp)
@@ -82,10 +85,14 @@ func all[T any](key func(T) int64, list func(sdk.ListOptions) ([]T, *sdk.Respons
 		}
 		size = max(size, len(more))
 		switch lost := lastTotal - total; {
-		case lost > 0: // Rows have moved up onto pages that were already read.
-			page = max(0, page-1-(lost+size-1)/size)
+		case lost > 0:
+			// Rows have moved up onto pages that were already read, so those are read again.
+			pagesBack := (lost + size - 1) / size
+			page = max(1, page-pagesBack)
 		case page*size >= total || size == 0:
 			return items, nil
+		default:
+			page++
 		}
 		lastTotal = total
 	}
@@ -94,8 +101,9 @@ func all[T any](key func(T) int64, list func(sdk.ListOptions) ([]T, *sdk.Respons
 // unpaged asks for a whole list in one reply, which Gitea's comment lists allow.
 var unpaged = sdk.ListOptions{Page: -1}
 
-// whole reads an unpaged list. One that grows between Gitea's listing and its counting also looks short.
-func whole[T any](list func() ([]T, *sdk.Response, error)) ([]T, error) {
+// readUnpaged reads a list in one reply, and checks it against the total. It tries again when
+// the list is short, as it also is when it grows between Gitea's listing and its counting.
+func readUnpaged[T any](list func() ([]T, *sdk.Response, error)) ([]T, error) {
 	for tries := 1; ; tries++ {
 		items, resp, err := list()
 		if err != nil {
@@ -123,7 +131,8 @@ func totalOf(resp *sdk.Response) (int, error) {
 
 // issues lists tickets or pull requests, and gives the server's time at the first page.
 func (g *Gitea) issues(ctx context.Context, query sdk.ListIssueOption) (issues []*sdk.Issue, at time.Time, err error) {
-	issues, err = all(func(issue *sdk.Issue) int64 { return issue.Index }, func(page sdk.ListOptions) ([]*sdk.Issue, *sdk.Response, error) {
+	index := func(issue *sdk.Issue) int64 { return issue.Index }
+	issues, err = allPages(index, func(page sdk.ListOptions) ([]*sdk.Issue, *sdk.Response, error) {
 		query.ListOptions = page
 		issues, resp, err := g.api(ctx).ListRepoIssues(g.owner, g.name, query)
 		if err == nil && at.IsZero() {
@@ -134,8 +143,8 @@ func (g *Gitea) issues(ctx context.Context, query sdk.ListIssueOption) (issues [
 	return issues, at, err
 }
 
-// clock reads the repository for the server's time. It notes the repository's arrival, and explains a wrong project.
-func (g *Gitea) clock(ctx context.Context) (time.Time, error) {
+// checkRepo reads the repository, notes when it was migrated, and returns the server's time. Its error explains a wrong project.
+func (g *Gitea) checkRepo(ctx context.Context) (time.Time, error) {
 	repo, resp, err := g.api(ctx).GetRepo(g.owner, g.name)
 	err = explain(resp, err)
 	if httpapi.HasStatus(err, http.StatusNotFound) {
@@ -143,6 +152,6 @@ func (g *Gitea) clock(ctx context.Context) (time.Time, error) {
 	} else if err != nil {
 		return time.Time{}, err
 	}
-	g.arrived.Store(arrival(repo))
+	g.migratedAt.Store(migrationTime(repo))
 	return httpapi.ServerTime(resp.Response)
 }

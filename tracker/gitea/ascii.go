@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 )
 
-// asciiJSON sends all other characters as escapes. Gitea's JSON decoder spoils
+// asciiJSON sends every character beyond ASCII as a JSON escape. Gitea's JSON decoder spoils
 // a character whose bytes arrive in two reads, as some do in a text of a few kilobytes.
 type asciiJSON struct{ next http.RoundTripper }
 
@@ -31,6 +31,8 @@ func (a asciiJSON) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 	}
 	req = req.Clone(req.Context())
-	req.Body, req.ContentLength, req.GetBody = io.NopCloser(bytes.NewReader(escaped)), int64(len(escaped)), nil
+	req.Body = io.NopCloser(bytes.NewReader(escaped))
+	req.ContentLength = int64(len(escaped))
+	req.GetBody = nil
 	return a.next.RoundTrip(req)
 }

@@ -49,7 +49,8 @@ func newRunner(t *testing.T, p *giteatest.Project) runner {
 	admin := runner{t, p.URL, http.Header{"Authorization": {"token " + token}}}
 	invitation := post[struct{ Token string }](admin, "/api/v1/repos/"+p.Config().Project+"/actions/runners/registration-token", "")
 	r := runner{t, p.URL, http.Header{}}
-	login := post[struct{ Runner struct{ UUID, Token string } }](r, runnerService+"Register", fmt.Sprintf(`{"name": "tests", "token": %q, "labels": ["any"]}`, invitation.Token)).Runner
+	registration := fmt.Sprintf(`{"name": "tests", "token": %q, "labels": ["any"]}`, invitation.Token)
+	login := post[struct{ Runner struct{ UUID, Token string } }](r, runnerService+"Register", registration).Runner
 	r.header = http.Header{"X-Runner-Uuid": {login.UUID}, "X-Runner-Token": {login.Token}}
 	return r
 }
@@ -66,7 +67,8 @@ func (r runner) finish(results map[string]string) {
 		next = post[struct{ Task task }](r, runnerService+"FetchTask", "{}").Task
 		return next.ID != ""
 	})
-	post[struct{}](r, runnerService+"UpdateLog", fmt.Sprintf(`{"taskId": %q, "noMore": true, "rows": [{"time": "2026-01-01T00:00:00Z", "content": "\u001b[31mran %s\u001b[0m"}]}`, next.ID, next.Context.Job))
+	const log = `{"taskId": %q, "noMore": true, "rows": [{"time": "2026-01-01T00:00:00Z", "content": "\u001b[31mran %s\u001b[0m"}]}`
+	post[struct{}](r, runnerService+"UpdateLog", fmt.Sprintf(log, next.ID, next.Context.Job))
 	post[struct{}](r, runnerService+"UpdateTask", fmt.Sprintf(`{"state": {"id": %q, "result": %q}}`, next.ID, results[next.Context.Job]))
 }
 
@@ -81,7 +83,8 @@ func TestActionsJobsAndTheirLogs(t *testing.T) {
 			server.ServeHTTP(w, req)
 		})
 	})
-	adapter, r := p.Adapter(trackertest.Bridge), newRunner(t, p)
+	adapter := p.Adapter(trackertest.Bridge)
+	r := newRunner(t, p)
 	const job = ": {runs-on: any, steps: [{run: make}]}\n"
 	commit := trackertest.Push(t, p.Remote(), trackertest.DefaultBranch, "topic", trackertest.Files{
 		".gitea/workflows/a.yml": "name: a\non: push\njobs:\n  lint" + job,
@@ -105,7 +108,8 @@ func TestActionsJobsAndTheirLogs(t *testing.T) {
 		seen = append(seen, fmt.Sprint(check.Name, " ", check.State, " ", log))
 	}
 	slices.Sort(seen)
-	if want := []string{"a / lint (push) passed ran lint\n", "b / build (push) failed ran build\n", "b / test (push) failed ran test\n"}; !slices.Equal(seen, want) {
+	want := []string{"a / lint (push) passed ran lint\n", "b / build (push) failed ran build\n", "b / test (push) failed ran test\n"}
+	if !slices.Equal(seen, want) {
 		t.Errorf("the checks are %q, want %q", seen, want)
 	}
 }

@@ -20,22 +20,24 @@ func (g *Gitea) coldIssues(ctx context.Context, label string, now time.Time) (ma
 	}
 	edge := now.Add(-tracker.Recent)
 	queries := []sdk.ListIssueOption{{Since: edge}}
-	switch names := slices.DeleteFunc(namesOf(labels), func(name string) bool { return !strings.EqualFold(name, label) }); {
-	case len(names) == 0: // Gitea would ignore the filter, and list the whole archive.
-	case len(names) == 1 && !strings.Contains(label, ","):
-		queries = append(queries, sdk.ListIssueOption{Before: edge, Labels: names})
+	spellings := slices.DeleteFunc(namesOf(labels), func(name string) bool { return !strings.EqualFold(name, label) })
+	switch {
+	case len(spellings) == 0: // Gitea would ignore the filter, and list the whole archive.
+	case len(spellings) == 1 && !strings.Contains(label, ","):
+		queries = append(queries, sdk.ListIssueOption{Before: edge, Labels: spellings})
 	default: // Gitea would look for tickets that have every one of them.
 		queries = append(queries, sdk.ListIssueOption{Before: edge})
 	}
 	issues := map[string]*sdk.Issue{}
 	for _, query := range queries {
-		query.State, query.Type = sdk.StateAll, sdk.IssueTypeIssue
+		query.State = sdk.StateAll
+		query.Type = sdk.IssueTypeIssue
 		found, _, err := g.issues(ctx, query)
 		if err != nil {
 			return nil, err
 		}
 		for _, issue := range found {
-			if query.Before.IsZero() || among(namesOf(issue.Labels), label) {
+			if query.Before.IsZero() || tracker.ContainsFold(namesOf(issue.Labels), label) {
 				issues[idOf(issue.Index)] = issue
 			}
 		}

@@ -41,7 +41,12 @@ func TestTheLiveSetUpOnTheTestServer(t *testing.T) {
 	const prefix = "THREADSMITH_LIVE_GITEA_"
 	t.Setenv(prefix+"URL", p.URL)
 	t.Setenv(prefix+"PROJECT", p.Config().Project)
-	for role, who := range map[string]trackertest.Person{"BRIDGE": trackertest.Bridge, "WRITER": trackertest.Writer, "STRANGER": trackertest.Stranger} {
+	roles := map[string]trackertest.Person{
+		"BRIDGE":   trackertest.Bridge,
+		"WRITER":   trackertest.Writer,
+		"STRANGER": trackertest.Stranger,
+	}
+	for role, who := range roles {
 		t.Setenv(prefix+role+"_TOKEN", os.Getenv(p.ConfigAs(who).TokenEnv))
 	}
 	runSuite(t, func(t *testing.T) *trackertest.LiveProject {

@@ -16,11 +16,11 @@ import (
 	"threadsmith/tracker"
 )
 
-// overlap covers a write that is stamped before one look and committed after it.
+// overlap covers a write that is stamped before one poll and committed after it.
 const overlap = 10 * time.Second
 
-// look is what one poll saw. As JSON, it is the cursor.
-type look struct {
+// snapshot is what one poll saw. As JSON, it is the cursor.
+type snapshot struct {
 	Label string
 	At    time.Time
 	// Total counts the repository's comments, since nothing else shows a deletion.
@@ -29,14 +29,14 @@ type look struct {
 	Issues, Comments map[int64]uint64
 }
 
-// parseLook refuses an old cursor, since all that was said since then would come in one reply.
-func parseLook(cursor string) (last look, usable bool) {
+// parseCursor decodes a cursor. An old one is unusable, since all that was said since then would come in one reply.
+func parseCursor(cursor string) (last snapshot, usable bool) {
 	err := json.Unmarshal([]byte(cursor), &last)
 	return last, err == nil && time.Since(last.At) < tracker.Recent
 }
 
-func (l look) cursor() string {
-	text, _ := json.Marshal(l) // It holds nothing that JSON refuses.
+func (s snapshot) cursor() string {
+	text, _ := json.Marshal(s) // It holds nothing that JSON refuses.
 	return string(text)
 }
 
@@ -48,64 +48,65 @@ func digest(updated time.Time, content string) uint64 {
 
 // Changes implements tracker.Tracker, in three requests when nothing has changed.
 func (g *Gitea) Changes(ctx context.Context, label, cursor string) (tracker.Changes, error) {
-	last, warm := parseLook(cursor)
+	last, warm := parseCursor(cursor)
 	warm = warm && last.Label == label
 	if !warm {
-		now, err := g.clock(ctx)
+		now, err := g.checkRepo(ctx)
 		if err != nil {
 			return tracker.Changes{}, err
 		}
-		last = look{Label: label, At: now}
+		last = snapshot{Label: label, At: now}
 	}
-	step, err := g.stepFrom(ctx, last)
+	found, err := g.deltaSince(ctx, last)
 	if err != nil {
 		return tracker.Changes{}, err
 	}
-	changes := tracker.Changes{Cursor: step.next.cursor(), Cold: !warm || step.lost}
+	changes := tracker.Changes{Cursor: found.next.cursor(), Cold: !warm || found.needsColdRead}
 	if changes.Cold {
-		clear(step.commented)
-		step.issues, err = g.coldIssues(ctx, label, step.next.At)
+		clear(found.commented)
+		found.issues, err = g.coldIssues(ctx, label, found.next.At)
 		if err != nil {
 			return tracker.Changes{}, err
 		}
 	}
-	changes.ReadEach(ctx, slices.Collect(maps.Keys(step.commented)), g.Ticket)
-	if err := g.addThreads(ctx, &changes, step.issues, step.next.Total); err != nil {
+	changes.ReadEach(ctx, slices.Collect(maps.Keys(found.commented)), g.Ticket)
+	if err := g.addThreads(ctx, &changes, found.issues, found.next.Total); err != nil {
 		return tracker.Changes{}, err
 	}
 	return changes, nil
 }
 
-// step is the difference between two looks.
-type step struct {
-	next look
-	// issues have changed. Of the tickets in commented, only a comment has.
-	issues    map[string]*sdk.Issue
+// delta is what changed between two polls.
+type delta struct {
+	next snapshot
+	// issues holds the tickets that have changed, by id.
+	issues map[string]*sdk.Issue
+	// commented holds the other tickets with a new or edited comment.
 	commented map[string]bool
-	// lost says that something happened that leaves no trace: a deletion, or the clock going back.
-	lost bool
+	// needsColdRead is set when something happened that no list shows: a deletion, or the clock going back.
+	needsColdRead bool
 }
 
-func (g *Gitea) stepFrom(ctx context.Context, last look) (step, error) {
+func (g *Gitea) deltaSince(ctx context.Context, last snapshot) (delta, error) {
 	since := last.At.Add(-overlap)
 	// The count ends where the list begins, so that no new comment can fall between the two.
 	older, now, err := g.countComments(ctx, since.Add(-time.Second))
 	if errors.Is(err, tracker.ErrNotFound) {
-		return step{}, fmt.Errorf("%s is gone, or its issues are turned off: %w", g.page(), err)
+		return delta{}, fmt.Errorf("%s is gone, or its issues are turned off: %w", g.page(), err)
 	} else if err != nil {
-		return step{}, err
+		return delta{}, err
 	}
 	comments, err := g.commentsBetween(ctx, since, time.Time{})
 	if err != nil {
-		return step{}, err
+		return delta{}, err
 	}
 	issues, _, err := g.issues(ctx, sdk.ListIssueOption{State: sdk.StateAll, Type: sdk.IssueTypeIssue, Since: since})
 	if err != nil {
-		return step{}, err
+		return delta{}, err
 	}
 
-	next := look{Label: last.Label, At: now, Total: older + len(comments), Issues: map[int64]uint64{}, Comments: map[int64]uint64{}}
-	s := step{next: next, issues: map[string]*sdk.Issue{}, commented: map[string]bool{}}
+	next := snapshot{Label: last.Label, At: now, Total: older + len(comments), Issues: map[int64]uint64{}, Comments: map[int64]uint64{}}
+	found := delta{next: next, issues: map[string]*sdk.Issue{}, commented: map[string]bool{}}
 	expected := last.Total
 	for _, c := range comments {
 		sum := digest(c.Updated, c.Body)
@@ -114,22 +115,23 @@ func (g *Gitea) stepFrom(ctx context.Context, last look) (step, error) {
 			expected++
 		}
 		if before != sum && c.IssueURL != "" {
-			s.commented[path.Base(c.IssueURL)] = true
+			found.commented[path.Base(c.IssueURL)] = true
 		}
 		if now.Sub(c.Updated) <= overlap {
 			next.Comments[c.ID] = sum
 		}
 	}
 	for _, issue := range issues {
-		id, sum := idOf(issue.Index), digest(issue.Updated, fmt.Sprint(toTicket(issue, nil)))
-		if last.Issues[issue.Index] != sum || s.commented[id] {
-			s.issues[id] = issue
-			delete(s.commented, id)
+		id := idOf(issue.Index)
+		sum := digest(issue.Updated, fmt.Sprint(toTicket(issue, nil)))
+		if last.Issues[issue.Index] != sum || found.commented[id] {
+			found.issues[id] = issue
+			delete(found.commented, id)
 		}
 		if now.Sub(issue.Updated) <= overlap {
 			next.Issues[issue.Index] = sum
 		}
 	}
-	s.lost = expected != next.Total || last.At.After(now)
-	return s, nil
+	found.needsColdRead = expected != next.Total || last.At.After(now)
+	return found, nil
 }

@@ -69,7 +69,8 @@ func TestRequestsGrowWithChangesAlone(t *testing.T) {
 
 func TestColdReadLeavesOutTheArchive(t *testing.T) {
 	t.Parallel()
-	old, labelled := time.Now().Add(-tracker.Recent-time.Hour), tracker.Draft{Title: "Labelled", Labels: []string{"Threadsmith", "a,b"}}
+	old := time.Now().Add(-tracker.Recent - time.Hour)
+	labelled := tracker.Draft{Title: "Labelled", Labels: []string{"Threadsmith", "a,b"}}
 	p := giteatest.Seeded(t, []giteatest.Seed{
 		{Draft: labelled, At: old},
 		{Draft: labelled, At: old, Closed: true},
@@ -120,8 +121,16 @@ func TestWritesBetweenRequestsAreNotLost(t *testing.T) {
 		first := changes(t, p, cursor)
 		second := changes(t, p, first.Cursor)
 		cursor = second.Cursor
-		if seen := append(first.Tickets, second.Tickets...); first.Cold || second.Cold || len(seen) == 0 || !strings.HasSuffix(bodiesOf(seen[len(seen)-1].Comments), "After "+request) {
-			t.Errorf("a comment after %s gave %q (cold: %v), then %q (cold: %v)", request, idsOf(first), first.Cold, idsOf(second), second.Cold)
+		seen := append(first.Tickets, second.Tickets...)
+		if first.Cold || second.Cold || len(seen) == 0 || !strings.HasSuffix(bodiesOf(seen[len(seen)-1].Comments), "After "+request) {
+			t.Errorf(
+				"a comment after %s gave %q (cold: %v), then %q (cold: %v)",
+				request,
+				idsOf(first),
+				first.Cold,
+				idsOf(second),
+				second.Cold,
+			)
 		}
 	}
 }

@@ -13,8 +13,8 @@ import (
 	"threadsmith/tracker"
 )
 
-// opening is the longest that Gitea may take between dating a pull request and showing it.
-const opening = time.Minute
+// listingLag is the longest that Gitea may take between dating a pull request and showing it.
+const listingLag = time.Minute
 
 // branchIndex remembers which branch each pull request comes from, which never
 // changes. Gitea's own look-up needs the base, and may find a closed one instead.
@@ -26,7 +26,7 @@ type branchIndex struct {
 	complete time.Time
 }
 
-func (b *branchIndex) learn(pull tracker.Pull) { b.byPull.Store(pull.ID, pull.Branch) }
+func (b *branchIndex) add(pull tracker.Pull) { b.byPull.Store(pull.ID, pull.Branch) }
 
 // FindPull implements tracker.Host. Only its first call lists all the open pull requests.
 func (g *Gitea) FindPull(ctx context.Context, branch string) (tracker.Pull, error) {
@@ -42,8 +42,11 @@ func (g *Gitea) FindPull(ctx context.Context, branch string) (tracker.Pull, erro
 	slices.Sort(numbers)
 	for _, number := range slices.Backward(numbers) {
 		pull, err := g.Pull(ctx, idOf(number))
-		if pull.State == tracker.PullOpen && pull.Branch == branch || err != nil && !errors.Is(err, tracker.ErrNotFound) {
+		if err != nil && !errors.Is(err, tracker.ErrNotFound) {
 			return pull, err
+		}
+		if pull.State == tracker.PullOpen && pull.Branch == branch {
+			return pull, nil
 		}
 	}
 	return tracker.Pull{}, fmt.Errorf("open pull request from %s: %w", branch, tracker.ErrNotFound)
@@ -55,7 +58,8 @@ func (g *Gitea) refreshBranches(ctx context.Context) error {
 	if g.branches.complete.IsZero() {
 		return g.listBranches(ctx)
 	}
-	touched, now, err := g.issues(ctx, sdk.ListIssueOption{State: sdk.StateOpen, Type: sdk.IssueTypePull, Since: g.branches.complete.Add(-opening)})
+	query := sdk.ListIssueOption{State: sdk.StateOpen, Type: sdk.IssueTypePull, Since: g.branches.complete.Add(-listingLag)}
+	touched, now, err := g.issues(ctx, query)
 	if err != nil {
 		return err
 	}
@@ -63,9 +67,10 @@ func (g *Gitea) refreshBranches(ctx context.Context) error {
 		if _, known := g.branches.byPull.Load(idOf(issue.Index)); !known {
 			pull, err := g.Pull(ctx, idOf(issue.Index))
 			if err != nil {
-				return fmt.Errorf("listing pull requests: %v", err) //nolint:errorlint // One that vanished must not pass for the answer.
+				//nolint:errorlint // If it were wrapped, a pull request that vanished would read as FindPull's "not found".
+				return fmt.Errorf("listing pull requests: %v", err)
 			}
-			g.branches.learn(pull)
+			g.branches.add(pull)
 		}
 	}
 	g.branches.complete = now
@@ -73,11 +78,12 @@ func (g *Gitea) refreshBranches(ctx context.Context) error {
 }
 
 func (g *Gitea) listBranches(ctx context.Context) error {
-	now, err := g.clock(ctx)
+	now, err := g.checkRepo(ctx)
 	if err != nil {
 		return err
 	}
-	open, err := all(func(pr *sdk.PullRequest) int64 { return pr.Index }, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
+	index := func(pr *sdk.PullRequest) int64 { return pr.Index }
+	open, err := allPages(index, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
 		return g.api(ctx).ListRepoPullRequests(g.owner, g.name, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateOpen})
 	})
 	if err != nil {
@@ -88,7 +94,7 @@ func (g *Gitea) listBranches(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		g.branches.learn(pull)
+		g.branches.add(pull)
 	}
 	g.branches.complete = now
 	return nil

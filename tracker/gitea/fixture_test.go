@@ -39,8 +39,11 @@ func waiting(count int) []giteatest.Seed {
 	seeds := make([]giteatest.Seed, count)
 	for i := range seeds {
 		seeds[i] = giteatest.Seed{
-			Draft:  tracker.Draft{Title: fmt.Sprint("Ticket ", i+1), Labels: []string{enrol}},
-			Thread: []giteatest.Said{{Who: trackertest.Writer, Body: fmt.Sprint("About ", i+1)}, {Who: trackertest.Bridge, Body: "[PLAN v1]" + strings.Repeat(" step", 200)}},
+			Draft: tracker.Draft{Title: fmt.Sprint("Ticket ", i+1), Labels: []string{enrol}},
+			Thread: []giteatest.Said{
+				{Who: trackertest.Writer, Body: fmt.Sprint("About ", i+1)},
+				{Who: trackertest.Bridge, Body: "[PLAN v1]" + strings.Repeat(" step", 200)},
+			},
 		}
 	}
 	return seeds

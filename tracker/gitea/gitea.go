@@ -1,4 +1,11 @@
 // Package gitea is the Tracker and Host for Gitea.
+//
+// gitea.go sets up the client, api.go wraps the SDK's errors and paging, and
+// ascii.go works around a fault in Gitea's JSON decoder. Tickets are in
+// tickets.go, labels.go and setup.go. The change feed is in feed.go, with cold.go
+// for the first read and threads.go for reading many threads at once; hook.go
+// reads webhooks. Pull requests are in pulls.go, find.go, reviews.go and
+// checks.go. accounts.go and migrated.go decide who wrote what, and who may push.
 package gitea
 
 import (
@@ -20,10 +27,11 @@ type Gitea struct {
 	url, owner, name string
 	token            string
 	http             *http.Client
-	labelling        sync.Mutex
-	branches         branchIndex
-	// arrived is nil until the repository has been read.
-	arrived atomic.Pointer[time.Time]
+	// labelling keeps two workers from creating the same label twice, which Gitea would allow.
+	labelling sync.Mutex
+	branches  branchIndex
+	// migratedAt is when the repository came from another server, or zero if it did not. It is nil until the repository has been read.
+	migratedAt atomic.Pointer[time.Time]
 }
 
 var (
@@ -43,7 +51,11 @@ func New(service config.Service) (*Gitea, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := httpapi.NewClient(httpapi.Options{URL: service.URL, CAFile: service.CAFile, Authorize: httpapi.Header("Authorization", "token "+token)})
+	client, err := httpapi.NewClient(httpapi.Options{
+		URL:       service.URL,
+		CAFile:    service.CAFile,
+		Authorize: httpapi.Header("Authorization", "token "+token),
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +67,7 @@ func (g *Gitea) page() string { return g.url + "/" + g.owner + "/" + g.name }
 
 func idOf(number int64) string { return strconv.FormatInt(number, 10) }
 
-// numberOf gives 0, which Gitea never finds, for anything but a number.
+// numberOf parses an id. For anything but a number it gives 0, which Gitea never finds.
 func numberOf(id string) int64 {
 	number, _ := strconv.ParseInt(id, 10, 64)
 	return number

@@ -21,12 +21,16 @@ func TestHookSentAsAForm(t *testing.T) {
 	receiver := httptest.NewServer(&inbox)
 	defer receiver.Close()
 	got(p.Client(giteatest.Admin).CreateRepoHook(org, p.Repo, sdk.CreateHookOption{
-		Type: sdk.HookTypeGitea, Active: true, Events: []string{"issues"}, Config: map[string]string{"url": receiver.URL, "content_type": "form", "secret": "secret"},
+		Type:   sdk.HookTypeGitea,
+		Active: true,
+		Events: []string{"issues"},
+		Config: map[string]string{"url": receiver.URL, "content_type": "form", "secret": "secret"},
 	}))
 	id := p.Open(trackertest.Writer, tracker.Draft{Title: "Cart & 100%"})
 	var deliveries []trackertest.Delivery
 	trackertest.Eventually(t, "a delivery", func() bool { deliveries = inbox.Take(); return len(deliveries) > 0 })
-	d, adapter := deliveries[0], p.Adapter(trackertest.Bridge)
+	d := deliveries[0]
+	adapter := p.Adapter(trackertest.Bridge)
 
 	if touched, err := adapter.Hook(d.Header, d.Body, "secret"); err != nil || !slices.Equal(touched.Tickets, []string{id}) {
 		t.Errorf("got %+v, %v", touched, err)

@@ -22,7 +22,7 @@ func (g *Gitea) Relabel(ctx context.Context, id string, add, remove []string) er
 		return err
 	}
 	for _, label := range held {
-		if among(remove, label.Name) && !among(add, label.Name) {
+		if tracker.ContainsFold(remove, label.Name) && !tracker.ContainsFold(add, label.Name) {
 			if err := explain(g.api(ctx).DeleteIssueLabel(g.owner, g.name, numberOf(id), label.ID)); err != nil {
 				return err
 			}
@@ -41,7 +41,7 @@ func (g *Gitea) addLabels(ctx context.Context, id string, names []string) ([]*sd
 		Labels []string `json:"labels"`
 	}{names})
 	held, err := checked(call[[]*sdk.Label](ctx, g, http.MethodPost, "/issues/"+idOf(numberOf(id))+"/labels", body))
-	unknown := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return among(namesOf(held), name) })
+	unknown := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return tracker.ContainsFold(namesOf(held), name) })
 	if err != nil || len(unknown) == 0 {
 		return held, err
 	}
@@ -51,8 +51,6 @@ func (g *Gitea) addLabels(ctx context.Context, id string, names []string) ([]*sd
 	}
 	return checked(g.api(ctx).AddIssueLabels(g.owner, g.name, numberOf(id), sdk.IssueLabelsOption{Labels: ids}))
 }
-
-func among(names []string, name string) bool { return tracker.Draft{Labels: names}.HasLabel(name) }
 
 func namesOf(labels []*sdk.Label) []string {
 	var names []string
@@ -64,27 +62,28 @@ func namesOf(labels []*sdk.Label) []string {
 
 // labels lists those of the repository and of its organisation.
 func (g *Gitea) labels(ctx context.Context) ([]*sdk.Label, error) {
-	api, key := g.api(ctx), func(label *sdk.Label) int64 { return label.ID }
-	own, err := all(key, func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
+	api := g.api(ctx)
+	key := func(label *sdk.Label) int64 { return label.ID }
+	own, err := allPages(key, func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
 		return api.ListRepoLabels(g.owner, g.name, sdk.ListLabelsOptions{ListOptions: page})
 	})
 	if err != nil {
 		return nil, err
 	}
-	shared, err := all(key, func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
+	shared, err := allPages(key, func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
 		return api.ListOrgLabels(g.owner, sdk.ListOrgLabelsOptions{ListOptions: page})
 	})
-	if err != nil && !unseen(err) {
+	if err != nil && !isHidden(err) {
 		return nil, err
 	}
 	return append(own, shared...), nil
 }
 
+// ensureLabels creates the labels that do not exist, and returns the ids of all.
 func (g *Gitea) ensureLabels(ctx context.Context, names []string) ([]int64, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
-	// Gitea would let two workers create the same label twice.
 	g.labelling.Lock()
 	defer g.labelling.Unlock()
 	known, err := g.labels(ctx)
@@ -95,11 +94,13 @@ func (g *Gitea) ensureLabels(ctx context.Context, names []string) ([]int64, erro
 	for _, name := range names {
 		at := slices.IndexFunc(known, func(label *sdk.Label) bool { return strings.EqualFold(label.Name, name) })
 		if at < 0 {
-			label, err := checked(g.api(ctx).CreateLabel(g.owner, g.name, sdk.CreateLabelOption{Name: name, Color: tracker.LabelColor}))
+			options := sdk.CreateLabelOption{Name: name, Color: tracker.LabelColor}
+			label, err := checked(g.api(ctx).CreateLabel(g.owner, g.name, options))
 			if err != nil {
 				return nil, err
 			}
-			at, known = len(known), append(known, label)
+			at = len(known)
+			known = append(known, label)
 		}
 		ids = append(ids, known[at].ID)
 	}

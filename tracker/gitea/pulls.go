@@ -37,9 +37,10 @@ func (g *Gitea) Pull(ctx context.Context, id string) (tracker.Pull, error) {
 
 // OpenPull implements tracker.Host. The prefix is what makes a draft.
 func (g *Gitea) OpenPull(ctx context.Context, p tracker.Proposal) (tracker.Pull, error) {
-	pull, err := toPull(checked(g.api(ctx).CreatePullRequest(g.owner, g.name, sdk.CreatePullRequestOption{Title: "WIP: " + p.Title, Body: p.Body, Head: p.Branch, Base: p.Base})))
+	options := sdk.CreatePullRequestOption{Title: "WIP: " + p.Title, Body: p.Body, Head: p.Branch, Base: p.Base}
+	pull, err := toPull(checked(g.api(ctx).CreatePullRequest(g.owner, g.name, options)))
 	if err == nil {
-		g.branches.learn(pull)
+		g.branches.add(pull)
 	}
 	return pull, err
 }
@@ -52,7 +53,8 @@ func (g *Gitea) MarkReady(ctx context.Context, id string) error {
 	if err != nil || !pr.Draft {
 		return err
 	}
-	pr, err = checked(g.api(ctx).EditPullRequest(g.owner, g.name, numberOf(id), sdk.EditPullRequestOption{Title: draftPrefix.ReplaceAllString(pr.Title, "")}))
+	options := sdk.EditPullRequestOption{Title: draftPrefix.ReplaceAllString(pr.Title, "")}
+	pr, err = checked(g.api(ctx).EditPullRequest(g.owner, g.name, numberOf(id), options))
 	if err == nil && pr.Draft {
 		return fmt.Errorf("%s is still a draft: take the prefix off its title by hand", pr.HTMLURL)
 	}
@@ -73,8 +75,14 @@ func toPull(pr *sdk.PullRequest, err error) (tracker.Pull, error) {
 		return tracker.Pull{}, errors.New("gitea sent a pull request without its branches")
 	}
 	pull := tracker.Pull{
-		ID: idOf(pr.Index), URL: pr.HTMLURL, State: tracker.PullOpen, Draft: pr.Draft, Body: pr.Body,
-		Base: pr.Base.Name, Head: pr.Head.Sha, HeadRef: fmt.Sprintf("refs/pull/%d/head", pr.Index),
+		ID:      idOf(pr.Index),
+		URL:     pr.HTMLURL,
+		State:   tracker.PullOpen,
+		Draft:   pr.Draft,
+		Body:    pr.Body,
+		Base:    pr.Base.Name,
+		Head:    pr.Head.Sha,
+		HeadRef: fmt.Sprintf("refs/pull/%d/head", pr.Index),
 	}
 	if pr.Head.RepoID == pr.Base.RepoID {
 		// Name, unlike Ref, survives the branch's deletion.
@@ -86,7 +94,8 @@ func toPull(pr *sdk.PullRequest, err error) (tracker.Pull, error) {
 	case pr.State == sdk.StateClosed:
 		pull.State = tracker.PullClosed
 	}
-	// Gitea calls no draft mergeable, nor one that it is checking, and it checks late. Only a base that has moved can conflict.
+	// Gitea's own verdict is of no use: it calls no draft mergeable, nor one that it is
+	// still checking, and it checks late. But only a base that has moved can conflict.
 	pull.MayConflict = pull.State == tracker.PullOpen && pr.MergeBase != pr.Base.Sha
 	if pr.Updated != nil {
 		pull.Updated = *pr.Updated
@@ -97,12 +106,12 @@ func toPull(pr *sdk.PullRequest, err error) (tracker.Pull, error) {
 	return pull, nil
 }
 
-// settled is how old a time must be before nothing else can get the same one.
-const settled = 2 * time.Second
+// settleTime is how old a time must be before no further change can get the same one, since Gitea counts whole seconds.
+const settleTime = 2 * time.Second
 
-// pullLook is PullChanges' cursor.
-type pullLook struct {
-	look
+// pullSnapshot is PullChanges' cursor.
+type pullSnapshot struct {
+	snapshot
 	// Newest is a digest of the pull requests that changed last, once their times have settled.
 	Newest uint64
 	// Bases holds the commits of those pull requests' bases.
@@ -112,14 +121,19 @@ type pullLook struct {
 // PullChanges implements tracker.Host, in one request when nothing has changed.
 // That one lists pull requests, which is slow but also shows where their bases are.
 func (g *Gitea) PullChanges(ctx context.Context, cursor string) (changes tracker.PullChanges, err error) {
-	var last pullLook
+	var last pullSnapshot
 	warm := json.Unmarshal([]byte(cursor), &last) == nil && !last.At.IsZero()
-	newest, resp, err := g.api(ctx).ListRepoPullRequests(g.owner, g.name, sdk.ListPullRequestsOptions{ListOptions: sdk.ListOptions{PageSize: 2}, State: sdk.StateAll, Sort: "recentupdate"})
+	options := sdk.ListPullRequestsOptions{
+		ListOptions: sdk.ListOptions{PageSize: 2},
+		State:       sdk.StateAll,
+		Sort:        "recentupdate",
+	}
+	newest, resp, err := g.api(ctx).ListRepoPullRequests(g.owner, g.name, options)
 	err = explain(resp, err)
 	if err != nil && !errors.Is(err, tracker.ErrNotFound) { // An empty repository has no such list.
 		return changes, err
 	}
-	next := pullLook{look: look{Issues: map[int64]uint64{}}, Bases: map[string]string{}}
+	next := pullSnapshot{snapshot: snapshot{Issues: map[int64]uint64{}}, Bases: map[string]string{}}
 	next.At, err = httpapi.ServerTime(resp.Response)
 	if err != nil {
 		return changes, err
@@ -131,7 +145,8 @@ func (g *Gitea) PullChanges(ctx context.Context, cursor string) (changes tracker
 			return changes, err
 		}
 		states = append(states, pull.ID, pull.Updated.String(), pull.Head, string(pull.State))
-		if next.At.Sub(pull.Updated) < settled {
+		if next.At.Sub(pull.Updated) < settleTime {
+			// It may change again within the same second, so the next digest must differ.
 			states = append(states, rand.Text())
 		}
 		next.Bases[pull.Base] = pr.Base.Sha
@@ -144,7 +159,7 @@ func (g *Gitea) PullChanges(ctx context.Context, cursor string) (changes tracker
 	case next.Newest == last.Newest:
 		next.Issues = last.Issues
 	default:
-		changes.IDs, err = g.changedPulls(ctx, last.look, next.look)
+		changes.IDs, err = g.changedPulls(ctx, last.snapshot, next.snapshot)
 		if err != nil {
 			return changes, err
 		}
@@ -154,15 +169,15 @@ func (g *Gitea) PullChanges(ctx context.Context, cursor string) (changes tracker
 	return changes, err
 }
 
-// changedPulls fills next with what lies in the overlap.
-func (g *Gitea) changedPulls(ctx context.Context, last, next look) (ids []string, err error) {
+// changedPulls lists the pull requests that changed since last. It notes in next those that the next poll will see again.
+func (g *Gitea) changedPulls(ctx context.Context, last, next snapshot) (ids []string, err error) {
 	pulls, _, err := g.issues(ctx, sdk.ListIssueOption{State: sdk.StateAll, Type: sdk.IssueTypePull, Since: last.At.Add(-overlap)})
 	for _, pull := range pulls {
 		sum := digest(pull.Updated, string(pull.State))
 		if last.Issues[pull.Index] != sum {
 			ids = append(ids, idOf(pull.Index))
 		}
-		if age := next.At.Sub(pull.Updated); settled <= age && age <= overlap {
+		if age := next.At.Sub(pull.Updated); settleTime <= age && age <= overlap {
 			next.Issues[pull.Index] = sum
 		}
 	}

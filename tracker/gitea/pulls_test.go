@@ -88,7 +88,8 @@ func TestFindPullFollowsWhatOthersDo(t *testing.T) {
 	p.ClosePull("2")
 	stranger := p.Client(trackertest.Stranger)
 	got(stranger.CreateFork(org, p.Repo, sdk.CreateForkOption{}))
-	forked := got(stranger.CreatePullRequest(org, p.Repo, sdk.CreatePullRequestOption{Title: "Fork", Head: "stranger:topic/2", Base: trackertest.DefaultBranch}))
+	fromFork := sdk.CreatePullRequestOption{Title: "Fork", Head: "stranger:topic/2", Base: trackertest.DefaultBranch}
+	forked := got(stranger.CreatePullRequest(org, p.Repo, fromFork))
 	expect("topic/2", "", 3)
 	if pull, err := host.Pull(t.Context(), fmt.Sprint(forked.Index)); err != nil || pull.Branch != "" {
 		t.Errorf("a fork's pull request is %+v, %v", pull, err)
@@ -103,17 +104,24 @@ func TestWritesClearNothing(t *testing.T) {
 	seeds := append(proposed(1), waiting(1)...)
 	seeds[0].Draft = tracker.Draft{Title: "[wip] WIP: Topic", Labels: []string{enrol}}
 	p := giteatest.Seeded(t, seeds)
-	writer, adapter := p.Client(trackertest.Writer), p.Adapter(trackertest.Bridge)
+	writer := p.Client(trackertest.Writer)
+	adapter := p.Adapter(trackertest.Bridge)
 	milestone := got(writer.CreateMilestone(org, p.Repo, sdk.CreateMilestoneOption{Title: "1.0"}))
 	for _, number := range []int64{1, 2} {
-		got(writer.EditIssue(org, p.Repo, number, sdk.EditIssueOption{Milestone: &milestone.ID, Assignees: []string{"writer"}, Deadline: new(time.Now().AddDate(0, 1, 0))}))
+		details := sdk.EditIssueOption{
+			Milestone: &milestone.ID,
+			Assignees: []string{"writer"},
+			Deadline:  new(time.Now().AddDate(0, 1, 0)),
+		}
+		got(writer.EditIssue(org, p.Repo, number, details))
 	}
 	must(t, adapter.DescribePull(t.Context(), "1", "New"))
 	must(t, adapter.MarkReady(t.Context(), "1"))
 	must(t, adapter.Move(t.Context(), "2", "Closed"))
 	for number, want := range map[int64]string{1: "Topic New open", 2: "Ticket 1  closed"} {
 		issue := got(writer.GetIssue(org, p.Repo, number))
-		if fmt.Sprint(issue.Title, " ", issue.Body, " ", issue.State) != want || issue.Milestone == nil || len(issue.Assignees) != 1 || len(issue.Labels) != 1 || issue.Deadline == nil {
+		keptDetails := issue.Milestone != nil && len(issue.Assignees) == 1 && len(issue.Labels) == 1 && issue.Deadline != nil
+		if fmt.Sprint(issue.Title, " ", issue.Body, " ", issue.State) != want || !keptDetails {
 			t.Errorf("#%d is now %+v", number, issue)
 		}
 	}
@@ -123,7 +131,8 @@ func TestWhichReviewsStand(t *testing.T) {
 	t.Parallel()
 	p := giteatest.Seeded(t, proposed(1))
 	review := func(who trackertest.Person, state sdk.ReviewStateType, body string, remarks ...sdk.CreatePullReviewComment) int64 {
-		return got(p.Client(who).CreatePullReview(org, p.Repo, 1, sdk.CreatePullReviewOptions{State: state, Body: body, Comments: remarks})).ID
+		options := sdk.CreatePullReviewOptions{State: state, Body: body, Comments: remarks}
+		return got(p.Client(who).CreatePullReview(org, p.Repo, 1, options)).ID
 	}
 	review(trackertest.Stranger, sdk.ReviewStateRequestChanges, "withdrawn")
 	review(trackertest.Stranger, sdk.ReviewStateApproved, "approved")
@@ -134,13 +143,15 @@ func TestWhichReviewsStand(t *testing.T) {
 	p.Comment(trackertest.Writer, "1", "plain")
 	review(trackertest.CI, sdk.ReviewStateComment, "aside", sdk.CreatePullReviewComment{Path: "README.md", OldLineNum: 1, Body: "old side"})
 	review(trackertest.CI, sdk.ReviewStateRequestChanges, "second")
-	review(giteatest.Admin, sdk.ReviewStatePending, "unsent", sdk.CreatePullReviewComment{Path: giteatest.SeedFile, NewLineNum: 1, Body: "unsent"})
+	unsent := sdk.CreatePullReviewComment{Path: giteatest.SeedFile, NewLineNum: 1, Body: "unsent"}
+	review(giteatest.Admin, sdk.ReviewStatePending, "unsent", unsent)
 
 	// An admin is shown unsubmitted reviews.
 	adapter := p.Adapter(giteatest.Admin)
 	feedback, err := adapter.Feedback(t.Context(), "1")
 	must(t, err)
-	if requests, rest := bodiesOf(feedback.Requests), bodiesOf(feedback.Conversation); requests != "first, second" || rest != "withdrawn, approved, dismissed, plain, aside" || len(feedback.Discussions) != 1 {
+	requests, rest := bodiesOf(feedback.Requests), bodiesOf(feedback.Conversation)
+	if requests != "first, second" || rest != "withdrawn, approved, dismissed, plain, aside" || len(feedback.Discussions) != 1 {
 		t.Fatalf("the requests are %q, the conversation is %q, and the discussions are %+v", requests, rest, feedback.Discussions)
 	}
 	must(t, p.Adapter(trackertest.Bridge).Reply(t.Context(), "1", feedback.Discussions[0], "reply"))
@@ -155,8 +166,10 @@ func TestANewRemarkOnAResolvedLineIsOpen(t *testing.T) {
 	p.Remark(trackertest.CI, "1", tracker.Remark{Path: giteatest.SeedFile, Line: 1, Body: "Old"})
 	p.Resolve("1", feedbackOn(t, p, "1").Discussions[0])
 	head := trackertest.Push(t, p.Remote(), "topic/1", "topic/1", trackertest.Files{giteatest.SeedFile: "mended\n"})
-	must(t, p.Adapter(trackertest.CI).PostReview(t.Context(), "1", tracker.Review{Commit: head, Remarks: []tracker.Remark{{Path: giteatest.SeedFile, Line: 1, Body: "New"}}}))
-	if all := feedbackOn(t, p, "1").Discussions; len(all) != 2 || !all[0].Resolved || all[1].Resolved || bodiesOf(all[1].Comments) != "New" {
+	onMended := tracker.Review{Commit: head, Remarks: []tracker.Remark{{Path: giteatest.SeedFile, Line: 1, Body: "New"}}}
+	must(t, p.Adapter(trackertest.CI).PostReview(t.Context(), "1", onMended))
+	all := feedbackOn(t, p, "1").Discussions
+	if len(all) != 2 || !all[0].Resolved || all[1].Resolved || bodiesOf(all[1].Comments) != "New" {
 		t.Errorf("the discussions are %+v", all)
 	}
 }
@@ -164,7 +177,8 @@ func TestANewRemarkOnAResolvedLineIsOpen(t *testing.T) {
 func BenchmarkOpenPulls(b *testing.B) {
 	p := giteatest.Seeded(b, proposed(200))
 	counter := counted(p)
-	host, cursor := p.Host(), pullChanges(b, p, "").Cursor
+	host := p.Host()
+	cursor := pullChanges(b, p, "").Cursor
 	find := func(host tracker.Host) {
 		if _, err := host.FindPull(b.Context(), "absent"); !errors.Is(err, tracker.ErrNotFound) {
 			b.Fatal(err)

@@ -19,7 +19,12 @@ func (g *Gitea) PostReview(ctx context.Context, id string, review tracker.Review
 	options := sdk.CreatePullReviewOptions{State: sdk.ReviewStateComment, CommitID: review.Commit, Body: review.Body}
 	for _, remark := range review.Remarks {
 		// Gitea counts the lines of the old file below zero.
-		options.Comments = append(options.Comments, sdk.CreatePullReviewComment{Path: remark.Path, Body: remark.Body, NewLineNum: int64(max(remark.Line, 0)), OldLineNum: int64(max(-remark.Line, 0))})
+		options.Comments = append(options.Comments, sdk.CreatePullReviewComment{
+			Path:       remark.Path,
+			Body:       remark.Body,
+			NewLineNum: int64(max(remark.Line, 0)),
+			OldLineNum: int64(max(-remark.Line, 0)),
+		})
 	}
 	_, err := checked(g.api(ctx).CreatePullReview(g.owner, g.name, numberOf(id), options))
 	return err
@@ -34,12 +39,15 @@ func (g *Gitea) Reply(ctx context.Context, id string, in tracker.Discussion, bod
 	if len(place) != 3 {
 		return fmt.Errorf("discussion %q: %w", in.ID, tracker.ErrNotFound)
 	}
-	return g.PostReview(ctx, id, tracker.Review{Commit: place[0], Remarks: []tracker.Remark{{Line: int(numberOf(place[1])), Path: place[2], Body: body}}})
+	commit, line, path := place[0], place[1], place[2]
+	remark := tracker.Remark{Path: path, Line: int(numberOf(line)), Body: body}
+	return g.PostReview(ctx, id, tracker.Review{Commit: commit, Remarks: []tracker.Remark{remark}})
 }
 
 // Feedback implements tracker.Reviews.
 func (g *Gitea) Feedback(ctx context.Context, id string) (tracker.Feedback, error) {
-	reviews, err := all(func(review *sdk.PullReview) int64 { return review.ID }, func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
+	reviewID := func(review *sdk.PullReview) int64 { return review.ID }
+	reviews, err := allPages(reviewID, func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
 		return g.api(ctx).ListPullReviews(g.owner, g.name, numberOf(id), sdk.ListPullReviewsOptions{ListOptions: page})
 	})
 	if err != nil {
@@ -62,7 +70,13 @@ func (g *Gitea) Feedback(ctx context.Context, id string) (tracker.Feedback, erro
 	var bodies []tracker.Comment
 	approved := map[string]bool{}
 	for _, review := range slices.Backward(reviews) {
-		body := tracker.Comment{ID: "review-" + idOf(review.ID), URL: review.HTMLURL, Author: toAccount(review.Reviewer), Body: review.Body, Created: review.Submitted}
+		body := tracker.Comment{
+			ID:      "review-" + idOf(review.ID),
+			URL:     review.HTMLURL,
+			Author:  toAccount(review.Reviewer),
+			Body:    review.Body,
+			Created: review.Submitted,
+		}
 		approved[body.Author.ID] = approved[body.Author.ID] || review.State == sdk.ReviewStateApproved
 		withdrawn := approved[body.Author.ID] || review.Dismissed && dismissed[review.ID]
 		switch {
@@ -73,7 +87,7 @@ func (g *Gitea) Feedback(ctx context.Context, id string) (tracker.Feedback, erro
 			bodies = append(bodies, body)
 		}
 	}
-	if err := cmp.Or(g.disownMigrated(ctx, feedback.Requests), g.disownMigrated(ctx, bodies)); err != nil {
+	if err := cmp.Or(g.clearMigratedAuthors(ctx, feedback.Requests), g.clearMigratedAuthors(ctx, bodies)); err != nil {
 		return tracker.Feedback{}, err
 	}
 	slices.Reverse(feedback.Requests)
@@ -81,17 +95,18 @@ func (g *Gitea) Feedback(ctx context.Context, id string) (tracker.Feedback, erro
 	feedback.Conversation = append(feedback.Conversation, bodies...)
 	// A review's page ends in its number among the comments, which orders those of one second.
 	slices.SortStableFunc(feedback.Conversation, func(a, b tracker.Comment) int {
-		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(anchor(a), anchor(b)))
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(commentNumber(a), commentNumber(b)))
 	})
 	return feedback, nil
 }
 
-func anchor(c tracker.Comment) int64 {
+func commentNumber(c tracker.Comment) int64 {
 	_, number, _ := strings.Cut(c.URL, "#issuecomment-")
 	return numberOf(number)
 }
 
-// dismissed tells which reviews a person dismissed. Gitea also calls a request dismissed when its author makes another.
+// dismissed tells which reviews a person dismissed. It reads the timeline,
+// since Gitea also calls a request dismissed when its author makes another.
 func (g *Gitea) dismissed(ctx context.Context, id string, reviews []*sdk.PullReview) (map[int64]bool, error) {
 	if !slices.ContainsFunc(reviews, func(review *sdk.PullReview) bool { return review.Dismissed }) {
 		return nil, nil
@@ -140,11 +155,19 @@ func (g *Gitea) discussions(ctx context.Context, id string, reviews []*sdk.PullR
 			}
 			d := &discussions[positions[place]]
 			d.Resolved = d.Resolved || c.Resolver != nil
-			d.Comments = append(d.Comments, toComment(&sdk.Comment{ID: c.ID, HTMLURL: c.HTMLURL, Poster: c.Reviewer, Body: c.Body, Created: c.Created, Updated: c.Updated}))
+			comment := &sdk.Comment{
+				ID:      c.ID,
+				HTMLURL: c.HTMLURL,
+				Poster:  c.Reviewer,
+				Body:    c.Body,
+				Created: c.Created,
+				Updated: c.Updated,
+			}
+			d.Comments = append(d.Comments, toComment(comment))
 		}
 	}
 	for _, d := range discussions {
-		if err := g.disownMigrated(ctx, d.Comments); err != nil {
+		if err := g.clearMigratedAuthors(ctx, d.Comments); err != nil {
 			return nil, err
 		}
 		slices.SortFunc(d.Comments, oldestFirst)

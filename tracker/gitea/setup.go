@@ -21,7 +21,7 @@ func (g *Gitea) CreateLabel(ctx context.Context, name string) error {
 // HasLabel implements tracker.Labeler.
 func (g *Gitea) HasLabel(ctx context.Context, name string) (bool, error) {
 	labels, err := g.labels(ctx)
-	return among(namesOf(labels), name), err
+	return tracker.ContainsFold(namesOf(labels), name), err
 }
 
 // Knows implements tracker.Directory.

@@ -15,10 +15,10 @@ import (
 const (
 	// requestCost is about how many comments Gitea lists in the time that one more request takes.
 	requestCost = 100
-	// fewThreads is as many as are always read one by one.
+	// fewThreads is the number of threads up to which they are always read one by one.
 	fewThreads = 10
-	// window is about how many comments one reply should hold.
-	window = 2000
+	// commentsPerReply is about how many comments one reply should hold.
+	commentsPerReply = 2000
 )
 
 // addThreads adds the issues to changes as tickets. Where that is cheaper, it
@@ -42,11 +42,11 @@ func (g *Gitea) addThreads(ctx context.Context, changes *tracker.Changes, issues
 			continue
 		}
 		slices.SortFunc(threads[id], oldestFirst)
-		ticket, err := g.credited(ctx, issue, threads[id])
+		ticket, err := g.toTicketWithAuthor(ctx, issue, threads[id])
 		if err != nil {
 			return err
 		}
-		if err := g.disownMigrated(ctx, ticket.Comments); err != nil {
+		if err := g.clearMigratedAuthors(ctx, ticket.Comments); err != nil {
 			return err
 		}
 		changes.Tickets = append(changes.Tickets, ticket)
@@ -54,20 +54,23 @@ func (g *Gitea) addThreads(ctx context.Context, changes *tracker.Changes, issues
 	changes.ReadEach(ctx, rest, func(ctx context.Context, id string) (tracker.Ticket, error) {
 		comments, err := g.comments(ctx, id)
 		if err != nil {
-			return tracker.Ticket{}, g.orAbsent(ctx, id, err)
+			return tracker.Ticket{}, g.orNotFound(ctx, id, err)
 		}
-		return g.credited(ctx, issues[id], comments)
+		return g.toTicketWithAuthor(ctx, issues[id], comments)
 	})
 	return nil
 }
 
-// fillThreads goes by spans of time, since a page holds 50 comments and a span any number.
+// fillThreads reads all the repository's comments, and keeps those of the tickets in threads.
+// It asks for spans of time, since a page holds only 50 comments and a span any number.
 func (g *Gitea) fillThreads(ctx context.Context, threads map[string][]tracker.Comment, total int) error {
 	var from time.Time
-	for position := window; ; position += window {
+	for position := commentsPerReply; ; position += commentsPerReply {
 		var until time.Time
 		if position < total {
-			edge, err := checked(g.api(ctx).ListRepoIssueComments(g.owner, g.name, sdk.ListIssueCommentOptions{ListOptions: sdk.ListOptions{Page: position, PageSize: 1}}))
+			// A page of one comment tells the time at which this span should end.
+			options := sdk.ListIssueCommentOptions{ListOptions: sdk.ListOptions{Page: position, PageSize: 1}}
+			edge, err := checked(g.api(ctx).ListRepoIssueComments(g.owner, g.name, options))
 			if err != nil {
 				return err
 			}
@@ -90,14 +93,16 @@ func (g *Gitea) fillThreads(ctx context.Context, threads map[string][]tracker.Co
 	}
 }
 
-// commentsBetween goes by the time of the last change. Both ends count, and a zero one is open.
+// commentsBetween lists the comments that last changed between two times. Both ends count, and a zero one is open.
 // Its callers compare it with other counts, which shows when it is short.
 func (g *Gitea) commentsBetween(ctx context.Context, from, until time.Time) ([]*sdk.Comment, error) {
-	return checked(g.api(ctx).ListRepoIssueComments(g.owner, g.name, sdk.ListIssueCommentOptions{ListOptions: unpaged, Since: from, Before: until}))
+	options := sdk.ListIssueCommentOptions{ListOptions: unpaged, Since: from, Before: until}
+	return checked(g.api(ctx).ListRepoIssueComments(g.owner, g.name, options))
 }
 
 func (g *Gitea) countComments(ctx context.Context, until time.Time) (count int, now time.Time, err error) {
-	_, resp, err := g.api(ctx).ListRepoIssueComments(g.owner, g.name, sdk.ListIssueCommentOptions{ListOptions: sdk.ListOptions{PageSize: 1}, Before: until})
+	options := sdk.ListIssueCommentOptions{ListOptions: sdk.ListOptions{PageSize: 1}, Before: until}
+	_, resp, err := g.api(ctx).ListRepoIssueComments(g.owner, g.name, options)
 	if err != nil {
 		return 0, now, explain(resp, err)
 	}

@@ -43,11 +43,11 @@ func (g *Gitea) Ticket(ctx context.Context, id string) (tracker.Ticket, error) {
 	case commentsErr != nil:
 		return tracker.Ticket{}, commentsErr
 	}
-	return g.credited(ctx, issue, comments)
+	return g.toTicketWithAuthor(ctx, issue, comments)
 }
 
 func (g *Gitea) comments(ctx context.Context, id string) ([]tracker.Comment, error) {
-	listed, err := whole(func() ([]*sdk.Comment, *sdk.Response, error) {
+	listed, err := readUnpaged(func() ([]*sdk.Comment, *sdk.Response, error) {
 		return g.api(ctx).ListIssueComments(g.owner, g.name, numberOf(id), sdk.ListIssueCommentOptions{ListOptions: unpaged})
 	})
 	if err != nil {
@@ -57,7 +57,7 @@ func (g *Gitea) comments(ctx context.Context, id string) ([]tracker.Comment, err
 	for _, c := range listed {
 		comments = append(comments, toComment(c))
 	}
-	return comments, g.disownMigrated(ctx, comments)
+	return comments, g.clearMigratedAuthors(ctx, comments)
 }
 
 func toComment(c *sdk.Comment) tracker.Comment {
@@ -90,7 +90,8 @@ func (g *Gitea) Create(ctx context.Context, draft tracker.Draft) (tracker.Ticket
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
-	issue, err := checked(g.api(ctx).CreateIssue(g.owner, g.name, sdk.CreateIssueOption{Title: draft.Title, Body: draft.Description, Labels: labels}))
+	options := sdk.CreateIssueOption{Title: draft.Title, Body: draft.Description, Labels: labels}
+	issue, err := checked(g.api(ctx).CreateIssue(g.owner, g.name, options))
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
@@ -100,11 +101,11 @@ func (g *Gitea) Create(ctx context.Context, draft tracker.Draft) (tracker.Ticket
 // Post implements tracker.Tracker.
 func (g *Gitea) Post(ctx context.Context, id, body string) error {
 	_, err := checked(g.api(ctx).CreateIssueComment(g.owner, g.name, numberOf(id), sdk.CreateIssueCommentOption{Body: body}))
-	return g.orAbsent(ctx, id, err)
+	return g.orNotFound(ctx, id, err)
 }
 
-// orAbsent sees through the server error that Gitea gives for the comments of a ticket that does not exist.
-func (g *Gitea) orAbsent(ctx context.Context, id string, err error) error {
+// orNotFound returns tracker.ErrNotFound in place of the server error that Gitea gives for the comments of a ticket that does not exist.
+func (g *Gitea) orNotFound(ctx context.Context, id string, err error) error {
 	if httpapi.HasStatus(err, http.StatusInternalServerError) {
 		if _, absent := checked(g.api(ctx).GetIssue(g.owner, g.name, numberOf(id))); errors.Is(absent, tracker.ErrNotFound) {
 			return absent
