@@ -28,7 +28,7 @@ func (u *user) account() tracker.Account {
 
 // Self implements tracker.People.
 func (g *GitLab) Self(ctx context.Context) (tracker.Account, error) {
-	self, err := checked(g.api.Users.CurrentUser(with(ctx)))
+	self, err := checked(g.api.Users.CurrentUser(sdk.WithContext(ctx)))
 	if err != nil {
 		return tracker.Account{}, err
 	}
@@ -52,9 +52,10 @@ type member struct {
 // asking for one member gives the same 404 for a stranger as for a project that the token cannot see.
 func (g *GitLab) CanWrite(ctx context.Context, who tracker.Account) (bool, error) {
 	id := numberOf(who.ID)
-	members, err := all(func(page sdk.ListOptions) (members []member, _ *sdk.Response, _ error) {
+	members, err := allPages(func(page sdk.ListOptions) (members []member, _ *sdk.Response, _ error) {
 		options := &sdk.ListProjectMembersOptions{ListOptions: page, UserIDs: &[]int{id}}
-		req, err := g.api.NewRequest(http.MethodGet, "projects/"+sdk.PathEscape(g.project)+"/members/all", options, []sdk.RequestOptionFunc{with(ctx)})
+		path := "projects/" + sdk.PathEscape(g.project) + "/members/all"
+		req, err := g.api.NewRequest(http.MethodGet, path, options, []sdk.RequestOptionFunc{sdk.WithContext(ctx)})
 		if err != nil {
 			return nil, nil, err
 		}

@@ -38,19 +38,30 @@ func (g *GitLab) Checks(ctx context.Context, commit string) ([]tracker.Check, er
 	for _, s := range statuses {
 		if !named[s.Name] {
 			named[s.Name] = true
-			checks = append(checks, tracker.Check{Name: s.Name, State: stateOf(s.Status, s.AllowFailure), URL: g.jobPage(s), Summary: s.Description, Job: strconv.Itoa(s.ID)})
+			checks = append(checks, tracker.Check{
+				Name:    s.Name,
+				State:   stateOf(s.Status, s.AllowFailure),
+				URL:     g.jobPage(s),
+				Summary: s.Description,
+				Job:     strconv.Itoa(s.ID),
+			})
 		}
 	}
 	// A pipeline whose definition is broken has no job to fail.
 	if pipeline != nil && pipeline.YamlErrors != "" {
-		checks = append(checks, tracker.Check{Name: "pipeline", State: tracker.CheckFailed, URL: pipeline.WebURL, Summary: pipeline.YamlErrors})
+		checks = append(checks, tracker.Check{
+			Name:    "pipeline",
+			State:   tracker.CheckFailed,
+			URL:     pipeline.WebURL,
+			Summary: pipeline.YamlErrors,
+		})
 	}
 	return checks, nil
 }
 
 func (g *GitLab) statuses(ctx context.Context, commit string) ([]*sdk.CommitStatus, error) {
-	return all(func(page sdk.ListOptions) ([]*sdk.CommitStatus, *sdk.Response, error) {
-		return g.api.Commits.GetCommitStatuses(g.project, commit, &sdk.GetCommitStatusesOptions{ListOptions: page}, with(ctx))
+	return allPages(func(page sdk.ListOptions) ([]*sdk.CommitStatus, *sdk.Response, error) {
+		return g.api.Commits.GetCommitStatuses(g.project, commit, &sdk.GetCommitStatusesOptions{ListOptions: page}, sdk.WithContext(ctx))
 	})
 }
 
@@ -64,7 +75,7 @@ func (g *GitLab) jobPage(status *sdk.CommitStatus) string {
 // headPipeline finds the pipeline of the merge request that a commit heads, if there is one.
 // It may run on a trial merge of the commit, and just after a push it is still the former head's.
 func (g *GitLab) headPipeline(ctx context.Context, commit string) (*sdk.Pipeline, error) {
-	requests, err := checked(g.api.Commits.ListMergeRequestsByCommit(g.project, commit, with(ctx)))
+	requests, err := checked(g.api.Commits.ListMergeRequestsByCommit(g.project, commit, sdk.WithContext(ctx)))
 	i := slices.IndexFunc(requests, func(r *sdk.MergeRequest) bool { return r.State == "opened" && r.SHA == commit })
 	if err != nil || i < 0 {
 		return nil, err
@@ -77,7 +88,7 @@ func (g *GitLab) headPipeline(ctx context.Context, commit string) (*sdk.Pipeline
 	if pipeline.SHA == commit {
 		return pipeline, nil
 	}
-	tested, err := checked(g.api.Commits.GetCommit(g.project, pipeline.SHA, nil, with(ctx)))
+	tested, err := checked(g.api.Commits.GetCommit(g.project, pipeline.SHA, nil, sdk.WithContext(ctx)))
 	if err != nil || len(tested.ParentIDs) != 2 || tested.ParentIDs[1] != commit {
 		return nil, err
 	}
@@ -99,7 +110,7 @@ var logMarkup = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|section_(?:start|end)
 
 // CheckLog implements tracker.Reviews.
 func (g *GitLab) CheckLog(ctx context.Context, check tracker.Check) (string, error) {
-	trace, err := checked(g.api.Jobs.GetTraceFile(g.project, numberOf(check.Job), with(ctx)))
+	trace, err := checked(g.api.Jobs.GetTraceFile(g.project, numberOf(check.Job), sdk.WithContext(ctx)))
 	if err != nil {
 		return "", err
 	}
@@ -110,6 +121,7 @@ func (g *GitLab) CheckLog(ctx context.Context, check tracker.Check) (string, err
 	var log strings.Builder
 	for line := range strings.Lines(logMarkup.ReplaceAllString(string(raw), "")) {
 		line = strings.TrimRight(line, "\r\n")
+		// A terminal shows only what follows the last carriage return, as in a progress bar.
 		log.WriteString(line[strings.LastIndexByte(line, '\r')+1:] + "\n")
 	}
 	return log.String(), err

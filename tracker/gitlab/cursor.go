@@ -1,6 +1,7 @@
 package gitlab
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -10,28 +11,30 @@ import (
 	"time"
 )
 
-// overlap is how far each look goes back. For a minute after updated_at moves, no note moves
+// overlap is how far each poll goes back. For a minute after updated_at moves, no note moves
 // it again. The second minute covers slow queries, slow commits and lagging replicas.
 const overlap = 2 * time.Minute
 
-// look is what one poll saw. As JSON, it is the cursor.
-type look struct {
+// snapshot is what one poll saw. As JSON, it is the cursor.
+type snapshot struct {
 	Label string `json:",omitempty"`
 	At    time.Time
 	// Seen holds digests of what lies in the overlap, so that each change is reported once.
 	Seen map[string]uint64
-	// Notes is a packed tally, and Swept the last issue that was checked against it.
+	// Notes holds the packed noteCounts.
 	Notes []byte `json:",omitempty"`
-	Swept int    `json:",omitempty"`
+	// Swept is the last issue whose count was checked.
+	Swept int `json:",omitempty"`
 }
 
-func parseLook(cursor string) (look, bool) {
-	var last look
-	return last, json.Unmarshal([]byte(cursor), &last) == nil && !last.At.IsZero()
+func parseCursor(cursor string) (snapshot, bool) {
+	var last snapshot
+	err := json.Unmarshal([]byte(cursor), &last)
+	return last, err == nil && !last.At.IsZero()
 }
 
-func (l look) cursor() string {
-	text, _ := json.Marshal(l) // It holds nothing that JSON refuses.
+func (s snapshot) cursor() string {
+	text, _ := json.Marshal(s) // It holds nothing that JSON refuses.
 	return string(text)
 }
 
@@ -41,39 +44,42 @@ func digest[T any](value T) uint64 {
 	return sum.Sum64()
 }
 
-// tally holds each known issue's number of notes, since nothing else shows a deletion.
-type tally map[int]int
+// noteCounts holds each known issue's number of notes, since nothing else shows a deletion.
+type noteCounts map[int]int
 
 // unread is the count of an issue that is to be read again.
 const unread = -1
 
-// pack takes about two bytes for an issue.
-func (t tally) pack() (packed []byte) {
+// pack writes two varints for each issue: how far its number is from the one before, and its count. That takes about two bytes.
+func (c noteCounts) pack() (packed []byte) {
 	last := 0
-	for _, iid := range slices.Sorted(maps.Keys(t)) {
-		packed = binary.AppendVarint(binary.AppendVarint(packed, int64(iid-last)), int64(t[iid]))
+	for _, iid := range slices.Sorted(maps.Keys(c)) {
+		packed = binary.AppendVarint(packed, int64(iid-last))
+		packed = binary.AppendVarint(packed, int64(c[iid]))
 		last = iid
 	}
 	return packed
 }
 
-func unpack(packed []byte) (tally, error) {
-	t, iid := tally{}, 0
-	for len(packed) > 0 {
-		gap, n := binary.Varint(packed)
-		count, m := binary.Varint(packed[max(n, 0):])
-		if n <= 0 || m <= 0 {
-			return nil, errors.New("the tally is damaged")
+func unpack(packed []byte) (noteCounts, error) {
+	counts := noteCounts{}
+	reader := bytes.NewReader(packed)
+	iid := 0
+	for reader.Len() > 0 {
+		gap, gapErr := binary.ReadVarint(reader)
+		count, countErr := binary.ReadVarint(reader)
+		if gapErr != nil || countErr != nil {
+			return nil, errors.New("the counts of notes are damaged")
 		}
 		iid += int(gap)
-		t[iid], packed = int(count), packed[n+m:]
+		counts[iid] = int(count)
 	}
-	return t, nil
+	return counts, nil
 }
 
 // after returns a page of the issues that follow iid, and starts again at the end.
-func (t tally) after(iid int) []int {
-	iids := slices.Sorted(maps.Keys(t))
+func (c noteCounts) after(iid int) []int {
+	iids := slices.Sorted(maps.Keys(c))
 	start, _ := slices.BinarySearch(iids, iid+1)
 	return slices.Concat(iids[start:], iids[:start])[:min(len(iids), pageSize)]
 }

@@ -12,8 +12,10 @@ import (
 // Lists keep their default order, by creation, so that nothing moves between pages while they are read.
 const (
 	// Half pages stay well inside the limits of 250 on complexity and of 30 seconds on a query.
-	issuesQuery = `query($project: ID!, $after: String, $since: Time, $label: [String], $not: NegatedIssueFilterInput, $iids: [String!]) { project(fullPath: $project) {
-		found: issues(first: 50, after: $after, updatedAfter: $since, labelName: $label, not: $not, iids: $iids) { nodes { ` + issueFields + ` } ` + nextPage + ` } } }`
+	issuesQuery = `query(` + issuesParams + `) { project(fullPath: $project) {
+		found: issues(first: 50, after: $after, updatedAfter: $since, labelName: $label, not: $not, iids: $iids) {
+			nodes { ` + issueFields + ` } ` + nextPage + ` } } }`
+	issuesParams = `$project: ID!, $after: String, $since: Time, $label: [String], $not: NegatedIssueFilterInput, $iids: [String!]`
 
 	countsQuery = `query($project: ID!, $after: String, $iids: [String!]) { project(fullPath: $project) {
 		found: issues(first: 100, after: $after, iids: $iids) { nodes { iid userNotesCount } ` + nextPage + ` } } }`
@@ -23,95 +25,95 @@ const (
 			nodes { iid state updatedAt diffHeadSha userNotesCount notes(last: 100) { nodes { id body resolved } } } ` + nextPage + ` } } }`
 )
 
-// step is one call of Changes.
-type step struct {
-	*reader
+// poll is one call of Changes.
+type poll struct {
+	reader  *reader
 	changes tracker.Changes
-	last    look
+	last    snapshot
 	seen    map[string]uint64
-	notes   tally
-	// read holds the issues that this step has read.
+	notes   noteCounts
+	// read holds the issues that this poll has read.
 	read map[string]bool
 }
 
 // Changes implements tracker.Tracker, in two requests when nothing has changed.
 func (g *GitLab) Changes(ctx context.Context, label, cursor string) (tracker.Changes, error) {
-	last, warm := parseLook(cursor)
+	last, warm := parseCursor(cursor)
 	notes, err := unpack(last.Notes)
 	if !warm || err != nil || last.Label != label {
 		return g.coldChanges(ctx, label)
 	}
-	s := g.step(last, notes)
-	if err := s.list(ctx, httpapi.Variables{"since": last.At.Add(-overlap)}); err != nil {
+	p := g.newPoll(last, notes)
+	if err := p.list(ctx, httpapi.Variables{"since": last.At.Add(-overlap)}); err != nil {
 		return tracker.Changes{}, err
 	}
-	if s.began.Before(last.At.Add(-overlap / 2)) {
+	if p.reader.began.Before(last.At.Add(-overlap / 2)) {
 		return g.coldChanges(ctx, label) // The server's clock was set back.
 	}
-	if err := s.sweep(ctx); err != nil {
+	if err := p.findDeletions(ctx); err != nil {
 		return tracker.Changes{}, err
 	}
-	return s.finish(), nil
+	return p.finish(), nil
 }
 
-func (g *GitLab) step(last look, notes tally) *step {
-	return &step{reader: g.reader(), last: last, notes: notes, seen: map[string]uint64{}, read: map[string]bool{}}
+func (g *GitLab) newPoll(last snapshot, notes noteCounts) *poll {
+	return &poll{reader: g.newReader(), last: last, notes: notes, seen: map[string]uint64{}, read: map[string]bool{}}
 }
 
 func (g *GitLab) coldChanges(ctx context.Context, label string) (tracker.Changes, error) {
-	s := g.step(look{Label: label}, tally{})
-	s.changes.Cold = true
+	p := g.newPoll(snapshot{Label: label}, noteCounts{})
+	p.changes.Cold = true
 	// A query for nothing tells the server's time before anything is read.
-	if _, err := query[issue](ctx, s.reader, issueQuery, httpapi.Variables{"iid": "0"}); err != nil {
+	if _, err := query[issue](ctx, p.reader, issueQuery, httpapi.Variables{"iid": "0"}); err != nil {
 		return tracker.Changes{}, err
 	}
 	spellings, err := g.spellings(ctx, label)
 	if err != nil {
 		return tracker.Changes{}, err
 	}
-	recent := httpapi.Variables{"since": s.began.Add(-tracker.Recent)}
+	recent := httpapi.Variables{"since": p.reader.began.Add(-tracker.Recent)}
 	for _, spelling := range spellings {
-		if err := s.list(ctx, httpapi.Variables{"label": []string{spelling}}); err != nil {
+		if err := p.list(ctx, httpapi.Variables{"label": []string{spelling}}); err != nil {
 			return tracker.Changes{}, err
 		}
 		recent["not"] = httpapi.Variables{"labelName": []string{spelling}}
 	}
-	if err := s.list(ctx, recent); err != nil {
+	if err := p.list(ctx, recent); err != nil {
 		return tracker.Changes{}, err
 	}
-	return s.finish(), nil
+	return p.finish(), nil
 }
 
-// list reads the issues that match, and keeps those that differ from the last look.
-func (s *step) list(ctx context.Context, filter httpapi.Variables) error {
-	return each(ctx, s.reader, issuesQuery, filter, func(found issue) {
-		if s.read[found.IID] {
+// list reads the issues that match, and keeps those that differ from the last poll.
+func (p *poll) list(ctx context.Context, filter httpapi.Variables) error {
+	return eachNode(ctx, p.reader, issuesQuery, filter, func(found issue) {
+		if p.read[found.IID] {
 			return
 		}
-		s.read[found.IID] = true
-		ticket, err := s.ticket(ctx, found)
+		p.read[found.IID] = true
+		ticket, err := p.reader.ticket(ctx, found)
 		if err != nil {
-			s.notes[numberOf(found.IID)] = unread
-			s.changes.Fail(found.IID, err)
+			p.notes[numberOf(found.IID)] = unread
+			p.changes.Fail(found.IID, err)
 			return
 		}
-		s.notes[numberOf(found.IID)] = found.UserNotesCount
+		p.notes[numberOf(found.IID)] = found.UserNotesCount
 		sum := digest(ticket)
-		if sum != s.last.Seen[found.IID] {
-			s.changes.Tickets = append(s.changes.Tickets, ticket)
+		if sum != p.last.Seen[found.IID] {
+			p.changes.Tickets = append(p.changes.Tickets, ticket)
 		}
-		if !found.UpdatedAt.Before(s.began.Add(-overlap - time.Second)) {
-			s.seen[found.IID] = sum
+		if !found.UpdatedAt.Before(p.reader.began.Add(-overlap - time.Second)) {
+			p.seen[found.IID] = sum
 		}
 	})
 }
 
-// sweep checks the next page of known issues for what moves no timestamp: a deleted note, or a deleted issue.
-func (s *step) sweep(ctx context.Context) error {
+// findDeletions checks the next page of known issues for what moves no timestamp: a deleted note, or a deleted issue.
+func (p *poll) findDeletions(ctx context.Context) error {
 	var iids, changed []string
-	for _, iid := range s.notes.after(s.last.Swept) {
-		s.last.Swept = iid
-		if !s.read[strconv.Itoa(iid)] {
+	for _, iid := range p.notes.after(p.last.Swept) {
+		p.last.Swept = iid
+		if !p.read[strconv.Itoa(iid)] {
 			iids = append(iids, strconv.Itoa(iid))
 		}
 	}
@@ -119,26 +121,28 @@ func (s *step) sweep(ctx context.Context) error {
 		return nil
 	}
 	counts := map[string]int{}
-	if err := each(ctx, s.reader, countsQuery, httpapi.Variables{"iids": iids}, func(found issue) { counts[found.IID] = found.UserNotesCount }); err != nil {
+	noteCount := func(found issue) { counts[found.IID] = found.UserNotesCount }
+	if err := eachNode(ctx, p.reader, countsQuery, httpapi.Variables{"iids": iids}, noteCount); err != nil {
 		return err
 	}
 	for _, iid := range iids {
 		if count, exists := counts[iid]; !exists {
-			delete(s.notes, numberOf(iid))
-			s.changes.Gone = append(s.changes.Gone, iid)
-		} else if count != s.notes[numberOf(iid)] {
+			delete(p.notes, numberOf(iid))
+			p.changes.Gone = append(p.changes.Gone, iid)
+		} else if count != p.notes[numberOf(iid)] {
 			changed = append(changed, iid)
 		}
 	}
 	if len(changed) == 0 {
 		return nil
 	}
-	return s.list(ctx, httpapi.Variables{"iids": changed})
+	return p.list(ctx, httpapi.Variables{"iids": changed})
 }
 
-func (s *step) finish() tracker.Changes {
-	s.changes.Cursor = look{Label: s.last.Label, At: s.began, Seen: s.seen, Notes: s.notes.pack(), Swept: s.last.Swept}.cursor()
-	return s.changes
+func (p *poll) finish() tracker.Changes {
+	next := snapshot{Label: p.last.Label, At: p.reader.began, Seen: p.seen, Notes: p.notes.pack(), Swept: p.last.Swept}
+	p.changes.Cursor = next.cursor()
+	return p.changes
 }
 
 // pullOutline changes with whatever happens to a merge request, also while updated_at stands still.
@@ -150,14 +154,15 @@ type pullOutline struct {
 
 // PullChanges implements tracker.Host, in one request when nothing has changed.
 func (g *GitLab) PullChanges(ctx context.Context, cursor string) (tracker.PullChanges, error) {
-	last, warm := parseLook(cursor)
+	last, warm := parseCursor(cursor)
 	if !warm {
 		// This clock only bounds what is noted as seen. If it is wrong, some are reported twice.
-		last = look{At: time.Now()}
+		last = snapshot{At: time.Now()}
 	}
 	var changes tracker.PullChanges
-	r, seen := g.reader(), map[string]uint64{}
-	err := each(ctx, r, pullsQuery, httpapi.Variables{"since": last.At.Add(-overlap)}, func(found pullOutline) {
+	r := g.newReader()
+	seen := map[string]uint64{}
+	err := eachNode(ctx, r, pullsQuery, httpapi.Variables{"since": last.At.Add(-overlap)}, func(found pullOutline) {
 		seen[found.IID] = digest(found)
 		if seen[found.IID] != last.Seen[found.IID] {
 			changes.IDs = append(changes.IDs, found.IID)
@@ -167,6 +172,6 @@ func (g *GitLab) PullChanges(ctx context.Context, cursor string) (tracker.PullCh
 		return tracker.PullChanges{}, err
 	}
 	changes.All = !warm || r.began.Before(last.At.Add(-overlap/2))
-	changes.Cursor = look{At: r.began, Seen: seen}.cursor()
+	changes.Cursor = snapshot{At: r.began, Seen: seen}.cursor()
 	return changes, nil
 }

@@ -1,10 +1,15 @@
 // Package gitlab is the Tracker and Host for gitlab.com and self-managed GitLab.
 // Threads are read through GraphQL, which alone nests notes and tells edits. The rest is REST.
+//
+// gitlab.go sets up the client, and graphql.go runs queries. Tickets are in
+// tickets.go, labels.go and setup.go, and their comments, which GitLab calls
+// notes, in notes.go. The change feeds are in feed.go and cursor.go, and hook.go
+// reads webhooks. Merge requests are in pulls.go, reviews.go and checks.go.
+// accounts.go tells who is who, and text.go converts to and from GitLab's Markdown.
 package gitlab
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -52,7 +57,9 @@ func New(service config.Service, quotas *httpapi.Quotas) (*GitLab, error) {
 	}
 	url := strings.TrimSuffix(strings.TrimRight(cmp.Or(service.URL, DefaultURL), "/"), "/api/v4")
 	client, err := httpapi.NewClient(httpapi.Options{
-		URL: url, CAFile: service.CAFile, Quota: quotas.Of(service),
+		URL:       url,
+		CAFile:    service.CAFile,
+		Quota:     quotas.Of(service),
 		Authorize: httpapi.Header("Authorization", "Bearer "+token),
 		Writes:    []httpapi.Rate{{Count: 60, Per: time.Minute}},
 	})
@@ -60,18 +67,22 @@ func New(service config.Service, quotas *httpapi.Quotas) (*GitLab, error) {
 		return nil, err
 	}
 	// The library's own retries would repeat a write. The client logs in, retries and paces instead.
-	api, err := sdk.NewOAuthClient("", sdk.WithBaseURL(url), sdk.WithHTTPClient(client), sdk.WithoutRetries(), sdk.WithCustomLimiter(rate.NewLimiter(rate.Inf, 0)))
+	api, err := sdk.NewOAuthClient(
+		"",
+		sdk.WithBaseURL(url),
+		sdk.WithHTTPClient(client),
+		sdk.WithoutRetries(),
+		sdk.WithCustomLimiter(rate.NewLimiter(rate.Inf, 0)),
+	)
 	return &GitLab{url: url, project: service.Project, token: token, public: service.Public, http: client, api: api}, err
 }
 
 func (g *GitLab) page() string { return g.url + "/" + g.project }
 
-// unreachable is no tracker.ErrNotFound, which would pass for a deleted ticket.
+// unreachable is the error for a project that cannot be read. It is not a tracker.ErrNotFound, which would pass for a deleted ticket.
 func (g *GitLab) unreachable() error {
 	return fmt.Errorf("%s does not exist, has that feature switched off, or is hidden from this token", g.page())
 }
-
-func with(ctx context.Context) sdk.RequestOptionFunc { return sdk.WithContext(ctx) }
 
 // checked turns the results of a library call into a value and an error that names the request.
 func checked[T any](value T, resp *sdk.Response, err error) (T, error) {
@@ -84,18 +95,19 @@ func checked[T any](value T, resp *sdk.Response, err error) (T, error) {
 	return value, httpapi.Explain(resp.Response, err)
 }
 
-func failure[T any](value T, resp *sdk.Response, err error) error {
+// errorOf is checked for a call whose value is of no interest.
+func errorOf[T any](value T, resp *sdk.Response, err error) error {
 	_, err = checked(value, resp, err)
 	return err
 }
 
-// all follows X-Next-Page, since pages can be short and totals vanish from long lists.
-func all[T any](list func(sdk.ListOptions) ([]T, *sdk.Response, error)) ([]T, error) {
+// allPages reads a list to its end. It follows X-Next-Page, since pages can be short and totals vanish from long lists.
+func allPages[T any](list func(sdk.ListOptions) ([]T, *sdk.Response, error)) ([]T, error) {
 	var items []T
 	for page := 1; ; page++ {
 		more, resp, err := list(sdk.ListOptions{Page: page, PerPage: pageSize})
 		if err != nil {
-			return nil, failure(more, resp, err)
+			return nil, errorOf(more, resp, err)
 		}
 		items = append(items, more...)
 		if resp.NextPage == 0 {
@@ -104,7 +116,7 @@ func all[T any](list func(sdk.ListOptions) ([]T, *sdk.Response, error)) ([]T, er
 	}
 }
 
-// numberOf gives 0, which GitLab never finds, for anything but a number.
+// numberOf parses an id. For anything but a number it gives 0, which GitLab never finds.
 func numberOf(id string) int {
 	number, _ := strconv.Atoi(id)
 	return number

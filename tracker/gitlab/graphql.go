@@ -11,16 +11,16 @@ import (
 
 // reader runs the queries of one read, one after another.
 type reader struct {
-	*GitLab
+	gitlab *GitLab
 	// began is the server's clock at the first reply.
 	began time.Time
 }
 
-func (g *GitLab) reader() *reader { return &reader{GitLab: g} }
+func (g *GitLab) newReader() *reader { return &reader{gitlab: g} }
 
 // RoundTrip notes the server's clock, which GraphQL does not tell.
 func (r *reader) RoundTrip(req *http.Request) (*http.Response, error) {
-	resp, err := r.http.Transport.RoundTrip(req)
+	resp, err := r.gitlab.http.Transport.RoundTrip(req)
 	if err != nil || resp.StatusCode != http.StatusOK || !r.began.IsZero() {
 		return resp, err
 	}
@@ -34,13 +34,14 @@ func (r *reader) RoundTrip(req *http.Request) (*http.Response, error) {
 // query asks about the project, and returns the field that the query calls "found", or nil if that is null.
 func query[T any](ctx context.Context, r *reader, text string, variables httpapi.Variables) (*T, error) {
 	var reply struct{ Project *struct{ Found *T } }
-	variables["project"] = r.project
-	endpoint := httpapi.GraphQL{Client: &http.Client{Transport: r, CheckRedirect: r.http.CheckRedirect}, URL: r.url + "/api/graphql"}
+	variables["project"] = r.gitlab.project
+	client := &http.Client{Transport: r, CheckRedirect: r.gitlab.http.CheckRedirect}
+	endpoint := httpapi.GraphQL{Client: client, URL: r.gitlab.url + "/api/graphql"}
 	if err := endpoint.Query(ctx, text, variables, &reply); err != nil {
 		return nil, err
 	}
 	if reply.Project == nil {
-		return nil, r.unreachable()
+		return nil, r.gitlab.unreachable()
 	}
 	return reply.Project.Found, nil
 }
@@ -54,27 +55,27 @@ type connection[T any] struct {
 	}
 }
 
-// each visits a whole list of the project. The query takes $after.
-func each[T any](ctx context.Context, r *reader, text string, variables httpapi.Variables, visit func(T)) error {
+// eachNode visits a whole list of the project. The query takes $after.
+func eachNode[T any](ctx context.Context, r *reader, text string, variables httpapi.Variables, visit func(T)) error {
 	for {
 		page, err := query[connection[T]](ctx, r, text, variables)
 		if err != nil {
 			return err
 		}
 		if page == nil {
-			return r.unreachable()
+			return r.gitlab.unreachable()
 		}
 		for _, node := range page.Nodes {
 			visit(node)
 		}
-		if more, err := page.turn(variables); !more {
+		if more, err := page.advance(variables); !more {
 			return err
 		}
 	}
 }
 
-// turn points the variables at the next page, if there is one.
-func (c connection[T]) turn(variables httpapi.Variables) (more bool, err error) {
+// advance points the variables at the next page, if there is one.
+func (c connection[T]) advance(variables httpapi.Variables) (more bool, err error) {
 	if !c.PageInfo.HasNextPage {
 		return false, nil
 	}

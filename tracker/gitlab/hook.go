@@ -74,5 +74,6 @@ func isSigned(header http.Header, body []byte, secret string) bool {
 	mac := hmac.New(sha256.New, key)
 	fmt.Fprintf(mac, "%s.%s.%s", header.Get("Webhook-Id"), header.Get("Webhook-Timestamp"), body)
 	want := "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
-	return slices.ContainsFunc(strings.Fields(header.Get("Webhook-Signature")), func(given string) bool { return hmac.Equal([]byte(given), []byte(want)) })
+	matches := func(given string) bool { return hmac.Equal([]byte(given), []byte(want)) }
+	return slices.ContainsFunc(strings.Fields(header.Get("Webhook-Signature")), matches)
 }

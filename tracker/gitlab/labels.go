@@ -14,10 +14,11 @@ import (
 	"threadsmith/tracker/internal/httpapi"
 )
 
-// spellings lists the labels of the project and its groups that differ from name only in case, which GitLab heeds.
+// spellings lists the labels of the project and its groups that equal name but for case. To GitLab, those are different labels.
 func (g *GitLab) spellings(ctx context.Context, name string) ([]string, error) {
-	labels, err := all(func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
-		return g.api.Labels.ListLabels(g.project, &sdk.ListLabelsOptions{ListOptions: page, Search: &name, IncludeAncestorGroups: new(true)}, with(ctx))
+	labels, err := allPages(func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
+		options := &sdk.ListLabelsOptions{ListOptions: page, Search: &name, IncludeAncestorGroups: new(true)}
+		return g.api.Labels.ListLabels(g.project, options, sdk.WithContext(ctx))
 	})
 	if errors.Is(err, tracker.ErrNotFound) {
 		return nil, g.unreachable()
@@ -40,13 +41,17 @@ func (g *GitLab) ensureLabels(ctx context.Context, names []string) (*sdk.LabelOp
 		}
 		known, err := g.spellings(ctx, name)
 		if err == nil && len(known) == 0 {
-			err = failure(g.api.Labels.CreateLabel(g.project, &sdk.CreateLabelOptions{Name: &name, Color: new(tracker.LabelColor)}, with(ctx)))
+			options := &sdk.CreateLabelOptions{Name: &name, Color: new(tracker.LabelColor)}
+			err = errorOf(g.api.Labels.CreateLabel(g.project, options, sdk.WithContext(ctx)))
 		}
 		// Another worker may have made it meanwhile.
 		if err != nil && !httpapi.HasStatus(err, http.StatusConflict) && !httpapi.HasStatus(err, http.StatusBadRequest) {
 			return nil, err
 		}
-		labels = append(labels, append(known, name)[0])
+		if len(known) > 0 {
+			name = known[0]
+		}
+		labels = append(labels, name)
 	}
 	return orNil(labels), nil
 }
@@ -61,12 +66,12 @@ func orNil(labels sdk.LabelOptions) *sdk.LabelOptions {
 
 // Relabel implements tracker.Tracker.
 func (g *GitLab) Relabel(ctx context.Context, id string, add, remove []string) error {
-	before, err := checked(g.api.Issues.GetIssue(g.project, numberOf(id), with(ctx)))
+	before, err := checked(g.api.Issues.GetIssue(g.project, numberOf(id), sdk.WithContext(ctx)))
 	if err != nil {
 		return err
 	}
 	add = slices.DeleteFunc(slices.Clone(add), tracker.Draft{Labels: before.Labels}.HasLabel)
-	remove = slices.DeleteFunc(before.Labels, func(label string) bool { return !tracker.Draft{Labels: remove}.HasLabel(label) })
+	remove = slices.DeleteFunc(before.Labels, func(label string) bool { return !tracker.ContainsFold(remove, label) })
 	if len(add)+len(remove) == 0 {
 		return nil
 	}
@@ -74,14 +79,15 @@ func (g *GitLab) Relabel(ctx context.Context, id string, add, remove []string) e
 	if err != nil {
 		return err
 	}
-	after, err := checked(g.api.Issues.UpdateIssue(g.project, numberOf(id), &sdk.UpdateIssueOptions{AddLabels: added, RemoveLabels: orNil(remove)}, with(ctx)))
+	options := &sdk.UpdateIssueOptions{AddLabels: added, RemoveLabels: orNil(remove)}
+	after, err := checked(g.api.Issues.UpdateIssue(g.project, numberOf(id), options, sdk.WithContext(ctx)))
 	if err != nil {
 		return err
 	}
 	return checkLabels(after, add, remove)
 }
 
-// checkLabels is needed because GitLab drops, without an error, the labels that an account may not set.
+// checkLabels confirms a change of labels. GitLab drops, without an error, those that an account may not set.
 func checkLabels(after *sdk.Issue, added, removed []string) error {
 	has := tracker.Draft{Labels: after.Labels}.HasLabel
 	if slices.ContainsFunc(removed, has) || slices.ContainsFunc(added, func(name string) bool { return !has(name) }) {

@@ -40,7 +40,13 @@ func localID(global string) string { return path.Base(global) }
 
 func (n note) comment(page string) tracker.Comment {
 	id := localID(n.ID)
-	comment := tracker.Comment{ID: id, URL: page + "#note_" + id, Author: n.Author.account(), Body: fromGitLab(n.Body), Created: n.CreatedAt}
+	comment := tracker.Comment{
+		ID:      id,
+		URL:     page + "#note_" + id,
+		Author:  n.Author.account(),
+		Body:    fromGitLab(n.Body),
+		Created: n.CreatedAt,
+	}
 	// Until a note has an editor, lastEditedAt follows reactions, replies and resolving.
 	if n.LastEditedBy != nil {
 		comment.Edited = cmp.Or(n.LastEditedAt, n.CreatedAt)
@@ -51,24 +57,25 @@ func (n note) comment(page string) tracker.Comment {
 	return comment
 }
 
-// noted is an issue or merge request with one page of its notes.
-type noted struct {
+// withNotes is an issue or merge request with one page of its notes.
+type withNotes struct {
 	WebURL string
 	Notes  connection[note]
 }
 
-// finishNotes reads the pages after the first, and returns all notes, oldest first.
-func (r *reader) finishNotes(ctx context.Context, text, id string, page connection[note]) ([]note, error) {
-	notes, variables := page.Nodes, httpapi.Variables{"iid": id}
+// allNotes reads the pages after the first, and returns all notes, oldest first.
+func (r *reader) allNotes(ctx context.Context, text, id string, page connection[note]) ([]note, error) {
+	notes := page.Nodes
+	variables := httpapi.Variables{"iid": id}
 	for {
-		more, err := page.turn(variables)
+		more, err := page.advance(variables)
 		if err != nil {
 			return nil, err
 		}
 		if !more {
 			break
 		}
-		next, err := query[noted](ctx, r, text, variables)
+		next, err := query[withNotes](ctx, r, text, variables)
 		if err != nil {
 			return nil, err
 		}

@@ -18,7 +18,8 @@ import (
 func openPull(t *testing.T, p *gitlabtest.Project) tracker.Pull {
 	t.Helper()
 	trackertest.Push(t, p.Remote(), trackertest.DefaultBranch, "cart", trackertest.Files{"cart.txt": "one\n"})
-	pull, err := p.Host().OpenPull(t.Context(), tracker.Proposal{Title: strings.Repeat("Длинно ", 50), Branch: "cart", Base: trackertest.DefaultBranch})
+	proposal := tracker.Proposal{Title: strings.Repeat("Длинно ", 50), Branch: "cart", Base: trackertest.DefaultBranch}
+	pull, err := p.Host().OpenPull(t.Context(), proposal)
 	must(t, err)
 	return pull
 }
@@ -32,7 +33,8 @@ func feedback(t *testing.T, p *gitlabtest.Project, id string) tracker.Feedback {
 
 func TestAPushShowsBeforeGitLabHasCaughtUp(t *testing.T) {
 	p := fresh(t)
-	adapter, id := p.Adapter(trackertest.Bridge), openPull(t, p).ID
+	adapter := p.Adapter(trackertest.Bridge)
+	id := openPull(t, p).ID
 	catchUp := p.Lag()
 	p.Advance(30 * time.Second)
 	pushed := p.Now().Truncate(time.Second)
@@ -42,7 +44,12 @@ func TestAPushShowsBeforeGitLabHasCaughtUp(t *testing.T) {
 		if err != nil || pull.Head != head || p.Repo.Git("rev-parse", pull.HeadRef) != head || pull.Updated.Before(pushed) {
 			t.Errorf("after %s was pushed at %v: %+v, %v", head, pushed, pull, err)
 		}
-		must(t, adapter.PostReview(t.Context(), id, tracker.Review{Commit: head, Body: "Hold", Remarks: []tracker.Remark{{Path: "cart.txt", Line: 9, Body: "Off the diff"}}}))
+		review := tracker.Review{
+			Commit:  head,
+			Body:    "Hold",
+			Remarks: []tracker.Remark{{Path: "cart.txt", Line: 9, Body: "Off the diff"}},
+		}
+		must(t, adapter.PostReview(t.Context(), id, review))
 		catchUp()
 	}
 	for _, discussion := range feedback(t, p, id).Discussions[:2] {
@@ -65,7 +72,8 @@ func TestAnApprovalEndsItsAuthorsRequests(t *testing.T) {
 
 func TestChecks(t *testing.T) {
 	p := fresh(t)
-	adapter, pull := p.Adapter(trackertest.Bridge), openPull(t, p)
+	adapter := p.Adapter(trackertest.Bridge)
+	pull := openPull(t, p)
 	states := func(commit string) map[string]tracker.CheckState {
 		checks, err := adapter.Checks(t.Context(), commit)
 		must(t, err)
@@ -77,7 +85,12 @@ func TestChecks(t *testing.T) {
 	}
 	merge := p.Repo.Git("commit-tree", "-p", trackertest.DefaultBranch, "-p", pull.Head, "-m", "Trial", pull.Head+"^{tree}")
 	p.StartPipeline(pull.ID, merge, "")
-	want := map[string]tracker.CheckState{"skipped": tracker.CheckPassed, "canceled": tracker.CheckFailed, "manual": tracker.CheckPending, "created": tracker.CheckPending}
+	want := map[string]tracker.CheckState{
+		"skipped":  tracker.CheckPassed,
+		"canceled": tracker.CheckFailed,
+		"manual":   tracker.CheckPending,
+		"created":  tracker.CheckPending,
+	}
 	for status := range want {
 		p.ReportJob(merge, status, status, false, "")
 	}
@@ -98,12 +111,18 @@ func TestChecks(t *testing.T) {
 }
 
 func TestSignedHooks(t *testing.T) {
-	adapter, key := fresh(t).Adapter(trackertest.Bridge), []byte("thirty-two bytes of made-up key.")
+	adapter := fresh(t).Adapter(trackertest.Bridge)
+	key := []byte("thirty-two bytes of made-up key.")
 	secret := "whsec_" + base64.StdEncoding.EncodeToString(key)
-	const body = `{"object_kind": "pipeline", "project": {"path_with_namespace": "acme/tools/shop"}, "object_attributes": {"iid": 9, "sha": "abc"}, "merge_request": {"iid": 3}}`
+	const body = `{"object_kind": "pipeline", "project": {"path_with_namespace": "acme/tools/shop"}, ` +
+		`"object_attributes": {"iid": 9, "sha": "abc"}, "merge_request": {"iid": 3}}`
 	mac := hmac.New(sha256.New, key)
 	mac.Write([]byte("id.17." + body))
-	header := http.Header{"Webhook-Id": {"id"}, "Webhook-Timestamp": {"17"}, "Webhook-Signature": {"v1,old v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))}}
+	header := http.Header{
+		"Webhook-Id":        {"id"},
+		"Webhook-Timestamp": {"17"},
+		"Webhook-Signature": {"v1,old v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))},
+	}
 
 	touched, err := adapter.Hook(header, []byte(body), secret)
 	must(t, err)

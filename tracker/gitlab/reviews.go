@@ -15,27 +15,34 @@ import (
 	"threadsmith/tracker/internal/httpapi"
 )
 
-const pullNotesQuery = `query($project: ID!, $iid: String!, $after: String) { project(fullPath: $project) { found: mergeRequest(iid: $iid) { webUrl
-	notes(first: 100, after: $after) { nodes { ` + noteFields + ` resolvable resolved discussion { id } position { newPath newLine } } ` + nextPage + ` } } } }`
+const (
+	pullNoteFields = noteFields + ` resolvable resolved discussion { id } position { newPath newLine }`
+
+	pullNotesQuery = `query($project: ID!, $iid: String!, $after: String) { project(fullPath: $project) {
+		found: mergeRequest(iid: $iid) { webUrl
+			notes(first: 100, after: $after) { nodes { ` + pullNoteFields + ` } ` + nextPage + ` } } } }`
+)
 
 // Feedback implements tracker.Reviews.
 func (g *GitLab) Feedback(ctx context.Context, id string) (tracker.Feedback, error) {
-	r, iid := g.reader(), strconv.Itoa(numberOf(id))
-	request, err := query[noted](ctx, r, pullNotesQuery, httpapi.Variables{"iid": iid})
+	r := g.newReader()
+	iid := strconv.Itoa(numberOf(id))
+	request, err := query[withNotes](ctx, r, pullNotesQuery, httpapi.Variables{"iid": iid})
 	if err != nil {
 		return tracker.Feedback{}, err
 	}
 	if request == nil {
 		return tracker.Feedback{}, fmt.Errorf("merge request %s of %s: %w", id, g.project, tracker.ErrNotFound)
 	}
-	notes, err := r.finishNotes(ctx, pullNotesQuery, iid, request.Notes)
+	notes, err := r.allNotes(ctx, pullNotesQuery, iid, request.Notes)
 	if err != nil {
 		return tracker.Feedback{}, err
 	}
-	return sortOut(notes, request.WebURL), nil
+	return toFeedback(notes, request.WebURL), nil
 }
 
-func sortOut(notes []note, page string) (feedback tracker.Feedback) {
+// toFeedback sorts a merge request's notes into discussions, requests for changes that still stand, and the rest.
+func toFeedback(notes []note, page string) (feedback tracker.Feedback) {
 	discussions := map[string]int{}
 	for _, n := range notes {
 		comment := n.comment(page)
@@ -43,16 +50,19 @@ func sortOut(notes []note, page string) (feedback tracker.Feedback) {
 		case n.System && n.Body == "requested changes":
 			requestChanges(&feedback, comment)
 		case n.System && n.Body == "approved this merge request":
-			feedback.Requests = slices.DeleteFunc(feedback.Requests, func(c tracker.Comment) bool { return c.Author.ID == comment.Author.ID })
+			byApprover := func(c tracker.Comment) bool { return c.Author.ID == comment.Author.ID }
+			feedback.Requests = slices.DeleteFunc(feedback.Requests, byApprover)
 		case n.System:
 		case n.Resolvable:
 			id := localID(n.Discussion.ID)
 			if _, known := discussions[id]; !known {
 				discussions[id] = len(feedback.Discussions)
-				feedback.Discussions = append(feedback.Discussions, tracker.Discussion{ID: id, Path: n.Position.NewPath, Line: n.Position.NewLine, Resolved: true})
+				started := tracker.Discussion{ID: id, Path: n.Position.NewPath, Line: n.Position.NewLine, Resolved: true}
+				feedback.Discussions = append(feedback.Discussions, started)
 			}
 			discussion := &feedback.Discussions[discussions[id]]
-			discussion.Comments, discussion.Resolved = append(discussion.Comments, comment), discussion.Resolved && n.Resolved
+			discussion.Comments = append(discussion.Comments, comment)
+			discussion.Resolved = discussion.Resolved && n.Resolved
 		default:
 			feedback.Conversation = append(feedback.Conversation, comment)
 		}
@@ -66,7 +76,8 @@ func requestChanges(feedback *tracker.Feedback, verdict tracker.Comment) {
 	const sameReview = 30 * time.Second
 	for i, summary := range slices.Backward(feedback.Conversation) {
 		if summary.Author.ID == verdict.Author.ID && verdict.Created.Sub(summary.Created) <= sameReview {
-			feedback.Requests, feedback.Conversation = append(feedback.Requests, summary), slices.Delete(feedback.Conversation, i, i+1)
+			feedback.Requests = append(feedback.Requests, summary)
+			feedback.Conversation = slices.Delete(feedback.Conversation, i, i+1)
 			return
 		}
 	}
@@ -86,36 +97,45 @@ func (g *GitLab) PostReview(ctx context.Context, id string, review tracker.Revie
 		reviewed = versions[i]
 	}
 	for _, remark := range review.Remarks {
-		if err := g.remark(ctx, id, reviewed, remark); err != nil {
+		if err := g.postRemark(ctx, id, reviewed, remark); err != nil {
 			return err
 		}
 	}
 	return g.Reply(ctx, id, tracker.Discussion{}, review.Body)
 }
 
-// remark names the line in its text where GitLab has no diff for the commit yet, or finds no such line in it.
-func (g *GitLab) remark(ctx context.Context, id string, diff *sdk.MergeRequestDiffVersion, remark tracker.Remark) error {
+// postRemark starts a discussion on the remark's line. Where GitLab has no diff for the commit
+// yet, or finds no such line in it, the discussion is a general one whose text names the line.
+func (g *GitLab) postRemark(ctx context.Context, id string, diff *sdk.MergeRequestDiffVersion, postRemark tracker.Remark) error {
 	start := func(body string, position *sdk.PositionOptions) error {
-		return failure(g.api.Discussions.CreateMergeRequestDiscussion(g.project, numberOf(id), &sdk.CreateMergeRequestDiscussionOptions{Body: new(toGitLab(body)), Position: position}, with(ctx)))
+		options := &sdk.CreateMergeRequestDiscussionOptions{Body: new(toGitLab(body)), Position: position}
+		return errorOf(g.api.Discussions.CreateMergeRequestDiscussion(g.project, numberOf(id), options, sdk.WithContext(ctx)))
 	}
 	if diff != nil {
-		err := start(remark.Body, &sdk.PositionOptions{
-			PositionType: new("text"), BaseSHA: &diff.BaseCommitSHA, StartSHA: &diff.StartCommitSHA, HeadSHA: &diff.HeadCommitSHA,
-			OldPath: &remark.Path, NewPath: &remark.Path, NewLine: &remark.Line,
-		})
-		if !httpapi.HasStatus(err, http.StatusBadRequest) {
+		position := &sdk.PositionOptions{
+			PositionType: new("text"),
+			BaseSHA:      &diff.BaseCommitSHA,
+			StartSHA:     &diff.StartCommitSHA,
+			HeadSHA:      &diff.HeadCommitSHA,
+			OldPath:      &postRemark.Path,
+			NewPath:      &postRemark.Path,
+			NewLine:      &postRemark.Line,
+		}
+		if err := start(postRemark.Body, position); !httpapi.HasStatus(err, http.StatusBadRequest) {
 			return err
 		}
 	}
-	place := strings.NewReplacer("`", "'", "\n", " ", "\r", " ").Replace(remark.Path)
-	return start(fmt.Sprintf("On `%s:%d`:\n\n%s", place, remark.Line, remark.Body), nil)
+	place := strings.NewReplacer("`", "'", "\n", " ", "\r", " ").Replace(postRemark.Path)
+	return start(fmt.Sprintf("On `%s:%d`:\n\n%s", place, postRemark.Line, postRemark.Body), nil)
 }
 
 // Reply implements tracker.Reviews.
 func (g *GitLab) Reply(ctx context.Context, id string, in tracker.Discussion, body string) error {
 	text := new(toGitLab(body))
 	if in.ID == "" {
-		return failure(g.api.Notes.CreateMergeRequestNote(g.project, numberOf(id), &sdk.CreateMergeRequestNoteOptions{Body: text}, with(ctx)))
+		options := &sdk.CreateMergeRequestNoteOptions{Body: text}
+		return errorOf(g.api.Notes.CreateMergeRequestNote(g.project, numberOf(id), options, sdk.WithContext(ctx)))
 	}
-	return failure(g.api.Discussions.AddMergeRequestDiscussionNote(g.project, numberOf(id), in.ID, &sdk.AddMergeRequestDiscussionNoteOptions{Body: text}, with(ctx)))
+	options := &sdk.AddMergeRequestDiscussionNoteOptions{Body: text}
+	return errorOf(g.api.Discussions.AddMergeRequestDiscussionNote(g.project, numberOf(id), in.ID, options, sdk.WithContext(ctx)))
 }

@@ -29,8 +29,9 @@ func (g *GitLab) HasLabel(ctx context.Context, name string) (bool, error) {
 
 // Knows implements tracker.Directory. It looks among the members of the project and its groups.
 func (g *GitLab) Knows(ctx context.Context, name string) (bool, error) {
-	members, err := all(func(page sdk.ListOptions) ([]*sdk.ProjectMember, *sdk.Response, error) {
-		return g.api.ProjectMembers.ListAllProjectMembers(g.project, &sdk.ListProjectMembersOptions{ListOptions: page, Query: &name}, with(ctx))
+	members, err := allPages(func(page sdk.ListOptions) ([]*sdk.ProjectMember, *sdk.Response, error) {
+		options := &sdk.ListProjectMembersOptions{ListOptions: page, Query: &name}
+		return g.api.ProjectMembers.ListAllProjectMembers(g.project, options, sdk.WithContext(ctx))
 	})
 	return slices.ContainsFunc(members, func(m *sdk.ProjectMember) bool { return strings.EqualFold(m.Username, name) }), err
 }

@@ -2,12 +2,15 @@ package gitlab
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/textfile"
 )
 
 var (
+	// quickAction matches a line such as /close, which GitLab runs as a command.
 	quickAction = regexp.MustCompile(`^/[^\s/]+(?:\s|$)`)
 	codeFence   = regexp.MustCompile("^( {0,3})(?:(`{3,})[^`]*|(~{3,}).*)$")
 	// quoteFence opens a quote of many lines, or an alert. To other Markdown it is an empty quote.
@@ -19,7 +22,7 @@ func toGitLab(markdown string) string {
 	lines := strings.Split(textfile.Unix(markdown), "\n")
 	for i := 0; i < len(lines); {
 		if length := codeLength(lines[i:]); length > 0 {
-			disarmCode(lines[i : i+length])
+			indentQuickActions(lines[i : i+length])
 			i += length
 			continue
 		}
@@ -33,15 +36,15 @@ func toGitLab(markdown string) string {
 	return strings.Join(lines, "\n")
 }
 
-// disarmCode leaves no slash at the start of a line, so that safety does not rest on GitLab
-// finding the same block. Markdown takes as many spaces off each line as the fence has before it.
-func disarmCode(block []string) {
-	armed, indented := false, block[0][0] == ' '
-	for _, line := range block {
-		armed = armed || quickAction.MatchString(line)
+// indentQuickActions leaves no slash at the start of a line of a code block, so that safety does not rest on GitLab
+// finding the same block. The code shows the same, since Markdown takes as many spaces off each line as the fence has before it.
+func indentQuickActions(block []string) {
+	if !slices.ContainsFunc(block, quickAction.MatchString) {
+		return
 	}
+	fenceIsIndented := block[0][0] == ' '
 	for i, line := range block {
-		if armed && (!indented || quickAction.MatchString(line)) {
+		if !fenceIsIndented || quickAction.MatchString(line) {
 			block[i] = " " + line
 		}
 	}
@@ -87,7 +90,8 @@ func codeLength(lines []string) int {
 	}
 	fence := open[2] + open[3]
 	for i, line := range lines[1:] {
-		if bare := strings.TrimSpace(line); strings.HasPrefix(bare, fence) && strings.Trim(bare, fence[:1]) == "" && codeFence.MatchString(line) {
+		bare := strings.TrimSpace(line)
+		if strings.HasPrefix(bare, fence) && strings.Trim(bare, fence[:1]) == "" && codeFence.MatchString(line) {
 			return i + 2
 		}
 	}
@@ -97,7 +101,7 @@ func codeLength(lines []string) int {
 // toTitle fits a title to GitLab's one line of 255 characters.
 func toTitle(title string) *string {
 	const longest = 255
-	letters := []rune(strings.Join(strings.Fields(title), " "))
+	letters := []rune(plaintext.OneLine(title))
 	if len(letters) > longest {
 		letters = append(letters[:longest-1], '…')
 	}

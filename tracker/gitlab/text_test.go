@@ -49,7 +49,9 @@ func TestAnyTextIsDisarmedAndReportsComeBackUnchanged(t *testing.T) {
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		t.Fatal(err)
 	}
-	pieces := rapid.SampledFrom([]string{"\n", "\n", "\r", " ", "/close", "\n/close\n", "\n>>>\n", ">>>", "```", "\n```\n", "~~~", "`", "- ", "<p>", "word"})
+	pieces := rapid.SampledFrom([]string{
+		"\n", "\n", "\r", " ", "/close", "\n/close\n", "\n>>>\n", ">>>", "```", "\n```\n", "~~~", "`", "- ", "<p>", "word",
+	})
 	command := regexp.MustCompile(`(?m)^/close(\s|$)`)
 	rapid.Check(t, func(t *rapid.T) {
 		for range 20 {
@@ -57,7 +59,8 @@ func TestAnyTextIsDisarmedAndReportsComeBackUnchanged(t *testing.T) {
 			if sent := toGitLab(text); command.MatchString(strings.ReplaceAll(sent, "\r", "")) {
 				t.Fatalf("%q is sent as %q", text, sent)
 			}
-			report := string("[NOTE] " + markdown.Line(text) + "\n\n" + markdown.Prose(text) + "\n\n" + markdown.Block("", text) + "\n\n`threadsmith read=0`")
+			body := markdown.Line(text) + "\n\n" + markdown.Prose(text) + "\n\n" + markdown.Block("", text)
+			report := string("[NOTE] " + body + "\n\n`threadsmith read=0`")
 			if back := fromGitLab(toGitLab(report)); back != report {
 				t.Fatalf("%q comes back as %q", report, back)
 			}

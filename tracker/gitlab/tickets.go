@@ -19,16 +19,18 @@ const (
 		labels(first: 100) { nodes { title } pageInfo { hasNextPage } }
 		notes(first: 100) { nodes { ` + noteFields + ` } ` + nextPage + ` }`
 
-	issueQuery = `query($project: ID!, $iid: String!) { project(fullPath: $project) { found: issue(iid: $iid) { ` + issueFields + ` } } }`
+	issueQuery = `query($project: ID!, $iid: String!) { project(fullPath: $project) {
+		found: issue(iid: $iid) { ` + issueFields + ` } } }`
 
-	originQuery = `query($project: ID!, $iid: String!) { project(fullPath: $project) { found: issue(iid: $iid) { type author { id username bot } } } }`
+	originQuery = `query($project: ID!, $iid: String!) { project(fullPath: $project) {
+		found: issue(iid: $iid) { type author { id username bot } } } }`
 
 	issueNotesQuery = `query($project: ID!, $iid: String!, $after: String) { project(fullPath: $project) { found: issue(iid: $iid) {
 		notes(first: 100, after: $after) { nodes { ` + noteFields + ` } ` + nextPage + ` } } } }`
 )
 
 type issue struct {
-	noted
+	withNotes
 	IID, Title, Description, State, Type string
 	Confidential                         bool
 	UserNotesCount                       int
@@ -47,7 +49,7 @@ func (g *GitLab) TicketID(ref string) (string, bool) { return tracker.NumberIn(r
 
 // Ticket implements tracker.Tracker.
 func (g *GitLab) Ticket(ctx context.Context, id string) (tracker.Ticket, error) {
-	r := g.reader()
+	r := g.newReader()
 	found, err := query[issue](ctx, r, issueQuery, httpapi.Variables{"iid": strconv.Itoa(numberOf(id))})
 	if err != nil {
 		return tracker.Ticket{}, err
@@ -63,16 +65,19 @@ func (r *reader) ticket(ctx context.Context, from issue) (tracker.Ticket, error)
 	if from.Labels.PageInfo.HasNextPage {
 		return tracker.Ticket{}, fmt.Errorf("issue %s has more than %d labels; remove some", from.IID, pageSize)
 	}
-	notes, err := r.finishNotes(ctx, issueNotesQuery, from.IID, from.Notes)
+	notes, err := r.allNotes(ctx, issueNotesQuery, from.IID, from.Notes)
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
 	ticket := tracker.Ticket{
-		Draft: tracker.Draft{Title: from.Title, Description: fromGitLab(from.Description)},
-		ID:    from.IID, URL: from.WebURL, Author: from.Author.account(), Closed: from.State == "closed", Confidential: from.Confidential,
+		Draft:        tracker.Draft{Title: from.Title, Description: fromGitLab(from.Description)},
+		ID:           from.IID,
+		URL:          from.WebURL,
+		Author:       from.Author.account(),
+		Closed:       from.State == "closed",
+		Confidential: from.Confidential || from.fromServiceDesk(),
 	}
-	ticket.Confidential = ticket.Confidential || from.fromDesk()
-	if from.fromDesk() && !r.public {
+	if from.fromServiceDesk() && !r.gitlab.public {
 		ticket.Audience = internal
 	}
 	if from.Type != "ISSUE" {
@@ -95,41 +100,51 @@ func (g *GitLab) Create(ctx context.Context, draft tracker.Draft) (tracker.Ticke
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
-	made, err := checked(g.api.Issues.CreateIssue(g.project, &sdk.CreateIssueOptions{Title: toTitle(draft.Title), Description: new(toGitLab(draft.Description)), Labels: labels}, with(ctx)))
+	options := &sdk.CreateIssueOptions{
+		Title:       toTitle(draft.Title),
+		Description: new(toGitLab(draft.Description)),
+		Labels:      labels,
+	}
+	made, err := checked(g.api.Issues.CreateIssue(g.project, options, sdk.WithContext(ctx)))
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
-	ticket := tracker.Ticket{Draft: tracker.Draft{Title: made.Title, Description: fromGitLab(made.Description), Labels: made.Labels}, ID: strconv.Itoa(made.IID), URL: made.WebURL}
+	ticket := tracker.Ticket{
+		Draft: tracker.Draft{Title: made.Title, Description: fromGitLab(made.Description), Labels: made.Labels},
+		ID:    strconv.Itoa(made.IID),
+		URL:   made.WebURL,
+	}
 	if made.Author != nil {
 		ticket.Author = tracker.Account{ID: strconv.Itoa(made.Author.ID), Login: made.Author.Username}
 	}
 	return ticket, checkLabels(made, draft.Labels, nil)
 }
 
-// fromDesk reports whether a customer's email opened the issue. GitLab mails them every note that is not internal.
-func (i issue) fromDesk() bool {
+// fromServiceDesk reports whether a customer's email opened the issue. GitLab mails them every note that is not internal.
+func (i issue) fromServiceDesk() bool {
 	author := i.Author.account()
 	return i.Type == "TICKET" || author.App && strings.HasPrefix(strings.ReplaceAll(author.Login, "_", "-"), "support-bot")
 }
 
 // Post implements tracker.Tracker.
 func (g *GitLab) Post(ctx context.Context, id, body string) error {
-	found, err := query[issue](ctx, g.reader(), originQuery, httpapi.Variables{"iid": strconv.Itoa(numberOf(id))})
+	found, err := query[issue](ctx, g.newReader(), originQuery, httpapi.Variables{"iid": strconv.Itoa(numberOf(id))})
 	if err != nil {
 		return err
 	}
-	// The library's options lack internal.
+	// The library's options have no field for an internal note.
 	note := struct {
 		Body     string `json:"body"`
 		Internal bool   `json:"internal,omitempty"`
-	}{toGitLab(body), found != nil && found.fromDesk() && !g.public}
-	req, err := g.api.NewRequest(http.MethodPost, fmt.Sprintf("projects/%s/issues/%d/notes", sdk.PathEscape(g.project), numberOf(id)), note, []sdk.RequestOptionFunc{with(ctx)})
+	}{toGitLab(body), found != nil && found.fromServiceDesk() && !g.public}
+	path := fmt.Sprintf("projects/%s/issues/%d/notes", sdk.PathEscape(g.project), numberOf(id))
+	req, err := g.api.NewRequest(http.MethodPost, path, note, []sdk.RequestOptionFunc{sdk.WithContext(ctx)})
 	if err != nil {
 		return err
 	}
 	made := new(sdk.Note)
 	resp, err := g.api.Do(req, made)
-	return failure(made, resp, err)
+	return errorOf(made, resp, err)
 }
 
 // Move implements tracker.Tracker.
@@ -137,5 +152,6 @@ func (g *GitLab) Move(ctx context.Context, id, status string) error {
 	if !strings.EqualFold(status, tracker.Closed) {
 		return fmt.Errorf("GitLab issues have no status %q: they can only be %s", status, tracker.Closed)
 	}
-	return failure(g.api.Issues.UpdateIssue(g.project, numberOf(id), &sdk.UpdateIssueOptions{StateEvent: new("close")}, with(ctx)))
+	options := &sdk.UpdateIssueOptions{StateEvent: new("close")}
+	return errorOf(g.api.Issues.UpdateIssue(g.project, numberOf(id), options, sdk.WithContext(ctx)))
 }

@@ -58,7 +58,8 @@ func TestAThreadHoldsOnlyWhatPeopleWrote(t *testing.T) {
 
 	ticket := read(t, p, id)
 	same(t, bodies(ticket.Comments), []string{"approve", "Between us"})
-	same(t, []string{ticket.Comments[0].Audience, ticket.Comments[1].Audience, ticket.Comments[0].URL}, []string{"", "internal", ticket.URL + "#note_" + first})
+	same(t, []string{ticket.Comments[0].Audience, ticket.Comments[1].Audience}, []string{"", "internal"})
+	same(t, ticket.Comments[0].URL, ticket.URL+"#note_"+first)
 	same(t, []bool{ticket.Confidential, ticket.Comments[0].Edited.IsZero()}, []bool{true, true})
 }
 
@@ -115,8 +116,10 @@ func TestAFailedWriteIsSentOnce(t *testing.T) {
 
 func TestLabelsKeepTheProjectsSpelling(t *testing.T) {
 	p := fresh(t)
-	first, second := p.Open(trackertest.Writer, tracker.Draft{Title: "One", Labels: []string{"Bug"}}), p.Open(trackertest.Stranger, tracker.Draft{Title: "Two"})
-	if err := p.Adapter(trackertest.Stranger).Relabel(t.Context(), second, []string{"bug"}, nil); !strings.Contains(fmt.Sprint(err), "Reporter role") {
+	first := p.Open(trackertest.Writer, tracker.Draft{Title: "One", Labels: []string{"Bug"}})
+	second := p.Open(trackertest.Stranger, tracker.Draft{Title: "Two"})
+	stranger := p.Adapter(trackertest.Stranger)
+	if err := stranger.Relabel(t.Context(), second, []string{"bug"}, nil); !strings.Contains(fmt.Sprint(err), "Reporter role") {
 		t.Errorf("a label that was dropped in silence: %v", err)
 	}
 	must(t, p.Tracker().Relabel(t.Context(), second, []string{"bug"}, nil))
@@ -126,12 +129,22 @@ func TestLabelsKeepTheProjectsSpelling(t *testing.T) {
 
 func TestNothingPostedRunsAQuickAction(t *testing.T) {
 	p := fresh(t)
-	adapter, pull := p.Adapter(trackertest.Bridge), openPull(t, p)
-	texts := []string{"/close", "Hello\r\n/LABEL ~x\r\n", "a\n\r/close", "~~~\n/close\n~~~", " ```\n/close", "<p>\n```\n\n/close", ">>>\n/merge"}
+	adapter := p.Adapter(trackertest.Bridge)
+	pull := openPull(t, p)
+	texts := []string{
+		"/close",
+		"Hello\r\n/LABEL ~x\r\n",
+		"a\n\r/close",
+		"~~~\n/close\n~~~",
+		" ```\n/close",
+		"<p>\n```\n\n/close",
+		">>>\n/merge",
+	}
 	for _, text := range texts {
 		made, err := adapter.Create(t.Context(), tracker.Draft{Title: text, Description: text})
+		review := tracker.Review{Commit: pull.Head, Body: text, Remarks: []tracker.Remark{{Path: "cart.txt", Line: 1, Body: text}}}
 		must(t, errors.Join(err, adapter.Post(t.Context(), made.ID, text), adapter.DescribePull(t.Context(), pull.ID, text),
-			adapter.PostReview(t.Context(), pull.ID, tracker.Review{Commit: pull.Head, Body: text, Remarks: []tracker.Remark{{Path: "cart.txt", Line: 1, Body: text}}})))
+			adapter.PostReview(t.Context(), pull.ID, review)))
 		same(t, len(read(t, p, made.ID).Comments), 1)
 	}
 	same(t, p.QuickActions(), nil)
