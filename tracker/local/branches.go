@@ -24,8 +24,8 @@ func (r *Repository) tips(ctx context.Context, branches ...string) (map[string]s
 	return tips, err
 }
 
-// defaultBranch trusts HEAD first only in a bare repository. In a checkout it
-// is whatever the person is working on.
+// defaultBranch guesses which branch work is merged into. It trusts HEAD first only in a
+// bare repository, since in a checkout that is whatever the person is working on.
 func (r *Repository) defaultBranch(ctx context.Context, bare bool) (string, error) {
 	// Both are often unset, which leaves them empty.
 	head, _ := r.git.Run(ctx, "symbolic-ref", "--quiet", "HEAD")
@@ -45,8 +45,8 @@ func (r *Repository) defaultBranch(ctx context.Context, bare bool) (string, erro
 	return head, err
 }
 
-// descends reports whether tip is commit, or came from it.
-func (r *Repository) descends(ctx context.Context, tip, commit string) (bool, error) {
+// descendsFrom reports whether tip is commit, or came from it.
+func (r *Repository) descendsFrom(ctx context.Context, tip, commit string) (bool, error) {
 	if exists, err := r.git.Test(ctx, "cat-file", "-e", commit); !exists {
 		return false, err
 	}
@@ -62,7 +62,8 @@ func (r *Repository) compare(ctx context.Context, head, fork, base string) (merg
 	}
 	tree, err := r.git.Run(ctx, "merge-tree", "--write-tree", base, head)
 	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 {
-		conflicted, err = true, nil
+		conflicted = true
+		err = nil
 	}
 	if err != nil || base == fork {
 		return false, conflicted, err
@@ -71,7 +72,7 @@ func (r *Repository) compare(ctx context.Context, head, fork, base string) (merg
 	return merged, conflicted && !merged, err
 }
 
-// merged takes the tree that merging head now would give.
+// merged reports whether base has head's work. tree is what merging head into base now would give.
 func (r *Repository) merged(ctx context.Context, head, fork, base, tree string) (bool, error) {
 	// A plus marks each commit for which base has no equal.
 	commits, err := r.git.Run(ctx, "cherry", base, head)
@@ -79,7 +80,8 @@ func (r *Repository) merged(ctx context.Context, head, fork, base, tree string) 
 		return false, err
 	}
 	if !strings.Contains(commits, "+") {
-		emptied, err := r.descends(ctx, fork, head)
+		// A branch with no commits of its own has not been merged: it is empty.
+		emptied, err := r.descendsFrom(ctx, fork, head)
 		return !emptied && err == nil, err
 	}
 	whole, err := r.patchIDs(ctx, "diff", base+"..."+head)
@@ -90,16 +92,18 @@ func (r *Repository) merged(ctx context.Context, head, fork, base, tree string) 
 	if present, err := r.git.Run(ctx, "rev-parse", base+"^{tree}"); err != nil || present == tree {
 		return err == nil, err
 	}
-	if listing, err := r.git.Run(ctx, "rev-list", "--max-count=1", "--grep=^commit "+head, head+".."+base, "--"); err != nil || listing != "" {
+	listing, err := r.git.Run(ctx, "rev-list", "--max-count=1", "--grep=^commit "+head, head+".."+base, "--")
+	if err != nil || listing != "" {
 		return err == nil, err
 	}
 	landed, err := r.patchIDs(ctx, "log", "--format=commit %H", "--no-merges", head+".."+base)
 	return slices.Contains(landed, whole[0]), err
 }
 
-// patchIDs leaves out context lines, which the base may have changed.
+// patchIDs returns git's fingerprint of each patch that the command prints. It leaves out context lines, which the base may have changed.
 func (r *Repository) patchIDs(ctx context.Context, command ...string) ([]string, error) {
-	patches, err := r.git.Run(ctx, append(command, "--unified=0", "--no-color", "--no-ext-diff", "--no-textconv", "--full-index", "--")...)
+	args := append(command, "--unified=0", "--no-color", "--no-ext-diff", "--no-textconv", "--full-index", "--")
+	patches, err := r.git.Run(ctx, args...)
 	if err != nil {
 		return nil, err
 	}

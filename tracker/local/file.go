@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 	"go.yaml.in/yaml/v3"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/textfile"
 	"threadsmith/tracker"
 )
@@ -31,7 +32,7 @@ var numberedFile = regexp.MustCompile(`^([1-9]\d{0,8})\.md$`)
 func (f folder) path(id string) string { return filepath.Join(string(f), id+".md") }
 
 // list returns the ids of the numbered files, in order, and the names of other Markdown files.
-func (f folder) list() (ids, strays []string, err error) {
+func (f folder) list() (ids, misnamed []string, err error) {
 	entries, err := os.ReadDir(string(f))
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, nil, nil
@@ -41,11 +42,11 @@ func (f folder) list() (ids, strays []string, err error) {
 		if match := numberedFile.FindStringSubmatch(name); match != nil {
 			ids = append(ids, match[1])
 		} else if isMarkdown(name) && !strings.EqualFold(name, "README.md") {
-			strays = append(strays, name)
+			misnamed = append(misnamed, name)
 		}
 	}
 	slices.SortFunc(ids, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
-	return ids, strays, err
+	return ids, misnamed, err
 }
 
 func isMarkdown(name string) bool {
@@ -99,14 +100,12 @@ func read[Header any](f folder, id string) (doc document, header Header, err err
 		return doc, header, err
 	case text == "": // It may be in the middle of being saved.
 		return doc, header, fmt.Errorf("%s is empty", path)
-	case text != plain(text):
+	case text != storable(text):
 		return doc, header, fmt.Errorf("%s is not UTF-8 text: save it as UTF-8", path)
 	}
 	if match := frontMatter.FindStringSubmatch(text); match != nil {
 		text = text[len(match[0]):]
-		doc.front = strings.ReplaceAll(ownKey.ReplaceAllStringFunc(match[1], func(key string) string {
-			return strings.ToLower(ownKey.FindStringSubmatch(key)[1]) + ": "
-		}), ": \n", ":\n")
+		doc.front = normalizeKeys(match[1])
 	} else if strings.HasPrefix(strings.TrimSpace(text), "---") {
 		return doc, header, fmt.Errorf("%s: the front matter has no closing line of ---", path)
 	}
@@ -114,12 +113,21 @@ func read[Header any](f folder, id string) (doc document, header Header, err err
 	if err := yaml.Unmarshal([]byte("---\n"+doc.front), &header); err != nil {
 		return doc, header, fmt.Errorf("%s: front matter: %w", path, err)
 	}
-	doc.thread, doc.mode = parseThread(text, info.ModTime()), info.Mode().Perm()
+	doc.thread = parseThread(text, info.ModTime())
+	doc.mode = info.Mode().Perm()
 	return doc, header, nil
 }
 
-// plain replaces what a text file cannot hold.
-func plain(text string) string {
+// normalizeKeys forgives the ways in which people mistype the keys that threadsmith reads: capitals, odd spaces and a wide colon.
+func normalizeKeys(front string) string {
+	front = ownKey.ReplaceAllStringFunc(front, func(key string) string {
+		return strings.ToLower(ownKey.FindStringSubmatch(key)[1]) + ": "
+	})
+	return strings.ReplaceAll(front, ": \n", ":\n")
+}
+
+// storable replaces what a text file cannot hold.
+func storable(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(textfile.Unix(text), "\ufffd"), "\x00", "\ufffd")
 }
 
@@ -129,7 +137,7 @@ func (f folder) write(id string, doc document) error {
 	if doc.front != "" {
 		text = "---\n" + doc.front + "---\n" + text
 	}
-	return textfile.Write(f.path(id), []byte(plain(text)), cmp.Or(doc.mode, 0o644))
+	return textfile.Write(f.path(id), []byte(storable(text)), cmp.Or(doc.mode, 0o644))
 }
 
 // locked runs change while no other process changes the folder.
@@ -155,10 +163,10 @@ func (f folder) add(front []byte, opening string) (id string, err error) {
 		highest, _ = strconv.Atoi(ids[len(ids)-1])
 	}
 	id = strconv.Itoa(highest + 1)
-	return id, f.write(id, document{front: string(front), thread: thread{opening: escape(plain(opening))}})
+	return id, f.write(id, document{front: string(front), thread: thread{opening: escape(storable(opening))}})
 }
 
-// checksum ignores spacing, which editors change by themselves.
+// checksum shows whether a comment was edited. It ignores spacing, which editors change by themselves.
 func checksum(author, body string) string {
-	return fmt.Sprintf("%.4x", sha256.Sum256([]byte(author+" "+strings.Join(strings.Fields(body), " "))))
+	return fmt.Sprintf("%.4x", sha256.Sum256([]byte(author+" "+plaintext.OneLine(body))))
 }

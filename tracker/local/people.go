@@ -15,10 +15,11 @@ var notInName = regexp.MustCompile(`[\s\p{Z}\p{Cf},:<]+`)
 
 // Account is whoever goes by a name. Only the folder's permissions vouch for it.
 func Account(name string) tracker.Account {
-	name = notInName.ReplaceAllString(strings.TrimSpace(plain(name)), "-")
+	name = notInName.ReplaceAllString(strings.TrimSpace(storable(name)), "-")
 	return tracker.Account{ID: strings.ToLower(name), Login: name, App: strings.EqualFold(name, Bridge)}
 }
 
+// people supplies the methods of tracker.People to Tickets and Repository.
 type people struct{ self tracker.Account }
 
 // Self implements tracker.People.

@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/tracker"
 )
 
@@ -79,8 +80,8 @@ func (r *Repository) update(id string, change func(*pullFile)) error {
 	})
 }
 
-// observe brings a header up to date with the branches.
-func (r *Repository) observe(ctx context.Context, h pullHeader) (_ pullHeader, conflicted bool, _ error) {
+// refresh brings a header up to date with the branches.
+func (r *Repository) refresh(ctx context.Context, h pullHeader) (_ pullHeader, conflicted bool, _ error) {
 	if h.State != tracker.PullOpen {
 		return h, false, nil
 	}
@@ -89,10 +90,11 @@ func (r *Repository) observe(ctx context.Context, h pullHeader) (_ pullHeader, c
 	present := tip != ""
 	if present && !h.Deleted.IsZero() && h.Head != "" {
 		// A new branch of the same name is other work.
-		present, err = r.descends(ctx, tip, h.Head)
+		present, err = r.descendsFrom(ctx, tip, h.Head)
 	}
 	if present {
-		h.Head, h.Deleted = tip, time.Time{}
+		h.Head = tip
+		h.Deleted = time.Time{}
 	} else if h.Deleted.IsZero() {
 		h.Deleted = time.Now().UTC().Truncate(time.Millisecond)
 	}
@@ -113,11 +115,14 @@ func (r *Repository) Pull(ctx context.Context, id string) (tracker.Pull, error) 
 	if err != nil {
 		return tracker.Pull{}, err
 	}
-	seen, conflicted, err := r.observe(ctx, file.pullHeader)
+	seen, conflicted, err := r.refresh(ctx, file.pullHeader)
 	if err == nil && seen != file.pullHeader {
 		err = r.update(id, func(latest *pullFile) {
 			if latest.State == tracker.PullOpen {
-				latest.State, latest.Fork, latest.Head, latest.Deleted = seen.State, seen.Fork, seen.Head, seen.Deleted
+				latest.State = seen.State
+				latest.Fork = seen.Fork
+				latest.Head = seen.Head
+				latest.Deleted = seen.Deleted
 			}
 		})
 	}
@@ -125,8 +130,17 @@ func (r *Repository) Pull(ctx context.Context, id string) (tracker.Pull, error) 
 		return tracker.Pull{}, err
 	}
 	return tracker.Pull{
-		ID: id, URL: pullURL(id), State: seen.state(), Draft: seen.Draft, Body: unescape(file.opening), Base: seen.Base,
-		Branch: seen.Branch, Head: seen.Head, HeadRef: "refs/heads/" + seen.Branch, Conflicted: conflicted, Closed: seen.Deleted,
+		ID:         id,
+		URL:        pullURL(id),
+		State:      seen.state(),
+		Draft:      seen.Draft,
+		Body:       unescape(file.opening),
+		Base:       seen.Base,
+		Branch:     seen.Branch,
+		Head:       seen.Head,
+		HeadRef:    "refs/heads/" + seen.Branch,
+		Conflicted: conflicted,
+		Closed:     seen.Deleted,
 	}, nil
 }
 
@@ -149,7 +163,7 @@ func (r *Repository) FindPull(ctx context.Context, branch string) (tracker.Pull,
 	return r.Pull(ctx, id)
 }
 
-// find writes nothing, so it may run under the lock.
+// find returns the id of the open pull request from a branch. It writes nothing, so it may run under the lock.
 func (r *Repository) find(ctx context.Context, branch string) (id string, err error) {
 	pulls, err := r.pulls()
 	if err != nil {
@@ -167,7 +181,7 @@ func (r *Repository) find(ctx context.Context, branch string) (id string, err er
 		case err != nil:
 			return "", err
 		}
-		if seen, _, err := r.observe(ctx, file.pullHeader); err != nil || seen.state() == tracker.PullOpen {
+		if seen, _, err := r.refresh(ctx, file.pullHeader); err != nil || seen.state() == tracker.PullOpen {
 			return id, err
 		}
 	}
@@ -184,8 +198,15 @@ func (r *Repository) OpenPull(ctx context.Context, p tracker.Proposal) (tracker.
 	if tips[p.Branch] == "" || tips[p.Base] == "" {
 		return tracker.Pull{}, fmt.Errorf("a pull request needs both the branches %s and %s", p.Branch, p.Base)
 	}
-	title := strings.Join(strings.Fields(p.Title), " ")
-	front, err := yaml.Marshal(pullHeader{Title: title, Branch: p.Branch, Base: p.Base, Draft: true, State: tracker.PullOpen, Fork: tips[p.Base], Head: tips[p.Branch]})
+	front, err := yaml.Marshal(pullHeader{
+		Title:  plaintext.OneLine(p.Title),
+		Branch: p.Branch,
+		Base:   p.Base,
+		Draft:  true,
+		State:  tracker.PullOpen,
+		Fork:   tips[p.Base],
+		Head:   tips[p.Branch],
+	})
 	if err != nil {
 		return tracker.Pull{}, err
 	}
@@ -208,5 +229,5 @@ func (r *Repository) OpenPull(ctx context.Context, p tracker.Proposal) (tracker.
 
 // DescribePull implements tracker.Host.
 func (r *Repository) DescribePull(_ context.Context, id, body string) error {
-	return r.update(id, func(file *pullFile) { file.opening = escape(plain(body)) })
+	return r.update(id, func(file *pullFile) { file.opening = escape(storable(body)) })
 }

@@ -43,7 +43,9 @@ func (c checkout) do(steps ...string) {
 		case "scan":
 			c.pull()
 		default:
-			_, err := git.Runner{Dir: c.dir}.Isolated().WithConfig("user.name=writer", "user.email=writer@example.com", "maintenance.auto=false").Run(c.t.Context(), args...)
+			runner := git.Runner{Dir: c.dir}.Isolated()
+			runner = runner.WithConfig("user.name=writer", "user.email=writer@example.com", "maintenance.auto=false")
+			_, err := runner.Run(c.t.Context(), args...)
 			must(c.t, err)
 		}
 	}
@@ -105,7 +107,8 @@ func TestTheDefaultBranchIsNotTheOneCheckedOut(t *testing.T) {
 	if repo, err := c.host.Repo(t.Context()); err != nil || repo.DefaultBranch != "main" {
 		t.Errorf("got %+v, %v", repo, err)
 	}
-	if _, err := local.NewRepository(filepath.Join(c.dir, "absent")).Repo(t.Context()); err == nil || !strings.Contains(err.Error(), "not a git repository") {
+	absent := local.NewRepository(filepath.Join(c.dir, "absent"))
+	if _, err := absent.Repo(t.Context()); err == nil || !strings.Contains(err.Error(), "not a git repository") {
 		t.Errorf("a missing folder gave %v", err)
 	}
 }
@@ -115,7 +118,8 @@ func TestTypingInAPullRequest(t *testing.T) {
 	host := local.NewRepository(project.Dir)
 	trackertest.Push(t, project.Remote(), trackertest.DefaultBranch, "topic", trackertest.Files{"a": "1\n"})
 	const body = "Text\n\n## @writer\n\nthat only looks like a request"
-	pull, err := host.OpenPull(t.Context(), tracker.Proposal{Title: "Fix: \"it\"\n---", Body: body, Branch: "topic", Base: trackertest.DefaultBranch})
+	proposal := tracker.Proposal{Title: "Fix: \"it\"\n---", Body: body, Branch: "topic", Base: trackertest.DefaultBranch}
+	pull, err := host.OpenPull(t.Context(), proposal)
 	must(t, err)
 	path := project.PullFile(pull.ID)
 

@@ -21,7 +21,8 @@ func (r *Repository) CheckLog(_ context.Context, check tracker.Check) (string, e
 // placeLine opens a comment on one line of a file.
 var placeLine = regexp.MustCompile(`\AOn (\S.*):(\d{1,9}):?[ \t]*\n+`)
 
-func placed(place, body string) string {
+// withPlace starts a comment with the line that placeLine matches.
+func withPlace(place, body string) string {
 	return "On " + strings.ReplaceAll(place, "\n", " ") + "\n\n" + body
 }
 
@@ -59,7 +60,7 @@ func (r *Repository) Feedback(_ context.Context, id string) (tracker.Feedback, e
 func (r *Repository) PostReview(_ context.Context, id string, review tracker.Review) error {
 	return r.update(id, func(file *pullFile) {
 		for _, remark := range review.Remarks {
-			file.add(r.self, placed(fmt.Sprint(remark.Path, ":", remark.Line), remark.Body))
+			file.add(r.self, withPlace(fmt.Sprint(remark.Path, ":", remark.Line), remark.Body))
 		}
 		file.add(r.self, review.Body)
 	})
@@ -68,7 +69,7 @@ func (r *Repository) PostReview(_ context.Context, id string, review tracker.Rev
 // Reply implements tracker.Reviews.
 func (r *Repository) Reply(_ context.Context, id string, in tracker.Discussion, body string) error {
 	if in.ID != "" {
-		body = placed(in.ID, body)
+		body = withPlace(in.ID, body)
 	}
 	return r.update(id, func(file *pullFile) { file.add(r.self, body) })
 }

@@ -13,14 +13,18 @@ import (
 // A comment starts at a heading that names its author. A person types "## @name".
 // The next write adds the time and a stamp, by which later edits are noticed.
 const (
-	gap     = `[ \t\p{Zs}\p{Cf}]*`
-	opening = gap + `[#＃]{1,6}` + gap + `[@＠]`
+	spacing      = `[ \t\p{Zs}\p{Cf}]*`
+	headingStart = spacing + `[#＃]{1,6}` + spacing + `[@＠]`
+	// A heading goes on with the author's name, perhaps a date, and then a stamp or the comment's first words.
+	headingAuthor = `([^\s\p{Z}\p{Cf},:<]+)`
+	headingDate   = `(?:,[^<\n]*\d[^<\n]*|[,:])?`
+	headingEnd    = spacing + `(?:<!--(.*)-->` + spacing + `|(.*))`
 )
 
 var (
-	commentHeading = regexp.MustCompile(`^` + opening + `([^\s\p{Z}\p{Cf},:<]+)(?:,[^<\n]*\d[^<\n]*|[,:])?` + gap + `(?:<!--(.*)-->` + gap + `|(.*))`)
-	headingLike    = regexp.MustCompile(`(?m)^(\\*` + opening + `)`)
-	escapedHeading = regexp.MustCompile(`(?m)^\\(\\*` + opening + `)`)
+	commentHeading = regexp.MustCompile(`^` + headingStart + headingAuthor + headingDate + headingEnd)
+	headingLike    = regexp.MustCompile(`(?m)^(\\*` + headingStart + `)`)
+	escapedHeading = regexp.MustCompile(`(?m)^\\(\\*` + headingStart + `)`)
 	fenceLine      = regexp.MustCompile("^ {0,3}(```+|~~~+)([^`\n]*)\n?$")
 )
 
@@ -39,7 +43,8 @@ type thread struct {
 	// opening holds the title and description, as written.
 	opening  string
 	comments []tracker.Comment
-	highest  int
+	// highestID is the highest id that a comment has.
+	highestID int
 }
 
 // section is a comment before it is dated.
@@ -51,7 +56,8 @@ type section struct {
 	start, end int
 }
 
-// split passes over typed headings in code blocks. A block that is never closed hides none.
+// split cuts text into comments. A heading that a person typed inside a code block
+// starts none, unless the block is never closed. A stamped heading always starts one.
 func split(text string) (sections []section) {
 	var (
 		fence  string
@@ -65,23 +71,34 @@ func split(text string) (sections []section) {
 			if fence == "" {
 				fence = mark[1]
 			} else if strings.HasPrefix(mark[1], fence) && strings.TrimSpace(mark[2]) == "" {
-				fence, fenced = "", nil
+				fence = ""
+				fenced = nil
 			}
 		}
 		heading := commentHeading.FindStringSubmatch(line)
-		// Words may follow the name, but "# @param x" is more likely code.
-		if heading == nil || heading[3] != "" && !strings.HasPrefix(line, "## ") {
+		if heading == nil {
 			continue
 		}
-		s := section{author: heading[1], stamp: parseStamp(heading[2]), start: start, end: start + len(heading[0]) - len(heading[3])}
+		author, stampText, words := heading[1], heading[2], heading[3]
+		// Words may follow the name, but "# @param x" is more likely code.
+		if words != "" && !strings.HasPrefix(line, "## ") {
+			continue
+		}
+		s := section{author: author, stamp: parseStamp(stampText), start: start, end: start + len(heading[0]) - len(words)}
 		fenced = append(fenced, s)
 		if fence == "" || s.stamp.id != 0 {
-			sections, fence, fenced = append(sections, fenced...), "", nil
+			sections = append(sections, fenced...)
+			fence = ""
+			fenced = nil
 		}
 	}
 	sections = append(sections, fenced...)
-	for i := len(sections) - 1; i >= 0; i-- {
-		sections[i].body, text = unescape(text[sections[i].end:]), text[:sections[i].start]
+	for i, s := range sections {
+		bodyEnd := len(text)
+		if i+1 < len(sections) {
+			bodyEnd = sections[i+1].start
+		}
+		sections[i].body = unescape(text[s.end:bodyEnd])
 	}
 	return sections
 }
@@ -89,24 +106,31 @@ func split(text string) (sections []section) {
 // unsigned is the author of words typed below the bridge's, under no heading.
 const unsigned = "unsigned"
 
-// parted keeps such words from passing for an edit of the bridge's comment.
-func (s section) parted() []section {
-	const longest = 100
+// splitOffUnsigned makes a comment of such words, so that they do not pass for an edit of the bridge's comment.
+// It finds them by taking lines off the end until the checksum matches.
+func (s section) splitOffUnsigned() []section {
+	if !Account(s.author).App {
+		return []section{s}
+	}
+	const maxLines = 100
 	end := len(s.body)
-	for lines := 0; Account(s.author).App && lines < longest && end > 0; lines++ {
-		if own, rest := s.body[:end], s.body[end:]; s.stamp.sum == checksum(Bridge, own) {
-			s.body = strings.TrimRight(own, " \t\n")
-			if rest != "" {
-				return []section{s, {author: unsigned, body: strings.TrimLeft(rest, "\n")}}
-			}
-			break
+	for lines := 0; lines < maxLines && end > 0; lines++ {
+		own, rest := s.body[:end], s.body[end:]
+		if s.stamp.sum != checksum(Bridge, own) {
+			end = strings.LastIndexByte(own, '\n')
+			continue
 		}
-		end = strings.LastIndexByte(s.body[:end], '\n')
+		s.body = strings.TrimRight(own, " \t\n")
+		if rest == "" {
+			return []section{s}
+		}
+		return []section{s, {author: unsigned, body: strings.TrimLeft(rest, "\n")}}
 	}
 	return []section{s}
 }
 
-// parseThread dates what people typed or edited since the last write by saved, the file's time.
+// parseThread reads the text below the front matter. What people have typed or
+// edited since the last write is dated by saved, the time of the file.
 func parseThread(text string, saved time.Time) thread {
 	t := thread{opening: text}
 	var sections []section
@@ -114,11 +138,11 @@ func parseThread(text string, saved time.Time) thread {
 		if i == 0 {
 			t.opening = text[:s.start]
 		}
-		t.highest = max(t.highest, s.stamp.id)
+		t.highestID = max(t.highestID, s.stamp.id)
 		if s.stamp.at.After(saved) {
 			saved = s.stamp.at
 		}
-		sections = append(sections, s.parted()...)
+		sections = append(sections, s.splitOffUnsigned()...)
 	}
 	taken := map[int]bool{}
 	for _, s := range sections {
@@ -126,20 +150,27 @@ func parseThread(text string, saved time.Time) thread {
 		switch {
 		case s.stamp.id == 0 || taken[s.stamp.id]: // Typed, or under a heading that was copied.
 			// It comes just after the edits, so that one save can mend a plan and approve it.
-			t.highest++
-			s.stamp = stamp{id: t.highest, at: saved.Add(time.Microsecond)}
+			t.highestID++
+			s.stamp = stamp{id: t.highestID, at: saved.Add(time.Microsecond)}
 		case s.stamp.sum != checksum(author.ID, s.body):
 			s.stamp.edited = saved
 		}
 		taken[s.stamp.id] = true
-		t.comments = append(t.comments, tracker.Comment{ID: strconv.Itoa(s.stamp.id), Author: author, Body: s.body, Created: s.stamp.at, Edited: s.stamp.edited})
+		t.comments = append(t.comments, tracker.Comment{
+			ID:      strconv.Itoa(s.stamp.id),
+			Author:  author,
+			Body:    s.body,
+			Created: s.stamp.at,
+			Edited:  s.stamp.edited,
+		})
 	}
 	return t
 }
 
 func (t *thread) add(author tracker.Account, body string) {
-	t.highest++
-	t.comments = append(t.comments, tracker.Comment{ID: strconv.Itoa(t.highest), Author: author, Body: plain(body), Created: time.Now()})
+	t.highestID++
+	comment := tracker.Comment{ID: strconv.Itoa(t.highestID), Author: author, Body: storable(body), Created: time.Now()}
+	t.comments = append(t.comments, comment)
 }
 
 func (t thread) String() string {
@@ -151,12 +182,13 @@ func (t thread) String() string {
 			edited = " edited=" + c.Edited.UTC().Format(time.RFC3339Nano)
 		}
 		at := c.Created.UTC()
-		fmt.Fprintf(&out, "\n## @%s, %s <!-- id=%s at=%s%s sum=%s -->\n\n%s\n",
-			c.Author.Login, at.Format("2 Jan 2006 15:04 MST"), c.ID, at.Format(time.RFC3339Nano), edited, checksum(c.Author.ID, c.Body), escape(c.Body))
+		stampText := fmt.Sprintf("id=%s at=%s%s sum=%s", c.ID, at.Format(time.RFC3339Nano), edited, checksum(c.Author.ID, c.Body))
+		fmt.Fprintf(&out, "\n## @%s, %s <!-- %s -->\n\n%s\n", c.Author.Login, at.Format("2 Jan 2006 15:04 MST"), stampText, escape(c.Body))
 	}
 	return out.String()
 }
 
+// stamp is what a write records about a comment, in an HTML comment at the end of its heading.
 type stamp struct {
 	id         int
 	at, edited time.Time

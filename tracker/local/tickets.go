@@ -1,5 +1,11 @@
 // Package local is the embedded Tracker and Host: tickets are Markdown files
 // in a folder, and pull requests are branches of a repository on this machine.
+//
+// Tickets (tickets.go) is the Tracker. Repository (repository.go) is the Host, with
+// pull requests in pulls.go and reviews.go, and the git commands that tell
+// whether one was merged in branches.go. Both keep numbered files with front
+// matter (file.go) and comments below it (thread.go), which people may edit by
+// hand. people.go turns the names in those files into accounts.
 package local
 
 import (
@@ -13,6 +19,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/tracker"
 )
 
@@ -25,7 +32,9 @@ type Tickets struct {
 var _ tracker.Tracker = (*Tickets)(nil)
 
 // NewTickets writes under the given name. The folder is made when it is first needed.
-func NewTickets(dir, name string) *Tickets { return &Tickets{people{Account(name)}, folder(dir)} }
+func NewTickets(dir, name string) *Tickets {
+	return &Tickets{people: people{self: Account(name)}, folder: folder(dir)}
+}
 
 // Traits implements tracker.Tracker.
 func (t *Tickets) Traits() tracker.Traits { return tracker.Traits{Fits: tracker.UpTo(65535)} }
@@ -45,9 +54,10 @@ func (t *Tickets) Changes(ctx context.Context, _, cursor string) (tracker.Change
 	if !changes.Cold {
 		return changes, nil
 	}
-	ids, strays, err := t.folder.list()
-	for _, name := range strays {
-		changes.Fail(name, fmt.Errorf("%s is not read: name a ticket by a number alone, such as 12.md", filepath.Join(string(t.folder), name)))
+	ids, misnamed, err := t.folder.list()
+	for _, name := range misnamed {
+		path := filepath.Join(string(t.folder), name)
+		changes.Fail(name, fmt.Errorf("%s is not read: name a ticket by a number alone, such as 12.md", path))
 	}
 	changes.ReadEach(ctx, ids, t.Ticket)
 	if len(changes.Unread) > 0 {
@@ -105,7 +115,8 @@ func (t *Tickets) Ticket(_ context.Context, id string) (tracker.Ticket, error) {
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
-	title, description := file.Title, unescape(file.opening)
+	title := file.Title
+	description := unescape(file.opening)
 	if title == "" {
 		title, description, _ = strings.Cut(strings.TrimSpace(description), "\n")
 		title = strings.TrimPrefix(strings.TrimSpace(title), "# ")
@@ -128,7 +139,7 @@ func (t *Tickets) Create(ctx context.Context, draft tracker.Draft) (tracker.Tick
 	}
 	var id string
 	err = t.folder.locked(func() (err error) {
-		id, err = t.folder.add(front, "# "+strings.Join(strings.Fields(draft.Title), " ")+"\n\n"+draft.Description)
+		id, err = t.folder.add(front, "# "+plaintext.OneLine(draft.Title)+"\n\n"+draft.Description)
 		return err
 	})
 	if err != nil {

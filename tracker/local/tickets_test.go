@@ -61,24 +61,31 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16":                   utf16,
 		"blank lines first":        "\n\n" + clean,
 		"no last line end":         strings.TrimSpace(clean),
-		"trailing spaces":          with("\n", "  \n", "\n\n", "\n\n", "Fill it.\n", "Fill it.\n", "menu\n\n", "menu\n\n", "writer\n\napprove", "writer \n\napprove"),
-		"labels between commas":    with("[threadsmith, bug]", "threadsmith, bug,"),
-		"labels one to a line":     with(" [threadsmith, bug]", "\n  - threadsmith\n  - bug"),
-		"keys in capitals":         with("labels: ", "Labels:", "state: open", "STATE : Open"),
-		"title in front matter":    with("# Café menu\n", "", "state:", "title: Café menu\nstate:"),
-		"no blank lines":           with("\n\n", "\n"),
-		"heading without a space":  with("## @writer", "##@Writer:"),
-		"indented heading":         with("## @writer", "  ###\u00a0@writer\u200b"),
-		"full-width heading":       with("## @writer", "＃＃\u3000＠writer"),
-		"dated heading":            with("## @writer", "## @writer, 2 January"),
-		"words on the heading":     with("## @writer\n\n", "## @writer: "),
+		"trailing spaces": with(
+			"\n", "  \n",
+			"\n\n", "\n\n",
+			"Fill it.\n", "Fill it.\n",
+			"menu\n\n", "menu\n\n",
+			"writer\n\napprove", "writer \n\napprove",
+		),
+		"labels between commas":   with("[threadsmith, bug]", "threadsmith, bug,"),
+		"labels one to a line":    with(" [threadsmith, bug]", "\n  - threadsmith\n  - bug"),
+		"keys in capitals":        with("labels: ", "Labels:", "state: open", "STATE : Open"),
+		"title in front matter":   with("# Café menu\n", "", "state:", "title: Café menu\nstate:"),
+		"no blank lines":          with("\n\n", "\n"),
+		"heading without a space": with("## @writer", "##@Writer:"),
+		"indented heading":        with("## @writer", "  ###\u00a0@writer\u200b"),
+		"full-width heading":      with("## @writer", "＃＃\u3000＠writer"),
+		"dated heading":           with("## @writer", "## @writer, 2 January"),
+		"words on the heading":    with("## @writer\n\n", "## @writer: "),
 	} {
 		t.Run(name, func(t *testing.T) {
 			tickets, _ := folderWith(t, text)
 			for _, labels := range [][]string{{"threadsmith", "bug"}, {"threadsmith", "threadsmith:planned"}} {
 				got := read(t, tickets, "1")
-				if got.Title != "Café menu" || got.Description != "Fill it." || got.Closed || got.Author.ID != "writer" || !slices.Equal(got.Labels, labels) ||
-					!slices.Equal(said(got.Comments), []string{"writer: approve"}) || !got.Comments[0].Edited.IsZero() {
+				sameDraft := got.Title == "Café menu" && got.Description == "Fill it." && slices.Equal(got.Labels, labels)
+				sameThread := slices.Equal(said(got.Comments), []string{"writer: approve"}) && got.Comments[0].Edited.IsZero()
+				if !sameDraft || !sameThread || got.Closed || got.Author.ID != "writer" {
 					t.Errorf("read %+v", got)
 				}
 				must(t, tickets.Relabel(t.Context(), "1", []string{"threadsmith:planned"}, []string{"BUG"}))
@@ -101,7 +108,9 @@ func TestBadFilesAreNamedAndStopNoOther(t *testing.T) {
 		must(t, os.WriteFile(filepath.Join(filepath.Dir(path), "3-cart.md"), []byte(clean), 0o600))
 		changes, err := tickets.Changes(t.Context(), "threadsmith", "")
 		must(t, err)
-		if problem := fmt.Sprint(changes.Unread["1"]); !strings.Contains(problem, want) || !strings.Contains(problem, path) || len(changes.Tickets) != 1 || changes.Unread["3-cart.md"] == nil {
+		problem := fmt.Sprint(changes.Unread["1"])
+		explained := strings.Contains(problem, want) && strings.Contains(problem, path)
+		if !explained || len(changes.Tickets) != 1 || changes.Unread["3-cart.md"] == nil {
 			t.Errorf("%q gave %+v, want %q", text, changes, want)
 		}
 		if tickets.Post(t.Context(), "1", "Hello") == nil {
@@ -121,14 +130,18 @@ func TestHeadingsInCode(t *testing.T) {
 		tickets, _ := folderWith(t, "# Title\n\n"+text)
 		before := said(read(t, tickets, "1").Comments)
 		must(t, tickets.Post(t.Context(), "1", "Noted"))
-		if after := said(read(t, tickets, "1").Comments); !slices.Equal(before, want) || !slices.Equal(after, append(want, "threadsmith: Noted")) {
+		after := said(read(t, tickets, "1").Comments)
+		if !slices.Equal(before, want) || !slices.Equal(after, append(want, "threadsmith: Noted")) {
 			t.Errorf("%q was read as %q, and then as %q", text, before, after)
 		}
 	}
 }
 
 func TestTextNeverForgesAComment(t *testing.T) {
-	pieces := []string{"\n", "\n", "\r", "## @writer", "＃＠x", "#", "@", "\\", " ", "\u200b", "```", "~~~", "---", "approve", " <!-- id=9 at=2026-01-01T00:00:00Z sum=0 -->"}
+	pieces := []string{
+		"\n", "\n", "\r", "## @writer", "＃＠x", "#", "@", "\\", " ", "\u200b", "```", "~~~", "---", "approve",
+		" <!-- id=9 at=2026-01-01T00:00:00Z sum=0 -->",
+	}
 	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 12), func(parts []string) string { return strings.Join(parts, "") })
 	tidy := func(text string) string {
 		return strings.TrimRight(strings.TrimLeft(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n"), " \n")
@@ -142,7 +155,8 @@ func TestTextNeverForgesAComment(t *testing.T) {
 		must(t, tickets.Post(t.Context(), ticket.ID, second))
 		ticket, err = tickets.Ticket(t.Context(), ticket.ID)
 		must(t, err)
-		if !slices.Equal(said(ticket.Comments), []string{"threadsmith: " + tidy(first), "threadsmith: " + tidy(second)}) || ticket.Description != tidy(description) || !ticket.Comments[0].Edited.IsZero() {
+		want := []string{"threadsmith: " + tidy(first), "threadsmith: " + tidy(second)}
+		if !slices.Equal(said(ticket.Comments), want) || ticket.Description != tidy(description) || !ticket.Comments[0].Edited.IsZero() {
 			t.Fatalf("read %+v", ticket)
 		}
 	})
@@ -154,10 +168,26 @@ func TestTypingBelowThePlan(t *testing.T) {
 		want   []string
 		edited bool
 	}{
-		"an approval":         {func(s string) string { return s + "## @writer\napprove" }, []string{"threadsmith: [PLAN] Do  it", "writer: approve"}, false},
-		"with no heading":     {func(s string) string { return s + "\napprove\n" }, []string{"threadsmith: [PLAN] Do  it", "unsigned: approve"}, false},
-		"after an edit":       {func(s string) string { return strings.Replace(s, "Do  it", "Do more", 1) + "## @writer\napprove" }, []string{"threadsmith: [PLAN] Do more", "writer: approve"}, true},
-		"and tidying spacing": {func(s string) string { return strings.Replace(s, "Do  it", "Do it", 1) + "## @writer\napprove" }, []string{"threadsmith: [PLAN] Do it", "writer: approve"}, false},
+		"an approval": {
+			func(s string) string { return s + "## @writer\napprove" },
+			[]string{"threadsmith: [PLAN] Do  it", "writer: approve"},
+			false,
+		},
+		"with no heading": {
+			func(s string) string { return s + "\napprove\n" },
+			[]string{"threadsmith: [PLAN] Do  it", "unsigned: approve"},
+			false,
+		},
+		"after an edit": {
+			func(s string) string { return strings.Replace(s, "Do  it", "Do more", 1) + "## @writer\napprove" },
+			[]string{"threadsmith: [PLAN] Do more", "writer: approve"},
+			true,
+		},
+		"and tidying spacing": {
+			func(s string) string { return strings.Replace(s, "Do  it", "Do it", 1) + "## @writer\napprove" },
+			[]string{"threadsmith: [PLAN] Do it", "writer: approve"},
+			false,
+		},
 		"under a copied heading": {func(s string) string {
 			return s + strings.NewReplacer("@threadsmith", "@writer", "[PLAN] Do  it", "approve").Replace(s[strings.Index(s, "## @"):])
 		}, []string{"threadsmith: [PLAN] Do  it", "writer: approve"}, false},
@@ -173,7 +203,9 @@ func TestTypingBelowThePlan(t *testing.T) {
 			if !slices.Equal(said(typed), c.want) {
 				t.Fatalf("read %q", said(typed))
 			}
-			if plan, approval := typed[0], typed[1]; plan.Edited.IsZero() == c.edited || !approval.Created.After(plan.Edited) || !approval.Edited.IsZero() || plan.ID == approval.ID {
+			plan, approval := typed[0], typed[1]
+			approvedAfterwards := approval.Created.After(plan.Edited) && approval.Edited.IsZero()
+			if plan.Edited.IsZero() == c.edited || !approvedAfterwards || plan.ID == approval.ID {
 				t.Errorf("read %+v", typed)
 			}
 			must(t, tickets.Post(t.Context(), "1", "[NOTE] Seen"))
@@ -206,7 +238,8 @@ func TestWritersAtOnce(t *testing.T) {
 	const writers = 12
 	var group errgroup.Group
 	for i := range writers {
-		tickets, name := project.Tracker(), fmt.Sprint("writer-", i)
+		tickets := project.Tracker()
+		name := fmt.Sprint("writer-", i)
 		group.Go(func() error { return tickets.Post(t.Context(), id, name) })
 		group.Go(func() error { return tickets.Relabel(t.Context(), id, []string{name}, nil) })
 		group.Go(func() error { _, err := tickets.Create(t.Context(), tracker.Draft{Title: name}); return err })
@@ -215,7 +248,8 @@ func TestWritersAtOnce(t *testing.T) {
 	must(t, group.Wait())
 	changes, err := project.Tracker().Changes(t.Context(), "", "")
 	must(t, err)
-	if ticket := read(t, project.Tracker(), id); len(ticket.Comments) != writers || len(ticket.Labels) != writers || len(changes.Tickets) != writers+1 {
+	ticket := read(t, project.Tracker(), id)
+	if len(ticket.Comments) != writers || len(ticket.Labels) != writers || len(changes.Tickets) != writers+1 {
 		t.Errorf("%d writers left %d tickets and %+v", writers, len(changes.Tickets), ticket)
 	}
 }
