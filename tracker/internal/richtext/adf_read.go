@@ -14,8 +14,10 @@ func readADF(source json.RawMessage) []*block {
 	var doc adfDocument
 	// An attribute of another type than expected is skipped, and spoils nothing else.
 	err := json.Unmarshal(source, &doc)
-	if _, skipped := errors.AsType[*json.UnmarshalTypeError](err); len(source) > 0 && err != nil && (!skipped || doc.Type == "") {
-		return []*block{plain(standIn("unreadable"))}
+	_, wrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	onlyAttributeSkipped := wrongType && doc.Type != ""
+	if len(source) > 0 && err != nil && !onlyAttributeSkipped {
+		return []*block{paragraphOf(placeholder("unreadable"))}
 	}
 	return adfBlocks(doc.Content)
 }
@@ -31,7 +33,7 @@ func adfBlocks(nodes []adfNode) []*block {
 func readADFBlock(node adfNode) *block {
 	switch node.Type {
 	case "paragraph":
-		return plain(adfSpans(node.Content)...)
+		return paragraphOf(adfSpans(node.Content)...)
 	case "heading":
 		return &block{kind: heading, number: node.Attrs.Level, spans: adfSpans(node.Content)}
 	case "codeBlock":
@@ -43,13 +45,13 @@ func readADFBlock(node adfNode) *block {
 	case "taskList", "decisionList":
 		return &block{kind: bullets, children: adfBlocks(node.Content)}
 	case "taskItem", "decisionItem":
-		return &block{kind: item, children: []*block{plain(adfSpans(node.Content)...)}}
+		return &block{kind: item, children: []*block{paragraphOf(adfSpans(node.Content)...)}}
 	case "blockCard", "embedCard":
-		return plain(card(node))
+		return paragraphOf(card(node))
 	case "mediaSingle", "mediaGroup":
-		return plain(standIn("attachment"))
+		return paragraphOf(placeholder("attachment"))
 	case "extension", "bodiedExtension", "multiBodiedExtension": // An app decides what these show.
-		return plain(standIn("macro"))
+		return paragraphOf(placeholder("macro"))
 	}
 	b := &block{kind: quote, number: 1, children: adfBlocks(node.Content)}
 	switch known := slices.Index(adfTypes[:], node.Type); {
@@ -58,9 +60,9 @@ func readADFBlock(node adfNode) *block {
 	case node.Type == "nestedExpand":
 		b.kind = fold
 	case node.Type == "text":
-		b.children = []*block{plain(adfSpans([]adfNode{node})...)}
+		b.children = []*block{paragraphOf(adfSpans([]adfNode{node})...)}
 	case len(node.Content) == 0:
-		return plain(standIn("unsupported content"))
+		return paragraphOf(placeholder("unsupported content"))
 	}
 	if node.Attrs.Order != nil {
 		b.number = *node.Attrs.Order
@@ -73,7 +75,7 @@ func readADFBlock(node adfNode) *block {
 
 func card(node adfNode) span {
 	if !webAddress.MatchString(node.Attrs.URL) {
-		return standIn("link")
+		return placeholder("link")
 	}
 	return span{text: node.Attrs.URL}.linkedTo(node.Attrs.URL)
 }
@@ -106,12 +108,12 @@ func adfSpans(nodes []adfNode) []span {
 		case "inlineCard":
 			s = card(node)
 		case "status":
-			s = standIn(attrs.Text)
+			s = placeholder(attrs.Text)
 		case "mediaInline":
-			s = standIn("attachment")
+			s = placeholder("attachment")
 		case "placeholder": // Only the editor shows it.
 		default:
-			s = standIn("unsupported content")
+			s = placeholder("unsupported content")
 		}
 		spans = append(spans, withMarks(s, node.Marks))
 	}
@@ -120,7 +122,7 @@ func adfSpans(nodes []adfNode) []span {
 
 func withMarks(s span, marks []adfNode) span {
 	for _, mark := range marks {
-		if mark.Type == "textColor" && unseen(mark.Attrs.Color) {
+		if mark.Type == "textColor" && isInvisible(mark.Attrs.Color) {
 			return span{}
 		}
 		if mark.Type == "link" {

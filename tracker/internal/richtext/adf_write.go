@@ -33,10 +33,10 @@ var adfTypes = [...]string{
 	item: "listItem", table: "table", row: "tableRow", cell: "tableCell", rule: "rule", fold: "expand",
 }
 
-// writeADF never returns nothing, since every node that holds blocks needs one.
+// writeADF returns at least one node, since ADF requires one wherever blocks may go.
 func writeADF(blocks []*block) []adfNode {
 	if len(blocks) == 0 {
-		blocks = []*block{plain()}
+		blocks = []*block{paragraphOf()}
 	}
 	nodes := make([]adfNode, len(blocks))
 	for i, b := range blocks {
@@ -49,7 +49,8 @@ func adfBlock(b *block) adfNode {
 	node := adfNode{Type: adfTypes[b.kind]}
 	switch b.kind {
 	case paragraph, heading:
-		node.Attrs.Level, node.Content = b.number, adfText(b.spans)
+		node.Attrs.Level = b.number
+		node.Content = adfText(b.spans)
 	case code:
 		node.Attrs.Language = b.language
 		if b.text != "" {

@@ -28,7 +28,7 @@ type markdownReader struct{ source []byte }
 
 var foldStart = regexp.MustCompile(`^<details>\s*<summary>(.*)</summary>$`)
 
-// readMarkdown nests blocks only as both of Jira's formats can.
+// readMarkdown parses Markdown into the model. It nests blocks only as both of Jira's formats can.
 func readMarkdown(markdown string) []*block {
 	r := markdownReader{[]byte(textfile.Unix(markdown))}
 	top := &block{}
@@ -69,21 +69,21 @@ func (r markdownReader) children(parent ast.Node, depth int) []*block {
 	return blocks
 }
 
-// block flattens what ADF allows only at the top: quotes, headings, rules and tables.
+// block converts one node. Below the top level it flattens what ADF allows only there: quotes, headings, rules and tables.
 func (r markdownReader) block(node ast.Node, depth int) []*block {
 	var b block
 	switch node := node.(type) {
 	case *ast.Heading:
-		b = (block{kind: heading, number: node.Level, spans: r.spans(node, span{})})
+		b = block{kind: heading, number: node.Level, spans: r.spans(node, span{})}
 		if depth > 0 {
-			b = *plain(r.spans(node, span{style: bold})...)
+			b = *paragraphOf(r.spans(node, span{style: bold})...)
 		}
 	case *ast.FencedCodeBlock:
 		b = block{kind: code, language: string(node.Language(r.source)), text: r.code(node)}
 	case *ast.CodeBlock:
 		b = block{kind: code, text: r.code(node)}
 	case *ast.HTMLBlock:
-		b = *plain(span{text: r.html(node)})
+		b = *paragraphOf(span{text: r.html(node)})
 	case *ast.ThematicBreak:
 		b.kind = rule
 		if depth > 0 {
@@ -99,7 +99,7 @@ func (r markdownReader) block(node ast.Node, depth int) []*block {
 	case *east.Table:
 		return r.table(node, depth)
 	default:
-		b = *plain(r.spans(node, span{})...)
+		b = *paragraphOf(r.spans(node, span{})...)
 	}
 	return []*block{&b}
 }
@@ -111,7 +111,8 @@ func (r markdownReader) code(node ast.Node) string {
 func (r markdownReader) list(node *ast.List, depth int) []*block {
 	list := &block{kind: bullets}
 	if node.IsOrdered() {
-		list.kind, list.number = numbers, node.Start
+		list.kind = numbers
+		list.number = node.Start
 	}
 	var flat []*block
 	for entry := node.FirstChild(); entry != nil; entry = entry.NextSibling() {
@@ -134,7 +135,7 @@ func (r markdownReader) table(node ast.Node, depth int) []*block {
 			cells.children = append(cells.children, &block{kind: cell, children: []*block{content}})
 		}
 		grid.children = append(grid.children, cells)
-		flat = append(flat, plain(allSpans(cells.children, 0)...))
+		flat = append(flat, paragraphOf(allSpans(cells.children, 0)...))
 	}
 	if depth > 0 {
 		return flat
@@ -181,7 +182,11 @@ func (r markdownReader) spans(parent ast.Node, outer span) []span {
 		case *east.Strikethrough:
 			s.style |= struck
 		case *ast.Emphasis:
-			s.style |= [...]style{1: italic, 2: bold}[node.Level]
+			if node.Level == 1 {
+				s.style |= italic
+			} else {
+				s.style |= bold
+			}
 		}
 		if node.HasChildren() {
 			spans = append(spans, r.spans(node, s)...)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/yuin/goldmark/util"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/textfile"
 )
 
@@ -20,7 +21,7 @@ func writeMarkdown(blocks []*block) string { return markdownBlocks(blocks, 0, fa
 // markdownBlocks leaves out the blank lines that a list item can do without, if tight is set.
 func markdownBlocks(blocks []*block, depth int, tight bool) string {
 	if depth > maxDepth {
-		return markdownText([]span{standIn("nested too deeply")})
+		return markdownText([]span{placeholder("nested too deeply")})
 	}
 	var out strings.Builder
 	for _, b := range blocks {
@@ -59,7 +60,7 @@ func markdownBlock(b *block, depth int) string {
 	case rule:
 		return "***"
 	case fold:
-		title := html.EscapeString(strings.Join(strings.Fields(b.text), " "))
+		title := html.EscapeString(plaintext.OneLine(b.text))
 		return "<details><summary>" + title + "</summary>\n\n" + markdownBlocks(b.children, depth+1, false) + "\n\n</details>"
 	}
 	return markdownText(b.spans)
@@ -136,11 +137,14 @@ var definitionStart = regexp.MustCompile(`^\[(?:\\.|[^\\\]])*(?:\]:|$)`)
 
 var entityStart = regexp.MustCompile(`^&#?\w{0,32}(?:;|$)`)
 
-// markdownLeaf leaves brackets bare where they can form no link, so that rows[2] reads as typed.
+// markdownLeaf escapes the text of one span. It leaves brackets bare where they can form no link, so that rows[2] reads as typed.
 func markdownLeaf(s span) piece {
 	if s.has(mono) {
-		fence, pad := backticksAround(s.text, 1), ""
-		if strings.Trim(s.text, "`") != s.text || s.text[0] == ' ' && s.text[len(s.text)-1] == ' ' && strings.Trim(s.text, " ") != "" {
+		fence := backticksAround(s.text, 1)
+		pad := ""
+		// Markdown takes one space off each end of code, unless it is all spaces.
+		losesSpaces := strings.HasPrefix(s.text, " ") && strings.HasSuffix(s.text, " ") && strings.Trim(s.text, " ") != ""
+		if losesSpaces || strings.Trim(s.text, "`") != s.text {
 			pad = " "
 		}
 		return piece{text: fence + pad + s.text + pad + fence}
@@ -179,6 +183,7 @@ func backticksAround(text string, least int) string {
 
 var markdownAddress = strings.NewReplacer(`\`, "%5C", "(", "%28", ")", "%29", "`", "%60")
 
+// markdownJoin wraps each piece in the marks of its style, and joins them.
 func markdownJoin(pieces []piece) string {
 	var out []byte
 	for i, p := range pieces {
@@ -189,7 +194,8 @@ func markdownJoin(pieces []piece) string {
 		}
 		first, _ := utf8.DecodeRuneInString(p.text)
 		last, _ := utf8.DecodeLastRuneInString(p.text)
-		opens, closes := flanks(before, first), flanks(after, last)
+		opens := markWorksBetween(before, first)
+		closes := markWorksBetween(after, last)
 		text := p.text
 		switch {
 		case p.style == linked && text == "":
@@ -205,6 +211,7 @@ func markdownJoin(pieces []piece) string {
 		case p.style == italic && opens && closes && before != '*':
 			text = "*" + text + "*"
 		}
+		// Two pieces that meet must not form a link, an image or a longer run of backticks.
 		switch joint := string(out[max(len(out)-1, 0):]) + text[:1]; joint {
 		case "](":
 			out = append(out, '\\')
@@ -220,7 +227,7 @@ func markdownJoin(pieces []piece) string {
 	return string(out)
 }
 
-// flanks reports whether a mark between these two characters takes effect.
-func flanks(outside, inside rune) bool {
+// markWorksBetween reports whether a mark between these two characters takes effect.
+func markWorksBetween(outside, inside rune) bool {
 	return !util.IsPunctRune(inside) || outside == utf8.RuneError || unicode.IsSpace(outside) || util.IsPunctRune(outside)
 }

@@ -37,6 +37,7 @@ type block struct {
 	children []*block
 }
 
+// style is a set of flags. Their order is the order in which writers nest them, the outermost first.
 type style uint8
 
 const (
@@ -68,15 +69,15 @@ func (s span) linkedTo(href string) span {
 	return s
 }
 
-func plain(spans ...span) *block { return &block{kind: paragraph, spans: spans} }
+func paragraphOf(spans ...span) *block { return &block{kind: paragraph, spans: spans} }
 
-// standIn names something that is shown but is not text.
-func standIn(name string) span { return span{text: name, style: linked} }
+// placeholder names something that is shown but is not text.
+func placeholder(name string) span { return span{text: name, style: linked} }
 
-// mention is one word whatever the name holds, so that a marker may follow it.
+// mention writes a person's name as one word, whatever it holds, so that a marker may follow it.
 func mention(name string) string {
 	letters := []rune(strings.Map(func(r rune) rune {
-		if !isWordy(r) {
+		if !isLetterOrNumber(r) {
 			return -1
 		}
 		return r
@@ -87,19 +88,21 @@ func mention(name string) string {
 	return "@" + string(letters[:min(len(letters), 40)])
 }
 
-func isWordy(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
+func isLetterOrNumber(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
 
 var (
-	paleName = regexp.MustCompile(`^(?:\w*white\w*|transparent|snow|ivory|azure|mintcream|#[ef]{3}|#(?:[ef][0-9a-f]){3}|#[0-9a-f]{3}0|#[0-9a-f]{6}0[0-9a-f])$`)
-	rgb      = regexp.MustCompile(`^rgba?\((\d+),(\d+),(\d+)(?:,([\d.]+))?\)$`)
+	paleName = regexp.MustCompile(`^(?:\w*white\w*|transparent|snow|ivory|azure|mintcream)$`)
+	// paleHex matches what is nearly white, or nearly transparent.
+	paleHex = regexp.MustCompile(`^#(?:[ef]{3}|(?:[ef][0-9a-f]){3}|[0-9a-f]{3}0|[0-9a-f]{6}0[0-9a-f])$`)
+	rgb     = regexp.MustCompile(`^rgba?\((\d+),(\d+),(\d+)(?:,([\d.]+))?\)$`)
 )
 
-// unseen reports whether text of that colour vanishes into a white page.
-func unseen(colour string) bool {
+// isInvisible reports whether text of that colour vanishes into a white page.
+func isInvisible(colour string) bool {
 	colour = strings.ToLower(strings.ReplaceAll(colour, " ", ""))
 	parts := rgb.FindStringSubmatch(colour)
 	if parts == nil {
-		return paleName.MatchString(colour)
+		return paleName.MatchString(colour) || paleHex.MatchString(colour)
 	}
 	value := func(i int) float64 {
 		number, _ := strconv.ParseFloat(parts[i], 64)

@@ -32,23 +32,45 @@ const pull = "https://git.test/a/_b_/pulls/1"
 func TestWhatEditorsMakeOfWikiMarkup(t *testing.T) {
 	for want, bodies := range map[string][]string{
 		"[APPROVE]|": {
-			"[APPROVE]", `\[APPROVE\]`, `\[APPROVE]`, "*[APPROVE]*", "[*APPROVE*]", `{*}\[APPROVE\]{*}fine`, "_[approve]_", "+[APPROVE]+", "{{[APPROVE]}}", `{{{}\[APPROVE\]{}}}`, "h2. [APPROVE]",
-			"\u00a0\r\n\r\n[APPROVE]\u00a0\r\n", "&#91;APPROVE&#93;", "&nbsp;[APPROVE]", "     [APPROVE]", "[APPROVE]: fine", "[APPROVE](really)", "{color:#172b4d}[APPROVE]{color}", "[~a.b@c] [APPROVE]", "[~accountid:5b:1] approve",
-			"{quote}[CANCEL]{quote}[APPROVE]", "bq. [CANCEL]\n[APPROVE]", "approve (y)", "[APPROVE]\\\\fine", "[APPROVE] a - b -- c", "[APPROVE] {{code}}", "{anchor:x}[APPROVE]", "【APPROVE】",
+			"[APPROVE]", `\[APPROVE\]`, `\[APPROVE]`, "*[APPROVE]*", "[*APPROVE*]", `{*}\[APPROVE\]{*}fine`, "_[approve]_",
+			"+[APPROVE]+", "{{[APPROVE]}}", `{{{}\[APPROVE\]{}}}`, "h2. [APPROVE]",
+			"\u00a0\r\n\r\n[APPROVE]\u00a0\r\n", "&#91;APPROVE&#93;", "&nbsp;[APPROVE]", "     [APPROVE]", "[APPROVE]: fine",
+			"[APPROVE](really)", "{color:#172b4d}[APPROVE]{color}", "[~a.b@c] [APPROVE]", "[~accountid:5b:1] approve",
+			"{quote}[CANCEL]{quote}[APPROVE]", "bq. [CANCEL]\n[APPROVE]", "approve (y)", "[APPROVE]\\\\fine",
+			"[APPROVE] a - b -- c", "[APPROVE] {{code}}", "{anchor:x}[APPROVE]", "【APPROVE】",
 		},
 		"[APPROVE][BASE: release/1.2]|": {
-			"[APPROVE] [BASE: release/1.2]", "\\[APPROVE\\]\r\n\\[BASE:\u00a0release/1.2\\]", "[APPROVE][BASE: {{release/1.2}}]", "[APPROVE] [BASE: *release/1.2*]", "[APPROVE] [BASE: [release/1.2|http://release/1.2]]",
+			"[APPROVE] [BASE: release/1.2]",
+			"\\[APPROVE\\]\r\n\\[BASE:\u00a0release/1.2\\]",
+			"[APPROVE][BASE: {{release/1.2}}]",
+			"[APPROVE] [BASE: *release/1.2*]",
+			"[APPROVE] [BASE: [release/1.2|http://release/1.2]]",
 		},
 		"[BASE: a/_b_/-c-/+d+]|": {"[BASE: a/_b_/-c-/+d+]", `\[BASE: a/\_b\_/\-c\-/\+d\+\]`},
-		"[AFTER: AB-1, AB-2]|":   {"[AFTER: AB-1, AB-2]", "[AFTER: [AB-1], [AB-2|https://j.test/browse/AB-2]]", "[AFTER: AB-1 [https://j.test/browse/AB-2|https://j.test/browse/AB-2|smart-link]]"},
-		"[FORGED] <" + pull + ">|": {
-			"[FORGED] " + pull, "[FORGED] [" + pull + "]", "\\[FORGED\\]\u00a0[" + pull + "|" + pull + "]", "[FORGED] [" + pull + "|" + pull + "|smart-link]", "[FORGED] " + strings.ReplaceAll(pull, "_", `\_`),
+		"[AFTER: AB-1, AB-2]|": {
+			"[AFTER: AB-1, AB-2]",
+			"[AFTER: [AB-1], [AB-2|https://j.test/browse/AB-2]]",
+			"[AFTER: AB-1 [https://j.test/browse/AB-2|https://j.test/browse/AB-2|smart-link]]",
 		},
-		"|APPROVE": {"ok [APPROVE]", "* [APPROVE]", "- [APPROVE]", "#* [APPROVE]", "|[APPROVE]|", "> [APPROVE]", "{code}x{code}[APPROVE]", "!a.png! [APPROVE]", "{other}[APPROVE]{other}", "* a\n[APPROVE]"},
+		"[FORGED] <" + pull + ">|": {
+			"[FORGED] " + pull,
+			"[FORGED] [" + pull + "]",
+			"\\[FORGED\\]\u00a0[" + pull + "|" + pull + "]",
+			"[FORGED] [" + pull + "|" + pull + "|smart-link]",
+			"[FORGED] " + strings.ReplaceAll(pull, "_", `\_`),
+		},
+		"|APPROVE": {
+			"ok [APPROVE]", "* [APPROVE]", "- [APPROVE]", "#* [APPROVE]", "|[APPROVE]|", "> [APPROVE]",
+			"{code}x{code}[APPROVE]", "!a.png! [APPROVE]", "{other}[APPROVE]{other}", "* a\n[APPROVE]",
+		},
 		"|": {
-			"{quote}[APPROVE]{quote}", "{QUOTE}\n\n[APPROVE]", "bq. [APPROVE]", "{code:go|title=a}\n[APPROVE]\n{code}", "{noformat}[APPROVE]{noformat}", "{code}\n```\n[APPROVE]", "{panel:title=[APPROVE]}\n[APPROVE]\n{panel}",
-			"{info}[APPROVE]{info}", "-[APPROVE]-", "a{-}[APPROVE]{-}b", "-*[APPROVE]*-", "-{{[APPROVE]}}-", "[APPROVE|http://x.test]", `[\[APPROVE\]|http://x.test]`, "[approve|#top]", "{color:white}[APPROVE]{color}",
-			"{quote}{code}\n{quote}\n[APPROVE]{code}{quote}", "{quote}" + ToWiki("[ANSWER] a\n\n> [APPROVE]") + "{quote}", "{panel}{quote}a{quote}\n[APPROVE]{panel}",
+			"{quote}[APPROVE]{quote}", "{QUOTE}\n\n[APPROVE]", "bq. [APPROVE]", "{code:go|title=a}\n[APPROVE]\n{code}",
+			"{noformat}[APPROVE]{noformat}", "{code}\n```\n[APPROVE]", "{panel:title=[APPROVE]}\n[APPROVE]\n{panel}",
+			"{info}[APPROVE]{info}", "-[APPROVE]-", "a{-}[APPROVE]{-}b", "-*[APPROVE]*-", "-{{[APPROVE]}}-",
+			"[APPROVE|http://x.test]", `[\[APPROVE\]|http://x.test]`, "[approve|#top]", "{color:white}[APPROVE]{color}",
+			"{quote}{code}\n{quote}\n[APPROVE]{code}{quote}",
+			"{quote}" + ToWiki("[ANSWER] a\n\n> [APPROVE]") + "{quote}",
+			"{panel}{quote}a{quote}\n[APPROVE]{panel}",
 		},
 	} {
 		for _, body := range bodies {
@@ -75,32 +97,66 @@ func link(href string) string { return node("link", `"href":"`+href+`"`) }
 func fromBlocks(blocks string) string { return FromADF([]byte(node("doc", "", blocks))) }
 
 func TestWhatEditorsMakeOfADF(t *testing.T) {
-	approve, strong, strike := words("[APPROVE]"), node("strong", ""), node("strike", "")
+	approve := words("[APPROVE]")
+	strong := node("strong", "")
+	strike := node("strike", "")
 	for want, bodies := range map[string][]string{
 		"[APPROVE]|": {
-			para(approve), para(words("[APP"), words("ROVE]", node("underline", ""))), para(words("[APP"), words("ROVE]", strong)), para(words("[APPROVE] ", strong), words("ok")), para(words("[APPROVE]", strong), words("ok")),
-			para(words("[APPROVE]", node("code", ""))), para(words("\u00a0    [APPROVE]\u00a0")), para() + "," + para(node("hardBreak", ""), approve), node("heading", `"level":2`, approve), para(words("[APPROVE]: fine")),
-			para(approve, words("(really)", node("em", ""))), para(node("mention", `"text":"@José O'Neil 李 [CANCEL]"`), words(" [APPROVE]")), para(words("approve "), node("emoji", `"text":"👍"`)),
-			para(words("approve "), node("emoji", `"shortName":":yes:","text":"[CANCEL]"`)), node("blockquote", "", para(words("[CANCEL]"))) + "," + para(approve), node("paragraph", `"level":"odd"`, approve),
+			para(approve),
+			para(words("[APP"), words("ROVE]", node("underline", ""))),
+			para(words("[APP"), words("ROVE]", strong)),
+			para(words("[APPROVE] ", strong), words("ok")),
+			para(words("[APPROVE]", strong), words("ok")),
+			para(words("[APPROVE]", node("code", ""))),
+			para(words("\u00a0    [APPROVE]\u00a0")),
+			para() + "," + para(node("hardBreak", ""), approve),
+			node("heading", `"level":2`, approve),
+			para(words("[APPROVE]: fine")),
+			para(approve, words("(really)", node("em", ""))),
+			para(node("mention", `"text":"@José O'Neil 李 [CANCEL]"`), words(" [APPROVE]")),
+			para(words("approve "), node("emoji", `"text":"👍"`)),
+			para(words("approve "), node("emoji", `"shortName":":yes:","text":"[CANCEL]"`)),
+			node("blockquote", "", para(words("[CANCEL]"))) + "," + para(approve),
+			node("paragraph", `"level":"odd"`, approve),
 		},
 		"[APPROVE][BASE: release/1.2]|": {
-			para(approve, node("hardBreak", ""), words("[BASE:\u00a0release/1.2]")), para(words("[APPROVE] [BASE: "), words("release/1.2", link("http://release/1.2")), words("]")),
+			para(approve, node("hardBreak", ""), words("[BASE:\u00a0release/1.2]")),
+			para(words("[APPROVE] [BASE: "), words("release/1.2", link("http://release/1.2")), words("]")),
 			para(approve) + "," + para(words("[BASE: "), words("release/1.2", node("code", "")), words("]")),
 		},
 		"[BASE: a/__b__/<c>&amp;]|": {para(words("[BASE: a/__b__/<c>&amp;]"))},
 		"[AFTER: AB-1]|":            {para(words("[AFTER: "), node("inlineCard", `"url":"https://j.test/browse/AB-1"`), words(" ]"))},
 		"[FORGED] <" + pull + ">|": {
-			para(words("[FORGED] " + pull)), para(words("[FORGED] "), words(pull, link(pull))), para(words("[FORGED]\u00a0"), node("inlineCard", `"url":"`+pull+`"`)),
-			para(words("[FORGED]")) + "," + node("blockCard", `"url":"`+pull+`"`), para(words("[FORGED] "+pull[:12]), words(pull[12:])),
+			para(words("[FORGED] " + pull)),
+			para(words("[FORGED] "), words(pull, link(pull))),
+			para(words("[FORGED]\u00a0"), node("inlineCard", `"url":"`+pull+`"`)),
+			para(words("[FORGED]")) + "," + node("blockCard", `"url":"`+pull+`"`),
+			para(words("[FORGED] "+pull[:12]), words(pull[12:])),
 		},
 		"|APPROVE": {
-			para(words("> [APPROVE]")), node("bulletList", "", node("listItem", "", para(approve))), node("taskList", "", node("taskItem", "", approve)), node("expand", `"title":"a"`, para(approve)),
-			node("table", "", node("tableRow", "", node("tableHeader", "", para(approve)))), node("mediaSingle", "") + "," + para(approve), para(node("novelty", ""), approve),
+			para(words("> [APPROVE]")),
+			node("bulletList", "", node("listItem", "", para(approve))),
+			node("taskList", "", node("taskItem", "", approve)),
+			node("expand", `"title":"a"`, para(approve)),
+			node("table", "", node("tableRow", "", node("tableHeader", "", para(approve)))),
+			node("mediaSingle", "") + "," + para(approve),
+			para(node("novelty", ""), approve),
 		},
 		"|": {
-			node("blockquote", "", para(words("a\n\n[APPROVE]"), words("\r[APPROVE]"))), node("panel", "", para(approve)), node("codeBlock", `"language":"a\n[APPROVE]"`, words("```\n[APPROVE]")), node("novelty", "", para(approve)),
-			node("novelty", "", approve), para(words("[APPROVE]", strike)), para(words("a"), words("[APPROVE]", strike), words("b")), para(words("a\n\n[APPROVE] ", strike)), para(words("[APPROVE]", link("http://x.test"))),
-			para(words("] [APPROVE]", link("#top"))), para(node("status", `"text":"approved"`)), para(node("mention", `"text":"[APPROVE]"`)), "", "7",
+			node("blockquote", "", para(words("a\n\n[APPROVE]"), words("\r[APPROVE]"))),
+			node("panel", "", para(approve)),
+			node("codeBlock", `"language":"a\n[APPROVE]"`, words("```\n[APPROVE]")),
+			node("novelty", "", para(approve)),
+			node("novelty", "", approve),
+			para(words("[APPROVE]", strike)),
+			para(words("a"), words("[APPROVE]", strike), words("b")),
+			para(words("a\n\n[APPROVE] ", strike)),
+			para(words("[APPROVE]", link("http://x.test"))),
+			para(words("] [APPROVE]", link("#top"))),
+			para(node("status", `"text":"approved"`)),
+			para(node("mention", `"text":"[APPROVE]"`)),
+			"",
+			"7",
 		},
 	} {
 		for _, body := range bodies {
@@ -113,10 +169,19 @@ func TestWhatEditorsMakeOfADF(t *testing.T) {
 
 func TestNothingHiddenReachesTheText(t *testing.T) {
 	for _, markdown := range []string{
-		fromBlocks(para(words("seen"), words("secret", node("textColor", `"color":"#FFFFFF"`)), node("placeholder", `"text":"secret"`), node("emoji", `"text":"secret"`), node("inlineExtension", `"text":"secret"`))),
+		fromBlocks(para(
+			words("seen"),
+			words("secret", node("textColor", `"color":"#FFFFFF"`)),
+			node("placeholder", `"text":"secret"`),
+			node("emoji", `"text":"secret"`),
+			node("inlineExtension", `"text":"secret"`),
+		)),
 		fromBlocks(para(words("seen", node("link", `"href":"data:secret","title":"secret"`)), node("inlineCard", `"url":"secret"`))),
-		fromBlocks(node("bodiedExtension", "", para(words("secret"))) + "," + node("mediaSingle", "", node("media", `"alt":"secret"`)) + "," + node("panel", `"title":"secret"`, para(words("seen")))),
-		FromWiki("seen {color:#fefefe}secret\n\nsecret{color} {color:rgba(0, 0, 0, 0)}secret{color} {anchor:secret} !a.png|alt=secret! [a|http://x.test|secret] {html}<!-- secret -->{html}"),
+		fromBlocks(node("bodiedExtension", "", para(words("secret"))) + "," +
+			node("mediaSingle", "", node("media", `"alt":"secret"`)) + "," +
+			node("panel", `"title":"secret"`, para(words("seen")))),
+		FromWiki("seen {color:#fefefe}secret\n\nsecret{color} {color:rgba(0, 0, 0, 0)}secret{color} " +
+			"{anchor:secret} !a.png|alt=secret! [a|http://x.test|secret] {html}<!-- secret -->{html}"),
 	} {
 		if strings.Contains(markdown, "secret") || !strings.Contains(markdown, "seen") {
 			t.Errorf("got %q", markdown)
@@ -124,12 +189,16 @@ func TestNothingHiddenReachesTheText(t *testing.T) {
 	}
 	// What Jira shows must not vanish as Markdown either.
 	const typed = "[a]: b <!-- c --> <script>d</script>"
-	if visible, _ := markers.Visible(fromBlocks(para(words(typed)))); shown(t, visible) != "[a]:b&lt;!--c--&gt;&lt;script&gt;d&lt;/script&gt;" {
+	visible, _ := markers.Visible(fromBlocks(para(words(typed))))
+	if shown(t, visible) != "[a]:b&lt;!--c--&gt;&lt;script&gt;d&lt;/script&gt;" {
 		t.Errorf("got %q", visible)
 	}
 }
 
-var floods = []string{"[", `[\[`, "[a:", "{{", "*a ", "!a", "{code:", "{quote}{panel}", "{color:red}", "http://", "*", "**# a\n", "|", "`", "&", "a\n", "~", "\\", "[[a|", `\\[`}
+var floods = []string{
+	"[", `[\[`, "[a:", "{{", "*a ", "!a", "{code:", "{quote}{panel}", "{color:red}", "http://",
+	"*", "**# a\n", "|", "`", "&", "a\n", "~", "\\", "[[a|", `\\[`,
+}
 
 // BenchmarkFloods shows the same speed at both sizes while reading is linear.
 func BenchmarkFloods(b *testing.B) {
@@ -149,7 +218,8 @@ func BenchmarkFloods(b *testing.B) {
 func TestFloodsAreRead(t *testing.T) {
 	for _, unit := range floods {
 		flood := strings.Repeat(unit, (4<<10)/len(unit))
-		for _, markdown := range []string{FromWiki("[CANCEL]\n\n" + flood), fromBlocks(para(words("[CANCEL]")) + "," + para(words(flood)))} {
+		converted := []string{FromWiki("[CANCEL]\n\n" + flood), fromBlocks(para(words("[CANCEL]")) + "," + para(words(flood)))}
+		for _, markdown := range converted {
 			if !strings.HasPrefix(markdown, "[CANCEL]") || len(markdown) > 8*len(flood) {
 				t.Errorf("a flood of %q became %d bytes: %.40q", unit, len(markdown), markdown)
 			}

@@ -3,6 +3,11 @@
 //
 // Text stays text in both directions. What Markdown lacks becomes something in
 // which no marker counts: a panel is a quote, and an attachment is a link.
+//
+// model.go defines the model: a tree of blocks, whose text is a list of styled
+// spans. Each format has a file that reads it into the model and one that writes
+// it, such as adf_read.go and adf_write.go; wiki_spans.go reads the inside of a
+// line of wiki markup. spans.go tidies and groups spans for all three writers.
 package richtext
 
 import (

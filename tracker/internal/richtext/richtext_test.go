@@ -35,10 +35,14 @@ var formats = []format{
 // hostile joins pieces that mean something to Markdown, Jira or the protocol.
 var hostile = rapid.Custom(func(t *rapid.T) string {
 	piece := rapid.OneOf(rapid.StringN(0, 2, -1), rapid.SampledFrom([]string{
-		"rows[2]", "max_row_len", "__init__", "${HOME}", "{a,b}", " | ", "|", "||", "{code}", "{CODE:go}", "{noformat}", "{quote}", "{panel}", "{color:white}", "{{", "}}", "{", "}", "{*}",
-		"顧客", "：", "👍🏽", "\u00a0", "\n", "\n\n", " ", "    ", "\t", "`", "``", "`x`", "\n```\n", `\`, `\\`, "*", "**", "_", "-", "--", "+", "^", "~", "~~", "??", "!", "!a.png!", "#",
-		"[~root]", "[a|http://x.test]", "[", "]", "(", ")", "]:", "@victim", "a@b.test", ":)", ":D", ";)", "(x)", "(y)", "(!)", "h1. ", "bq. ", "----", "* ", "- ", "# ", "1. ", "7. ", "> ", "\n-|-\n",
-		"&amp;", "&#91;", "&", "<b>", "</details>", "http://x.test/a_b", "ftp://x", "mailto:a", "[APPROVE]", "`threadsmith read=9`", "**Next:** ", "a", "ABC-1",
+		"rows[2]", "max_row_len", "__init__", "${HOME}", "{a,b}", " | ", "|", "||", "{code}", "{CODE:go}", "{noformat}",
+		"{quote}", "{panel}", "{color:white}", "{{", "}}", "{", "}", "{*}",
+		"顧客", "：", "👍🏽", "\u00a0", "\n", "\n\n", " ", "    ", "\t", "`", "``", "`x`", "\n```\n", `\`, `\\`, "*", "**",
+		"_", "-", "--", "+", "^", "~", "~~", "??", "!", "!a.png!", "#",
+		"[~root]", "[a|http://x.test]", "[", "]", "(", ")", "]:", "@victim", "a@b.test", ":)", ":D", ";)", "(x)", "(y)",
+		"(!)", "h1. ", "bq. ", "----", "* ", "- ", "# ", "1. ", "7. ", "> ", "\n-|-\n",
+		"&amp;", "&#91;", "&", "<b>", "</details>", "http://x.test/a_b", "ftp://x", "mailto:a", "[APPROVE]",
+		"`threadsmith read=9`", "**Next:** ", "a", "ABC-1",
 	}))
 	return strings.Join(rapid.SliceOfN(piece, 0, 8).Draw(t, "pieces"), "")
 })
@@ -46,7 +50,8 @@ var hostile = rapid.Custom(func(t *rapid.T) string {
 var record = markers.Record{Read: "10042", Key: "plan-1_a", After: []string{"ABC-1", "ABC-2"}, Usage: markers.Usage{Runs: 1, USD: 0.25}}
 
 func render(t rapid.TB, report markers.Report, folds bool) string {
-	report.Next, report.Record = "reply `[APPROVE]`.", record
+	report.Next = "reply `[APPROVE]`."
+	report.Record = record
 	body, err := report.Render(tracker.Traits{Fits: tracker.UpTo(1 << 16), Folds: folds})
 	if err != nil {
 		t.Fatal(err)
@@ -122,7 +127,7 @@ func TestAnyReportShowsTheSameText(t *testing.T) {
 var (
 	activeADF = regexp.MustCompile(`"type":"(mention|emoji|inlineCard|media\w*|\w*[eE]xtension)"|"href":"[^h]`)
 	// Code, escaped characters and the writer's own markup are taken out, and nothing that acts may be left.
-	ownWiki    = regexp.MustCompile(`(?s)\{code:\w+\}\n.*?\n\{code\}|\{noformat\}\n.*?\n\{noformat\}|\\[-#*_+?^~|%{}\[\]()!@]|\[https?://[^\]]*\]|\{\{\{\}|\{\}\}\}|\{\{|\}\}|\{[-*_]\}|\{quote\}\n|\n\{quote\}`)
+	ownWiki    = regexp.MustCompile(`(?s)` + wikiCodeBlocks + `|` + wikiEscapesAndLinks + `|` + wikiOwnMarks)
 	activeWiki = regexp.MustCompile(`[{}\[\]^~]|![^\s]|\\\\|\?\?|:[()DP]|;\)|\((?:[ynix/!?]|on|off)\)|\w://|mailto:|&#?\w+;|@\w`)
 )
 
@@ -145,8 +150,13 @@ func TestNoTextActs(t *testing.T) {
 func TestAnyMarkdownIsValidADF(t *testing.T) {
 	schema := adftest.Load(t)
 	for _, markdown := range []string{
-		"", ">", "-", "#", "```\n```", "- # a\n- > b\n- ***\n- | c |\n  |-|\n  | d |", "> > a\n> # b", "- - - a", "**`a`** ~~`b`~~ [`c`](http://x.test)", "![](x) [a](javascript:b)",
-		"<details><summary></summary>\n\n</details>", "<details><summary>a</summary>\n\n<details><summary>b</summary>\n\nc", "|a||\n|-|-|\n||", "0. a", strings.Repeat("- ", 50) + "a",
+		"", ">", "-", "#", "```\n```", "- # a\n- > b\n- ***\n- | c |\n  |-|\n  | d |", "> > a\n> # b", "- - - a",
+		"**`a`** ~~`b`~~ [`c`](http://x.test)", "![](x) [a](javascript:b)",
+		"<details><summary></summary>\n\n</details>",
+		"<details><summary>a</summary>\n\n<details><summary>b</summary>\n\nc",
+		"|a||\n|-|-|\n||",
+		"0. a",
+		strings.Repeat("- ", 50) + "a",
 	} {
 		if doc := ToADF(markdown); !json.Valid(doc) || schema.Check(doc) != nil {
 			t.Errorf("%q became %s: %v", markdown, doc, schema.Check(doc))
@@ -154,11 +164,13 @@ func TestAnyMarkdownIsValidADF(t *testing.T) {
 	}
 }
 
-const sample = "[PLAN v1] **Goal:** Cap rows[2] at max_row_len, see <https://x.test/a_b>\n\n#### Steps\n\n1. Edit `a/__init__.py`\n   - 顧客\n2. Run it\n   ```sh\n   a | b ${c}\n   ```\n\n" +
+const sample = "[PLAN v1] **Goal:** Cap rows[2] at max_row_len, see <https://x.test/a_b>\n\n" +
+	"#### Steps\n\n1. Edit `a/__init__.py`\n   - 顧客\n2. Run it\n   ```sh\n   a | b ${c}\n   ```\n\n" +
 	"| A | B |\n| --- | --- |\n| ~~c~~ | *d* |\n\n> e\n\n"
 
 func TestReportsLookNative(t *testing.T) {
-	const wiki = "\\[PLAN v1\\] *Goal:* Cap rows\\[2\\] at max_row_len, see [https://x.test/a_b]\n\nh4. Steps\n\n# Edit {{a/\\_\\_init\\_\\_.py}}\n#* 顧客\n# Run it\n{code:sh}\na | b ${c}\n{code}\n\n" +
+	const wiki = "\\[PLAN v1\\] *Goal:* Cap rows\\[2\\] at max_row_len, see [https://x.test/a_b]\n\n" +
+		"h4. Steps\n\n# Edit {{a/\\_\\_init\\_\\_.py}}\n#* 顧客\n# Run it\n{code:sh}\na | b ${c}\n{code}\n\n" +
 		"|| A || B ||\n| -c- | _d_ |\n\nbq. e"
 	if got := ToWiki(sample); got != wiki {
 		t.Errorf("got  %q\nwant %q", got, wiki)
@@ -174,8 +186,15 @@ func TestReportsLookNative(t *testing.T) {
 			types = append(types, name)
 		}
 	}
-	const want = "[doc strong link heading orderedList listItem code bulletList listItem listItem codeBlock table tableRow tableHeader tableHeader tableRow tableCell strike tableCell em blockquote expand]"
+	const want = "[doc strong link heading orderedList listItem code bulletList listItem listItem codeBlock " +
+		"table tableRow tableHeader tableHeader tableRow tableCell strike tableCell em blockquote expand]"
 	if fmt.Sprint(types) != want || FromADF(doc) != folded {
 		t.Errorf("got %v and %q", types, FromADF(doc))
 	}
 }
+
+const (
+	wikiCodeBlocks      = `\{code:\w+\}\n.*?\n\{code\}|\{noformat\}\n.*?\n\{noformat\}`
+	wikiEscapesAndLinks = `\\[-#*_+?^~|%{}\[\]()!@]|\[https?://[^\]]*\]`
+	wikiOwnMarks        = `\{\{\{\}|\{\}\}\}|\{\{|\}\}|\{[-*_]\}|\{quote\}\n|\n\{quote\}`
+)

@@ -97,10 +97,12 @@ func nest(spans []span, level style, leaf func(span) piece, join func([]piece) s
 	return join(pieces(spans, level, leaf, join))
 }
 
+// pieces cuts spans into runs that all have, or all lack, the style level. It writes the inside of each with the styles that follow.
 func pieces(spans []span, level style, leaf func(span) piece, join func([]piece) string) []piece {
 	var out []piece
 	for len(spans) > 0 {
-		first, count := spans[0], 1
+		first := spans[0]
+		count := 1
 		for count < len(spans) && spans[count].has(level) == first.has(level) && (level != linked || spans[count].href == first.href) {
 			count++
 		}

@@ -8,7 +8,9 @@ import (
 )
 
 // wikiTag matches a macro that spans blocks, or the markup that keeps one from being seen.
-var wikiTag = regexp.MustCompile(`(?i)\\[\\{]|\{\{\w+\}\}|\{(code|noformat|html|quote|panel|info|note|tip|warning|expand|color|anchor)(?::([^{}\n]*))?\}`)
+var wikiTag = regexp.MustCompile(`(?i)\\[\\{]|\{\{\w+\}\}|\{(` + wikiMacros + `)(?::([^{}\n]*))?\}`)
+
+const wikiMacros = `code|noformat|html|quote|panel|info|note|tip|warning|expand|color|anchor`
 
 // readWiki takes macros first, as Jira does: they may start anywhere in a line.
 // One that is never closed takes in the rest, so no marker escapes it.
@@ -16,41 +18,44 @@ func readWiki(source string) []*block {
 	source = textfile.Unix(source)
 	open := []*wikiFrame{{}}
 	closeTo := func(depth int) {
-		for ; len(open) > depth; open = open[:len(open)-1] {
-			open[len(open)-2].add(&block{kind: quote, children: open[len(open)-1].finish()})
+		for len(open) > depth {
+			inner := open[len(open)-1]
+			open = open[:len(open)-1]
+			outer := open[len(open)-1]
+			outer.add(&block{kind: quote, children: inner.finish()})
 		}
 	}
 	for {
 		frame := open[len(open)-1]
-		at := wikiTag.FindStringSubmatchIndex(source)
+		at := wikiTag.FindStringIndex(source)
 		if at == nil {
 			frame.pending.WriteString(source)
 			closeTo(1)
 			return open[0].finish()
 		}
-		if at[2] < 0 {
-			frame.pending.WriteString(source[:at[1]])
-			source = source[at[1]:]
-			continue
-		}
-		frame.pending.WriteString(source[:at[0]])
-		name, options := strings.ToLower(source[at[2]:at[3]]), source[max(at[4], 0):max(at[5], 0)]
+		before := source[:at[0]]
+		tag := wikiTag.FindStringSubmatch(source[at[0]:at[1]])
 		source = source[at[1]:]
+		frame.pending.WriteString(before)
+		name := strings.ToLower(tag[1])
+		options := tag[2]
 		var body string
 		switch name {
+		case "": // It is no macro, only markup that could be taken for one.
+			frame.pending.WriteString(tag[0])
 		case "anchor":
 		case "color":
-			if unseen(options) {
+			if isInvisible(options) {
 				_, source = untilClosed(source, name)
 			}
 		case "html":
 			_, source = untilClosed(source, name)
-			frame.add(plain(standIn("macro")))
+			frame.add(paragraphOf(placeholder("macro")))
 		case "code", "noformat":
 			body, source = untilClosed(source, name)
 			body = strings.TrimSuffix(strings.TrimPrefix(body, "\n"), "\n")
 			language, _, _ := strings.Cut(options, "|")
-			frame.add(&block{kind: code, language: wikiLanguage.FindString(language), text: strings.ReplaceAll(body, gap, "")})
+			frame.add(&block{kind: code, language: wikiLanguage.FindString(language), text: strings.ReplaceAll(body, zeroWidthSpace, "")})
 		default:
 			if depth := openAt(open, name); depth > 0 {
 				closeTo(depth)
@@ -61,6 +66,7 @@ func readWiki(source string) []*block {
 	}
 }
 
+// openAt returns the depth at which the macro is open, or 0 if it is not.
 func openAt(open []*wikiFrame, macro string) int {
 	for depth, frame := range open {
 		if frame.macro == macro {
@@ -117,33 +123,37 @@ func (f *wikiFrame) place(b *block) {
 		items := f.lists[len(f.lists)-1].children
 		into = &items[len(items)-1].children
 	}
-	*into, f.last = append(*into, b), b
+	*into = append(*into, b)
+	f.last = b
 }
 
 var wikiLine = regexp.MustCompile(`^(?:h([1-6])\.|(bq\.)|(-{4,})$|([*#]+|-)[\s\p{Z}]|(\|))`)
 
 func (f *wikiFrame) line(line string) {
-	start := wikiLine.FindStringSubmatch(line)
-	switch {
-	case line == "":
-		f.lists, f.last = nil, nil
+	if line == "" {
+		f.lists = nil
+		f.last = nil
 		return
-	case start == nil:
+	}
+	start := wikiLine.FindStringSubmatch(line)
+	if start == nil {
 		f.extend(paragraph, line)
 		return
-	case start[4] == "":
+	}
+	headingLevel, quoteMark, ruleMark, listMarks := start[1], start[2], start[3], start[4]
+	if listMarks == "" {
 		f.lists = nil
 	}
 	switch rest := line[len(start[0]):]; {
-	case start[1] != "":
-		f.place(&block{kind: heading, number: int(start[1][0] - '0'), spans: wikiSpans(rest)})
-	case start[2] != "":
+	case headingLevel != "":
+		f.place(&block{kind: heading, number: int(headingLevel[0] - '0'), spans: wikiSpans(rest)})
+	case quoteMark != "":
 		f.extend(quote, rest)
-	case start[3] != "":
+	case ruleMark != "":
 		f.place(&block{kind: rule})
-	case start[4] != "":
-		f.item(start[4][:min(len(start[4]), maxDepth)])
-		f.place(plain(wikiSpans(rest)...))
+	case listMarks != "":
+		f.item(listMarks[:min(len(listMarks), maxDepth)])
+		f.place(paragraphOf(wikiSpans(rest)...))
 	default:
 		if f.last == nil || f.last.kind != table {
 			f.place(&block{kind: table})
@@ -160,7 +170,7 @@ func (f *wikiFrame) extend(what kind, line string) {
 	text := f.last
 	if what == quote {
 		if text.children == nil {
-			text.children = []*block{plain()}
+			text.children = []*block{paragraphOf()}
 		}
 		text = text.children[0]
 	}
@@ -191,13 +201,15 @@ func (f *wikiFrame) item(marks string) {
 var cellEnd = regexp.MustCompile(`\\.|\[[^\[\]]*\]|\|+|$`)
 
 func wikiRow(line string) *block {
-	cells, from := &block{kind: row}, 0
+	cells := &block{kind: row}
+	from := 0
 	for _, at := range cellEnd.FindAllStringIndex(line+"|", -1) {
 		if at[0] < len(line) && line[at[0]] != '|' {
 			continue
 		}
-		if from < min(at[0], len(line)) {
-			cells.children = append(cells.children, &block{kind: cell, children: []*block{plain(wikiSpans(line[from:min(at[0], len(line))])...)}})
+		if end := min(at[0], len(line)); from < end {
+			content := paragraphOf(wikiSpans(line[from:end])...)
+			cells.children = append(cells.children, &block{kind: cell, children: []*block{content}})
 		}
 		from = at[1]
 	}

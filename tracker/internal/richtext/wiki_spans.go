@@ -25,10 +25,18 @@ type wikiScanner struct {
 	tokens []wikiToken
 	// opened holds, by mark, the token that awaits its partner.
 	opened map[byte]int
-	// inArgument is set within [NAME: argument], and noMonoEnd once no }} is left.
-	inArgument, noMonoEnd bool
+	// inArgument is set within [NAME: argument].
+	inArgument bool
+	// noMonoEnd is set once no }} is left in the line.
+	noMonoEnd bool
 }
 
+var (
+	styleOfMark    = map[byte]style{'*': bold, '_': italic, '-': struck}
+	emojiOfGesture = map[byte]string{'y': "👍", '/': "✅"}
+)
+
+// wikiSpans reads the text and styles of one line.
 func wikiSpans(line string) []span {
 	s := wikiScanner{line: line, opened: map[byte]int{}}
 	for s.at < len(line) {
@@ -41,9 +49,9 @@ func wikiSpans(line string) []span {
 	)
 	for _, token := range s.tokens {
 		if token.paired {
-			now ^= map[byte]style{'*': bold, '_': italic, '-': struck}[token.mark]
+			now ^= styleOfMark[token.mark]
 		} else {
-			spans = append(spans, span{strings.ReplaceAll(token.text, gap, ""), token.style | now, token.href})
+			spans = append(spans, span{strings.ReplaceAll(token.text, zeroWidthSpace, ""), token.style | now, token.href})
 		}
 	}
 	return spans
@@ -57,7 +65,7 @@ var (
 	gesture        = regexp.MustCompile(`^\([y/]\)`)
 )
 
-// next reads what rest starts with, and returns its length.
+// next reads what rest starts with, and returns its length. It returns 0 after mono and link, which move on by themselves.
 func (s *wikiScanner) next(rest string) int {
 	before, _ := utf8.DecodeLastRuneInString(s.line[:s.at])
 	switch c := rest[0]; {
@@ -71,21 +79,21 @@ func (s *wikiScanner) next(rest string) int {
 		return 0
 	case c == '[' && s.link(rest):
 		return 0
-	case c == '!' && !isWordy(before) && wikiImage.MatchString(rest):
-		s.tokens = append(s.tokens, wikiToken{span: standIn("attachment")})
+	case c == '!' && !isLetterOrNumber(before) && wikiImage.MatchString(rest):
+		s.tokens = append(s.tokens, wikiToken{span: placeholder("attachment")})
 		return len(wikiImage.FindString(rest))
 	case c == '&' && wikiEntity.MatchString(rest):
 		name := wikiEntity.FindString(rest)
 		return s.text(html.UnescapeString(name), len(name))
-	case c == 'h' && !isWordy(before) && leadingAddress.MatchString(rest):
+	case c == 'h' && !isLetterOrNumber(before) && leadingAddress.MatchString(rest):
 		address := leadingAddress.FindString(rest)
 		return s.text(address, len(address))
 	case c == '(' && unicode.IsSpace(before) && gesture.MatchString(rest):
-		return s.text(map[byte]string{'y': "👍", '/': "✅"}[rest[1]], 3)
+		return s.text(emojiOfGesture[rest[1]], 3)
 	case c == '*', strings.IndexByte("-_+^~", c) >= 0 && !s.inArgument:
 		after, size := utf8.DecodeRuneInString(rest[1:])
-		opens := !isWordy(before) && size > 0 && !unicode.IsSpace(after) && after != rune(c) && before != rune(c)
-		return s.mark(rest[:1], c, opens, !unicode.IsSpace(before) && !isWordy(after))
+		opens := !isLetterOrNumber(before) && size > 0 && !unicode.IsSpace(after) && after != rune(c) && before != rune(c)
+		return s.mark(rest[:1], c, opens, !unicode.IsSpace(before) && !isLetterOrNumber(after))
 	case c == '[', c == ']':
 		return s.literal(rest)
 	}
@@ -111,7 +119,8 @@ func (s *wikiScanner) literal(rest string) int {
 func (s *wikiScanner) mark(source string, mark byte, opens, closes bool) int {
 	token := wikiToken{span: span{text: source}, mark: mark}
 	if partner, waiting := s.opened[mark]; waiting && closes {
-		s.tokens[partner].paired, token.paired = true, true
+		s.tokens[partner].paired = true
+		token.paired = true
 		delete(s.opened, mark)
 	} else if opens && !waiting {
 		s.opened[mark] = len(s.tokens)
@@ -152,9 +161,11 @@ func (s *wikiScanner) link(rest string) bool {
 	if match == nil {
 		return false
 	}
-	label, target := match[1], strings.TrimSpace(match[2])
+	label := match[1]
+	target := strings.TrimSpace(match[2])
 	if target == "" {
-		label, target = "", label
+		target = label
+		label = ""
 	}
 	var shown []span
 	switch {

@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-// gap is invisible, and breaks up the markup that no backslash escapes. The reader takes it out again.
-const gap = "\u200b"
+// zeroWidthSpace is invisible, and breaks up the markup that no backslash escapes. The reader takes it out again.
+const zeroWidthSpace = "\u200b"
 
 func writeWiki(blocks []*block) string {
 	var parts []string
@@ -36,7 +36,7 @@ func wikiBlock(b *block) string {
 	case rule:
 		return "----"
 	case fold:
-		return writeWiki(append([]*block{plain(span{text: b.text, style: bold})}, b.children...))
+		return writeWiki(append([]*block{paragraphOf(span{text: b.text, style: bold})}, b.children...))
 	}
 	return wikiText(b.spans)
 }
@@ -57,10 +57,11 @@ func wikiCode(b *block) string {
 	case !hasCode && noformatTag.MatchString(b.text):
 		return "{code:none}\n" + b.text + "\n{code}"
 	}
-	return "{noformat}\n" + noformatTag.ReplaceAllString(b.text, "{"+gap+"$1") + "\n{noformat}"
+	return "{noformat}\n" + noformatTag.ReplaceAllString(b.text, "{"+zeroWidthSpace+"$1") + "\n{noformat}"
 }
 
-// wikiQuote keeps paragraphs out of {quote}, which does not nest: quoted once more, they would be the quoter's own words.
+// wikiQuote writes paragraphs with bq., and only other blocks with {quote}. That macro does not
+// nest, so if someone quoted it once more, its paragraphs would read as their own words.
 func wikiQuote(b *block) string {
 	var parts []string
 	for _, child := range b.children {
@@ -82,9 +83,11 @@ func wikiList(list *block, outer string) string {
 	spelt := list.kind == numbers && list.number != 1 && outer == ""
 	var out []string
 	for i, entry := range list.children {
-		first, rest := gap, entry.children
+		first := zeroWidthSpace
+		rest := entry.children
 		if len(rest) > 0 && rest[0].kind == paragraph {
-			first, rest = wikiBlock(rest[0]), rest[1:]
+			first = wikiBlock(rest[0])
+			rest = rest[1:]
 		}
 		if spelt {
 			out = append(out, fmt.Sprintf("%d. %s", list.number+i, first), writeWiki(rest), "")
@@ -124,7 +127,7 @@ func wikiText(spans []span) string {
 		text := strings.TrimSpace(nest(line, struck, wikiLeaf, wikiJoin))
 		switch {
 		case wikiBlockStart.MatchString(text):
-			text = gap + text
+			text = zeroWidthSpace + text
 		case strings.HasPrefix(text, "#"), strings.HasPrefix(text, "- "):
 			text = `\` + text
 		}
@@ -140,19 +143,19 @@ var (
 
 func wikiLeaf(s span) piece {
 	var out strings.Builder
-	text := faceOrLink.ReplaceAllString(s.text, "${1}${3}${5}"+gap+"${2}${4}${6}")
+	text := faceOrLink.ReplaceAllString(s.text, "${1}${3}${5}"+zeroWidthSpace+"${2}${4}${6}")
 	for i := range len(text) {
 		before, after := text[max(i-1, 0):i], text[i+1:min(i+2, len(text))]
-		if wikiEscapes(text, i, before, after) {
+		if needsWikiEscape(text, i, before, after) {
 			out.WriteByte('\\')
 		}
 		out.WriteByte(text[i])
 		next, _ := utf8.DecodeRuneInString(after)
 		switch c := text[i]; {
-		case c == '\\' && !isWordy(next), c == '&' && after != "" && entityStart.MatchString(text[i:]),
+		case c == '\\' && !isLetterOrNumber(next), c == '&' && after != "" && entityStart.MatchString(text[i:]),
 			// Atlassian's converter reads emphasised text twice, and escapes only once.
 			s.has(struck|bold|italic) && strings.IndexByte("{[!", c) >= 0:
-			out.WriteString(gap)
+			out.WriteString(zeroWidthSpace)
 		}
 	}
 	if !s.has(mono) {
@@ -161,16 +164,16 @@ func wikiLeaf(s span) piece {
 	// Neither a space nor a brace may touch the braces around code.
 	text = out.String()
 	if first, _ := utf8.DecodeRuneInString(text); unicode.IsSpace(first) {
-		text = gap + text
+		text = zeroWidthSpace + text
 	}
 	if last, _ := utf8.DecodeLastRuneInString(text); unicode.IsSpace(last) || last == '}' {
-		text += gap
+		text += zeroWidthSpace
 	}
 	return piece{text: text, style: mono}
 }
 
-// wikiEscapes spares what cannot be markup, which keeps max_row_len and ABC-1 as they are.
-func wikiEscapes(text string, i int, before, after string) bool {
+// needsWikiEscape reports whether text[i] could be markup. Sparing the rest keeps max_row_len and ABC-1 as they are.
+func needsWikiEscape(text string, i int, before, after string) bool {
 	switch text[i] {
 	case '{', '}', '[', ']', '|', '*', '^', '~':
 		return true
@@ -195,10 +198,10 @@ func wikiJoin(pieces []piece) string {
 	for i, p := range pieces {
 		before, _ := utf8.DecodeLastRuneInString(out.String())
 		// Beside a letter or another mark, a mark works only in braces.
-		braced := i > 0 && (pieces[i-1].style != 0 || !apart(before))
+		braced := i > 0 && (pieces[i-1].style != 0 || !separatesMark(before))
 		if i+1 < len(pieces) {
 			after, _ := utf8.DecodeRuneInString(pieces[i+1].text)
-			braced = braced || pieces[i+1].style != 0 || !apart(after)
+			braced = braced || pieces[i+1].style != 0 || !separatesMark(after)
 		}
 		mark := map[style]string{struck: "-", bold: "*", italic: "_"}[p.style]
 		switch {
@@ -217,4 +220,5 @@ func wikiJoin(pieces []piece) string {
 	return out.String()
 }
 
-func apart(neighbour rune) bool { return strings.ContainsRune(" .,:;\"'", neighbour) }
+// separatesMark reports whether a bare mark takes effect beside that character.
+func separatesMark(neighbour rune) bool { return strings.ContainsRune(" .,:;\"'", neighbour) }
