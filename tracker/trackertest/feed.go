@@ -22,7 +22,7 @@ func follow(t *testing.T, desk Desk) *follower {
 
 func followFrom(t *testing.T, desk Desk, unusable string) *follower {
 	t.Helper()
-	f := &follower{t, desk, unusable, map[string]tracker.Ticket{}}
+	f := &follower{t: t, desk: desk, cursor: unusable, tickets: map[string]tracker.Ticket{}}
 	if !f.step().Cold {
 		t.Errorf("the cursor %q gave no cold read", unusable)
 	}
@@ -44,7 +44,8 @@ func (f *follower) step() tracker.Changes {
 		if listed[ticket.ID] {
 			f.t.Errorf("one step lists %s twice", ticket.ID)
 		}
-		f.tickets[ticket.ID], listed[ticket.ID] = ticket, true
+		f.tickets[ticket.ID] = ticket
+		listed[ticket.ID] = true
 	}
 	for _, id := range changes.Gone {
 		delete(f.tickets, id)
@@ -64,8 +65,8 @@ func (f *follower) await(id, what string, holds func(tracker.Ticket) bool) {
 	})
 }
 
-func saying(bodies ...string) func(tracker.Ticket) bool {
-	return func(ticket tracker.Ticket) bool { return say(ticket.Comments, bodies...) }
+func hasComments(bodies ...string) func(tracker.Ticket) bool {
+	return func(ticket tracker.Ticket) bool { return haveBodies(ticket.Comments, bodies...) }
 }
 
 func testColdRead(t *testing.T, desk Desk) {
@@ -78,26 +79,27 @@ func testColdRead(t *testing.T, desk Desk) {
 	for _, cursor := range []string{"", "{}", "\x00 no cursor"} {
 		feed := followFrom(t, desk, cursor)
 		feed.await(open, "the labelled ticket", func(ticket tracker.Ticket) bool { return ticket.HasLabel(enrol) && !ticket.Closed })
-		feed.await(closed, "the closed ticket", func(ticket tracker.Ticket) bool { return ticket.Closed && say(ticket.Comments, "Done") })
-		feed.await(unlabelled, "the recent ticket", saying("[START]"))
+		isDone := func(ticket tracker.Ticket) bool { return ticket.Closed && haveBodies(ticket.Comments, "Done") }
+		feed.await(closed, "the closed ticket", isDone)
+		feed.await(unlabelled, "the recent ticket", hasComments("[START]"))
 	}
 }
 
 func testFeed(t *testing.T, desk Desk) {
 	feed := follow(t, desk)
 	id := desk.Open(Writer, tracker.Draft{Title: "Before"})
-	feed.await(id, "a new ticket", saying())
+	feed.await(id, "a new ticket", hasComments())
 	desk.Comment(Writer, id, "One")
-	feed.await(id, "a comment", saying("One"))
+	feed.await(id, "a comment", hasComments("One"))
 	must(t, desk.Tracker().Post(t.Context(), id, "Two"))
-	feed.await(id, "the bridge's own comment", saying("One", "Two"))
+	feed.await(id, "the bridge's own comment", hasComments("One", "Two"))
 	desk.Label(id, enrol)
 	feed.await(id, "a label", func(ticket tracker.Ticket) bool { return ticket.HasLabel(enrol) })
 	if feed.step().Cold && !isLocal(desk) {
 		t.Error("a usable cursor gave a cold read")
 	}
 	desk.Close(id)
-	feed.await(id, "the closing", func(ticket tracker.Ticket) bool { return ticket.Closed && say(ticket.Comments, "One", "Two") })
+	feed.await(id, "the closing", func(ticket tracker.Ticket) bool { return ticket.Closed && haveBodies(ticket.Comments, "One", "Two") })
 }
 
 func testFeedOfEdits(t *testing.T, desk Desk) {
@@ -105,12 +107,14 @@ func testFeedOfEdits(t *testing.T, desk Desk) {
 	first := desk.Comment(Writer, id, "One")
 	desk.Comment(Writer, id, "Two")
 	feed := follow(t, desk)
-	feed.await(id, "the thread", saying("One", "Two"))
+	feed.await(id, "the thread", hasComments("One", "Two"))
 
 	desk.Edit(id, first, "Changed")
-	feed.await(id, "an edit", saying("Changed", "Two"))
+	feed.await(id, "an edit", hasComments("Changed", "Two"))
 	for _, comments := range [][]tracker.Comment{feed.tickets[id].Comments, read(t, desk.Tracker(), id).Comments} {
-		if edited, later := comments[0], comments[1]; edited.ID != first || !edited.Edited.After(later.Created) || edited.Created.After(later.Created) || !later.Edited.IsZero() {
+		edited, later := comments[0], comments[1]
+		onlyFirstIsEdited := edited.ID == first && edited.Edited.After(later.Created) && later.Edited.IsZero()
+		if !onlyFirstIsEdited || edited.Created.After(later.Created) {
 			t.Errorf("after an edit of the first, the comments are %+v", comments)
 		}
 	}
@@ -122,25 +126,25 @@ func testFeedOfDeletions(t *testing.T, desk Desk) {
 	id, other := openEnrolled(desk, "One"), openEnrolled(desk, "Other")
 	first, second := desk.Comment(Writer, id, "One"), desk.Comment(Writer, id, "Two")
 	feed := follow(t, desk)
-	feed.await(id, "the thread", saying("One", "Two"))
+	feed.await(id, "the thread", hasComments("One", "Two"))
 
 	desk.Delete(id, first)
-	feed.await(id, "a deletion", saying("Two"))
+	feed.await(id, "a deletion", hasComments("Two"))
 	desk.Delete(id, second)
 	desk.Comment(Writer, other, "Three")
-	feed.await(id, "a deletion that leaves the number of comments as it was", saying())
-	feed.await(other, "the comment beside it", saying("Three"))
+	feed.await(id, "a deletion that leaves the number of comments as it was", hasComments())
+	feed.await(other, "the comment beside it", hasComments("Three"))
 }
 
 func testManyTickets(t *testing.T, desk Desk) {
 	warm := follow(t, desk)
 	var ids []string
-	for _, title := range numbered("Ticket", pastAPage) {
+	for _, title := range numbered("Ticket", moreThanAPage) {
 		ids = append(ids, desk.Open(Writer, tracker.Draft{Title: title}))
 	}
 	for _, feed := range []*follower{warm, follow(t, desk)} {
 		for _, id := range ids {
-			feed.await(id, "ticket "+id, saying())
+			feed.await(id, "ticket "+id, hasComments())
 		}
 	}
 }

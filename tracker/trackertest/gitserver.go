@@ -79,7 +79,8 @@ func (r *Repository) Squash(branch, base, message string) string {
 	r.t.Helper()
 	r.changing.Lock()
 	defer r.changing.Unlock()
-	branch, base = "refs/heads/"+branch, "refs/heads/"+base
+	branch = "refs/heads/" + branch
+	base = "refs/heads/" + base
 	commit := r.Git("commit-tree", "-p", base, "-m", message, r.Git("merge-tree", "--write-tree", base, branch))
 	r.Git("update-ref", base, commit)
 	r.Git("update-ref", "-d", branch)
@@ -108,7 +109,9 @@ func (r *Repository) Handler(allow func(user, secret string) bool, pushed func(b
 			return
 		}
 		req = req.Clone(req.Context())
-		req.Body, req.ContentLength, req.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+		req.Body = io.NopCloser(bytes.NewReader(body))
+		req.ContentLength = int64(len(body))
+		req.TransferEncoding = nil
 		_, service, _ := strings.Cut(req.URL.Path, ".git/")
 		req.URL.Path = "/" + service
 		if service != "git-receive-pack" {
@@ -175,5 +178,6 @@ func Push(t testing.TB, remote, from, branch string, files Files) string {
 }
 
 func asWriter(dir string) git.Runner {
-	return git.Runner{Dir: dir}.Isolated().WithConfig("user.name="+string(Writer), "user.email=writer@example.com", "maintenance.auto=false")
+	isolated := git.Runner{Dir: dir}.Isolated()
+	return isolated.WithConfig("user.name="+string(Writer), "user.email=writer@example.com", "maintenance.auto=false")
 }

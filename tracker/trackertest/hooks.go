@@ -84,7 +84,9 @@ func (in *Inbox) await(t *testing.T, adapter tracker.Hooked, what string, names 
 }
 
 func testTicketHooks(t *testing.T, desk Desk, sender Sender) {
-	commented, labelled, closed := openEnrolled(desk, "One"), desk.Open(Writer, tracker.Draft{Title: "Two"}), openEnrolled(desk, "Three")
+	commented := openEnrolled(desk, "One")
+	labelled := desk.Open(Writer, tracker.Draft{Title: "Two"})
+	closed := openEnrolled(desk, "Three")
 	var inbox Inbox
 	sender.SendHooks(&inbox, hookSecret)
 	await := func(what, id string) {
@@ -103,7 +105,8 @@ func testTicketHooks(t *testing.T, desk Desk, sender Sender) {
 }
 
 func testPullHooks(t *testing.T, forge Forge, sender Sender) {
-	r, adapter := openForReview(t, forge, 1), forge.Host().(tracker.Hooked)
+	r := openForReview(t, forge, 1)
+	adapter := forge.Host().(tracker.Hooked)
 	var inbox Inbox
 	sender.SendHooks(&inbox, hookSecret)
 	await := func(what string) {
@@ -114,10 +117,10 @@ func testPullHooks(t *testing.T, forge Forge, sender Sender) {
 	}
 	forge.FollowUp(Writer, r.id, tracker.Discussion{}, "Why?")
 	await("a comment on a pull request")
-	forge.Remark(Writer, r.id, tracker.Remark{Path: r.file, Line: 1, Body: "Rename this"})
+	forge.Remark(Writer, r.id, tracker.Remark{Path: r.change.file, Line: 1, Body: "Rename this"})
 	await("a remark")
-	forge.ReportCheck(r.head, "test", tracker.CheckFailed, "FAIL")
-	inbox.await(t, adapter, "a check", func(touched tracker.Touched) bool { return slices.Contains(touched.Commits, r.head) })
+	forge.ReportCheck(r.change.head, "test", tracker.CheckFailed, "FAIL")
+	inbox.await(t, adapter, "a check", func(touched tracker.Touched) bool { return slices.Contains(touched.Commits, r.change.head) })
 	forge.ClosePull(r.id)
 	await("the closing of a pull request")
 }

@@ -24,7 +24,12 @@ type LiveProject struct {
 // alone does not, _BRIDGE_USER and the like go with them.
 func Live[A tracker.People](t testing.TB, kind string, open func(config.Service) (A, error)) *LiveProject {
 	t.Helper()
-	p := &LiveProject{t, kind, "THREADSMITH_LIVE_" + strings.ToUpper(kind) + "_", func(s config.Service) (tracker.People, error) { return open(s) }}
+	p := &LiveProject{
+		t:      t,
+		kind:   kind,
+		prefix: "THREADSMITH_LIVE_" + strings.ToUpper(kind) + "_",
+		open:   func(s config.Service) (tracker.People, error) { return open(s) },
+	}
 	if p.Config().URL == "" {
 		t.Skipf("set %sURL to run this against a live service", p.prefix)
 	}
@@ -135,7 +140,8 @@ func (p *LiveProject) Remark(who Person, id string, remark tracker.Remark) {
 	p.t.Helper()
 	pull, err := p.Host().Pull(p.t.Context(), id)
 	must(p.t, err)
-	must(p.t, as[tracker.Reviews](p, who).PostReview(p.t.Context(), id, tracker.Review{Commit: pull.Head, Body: "One remark", Remarks: []tracker.Remark{remark}}))
+	review := tracker.Review{Commit: pull.Head, Body: "One remark", Remarks: []tracker.Remark{remark}}
+	must(p.t, as[tracker.Reviews](p, who).PostReview(p.t.Context(), id, review))
 }
 
 // FollowUp implements Forge.

@@ -1,5 +1,12 @@
 // Package trackertest is the contract suite that every adapter passes, and the
 // means by which tests act as people on any service.
+//
+// people.go defines what a test service offers: a Desk is what people do on a
+// tracker, and a Forge what they do on a host. The packages under internal/fake
+// implement them, and so does live.go for a real service. An adapter's tests hand
+// one to TestTracker (tickets.go, feed.go), TestHost (pulls.go), TestReviews
+// (reviews.go) and TestHooks (hooks.go), which share the helpers in suite.go.
+// gitserver.go, counter.go and editors.go are parts from which the fakes are built.
 package trackertest
 
 import (

@@ -35,7 +35,12 @@ func newChange(t *testing.T, forge Forge) *change {
 	repo, err := forge.Host().Repo(t.Context())
 	must(t, err)
 	name := strings.ToLower(rand.Text()[:8])
-	proposal := tracker.Proposal{Title: "Add a cart", Body: "It adds a **cart**.", Branch: "threadsmith/7-" + name, Base: repo.DefaultBranch}
+	proposal := tracker.Proposal{
+		Title:  "Add a cart",
+		Body:   "It adds a **cart**.",
+		Branch: "threadsmith/7-" + name,
+		Base:   repo.DefaultBranch,
+	}
 	return &change{Proposal: proposal, t: t, forge: forge, file: "cart/" + name + ".txt"}
 }
 
@@ -114,7 +119,8 @@ func inState(state tracker.PullState) func(tracker.Pull) bool {
 // checkFound takes an empty id for no pull request.
 func checkFound(t *testing.T, forge Forge, branch, id string) {
 	t.Helper()
-	if pull, err := forge.Host().FindPull(t.Context(), branch); pull.ID != id || id != "" && err != nil || id == "" && !errors.Is(err, tracker.ErrNotFound) {
+	pull, err := forge.Host().FindPull(t.Context(), branch)
+	if pull.ID != id || id != "" && err != nil || id == "" && !errors.Is(err, tracker.ErrNotFound) {
 		t.Errorf("FindPull(%q) = %q, %v; want %q", branch, pull.ID, err, id)
 	}
 }
@@ -146,7 +152,8 @@ func listRemote(t *testing.T, forge Forge, ref string) string {
 }
 
 func testRepo(t *testing.T, forge Forge) {
-	host, c := forge.Host(), newChange(t, forge)
+	host := forge.Host()
+	c := newChange(t, forge)
 	if head := listRemote(t, forge, "HEAD"); !strings.Contains(head, "refs/heads/"+c.Base+"\t") {
 		t.Errorf("the default branch is given as %q, and git says %q", c.Base, head)
 	}
@@ -159,7 +166,7 @@ func testRepo(t *testing.T, forge Forge) {
 	checkNamed(t, forge, host, self, Bridge)
 
 	checkFound(t, forge, c.Branch, "")
-	if _, err := host.Pull(t.Context(), missing("")); !errors.Is(err, tracker.ErrNotFound) {
+	if _, err := host.Pull(t.Context(), missingID("")); !errors.Is(err, tracker.ErrNotFound) {
 		t.Errorf("reading a missing pull request: %v", err)
 	}
 	if changes, err := host.PullChanges(t.Context(), "\x00 no cursor"); err != nil || !changes.All {
@@ -168,7 +175,8 @@ func testRepo(t *testing.T, forge Forge) {
 }
 
 func testOpenPushSquash(t *testing.T, forge Forge) {
-	host, c := forge.Host(), newChange(t, forge)
+	host := forge.Host()
+	c := newChange(t, forge)
 	release := "release/1.2/" + strings.TrimPrefix(c.Branch, "threadsmith/")
 	Push(t, forge.Remote(), c.Base, release, nil)
 	c.Base = release
@@ -178,8 +186,10 @@ func testOpenPushSquash(t *testing.T, forge Forge) {
 	opened := c.open()
 	id := opened.ID
 	for _, pull := range []tracker.Pull{opened, readPull(t, forge, id)} {
-		if pull.State != tracker.PullOpen || !pull.Draft || pull.Conflicted || !pull.Closed.IsZero() || pull.Base != c.Base || pull.Branch != c.Branch || pull.Head != c.head ||
-			!reads(pull.Body, c.Body) || !strings.HasPrefix(pull.URL, repo.URL+"/") || !strings.HasSuffix(pull.URL, "/"+id) {
+		isOpenDraft := pull.State == tracker.PullOpen && pull.Draft && !pull.Conflicted && pull.Closed.IsZero()
+		asProposed := pull.Base == c.Base && pull.Branch == c.Branch && pull.Head == c.head && sameMarkdown(pull.Body, c.Body)
+		hasItsURL := strings.HasPrefix(pull.URL, repo.URL+"/") && strings.HasSuffix(pull.URL, "/"+id)
+		if !isOpenDraft || !asProposed || !hasItsURL {
 			t.Errorf("%+v at %s was opened as %+v", c.Proposal, c.head, pull)
 		}
 	}
@@ -191,7 +201,7 @@ func testOpenPushSquash(t *testing.T, forge Forge) {
 	checkFound(t, forge, c.Base, "")
 
 	must(t, host.DescribePull(t.Context(), id, report))
-	if pull := readPull(t, forge, id); !reads(pull.Body, report) || !pull.Draft || pull.Base != c.Base {
+	if pull := readPull(t, forge, id); !sameMarkdown(pull.Body, report) || !pull.Draft || pull.Base != c.Base {
 		t.Errorf("with a new description it is %+v", pull)
 	}
 
@@ -246,5 +256,8 @@ func testConflict(t *testing.T, forge Forge) {
 		t.Errorf("a person's pull request at %s is %+v", page, pull)
 	}
 	Push(t, forge.Remote(), c.Base, c.Base, Files{c.file: "theirs\n"})
-	Eventually(t, "the conflict", func() bool { pull := readPull(t, forge, id); return pull.Conflicted || pull.MayConflict })
+	Eventually(t, "the conflict", func() bool {
+		pull := readPull(t, forge, id)
+		return pull.Conflicted || pull.MayConflict
+	})
 }

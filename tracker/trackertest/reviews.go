@@ -19,37 +19,37 @@ func TestReviews(t *testing.T, fresh func(*testing.T) Forge) {
 	})
 }
 
-// reviewed is a draft pull request that adds one file.
-type reviewed struct {
-	*change
-	tracker.Reviews
-	id string
+// underReview is a draft pull request that adds one file.
+type underReview struct {
+	change  *change
+	reviews tracker.Reviews
+	id      string
 }
 
-func openForReview(t *testing.T, forge Forge, lines int) reviewed {
+func openForReview(t *testing.T, forge Forge, lines int) underReview {
 	t.Helper()
 	c := newChange(t, forge)
 	c.push(numbered("line", lines)...)
-	return reviewed{c, forge.Host().(tracker.Reviews), c.open().ID}
+	return underReview{change: c, reviews: forge.Host().(tracker.Reviews), id: c.open().ID}
 }
 
-func (r reviewed) feedback() tracker.Feedback {
-	r.t.Helper()
-	feedback, err := r.Feedback(r.t.Context(), r.id)
-	must(r.t, err)
+func (r underReview) feedback() tracker.Feedback {
+	r.change.t.Helper()
+	feedback, err := r.reviews.Feedback(r.change.t.Context(), r.id)
+	must(r.change.t, err)
 	all := slices.Concat(feedback.Requests, feedback.Conversation)
 	for _, discussion := range feedback.Discussions {
 		all = append(all, discussion.Comments...)
 	}
-	checkCommentIDs(r.t, all)
+	checkCommentIDs(r.change.t, all)
 	return feedback
 }
 
 // discussion is the one that consists of these comments, or else the zero one.
-func (r reviewed) discussion(bodies ...string) tracker.Discussion {
-	r.t.Helper()
+func (r underReview) discussion(bodies ...string) tracker.Discussion {
+	r.change.t.Helper()
 	for _, discussion := range r.feedback().Discussions {
-		if say(discussion.Comments, bodies...) {
+		if haveBodies(discussion.Comments, bodies...) {
 			return discussion
 		}
 	}
@@ -60,59 +60,67 @@ func testDiscussions(t *testing.T, forge Forge) {
 	r := openForReview(t, forge, 5)
 	self, err := forge.Host().Self(t.Context())
 	must(t, err)
-	must(t, r.PostReview(t.Context(), r.id, tracker.Review{Commit: r.head, Body: report, Remarks: []tracker.Remark{{Path: r.file, Line: 2, Body: "A **finding**"}}}))
+	remarks := []tracker.Remark{{Path: r.change.file, Line: 2, Body: "A **finding**"}}
+	must(t, r.reviews.PostReview(t.Context(), r.id, tracker.Review{Commit: r.change.head, Body: report, Remarks: remarks}))
 	feedback := r.feedback()
-	if len(feedback.Discussions) != 1 || len(feedback.Requests) != 0 || !say(feedback.Conversation, report) || feedback.Conversation[0].Author.ID != self.ID {
+	bodyIsOwn := haveBodies(feedback.Conversation, report) && feedback.Conversation[0].Author.ID == self.ID
+	if len(feedback.Discussions) != 1 || len(feedback.Requests) != 0 || !bodyIsOwn {
 		t.Fatalf("the bridge's review was read as %+v", feedback)
 	}
 	finding := feedback.Discussions[0]
-	if finding.ID == "" || finding.Path != r.file || finding.Line != 2 || finding.Resolved || !say(finding.Comments, "A **finding**") || finding.Comments[0].Author.ID != self.ID {
+	remarkIsOwn := haveBodies(finding.Comments, "A **finding**") && finding.Comments[0].Author.ID == self.ID
+	if finding.ID == "" || finding.Path != r.change.file || finding.Line != 2 || finding.Resolved || !remarkIsOwn {
 		t.Errorf("its remark was read as %+v", finding)
 	}
 
 	feed := watch(t, forge, r.id)
-	forge.Remark(Writer, r.id, tracker.Remark{Path: r.file, Line: 5, Body: "Drop this"})
+	forge.Remark(Writer, r.id, tracker.Remark{Path: r.change.file, Line: 5, Body: "Drop this"})
 	feed.await("a remark", func() bool { return r.discussion("Drop this").ID != "" })
 	remark := r.discussion("Drop this")
-	if remark.Path != r.file || remark.Line != 5 {
+	if remark.Path != r.change.file || remark.Line != 5 {
 		t.Errorf("a person's remark was read as %+v", remark)
 	}
 	checkNamed(t, forge, forge.Host(), remark.Comments[0].Author, Writer)
 
-	r.push(numbered("line", 3)...)
-	feed.awaitPull("the push that drops the line", func(pull tracker.Pull) bool { return pull.Head == r.head })
-	must(t, r.Reply(t.Context(), r.id, remark, "Dropped"))
+	r.change.push(numbered("line", 3)...)
+	feed.awaitPull("the push that drops the line", func(pull tracker.Pull) bool { return pull.Head == r.change.head })
+	must(t, r.reviews.Reply(t.Context(), r.id, remark, "Dropped"))
 	forge.FollowUp(Writer, r.id, remark, "Still wrong")
-	feed.await("a reply and a follow-up in their discussion", func() bool { return r.discussion("Drop this", "Dropped", "Still wrong").ID == remark.ID })
+	feed.await("a reply and a follow-up in their discussion", func() bool {
+		return r.discussion("Drop this", "Dropped", "Still wrong").ID == remark.ID
+	})
 
 	forge.Resolve(r.id, remark)
 	feedback = r.feedback()
-	if all := feedback.Discussions; len(all) != 2 || all[0].ID != finding.ID || all[0].Resolved || all[1].ID != remark.ID || !all[1].Resolved || !say(feedback.Conversation, report) {
+	all := feedback.Discussions
+	sameTwo := len(all) == 2 && all[0].ID == finding.ID && all[1].ID == remark.ID
+	if !sameTwo || all[0].Resolved || !all[1].Resolved || !haveBodies(feedback.Conversation, report) {
 		t.Errorf("with the second discussion resolved, the feedback is %+v", feedback)
 	}
 }
 
 func testConversation(t *testing.T, forge Forge) {
 	r := openForReview(t, forge, 1)
-	if _, err := r.Feedback(t.Context(), missing("")); !errors.Is(err, tracker.ErrNotFound) {
+	if _, err := r.reviews.Feedback(t.Context(), missingID("")); !errors.Is(err, tracker.ErrNotFound) {
 		t.Errorf("reading a missing pull request: %v", err)
 	}
 	for range 2 {
-		must(t, r.MarkReady(t.Context(), r.id))
+		must(t, r.reviews.MarkReady(t.Context(), r.id))
 	}
-	must(t, r.PostReview(t.Context(), r.id, tracker.Review{Commit: r.head, Body: "Nothing found"}))
-	must(t, r.Reply(t.Context(), r.id, tracker.Discussion{}, "Ready"))
+	must(t, r.reviews.PostReview(t.Context(), r.id, tracker.Review{Commit: r.change.head, Body: "Nothing found"}))
+	must(t, r.reviews.Reply(t.Context(), r.id, tracker.Discussion{}, "Ready"))
 	must(t, forge.Host().DescribePull(t.Context(), r.id, "New"))
-	if pull := readPull(t, forge, r.id); pull.Draft || pull.State != tracker.PullOpen || !reads(pull.Body, "New") {
+	if pull := readPull(t, forge, r.id); pull.Draft || pull.State != tracker.PullOpen || !sameMarkdown(pull.Body, "New") {
 		t.Errorf("once ready it is %+v", pull)
 	}
-	if feedback := r.feedback(); !say(feedback.Conversation, "Nothing found", "Ready") || len(feedback.Requests)+len(feedback.Discussions) > 0 {
+	feedback := r.feedback()
+	if !haveBodies(feedback.Conversation, "Nothing found", "Ready") || len(feedback.Requests)+len(feedback.Discussions) > 0 {
 		t.Errorf("the bridge's words were read as %+v", feedback)
 	}
 
 	feed := watch(t, forge, r.id)
 	forge.RequestChanges(Writer, r.id, "Add a test")
-	feed.await("a request for changes", func() bool { return say(r.feedback().Requests, "Add a test") })
+	feed.await("a request for changes", func() bool { return haveBodies(r.feedback().Requests, "Add a test") })
 	writer := r.feedback().Requests[0].Author
 
 	forge.FollowUp(Stranger, r.id, tracker.Discussion{}, "Nice")
@@ -123,24 +131,25 @@ func testConversation(t *testing.T, forge Forge) {
 		if isLocal(forge) {
 			comments = append(comments, feedback.Requests[1:]...)
 		}
-		return say(comments, "Nothing found", "Ready", "Nice")
+		return haveBodies(comments, "Nothing found", "Ready", "Nice")
 	})
 	checkRights(t, forge, forge.Host(), writer, comments[2].Author)
 }
 
 func testManyRemarks(t *testing.T, forge Forge) {
-	r, bodies := openForReview(t, forge, pastAPage), numbered("Remark", pastAPage)
-	review := tracker.Review{Commit: r.head, Body: "Many"}
+	r := openForReview(t, forge, moreThanAPage)
+	bodies := numbered("Remark", moreThanAPage)
+	review := tracker.Review{Commit: r.change.head, Body: "Many"}
 	for i, body := range bodies {
-		review.Remarks = append(review.Remarks, tracker.Remark{Path: r.file, Line: i + 1, Body: body})
+		review.Remarks = append(review.Remarks, tracker.Remark{Path: r.change.file, Line: i + 1, Body: body})
 	}
-	must(t, r.PostReview(t.Context(), r.id, review))
+	must(t, r.reviews.PostReview(t.Context(), r.id, review))
 	discussions := r.feedback().Discussions
 	if len(discussions) != len(bodies) {
 		t.Fatalf("read %d of %d discussions", len(discussions), len(bodies))
 	}
 	for _, discussion := range discussions {
-		if discussion.Line < 1 || !say(discussion.Comments, bodies[discussion.Line-1]) {
+		if discussion.Line < 1 || !haveBodies(discussion.Comments, bodies[discussion.Line-1]) {
 			t.Errorf("read %+v", discussion)
 		}
 	}
@@ -150,15 +159,16 @@ func testChecks(t *testing.T, forge Forge) {
 	r := openForReview(t, forge, 1)
 	expect := func(commit string, want ...string) []tracker.Check {
 		t.Helper()
-		checks, err := r.Checks(t.Context(), commit)
+		checks, err := r.reviews.Checks(t.Context(), commit)
 		must(t, err)
 		slices.SortFunc(checks, func(a, b tracker.Check) int { return strings.Compare(a.Name, b.Name) })
-		if !slices.EqualFunc(checks, want, func(check tracker.Check, want string) bool { return check.Name+" "+string(check.State) == want }) {
+		matches := func(check tracker.Check, want string) bool { return check.Name+" "+string(check.State) == want }
+		if !slices.EqualFunc(checks, want, matches) {
 			t.Fatalf("the checks are %+v, want %q", checks, want)
 		}
 		return checks
 	}
-	first := r.head
+	first := r.change.head
 	expect(first)
 	forge.ReportCheck(first, "test", tracker.CheckPending, "")
 	forge.ReportCheck(first, "lint", tracker.CheckPassed, "clean")
@@ -166,15 +176,16 @@ func testChecks(t *testing.T, forge Forge) {
 	const failure = "FAIL: TestCart"
 	forge.ReportCheck(first, "test", tracker.CheckFailed, failure)
 	failed := expect(first, "lint passed", "test failed")[1]
-	log, err := r.CheckLog(t.Context(), failed)
+	log, err := r.reviews.CheckLog(t.Context(), failed)
 	if errors.Is(err, tracker.ErrNotFound) {
-		log, err = failed.Summary, nil
+		log = failed.Summary
+		err = nil
 	}
 	if err != nil || !strings.Contains(log, failure) {
 		t.Errorf("the log of %+v is %q, %v", failed, log, err)
 	}
 
-	r.push("mended")
-	expect(r.head)
+	r.change.push("mended")
+	expect(r.change.head)
 	expect(first, "lint passed", "test failed")
 }

@@ -15,8 +15,8 @@ import (
 	"threadsmith/tracker"
 )
 
-// pastAPage is more than any service puts on one page.
-const pastAPage = 103
+// moreThanAPage is more than any service puts on one page.
+const moreThanAPage = 103
 
 type testCase[S Service] struct {
 	name string
@@ -54,23 +54,25 @@ func Eventually(t testing.TB, what string, done func() bool) {
 	must(t, err)
 }
 
-var layout = regexp.MustCompile(`(?:</?p>|\s)+`)
+var spacing = regexp.MustCompile(`(?:</?p>|\s)+`)
 
 // rendered is the same for two spellings of one Markdown text.
 func rendered(markdown string) string {
 	var html strings.Builder
 	_ = goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(markdown), &html) // A Builder takes every write.
-	return strings.TrimSpace(layout.ReplaceAllString(html.String(), " "))
+	return strings.TrimSpace(spacing.ReplaceAllString(html.String(), " "))
 }
 
-func reads(a, b string) bool { return rendered(a) == rendered(b) }
+// sameMarkdown reports whether two texts show the same.
+func sameMarkdown(a, b string) bool { return rendered(a) == rendered(b) }
 
-func say(comments []tracker.Comment, bodies ...string) bool {
+// haveBodies reports whether the comments are exactly those texts, in order.
+func haveBodies(comments []tracker.Comment, bodies ...string) bool {
 	if len(comments) != len(bodies) {
 		return false
 	}
 	for i, comment := range comments {
-		if !reads(comment.Body, bodies[i]) {
+		if !sameMarkdown(comment.Body, bodies[i]) {
 			return false
 		}
 	}
@@ -85,8 +87,8 @@ func numbered(word string, count int) []string {
 	return texts
 }
 
-// missing is an id of the same form as id that nothing has.
-func missing(id string) string { return strings.TrimRight(id, "0123456789") + "987654" }
+// missingID is an id of the same form as id that nothing has.
+func missingID(id string) string { return strings.TrimRight(id, "0123456789") + "987654" }
 
 func checkCommentIDs(t *testing.T, comments []tracker.Comment) {
 	t.Helper()

@@ -57,10 +57,11 @@ func testRead(t *testing.T, desk Desk) {
 	}
 
 	ticket := read(t, adapter, id)
-	if ticket.ID != id || ticket.Title != draft.Title || !reads(ticket.Description, draft.Description) || !slices.Equal(ticket.Labels, draft.Labels) || ticket.Closed || ticket.Confidential {
+	sameText := ticket.Title == draft.Title && sameMarkdown(ticket.Description, draft.Description)
+	if ticket.ID != id || !sameText || !slices.Equal(ticket.Labels, draft.Labels) || ticket.Closed || ticket.Confidential {
 		t.Errorf("read %+v, want %+v", ticket, draft)
 	}
-	if !say(ticket.Comments, bodies...) {
+	if !haveBodies(ticket.Comments, bodies...) {
 		t.Fatalf("read %+v, want %q", ticket.Comments, bodies)
 	}
 	checkCommentIDs(t, ticket.Comments)
@@ -81,10 +82,10 @@ func testRead(t *testing.T, desk Desk) {
 			t.Errorf("TicketID(%q) = %q", ref, got)
 		}
 	}
-	if _, err := adapter.Ticket(t.Context(), missing(id)); !errors.Is(err, tracker.ErrNotFound) {
+	if _, err := adapter.Ticket(t.Context(), missingID(id)); !errors.Is(err, tracker.ErrNotFound) {
 		t.Errorf("reading a missing ticket: %v", err)
 	}
-	if err := adapter.Post(t.Context(), missing(id), "Hello"); !errors.Is(err, tracker.ErrNotFound) {
+	if err := adapter.Post(t.Context(), missingID(id), "Hello"); !errors.Is(err, tracker.ErrNotFound) {
 		t.Errorf("posting on a missing ticket: %v", err)
 	}
 }
@@ -107,10 +108,11 @@ func testWrite(t *testing.T, desk Desk) {
 	must(t, adapter.Post(t.Context(), created.ID, longest))
 
 	ticket := read(t, adapter, created.ID)
-	if ticket.Title != "Part one" || !reads(ticket.Description, report) || !ticket.HasLabel(enrol) || !ticket.HasLabel("part") || ticket.URL != created.URL || ticket.Author.ID != self.ID {
+	asDrafted := ticket.Title == "Part one" && sameMarkdown(ticket.Description, report) && ticket.HasLabel(enrol) && ticket.HasLabel("part")
+	if !asDrafted || ticket.URL != created.URL || ticket.Author.ID != self.ID {
 		t.Errorf("created %+v by %+v at %s", ticket.Draft, ticket.Author, ticket.URL)
 	}
-	if !say(ticket.Comments, report, longest) {
+	if !haveBodies(ticket.Comments, report, longest) {
 		t.Fatalf("the comments came back as %.600v", ticket.Comments)
 	}
 	if c := ticket.Comments[0]; c.Author.ID != self.ID || !c.Edited.IsZero() {
@@ -119,24 +121,26 @@ func testWrite(t *testing.T, desk Desk) {
 }
 
 func testLongThread(t *testing.T, desk Desk) {
-	id, bodies := openEnrolled(desk, "Long"), numbered("Comment", pastAPage)
+	id := openEnrolled(desk, "Long")
+	bodies := numbered("Comment", moreThanAPage)
 	for _, body := range bodies {
 		desk.Comment(Writer, id, body)
 	}
 	comments := read(t, desk.Tracker(), id).Comments
-	if !say(comments, bodies...) {
+	if !haveBodies(comments, bodies...) {
 		t.Errorf("read %d of %d comments, or not in order", len(comments), len(bodies))
 	}
 	checkCommentIDs(t, comments)
 
 	feed := follow(t, desk)
-	feed.await(id, "the whole thread in a cold read", func(ticket tracker.Ticket) bool { return say(ticket.Comments, bodies...) })
+	feed.await(id, "the whole thread in a cold read", func(ticket tracker.Ticket) bool { return haveBodies(ticket.Comments, bodies...) })
 	desk.Comment(Writer, id, "Last")
-	feed.await(id, "the whole thread in the feed", func(ticket tracker.Ticket) bool { return say(ticket.Comments, append(bodies, "Last")...) })
+	feed.await(id, "the whole thread in the feed", hasComments(append(bodies, "Last")...))
 }
 
 func testRights(t *testing.T, desk Desk) {
-	adapter, id := desk.Tracker(), openEnrolled(desk, "Rights")
+	adapter := desk.Tracker()
+	id := openEnrolled(desk, "Rights")
 	desk.Comment(Writer, id, "Yes")
 	desk.Comment(Stranger, id, "No")
 	comments := read(t, adapter, id).Comments
@@ -182,7 +186,8 @@ func testLabels(t *testing.T, desk Desk) {
 }
 
 func testMove(t *testing.T, desk Desk) {
-	adapter, id := desk.Tracker(), openEnrolled(desk, "Move")
+	adapter := desk.Tracker()
+	id := openEnrolled(desk, "Move")
 	if err := adapter.Move(t.Context(), id, "No Such Status"); err == nil || read(t, adapter, id).Closed {
 		t.Errorf("moving to a status that does not exist: %v", err)
 	}
@@ -193,7 +198,9 @@ func testMove(t *testing.T, desk Desk) {
 		must(t, adapter.Move(t.Context(), id, "In Progress"))
 	}
 	must(t, adapter.Post(t.Context(), id, "[METTA] Merged."))
-	if ticket := read(t, adapter, id); !ticket.Closed || ticket.Title != "Move" || !reads(ticket.Description, "Please.") || !ticket.HasLabel(enrol) || !say(ticket.Comments, "[METTA] Merged.") {
+	ticket := read(t, adapter, id)
+	unchanged := ticket.Title == "Move" && sameMarkdown(ticket.Description, "Please.") && ticket.HasLabel(enrol)
+	if !ticket.Closed || !unchanged || !haveBodies(ticket.Comments, "[METTA] Merged.") {
 		t.Errorf("the closed ticket is %+v", ticket)
 	}
 }
