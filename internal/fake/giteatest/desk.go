@@ -35,7 +35,8 @@ func (p *Project) Comment(who trackertest.Person, id, body string) string {
 func (p *Project) Edit(_, comment, body string) {
 	p.t.Helper()
 	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
-	_, _, err := p.Client(trackertest.Writer).EditIssueComment(Organisation, p.Repo, p.number(comment), sdk.EditIssueCommentOption{Body: body})
+	options := sdk.EditIssueCommentOption{Body: body}
+	_, _, err := p.Client(trackertest.Writer).EditIssueComment(Organisation, p.Repo, p.number(comment), options)
 	p.must(err)
 }
 
@@ -67,7 +68,8 @@ func (p *Project) change(id string, change sdk.EditIssueOption) {
 // Label implements trackertest.Desk.
 func (p *Project) Label(id, name string) {
 	p.t.Helper()
-	_, _, err := p.Client(trackertest.Writer).AddIssueLabels(Organisation, p.Repo, p.number(id), sdk.IssueLabelsOption{Labels: []int64{p.labelID(name)}})
+	options := sdk.IssueLabelsOption{Labels: []int64{p.labelID(name)}}
+	_, _, err := p.Client(trackertest.Writer).AddIssueLabels(Organisation, p.Repo, p.number(id), options)
 	p.must(err)
 }
 

@@ -15,13 +15,15 @@ import (
 
 // Remote implements trackertest.Forge.
 func (p *Project) Remote() string {
-	return strings.Replace(p.Page(), "://", "://"+string(trackertest.Writer)+":"+p.server.accounts[trackertest.Writer].token+"@", 1) + ".git"
+	login := string(trackertest.Writer) + ":" + p.server.accounts[trackertest.Writer].token
+	return strings.Replace(p.Page(), "://", "://"+login+"@", 1) + ".git"
 }
 
 // Propose implements trackertest.Forge.
 func (p *Project) Propose(who trackertest.Person, proposal tracker.Proposal) (id, url string) {
 	p.t.Helper()
-	pull, _, err := p.Client(who).CreatePullRequest(Organisation, p.Repo, sdk.CreatePullRequestOption{Title: proposal.Title, Body: proposal.Body, Head: proposal.Branch, Base: proposal.Base})
+	options := sdk.CreatePullRequestOption{Title: proposal.Title, Body: proposal.Body, Head: proposal.Branch, Base: proposal.Base}
+	pull, _, err := p.Client(who).CreatePullRequest(Organisation, p.Repo, options)
 	p.must(err)
 	return strconv.FormatInt(pull.Index, 10), pull.HTMLURL
 }
@@ -40,7 +42,8 @@ func (p *Project) Squash(id string) {
 		p.Retitle(id, strings.TrimPrefix(pull.Title, "WIP:"))
 	}
 	p.must(eventually(func() error {
-		merged, resp, err := p.Client(trackertest.Writer).MergePullRequest(Organisation, p.Repo, p.number(id), sdk.MergePullRequestOption{Style: sdk.MergeStyleSquash, DeleteBranchAfterMerge: new(true)})
+		options := sdk.MergePullRequestOption{Style: sdk.MergeStyleSquash, DeleteBranchAfterMerge: new(true)}
+		merged, resp, err := p.Client(trackertest.Writer).MergePullRequest(Organisation, p.Repo, p.number(id), options)
 		if err == nil && !merged {
 			return fmt.Errorf("merging #%s: %s", id, resp.Status)
 		}
@@ -63,7 +66,8 @@ func (p *Project) ReopenPull(id string) {
 // Remark implements trackertest.Forge.
 func (p *Project) Remark(who trackertest.Person, id string, remark tracker.Remark) {
 	p.t.Helper()
-	p.review(who, id, sdk.CreatePullReviewOptions{State: sdk.ReviewStateComment, Comments: []sdk.CreatePullReviewComment{{Path: remark.Path, NewLineNum: int64(remark.Line), Body: remark.Body}}})
+	comments := []sdk.CreatePullReviewComment{{Path: remark.Path, NewLineNum: int64(remark.Line), Body: remark.Body}}
+	p.review(who, id, sdk.CreatePullReviewOptions{State: sdk.ReviewStateComment, Comments: comments})
 }
 
 // RequestChanges implements trackertest.Forge.
@@ -85,7 +89,7 @@ func (p *Project) FollowUp(who trackertest.Person, id string, in tracker.Discuss
 		p.Comment(who, id, body)
 		return
 	}
-	first := p.opener(id, in)
+	first := p.firstComment(id, in)
 	p.submit(who, "/pulls/"+id+"/files/reviews/comments", url.Values{
 		"origin": {"timeline"}, "single_review": {"true"}, "reply": {fmt.Sprint(first.ReviewID)},
 		"side": {"proposed"}, "path": {first.Path}, "line": {fmt.Sprint(first.LineNum)}, "content": {body},
@@ -95,18 +99,21 @@ func (p *Project) FollowUp(who trackertest.Person, id string, in tracker.Discuss
 // Resolve implements trackertest.Forge, with the button on the pull request's page.
 func (p *Project) Resolve(_ string, discussion tracker.Discussion) {
 	p.t.Helper()
-	p.submit(trackertest.Writer, "/issues/resolve_conversation", url.Values{"origin": {"timeline"}, "action": {"Resolve"}, "comment_id": {discussion.Comments[0].ID}})
+	form := url.Values{"origin": {"timeline"}, "action": {"Resolve"}, "comment_id": {discussion.Comments[0].ID}}
+	p.submit(trackertest.Writer, "/issues/resolve_conversation", form)
 }
 
-func (p *Project) opener(id string, discussion tracker.Discussion) *sdk.PullReviewComment {
+func (p *Project) firstComment(id string, discussion tracker.Discussion) *sdk.PullReviewComment {
 	p.t.Helper()
 	client := p.Client(trackertest.Writer)
-	reviews, _, err := client.ListPullReviews(Organisation, p.Repo, p.number(id), sdk.ListPullReviewsOptions{ListOptions: sdk.ListOptions{Page: -1}})
+	options := sdk.ListPullReviewsOptions{ListOptions: sdk.ListOptions{Page: -1}}
+	reviews, _, err := client.ListPullReviews(Organisation, p.Repo, p.number(id), options)
 	p.must(err)
 	for _, review := range reviews {
 		comments, _, err := client.ListPullReviewComments(Organisation, p.Repo, p.number(id), review.ID)
 		p.must(err)
-		if at := slices.IndexFunc(comments, func(c *sdk.PullReviewComment) bool { return c.ID == p.number(discussion.Comments[0].ID) }); at >= 0 {
+		opens := func(c *sdk.PullReviewComment) bool { return c.ID == p.number(discussion.Comments[0].ID) }
+		if at := slices.IndexFunc(comments, opens); at >= 0 {
 			return comments[at]
 		}
 	}
@@ -117,7 +124,12 @@ func (p *Project) opener(id string, discussion tracker.Discussion) *sdk.PullRevi
 // ReportCheck implements trackertest.Forge, with a commit status.
 func (p *Project) ReportCheck(commit, name string, state tracker.CheckState, log string) {
 	p.t.Helper()
-	states := map[tracker.CheckState]sdk.StatusState{tracker.CheckPending: sdk.StatusPending, tracker.CheckPassed: sdk.StatusSuccess, tracker.CheckFailed: sdk.StatusFailure}
-	_, _, err := p.Client(trackertest.CI).CreateStatus(Organisation, p.Repo, commit, sdk.CreateStatusOption{State: states[state], Context: name, Description: log})
+	states := map[tracker.CheckState]sdk.StatusState{
+		tracker.CheckPending: sdk.StatusPending,
+		tracker.CheckPassed:  sdk.StatusSuccess,
+		tracker.CheckFailed:  sdk.StatusFailure,
+	}
+	options := sdk.CreateStatusOption{State: states[state], Context: name, Description: log}
+	_, _, err := p.Client(trackertest.CI).CreateStatus(Organisation, p.Repo, commit, options)
 	p.must(err)
 }

@@ -27,8 +27,8 @@ type Project struct {
 
 	t      testing.TB
 	server *server
-	// front is the address that Config gives.
-	front     string
+	// configURL is the address that Config gives: the server's, or that of a proxy before it.
+	configURL string
 	labelling sync.Mutex
 }
 
@@ -43,22 +43,24 @@ var (
 func New(t testing.TB) *Project {
 	t.Helper()
 	p := newProject(t)
-	_, _, err := p.Client(Admin).CreateOrgRepo(Organisation, sdk.CreateRepoOption{Name: p.Repo, AutoInit: true, Readme: "Default", DefaultBranch: trackertest.DefaultBranch})
+	options := sdk.CreateRepoOption{Name: p.Repo, AutoInit: true, Readme: "Default", DefaultBranch: trackertest.DefaultBranch}
+	_, _, err := p.Client(Admin).CreateOrgRepo(Organisation, options)
 	p.must(err)
-	p.admit()
+	p.addCollaborators()
 	return p
 }
 
 func newProject(t testing.TB) *Project {
 	t.Helper()
 	s := sharedServer(t)
-	return &Project{URL: s.url, Repo: fmt.Sprintf("shop-%d", s.projects.Add(1)), t: t, server: s, front: s.url}
+	return &Project{URL: s.url, Repo: fmt.Sprintf("shop-%d", s.projects.Add(1)), t: t, server: s, configURL: s.url}
 }
 
-func (p *Project) admit() {
+func (p *Project) addCollaborators() {
 	p.t.Helper()
 	for _, who := range []trackertest.Person{trackertest.Bridge, trackertest.Writer, trackertest.CI} {
-		_, err := p.Client(Admin).AddCollaborator(Organisation, p.Repo, string(who), sdk.AddCollaboratorOption{Permission: new(sdk.AccessModeWrite)})
+		options := sdk.AddCollaboratorOption{Permission: new(sdk.AccessModeWrite)}
+		_, err := p.Client(Admin).AddCollaborator(Organisation, p.Repo, string(who), options)
 		p.must(err)
 	}
 }
@@ -89,16 +91,16 @@ func (p *Project) Client(who trackertest.Person) *sdk.Client {
 // afterwards, so that a test can count or spoil their requests. People's actions pass it by.
 func (p *Project) Intercept(wrap func(http.Handler) http.Handler) {
 	p.t.Helper()
-	target, err := url.Parse(p.front)
+	target, err := url.Parse(p.configURL)
 	p.must(err)
 	proxy := httptest.NewServer(wrap(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }}))
 	p.t.Cleanup(proxy.Close)
-	p.front = proxy.URL
+	p.configURL = proxy.URL
 }
 
 // Config implements trackertest.Service.
 func (p *Project) Config() config.Service {
-	return config.Service{Kind: "gitea", URL: p.front, Project: Organisation + "/" + p.Repo, TokenEnv: "GITEA_TOKEN"}
+	return config.Service{Kind: "gitea", URL: p.configURL, Project: Organisation + "/" + p.Repo, TokenEnv: "GITEA_TOKEN"}
 }
 
 // ConfigAs is a Config that logs in from this process, with no Env.

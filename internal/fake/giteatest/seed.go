@@ -81,7 +81,8 @@ type (
 // which is many times faster than the API and can date them in the past.
 func Seeded(t testing.TB, seeds []Seed) *Project {
 	t.Helper()
-	p, dir := newProject(t), t.TempDir()
+	p := newProject(t)
+	dir := t.TempDir()
 	repo := trackertest.NewRepository(t)
 	base := dumpedBranch{trackertest.DefaultBranch, repo.Tip(trackertest.DefaultBranch)}
 	p.must(os.Mkdir(filepath.Join(dir, "comments"), 0o755))
@@ -89,7 +90,8 @@ func Seeded(t testing.TB, seeds []Seed) *Project {
 		issues []dumpedIssue
 		pulls  []dumpedPull
 	)
-	labels, origin := map[string]dumpedLabel{}, p.Page()
+	labels := map[string]dumpedLabel{}
+	origin := p.Page()
 	for i, seed := range seeds {
 		at := cmp.Or(seed.At, time.Now().Add(-time.Hour))
 		text := func(who trackertest.Person, body string) dumpedText {
@@ -127,8 +129,9 @@ func Seeded(t testing.TB, seeds []Seed) *Project {
 	p.must(dump(filepath.Join(dir, "issue.yml"), issues))
 	p.must(dump(filepath.Join(dir, "pull_request.yml"), pulls))
 	p.must(os.CopyFS(filepath.Join(dir, "git"), os.DirFS(repo.Dir)))
-	p.must(p.server.run("restore-repo", "--repo_dir", dir, "--owner_name", Organisation, "--repo_name", p.Repo, "--units", "labels,issues,comments,pull_requests"))
-	p.admit()
+	const units = "labels,issues,comments,pull_requests"
+	p.must(p.server.run("restore-repo", "--repo_dir", dir, "--owner_name", Organisation, "--repo_name", p.Repo, "--units", units))
+	p.addCollaborators()
 	return p
 }
 

@@ -1,5 +1,9 @@
 // Package giteatest gives tests fresh projects on a real Gitea server, which
 // starts when it is first needed and ends with the test process.
+//
+// server.go runs that server. A Project comes from New (project.go), NewLean
+// (lean.go) or Seeded (seed.go). desk.go and forge.go are what people do to its
+// tickets and pull requests, through the API or, in browser.go, through its pages.
 package giteatest
 
 import (
@@ -80,8 +84,8 @@ type server struct {
 	dir, url string
 	accounts map[trackertest.Person]account
 	projects atomic.Int64
-	// lifeline is the watchdog's input. Holding it keeps the collector from closing it.
-	lifeline *os.File
+	// watchdogInput is kept here so that the garbage collector does not close it.
+	watchdogInput *os.File
 }
 
 type account struct {
@@ -143,26 +147,38 @@ func (s *server) launch() error {
 	if err := errors.Join(err, listener.Close()); err != nil {
 		return err
 	}
-	input, lifeline, err := os.Pipe()
+	input, writeEnd, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	cmd := s.command("sh", "-c", watchdog, "gitea", s.dir)
-	cmd.Stdin, s.lifeline = input, lifeline
+	cmd.Stdin = input
+	s.watchdogInput = writeEnd
 	return errors.Join(cmd.Start(), input.Close())
 }
 
 func (s *server) populate() error {
 	admin := s.client(sdk.SetBasicAuth(string(Admin), Password))
-	if err := eventually(func() error { _, _, err := s.client().ServerVersion(); return err }); err != nil {
+	answers := func() error {
+		_, _, err := s.client().ServerVersion()
 		return err
 	}
-	if err := s.run("admin", "user", "create", "--admin", "--username", string(Admin), "--password", Password, "--email", "keeper@example.com"); err != nil {
+	if err := eventually(answers); err != nil {
+		return err
+	}
+	login := []string{"--username", string(Admin), "--password", Password, "--email", "keeper@example.com"}
+	if err := s.run(append([]string{"admin", "user", "create", "--admin"}, login...)...); err != nil {
 		return err
 	}
 	for _, who := range []trackertest.Person{Admin, trackertest.Bridge, trackertest.Writer, trackertest.CI, trackertest.Stranger} {
 		if who != Admin {
-			if _, _, err := admin.AdminCreateUser(sdk.CreateUserOption{Username: string(who), Email: string(who) + "@example.com", Password: Password, MustChangePassword: new(false)}); err != nil {
+			user := sdk.CreateUserOption{
+				Username:           string(who),
+				Email:              string(who) + "@example.com",
+				Password:           Password,
+				MustChangePassword: new(false),
+			}
+			if _, _, err := admin.AdminCreateUser(user); err != nil {
 				return err
 			}
 		}

@@ -127,7 +127,7 @@ func (s *Server) api(resource string, handle func(call) reply) http.Handler {
 		var r reply
 		var text []byte
 		s.do(func() {
-			r = s.admit(resource, call{req, s.authenticate(req), body}, handle)
+			r = s.serveWithinQuota(resource, call{req, s.logins.authenticate(req), body}, handle)
 			text, err = json.Marshal(r.body)
 			if err != nil {
 				s.t.Error(err)
@@ -138,7 +138,8 @@ func (s *Server) api(resource string, handle func(call) reply) http.Handler {
 				etag := fmt.Sprintf(`W/"%x"`, sha256.Sum256(append([]byte(req.Header.Get("Authorization")), text...)))
 				w.Header().Set("ETag", etag)
 				if req.Header.Get("If-None-Match") == etag {
-					r.status, text = http.StatusNotModified, nil
+					r.status = http.StatusNotModified
+					text = nil
 					w.Header().Del("Link")
 				}
 			}
@@ -151,7 +152,7 @@ func (s *Server) api(resource string, handle func(call) reply) http.Handler {
 	})
 }
 
-func (s *Server) admit(resource string, c call, handle func(call) reply) reply {
+func (s *Server) serveWithinQuota(resource string, c call, handle func(call) reply) reply {
 	if !s.now().Before(s.reset) {
 		s.setQuota(hourlyQuota)
 	}
@@ -182,5 +183,6 @@ func (s *Server) charge(header http.Header, resource string, status int) {
 func (s *Server) SetQuota(left int) { s.do(func() { s.setQuota(left) }) }
 
 func (s *Server) setQuota(left int) {
-	s.left, s.reset = map[string]int{"core": left, "graphql": left}, s.now().Add(time.Hour)
+	s.left = map[string]int{"core": left, "graphql": left}
+	s.reset = s.now().Add(time.Hour)
 }

@@ -20,11 +20,6 @@ type Run struct {
 	Jobs                                []Job
 }
 
-type ci struct {
-	runs     []*run
-	statuses []status
-}
-
 // run's id is also that of its check suite. Its jobs have the ids that follow.
 type run struct {
 	Run
@@ -47,9 +42,9 @@ type status struct {
 // RunWorkflow adds a run. The jobs of earlier runs stay on the commit, as they do on GitHub.
 func (s *Server) RunWorkflow(workflow Run) {
 	s.do(func() {
-		s.runs = append(s.runs, &run{workflow, s.nextID(), s.now()})
-		s.serial += int64(len(workflow.Jobs))
-		s.announce("check_suite", "completed", func() object { return object{"check_suite": object{"head_sha": workflow.Commit}} })
+		s.state.runs = append(s.state.runs, &run{workflow, s.state.nextID(), s.now()})
+		s.state.serial += int64(len(workflow.Jobs))
+		s.queueHook("check_suite", "completed", func() object { return object{"check_suite": object{"head_sha": workflow.Commit}} })
 	})
 }
 
@@ -62,14 +57,14 @@ func (s *Server) ReportCheck(commit, name string, state tracker.CheckState, log 
 // SetStatus sets a commit status, as an outside CI does. state is pending, success, failure or error.
 func (s *Server) SetStatus(commit, context, state, description string) {
 	s.do(func() {
-		s.statuses = where(s.statuses, func(old status) bool { return old.commit != commit || old.context != context })
-		s.statuses = append(s.statuses, status{s.nextID(), commit, context, state, description, s.now()})
-		s.announce("status", "", func() object { return object{"sha": commit, "context": context, "state": state} })
+		s.state.statuses = where(s.state.statuses, func(old status) bool { return old.commit != commit || old.context != context })
+		s.state.statuses = append(s.state.statuses, status{s.state.nextID(), commit, context, state, description, s.now()})
+		s.queueHook("status", "", func() object { return object{"sha": commit, "context": context, "state": state} })
 	})
 }
 
 func (s *Server) jobs(of func(*run) bool) (jobs []job) {
-	for _, r := range where(s.runs, of) {
+	for _, r := range where(s.state.runs, of) {
 		for i, j := range r.Jobs {
 			jobs = append(jobs, job{j, r.id + int64(i) + 1, r})
 		}
@@ -86,7 +81,7 @@ func progress(conclusion string) object {
 
 func (s *Server) getStatus(c call) reply {
 	commit := c.PathValue("ref")
-	statuses := where(s.statuses, func(st status) bool { return st.commit == commit })
+	statuses := where(s.state.statuses, func(st status) bool { return st.commit == commit })
 	combined := "success"
 	switch {
 	case slices.ContainsFunc(statuses, func(st status) bool { return st.state == "failure" || st.state == "error" }):
@@ -94,12 +89,13 @@ func (s *Server) getStatus(c call) reply {
 	case len(statuses) == 0 || slices.ContainsFunc(statuses, func(st status) bool { return st.state == "pending" }):
 		combined = "pending"
 	}
+	summary := object{"state": combined, "sha": commit, "repository": s.repoJSON(), "commit_url": s.Page(), "url": s.Page()}
 	return byNumber(c, statuses, func(st status) object {
 		return object{
 			"id": st.id, "node_id": nodeID("SC", st.id), "context": st.context, "state": st.state, "description": st.description,
 			"target_url": nil, "avatar_url": nil, "url": s.apiURL("/statuses/" + commit), "created_at": st.at, "updated_at": st.at,
 		}
-	}).under("statuses", len(statuses), object{"state": combined, "sha": commit, "repository": s.repoJSON(), "commit_url": s.Page(), "url": s.Page()})
+	}).under("statuses", len(statuses), summary)
 }
 
 func (s *Server) jobJSON(j job) object {
@@ -138,11 +134,12 @@ func (s *Server) listJobs(c call) reply {
 }
 
 func (s *Server) listWorkflowRuns(c call) reply {
-	runs := where(s.runs, func(r *run) bool { return r.Commit == c.query("head_sha") })
+	runs := where(s.state.runs, func(r *run) bool { return r.Commit == c.query("head_sha") })
 	return byNumber(c, runs, func(r *run) object {
 		page := fmt.Sprint(s.Page(), "/actions/runs/", r.id)
-		first := slices.IndexFunc(s.runs, func(other *run) bool { return other.Workflow == r.Workflow })
-		return progress(r.Conclusion).with(s.links(page, "jobs", "logs", "check_suite", "cancel", "rerun", "artifacts", "workflow")).with(object{
+		first := slices.IndexFunc(s.state.runs, func(other *run) bool { return other.Workflow == r.Workflow })
+		links := s.links(page, "jobs", "logs", "check_suite", "cancel", "rerun", "artifacts", "workflow")
+		return progress(r.Conclusion).with(links).with(object{
 			"id": r.id, "node_id": nodeID("WFR", r.id), "check_suite_id": r.id, "workflow_id": first + 1, "run_number": 1,
 			"name": r.Workflow, "display_title": r.Workflow, "path": ".github/workflows/ci.yml", "event": r.Event,
 			"head_sha": r.Commit, "head_branch": nil, "head_commit": nil, "url": page, "html_url": page, "pull_requests": []object{},

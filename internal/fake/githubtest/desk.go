@@ -43,7 +43,7 @@ func (s *Server) onComment(id, commentID string, action func(*comment)) {
 // Open implements trackertest.Desk.
 func (s *Server) Open(who trackertest.Person, draft tracker.Draft) (id string) {
 	s.do(func() {
-		i := s.openIssue(s.people[who], draft, nil)
+		i := s.openIssue(s.logins.people[who], draft, nil)
 		s.label(i, draft.Labels) // As an issue template does for those who may not label.
 		id = strconv.Itoa(i.number)
 	})
@@ -53,7 +53,7 @@ func (s *Server) Open(who trackertest.Person, draft tracker.Draft) (id string) {
 // Comment implements trackertest.Desk.
 func (s *Server) Comment(who trackertest.Person, id, body string) (commentID string) {
 	s.t.Helper()
-	s.on(id, func(i *issue) { commentID = fmt.Sprint(s.addComment(s.people[who], i, body).id) })
+	s.on(id, func(i *issue) { commentID = fmt.Sprint(s.addComment(s.logins.people[who], i, body).id) })
 	return commentID
 }
 
@@ -62,9 +62,11 @@ func (s *Server) Edit(id, commentID, body string) {
 	s.t.Helper()
 	s.onComment(id, commentID, func(c *comment) {
 		s.skew += time.Second
-		c.body, c.updated, c.edited = body, s.now(), s.now()
+		c.body = body
+		c.updated = s.now()
+		c.edited = s.now()
 		s.skew += time.Second
-		s.announceComment(c, "edited")
+		s.queueCommentHook(c, "edited")
 	})
 }
 
@@ -82,8 +84,9 @@ func (s *Server) Delete(id, commentID string) {
 	s.t.Helper()
 	s.onComment(id, commentID, func(c *comment) {
 		isOther := func(other *comment) bool { return other != c }
-		c.on.comments, s.comments = where(c.on.comments, isOther), where(s.comments, isOther)
-		s.announceComment(c, "deleted")
+		c.on.comments = where(c.on.comments, isOther)
+		s.state.comments = where(s.state.comments, isOther)
+		s.queueCommentHook(c, "deleted")
 	})
 }
 
@@ -91,7 +94,8 @@ func (s *Server) Delete(id, commentID string) {
 func (s *Server) DeleteIssue(id string) {
 	s.t.Helper()
 	s.on(id, func(i *issue) {
-		i.deleted, s.comments = true, where(s.comments, func(c *comment) bool { return c.on != i })
+		i.deleted = true
+		s.state.comments = where(s.state.comments, func(c *comment) bool { return c.on != i })
 		s.touch(i, "deleted")
 	})
 }
@@ -141,14 +145,16 @@ type Said struct {
 func (s *Server) Seed(count int, age time.Duration, draft tracker.Draft, thread ...Said) {
 	s.do(func() {
 		skew, hooks := s.skew, s.hooks
-		s.skew, s.hooks.handler = skew-age-time.Duration(count)*time.Second, nil
+		s.skew = skew - age - time.Duration(count)*time.Second
+		s.hooks.handler = nil
 		for range count {
 			s.skew += time.Second
-			i := s.openIssue(s.people[trackertest.Writer], draft, nil)
+			i := s.openIssue(s.logins.people[trackertest.Writer], draft, nil)
 			for _, said := range thread {
-				s.addComment(s.people[said.By], i, said.Body)
+				s.addComment(s.logins.people[said.By], i, said.Body)
 			}
 		}
-		s.skew, s.hooks = skew, hooks
+		s.skew = skew
+		s.hooks = hooks
 	})
 }

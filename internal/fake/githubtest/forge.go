@@ -43,7 +43,13 @@ type thread struct {
 
 func (s *Server) propose(by *account, proposal tracker.Proposal, draft bool) (*issue, error) {
 	branches := s.Repository.Branches()
-	p := &pull{branch: proposal.Branch, base: proposal.Base, head: branches[proposal.Branch], baseCommit: branches[proposal.Base], draft: draft}
+	p := &pull{
+		branch:     proposal.Branch,
+		base:       proposal.Base,
+		head:       branches[proposal.Branch],
+		baseCommit: branches[proposal.Base],
+		draft:      draft,
+	}
 	switch {
 	case p.head == "" || p.baseCommit == "":
 		return nil, errors.New("head or base is invalid")
@@ -58,11 +64,12 @@ func (s *Server) propose(by *account, proposal tracker.Proposal, draft bool) (*i
 }
 
 func (s *Server) openPulls() []*issue {
-	return where(s.issues, func(i *issue) bool { return i.pull != nil && i.isOpen() })
+	return where(s.state.issues, func(i *issue) bool { return i.pull != nil && i.isOpen() })
 }
 
 func (s *Server) moveHead(i *issue, commit string) {
-	i.pull.head, i.pull.mergeable = commit, nil
+	i.pull.head = commit
+	i.pull.mergeable = nil
 	s.Repository.Git("update-ref", fmt.Sprintf("refs/pull/%d/head", i.number), commit)
 }
 
@@ -85,22 +92,22 @@ func (s *Server) moved(branch, commit string) {
 }
 
 func (s *Server) review(by *account, on *issue, state, body string, remarks ...tracker.Remark) *comment {
-	review := &comment{writing: s.write(by, body), on: on, state: state}
+	review := &comment{authoredText: s.write(by, body), on: on, state: state}
 	on.pull.reviews = append(on.pull.reviews, review)
 	for _, remark := range remarks {
-		t := &thread{id: nodeID("PRRT", s.nextID()), path: remark.Path, line: remark.Line}
+		t := &thread{id: nodeID("PRRT", s.state.nextID()), path: remark.Path, line: remark.Line}
 		t.add(s, review, remark.Body)
 		on.pull.threads = append(on.pull.threads, t)
 	}
 	if state != pending {
 		on.updated = review.created
-		s.announce("pull_request_review", "submitted", func() object { return object{"pull_request": s.pullJSON(on)} })
+		s.queueHook("pull_request_review", "submitted", func() object { return object{"pull_request": s.pullJSON(on)} })
 	}
 	return review
 }
 
 func (t *thread) add(s *Server, review *comment, body string) *comment {
-	c := &comment{writing: s.write(review.author, body), on: review.on, state: "SUBMITTED"}
+	c := &comment{authoredText: s.write(review.author, body), on: review.on, state: "SUBMITTED"}
 	if review.state == pending {
 		c.state = pending
 	}
@@ -111,14 +118,15 @@ func (t *thread) add(s *Server, review *comment, body string) *comment {
 // answer gives a reply a review of its own with no body, as GitHub does, unless its writer has one pending.
 func (s *Server) answer(by *account, in *thread, body string) *comment {
 	on := in.comments[0].on
-	if begun := where(on.pull.reviews, func(review *comment) bool { return review.author == by && review.state == pending }); len(begun) > 0 {
+	begun := where(on.pull.reviews, func(review *comment) bool { return review.author == by && review.state == pending })
+	if len(begun) > 0 {
 		return in.add(s, begun[0], body)
 	}
 	return in.add(s, s.review(by, on, commented, ""), body)
 }
 
 func (s *Server) threadWith(id string) *thread {
-	for _, i := range where(s.issues, func(i *issue) bool { return i.pull != nil }) {
+	for _, i := range where(s.state.issues, func(i *issue) bool { return i.pull != nil }) {
 		if at := slices.IndexFunc(i.pull.threads, func(t *thread) bool { return t.id == id }); at >= 0 {
 			return i.pull.threads[at]
 		}
@@ -136,24 +144,30 @@ func (s *Server) Propose(who trackertest.Person, proposal tracker.Proposal) (id,
 	s.t.Helper()
 	var i *issue
 	var err error
-	s.do(func() { i, err = s.propose(s.people[who], proposal, false) })
+	s.do(func() { i, err = s.propose(s.logins.people[who], proposal, false) })
 	if err != nil {
 		s.t.Fatal(err)
 	}
 	return strconv.Itoa(i.number), s.pageOf(i)
 }
 
-var closing = regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +(?:#|` + Project + `#|https?://\S+/` + Project + `/issues/)(\d+)`)
+const (
+	closingWord = `\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +`
+	issuePrefix = `(?:#|` + Project + `#|https?://\S+/` + Project + `/issues/)`
+)
+
+var closingReference = regexp.MustCompile(`(?i)` + closingWord + issuePrefix + `(\d+)`)
 
 // Squash implements trackertest.Forge.
 func (s *Server) Squash(id string) {
 	s.t.Helper()
 	s.on(id, func(i *issue) {
 		p := i.pull
-		p.squashed, p.mergeable = s.Repository.Squash(p.branch, p.base, i.title), nil
+		p.squashed = s.Repository.Squash(p.branch, p.base, i.title)
+		p.mergeable = nil
 		s.close(i)
 		s.moved(p.base, p.squashed)
-		for _, match := range closing.FindAllStringSubmatch(i.body, -1) {
+		for _, match := range closingReference.FindAllStringSubmatch(i.body, -1) {
 			number, _ := strconv.ParseInt(match[1], 10, 64)
 			if ticket := s.issueAt(number); ticket != nil && p.base == defaultBranch {
 				s.close(ticket)
@@ -182,25 +196,25 @@ func (s *Server) ReopenPull(id string) {
 // Remark implements trackertest.Forge.
 func (s *Server) Remark(who trackertest.Person, id string, remark tracker.Remark) {
 	s.t.Helper()
-	s.on(id, func(i *issue) { s.review(s.people[who], i, commented, "", remark) })
+	s.on(id, func(i *issue) { s.review(s.logins.people[who], i, commented, "", remark) })
 }
 
 // BeginReview writes a review with one remark, and does not submit it.
 func (s *Server) BeginReview(who trackertest.Person, id string, remark tracker.Remark) {
 	s.t.Helper()
-	s.on(id, func(i *issue) { s.review(s.people[who], i, pending, remark.Body, remark) })
+	s.on(id, func(i *issue) { s.review(s.logins.people[who], i, pending, remark.Body, remark) })
 }
 
 // RequestChanges implements trackertest.Forge.
 func (s *Server) RequestChanges(who trackertest.Person, id, body string) {
 	s.t.Helper()
-	s.on(id, func(i *issue) { s.review(s.people[who], i, changesRequested, body) })
+	s.on(id, func(i *issue) { s.review(s.logins.people[who], i, changesRequested, body) })
 }
 
 // Approve submits an approving review.
 func (s *Server) Approve(who trackertest.Person, id string) {
 	s.t.Helper()
-	s.on(id, func(i *issue) { s.review(s.people[who], i, approved, "") })
+	s.on(id, func(i *issue) { s.review(s.logins.people[who], i, approved, "") })
 }
 
 // FollowUp implements trackertest.Forge.
@@ -210,7 +224,7 @@ func (s *Server) FollowUp(who trackertest.Person, id string, in tracker.Discussi
 		s.Comment(who, id, body)
 		return
 	}
-	s.on(id, func(*issue) { s.answer(s.people[who], s.threadWith(in.ID), body) })
+	s.on(id, func(*issue) { s.answer(s.logins.people[who], s.threadWith(in.ID), body) })
 }
 
 // Resolve implements trackertest.Forge. It moves no time.
@@ -218,6 +232,6 @@ func (s *Server) Resolve(id string, discussion tracker.Discussion) {
 	s.t.Helper()
 	s.on(id, func(i *issue) {
 		s.threadWith(discussion.ID).resolved = true
-		s.announce("pull_request_review_thread", "resolved", func() object { return object{"pull_request": s.pullJSON(i)} })
+		s.queueHook("pull_request_review_thread", "resolved", func() object { return object{"pull_request": s.pullJSON(i)} })
 	})
 }

@@ -70,7 +70,7 @@ func (s *Server) issuesNode(given arguments) any {
 	filter := given.group("filterBy")
 	since, _ := time.Parse(time.RFC3339, filter.text("since"))
 	labels, _ := filter["labels"].([]any)
-	return connection(s.issues, func(i *issue) object {
+	return connection(s.state.issues, func(i *issue) object {
 		labelled := labels == nil || slices.ContainsFunc(labels, func(label any) bool { return find(i.labels, label.(string)) >= 0 })
 		if i.pull != nil || !labelled || i.updated.Before(since) || !s.listed(i) {
 			return nil
@@ -98,7 +98,11 @@ func (s *Server) issueNode(i *issue) object {
 		"projectItems": connection([]*issue{i}, s.projectItemNode),
 	}
 	if i.pull != nil {
-		node.with(object{"__typename": "PullRequest", "reviews": connection(i.pull.reviews, s.commentNode), "reviewThreads": connection(i.pull.threads, s.threadNode)})
+		node.with(object{
+			"__typename":    "PullRequest",
+			"reviews":       connection(i.pull.reviews, s.commentNode),
+			"reviewThreads": connection(i.pull.threads, s.threadNode),
+		})
 	}
 	return node
 }
@@ -126,12 +130,16 @@ func (s *Server) projectItemNode(i *issue) object {
 		return nil
 	}
 	choice := func(id, name string, options ...string) object {
-		return object{"__typename": "ProjectV2SingleSelectField", "id": id, "name": name, "options": each(options, func(option string) object {
-			return object{"id": id + option, "name": option}
-		})}
+		shown := each(options, func(option string) object { return object{"id": id + option, "name": option} })
+		return object{"__typename": "ProjectV2SingleSelectField", "id": id, "name": name, "options": shown}
 	}
-	fields := []object{{"__typename": "ProjectV2Field"}, choice("PVTSSF_2", "Design", "Done", "Sketched"), choice(statusFieldID, "Status", statuses()...)}
-	return object{"id": nodeID("PVTI", int64(i.number)), "project": object{"id": projectID, "fields": connection(fields, func(field object) object { return field })}}
+	fields := []object{
+		{"__typename": "ProjectV2Field"},
+		choice("PVTSSF_2", "Design", "Done", "Sketched"),
+		choice(statusFieldID, "Status", statuses()...),
+	}
+	project := object{"id": projectID, "fields": connection(fields, func(field object) object { return field })}
+	return object{"id": nodeID("PVTI", int64(i.number)), "project": project}
 }
 
 func (s *Server) setField(input arguments) any {

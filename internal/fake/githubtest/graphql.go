@@ -127,12 +127,15 @@ func connection[T any](items []T, render func(T) object) resolver {
 		if size < 1 || size > 100 {
 			return problem{"EXCESSIVE_PAGINATION", "A connection needs a `first` of at most 100."}
 		}
-		nodes, end, more := []object{}, any(nil), false
+		nodes := []object{}
+		var end any
+		more := false
 		for at := given.number("after"); at < len(items) && !more; at++ {
 			if node := render(items[at]); node != nil {
 				more = len(nodes) == size
 				if !more {
-					nodes, end = append(nodes, node), strconv.Itoa(at+1)
+					nodes = append(nodes, node)
+					end = strconv.Itoa(at + 1)
 				}
 			}
 		}

@@ -28,7 +28,7 @@ func (s *Server) SendHooks(handler http.Handler, secret string) {
 	s.do(func() { s.hooks = hooks{handler: handler, secret: secret} })
 }
 
-func (s *Server) announce(name, action string, payload func() object) {
+func (s *Server) queueHook(name, action string, payload func() object) {
 	if s.hooks.handler == nil {
 		return
 	}

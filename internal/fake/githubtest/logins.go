@@ -56,7 +56,9 @@ func tokenOf(who trackertest.Person) string { return "made-up-token-of-" + strin
 
 // UseActionsToken makes Bridge the bot that a workflow's token logs in as.
 func (s *Server) UseActionsToken() {
-	s.do(func() { s.people[trackertest.Bridge] = &account{id: 41898282, login: "github-actions", bot: true} })
+	s.do(func() {
+		s.logins.people[trackertest.Bridge] = &account{id: 41898282, login: "github-actions", bot: true}
+	})
 }
 
 // UseApp makes Bridge a GitHub App, whose tokens are said to last for tokenLife. Only Bridge can then use Config.
@@ -66,28 +68,33 @@ func (s *Server) UseApp(tokenLife time.Duration) {
 		s.t.Fatal(err)
 	}
 	s.do(func() {
-		s.key, s.tokenLife = key, tokenLife
-		s.people[trackertest.Bridge] = &account{id: 105, login: string(trackertest.Bridge), bot: true}
+		s.logins.key = key
+		s.logins.tokenLife = tokenLife
+		s.logins.people[trackertest.Bridge] = &account{id: 105, login: string(trackertest.Bridge), bot: true}
 	})
 }
 
 // ExpireTokens ends the tokens that the app has been given so far.
-func (s *Server) ExpireTokens() { s.do(func() { clear(s.minted) }) }
+func (s *Server) ExpireTokens() { s.do(func() { clear(s.logins.minted) }) }
 
 // Rename gives an account another login.
 func (s *Server) Rename(who trackertest.Person, login string) {
-	s.do(func() { s.people[who].login = login })
+	s.do(func() { s.logins.people[who].login = login })
 }
 
 // DeleteAccount leaves what an account wrote to a ghost.
-func (s *Server) DeleteAccount(who trackertest.Person) { s.do(func() { s.people[who].deleted = true }) }
+func (s *Server) DeleteAccount(who trackertest.Person) {
+	s.do(func() { s.logins.people[who].deleted = true })
+}
 
 func (s *Server) loginOf(who trackertest.Person, variable string) (service config.Service, secret string) {
-	service, secret = config.Service{Kind: "github", URL: s.URL, Project: Project, TokenEnv: variable}, tokenOf(who)
+	service = config.Service{Kind: "github", URL: s.URL, Project: Project, TokenEnv: variable}
+	secret = tokenOf(who)
 	s.do(func() {
-		if who == trackertest.Bridge && s.key != nil {
-			service.TokenEnv, service.App = "", config.App{ID: appID, KeyEnv: variable}
-			secret = string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(s.key)}))
+		if who == trackertest.Bridge && s.logins.key != nil {
+			service.TokenEnv = ""
+			service.App = config.App{ID: appID, KeyEnv: variable}
+			secret = string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(s.logins.key)}))
 		}
 	})
 	return service, secret
@@ -115,7 +122,8 @@ func (l logins) authenticate(req *http.Request) *account {
 		return nil
 	}
 	var claims jwt.RegisteredClaims
-	_, err := jwt.ParseWithClaims(token, &claims, func(*jwt.Token) (any, error) { return &l.key.PublicKey, nil }, jwt.WithValidMethods([]string{"RS256"}))
+	publicKey := func(*jwt.Token) (any, error) { return &l.key.PublicKey, nil }
+	_, err := jwt.ParseWithClaims(token, &claims, publicKey, jwt.WithValidMethods([]string{"RS256"}))
 	if err != nil || claims.Issuer != strconv.Itoa(appID) {
 		return nil
 	}
@@ -124,7 +132,7 @@ func (l logins) authenticate(req *http.Request) *account {
 
 func (s *Server) mayUseGit(_, secret string) (may bool) {
 	s.do(func() {
-		holder := s.holderOf(secret)
+		holder := s.logins.holderOf(secret)
 		may = holder != nil && holder.pushes()
 	})
 	return may
@@ -144,17 +152,20 @@ func (s *Server) mintToken(c call) reply {
 		return notFound()
 	}
 	token := "made-up-token-" + rand.Text()
-	s.minted[token] = true
-	return created(object{"token": token, "expires_at": time.Now().Add(s.tokenLife).UTC().Truncate(time.Second)})
+	s.logins.minted[token] = true
+	return created(object{"token": token, "expires_at": time.Now().Add(s.logins.tokenLife).UTC().Truncate(time.Second)})
 }
 
 func (s *Server) getUser(c call) reply {
-	for _, person := range s.people {
+	for _, person := range s.logins.people {
 		if person.id == c.number("account_id") && !person.deleted {
-			return ok(s.userJSON(person).with(object{
-				"user_view_type": "public", "name": nil, "company": nil, "blog": nil, "location": nil, "email": nil, "hireable": nil, "bio": nil,
-				"public_repos": 0, "public_gists": 0, "followers": 0, "following": 0, "created_at": s.now(), "updated_at": s.now(),
-			}))
+			return ok(s.userJSON(person).with(
+				object{
+					"user_view_type": "public", "name": nil, "company": nil, "blog": nil, "location": nil, "email": nil,
+					"hireable": nil, "bio": nil,
+					"public_repos": 0, "public_gists": 0, "followers": 0, "following": 0, "created_at": s.now(), "updated_at": s.now(),
+				},
+			))
 		}
 	}
 	return notFound()
@@ -162,7 +173,7 @@ func (s *Server) getUser(c call) reply {
 
 func (s *Server) getPermission(c call) reply {
 	login := c.PathValue("username")
-	for _, person := range s.people {
+	for _, person := range s.logins.people {
 		if strings.EqualFold(person.login, login) && !person.bot && !person.deleted {
 			permission := "read"
 			if person.pushes() {

@@ -24,7 +24,8 @@ func (c call) pageSize() int { return min(100, c.count("per_page", 30)) }
 // linkTo is one entry of a Link header. changes holds pairs of a parameter and its value.
 func (c call) linkTo(rel string, changes ...string) string {
 	to := *c.URL
-	to.Scheme, to.Host = "http", c.Host
+	to.Scheme = "http"
+	to.Host = c.Host
 	if c.TLS != nil {
 		to.Scheme = "https"
 	}
@@ -55,9 +56,11 @@ func window[T any](items []T, start, size int) []T {
 // byNumber serves a list in numbered pages, as far as GitHub does.
 func byNumber[T any](c call, items []T, render func(T) object) reply {
 	const reach = 30_000
-	size, number := c.pageSize(), c.count("page", 1)
+	size := c.pageSize()
+	number := c.count("page", 1)
 	if number*size > reach {
-		return refusal(http.StatusUnprocessableEntity, "In order to keep the API fast for everyone, pagination is limited for this resource.")
+		const message = "In order to keep the API fast for everyone, pagination is limited for this resource."
+		return refusal(http.StatusUnprocessableEntity, message)
 	}
 	var links []string
 	if number > 1 {
@@ -71,9 +74,12 @@ func byNumber[T any](c call, items []T, render func(T) object) reply {
 
 // byCursor serves a list whose far end is reached only through the cursor in Link.
 func byCursor[T any](c call, items []T, render func(T) object) reply {
-	size, number := c.pageSize(), c.count("page", 1)
+	size := c.pageSize()
+	number := c.count("page", 1)
 	if c.query("after") == "" && number*size >= 10_000 {
-		return refusal(http.StatusUnprocessableEntity, "Pagination with the page parameter is not supported for large datasets, please use cursor based pagination (after/before)")
+		const message = "Pagination with the page parameter is not supported for large datasets, " +
+			"please use cursor based pagination (after/before)"
+		return refusal(http.StatusUnprocessableEntity, message)
 	}
 	start := c.count("after", (number-1)*size)
 	page := each(window(items, start, size), render)

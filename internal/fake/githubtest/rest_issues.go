@@ -27,7 +27,7 @@ func (c call) wants(i *issue) bool {
 }
 
 func (s *Server) listIssues(c call) reply {
-	issues := where(s.issues, func(i *issue) bool { return s.listed(i) })
+	issues := where(s.state.issues, func(i *issue) bool { return s.listed(i) })
 	if c.query("state") != "all" {
 		issues = where(issues, c.wants)
 	}
@@ -55,7 +55,7 @@ func (s *Server) editIssue(c call, i *issue) reply {
 }
 
 func (s *Server) listAllComments(c call) reply {
-	return byNumber(c, arranged(c, s.comments, "asc"), s.commentJSON)
+	return byNumber(c, arranged(c, s.state.comments, "asc"), s.commentJSON)
 }
 
 func (s *Server) listComments(c call, i *issue) reply { return byNumber(c, i.comments, s.commentJSON) }
@@ -84,15 +84,15 @@ func (s *Server) removeLabel(c call, i *issue) reply {
 }
 
 func (s *Server) getLabel(c call) reply {
-	if at := find(s.labels, c.PathValue("name")); at >= 0 {
-		return ok(s.labelJSON(s.labels[at]))
+	if at := find(s.state.labels, c.PathValue("name")); at >= 0 {
+		return ok(s.labelJSON(s.state.labels[at]))
 	}
 	return notFound()
 }
 
 func (s *Server) createLabel(c call) reply {
 	in := input[struct{ Name, Color string }](c)
-	if find(s.labels, in.Name) >= 0 {
+	if find(s.state.labels, in.Name) >= 0 {
 		r := invalid("")
 		r.body.(object)["errors"] = []object{{"resource": "Label", "field": "name", "code": "already_exists"}}
 		return r
@@ -100,6 +100,6 @@ func (s *Server) createLabel(c call) reply {
 	if len(in.Color) != len("ededed") {
 		return invalid("color is invalid")
 	}
-	s.labels = append(s.labels, in.Name)
+	s.state.labels = append(s.state.labels, in.Name)
 	return created(s.labelJSON(in.Name))
 }

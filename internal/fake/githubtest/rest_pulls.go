@@ -21,8 +21,9 @@ func onPull(handle func(*Server, call, *issue) reply) operation {
 
 func (s *Server) listPulls(c call) reply {
 	// GitHub ignores a head without an owner.
-	head, filtered := c.query("head"), strings.Contains(c.query("head"), ":")
-	pulls := where(s.issues, func(i *issue) bool {
+	head := c.query("head")
+	filtered := strings.Contains(head, ":")
+	pulls := where(s.state.issues, func(i *issue) bool {
 		return i.pull != nil && c.wants(i) && (!filtered || head == owner+":"+i.pull.branch)
 	})
 	return byNumber(c, arranged(c, pulls, "desc"), s.pullJSON)
@@ -76,7 +77,8 @@ type patch struct{ path, hunks string }
 
 func (s *Server) patches(p *pull, commit string) (patches []patch) {
 	span := "refs/heads/" + p.base + "..." + commit
-	for path := range strings.FieldsFuncSeq(s.Repository.Git("diff", "--no-renames", "--name-only", "-z", span), func(r rune) bool { return r == 0 }) {
+	paths := s.Repository.Git("diff", "--no-renames", "--name-only", "-z", span)
+	for path := range strings.FieldsFuncSeq(paths, func(r rune) bool { return r == 0 }) {
 		diff := s.Repository.Git("diff", span, "--", ":(literal)"+path)
 		found := patch{path: path}
 		if _, hunks, isText := strings.Cut(diff, "\n@@"); isText {
@@ -139,7 +141,7 @@ func (s *Server) createReview(c call, i *issue) reply {
 	}
 	states := map[string]string{"": pending, "COMMENT": commented, "APPROVE": approved, "REQUEST_CHANGES": changesRequested}
 	review := s.review(c.by, i, states[in.Event], in.Body, in.Comments...)
-	return ok(s.writingJSON("PRR", review.writing).with(object{
+	return ok(s.textJSON("PRR", review.authoredText).with(object{
 		"state": review.state, "commit_id": in.Commit, "html_url": s.commentPage(review), "pull_request_url": s.pageOf(i),
 		"_links": hrefs(s.pageOf(i), "html", "pull_request"),
 	}))

@@ -40,7 +40,8 @@ func (s *Server) userJSON(a *account) object {
 		kind = "Bot"
 	}
 	self := s.URL + "/api/v3/users/" + a.login
-	return s.links(self, "avatar", "events", "followers", "following", "gists", "html", "organizations", "received_events", "repos", "starred", "subscriptions").with(object{
+	const links = "avatar events followers following gists html organizations received_events repos starred subscriptions"
+	return s.links(self, strings.Fields(links)...).with(object{
 		"id": a.id, "node_id": nodeID("U", a.id), "login": a.restLogin(), "type": kind, "url": self, "gravatar_id": "", "site_admin": false,
 	})
 }
@@ -55,21 +56,20 @@ func (s *Server) repoJSON() object {
 		"url": s.apiURL(""), "html_url": s.Page(), "clone_url": s.Page() + ".git", "default_branch": defaultBranch,
 		"created_at": founded, "updated_at": founded, "pushed_at": founded,
 	})
-	for value, keys := range map[any]string{
-		nil:   "description homepage language license mirror_url",
-		0:     "forks forks_count network_count open_issues open_issues_count size stargazers_count subscribers_count watchers watchers_count",
-		true:  "private has_issues has_projects",
-		false: "archived disabled fork has_discussions has_downloads has_pages has_wiki",
-	} {
+	set := func(value any, keys string) {
 		for key := range strings.FieldsSeq(keys) {
 			repo[key] = value
 		}
 	}
+	set(nil, "description homepage language license mirror_url")
+	set(0, "forks forks_count network_count open_issues open_issues_count size stargazers_count subscribers_count watchers watchers_count")
+	set(true, "private has_issues has_projects")
+	set(false, "archived disabled fork has_discussions has_downloads has_pages has_wiki")
 	return repo
 }
 
 func (s *Server) labelJSON(label string) object {
-	id := int64(find(s.labels, label) + 1)
+	id := int64(find(s.state.labels, label) + 1)
 	return object{
 		"id": id, "node_id": nodeID("LA", id), "url": s.apiURL(fmt.Sprint("/labels/", id)), "name": label,
 		"description": "", "color": "ededed", "default": false, "archived_at": nil, "archived_by": nil,
@@ -83,7 +83,7 @@ func (s *Server) pageOf(i *issue) string {
 	return fmt.Sprint(s.Page(), "/issues/", i.number)
 }
 
-func (s *Server) writingJSON(kind string, w writing) object {
+func (s *Server) textJSON(kind string, w authoredText) object {
 	return object{
 		"id": w.id, "node_id": nodeID(kind, w.id), "user": s.userJSON(w.author), "body": w.body,
 		"created_at": w.created, "updated_at": w.updated,
@@ -94,9 +94,18 @@ func (s *Server) writingJSON(kind string, w writing) object {
 
 // numberedJSON is what an issue and a pull request have in common.
 func (s *Server) numberedJSON(i *issue) object {
-	return s.writingJSON("I", i.writing).with(object{
-		"node_id": i.nodeID(), "number": i.number, "html_url": s.pageOf(i), "title": i.title, "body": orNull(i.body), "state": i.stateName(),
-		"labels": each(i.labels, s.labelJSON), "closed_at": orNull(i.closed), "assignee": nil, "milestone": nil, "locked": false,
+	return s.textJSON("I", i.authoredText).with(object{
+		"node_id":   i.nodeID(),
+		"number":    i.number,
+		"html_url":  s.pageOf(i),
+		"title":     i.title,
+		"body":      orNull(i.body),
+		"state":     i.stateName(),
+		"labels":    each(i.labels, s.labelJSON),
+		"closed_at": orNull(i.closed),
+		"assignee":  nil,
+		"milestone": nil,
+		"locked":    false,
 	})
 }
 
@@ -118,8 +127,10 @@ func (s *Server) commentPage(c *comment) string {
 }
 
 func (s *Server) commentJSON(c *comment) object {
-	return s.writingJSON("IC", c.writing).with(object{
-		"url": s.apiURL(fmt.Sprint("/issues/comments/", c.id)), "html_url": s.commentPage(c), "issue_url": s.apiURL(fmt.Sprint("/issues/", c.on.number)),
+	return s.textJSON("IC", c.authoredText).with(object{
+		"url":       s.apiURL(fmt.Sprint("/issues/comments/", c.id)),
+		"html_url":  s.commentPage(c),
+		"issue_url": s.apiURL(fmt.Sprint("/issues/", c.on.number)),
 	})
 }
 
@@ -133,24 +144,37 @@ func hrefs(base string, names ...string) object {
 
 // pullJSON is a pull request as lists show it.
 func (s *Server) pullJSON(i *issue) object {
-	self, p, repo := s.apiURL(fmt.Sprint("/pulls/", i.number)), i.pull, s.repoJSON()
+	self := s.apiURL(fmt.Sprint("/pulls/", i.number))
+	p := i.pull
+	repo := s.repoJSON()
 	side := func(branch, commit string) object {
 		return object{"label": owner + ":" + branch, "ref": branch, "sha": commit, "repo": repo, "user": repo["owner"]}
 	}
-	shown := s.numberedJSON(i).with(s.links(self, "comments", "commits", "diff", "issue", "patch", "review_comment", "review_comments", "statuses")).with(object{
+	links := s.links(self, "comments", "commits", "diff", "issue", "patch", "review_comment", "review_comments", "statuses")
+	shown := s.numberedJSON(i).with(links).with(object{
 		"url": self, "draft": p.draft, "head": side(p.branch, p.head), "base": side(p.base, p.baseCommit),
 		"merge_commit_sha": nil, "merged_at": nil, "auto_merge": nil,
 		"_links": hrefs(self, "comments", "commits", "statuses", "html", "issue", "review_comments", "review_comment", "self"),
 	})
 	if p.squashed != "" {
-		shown["merge_commit_sha"], shown["merged_at"] = p.squashed, i.closed
+		shown["merge_commit_sha"] = p.squashed
+		shown["merged_at"] = i.closed
 	}
 	return shown
 }
 
 func (s *Server) wholePullJSON(i *issue) object {
 	return s.pullJSON(i).with(object{
-		"additions": 0, "deletions": 0, "changed_files": 0, "commits": 1, "comments": len(i.comments), "review_comments": len(i.pull.threads),
-		"mergeable": i.pull.mergeable, "mergeable_state": "unknown", "merged": i.pull.squashed != "", "merged_by": nil, "maintainer_can_modify": false,
+		"additions":             0,
+		"deletions":             0,
+		"changed_files":         0,
+		"commits":               1,
+		"comments":              len(i.comments),
+		"review_comments":       len(i.pull.threads),
+		"mergeable":             i.pull.mergeable,
+		"mergeable_state":       "unknown",
+		"merged":                i.pull.squashed != "",
+		"merged_by":             nil,
+		"maintainer_can_modify": false,
 	})
 }

@@ -52,7 +52,9 @@ func (s *schemas) checkREST(pattern string, c call, r reply) error {
 	response := &openapi3filter.ResponseValidationInput{
 		RequestValidationInput: request, Status: r.status, Options: options, Header: http.Header{"Content-Type": {"application/json"}},
 	}
-	return errors.Join(err, openapi3filter.ValidateRequest(c.Context(), request), openapi3filter.ValidateResponse(c.Context(), response.SetBodyBytes(body)))
+	requestErr := openapi3filter.ValidateRequest(c.Context(), request)
+	responseErr := openapi3filter.ValidateResponse(c.Context(), response.SetBodyBytes(body))
+	return errors.Join(err, requestErr, responseErr)
 }
 
 func (s *schemas) isNew(pattern string, item object) bool {
@@ -72,7 +74,8 @@ func (s *schemas) checkQuery(document *ast.QueryDocument, variables map[string]a
 
 // checkValue checks one field's value, and leaves a node's own fields to later calls.
 func (s *schemas) checkValue(want *ast.Type, value any) error {
-	definition, fits := s.graph.Types[want.Name()], false
+	definition := s.graph.Types[want.Name()]
+	fits := false
 	switch value := value.(type) {
 	case nil, problem:
 		fits = !want.NonNull

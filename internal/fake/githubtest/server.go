@@ -2,6 +2,12 @@
 // tests. It keeps state, serves real git, and has GitHub's quirks. When
 // THREADSMITH_TEST_OCTOKIT is set, it fails the test for any request or reply
 // that breaks GitHub's published schemas.
+//
+// server.go starts it, and state.go and logins.go hold what it knows. desk.go,
+// forge.go and ci.go are what people and CI do to it, and hooks.go sends the
+// webhooks. api.go routes requests: REST to the rest_ files and paging.go, and
+// GraphQL to graphql.go and graph_nodes.go. schemas.go loads the published
+// schemas, and schema_checks.go applies them.
 package githubtest
 
 import (
@@ -21,7 +27,8 @@ import (
 )
 
 const (
-	owner, name = "acme", "shop"
+	owner = "acme"
+	name  = "shop"
 	// Project is the repository's full name.
 	Project = owner + "/" + name
 )
@@ -38,11 +45,13 @@ type Server struct {
 	// storage is the other origin, from which logs are downloaded.
 	storage *httptest.Server
 
-	mu sync.Mutex
-	state
-	logins
-	quirks    Quirks
-	skew      time.Duration
+	mu     sync.Mutex
+	state  state
+	logins logins
+	quirks Quirks
+	// skew is how far the server's clock is ahead of the machine's.
+	skew time.Duration
+	// left holds the requests that remain of each quota until reset.
 	left      map[string]int
 	reset     time.Time
 	requests  []Request
@@ -100,7 +109,8 @@ func (s *Server) do(action func()) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		action()
-		due, s.hooks.events = s.hooks, nil
+		due = s.hooks
+		s.hooks.events = nil
 	}()
 	due.deliver()
 }
@@ -136,7 +146,10 @@ type Request struct {
 
 // TakeRequests returns the requests since it was last called.
 func (s *Server) TakeRequests() (taken []Request) {
-	s.do(func() { taken, s.requests = s.requests, nil })
+	s.do(func() {
+		taken = s.requests
+		s.requests = nil
+	})
 	return taken
 }
 
@@ -182,7 +195,7 @@ func (s *Server) Env(who trackertest.Person) []string {
 
 // Name implements trackertest.Service.
 func (s *Server) Name(who trackertest.Person) (login string) {
-	s.do(func() { login = s.people[who].restLogin() })
+	s.do(func() { login = s.logins.people[who].restLogin() })
 	return login
 }
 

@@ -15,8 +15,9 @@ type state struct {
 	// comments holds those of every issue and pull request, oldest first.
 	comments []*comment
 	labels   []string
-	ci
-	serial int64
+	runs     []*run
+	statuses []status
+	serial   int64
 }
 
 // nextID is beyond 32 bits, as GitHub's ids are.
@@ -25,22 +26,23 @@ func (s *state) nextID() int64 {
 	return 1<<32 + s.serial
 }
 
-type writing struct {
+// authoredText is what issues, comments and reviews have in common.
+type authoredText struct {
 	id               int64
 	author           *account
 	body             string
 	created, updated time.Time
 }
 
-func (w *writing) lastUpdate() time.Time { return w.updated }
+func (w *authoredText) lastUpdate() time.Time { return w.updated }
 
-func (s *Server) write(author *account, body string) writing {
+func (s *Server) write(author *account, body string) authoredText {
 	now := s.now()
-	return writing{s.nextID(), author, body, now, now}
+	return authoredText{s.state.nextID(), author, body, now, now}
 }
 
 type issue struct {
-	writing
+	authoredText
 	number   int
 	title    string
 	labels   []string
@@ -53,7 +55,7 @@ type issue struct {
 }
 
 type comment struct {
-	writing
+	authoredText
 	on     *issue
 	edited time.Time
 	// state is that of a review, or of the review that a remark belongs to.
@@ -76,10 +78,10 @@ func find(names []string, name string) int {
 }
 
 func (s *Server) issueAt(number int64) *issue {
-	if number < 1 || number > int64(len(s.issues)) {
+	if number < 1 || number > int64(len(s.state.issues)) {
 		return nil
 	}
-	return s.issues[number-1]
+	return s.state.issues[number-1]
 }
 
 func (s *Server) listed(i *issue) bool {
@@ -87,8 +89,14 @@ func (s *Server) listed(i *issue) bool {
 }
 
 func (s *Server) openIssue(by *account, draft tracker.Draft, proposed *pull) *issue {
-	i := &issue{writing: s.write(by, draft.Description), number: len(s.issues) + 1, title: draft.Title, status: "Todo", pull: proposed}
-	s.issues = append(s.issues, i)
+	i := &issue{
+		authoredText: s.write(by, draft.Description),
+		number:       len(s.state.issues) + 1,
+		title:        draft.Title,
+		status:       "Todo",
+		pull:         proposed,
+	}
+	s.state.issues = append(s.state.issues, i)
 	if by.pushes() { // GitHub drops anyone else's labels without a word.
 		s.label(i, draft.Labels)
 	}
@@ -100,19 +108,19 @@ func (s *Server) openIssue(by *account, draft tracker.Draft, proposed *pull) *is
 func (s *Server) touch(i *issue, action string) {
 	i.updated = s.now()
 	if i.pull != nil {
-		s.announce("pull_request", action, func() object { return object{"number": i.number, "pull_request": s.pullJSON(i)} })
+		s.queueHook("pull_request", action, func() object { return object{"number": i.number, "pull_request": s.pullJSON(i)} })
 	} else {
-		s.announce("issues", action, func() object { return object{"issue": s.issueJSON(i)} })
+		s.queueHook("issues", action, func() object { return object{"issue": s.issueJSON(i)} })
 	}
 }
 
 func (s *Server) label(i *issue, names []string) {
 	for _, name := range names {
-		if find(s.labels, name) < 0 {
-			s.labels = append(s.labels, name)
+		if find(s.state.labels, name) < 0 {
+			s.state.labels = append(s.state.labels, name)
 		}
 		if find(i.labels, name) < 0 {
-			i.labels = append(i.labels, s.labels[find(s.labels, name)])
+			i.labels = append(i.labels, s.state.labels[find(s.state.labels, name)])
 			s.touch(i, "labeled")
 		}
 	}
@@ -126,12 +134,14 @@ func (s *Server) close(i *issue) {
 }
 
 func (s *Server) addComment(by *account, on *issue, body string) *comment {
-	c := &comment{writing: s.write(by, body), on: on}
-	on.comments, s.comments, on.updated = append(on.comments, c), append(s.comments, c), c.created
-	s.announceComment(c, "created")
+	c := &comment{authoredText: s.write(by, body), on: on}
+	on.comments = append(on.comments, c)
+	s.state.comments = append(s.state.comments, c)
+	on.updated = c.created
+	s.queueCommentHook(c, "created")
 	return c
 }
 
-func (s *Server) announceComment(c *comment, action string) {
-	s.announce("issue_comment", action, func() object { return object{"issue": s.issueJSON(c.on), "comment": s.commentJSON(c)} })
+func (s *Server) queueCommentHook(c *comment, action string) {
+	s.queueHook("issue_comment", action, func() object { return object{"issue": s.issueJSON(c.on), "comment": s.commentJSON(c)} })
 }

@@ -102,7 +102,7 @@ func (p *Project) serve(c call, handle handler) (int, any) {
 	if err := json.NewDecoder(c.Body).Decode(&c.params); err != nil && err != io.EOF {
 		return refuse(http.StatusBadRequest, err.Error())
 	}
-	defer p.change()()
+	defer p.lock()()
 	c.item = cmp.Or(find(p.issues, c.PathValue("issue")), find(p.pulls, c.PathValue("pull")))
 	if c.item == nil && c.PathValue("issue")+c.PathValue("pull") != "" {
 		return refuse(http.StatusNotFound, "404 Not found")
@@ -116,7 +116,8 @@ func paged[T any](p *Project, c call, list []T, show func(T) object) (int, any) 
 	query := c.URL.Query()
 	page, _ := strconv.Atoi(query.Get("page"))
 	size, _ := strconv.Atoi(query.Get("per_page"))
-	page, size = max(page, 1), min(cmp.Or(size, 20), 100)
+	page = max(page, 1)
+	size = min(cmp.Or(size, 20), 100)
 	c.header.Set("X-Page", strconv.Itoa(page))
 	c.header.Set("X-Per-Page", strconv.Itoa(size))
 	c.header.Set("X-Next-Page", "")

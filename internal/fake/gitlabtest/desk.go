@@ -30,7 +30,7 @@ type Said struct {
 func Seeded(t testing.TB, seeds []Seed) *Project {
 	t.Helper()
 	p := New(t)
-	defer p.change()()
+	defer p.lock()()
 	writer := p.user(trackertest.Writer)
 	for i, seed := range seeds {
 		at := cmp.Or(seed.At, p.Now().Add(-time.Hour))
@@ -69,7 +69,7 @@ func (p *Project) note(id, comment string) (*item, *note) {
 
 // Open implements trackertest.Desk.
 func (p *Project) Open(who trackertest.Person, draft tracker.Draft) string {
-	defer p.change()()
+	defer p.lock()()
 	it := p.add(&p.issues, &item{title: draft.Title, description: draft.Description, author: p.user(who)})
 	p.relabel(it, it.author, draft.Labels, nil)
 	return it.id()
@@ -77,75 +77,79 @@ func (p *Project) Open(who trackertest.Person, draft tracker.Draft) string {
 
 // Comment implements trackertest.Desk.
 func (p *Project) Comment(who trackertest.Person, id, body string) string {
-	defer p.change()()
+	defer p.lock()()
 	return strconv.Itoa(p.write(p.existing(p.issues, id), &note{author: p.user(who), body: body}).id)
 }
 
 // MakeDeskTicket has an issue come from the Service Desk.
 func (p *Project) MakeDeskTicket(id string) {
-	defer p.change()()
+	defer p.lock()()
 	p.existing(p.issues, id).fromDesk = true
 }
 
 // CommentInternally writes a note that only members can read.
 func (p *Project) CommentInternally(who trackertest.Person, id, body string) {
-	defer p.change()()
+	defer p.lock()()
 	p.write(p.existing(p.issues, id), &note{author: p.user(who), body: body, internal: true})
 }
 
 // MentionPrivately adds a system note that nobody here may see, which leaves its page short.
 func (p *Project) MentionPrivately(id string) {
-	defer p.change()()
-	p.write(p.existing(p.issues, id), &note{author: p.user(trackertest.Stranger), body: "mentioned in issue other/secret#1", system: true, hidden: true})
+	defer p.lock()()
+	mention := &note{author: p.user(trackertest.Stranger), body: "mentioned in issue other/secret#1", system: true, hidden: true}
+	p.write(p.existing(p.issues, id), mention)
 }
 
 // Edit implements trackertest.Desk. It moves the clock on, since GraphQL tells time in seconds.
 func (p *Project) Edit(id, comment, body string) {
-	defer p.change()()
+	defer p.lock()()
 	p.Advance(time.Second)
 	it, n := p.note(id, comment)
-	n.body, n.updated, n.edited = p.interpret(it, n.author, body), p.Now(), p.Now()
+	n.body = p.runQuickActions(it, n.author, body)
+	n.updated = p.Now()
+	n.edited = p.Now()
 	p.touch(it)
-	p.announceNote(it)
+	p.queueNoteHook(it)
 }
 
 // React adds an emoji to a note, which moves its timestamps but is no edit.
 func (p *Project) React(id, comment string) {
-	defer p.change()()
+	defer p.lock()()
 	_, n := p.note(id, comment)
 	n.updated = p.Now()
 }
 
 // Delete implements trackertest.Desk. It moves no timestamp and sends no webhook.
 func (p *Project) Delete(id, comment string) {
-	defer p.change()()
+	defer p.lock()()
 	it, n := p.note(id, comment)
 	it.notes = slices.DeleteFunc(it.notes, func(other *note) bool { return other == n })
 }
 
 // DeleteTicket deletes an issue without a trace.
 func (p *Project) DeleteTicket(id string) {
-	defer p.change()()
+	defer p.lock()()
 	p.existing(p.issues, id).deleted = true
 }
 
 // Retitle implements trackertest.Desk.
 func (p *Project) Retitle(id, title string) {
-	defer p.change()()
+	defer p.lock()()
 	it := p.existing(p.issues, id)
-	it.title, it.updated = title, p.Now()
+	it.title = title
+	it.updated = p.Now()
 	p.write(it, &note{author: p.user(trackertest.Writer), body: "changed title", system: true})
-	p.announce(it)
+	p.queueItemHook(it)
 }
 
 // Label implements trackertest.Desk.
 func (p *Project) Label(id, label string) {
-	defer p.change()()
+	defer p.lock()()
 	p.relabel(p.existing(p.issues, id), p.user(trackertest.Writer), []string{label}, nil)
 }
 
 // Close implements trackertest.Desk.
 func (p *Project) Close(id string) {
-	defer p.change()()
+	defer p.lock()()
 	p.setState(p.existing(p.issues, id), p.user(trackertest.Writer), "closed")
 }

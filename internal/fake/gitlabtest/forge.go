@@ -26,12 +26,12 @@ func (p *Project) refresh(it *item) {
 	p.Repo.Git("update-ref", "refs/merge-requests/"+it.id()+"/head", head)
 	if len(it.versions) > 1 {
 		p.write(it, &note{author: it.author, body: "added 1 commit", system: true})
-		p.announce(it)
+		p.queueItemHook(it)
 	}
 }
 
 func (p *Project) pushed(branch, commit string) {
-	defer p.change()()
+	defer p.lock()()
 	for _, it := range p.pulls {
 		if it.source == branch && commit == "" && it.state == "opened" {
 			p.setState(it, it.author, "closed")
@@ -43,10 +43,10 @@ func (p *Project) pushed(branch, commit string) {
 
 // Lag holds up the background jobs that follow a push, until its result is called.
 func (p *Project) Lag() (catchUp func()) {
-	defer p.change()()
+	defer p.lock()()
 	p.lagging = true
 	return func() {
-		defer p.change()()
+		defer p.lock()()
 		p.lagging = false
 		for _, it := range p.pulls {
 			p.refresh(it)
@@ -56,22 +56,34 @@ func (p *Project) Lag() (catchUp func()) {
 
 // Propose implements trackertest.Forge.
 func (p *Project) Propose(who trackertest.Person, proposal tracker.Proposal) (id, url string) {
-	defer p.change()()
-	it := p.add(&p.pulls, &item{title: proposal.Title, description: proposal.Body, author: p.user(who), source: proposal.Branch, target: proposal.Base})
+	defer p.lock()()
+	proposed := &item{
+		title:       proposal.Title,
+		description: proposal.Body,
+		author:      p.user(who),
+		source:      proposal.Branch,
+		target:      proposal.Base,
+	}
+	it := p.add(&p.pulls, proposed)
 	p.refresh(it)
 	return it.id(), p.pageOf(it)
 }
 
-var closing = regexp.MustCompile(`(?i)\b(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?):? +(?:issues? +)?(?:(?:` + Path + `)?#|http\S+/` + Path + `/-/issues/)(\d+)`)
+const (
+	closingWord = `\b(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?):? +(?:issues? +)?`
+	issuePrefix = `(?:(?:` + Path + `)?#|http\S+/` + Path + `/-/issues/)`
+)
+
+var closingReference = regexp.MustCompile(`(?i)` + closingWord + issuePrefix + `(\d+)`)
 
 // Squash implements trackertest.Forge.
 func (p *Project) Squash(id string) {
-	defer p.change()()
+	defer p.lock()()
 	it := p.existing(p.pulls, id)
 	p.Repo.Squash(it.source, it.target, "Merge request !"+id)
 	writer := p.user(trackertest.Writer)
 	p.setState(it, writer, "merged")
-	for _, match := range closing.FindAllStringSubmatch(it.title+"\n"+it.description, -1) {
+	for _, match := range closingReference.FindAllStringSubmatch(it.title+"\n"+it.description, -1) {
 		if closed := find(p.issues, match[1]); closed != nil && it.target == trackertest.DefaultBranch {
 			p.setState(closed, writer, "closed")
 		}
@@ -80,13 +92,13 @@ func (p *Project) Squash(id string) {
 
 // ClosePull implements trackertest.Forge.
 func (p *Project) ClosePull(id string) {
-	defer p.change()()
+	defer p.lock()()
 	p.setState(p.existing(p.pulls, id), p.user(trackertest.Writer), "closed")
 }
 
 // ReopenPull implements trackertest.Reopener.
 func (p *Project) ReopenPull(id string) {
-	defer p.change()()
+	defer p.lock()()
 	it := p.existing(p.pulls, id)
 	p.setState(it, p.user(trackertest.Writer), "opened")
 	p.refresh(it)
@@ -94,23 +106,24 @@ func (p *Project) ReopenPull(id string) {
 
 // Remark implements trackertest.Forge.
 func (p *Project) Remark(who trackertest.Person, id string, remark tracker.Remark) {
-	defer p.change()()
+	defer p.lock()()
 	p.startDiscussion(p.existing(p.pulls, id), &note{author: p.user(who), body: remark.Body, path: remark.Path, line: remark.Line})
 }
 
 // FollowUp implements trackertest.Forge.
 func (p *Project) FollowUp(who trackertest.Person, id string, in tracker.Discussion, body string) {
-	defer p.change()()
+	defer p.lock()()
 	p.write(p.existing(p.pulls, id), &note{author: p.user(who), body: body, discussion: in.ID})
 }
 
 // Resolve implements trackertest.Forge.
 func (p *Project) Resolve(id string, discussion tracker.Discussion) {
-	defer p.change()()
+	defer p.lock()()
 	it := p.existing(p.pulls, id)
 	for _, n := range it.notes {
 		if n.discussion == discussion.ID {
-			n.resolved, n.updated = true, p.Now()
+			n.resolved = true
+			n.updated = p.Now()
 		}
 	}
 	p.touch(it)
@@ -118,7 +131,7 @@ func (p *Project) Resolve(id string, discussion tracker.Discussion) {
 
 // RequestChanges implements trackertest.Forge.
 func (p *Project) RequestChanges(who trackertest.Person, id, body string) {
-	defer p.change()()
+	defer p.lock()()
 	it := p.existing(p.pulls, id)
 	p.write(it, &note{author: p.user(who), body: body})
 	p.write(it, &note{author: p.user(who), body: "requested changes", system: true})
@@ -126,7 +139,7 @@ func (p *Project) RequestChanges(who trackertest.Person, id, body string) {
 
 // ApprovePull approves a merge request.
 func (p *Project) ApprovePull(who trackertest.Person, id string) {
-	defer p.change()()
+	defer p.lock()()
 	p.write(p.existing(p.pulls, id), &note{author: p.user(who), body: "approved this merge request", system: true})
 }
 
@@ -138,15 +151,19 @@ func (p *Project) ReportCheck(commit, name string, state tracker.CheckState, log
 
 // ReportJob is ReportCheck in GitLab's own terms.
 func (p *Project) ReportJob(commit, name, status string, mayFail bool, log string) {
-	defer p.change()()
+	defer p.lock()()
 	p.jobs = append(p.jobs, job{p.nextID(), commit, name, status, log, mayFail})
-	p.send("Job Hook", object{"object_kind": "build", "sha": commit, "build_name": name, "build_status": status})
+	p.queueHook("Job Hook", object{"object_kind": "build", "sha": commit, "build_name": name, "build_status": status})
 }
 
 // StartPipeline gives a merge request its head pipeline, whose commit may be a trial merge.
 func (p *Project) StartPipeline(id, commit, yamlErrors string) {
-	defer p.change()()
+	defer p.lock()()
 	it := p.existing(p.pulls, id)
 	it.pipeline = &pipeline{commit, yamlErrors}
-	p.send("Pipeline Hook", object{"object_kind": "pipeline", "object_attributes": object{"iid": p.nextID(), "sha": commit}, "merge_request": object{"iid": it.iid}})
+	p.queueHook("Pipeline Hook", object{
+		"object_kind":       "pipeline",
+		"object_attributes": object{"iid": p.nextID(), "sha": commit},
+		"merge_request":     object{"iid": it.iid},
+	})
 }

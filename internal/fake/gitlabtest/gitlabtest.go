@@ -1,5 +1,10 @@
 // Package gitlabtest is a stateful fake of one GitLab project, on loopback, with a real git
 // repository. It is installed under a sub-path, and the project is in a nested group.
+//
+// gitlabtest.go starts it, and model.go holds its issues, merge requests and notes.
+// desk.go and forge.go are what people do to them, and hooks.go sends the webhooks.
+// api.go routes requests: REST to the rest_ files, and GraphQL to graphql.go and
+// resolvers.go, which serve the part of GitLab's schema that is in schema.graphql.
 package gitlabtest
 
 import (
@@ -40,7 +45,11 @@ const (
 	Ghost trackertest.Person = "ghost"
 )
 
-const reporter, developer = 20, 30
+// GitLab's access levels.
+const (
+	reporter  = 20
+	developer = 30
+)
 
 type user struct {
 	id     int
@@ -50,8 +59,15 @@ type user struct {
 
 func users() []user {
 	return []user{
-		{1, trackertest.Bridge, developer}, {2, trackertest.Writer, developer}, {3, trackertest.CI, developer}, {4, trackertest.Stranger, 0},
-		{5, TokenBot, developer}, {6, Reporter, reporter}, {7, Blocked, developer}, {8, Awaiting, developer}, {9, Ghost, 0},
+		{1, trackertest.Bridge, developer},
+		{2, trackertest.Writer, developer},
+		{3, trackertest.CI, developer},
+		{4, trackertest.Stranger, 0},
+		{5, TokenBot, developer},
+		{6, Reporter, reporter},
+		{7, Blocked, developer},
+		{8, Awaiting, developer},
+		{9, Ghost, 0},
 	}
 }
 

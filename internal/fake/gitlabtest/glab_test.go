@@ -19,8 +19,17 @@ func glab[Page any](t *testing.T, p *gitlabtest.Project, args ...string) (pages 
 	cmd := exec.CommandContext(t.Context(), testneed.Program(t, "glab"), append([]string{"api", "--paginate"}, args...)...)
 	cmd.Dir = t.TempDir()
 	host := strings.TrimPrefix(p.URL, "http://")
-	cmd.Env = append(p.Env(trackertest.Writer), "HOME="+cmd.Dir, "PATH="+cmd.Dir, "GITLAB_HOST="+p.URL, "GITLAB_API_HOST="+host, "API_PROTOCOL=http",
-		"GLAB_CHECK_UPDATE=false", "GLAB_SEND_TELEMETRY=false", "NO_COLOR=1")
+	cmd.Env = append(
+		p.Env(trackertest.Writer),
+		"HOME="+cmd.Dir,
+		"PATH="+cmd.Dir,
+		"GITLAB_HOST="+p.URL,
+		"GITLAB_API_HOST="+host,
+		"API_PROTOCOL=http",
+		"GLAB_CHECK_UPDATE=false",
+		"GLAB_SEND_TELEMETRY=false",
+		"NO_COLOR=1",
+	)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()

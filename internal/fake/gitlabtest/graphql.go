@@ -118,7 +118,8 @@ func connection[T any](list []T, args arguments, key func(T) int, show func(T) r
 	if args["last"] != nil {
 		list = list[len(list)-length:]
 	}
-	info, nodes := object{"hasNextPage": length < len(list)}, []resolver{}
+	info := object{"hasNextPage": length < len(list)}
+	nodes := []resolver{}
 	for _, entry := range list[:length] {
 		info["endCursor"] = strconv.Itoa(key(entry))
 		if shown := show(entry); shown != nil {

@@ -16,7 +16,7 @@ type hook struct {
 
 // SendHooks implements trackertest.Sender. Each delivery is made before the action that caused it returns.
 func (p *Project) SendHooks(handler http.Handler, secret string) {
-	defer p.change()()
+	defer p.lock()()
 	p.hook = hook{handler: handler, secret: secret}
 }
 
@@ -26,7 +26,7 @@ func (h hook) deliver() {
 	}
 }
 
-func (p *Project) send(event string, payload object) {
+func (p *Project) queueHook(event string, payload object) {
 	if p.hook.handler == nil {
 		return
 	}
@@ -47,12 +47,12 @@ func (it *item) kind() (key, event string) {
 	return "issue", "Issue Hook"
 }
 
-func (p *Project) announce(it *item) {
+func (p *Project) queueItemHook(it *item) {
 	kind, event := it.kind()
-	p.send(event, object{"object_kind": kind, "object_attributes": object{"iid": it.iid, "state": it.state}})
+	p.queueHook(event, object{"object_kind": kind, "object_attributes": object{"iid": it.iid, "state": it.state}})
 }
 
-func (p *Project) announceNote(on *item) {
+func (p *Project) queueNoteHook(on *item) {
 	kind, _ := on.kind()
-	p.send("Note Hook", object{"object_kind": "note", "object_attributes": object{"id": p.lastID}, kind: object{"iid": on.iid}})
+	p.queueHook("Note Hook", object{"object_kind": "note", "object_attributes": object{"id": p.lastID}, kind: object{"iid": on.iid}})
 }

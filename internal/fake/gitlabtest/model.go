@@ -82,8 +82,8 @@ func (p *Project) pageOf(it *item) string {
 	return p.Page() + "/-/issues/" + it.id()
 }
 
-// change holds the lock until its result is called, and then delivers the webhooks that are due.
-func (p *Project) change() (done func()) {
+// lock holds the lock until its result is called, and then delivers the webhooks that are due.
+func (p *Project) lock() (done func()) {
 	p.mu.Lock()
 	return func() {
 		hook := p.hook
@@ -98,7 +98,7 @@ func (p *Project) nextID() int {
 	return p.lastID
 }
 
-// touch is throttled, unlike a change of the item's own columns.
+// touch moves an item's time at most once a minute, as GitLab does for all but a change to the item's own fields.
 func (p *Project) touch(it *item) {
 	if now := p.Now(); now.Sub(it.updated) > time.Minute {
 		it.updated = now
@@ -106,26 +106,30 @@ func (p *Project) touch(it *item) {
 }
 
 func (p *Project) add(to *[]*item, it *item) *item {
-	it.iid, it.state, it.updated = len(*to)+1, "opened", p.Now()
+	it.iid = len(*to) + 1
+	it.state = "opened"
+	it.updated = p.Now()
 	*to = append(*to, it)
-	it.description = p.interpret(it, it.author, it.description)
-	p.announce(it)
+	it.description = p.runQuickActions(it, it.author, it.description)
+	p.queueItemHook(it)
 	return it
 }
 
 // write stores a note, unless its quick actions are all there is to it.
 func (p *Project) write(it *item, n *note) *note {
 	if !n.system {
-		n.body = p.interpret(it, n.author, n.body)
+		n.body = p.runQuickActions(it, n.author, n.body)
 	}
 	if n.body == "" {
 		return n
 	}
-	n.id, n.created, n.updated = p.nextID(), p.Now(), p.Now()
+	n.id = p.nextID()
+	n.created = p.Now()
+	n.updated = p.Now()
 	it.notes = append(it.notes, n)
 	p.touch(it)
 	if !n.system {
-		p.announceNote(it)
+		p.queueNoteHook(it)
 	}
 	return n
 }
@@ -139,9 +143,11 @@ func (p *Project) setState(it *item, who user, state string) {
 	if it.state == state {
 		return
 	}
-	it.state, it.updated, it.closed = state, p.Now(), p.Now()
+	it.state = state
+	it.updated = p.Now()
+	it.closed = p.Now()
 	p.write(it, &note{author: who, body: state, system: true})
-	p.announce(it)
+	p.queueItemHook(it)
 }
 
 // relabel makes the labels that are missing, and says nothing to those who may not set any.
@@ -150,11 +156,12 @@ func (p *Project) relabel(it *item, who user, add, remove []string) {
 		return
 	}
 	for _, label := range add {
-		it.labels, p.labels = including(it.labels, label), including(p.labels, label)
+		it.labels = including(it.labels, label)
+		p.labels = including(p.labels, label)
 	}
 	it.labels = slices.DeleteFunc(it.labels, func(label string) bool { return slices.Contains(remove, label) })
 	p.touch(it)
-	p.announce(it)
+	p.queueItemHook(it)
 }
 
 func including(list []string, entry string) []string {
@@ -165,10 +172,16 @@ func including(list []string, entry string) []string {
 }
 
 // quickActions matches a command, or a block in which GitLab runs none.
-var quickActions = regexp.MustCompile("(?mi)^```(?s:.+?)\n```$|^>>>(?s:.+?)\n>>>$|^/(close|reopen|label|title|confidential|assign|approve|merge|ready)(?: ([^\n]*))?(?:\\s*\n|$)")
+var quickActions = regexp.MustCompile(`(?mi)` + codeBlock + `|` + quoteBlock + `|` + command)
 
-// interpret runs the quick actions in a text, and returns what GitLab stores of it.
-func (p *Project) interpret(it *item, who user, text string) string {
+const (
+	codeBlock  = "^```(?s:.+?)\n```$"
+	quoteBlock = `^>>>(?s:.+?)\n>>>$`
+	command    = `^/(close|reopen|label|title|confidential|assign|approve|merge|ready)(?: ([^\n]*))?(?:\s*\n|$)`
+)
+
+// runQuickActions runs the quick actions in a text, and returns what GitLab stores of it.
+func (p *Project) runQuickActions(it *item, who user, text string) string {
 	text = quickActions.ReplaceAllStringFunc(strings.ReplaceAll(text, "\r", ""), func(match string) string {
 		if match[0] != '/' {
 			return match
@@ -192,14 +205,16 @@ func (p *Project) run(it *item, who user, action, argument string) {
 	case "label":
 		p.relabel(it, who, []string{strings.Trim(argument, `~"`)}, nil)
 	case "title":
-		it.title, it.updated = argument, p.Now()
+		it.title = argument
+		it.updated = p.Now()
 	case "confidential":
-		it.confidential, it.updated = true, p.Now()
+		it.confidential = true
+		it.updated = p.Now()
 	}
 }
 
 // QuickActions lists the quick actions that have run, whoever wrote them.
 func (p *Project) QuickActions() []string {
-	defer p.change()()
+	defer p.lock()()
 	return slices.Clone(p.ran)
 }

@@ -34,7 +34,9 @@ func (p *Project) root(_ string, args arguments) any {
 func filterOf(args arguments) func(*item) bool {
 	since, _ := time.Parse(time.RFC3339, args.text("updatedAfter"))
 	not, _ := args["not"].(map[string]any)
-	iids, labels, notLabels := args.list("iids"), args.list("labelName"), arguments(not).list("labelName")
+	iids := args.list("iids")
+	labels := args.list("labelName")
+	notLabels := arguments(not).list("labelName")
 	return func(it *item) bool {
 		has := func(label string) bool { return slices.Contains(it.labels, label) }
 		return !it.updated.Before(since) && !slices.ContainsFunc(notLabels, has) &&
@@ -43,16 +45,30 @@ func filterOf(args arguments) func(*item) bool {
 }
 
 func (p *Project) resolveItem(it *item) resolver {
+	kind := "ISSUE"
+	if it.fromDesk {
+		kind = "TICKET"
+	}
 	plain := object{
-		"iid": it.id(), "title": it.title, "description": orNull(it.description), "state": it.state, "type": map[bool]string{false: "ISSUE", true: "TICKET"}[it.fromDesk], "confidential": it.confidential,
-		"webUrl": p.pageOf(it), "updatedAt": seconds(it.updated), "userNotesCount": it.userNotes(), "author": resolver(it.author.resolve), "diffHeadSha": orNull(it.head()),
+		"iid":            it.id(),
+		"title":          it.title,
+		"description":    orNull(it.description),
+		"state":          it.state,
+		"type":           kind,
+		"confidential":   it.confidential,
+		"webUrl":         p.pageOf(it),
+		"updatedAt":      seconds(it.updated),
+		"userNotesCount": it.userNotes(),
+		"author":         resolver(it.author.resolve),
+		"diffHeadSha":    orNull(it.head()),
 	}
 	return func(field string, args arguments) any {
 		switch field {
 		case "notes":
 			return connection(it.notes, args, func(n *note) int { return n.id }, (*note).resolver)
 		case "labels":
-			return connection(it.labels, args, func(label string) int { return slices.Index(it.labels, label) }, func(label string) resolver { return object{"title": label}.resolver() })
+			position := func(label string) int { return slices.Index(it.labels, label) }
+			return connection(it.labels, args, position, func(label string) resolver { return object{"title": label}.resolver() })
 		}
 		return plain[field]
 	}

@@ -21,7 +21,12 @@ func (u user) rest() object {
 }
 
 func (p *Project) getProject(call) (int, any) {
-	return http.StatusOK, object{"id": projectID, "path_with_namespace": Path, "web_url": p.Page(), "default_branch": trackertest.DefaultBranch}
+	return http.StatusOK, object{
+		"id":                  projectID,
+		"path_with_namespace": Path,
+		"web_url":             p.Page(),
+		"default_branch":      trackertest.DefaultBranch,
+	}
 }
 
 func (p *Project) listMembers(c call) (int, any) {
@@ -29,7 +34,8 @@ func (p *Project) listMembers(c call) (int, any) {
 	members := matching(users(), func(u user) bool { return u.access > 0 && (ids == nil || slices.Contains(ids, strconv.Itoa(u.id))) })
 	return paged(p, c, members, func(u user) object {
 		member := u.rest()
-		member["access_level"], member["membership_state"] = u.access, "active"
+		member["access_level"] = u.access
+		member["membership_state"] = "active"
 		if u.login == Awaiting {
 			member["membership_state"] = "awaiting"
 		}
@@ -58,8 +64,17 @@ func (p *Project) createLabel(c call) (int, any) {
 
 func (p *Project) rest(it *item) object {
 	shown := object{
-		"id": it.iid + 5000, "iid": it.iid, "project_id": projectID, "title": it.title, "description": it.description, "state": it.state, "labels": append([]string{}, it.labels...),
-		"author": it.author.rest(), "updated_at": it.updated.Truncate(time.Millisecond), "web_url": p.pageOf(it), "user_notes_count": it.userNotes(),
+		"id":               it.iid + 5000,
+		"iid":              it.iid,
+		"project_id":       projectID,
+		"title":            it.title,
+		"description":      it.description,
+		"state":            it.state,
+		"labels":           append([]string{}, it.labels...),
+		"author":           it.author.rest(),
+		"updated_at":       it.updated.Truncate(time.Millisecond),
+		"web_url":          p.pageOf(it),
+		"user_notes_count": it.userNotes(),
 	}
 	if it.state != "opened" {
 		shown[it.state+"_at"] = it.closed.Truncate(time.Millisecond)
@@ -97,9 +112,10 @@ func (p *Project) updateItem(c call) (int, any) {
 		return refuse(http.StatusForbidden, "403 Forbidden")
 	}
 	if given.Title+given.Description != "" {
-		it.title, it.updated = cmp.Or(given.Title, it.title), p.Now()
-		it.description = cmp.Or(p.interpret(it, c.who, given.Description), it.description)
-		p.announce(it)
+		it.title = cmp.Or(given.Title, it.title)
+		it.updated = p.Now()
+		it.description = cmp.Or(p.runQuickActions(it, c.who, given.Description), it.description)
+		p.queueItemHook(it)
 	}
 	if given.AddLabels+given.RemoveLabels != "" {
 		p.relabel(it, c.who, split(given.AddLabels), split(given.RemoveLabels))
@@ -114,7 +130,15 @@ func (n *note) rest() object {
 	if n.hidden {
 		return nil
 	}
-	return object{"id": n.id, "body": n.body, "author": n.author.rest(), "system": n.system, "internal": n.internal, "created_at": n.created, "updated_at": n.updated}
+	return object{
+		"id":         n.id,
+		"body":       n.body,
+		"author":     n.author.rest(),
+		"system":     n.system,
+		"internal":   n.internal,
+		"created_at": n.created,
+		"updated_at": n.updated,
+	}
 }
 
 func (p *Project) listNotes(c call) (int, any) {

@@ -13,14 +13,22 @@ import (
 var draft = regexp.MustCompile(`(?i)^(draft:|\[draft\]|\(draft\))`)
 
 func (p *Project) describePull(it *item, shown object) {
-	shown["source_branch"], shown["target_branch"] = it.source, it.target
-	shown["source_project_id"], shown["target_project_id"] = projectID, projectID
-	shown["draft"], shown["sha"] = draft.MatchString(it.title), orNull(it.head())
+	shown["source_branch"] = it.source
+	shown["target_branch"] = it.target
+	shown["source_project_id"] = projectID
+	shown["target_project_id"] = projectID
+	shown["draft"] = draft.MatchString(it.title)
+	shown["sha"] = orNull(it.head())
 	if it.state == "opened" && it.head() != "" {
 		shown["has_conflicts"] = p.Repo.Conflicts(it.source, it.target)
 	}
 	if it.pipeline != nil {
-		shown["head_pipeline"] = object{"id": 7, "sha": it.pipeline.commit, "yaml_errors": orNull(it.pipeline.yamlErrors), "web_url": p.Page() + "/-/pipelines/7"}
+		shown["head_pipeline"] = object{
+			"id":          7,
+			"sha":         it.pipeline.commit,
+			"yaml_errors": orNull(it.pipeline.yamlErrors),
+			"web_url":     p.Page() + "/-/pipelines/7",
+		}
 	}
 }
 
@@ -35,7 +43,8 @@ func (p *Project) listPulls(c call) (int, any) {
 	allows := func(filter, value string) bool { return filter == "" || filter == value }
 	return paged(p, c, newestFirst(p.pulls, func(it *item) bool {
 		holdsCommit := slices.ContainsFunc(it.versions, func(v version) bool { return v.head == c.PathValue("commit") })
-		return allows(c.FormValue("state"), it.state) && allows(c.FormValue("source_branch"), it.source) && (holdsCommit || c.PathValue("commit") == "")
+		matches := allows(c.FormValue("state"), it.state) && allows(c.FormValue("source_branch"), it.source)
+		return matches && (holdsCommit || c.PathValue("commit") == "")
 	}), func(it *item) object {
 		shown := p.rest(it)
 		delete(shown, "head_pipeline")
@@ -44,7 +53,8 @@ func (p *Project) listPulls(c call) (int, any) {
 }
 
 func (p *Project) createPull(c call) (int, any) {
-	given, branches := c.params, p.Repo.Branches()
+	given := c.params
+	branches := p.Repo.Branches()
 	switch {
 	case c.who.access < developer:
 		return refuse(http.StatusForbidden, "403 Forbidden")
@@ -57,7 +67,14 @@ func (p *Project) createPull(c call) (int, any) {
 	}):
 		return refuse(http.StatusConflict, "Another open merge request already exists for this source branch")
 	}
-	it := p.add(&p.pulls, &item{title: given.Title, description: given.Description, author: c.who, source: given.SourceBranch, target: given.TargetBranch})
+	proposed := &item{
+		title:       given.Title,
+		description: given.Description,
+		author:      c.who,
+		source:      given.SourceBranch,
+		target:      given.TargetBranch,
+	}
+	it := p.add(&p.pulls, proposed)
 	// The reply comes before the job that makes the first diff.
 	defer p.refresh(it)
 	return http.StatusCreated, p.rest(it)
@@ -67,7 +84,12 @@ func (p *Project) listVersions(c call) (int, any) {
 	versions := slices.Clone(c.item.versions)
 	slices.Reverse(versions)
 	return paged(p, c, versions, func(v version) object {
-		return object{"head_commit_sha": v.head, "base_commit_sha": v.base, "start_commit_sha": v.base, "created_at": v.created.Truncate(time.Millisecond)}
+		return object{
+			"head_commit_sha":  v.head,
+			"base_commit_sha":  v.base,
+			"start_commit_sha": v.base,
+			"created_at":       v.created.Truncate(time.Millisecond),
+		}
 	})
 }
 
@@ -86,7 +108,8 @@ func (p *Project) isAdded(it *item, at position) bool {
 	if at.Type != "text" || !slices.ContainsFunc(it.versions, func(v version) bool { return v.base == at.Base && v.head == at.Head }) {
 		return false
 	}
-	return slices.ContainsFunc(hunk.FindAllStringSubmatch(p.Repo.Git("diff", "--unified=0", at.Base, at.Head, "--", at.Path), -1), func(added []string) bool {
+	diff := p.Repo.Git("diff", "--unified=0", at.Base, at.Head, "--", at.Path)
+	return slices.ContainsFunc(hunk.FindAllStringSubmatch(diff, -1), func(added []string) bool {
 		first, _ := strconv.Atoi(added[1])
 		count, err := strconv.Atoi(added[2])
 		if err != nil {
@@ -102,7 +125,8 @@ func (p *Project) createDiscussion(c call) (int, any) {
 		if !p.isAdded(c.item, *at) {
 			return refuse(http.StatusBadRequest, `400 Bad request - Note {:line_code=>["can't be blank", "must be a valid line code"]}`)
 		}
-		n.path, n.line = at.Path, at.Line
+		n.path = at.Path
+		n.line = at.Line
 	}
 	p.startDiscussion(c.item, n)
 	return http.StatusCreated, object{"id": n.discussion, "notes": []object{n.rest()}}
@@ -131,7 +155,8 @@ func (p *Project) listStatuses(c call) (int, any) {
 func (p *Project) getTrace(c call) (int, any) {
 	for _, j := range p.jobs {
 		if strconv.Itoa(j.id) == c.PathValue("job") {
-			return http.StatusOK, fmt.Appendf(nil, "section_start:1:script[collapsed=true]\r\x1b[0K10%%\r\x1b[32;1m$ %s\x1b[0;m\r\n%s\nsection_end:2:script\r\x1b[0K", j.name, j.log)
+			const trace = "section_start:1:script[collapsed=true]\r\x1b[0K10%%\r\x1b[32;1m$ %s\x1b[0;m\r\n%s\nsection_end:2:script\r\x1b[0K"
+			return http.StatusOK, fmt.Appendf(nil, trace, j.name, j.log)
 		}
 	}
 	return refuse(http.StatusNotFound, "404 Not found")

@@ -42,9 +42,10 @@ func (s *Server) project(c call) (int, any) {
 	if s.ServiceDesk {
 		kind = "service_desk"
 	}
-	return http.StatusOK, object{"key": polledtest.Project, "projectTypeKey": kind, "issueTypes": polledtest.Each(issueTypes, func(name string) object {
+	types := polledtest.Each(issueTypes, func(name string) object {
 		return object{"id": strconv.Itoa(slices.Index(issueTypes, name)), "name": name, "subtask": name == "Sub-task"}
-	})}
+	})
+	return http.StatusOK, object{"key": polledtest.Project, "projectTypeKey": kind, "issueTypes": types}
 }
 
 func status(name string) object {
@@ -107,7 +108,8 @@ func (s *Server) show(c call, t *polledtest.Ticket, inSearch bool) object {
 }
 
 func visible(c call, ticket *polledtest.Ticket) []polledtest.Comment {
-	return slices.DeleteFunc(slices.Clone(ticket.Comments), func(comment polledtest.Comment) bool { return comment.Deleted || !c.who.Sees(comment) })
+	hidden := func(comment polledtest.Comment) bool { return comment.Deleted || !c.who.Sees(comment) }
+	return slices.DeleteFunc(slices.Clone(ticket.Comments), hidden)
 }
 
 // embedded is cut on Cloud, to the newest comments.
@@ -125,15 +127,23 @@ func (s *Server) embedded(c call, ticket *polledtest.Ticket, inSearch bool) obje
 func (s *Server) comments(c call, ticket *polledtest.Ticket) (int, any) {
 	all := visible(c, ticket)
 	start, _ := strconv.Atoi(c.query("startAt"))
-	return http.StatusOK, s.commentPage(polledtest.Page(all, c.query("startAt"), c.query("maxResults"), 50, s.most(100)), start, len(all), c.query("expand") == "properties")
+	page := polledtest.Page(all, c.query("startAt"), c.query("maxResults"), 50, s.most(100))
+	return http.StatusOK, s.commentPage(page, start, len(all), c.query("expand") == "properties")
 }
 
 func (s *Server) commentPage(page []polledtest.Comment, start, total int, properties bool) object {
-	return object{"startAt": start, "maxResults": len(page), "total": total, "comments": polledtest.Each(page, func(c polledtest.Comment) object { return s.comment(c, properties) })}
+	comments := polledtest.Each(page, func(c polledtest.Comment) object { return s.comment(c, properties) })
+	return object{"startAt": start, "maxResults": len(page), "total": total, "comments": comments}
 }
 
 func (s *Server) comment(c polledtest.Comment, properties bool) object {
-	shown := object{"id": idOf(c.Number), "author": s.person(c.Author), "body": s.text(c.Body), "created": stamp(c.Created), "updated": stamp(cmp.Or(c.Edited, c.Created))}
+	shown := object{
+		"id":      idOf(c.Number),
+		"author":  s.person(c.Author),
+		"body":    s.text(c.Body),
+		"created": stamp(c.Created),
+		"updated": stamp(cmp.Or(c.Edited, c.Created)),
+	}
 	if s.cloud {
 		shown["jsdPublic"] = !c.Internal
 	}

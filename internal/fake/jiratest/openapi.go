@@ -74,7 +74,12 @@ func (spec *openAPI) checking(t testing.TB, path string, next http.Handler) http
 		reply := httptest.NewRecorder()
 		next.ServeHTTP(reply, req)
 		if reply.Code < http.StatusMultipleChoices && reply.Body.Len() > 0 {
-			output := &openapi3filter.ResponseValidationInput{RequestValidationInput: input, Status: reply.Code, Header: reply.Header(), Options: options}
+			output := &openapi3filter.ResponseValidationInput{
+				RequestValidationInput: input,
+				Status:                 reply.Code,
+				Header:                 reply.Header(),
+				Options:                options,
+			}
 			if err := openapi3filter.ValidateResponse(req.Context(), output.SetBodyBytes(reply.Body.Bytes())); err != nil {
 				t.Errorf("the reply to %s %s: %.1000v", req.Method, req.URL, err)
 			}

@@ -19,9 +19,11 @@ func (s *Server) accountID(account *polledtest.Account) string {
 func (s *Server) person(account *polledtest.Account) object {
 	person := object{"displayName": account.DisplayName, "active": !account.Inactive, "timeZone": "Asia/Tokyo"}
 	if s.cloud {
-		person["accountId"], person["accountType"] = s.accountID(account), "atlassian"
+		person["accountId"] = s.accountID(account)
+		person["accountType"] = "atlassian"
 	} else {
-		person["key"], person["name"] = s.accountID(account), account.Login
+		person["key"] = s.accountID(account)
+		person["name"] = account.Login
 	}
 	if !s.cloud || s.quirks.ShowsEmail {
 		person["emailAddress"] = account.Email
@@ -47,7 +49,8 @@ func (s *Server) user(c call) (int, any) {
 	}
 	for _, account := range s.Accounts {
 		if id := s.accountID(account); s.cloud && id == c.query("accountId") || !s.cloud && id == c.query("key") {
-			person, groups := s.person(account), []object{}
+			person := s.person(account)
+			groups := []object{}
 			if c.query("expand") == "groups" {
 				groups = polledtest.Each(account.Groups, name)
 			}
@@ -60,7 +63,8 @@ func (s *Server) user(c call) (int, any) {
 
 // findUsers matches the start of a display name too, and tells nothing to those who may not ask.
 func (s *Server) findUsers(c call) (int, any) {
-	text, found := strings.ToLower(c.query("query")+c.query("username")), []object{}
+	text := strings.ToLower(c.query("query") + c.query("username"))
+	found := []object{}
 	for _, account := range s.Accounts {
 		byPrefix := []string{account.DisplayName}
 		if !s.cloud {
@@ -69,7 +73,8 @@ func (s *Server) findUsers(c call) (int, any) {
 		if !s.cloud || s.quirks.ShowsEmail || s.quirks.FindsEmailByPrefix {
 			byPrefix = append(byPrefix, account.Email)
 		}
-		matches := strings.EqualFold(account.Email, text) || slices.ContainsFunc(byPrefix, func(value string) bool { return strings.HasPrefix(strings.ToLower(value), text) })
+		startsWithText := func(value string) bool { return strings.HasPrefix(strings.ToLower(value), text) }
+		matches := strings.EqualFold(account.Email, text) || slices.ContainsFunc(byPrefix, startsWithText)
 		if matches && c.who != nil && !s.quirks.NoBrowsing && (!account.Inactive || c.query("includeInactive") == "true") {
 			found = append(found, s.person(account))
 		}
@@ -78,6 +83,7 @@ func (s *Server) findUsers(c call) (int, any) {
 }
 
 func (s *Server) findGroups(c call) (int, any) {
-	groups := slices.DeleteFunc([]string{Approvers, Team}, func(group string) bool { return !strings.Contains(group, strings.ToLower(c.query("query"))) })
+	unwanted := func(group string) bool { return !strings.Contains(group, strings.ToLower(c.query("query"))) }
+	groups := slices.DeleteFunc([]string{Approvers, Team}, unwanted)
 	return http.StatusOK, object{"total": len(groups), "groups": polledtest.Each(groups, name)}
 }

@@ -53,7 +53,8 @@ func (s *Server) indexed(reconciled []string) []*polledtest.Ticket {
 
 func (s *Server) search(c call) (int, any) {
 	q := polledtest.Query{Tokens: jqlToken.FindAllString(c.query("jql"), -1), Term: jqlTerm}
-	match, order := q.Or(), ""
+	match := q.Or()
+	order := ""
 	if q.Accept("order") && q.Accept("by") {
 		order = q.Next() + " " + q.Next()
 	}

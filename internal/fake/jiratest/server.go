@@ -1,4 +1,9 @@
 // Package jiratest is a fake of Jira Cloud and of Jira Data Center.
+//
+// Its tickets, and what people do to them, are in package polledtest. This package
+// serves them as Jira's API: server.go routes requests to issues.go, search.go,
+// write.go and people.go, and openapi.go checks both directions against
+// Atlassian's description of Cloud.
 package jiratest
 
 import (
@@ -72,7 +77,9 @@ func NewDataCenter(t testing.TB) *Server {
 func start(t testing.TB, cloud bool, dialect polledtest.Dialect) *Server {
 	t.Helper()
 	s := &Server{cloud: cloud, adf: adftest.Load(t), stale: map[int]*polledtest.Ticket{}}
-	dialect.Kind, dialect.CommentID, dialect.Delivery = "jira", idOf, delivery
+	dialect.Kind = "jira"
+	dialect.CommentID = idOf
+	dialect.Delivery = delivery
 	routes := map[string]handler{
 		"GET /myself":                            s.myself,
 		"GET /user":                              s.user,
@@ -91,10 +98,12 @@ func start(t testing.TB, cloud bool, dialect polledtest.Dialect) *Server {
 		"POST /issueLink":                        s.link,
 		"GET /search":                            s.search,
 	}
-	base, spec := "/rest/api/2", (*openAPI)(nil)
+	base := "/rest/api/2"
+	var spec *openAPI
 	mux := http.NewServeMux()
 	if cloud {
-		base, spec = "/rest/api/3", loadOpenAPI(t)
+		base = "/rest/api/3"
+		spec = loadOpenAPI(t)
 		routes["GET /search/jql"] = s.search
 		routes["GET /search"] = func(call) (int, any) { return refuse(http.StatusGone, "The requested API has been removed.") }
 		mux.Handle(GatewayPath+"/", http.StripPrefix(GatewayPath, mux))
@@ -151,11 +160,24 @@ func refuseField(field, reason string) (int, any) {
 
 func idOf(number int) string { return strconv.Itoa(9990 + number) }
 
+var eventNames = map[polledtest.Change]string{
+	polledtest.Created:        "jira:issue_created",
+	polledtest.Updated:        "jira:issue_updated",
+	polledtest.Labelled:       "jira:issue_updated",
+	polledtest.Commented:      "comment_created",
+	polledtest.CommentEdited:  "comment_updated",
+	polledtest.CommentDeleted: "comment_deleted",
+}
+
 func delivery(event polledtest.Event, secret string) (http.Header, []byte) {
-	name := [...]string{"jira:issue_created", "jira:issue_updated", "jira:issue_updated", "comment_created", "comment_updated", "comment_deleted"}[event.Change]
-	payload := object{"webhookEvent": name, "timestamp": event.At.UnixMilli(), "issue": object{"id": idOf(event.Ticket.Number), "key": event.Ticket.Key()}}
+	payload := object{
+		"webhookEvent": eventNames[event.Change],
+		"timestamp":    event.At.UnixMilli(),
+		"issue":        object{"id": idOf(event.Ticket.Number), "key": event.Ticket.Key()},
+	}
 	if event.Ticket.Project != polledtest.Project {
-		payload["changelog"] = object{"items": []object{{"field": "Key", "fromString": fmt.Sprint(polledtest.Project, "-", event.Ticket.Number), "toString": event.Ticket.Key()}}}
+		formerKey := fmt.Sprint(polledtest.Project, "-", event.Ticket.Number)
+		payload["changelog"] = object{"items": []object{{"field": "Key", "fromString": formerKey, "toString": event.Ticket.Key()}}}
 	}
 	body, _ := json.Marshal(payload) // It holds nothing that JSON refuses.
 	mac := hmac.New(sha256.New, []byte(secret))

@@ -125,7 +125,11 @@ func (s *Server) transitions(c call, ticket *polledtest.Ticket) (int, any) {
 		way := object{"id": strconv.Itoa(i), "name": "Step " + strconv.Itoa(i), "to": status(name)}
 		if polledtest.IsDone(name) && c.query("expand") == "transitions.fields" {
 			way["fields"] = object{"resolution": object{
-				"required": true, "name": "Resolution", "key": "resolution", "operations": []string{"set"}, "schema": object{"type": "resolution"},
+				"required":      true,
+				"name":          "Resolution",
+				"key":           "resolution",
+				"operations":    []string{"set"},
+				"schema":        object{"type": "resolution"},
 				"allowedValues": []object{{"id": "1", "name": "Duplicate"}, {"id": "2", "name": "Fixed"}},
 			}}
 		}
@@ -170,7 +174,8 @@ func (s *Server) link(c call) (int, any) {
 	if err != nil || c.who == nil || from == nil || to == nil || body.Type.Name != "Relates" {
 		return refuse(http.StatusNotFound, "The issue or the link type does not exist.")
 	}
-	from.Links, to.Links = append(from.Links, to.Number), append(to.Links, from.Number)
+	from.Links = append(from.Links, to.Number)
+	to.Links = append(to.Links, from.Number)
 	s.Record(polledtest.Updated, from)
 	s.Record(polledtest.Updated, to)
 	return http.StatusCreated, nil

@@ -1,4 +1,5 @@
 // Package localtest does to the local tracker and host what people do with an editor and git.
+// localtest.go edits tickets, and forge.go works on branches and pull requests.
 package localtest
 
 import (
@@ -104,7 +105,7 @@ func (p *Project) edit(path string, change func(text string) string) {
 	p.save(path, change(p.read(path)))
 }
 
-// replace changes the first match, whose groups with may name.
+// replace changes the first match of pattern. The replacement may name its groups.
 func (p *Project) replace(path, pattern, with string) {
 	p.t.Helper()
 	re := regexp.MustCompile(pattern)
@@ -122,7 +123,8 @@ func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
 // Open implements trackertest.Desk.
 func (p *Project) Open(who trackertest.Person, draft tracker.Draft) string {
 	p.t.Helper()
-	return p.create(p.Dir, fmt.Sprintf("---\nauthor: %s\nlabels: [%s]\nstate: open\n---\n# %s\n\n%s\n", p.Name(who), strings.Join(draft.Labels, ", "), draft.Title, draft.Description))
+	front := fmt.Sprintf("---\nauthor: %s\nlabels: [%s]\nstate: open\n---\n", p.Name(who), strings.Join(draft.Labels, ", "))
+	return p.create(p.Dir, front+"# "+draft.Title+"\n\n"+draft.Description+"\n")
 }
 
 // Comment implements trackertest.Desk. It goes the way of the post command,

@@ -1,4 +1,8 @@
 // Package polledtest is the project under the fakes of Jira and YouTrack, and what people do to it.
+//
+// board.go holds the tickets and runs the server, to which each fake adds its API.
+// desk.go is what people and tests do to the tickets, and query.go reads what the
+// two query languages have in common.
 package polledtest
 
 import (
@@ -111,7 +115,7 @@ type Dialect struct {
 // Board is a server with one project. Its API's handlers run one at a time,
 // and may use its fields. A test uses its methods.
 type Board struct {
-	Dialect
+	Dialect     Dialect
 	T           testing.TB
 	URL         string
 	Accounts    map[trackertest.Person]*Account
@@ -134,13 +138,20 @@ type Board struct {
 func Start(t testing.TB, dialect Dialect, api http.Handler) *Board {
 	b := &Board{Dialect: dialect, T: t, Accounts: map[trackertest.Person]*Account{}}
 	for i, who := range []trackertest.Person{trackertest.Bridge, trackertest.Writer, trackertest.CI, trackertest.Stranger} {
-		b.Accounts[who] = &Account{Number: i + 1, Login: string(who), Email: string(who) + "@example.test", DisplayName: "The " + string(who), Groups: []string{Team}}
+		b.Accounts[who] = &Account{
+			Number:      i + 1,
+			Login:       string(who),
+			Email:       string(who) + "@example.test",
+			DisplayName: "The " + string(who),
+			Groups:      []string{Team},
+		}
 		// Every fake has the same tokens, so that tests may run side by side.
 		if err := os.Setenv(b.tokenEnv(who), token(who)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	b.Accounts[trackertest.Writer].Groups, b.Accounts[trackertest.Stranger].Groups = []string{Team, Approvers}, nil
+	b.Accounts[trackertest.Writer].Groups = []string{Team, Approvers}
+	b.Accounts[trackertest.Stranger].Groups = nil
 	server := httptest.NewServer(b.counter.Wrap(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		var intercept func(http.ResponseWriter, *http.Request) bool
 		b.Do(func() { intercept = b.intercept })
@@ -170,7 +181,7 @@ func (b *Board) locked(change func()) (deliveries []func()) {
 	change()
 	for _, event := range b.History[before:] {
 		if hooks := b.hooks; hooks != nil {
-			header, body := b.Delivery(event, b.secret)
+			header, body := b.Dialect.Delivery(event, b.secret)
 			req := httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(body))
 			req.Header = header
 			deliveries = append(deliveries, func() { hooks.ServeHTTP(httptest.NewRecorder(), req) })
@@ -195,7 +206,7 @@ func (b *Board) tick() time.Time {
 // Record notes that a ticket has changed.
 func (b *Board) Record(change Change, ticket *Ticket) time.Time {
 	now := b.tick()
-	if !slices.Contains(b.Quiet, change) {
+	if !slices.Contains(b.Dialect.Quiet, change) {
 		ticket.Updated = now
 	}
 	b.History = append(b.History, Event{change, ticket, now})
@@ -214,7 +225,8 @@ func (b *Board) Add(author *Account, draft tracker.Draft) *Ticket {
 // Append adds a comment.
 func (b *Board) Append(ticket *Ticket, comment Comment) Comment {
 	b.comments++
-	comment.Number, comment.Created = b.comments, b.Record(Commented, ticket)
+	comment.Number = b.comments
+	comment.Created = b.Record(Commented, ticket)
 	ticket.Comments = append(ticket.Comments, comment)
 	return comment
 }
@@ -235,7 +247,7 @@ func (a *Account) Sees(c Comment) bool { return c.Group == "" || slices.Contains
 func token(who trackertest.Person) string { return "made-up-token-of-" + string(who) }
 
 func (b *Board) tokenEnv(who trackertest.Person) string {
-	return strings.ToUpper("FAKE_" + b.Kind + "_TOKEN_" + strings.ReplaceAll(string(who), "-", "_"))
+	return strings.ToUpper("FAKE_" + b.Dialect.Kind + "_TOKEN_" + strings.ReplaceAll(string(who), "-", "_"))
 }
 
 // Login returns nil for a token that does not work.
@@ -250,7 +262,7 @@ func (b *Board) Login(secret string) *Account {
 
 // ConfigAs is the entry by which an adapter in this process logs in as that person.
 func (b *Board) ConfigAs(who trackertest.Person) config.Service {
-	return config.Service{Kind: b.Kind, URL: b.URL, Project: Project, TokenEnv: b.tokenEnv(who)}
+	return config.Service{Kind: b.Dialect.Kind, URL: b.URL, Project: Project, TokenEnv: b.tokenEnv(who)}
 }
 
 // Object is a JSON object in a reply.

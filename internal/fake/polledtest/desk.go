@@ -17,7 +17,10 @@ func (b *Board) Env(who trackertest.Person) []string {
 
 // SendHooks implements trackertest.Sender.
 func (b *Board) SendHooks(handler http.Handler, secret string) {
-	b.Do(func() { b.hooks, b.secret = handler, secret })
+	b.Do(func() {
+		b.hooks = handler
+		b.secret = secret
+	})
 }
 
 // TakeRequests returns the requests since it was last called, each as "GET /path?query".
@@ -51,19 +54,30 @@ func (b *Board) Leave(who trackertest.Person, group string) {
 
 // Open implements trackertest.Desk.
 func (b *Board) Open(who trackertest.Person, draft tracker.Draft) (id string) {
-	draft.Description = b.Editor(draft.Description)
+	draft.Description = b.Dialect.Editor(draft.Description)
 	b.Do(func() { id = b.Add(b.Accounts[who], draft).Key() })
 	return id
 }
 
 // Seed adds tickets that were last changed at one moment, age ago, each with Writer's comments. It sends no webhooks.
 func (b *Board) Seed(count int, age time.Duration, draft tracker.Draft, comments ...string) {
-	draft.Description, comments = b.Editor(draft.Description), Each(comments, b.Editor)
+	draft.Description = b.Dialect.Editor(draft.Description)
+	comments = Each(comments, b.Dialect.Editor)
 	b.Do(func() {
-		at, author := b.tick().Add(-age), b.Accounts[trackertest.Writer]
+		at := b.tick().Add(-age)
+		author := b.Accounts[trackertest.Writer]
 		for range count {
-			ticket := &Ticket{Draft: draft, Number: len(b.Tickets) + 1, Project: Project, Status: Open, Type: "Task", Author: author, Updated: at}
-			ticket.Title, ticket.Labels = draft.Title+" "+strconv.Itoa(ticket.Number), slices.Clone(draft.Labels)
+			ticket := &Ticket{
+				Draft:   draft,
+				Number:  len(b.Tickets) + 1,
+				Project: Project,
+				Status:  Open,
+				Type:    "Task",
+				Author:  author,
+				Updated: at,
+			}
+			ticket.Title = draft.Title + " " + strconv.Itoa(ticket.Number)
+			ticket.Labels = slices.Clone(draft.Labels)
 			for _, body := range comments {
 				b.comments++
 				ticket.Comments = append(ticket.Comments, Comment{Number: b.comments, Author: author, Body: body, Created: at})
@@ -100,7 +114,8 @@ func (b *Board) Stored(id string) (stored Ticket) {
 
 // Copy shares nothing with the ticket that a change could reach.
 func (t Ticket) Copy() *Ticket {
-	t.Labels, t.Comments = slices.Clone(t.Labels), slices.Clone(t.Comments)
+	t.Labels = slices.Clone(t.Labels)
+	t.Comments = slices.Clone(t.Comments)
 	return &t
 }
 
@@ -133,29 +148,29 @@ func (b *Board) Label(id, label string) {
 func (b *Board) Store(who trackertest.Person, id string, comment Comment) (commentID string) {
 	b.with(id, func(ticket *Ticket) {
 		comment.Author = b.Accounts[who]
-		commentID = b.CommentID(b.Append(ticket, comment).Number)
+		commentID = b.Dialect.CommentID(b.Append(ticket, comment).Number)
 	})
 	return commentID
 }
 
 // Comment implements trackertest.Desk.
 func (b *Board) Comment(who trackertest.Person, id, body string) string {
-	return b.Store(who, id, Comment{Body: b.Editor(body)})
+	return b.Store(who, id, Comment{Body: b.Dialect.Editor(body)})
 }
 
 // Restricted adds a comment that only a group can read. The bridge is in Team.
 func (b *Board) Restricted(who trackertest.Person, id, group, body string) string {
-	return b.Store(who, id, Comment{Body: b.Editor(body), Group: group})
+	return b.Store(who, id, Comment{Body: b.Dialect.Editor(body), Group: group})
 }
 
 // Internal adds a comment that a service desk's customers cannot read.
 func (b *Board) Internal(who trackertest.Person, id, body string) string {
-	return b.Store(who, id, Comment{Body: b.Editor(body), Internal: true})
+	return b.Store(who, id, Comment{Body: b.Dialect.Editor(body), Internal: true})
 }
 
 func (b *Board) withComment(id, commentID string, change Change, apply func(*Comment, time.Time)) {
 	b.with(id, func(ticket *Ticket) {
-		at := slices.IndexFunc(ticket.Comments, func(c Comment) bool { return b.CommentID(c.Number) == commentID })
+		at := slices.IndexFunc(ticket.Comments, func(c Comment) bool { return b.Dialect.CommentID(c.Number) == commentID })
 		if at < 0 {
 			b.T.Errorf("%s has no comment %s", id, commentID)
 			return
@@ -166,7 +181,10 @@ func (b *Board) withComment(id, commentID string, change Change, apply func(*Com
 
 // Edit implements trackertest.Desk.
 func (b *Board) Edit(id, comment, body string) {
-	b.withComment(id, comment, CommentEdited, func(c *Comment, now time.Time) { c.Body, c.Edited = b.Editor(body), now })
+	b.withComment(id, comment, CommentEdited, func(c *Comment, now time.Time) {
+		c.Body = b.Dialect.Editor(body)
+		c.Edited = now
+	})
 }
 
 // Delete implements trackertest.Desk.

@@ -56,15 +56,23 @@ func (q *Query) Or() Match {
 }
 
 func (q *Query) and() Match {
-	var parts []Match
-	for more := true; more; more = q.Accept("and") {
-		if !q.Accept("(") {
-			parts = append(parts, q.Term(q))
-		} else if parts = append(parts, q.Or()); !q.Accept(")") {
-			q.Fail("a parenthesis is not closed")
-		}
+	parts := []Match{q.operand()}
+	for q.Accept("and") {
+		parts = append(parts, q.operand())
 	}
 	return All(parts)
+}
+
+// operand reads a term, or a whole condition in parentheses.
+func (q *Query) operand() Match {
+	if !q.Accept("(") {
+		return q.Term(q)
+	}
+	inner := q.Or()
+	if !q.Accept(")") {
+		q.Fail("a parenthesis is not closed")
+	}
+	return inner
 }
 
 // Any holds if one of the conditions does.

@@ -28,7 +28,7 @@ func (s *Server) onTicket(handle func(call, *polledtest.Ticket) any) handler {
 
 func (s *Server) issue(c call, ticket *polledtest.Ticket) any { return s.show(c, ticket) }
 
-func brief(t *polledtest.Ticket) object {
+func issueReference(t *polledtest.Ticket) object {
 	return object{"$type": "Issue", "id": fmt.Sprint("2-", t.Number), "idReadable": t.Key()}
 }
 
@@ -42,8 +42,11 @@ func orNull[T comparable](value T) any {
 
 func (s *Server) show(c call, t *polledtest.Ticket) object {
 	comments := visible(c, t)
-	shown := brief(t)
-	shown["summary"], shown["description"], shown["reporter"], shown["updated"] = t.Title, orNull(t.Description), person(t.Author), t.Updated.UnixMilli()
+	shown := issueReference(t)
+	shown["summary"] = t.Title
+	shown["description"] = orNull(t.Description)
+	shown["reporter"] = person(t.Author)
+	shown["updated"] = t.Updated.UnixMilli()
 	shown["commentsCount"] = len(slices.DeleteFunc(slices.Clone(comments), func(c polledtest.Comment) bool { return c.Deleted }))
 	if s.quirks.ShortPages {
 		comments = comments[:min(len(comments), defaultPage)]
@@ -56,11 +59,16 @@ func (s *Server) show(c call, t *polledtest.Ticket) object {
 	shown["comments"] = func() any { return polledtest.Each(comments, s.comment) }
 	shown["customFields"] = func() any { return s.customFields(t) }
 	shown["tags"] = func() any {
-		return polledtest.Each(t.Labels, func(label string) object { return object{"$type": "Tag", "id": s.tagFor(label).id, "name": label} })
+		return polledtest.Each(t.Labels, func(label string) object {
+			return object{"$type": "Tag", "id": s.tagFor(label).id, "name": label}
+		})
 	}
 	shown["links"] = func() any {
-		related := polledtest.Each(t.Links, func(number int) object { return brief(s.Tickets[number-1]) })
-		return []object{{"id": "112-1s", "direction": "OUTWARD", "issues": []object{}}, {"id": relates, "direction": "BOTH", "issues": related}}
+		related := polledtest.Each(t.Links, func(number int) object { return issueReference(s.Tickets[number-1]) })
+		return []object{
+			{"id": "112-1s", "direction": "OUTWARD", "issues": []object{}},
+			{"id": relates, "direction": "BOTH", "issues": related},
+		}
 	}
 	return shown
 }
@@ -78,7 +86,9 @@ func (s *Server) stateType() string {
 
 func (s *Server) customFields(t *polledtest.Ticket) []object {
 	state := object{"$type": s.stateType(), "name": "State", "value": element(t.Status), "projectCustomField": func() any {
-		values := polledtest.Each(polledtest.Statuses(), func(name string) object { return object{"name": name, "isResolved": polledtest.IsDone(name)} })
+		values := polledtest.Each(polledtest.Statuses(), func(name string) object {
+			return object{"name": name, "isResolved": polledtest.IsDone(name)}
+		})
 		return object{"bundle": object{"$type": "StateBundle", "values": values}}
 	}}
 	if s.quirks.StateMachine {
@@ -112,7 +122,7 @@ func visible(c call, ticket *polledtest.Ticket) []polledtest.Comment {
 
 func (s *Server) comment(c polledtest.Comment) object {
 	shown := object{
-		"$type": "IssueComment", "id": s.CommentID(c.Number), "text": c.Body, "author": person(c.Author), "deleted": c.Deleted,
+		"$type": "IssueComment", "id": s.Dialect.CommentID(c.Number), "text": c.Body, "author": person(c.Author), "deleted": c.Deleted,
 		"created": c.Created.UnixMilli(), "updated": nil, "visibility": visibility(c.Group, c.Internal),
 	}
 	if !c.Edited.IsZero() {
@@ -156,7 +166,8 @@ func (s *Server) create(c call) any {
 	if err := c.decode(&body); err != nil || body.Project.ID != projectID || body.Summary == "" {
 		return invalid("An issue needs a summary and its project's database id: %v", err)
 	}
-	draft, kind := tracker.Draft{Title: body.Summary, Description: body.Description}, "Task"
+	draft := tracker.Draft{Title: body.Summary, Description: body.Description}
+	kind := "Task"
 	for _, given := range body.Tags {
 		if s.findTag(given.ID) == nil {
 			return invalid("To find an entity of type Tag, specify its ID")
@@ -197,7 +208,8 @@ func (s *Server) link(c call, from *polledtest.Ticket) any {
 		return notFound
 	}
 	to := s.find(body.ID)
-	from.Links, to.Links = append(from.Links, to.Number), append(to.Links, from.Number)
+	from.Links = append(from.Links, to.Number)
+	to.Links = append(to.Links, from.Number)
 	s.Record(polledtest.Updated, from)
-	return brief(to)
+	return issueReference(to)
 }

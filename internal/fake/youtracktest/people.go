@@ -35,7 +35,8 @@ func group(name string) object {
 }
 
 func (s *Server) groups(c call) any {
-	found := slices.DeleteFunc(slices.Clone(groupNames), func(name string) bool { return !strings.Contains(name, strings.ToLower(c.query("query"))) })
+	unwanted := func(name string) bool { return !strings.Contains(name, strings.ToLower(c.query("query"))) }
+	found := slices.DeleteFunc(slices.Clone(groupNames), unwanted)
 	return page(s, c, found, group)
 }
 
@@ -58,5 +59,6 @@ func (s *Server) project(c call) any {
 	if id := c.PathValue("id"); id != projectID && !strings.EqualFold(id, polledtest.Project) {
 		return notFound
 	}
-	return object{"$type": "Project", "id": projectID, "team": group(Team), "plugins": object{"helpDeskSettings": object{"enabled": s.ServiceDesk}}}
+	plugins := object{"helpDeskSettings": object{"enabled": s.ServiceDesk}}
+	return object{"$type": "Project", "id": projectID, "team": group(Team), "plugins": plugins}
 }

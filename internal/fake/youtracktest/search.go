@@ -46,7 +46,9 @@ func (s *Server) condition(q *polledtest.Query, attribute, value string) polledt
 	if attribute == "tag" {
 		s.adoptLabels()
 	}
-	if attribute == "tag" && s.findTag(value) == nil || attribute == "project" && !strings.EqualFold(value, polledtest.Project) && value != "OTHER" {
+	unknownTag := attribute == "tag" && s.findTag(value) == nil
+	unknownProject := attribute == "project" && !strings.EqualFold(value, polledtest.Project) && value != "OTHER"
+	if unknownTag || unknownProject {
 		return q.Fail("The value %q isn't used for the %s field", value, attribute)
 	}
 	if attribute != "updated" {
@@ -69,6 +71,15 @@ func (s *Server) search(c call) any {
 	return page(s, c, polledtest.Select(s.Tickets, match, newestFirst), func(t *polledtest.Ticket) object { return s.show(c, t) })
 }
 
+var categories = map[polledtest.Change]string{
+	polledtest.Created:        "IssueCreatedCategory",
+	polledtest.Updated:        "CustomFieldCategory",
+	polledtest.Labelled:       "TagsCategory",
+	polledtest.Commented:      "CommentsCategory",
+	polledtest.CommentEdited:  "CommentTextCategory",
+	polledtest.CommentDeleted: "CommentsCategory",
+}
+
 func (s *Server) activities(c call) any {
 	match, _, err := s.parse(c.query("issueQuery"))
 	if err != nil || c.query("categories") == "" {
@@ -77,13 +88,19 @@ func (s *Server) activities(c call) any {
 	start, _ := strconv.ParseInt(c.query("start"), 10, 64)
 	var found []object
 	for i, event := range s.History {
-		category := [...]string{"IssueCreated", "CustomField", "Tags", "Comments", "CommentText", "Comments"}[event.Change] + "Category"
-		target := brief(event.Ticket)
+		category := categories[event.Change]
+		target := issueReference(event.Ticket)
 		if event.Change >= polledtest.Commented {
 			target = object{"$type": "IssueComment", "issue": target}
 		}
 		if event.At.UnixMilli() >= start && match(event.Ticket) && slices.Contains(strings.Split(c.query("categories"), ","), category) {
-			found = append(found, object{"$type": "ActivityItem", "id": fmt.Sprint("0-0.", i), "timestamp": event.At.UnixMilli(), "target": target})
+			activity := object{
+				"$type":     "ActivityItem",
+				"id":        fmt.Sprint("0-0.", i),
+				"timestamp": event.At.UnixMilli(),
+				"target":    target,
+			}
+			found = append(found, activity)
 		}
 	}
 	if c.query("reverse") == "true" {

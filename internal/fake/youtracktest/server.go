@@ -1,4 +1,8 @@
 // Package youtracktest is a fake of YouTrack.
+//
+// Its tickets, and what people do to them, are in package polledtest. This package
+// serves them as YouTrack's API: server.go routes requests to issues.go, search.go,
+// tags.go and people.go, and cuts each reply down to the fields that were asked for.
 package youtracktest
 
 import (
@@ -151,7 +155,8 @@ func parseFields(text string) (wanted selection, rest string) {
 	for text != "" && text[0] != ')' {
 		end := strings.IndexAny(text+",", ",()")
 		name := text[:end]
-		wanted[name], text = nil, text[end:]
+		wanted[name] = nil
+		text = text[end:]
 		if strings.HasPrefix(text, "(") {
 			wanted[name], text = parseFields(text[1:])
 			text = strings.TrimPrefix(text, ")")
@@ -179,9 +184,18 @@ func (wanted selection) of(value any) any {
 	return value
 }
 
+var eventNames = map[polledtest.Change]string{
+	polledtest.Created:        "issueCreated",
+	polledtest.Updated:        "issueUpdated",
+	polledtest.Labelled:       "issueUpdated",
+	polledtest.Commented:      "commentAdded",
+	polledtest.CommentEdited:  "commentUpdated",
+	polledtest.CommentDeleted: "commentDeleted",
+}
+
 func delivery(event polledtest.Event, secret string) (http.Header, []byte) {
-	name := [...]string{"issueCreated", "issueUpdated", "issueUpdated", "commentAdded", "commentUpdated", "commentDeleted"}[event.Change]
-	body, _ := json.Marshal(object{"event": name, "id": event.Ticket.Key(), "project": object{"shortName": event.Ticket.Project}}) // It holds nothing that JSON refuses.
+	payload := object{"event": eventNames[event.Change], "id": event.Ticket.Key(), "project": object{"shortName": event.Ticket.Project}}
+	body, _ := json.Marshal(payload) // It holds nothing that JSON refuses.
 	return http.Header{"Content-Type": {"application/json"}, "X-Youtrack-Token": {secret}}, body
 }
 

@@ -25,7 +25,8 @@ func (s sharing) has(group string) bool {
 }
 
 func (s sharing) show() object {
-	return object{"permittedUsers": []object{}, "permittedGroups": polledtest.Each(s.PermittedGroups, func(r reference) object { return object{"$type": "UserGroup", "id": r.ID} })}
+	groups := polledtest.Each(s.PermittedGroups, func(r reference) object { return object{"$type": "UserGroup", "id": r.ID} })
+	return object{"permittedUsers": []object{}, "permittedGroups": groups}
 }
 
 // tag is its owner's alone until it is shared.
@@ -37,11 +38,19 @@ type tag struct {
 }
 
 func (t *tag) show() object {
-	return object{"$type": "Tag", "id": t.id, "name": t.Name, "owner": person(t.owner), "readSharingSettings": t.ReadSharingSettings.show(), "tagSharingSettings": t.TagSharingSettings.show()}
+	return object{
+		"$type":               "Tag",
+		"id":                  t.id,
+		"name":                t.Name,
+		"owner":               person(t.owner),
+		"readSharingSettings": t.ReadSharingSettings.show(),
+		"tagSharingSettings":  t.TagSharingSettings.show(),
+	}
 }
 
 func (s *Server) newTag(t *tag, owner *polledtest.Account) *tag {
-	t.id, t.owner = fmt.Sprint("6-", len(s.tags)), owner
+	t.id = fmt.Sprint("6-", len(s.tags))
+	t.owner = owner
 	s.tags = append(s.tags, t)
 	return t
 }
@@ -87,7 +96,8 @@ func (s *Server) TeamCanUse(name string) (can bool) {
 func (s *Server) listTags(c call) any {
 	s.adoptLabels()
 	found := slices.DeleteFunc(slices.Clone(s.tags), func(t *tag) bool {
-		return !strings.Contains(strings.ToLower(t.Name), strings.ToLower(c.query("query"))) || t.owner != c.who && !t.ReadSharingSettings.has(Team)
+		hidden := t.owner != c.who && !t.ReadSharingSettings.has(Team)
+		return hidden || !strings.Contains(strings.ToLower(t.Name), strings.ToLower(c.query("query")))
 	})
 	return page(s, c, found, (*tag).show)
 }
@@ -102,7 +112,8 @@ func (s *Server) saveTag(c call) any {
 		if found == nil || found.owner != c.who {
 			return notFound
 		}
-		found.ReadSharingSettings, found.TagSharingSettings = given.ReadSharingSettings, given.TagSharingSettings
+		found.ReadSharingSettings = given.ReadSharingSettings
+		found.TagSharingSettings = given.TagSharingSettings
 		return found.show()
 	}
 	if given.Name == "" || s.findTag(given.Name) != nil {
