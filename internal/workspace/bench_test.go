@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"threadsmith/internal/workspace/gittest"
 )
 
 // BenchmarkGit compares the bridge with bare git, on 5,000 files behind git's HTTP backend.
@@ -13,7 +15,7 @@ func BenchmarkGit(b *testing.B) {
 		content[fmt.Sprintf("p%d/q%d/f%d.txt", i%20, i%200, i)] = strings.Repeat(fmt.Sprintln("line of file", i), 50)
 	}
 	_, r, m := hosted(b, content)
-	commits := []string{r.head(), r.commit(files{"p0/q0/f0.txt": "changed"})}
+	commits := []string{r.Head(), r.Commit(files{"p0/q0/f0.txt": "changed"})}
 	base := tip(b, m)
 	edit := func() files { return files{"p1/q1/f1.txt": nonce(), "new.txt": nonce()} }
 	measure := func(name string, step func(b *testing.B, i int)) {
@@ -34,17 +36,13 @@ func BenchmarkGit(b *testing.B) {
 	measure("checkout/warm", func(b *testing.B, _ int) { visit(b, base, (*Checkout).Close) })
 	measure("checkout/warm-other-commit", func(b *testing.B, i int) { visit(b, commits[i%2], (*Checkout).Close) })
 	measure("fetch", func(b *testing.B, _ int) { tip(b, m) })
-	measure("claim-and-release", func(b *testing.B, _ int) { ok(b, claim(b, m, "1").Release(b.Context())) })
-
-	l := claim(b, m, "2")
 	measure("commit-and-push/bridge", func(b *testing.B, _ int) {
-		ok(b, l.Push(b.Context(), forge(b, m, base, edit()), nonce(), ""))
+		ok(b, pushBranch(b.Context(), m, forge(b, m, base, edit()), nonce()))
 	})
-	clone := &repo{b, b.TempDir()}
-	clone.git("clone", "--quiet", r.dir, ".")
-	url := strings.Replace(must(m.locate(b.Context()))(b).url, "://", "://bridge:"+token+"@", 1)
+	clone := r.Clone()
+	url := strings.Replace(must(m.locate(b.Context()))(b).url, "://", "://bridge:"+gittest.Token+"@", 1)
 	measure("commit-and-push/bare", func(*testing.B, int) {
-		clone.commit(edit())
-		clone.git("push", url, "HEAD:refs/heads/"+nonce())
+		clone.Commit(edit())
+		clone.Git("push", url, "HEAD:refs/heads/"+nonce())
 	})
 }

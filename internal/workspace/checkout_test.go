@@ -11,6 +11,7 @@ import (
 	"threadsmith/config"
 	"threadsmith/internal/sandbox"
 	"threadsmith/internal/testneed"
+	"threadsmith/internal/workspace/gittest"
 )
 
 func sample() files {
@@ -37,7 +38,7 @@ func changed(t testing.TB, c *Checkout) string {
 
 func TestWhatAJobDoesIsSeenAndLeavesNoTrace(t *testing.T) {
 	t.Parallel()
-	r := newRepo(t, sample())
+	r := gittest.NewRepo(t, sample())
 	for name, test := range map[string]struct{ script, want string }{
 		"nothing":            {"true", ""},
 		"same size and time": {"cp -p a.txt ../was; echo uno >a.txt; touch -r ../was a.txt", "edit a.txt"},
@@ -52,13 +53,13 @@ func TestWhatAJobDoesIsSeenAndLeavesNoTrace(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			m := Open(options(t, r.dir))
+			m := Open(options(t, r.Dir))
 			base := tip(t, m)
 			c, dir := checkout(t, m, base)
-			fresh, freshGit := listing(t, dir), listing(t, dir+"/.git/objects")
+			fresh, freshGit := gittest.Listing(t, dir), gittest.Listing(t, dir+"/.git/objects")
 			for _, reset := range []bool{false, true} {
 				shell(t, dir, "rm -rf ../moved; "+test.script)
-				write(t, c.Sandbox(true).Scratch, files{"login": "copy"})
+				gittest.Write(t, c.Sandbox(true).Scratch, files{"login": "copy"})
 				equal(t, changed(t, c), test.want)
 				if reset {
 					ok(t, c.Reset(t.Context(), must(c.Snapshot(t.Context()))(t)))
@@ -71,8 +72,8 @@ func TestWhatAJobDoesIsSeenAndLeavesNoTrace(t *testing.T) {
 				var again string
 				c, again = checkout(t, Open(m.opts), base)
 				equal(t, again, dir)
-				equal(t, listing(t, dir), fresh)
-				equal(t, listing(t, dir+"/.git/objects"), freshGit)
+				equal(t, gittest.Listing(t, dir), fresh)
+				equal(t, gittest.Listing(t, dir+"/.git/objects"), freshGit)
 				equal(t, len(must(list(c.Sandbox(true).Scratch))(t)), 0)
 			}
 		})
@@ -92,7 +93,7 @@ func TestSnapshotRefusesBadContent(t *testing.T) {
 		scripts["chmod 0 a.txt"] = "a.txt"
 		scripts["mkdir new; echo x >new/x; chmod 0 new"] = "new/"
 	}
-	m := newRepo(t, sample()).mirror()
+	m := localMirror(t, gittest.NewRepo(t, sample()))
 	c, dir := checkout(t, m, tip(t, m))
 	for script, want := range scripts {
 		shell(t, dir, script)
@@ -106,7 +107,7 @@ func TestSnapshotRefusesBadContent(t *testing.T) {
 
 func TestADeletedCheckoutIsNoSnapshot(t *testing.T) {
 	t.Parallel()
-	m := newRepo(t, sample()).mirror()
+	m := localMirror(t, gittest.NewRepo(t, sample()))
 	c, _ := checkout(t, m, tip(t, m))
 	ok(t, os.RemoveAll(m.opts.Dir))
 	checkout(t, m, c.work.head)
@@ -117,9 +118,9 @@ func TestADeletedCheckoutIsNoSnapshot(t *testing.T) {
 
 func TestNothingThatAnAgentPlantsIsRun(t *testing.T) {
 	t.Parallel()
-	r := newRepo(t, sample())
-	m := r.mirror()
-	base, other := r.head(), r.commit(files{"a.txt": "theirs\n"})
+	r := gittest.NewRepo(t, sample())
+	m := localMirror(t, r)
+	base, other := r.Head(), r.Commit(files{"a.txt": "theirs\n"})
 	tip(t, m)
 	c, dir := checkout(t, m, base)
 	ran := filepath.Join(t.TempDir(), "ran")
@@ -134,12 +135,12 @@ func TestNothingThatAnAgentPlantsIsRun(t *testing.T) {
 				planted[git+"/hooks/"+hook] = trap
 			}
 		}
-		write(t, dir, planted)
+		gittest.Write(t, dir, planted)
 	}
 	plant()
 	commit := must(m.Commit(t.Context(), Commit{Tree: must(c.Snapshot(t.Context()))(t), Parents: []string{base}}))(t)
 	must(m.Patches(t.Context(), base, commit))(t)
-	ok(t, claim(t, m, "1").Push(t.Context(), commit, "work", ""))
+	ok(t, pushBranch(t.Context(), m, commit, "work"))
 	equal(t, must(c.Merge(t.Context(), commit, other))(t), []string{"a.txt"})
 	plant()
 	ok(t, c.Clean(t.Context()))
@@ -149,37 +150,37 @@ func TestNothingThatAnAgentPlantsIsRun(t *testing.T) {
 
 func TestResetKeepsIgnoredFilesAndCleanDoesNot(t *testing.T) {
 	t.Parallel()
-	m := newRepo(t, sample()).mirror()
+	m := localMirror(t, gittest.NewRepo(t, sample()))
 	base := tip(t, m)
 	c, dir := checkout(t, m, base)
-	write(t, dir, files{"a.txt": "work\n", "new/x": "work\n", "build/out": "built"})
+	gittest.Write(t, dir, files{"a.txt": "work\n", "new/x": "work\n", "build/out": "built"})
 	tree := must(c.Snapshot(t.Context()))(t)
-	write(t, dir, files{"a.txt": "gate\n", "litter/x": "gate", "src": ""})
+	gittest.Write(t, dir, files{"a.txt": "gate\n", "litter/x": "gate", "src": ""})
 	ok(t, c.Reset(t.Context(), tree))
-	equal(t, gitIn(t, dir, "status", "--short", "--ignored"), "M  a.txt\nA  new/x\n!! build/")
-	equal(t, gitIn(t, dir, "rev-parse", "HEAD"), base)
+	equal(t, gittest.Git(t, dir, "status", "--short", "--ignored"), "M  a.txt\nA  new/x\n!! build/")
+	equal(t, gittest.Git(t, dir, "rev-parse", "HEAD"), base)
 
 	commit := must(m.Commit(t.Context(), Commit{Tree: tree, Parents: []string{base}}))(t)
 	ok(t, c.Reset(t.Context(), commit))
-	write(t, c.Sandbox(true).Scratch, files{"cache": "x"})
+	gittest.Write(t, c.Sandbox(true).Scratch, files{"cache": "x"})
 	ok(t, c.Clean(t.Context()))
-	equal(t, gitIn(t, dir, "status", "--short", "--ignored"), "")
-	equal(t, gitIn(t, dir, "rev-parse", "HEAD"), commit)
+	equal(t, gittest.Git(t, dir, "status", "--short", "--ignored"), "")
+	equal(t, gittest.Git(t, dir, "rev-parse", "HEAD"), commit)
 	equal(t, len(must(list(c.Sandbox(true).Scratch))(t)), 0)
 }
 
 func TestMerge(t *testing.T) {
 	t.Parallel()
-	r := newRepo(t, files{".gitattributes": "news merge=union\n", "news": "old\n", "both": "old\n", "gone": "old\n"})
-	m := r.mirror()
+	r := gittest.NewRepo(t, files{".gitattributes": "news merge=union\n", "news": "old\n", "both": "old\n", "gone": "old\n"})
+	m := localMirror(t, r)
 	ours := forge(t, m, tip(t, m), files{"news": "ours\n", "both": "ours\n", "gone": "ours\n"})
-	r.commit(files{"news": "theirs\n", "both": "theirs\n", "gone": "", "added": "theirs\n"})
+	r.Commit(files{"news": "theirs\n", "both": "theirs\n", "gone": "", "added": "theirs\n"})
 	theirs := tip(t, m)
 	c, dir := checkout(t, m, theirs)
 	equal(t, must(c.Merge(t.Context(), ours, theirs))(t), []string{"both", "gone"})
 	equal(t, read(t, dir, "both"), "<<<<<<< "+ours+"\nours\n=======\ntheirs\n>>>>>>> "+theirs+"\n")
 	equal(t, read(t, dir, "news"), "ours\ntheirs\n")
-	write(t, dir, files{"both": "joined\n", "gone": ""})
+	gittest.Write(t, dir, files{"both": "joined\n", "gone": ""})
 	equal(t, changed(t, c), "add added, edit both, delete gone, edit news")
 	equal(t, len(must(c.Merge(t.Context(), ours, ours))(t)), 0)
 }
@@ -198,7 +199,7 @@ func sandboxed(t *testing.T, c *Checkout, script string) string {
 
 func TestAnAgentCanReadGitButNotWriteIt(t *testing.T) {
 	t.Parallel()
-	m := newRepo(t, sample()).mirror()
+	m := localMirror(t, gittest.NewRepo(t, sample()))
 	c, _ := checkout(t, m, tip(t, m))
 	equal(t, sandboxed(t, c, `echo uno >a.txt; git status --short; git diff --numstat; git log --format=%s
 		git add a.txt 2>/dev/null || echo read-only; test -e ../private || test -e `+m.gitPath("config")+` || echo hidden`),

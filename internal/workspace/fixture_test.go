@@ -1,80 +1,30 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
-	"time"
 
-	"threadsmith/internal/git"
 	"threadsmith/internal/secrets"
+	"threadsmith/internal/workspace/gittest"
+	"threadsmith/tracker"
 )
 
 const mainRef = "refs/heads/main"
 
-type files = map[string]string
+type files = gittest.Files
 
-// repo is a person's own checkout, which also serves as the host.
-type repo struct {
-	t   testing.TB
-	dir string
-}
-
-func newRepo(t testing.TB, content files) *repo {
-	t.Helper()
-	r := &repo{t, t.TempDir()}
-	r.git("init", "--quiet", "--initial-branch=main", "--template=")
-	r.commit(content)
-	return r
-}
-
-func (r *repo) git(args ...string) string {
-	r.t.Helper()
-	return gitIn(r.t, r.dir, args...)
-}
-
-func gitIn(t testing.TB, dir string, args ...string) string {
-	t.Helper()
-	return must(git.Runner{Dir: dir}.Isolated().WithConfig("user.name=Author", "user.email=author@example.com", "gc.auto=0").Run(t.Context(), args...))(t)
-}
-
-// commit writes files, and deletes those with no content.
-func (r *repo) commit(content files) string {
-	r.t.Helper()
-	write(r.t, r.dir, content)
-	r.git("add", "--all")
-	r.git("commit", "--quiet", "--allow-empty", "--message=Change")
-	return r.head()
-}
-
-func (r *repo) head() string { return r.git("rev-parse", "HEAD") }
-
-func (r *repo) mirror() *Mirror { return Open(options(r.t, r.dir)) }
+func localMirror(t testing.TB, r *gittest.Repo) *Mirror { return Open(options(t, r.Dir)) }
 
 func options(t testing.TB, url string) Options {
-	return Options{Dir: filepath.Join(t.TempDir(), "state"), Secrets: new(secrets.Set), CloneURL: func(context.Context) (string, error) { return url, nil }}
-}
-
-func write(t testing.TB, dir string, content files) {
-	t.Helper()
-	for name, text := range content {
-		path := filepath.Join(dir, name)
-		if text == "" {
-			ok(t, os.RemoveAll(path))
-			continue
-		}
-		ok(t, os.MkdirAll(filepath.Dir(path), 0o777))
-		mode := os.FileMode(0o666)
-		if strings.HasPrefix(text, "#!") {
-			mode = 0o777
-		}
-		ok(t, os.WriteFile(path, []byte(text), mode))
+	return Options{
+		Dir:      filepath.Join(t.TempDir(), "state"),
+		CloneURL: func(context.Context) (string, error) { return url, nil },
+		Secrets:  new(secrets.Set),
 	}
 }
 
@@ -104,24 +54,6 @@ func read(t testing.TB, path ...string) string {
 	return string(must(os.ReadFile(filepath.Join(path...)))(t))
 }
 
-// listing has the mode and content of everything in a work tree but its own .git.
-func listing(t testing.TB, dir string) files {
-	t.Helper()
-	all := files{}
-	ok(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || path == filepath.Join(dir, ".git") {
-			return cmp.Or(err, fs.SkipDir)
-		}
-		content, _ := os.Readlink(path)
-		if entry.Type().IsRegular() {
-			content = read(t, path)
-		}
-		all[strings.TrimPrefix(path, dir)] = must(entry.Info())(t).Mode().String() + " " + content
-		return nil
-	}))
-	return all
-}
-
 func must[T any](value T, err error) func(testing.TB) T {
 	return func(t testing.TB) T {
 		t.Helper()
@@ -146,15 +78,49 @@ func checkout(t testing.TB, m *Mirror, commit string) (c *Checkout, dir string) 
 func forge(t testing.TB, m *Mirror, parent string, edits files) string {
 	t.Helper()
 	c, dir := checkout(t, m, parent)
-	write(t, dir, edits)
+	gittest.Write(t, dir, edits)
 	tree := must(c.Snapshot(t.Context()))(t)
 	ok(t, c.Close())
 	return must(m.Commit(t.Context(), Commit{Tree: tree, Parents: []string{parent}, Message: "Forge"}))(t)
 }
 
-func claim(t testing.TB, m *Mirror, ticket string) *Lease {
+// pushBranch makes a new branch on the host, as a lease does: in one push with a ref of the lease's own.
+func pushBranch(ctx context.Context, m *Mirror, commit, branch string) error {
+	update := RefUpdate{Ref: "refs/heads/" + branch, To: commit}
+	if err := m.PrepareBranch(ctx, update); err != nil {
+		return err
+	}
+	message, err := m.WriteMessage(ctx, branch)
+	if err != nil {
+		return err
+	}
+	return m.PushRefs(ctx, RefUpdate{Ref: "refs/messages/" + branch, To: message}, update)
+}
+
+func loggedIn(opts Options, secret string) Options {
+	opts.Credential = func(context.Context) (tracker.Credential, error) {
+		return tracker.Credential{User: "bridge", Secret: secret}, nil
+	}
+	return opts
+}
+
+// hosted returns a repository behind an HTTP host, and a mirror that is logged in to it.
+func hosted(t testing.TB, content files) (*gittest.Host, *gittest.Repo, *Mirror) {
+	h := gittest.NewHost(t)
+	r := gittest.NewRepo(t, content)
+	return h, r, Open(loggedIn(options(t, h.Serve("shop", r)), gittest.Token))
+}
+
+// peer is a mirror of the same repository on another machine.
+func peer(t testing.TB, m *Mirror) *Mirror {
+	opts := m.opts
+	opts.Dir = t.TempDir()
+	return Open(opts)
+}
+
+func wantError(t testing.TB, err error, text string) {
 	t.Helper()
-	l := must(m.Claim(t.Context(), ticket, time.Hour))(t)
-	t.Cleanup(func() { ok(t, l.Release(t.Context())) })
-	return l
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got the error %v, want one with %q", err, text)
+	}
 }

@@ -138,14 +138,19 @@ func (m *Mirror) corrupt(ctx context.Context) bool {
 	return ok && failed.Code > 0 && (failed.Code&unreachableObjects != 0 || !flawsOnly.MatchString(failed.Stderr))
 }
 
-// heal is for a failed operation that must not be repeated blindly.
-func (m *Mirror) heal(ctx context.Context) error {
-	return m.exclusively(ctx, func() error {
+// RepairAfter replaces the mirror if an error was caused by its corruption. It is for
+// operations that must not be repeated blindly, such as a push, so it still returns that error.
+func (m *Mirror) RepairAfter(ctx context.Context, err error) error {
+	if !mayBeDamage(err) {
+		return err
+	}
+	repairErr := m.exclusively(ctx, func() error {
 		if !m.corrupt(ctx) {
 			return nil
 		}
 		return m.rebuild(ctx)
 	})
+	return errors.Join(err, repairErr)
 }
 
 // removeLockFiles removes those of a git that was killed. No live git has any while the caller has the lock.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"threadsmith/internal/testneed"
+	"threadsmith/internal/workspace/gittest"
 )
 
 const lfsAttributes = "*.bin filter=lfs diff=lfs merge=lfs -text\n"
@@ -15,36 +16,36 @@ const lfsAttributes = "*.bin filter=lfs diff=lfs merge=lfs -text\n"
 // largeFilesTravel pushes large files from one machine and reads them on another.
 func largeFilesTravel(t *testing.T, m *Mirror, base string) {
 	testneed.Program(t, "git-lfs")
-	elsewhere := newHost(t)
+	elsewhere := gittest.NewHost(t)
 	large := strings.Repeat("\x00large", 1000)
 	commit := forge(t, m, base, files{
 		".gitattributes": lfsAttributes, "d/a.bin": large,
-		".lfsconfig": "[lfs]\nurl=" + elsewhere.URL + "\npushurl=" + elsewhere.URL + "\nfetchexclude=*\n[remote \"origin\"]\nlfsurl=" + elsewhere.URL + "\n",
+		".lfsconfig": "[lfs]\nurl=" + elsewhere.Server.URL + "\npushurl=" + elsewhere.Server.URL + "\nfetchexclude=*\n[remote \"origin\"]\nlfsurl=" + elsewhere.Server.URL + "\n",
 	})
 	equal(t, pointer.MatchString(must(m.File(t.Context(), commit, "d/a.bin"))(t)), true)
-	ok(t, claim(t, m, "lfs").Push(t.Context(), commit, "large", ""))
+	ok(t, pushBranch(t.Context(), m, commit, "large"))
 
 	other := peer(t, m)
 	c, dir := checkout(t, other, must(other.Fetch(t.Context(), "refs/heads/large"))(t)["refs/heads/large"])
 	equal(t, read(t, dir, "d/a.bin") == large, true)
-	equal(t, len(elsewhere.drain()), 0)
+	equal(t, len(elsewhere.Drain()), 0)
 	equal(t, sandboxed(t, c, "touch d/a.bin; git status --short"), "")
 	equal(t, changed(t, c), "")
 }
 
 func TestLFSInALocalRepository(t *testing.T) {
 	t.Parallel()
-	m := Open(options(t, newRepo(t, nil).dir+"/.git"))
+	m := Open(options(t, gittest.NewRepo(t, nil).Dir+"/.git"))
 	largeFilesTravel(t, m, tip(t, m))
 }
 
 func TestLFSHidesNoTextAndNoSecret(t *testing.T) {
 	t.Parallel()
 	testneed.Program(t, "git-lfs")
-	m := newRepo(t, files{"code.bin": "one\n"}).mirror()
-	m.opts.Secrets.Add(token)
+	m := localMirror(t, gittest.NewRepo(t, files{"code.bin": "one\n"}))
+	m.opts.Secrets.Add(gittest.Token)
 	base := tip(t, m)
-	commit := forge(t, m, base, files{".gitattributes": lfsAttributes, "code.bin": "one\ntwo\n", "new.bin": token})
+	commit := forge(t, m, base, files{".gitattributes": lfsAttributes, "code.bin": "one\ntwo\n", "new.bin": gittest.Token})
 	equal(t, must(m.Leaks(t.Context(), base, commit))(t), []string{"new.bin"})
 	patches := must(m.Patches(t.Context(), base, commit))(t)
 	equal(t, strings.HasSuffix(patches[1].Text, "@@ -1 +1,2 @@\n one\n+two\n"), true)
@@ -55,19 +56,19 @@ func TestLFSSendsTheTokenToNoOtherHost(t *testing.T) {
 	t.Parallel()
 	testneed.Program(t, "git-lfs")
 	h, _, m := hosted(t, nil)
-	other, ran := newHost(t), filepath.Join(t.TempDir(), "ran")
-	h.inject(func(w http.ResponseWriter, r *http.Request) bool {
+	other, ran := gittest.NewHost(t), filepath.Join(t.TempDir(), "ran")
+	h.Inject(func(w http.ResponseWriter, r *http.Request) bool {
 		isLFS := strings.Contains(r.URL.Path, "/lfs/")
 		if isLFS {
-			http.Redirect(w, r, other.URL+r.RequestURI, http.StatusTemporaryRedirect)
+			http.Redirect(w, r, other.Server.URL+r.RequestURI, http.StatusTemporaryRedirect)
 		}
 		return isLFS
 	})
 	commit := forge(t, m, tip(t, m), files{".gitattributes": lfsAttributes, "a.bin": "x", ".lfsconfig": "[lfs \"extension.x\"]\nclean=touch " + ran + "\n"})
-	if err := claim(t, m, "1").Push(t.Context(), commit, "large", ""); err == nil {
+	if err := pushBranch(t.Context(), m, commit, "large"); err == nil {
 		t.Error("the branch was pushed without its large file")
 	}
-	for _, request := range other.drain() {
+	for _, request := range other.Drain() {
 		equal(t, request.Header.Get("Authorization"), "")
 	}
 	equal(t, exists(ran), false)
@@ -76,13 +77,13 @@ func TestLFSSendsTheTokenToNoOtherHost(t *testing.T) {
 func TestAMissingGitLFSIsNamed(t *testing.T) {
 	bin := t.TempDir()
 	ok(t, os.Symlink(testneed.Program(t, "git"), filepath.Join(bin, "git")))
-	r := newRepo(t, files{".gitattributes": lfsAttributes})
-	m, without := r.mirror(), r.head()
-	r.commit(files{"a.bin": "x"})
+	r := gittest.NewRepo(t, files{".gitattributes": lfsAttributes})
+	m, without := localMirror(t, r), r.Head()
+	r.Commit(files{"a.bin": "x"})
 	with := tip(t, m)
 	t.Setenv("PATH", bin)
 	c, dir := checkout(t, m, without)
-	write(t, dir, files{"b.bin": "x"})
+	gittest.Write(t, dir, files{"b.bin": "x"})
 	_, err := c.Snapshot(t.Context())
 	is(t, err, ErrNoLFS)
 	_, err = m.Checkout(t.Context(), with)

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -21,14 +22,38 @@ type RefusedError struct{ Reason string }
 
 func (e *RefusedError) Error() string { return "the host refused the push: " + e.Reason }
 
-// errContended is a push that lost a race for one of its refs.
-var errContended = errors.New("another push changed or locked the ref")
+// ErrContended means that a push lost a race for one of its refs.
+var ErrContended = errors.New("another push changed or locked the ref")
 
-// update moves a ref only if it is at from. An empty ID is an absent ref.
-type update struct{ ref, from, to string }
+// RefUpdate moves a ref on the host to the commit To, but only if it is at From.
+// An empty From means that the ref must not exist, and an empty To deletes it.
+type RefUpdate struct{ Ref, From, To string }
 
-// push makes all updates or none. After an error, only looking tells which.
-func (m *Mirror) push(ctx context.Context, updates ...update) error {
+// PrepareBranch comes before the push of a branch. It checks that the update
+// rewrites no history, and uploads the large files that the new commits need.
+func (m *Mirror) PrepareBranch(ctx context.Context, update RefUpdate) error {
+	if err := m.checkDescent(ctx, update.To, update.From); err != nil {
+		return err
+	}
+	return m.pushLargeFiles(ctx, update.To)
+}
+
+func (m *Mirror) checkDescent(ctx context.Context, commit, ancestor string) error {
+	if ancestor == "" {
+		_, _, err := m.resolve(ctx, commit)
+		return err
+	}
+	base, err := m.MergeBase(ctx, commit, ancestor)
+	if err == nil && base != ancestor {
+		return fmt.Errorf("%s does not descend from %s, and history is never rewritten", commit, ancestor)
+	}
+	return err
+}
+
+// PushRefs makes all updates or none. After an error, only HostRefs tells which.
+// It is meant for package lease: push a branch with a lease's Push, so that a run
+// that has lost its ticket cannot publish.
+func (m *Mirror) PushRefs(ctx context.Context, updates ...RefUpdate) error {
 	r, err := m.remote(ctx)
 	if err != nil {
 		return err
@@ -41,9 +66,9 @@ func (m *Mirror) push(ctx context.Context, updates ...update) error {
 	}
 	refspecs := []string{"origin"}
 	for _, u := range updates {
-		args = append(args, "--force-with-lease="+u.ref+":"+u.from)
-		refspecs = append(refspecs, u.to+":"+u.ref)
-		r.removeDeadLock(u.ref)
+		args = append(args, "--force-with-lease="+u.Ref+":"+u.From)
+		refspecs = append(refspecs, u.To+":"+u.Ref)
+		r.removeDeadLock(u.Ref)
 	}
 	report, err := r.loggedIn().Run(ctx, append(args, refspecs...)...)
 	return rejection(m.opts.Secrets.Redact(report), m.explain(r, err))
@@ -79,7 +104,7 @@ func rejection(report string, err error) error {
 	reason := strings.Join(reasons, "; ")
 	switch {
 	case reason == "" || contention.MatchString(reason):
-		return errContended
+		return ErrContended
 	case breakdown.MatchString(reason) && !strings.Contains(reason, "fsck"):
 		return &hostError{text: "the host failed to take the push: " + reason}
 	}
@@ -93,8 +118,8 @@ func refusal(err error) error {
 	return err
 }
 
-// look returns where refs are on the host. Unlike Fetch, it never waits behind a download.
-func (m *Mirror) look(ctx context.Context, refs ...string) (map[string]string, error) {
+// HostRefs returns where refs are on the host. Unlike Fetch, it never waits behind a download.
+func (m *Mirror) HostRefs(ctx context.Context, refs ...string) (map[string]string, error) {
 	r, err := m.remote(ctx)
 	if err != nil {
 		return nil, err

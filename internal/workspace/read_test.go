@@ -14,16 +14,17 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/internal/testneed"
+	"threadsmith/internal/workspace/gittest"
 )
 
 func TestFileAndFiles(t *testing.T) {
 	t.Parallel()
-	r := newRepo(t, files{"docs/a b.md": "text\n\n", "docs/line\nbreak": "x", "d*/c": "y", "big": strings.Repeat("x", maxFile+1)})
+	r := gittest.NewRepo(t, files{"docs/a b.md": "text\n\n", "docs/line\nbreak": "x", "d*/c": "y", "big": strings.Repeat("x", maxFile+1)})
 	for link, target := range (files{"link": "docs/a b.md", "folder": "docs", "out": "../outside", "loop": "loop", "dangling": "none"}) {
-		ok(t, os.Symlink(target, filepath.Join(r.dir, link)))
+		ok(t, os.Symlink(target, filepath.Join(r.Dir, link)))
 	}
-	r.commit(nil)
-	m := r.mirror()
+	r.Commit(nil)
+	m := localMirror(t, r)
 	head := tip(t, m)
 	for name, want := range (files{"docs/a b.md": "text\n\n", "./link": "text\n\n", "folder/a b.md": "text\n\n", "docs/line\nbreak": "x"}) {
 		equal(t, must(m.File(t.Context(), head, name))(t), want)
@@ -42,16 +43,16 @@ func TestFileAndFiles(t *testing.T) {
 
 func TestChangesAndPatches(t *testing.T) {
 	t.Parallel()
-	r := newRepo(t, files{"edit": "1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n", "gone": "x\n", "kind": "x\n", "mode": "x\n"})
-	from := r.head()
-	ok(t, os.Remove(filepath.Join(r.dir, "kind")))
-	ok(t, os.Symlink("edit", filepath.Join(r.dir, "kind")))
-	ok(t, os.Chmod(filepath.Join(r.dir, "mode"), 0o755))
-	r.commit(files{
+	r := gittest.NewRepo(t, files{"edit": "1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n", "gone": "x\n", "kind": "x\n", "mode": "x\n"})
+	from := r.Head()
+	ok(t, os.Remove(filepath.Join(r.Dir, "kind")))
+	ok(t, os.Symlink("edit", filepath.Join(r.Dir, "kind")))
+	ok(t, os.Chmod(filepath.Join(r.Dir, "mode"), 0o755))
+	r.Commit(files{
 		".gitattributes": "* -diff\n", "edit": "1\ntwo\n3\n4\n5\n6\n7\n8\n9\n10\n++ b\n", "gone": "", "image": "\x00\x01",
 		"long": strings.Repeat("x", maxFile), "ü\t\"q": "diff --git a/x b/x\n@@ -1 +9 @@",
 	})
-	m := r.mirror()
+	m := localMirror(t, r)
 	to := tip(t, m)
 	equal(t, must(m.Changes(t.Context(), from, to))(t), []Change{
 		{".gitattributes", "add", 1, 0, false}, {"edit", "edit", 2, 1, false}, {"gone", "delete", 0, 1, false}, {"image", "add", 0, 0, true},
@@ -63,22 +64,22 @@ func TestChangesAndPatches(t *testing.T) {
 		got = append(got, fmt.Sprint(p.Path, p.Lines, p.Omitted))
 	}
 	equal(t, got, []string{".gitattributes[1] false", "edit[2 11] false", "gone[] false", "image[] false", "kind[1] false", "long[] true", "mode[] false", "ü\t\"q[1 2] false"})
-	equal(t, patches[1].Text, r.git("diff", "--text", from, to, "--", "edit")+"\n")
+	equal(t, patches[1].Text, r.Git("diff", "--text", from, to, "--", "edit")+"\n")
 	equal(t, len(must(m.Patches(t.Context(), to, to))(t)), 0)
 }
 
 func TestPatchesAreBoundedInAll(t *testing.T) {
 	t.Parallel()
-	r := newRepo(t, nil)
-	from, blob := r.head(), files{"blob": strings.Repeat("x", maxFile-1000)}
-	write(t, r.dir, blob)
-	id, args := r.git("hash-object", "-w", "blob"), []string{"update-index", "--add"}
+	r := gittest.NewRepo(t, nil)
+	from, blob := r.Head(), files{"blob": strings.Repeat("x", maxFile-1000)}
+	gittest.Write(t, r.Dir, blob)
+	id, args := r.Git("hash-object", "-w", "blob"), []string{"update-index", "--add"}
 	for i := range 34 {
 		args = append(args, "--cacheinfo", fmt.Sprintf("100644,%s,%02d", id, i))
 	}
-	r.git(args...)
-	r.git("commit", "--message=Large")
-	m := r.mirror()
+	r.Git(args...)
+	r.Git("commit", "--message=Large")
+	m := localMirror(t, r)
 	for i, patch := range must(m.Patches(t.Context(), from, tip(t, m)))(t) {
 		equal(t, patch.Omitted, i >= 32)
 	}
@@ -87,27 +88,27 @@ func TestPatchesAreBoundedInAll(t *testing.T) {
 func TestLeaks(t *testing.T) {
 	t.Parallel()
 	const other = "another-made-up-secret"
-	r := newRepo(t, files{"had": token, "gains": token, "loses": token})
-	from := r.head()
-	r.commit(files{
-		"had": "more " + token, "gains": token + other, "loses": "", "clean": "text", "name-" + token: "text",
-		"binary": "\x00" + strings.Repeat("x", 1<<20-10) + token, "encoded": base64.StdEncoding.EncodeToString([]byte("me:" + token)),
+	r := gittest.NewRepo(t, files{"had": gittest.Token, "gains": gittest.Token, "loses": gittest.Token})
+	from := r.Head()
+	r.Commit(files{
+		"had": "more " + gittest.Token, "gains": gittest.Token + other, "loses": "", "clean": "text", "name-" + gittest.Token: "text",
+		"binary": "\x00" + strings.Repeat("x", 1<<20-10) + gittest.Token, "encoded": base64.StdEncoding.EncodeToString([]byte("me:" + gittest.Token)),
 	})
-	m := r.mirror()
-	m.opts.Secrets.Add(token, other)
+	m := localMirror(t, r)
+	m.opts.Secrets.Add(gittest.Token, other)
 	equal(t, must(m.Leaks(t.Context(), from, tip(t, m)))(t), []string{"binary", "encoded", "gains", "name-[redacted]"})
 }
 
 func TestLogFollowsFirstParents(t *testing.T) {
 	t.Parallel()
-	r := newRepo(t, nil)
-	base, side := r.head(), r.commit(nil)
-	m := r.mirror()
-	m.opts.Secrets.Add(token)
+	r := gittest.NewRepo(t, nil)
+	base, side := r.Head(), r.Commit(nil)
+	m := localMirror(t, r)
+	m.opts.Secrets.Add(gittest.Token)
 	tip(t, m)
 	first := Commit{Tree: emptyTree, Parents: []string{base}, Message: "Fix: one\n\nWhy.", Trailers: []Trailer{{"Plan", "v1"}, {"Reply-To", "9"}}}
 	first.ID = must(m.Commit(t.Context(), first))(t)
-	merge := Commit{Tree: emptyTree, Parents: []string{first.ID, side}, Message: "Merge " + token}
+	merge := Commit{Tree: emptyTree, Parents: []string{first.ID, side}, Message: "Merge " + gittest.Token}
 	merge.ID, merge.Message = must(m.Commit(t.Context(), merge))(t), "Merge [redacted]"
 	equal(t, must(m.Log(t.Context(), base, merge.ID))(t), []Commit{merge, first})
 	equal(t, first.Trailer("reply-to"), "9")
@@ -118,7 +119,7 @@ func TestLogFollowsFirstParents(t *testing.T) {
 
 func TestAMessageNeverAddsOrHidesATrailer(t *testing.T) {
 	t.Parallel()
-	m := newRepo(t, nil).mirror()
+	m := localMirror(t, gittest.NewRepo(t, nil))
 	base := tip(t, m)
 	pieces := rapid.SampledFrom([]string{"\n", "\n\n", "\r", " ", "\t", "\x00", "text", "Plan: v9", "Plan : v9", "Signed-off-by: x", "---", "#", ":", "Conflicts:", "(cherry picked from commit 1)", "# ------------------------ >8 ------------------------"})
 	rapid.Check(t, func(rt *rapid.T) {
@@ -135,11 +136,11 @@ func TestAMessageNeverAddsOrHidesATrailer(t *testing.T) {
 
 func TestSigning(t *testing.T) {
 	signed := func(t *testing.T, commit config.Commit, verify ...string) {
-		opts := options(t, newRepo(t, nil).dir)
+		opts := options(t, gittest.NewRepo(t, nil).Dir)
 		opts.Commit = commit
 		m := Open(opts)
 		id := must(m.Commit(t.Context(), Commit{Tree: emptyTree, Message: "Signed"}))(t)
-		equal(t, gitIn(t, m.gitPath(), append(verify, "log", "--format=%G? %ae", id)...), "G bridge@example.com")
+		equal(t, gittest.Git(t, m.gitPath(), append(verify, "log", "--format=%G? %ae", id)...), "G bridge@example.com")
 		opts.Commit.Key = "missing"
 		_, err := Open(opts).Commit(t.Context(), Commit{Tree: emptyTree})
 		wantError(t, err, `cannot sign with commit.key "missing"`)

@@ -4,49 +4,51 @@ import (
 	"fmt"
 	"path/filepath"
 	"testing"
+
+	"threadsmith/internal/workspace/gittest"
 )
 
 // link commits a submodule, without cloning it.
-func (r *repo) link(path, address, commit string) string {
-	r.git("config", "--file=.gitmodules", "submodule."+path+".path", path)
-	r.git("config", "--file=.gitmodules", "submodule."+path+".url", address)
-	r.git("update-index", "--add", ".gitmodules")
-	r.git("update-index", "--add", "--cacheinfo", "160000,"+commit+","+path)
-	r.git("commit", "--message=Link")
-	return r.head()
+func link(r *gittest.Repo, path, address, commit string) string {
+	r.Git("config", "--file=.gitmodules", "submodule."+path+".path", path)
+	r.Git("config", "--file=.gitmodules", "submodule."+path+".url", address)
+	r.Git("update-index", "--add", ".gitmodules")
+	r.Git("update-index", "--add", "--cacheinfo", "160000,"+commit+","+path)
+	r.Git("commit", "--message=Link")
+	return r.Head()
 }
 
 func TestSubmodules(t *testing.T) {
 	t.Parallel()
 	h, r, m := hosted(t, files{"a": "1"})
-	foreign := newHost(t)
-	foreign.public = true
-	inner, lib, plain := newRepo(t, files{"i": "inner"}), newRepo(t, files{"l": "old"}), r.head()
-	h.serve("lib", lib)
-	old := r.link("vendor/lib", "../lib.git", lib.link("inner", foreign.serve("inner", inner), inner.head()))
+	foreign := gittest.NewHost(t)
+	foreign.Public = true
+	inner, lib, plain := gittest.NewRepo(t, files{"i": "inner"}), gittest.NewRepo(t, files{"l": "old"}), r.Head()
+	h.Serve("lib", lib)
+	old := link(r, "vendor/lib", "../lib.git", link(lib, "inner", foreign.Serve("inner", inner), inner.Head()))
 	c, dir := checkout(t, m, tip(t, m))
 	equal(t, read(t, dir, "vendor/lib/inner/i"), "inner")
 	equal(t, changed(t, c), "")
-	for _, request := range foreign.drain() {
+	for _, request := range foreign.Drain() {
 		equal(t, request.Header.Get("Authorization"), "")
 	}
 
-	write(t, dir, files{"vendor/lib/inner/i": "edited"})
+	gittest.Write(t, dir, files{"vendor/lib/inner/i": "edited"})
 	_, err := c.Snapshot(t.Context())
 	is(t, err, ErrContent)
 	ok(t, c.Reset(t.Context(), old))
 
-	write(t, dir, files{".gitmodules": fmt.Sprintf("[submodule \"x\"]\npath=vendor/lib\nurl=%s/planted.git\n", foreign.URL)})
+	gittest.Write(t, dir, files{".gitmodules": fmt.Sprintf("[submodule \"x\"]\npath=vendor/lib\nurl=%s/planted.git\n", foreign.Server.URL)})
 	ok(t, c.Reset(t.Context(), must(c.Snapshot(t.Context()))(t)))
-	equal(t, len(foreign.drain()), 0)
+	equal(t, len(foreign.Drain()), 0)
 
-	write(t, dir, files{"vendor": ""})
+	gittest.Write(t, dir, files{"vendor": ""})
 	equal(t, changed(t, c), "edit .gitmodules, delete vendor/lib")
 	ok(t, c.Reset(t.Context(), old))
-	write(t, dir, files{"vendor/lib/litter": "x"})
+	gittest.Write(t, dir, files{"vendor/lib/litter": "x"})
 	ok(t, c.Close())
 
-	r.link("vendor/lib", "../lib.git", lib.commit(files{"l": "new"}))
+	link(r, "vendor/lib", "../lib.git", lib.Commit(files{"l": "new"}))
 	c, dir = checkout(t, m, tip(t, m))
 	equal(t, read(t, dir, "vendor/lib/l"), "new")
 	equal(t, exists(dir+"/vendor/lib/litter") || exists(dir+"/vendor/lib/inner"), false)
@@ -60,16 +62,16 @@ func TestSubmodules(t *testing.T) {
 func TestOnlyALocalRepositoryHasLocalSubmodules(t *testing.T) {
 	t.Parallel()
 	_, r, m := hosted(t, nil)
-	lib := newRepo(t, files{"l": "lib"})
-	r.link("lib", lib.dir, lib.head())
+	lib := gittest.NewRepo(t, files{"l": "lib"})
+	link(r, "lib", lib.Dir, lib.Head())
 	_, err := m.Checkout(t.Context(), tip(t, m))
 	wantError(t, err, "submodule lib: its address is not a plain http or https URL")
 
-	r.link("lib", "../"+filepath.Base(lib.dir), lib.head())
-	r.link("skipped", "../none", r.head())
-	r.git("config", "--file=.gitmodules", "submodule.skipped.update", "none")
-	r.git("commit", "--message=Skip", ".gitmodules")
-	m = Open(options(t, r.dir+"/.git"))
+	link(r, "lib", "../"+filepath.Base(lib.Dir), lib.Head())
+	link(r, "skipped", "../none", r.Head())
+	r.Git("config", "--file=.gitmodules", "submodule.skipped.update", "none")
+	r.Git("commit", "--message=Skip", ".gitmodules")
+	m = Open(options(t, r.Dir+"/.git"))
 	c, dir := checkout(t, m, tip(t, m))
 	equal(t, read(t, dir, "lib/l"), "lib")
 	equal(t, changed(t, c), "")

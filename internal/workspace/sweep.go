@@ -51,9 +51,10 @@ func (m *Mirror) sweepLeftovers() error {
 			err = errors.Join(err, removeAll(m.path(entry.Name())))
 		}
 	}
-	proofs, listErr := list(m.path("holders"))
-	for _, proof := range proofs {
-		if path := m.path("holders", proof.Name()); olderThan(path, day) && m.died(proof.Name()) {
+	locks, listErr := list(m.path(livenessFolder))
+	for _, lock := range locks {
+		path := m.path(livenessFolder, lock.Name())
+		if olderThan(path, day) && existsUnlocked(path) {
 			err = errors.Join(err, removeAll(path))
 		}
 	}

@@ -1,0 +1,34 @@
+package workspace
+
+import (
+	"context"
+	"io"
+	"strings"
+)
+
+// emptyTree is the ID of the tree with no files, which git knows without storing it.
+const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
+// WriteMessage stores a message, exactly as given, in a commit with no parent and no
+// files. The commit is never signed, since using a key may need a person.
+func (m *Mirror) WriteMessage(ctx context.Context, message string) (commit string, err error) {
+	err = m.using(ctx, nil, func() error {
+		commit, err = m.author().WithStdin(message).Run(ctx, "commit-tree", emptyTree)
+		return err
+	})
+	return commit, err
+}
+
+// ReadMessages returns the message of each commit, in order and exactly as stored.
+func (m *Mirror) ReadMessages(ctx context.Context, commits ...string) (messages []string, err error) {
+	err = m.using(ctx, commits, func() error {
+		messages = nil
+		return m.eachObject(ctx, commits, func(_ object, content io.Reader) error {
+			commit, err := io.ReadAll(io.LimitReader(content, maxFile))
+			_, message, _ := strings.Cut(string(commit), "\n\n")
+			messages = append(messages, message)
+			return err
+		})
+	})
+	return messages, err
+}
