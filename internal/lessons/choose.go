@@ -22,17 +22,19 @@ type Need struct {
 // InForce leaves out retired lessons and repeats. Retiring a lesson in one list retires it in all.
 func InForce(lists ...[]Lesson) []Lesson {
 	all := slices.Concat(lists...)
-	out := map[string]bool{}
+	// excluded holds IDs and keys.
+	excluded := map[string]bool{}
 	for _, lesson := range all {
 		if lesson.Confidence() < Tentative {
-			out[lesson.ID], out[Key(lesson.Text)] = true, true
+			excluded[lesson.ID] = true
+			excluded[Key(lesson.Text)] = true
 		}
 	}
 	return slices.DeleteFunc(all, func(lesson Lesson) bool {
 		key := Key(lesson.Text)
-		gone := out[lesson.ID] || out[key]
-		out[key] = true
-		return gone
+		drop := excluded[lesson.ID] || excluded[key]
+		excluded[key] = true // Any later lesson with this text is a repeat.
+		return drop
 	})
 }
 
@@ -57,26 +59,38 @@ func (l Lesson) Advice() string {
 func Choose(all []Lesson, need Need) []Lesson {
 	var near, far []Lesson
 	for _, lesson := range all {
-		switch {
-		case need.Kind != "" && cmp.Or(lesson.Kind, need.Kind) != need.Kind:
-		case lesson.Concerns(need.Paths):
+		if need.Kind != "" && lesson.Kind != "" && lesson.Kind != need.Kind {
+			continue
+		}
+		if lesson.Concerns(need.Paths) {
 			near = append(near, lesson)
-		case need.Roaming:
+		} else if need.Roaming {
 			far = append(far, lesson)
 		}
 	}
-	for _, list := range [][]Lesson{near, far} {
-		slices.SortStableFunc(list, func(a, b Lesson) int {
-			return cmp.Or(int(b.Confidence()-a.Confidence()), min(len(b.Paths), 1)-min(len(a.Paths), 1), len(b.Tickets)-len(a.Tickets))
-		})
-	}
+	slices.SortStableFunc(near, byPriority)
+	slices.SortStableFunc(far, byPriority)
+
+	// A prompt numbers the lessons, which takes about this many bytes for each.
 	const numbering = 8
-	return slices.DeleteFunc(append(near, far...), func(lesson Lesson) bool {
+	var chosen []Lesson
+	room := need.Room
+	for _, lesson := range slices.Concat(near, far) {
 		size := len(lesson.Advice()) + numbering
-		if size > need.Room {
-			return true
+		if size <= room {
+			chosen = append(chosen, lesson)
+			room -= size
 		}
-		need.Room -= size
-		return false
-	})
+	}
+	return chosen
+}
+
+// byPriority puts the surer lesson first, then the one that names paths, then the one with more tickets.
+func byPriority(a, b Lesson) int {
+	namesPaths := func(l Lesson) int { return min(len(l.Paths), 1) }
+	return cmp.Or(
+		cmp.Compare(b.Confidence(), a.Confidence()),
+		cmp.Compare(namesPaths(b), namesPaths(a)),
+		cmp.Compare(len(b.Tickets), len(a.Tickets)),
+	)
 }

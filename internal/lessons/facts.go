@@ -13,14 +13,16 @@ import (
 
 // A lesson's facts follow its text: (tactical; reliable; paths: `api/**`; tickets: #1, #2; id: 0123456789)
 
+// everywhere is the glob of a lesson about the whole repository.
 const everywhere = "**"
 
 // item writes the lesson as a line of its file. Words in it that would read as facts are escaped.
 func (l Lesson) item() string {
-	text := written(l.Text)
-	if read, _ := readItem(text); read.Text != l.Text {
+	text := toMarkdown(l.Text)
+	readBack, _ := readItem(text)
+	if readBack.Text != l.Text {
 		text = openers.ReplaceAllStringFunc(text, func(found string) string {
-			if escaped.MatchString(found) {
+			if literal.MatchString(found) {
 				return found
 			}
 			return `\` + norm.NFKC.String(found)
@@ -30,14 +32,16 @@ func (l Lesson) item() string {
 }
 
 func (l Lesson) facts() string {
-	paths := []string{string(markdown.Code(everywhere))}
-	if len(l.Paths) > 0 {
-		paths = nil
+	globs := l.Paths
+	if len(globs) == 0 {
+		globs = []string{everywhere}
 	}
-	for _, path := range l.Paths {
-		paths = append(paths, string(markdown.Code(path)))
+	var quoted []string
+	for _, glob := range globs {
+		quoted = append(quoted, string(markdown.Code(glob)))
 	}
-	return fmt.Sprintf("(%s; %s; paths: %s; tickets: %s; id: %s)", l.Kind, l.Confidence(), strings.Join(paths, ", "), ticketList(l.Tickets), l.ID)
+	paths := strings.Join(quoted, ", ")
+	return fmt.Sprintf("(%s; %s; paths: %s; tickets: %s; id: %s)", l.Kind, l.Confidence(), paths, ticketList(l.Tickets), l.ID)
 }
 
 func ticketList(ids []string) string {
@@ -50,22 +54,32 @@ func ticketList(ids []string) string {
 	return strings.Join(refs, ", ")
 }
 
+// These patterns take full-width punctuation too, as Chinese and Japanese keyboards type it.
 var (
-	bracketed    = regexp.MustCompile(codeSpan + `|\\.|[(（\[]((?:` + codeSpan + "|[^`()（）\\[\\]])*)[)）\\]]")
-	factPart     = regexp.MustCompile(`(?:` + codeSpan + `|[^;；])+`)
-	factField    = regexp.MustCompile(`(?i)^[*_]*(kind|confidence|status|paths?|tickets?|evidence|id)[*_]* *[:：](?:\*\* )? *(.*)$`)
-	listed       = regexp.MustCompile(codeSpan + `|[^\s,，]+`)
-	ticketName   = regexp.MustCompile(`[\w-]*\d\b`)
-	struck       = regexp.MustCompile(`(?i)^[*_]*(?:~~?|<(?:del|s|strike)>)([^~].*?)(?:~~?|</(?:del|s|strike)>)[*_]*((?:[\s(.].*)?)$`)
-	retiredWord  = regexp.MustCompile(`(?i)^[\s.,:;*_–—-]*retired[*_]*(?:\s*(?:$|[,:.;(–—-])|\s+(?:\d|(?:since|because|on|in|by|as)\b))`)
-	retiredLabel = regexp.MustCompile(`(?i)^[*_]*retired[*_]* *[:：][*_]*`)
-	openers      = regexp.MustCompile(escaped.String() + `|[(（:：]`)
+	// bracketed has the inside of a pair of brackets as its group. It also matches inline
+	// code and escapes, with no group, so that the brackets in those are passed over.
+	bracketed  = regexp.MustCompile(codeSpan + `|\\.|[(（\[]((?:` + codeSpan + "|[^`()（）\\[\\]])*)[)）\\]]")
+	oneFact    = regexp.MustCompile(`(?:` + codeSpan + `|[^;；])+`)
+	namedFact  = regexp.MustCompile(`(?i)^[*_]*(kind|confidence|status|paths?|tickets?|evidence|id)[*_]* *[:：](?:\*\* )? *(.*)$`)
+	onePath    = regexp.MustCompile(codeSpan + `|[^\s,，]+`)
+	ticketName = regexp.MustCompile(`[\w-]*\d\b`)
+	// openers matches the marks that could make words read as facts, and the literal text in which they cannot.
+	openers = regexp.MustCompile(literal.String() + `|[(（:：]`)
 )
 
-// word sets a kind or a confidence, and reports whether the word is one.
-func (l *Lesson) word(word string) bool {
-	word = normal(word)
-	if kind := Kind(word); kind == Strategic || kind == Tactical {
+// These are the ways in which people retire a lesson.
+var (
+	struckThrough = regexp.MustCompile(`(?i)^[*_]*(?:~~?|<(?:del|s|strike)>)([^~].*?)(?:~~?|</(?:del|s|strike)>)[*_]*((?:[\s(.].*)?)$`)
+	// retiredWord allows a date or a reason after it, but not a noun, as in "retired ones too".
+	retiredWord  = regexp.MustCompile(`(?i)^[\s.,:;*_–—-]*retired[*_]*(?:\s*(?:$|[,:.;(–—-])|\s+(?:\d|(?:since|because|on|in|by|as)\b))`)
+	retiredLabel = regexp.MustCompile(`(?i)^[*_]*retired[*_]* *[:：][*_]*`)
+)
+
+// readWord sets a kind or a confidence, and reports whether the word is one.
+func (l *Lesson) readWord(word string) bool {
+	word = normalise(word)
+	kind := Kind(word)
+	if kind == Strategic || kind == Tactical {
 		l.Kind = kind
 		return true
 	}
@@ -73,56 +87,69 @@ func (l *Lesson) word(word string) bool {
 	if retiredWord.MatchString(word) {
 		mark = Retired // A reason may follow.
 	}
-	if mark > 0 && l.Mark != Retired {
+	if mark < Retired {
+		return false
+	}
+	if l.Mark != Retired {
 		l.Mark = mark
 	}
-	return mark > 0
+	return true
 }
 
-// read takes in facts, and returns those that it does not know.
-func (l *Lesson) read(facts string) (unknown []string, known int) {
-	for _, part := range factPart.FindAllString(facts, -1) {
-		part = strings.TrimSpace(part)
-		name, value := "", part
-		if field := factField.FindStringSubmatch(part); field != nil {
-			name, value = strings.TrimSuffix(strings.ToLower(field[1]), "s"), field[2]
+// readFacts takes in facts that are separated by semicolons. It returns what it
+// does not understand, and counts the facts that it does.
+func (l *Lesson) readFacts(facts string) (unknown []string, known int) {
+	for _, fact := range oneFact.FindAllString(facts, -1) {
+		fact = strings.TrimSpace(fact)
+		if fact == "" {
+			continue
 		}
+		name, value := splitFact(fact)
 		switch name {
-		case "path":
-			for _, path := range listed.FindAllString(value, -1) {
+		case "path", "paths":
+			for _, path := range onePath.FindAllString(value, -1) {
 				l.Paths = append(l.Paths, cleanPath(path))
 			}
-		case "ticket", "evidence":
+		case "ticket", "tickets", "evidence":
 			l.Tickets = union(l.Tickets, ticketName.FindAllString(value, -1))
 		case "id":
-			l.ID = normal(value)
+			l.ID = normalise(value)
 		default:
 			words := strings.Split(value, ",")
-			if !l.word(words[0]) && part != "" {
-				unknown = append(unknown, part)
+			if !l.readWord(words[0]) {
+				unknown = append(unknown, fact)
 				continue
 			}
 			for _, word := range words[1:] {
-				if !l.word(word) && l.Mark != Retired {
+				// What follows "retired" is taken for the reason.
+				if !l.readWord(word) && l.Mark != Retired {
 					unknown = append(unknown, strings.TrimSpace(word))
 				}
 			}
 		}
-		if part != "" {
-			known++
-		}
+		known++
 	}
 	return unknown, known
 }
 
+// splitFact gives an empty name for a fact that is a bare word, such as "tactical".
+func splitFact(fact string) (name, value string) {
+	match := namedFact.FindStringSubmatch(fact)
+	if match == nil {
+		return "", fact
+	}
+	return strings.ToLower(match[1]), match[2]
+}
+
 func cleanPath(path string) string {
-	path = strings.ReplaceAll(plain(path), `\`, "/")
-	return strings.TrimPrefix(strings.TrimPrefix(strings.Trim(path, "` \"“”'‘’"), "./"), "/")
+	path = strings.ReplaceAll(fromMarkdown(path), `\`, "/")
+	path = strings.Trim(path, "` \"“”'‘’")
+	return strings.TrimPrefix(strings.TrimPrefix(path, "./"), "/")
 }
 
 // isFacts tells a lesson's facts from an aside in its text.
 func isFacts(text string) bool {
-	unknown, known := new(Lesson).read(text)
+	unknown, known := new(Lesson).readFacts(text)
 	return known > 0 && (len(unknown) == 0 || strings.ContainsAny(text, ";；"))
 }
 
@@ -133,36 +160,45 @@ func hasFacts(text string) bool {
 	})
 }
 
+// readItem reads a list item, joined into one line. The doubts name the facts that were not understood.
 func readItem(item string) (lesson Lesson, doubts []string) {
 	var text strings.Builder
 	copied := 0
-	for _, at := range bracketed.FindAllStringSubmatchIndex(item, -1) {
-		if at[2] < 0 || !isFacts(item[at[2]:at[3]]) {
+	for _, match := range bracketed.FindAllStringSubmatchIndex(item, -1) {
+		start, end := match[0], match[1]
+		insideStart, insideEnd := match[2], match[3]
+		if insideStart < 0 || !isFacts(item[insideStart:insideEnd]) {
 			continue
 		}
-		unknown, _ := lesson.read(item[at[2]:at[3]])
-		for _, part := range unknown {
-			doubts = append(doubts, fmt.Sprintf("%q is not a kind, a confidence, paths, tickets or an id", part))
+		unknown, _ := lesson.readFacts(item[insideStart:insideEnd])
+		for _, fact := range unknown {
+			doubts = append(doubts, fmt.Sprintf("%q is not a kind, a confidence, paths, tickets or an id", fact))
 		}
-		text.WriteString(item[copied:at[0]])
-		copied = at[1]
+		text.WriteString(item[copied:start])
+		copied = end
 	}
-	if rest := item[copied:]; copied > 0 && retiredWord.MatchString(rest) {
+	rest := item[copied:]
+	followsFacts := copied > 0
+	if followsFacts && retiredWord.MatchString(rest) {
 		lesson.Mark = Retired
 	} else {
 		text.WriteString(rest)
 	}
 	words := strings.TrimSpace(text.String())
-	if parts := struck.FindStringSubmatch(words); parts != nil {
-		lesson.Mark, words = Retired, parts[1]
+	if match := struckThrough.FindStringSubmatch(words); match != nil {
+		lesson.Mark = Retired
+		words = match[1]
 	}
 	if label := retiredLabel.FindString(words); label != "" {
-		lesson.Mark, words = Retired, words[len(label):]
+		lesson.Mark = Retired
+		words = strings.TrimPrefix(words, label)
 	}
-	lesson.Text, lesson.Paths = plain(words), tidyPaths(lesson.Paths)
+	lesson.Text = fromMarkdown(words)
+	lesson.Paths = tidyPaths(lesson.Paths)
 	return lesson, doubts
 }
 
+// tidyPaths drops repeats, and gives nil for paths that cover the whole repository.
 func tidyPaths(paths []string) []string {
 	paths = union(paths)
 	if len(paths) == 0 || slices.Contains(paths, everywhere) || slices.Contains(paths, ".") {

@@ -13,20 +13,28 @@ import (
 // MaxFile bounds a lessons file, in bytes.
 const MaxFile = 1 << 20
 
+const byteOrderMark = "\ufeff"
+
 // File is a lessons file. Each top-level list item is a lesson, and all else is for people.
 type File struct {
 	Lessons []Lesson
 	// Doubts say what was not understood, by line.
 	Doubts []string
 
-	// lines keep their own ends, so that an edit changes nothing else.
-	lines             []string
-	opening, newline  string
-	unclosed          string
-	places            [][]int
-	endsAmongRetirees bool
+	// savedLines keep their own line ends, so that an edit changes nothing else.
+	savedLines    []string
+	byteOrderMark string
+	// newline ends the lines that are added.
+	newline string
+	// closer ends the code block or HTML comment that the file ends in, if any.
+	closer string
+	// lineNumbers holds, for each of Lessons, the lines that it is written on.
+	lineNumbers [][]int
+	// endsRetired is set if the file ends under a heading that retires lessons.
+	endsRetired bool
 }
 
+// preface starts a new file.
 const preface = `# Lessons
 
 Agents are given these once they are merged. Each list item is a lesson; reword, reorder, delete or add to them freely.
@@ -39,6 +47,9 @@ var (
 	lineWithEnd    = regexp.MustCompile(`[^\r\n]*(?:\r\n|\r|\n|$)`)
 )
 
+// boldLevel ranks a line in bold, which people use as a heading, below all true headings.
+const boldLevel = 7
+
 // Parse reads a file as it was saved. Errors and doubts call it name.
 func Parse(name, saved string) (*File, error) {
 	text, err := textfile.Decode(strings.NewReader(saved), name, MaxFile)
@@ -48,37 +59,51 @@ func Parse(name, saved string) (*File, error) {
 	if strings.Contains(text, "\x00") {
 		return nil, fmt.Errorf("%s is not text; save it as UTF-8", name)
 	}
-	f := &File{newline: "\n"}
-	body := strings.TrimPrefix(saved, "\ufeff")
-	if textfile.Unix(body) != text {
-		body, saved = text, text // UTF-16 is written back as UTF-8.
+	if textfile.Unix(strings.TrimPrefix(saved, byteOrderMark)) != text {
+		saved = text // UTF-16 is written back as UTF-8.
 	}
-	f.opening, f.lines = saved[:len(saved)-len(body)], lineWithEnd.FindAllString(body, -1)
+	f := &File{newline: "\n"}
+	body, marked := strings.CutPrefix(saved, byteOrderMark)
+	if marked {
+		f.byteOrderMark = byteOrderMark
+	}
 	if strings.Contains(body, "\r\n") {
 		f.newline = "\r\n"
 	}
-	var lines []line
-	lines, f.unclosed = scan(strings.ToValidUTF8(text, "\ufffd"))
+	f.savedLines = lineWithEnd.FindAllString(body, -1)
+	lines, closer := parseLines(strings.ToValidUTF8(text, "\ufffd"))
+	f.closer = closer
+	f.readLessons(name, lines)
+	return f, nil
+}
+
+func (f *File) readLessons(name string, lines []line) {
+	// retiredLevel is the level of the "Retired" heading that the reading is under, or else 0.
 	retiredLevel := 0
 	for len(lines) > 0 {
-		first, length := lines[0], 1
-		if first.level == 0 && first.bullet == "" && !first.code && boldLine.MatchString(first.text) {
-			first.level = 7 // It serves as the least of headings.
-		}
+		first := lines[0]
+		level := headingLevel(first)
+		length := 1
 		switch {
-		case first.level > 0 && (retiredLevel == 0 || first.level <= retiredLevel):
+		case level > 0 && (retiredLevel == 0 || level <= retiredLevel):
 			retiredLevel = 0
 			if retiredHeading.MatchString(first.text) {
-				retiredLevel = first.level
+				retiredLevel = level
 			}
 		case first.bullet != "", !first.code && hasFacts(first.text):
 			length = itemLength(lines)
-			f.take(name, lines[:length], retiredLevel > 0)
+			f.readLesson(name, lines[:length], retiredLevel > 0)
 		}
 		lines = lines[length:]
 	}
-	f.endsAmongRetirees = retiredLevel > 0
-	return f, nil
+	f.endsRetired = retiredLevel > 0
+}
+
+func headingLevel(l line) int {
+	if l.level == 0 && l.bullet == "" && !l.code && boldLine.MatchString(l.text) {
+		return boldLevel
+	}
+	return l.level
 }
 
 // itemLength counts the lines of the list item that lines start with. Prose that is not indented
@@ -88,28 +113,35 @@ func itemLength(lines []line) int {
 	complete := hasFacts(first.text)
 	for i := 1; i < len(lines); i++ {
 		l := lines[i]
-		nested := l.indent > first.indent+1 && (l.bullet == "" || !hasFacts(l.text))
+		// An item with facts of its own is another lesson, however it is indented.
+		nested := l.indentedUnder(first) && (l.bullet == "" || !hasFacts(l.text))
 		wrapped := l.bullet == "" && !l.code && !lines[i-1].blank() && !complete
 		if !l.blank() && (l.level > 0 || !nested && !wrapped) {
 			return i
 		}
-		complete = complete || hasFacts(l.text) && strings.HasSuffix(l.text, ")")
+		if hasFacts(l.text) && strings.HasSuffix(l.text, ")") {
+			complete = true
+		}
 	}
 	return len(lines)
 }
 
-func (f *File) take(name string, item []line, retired bool) {
+const nestedAndRetired = "this item and all that is nested in it are one lesson, which is retired; " +
+	"to keep some, give each an item of its own"
+
+// readLesson adds the lesson of one list item, and any doubts about it.
+func (f *File) readLesson(name string, item []line, underRetired bool) {
 	var (
-		words []string
-		place []int
+		words   []string
+		numbers []int
 	)
 	for _, l := range item {
 		if l.text == "" {
 			continue
 		}
-		place = append(place, l.number)
+		numbers = append(numbers, l.number)
 		if l.bullet != "" && len(words) > 0 && isFacts(l.text) {
-			l.text = "(" + l.text + ")"
+			l.text = "(" + l.text + ")" // The facts are written as a nested list.
 		}
 		words = append(words, l.text)
 	}
@@ -117,56 +149,73 @@ func (f *File) take(name string, item []line, retired bool) {
 	if lesson.Text == "" {
 		return
 	}
-	if lesson.Mark == Retired && slices.ContainsFunc(item[1:], func(l line) bool { return l.bullet != "" && !isFacts(l.text) }) {
-		doubts = append(doubts, "this item and all that is nested in it are one lesson, which is retired; to keep some, give each an item of its own")
+	isNestedAdvice := func(l line) bool { return l.bullet != "" && !isFacts(l.text) }
+	if lesson.Mark == Retired && slices.ContainsFunc(item[1:], isNestedAdvice) {
+		doubts = append(doubts, nestedAndRetired)
 	}
-	if retired {
+	if underRetired {
 		lesson.Mark = Retired
 	}
 	if lesson.Mark > lesson.Confidence() {
-		doubts = append(doubts, fmt.Sprintf("the lesson has too few tickets to be marked %q, and counts as %s", lesson.Mark, lesson.Confidence()))
+		doubt := fmt.Sprintf("the lesson has too few tickets to be marked %q, and counts as %s", lesson.Mark, lesson.Confidence())
+		doubts = append(doubts, doubt)
 	}
 	for _, doubt := range doubts {
 		f.Doubts = append(f.Doubts, fmt.Sprintf("%s:%d: %s", name, item[0].number+1, doubt))
 	}
 	lesson.ID = cmp.Or(lesson.ID, Key(lesson.Text))
-	f.Lessons, f.places = append(f.Lessons, lesson), append(f.places, place)
+	f.Lessons = append(f.Lessons, lesson)
+	f.lineNumbers = append(f.lineNumbers, numbers)
 }
 
 // With returns the file with some changes. A lesson that it has gains tickets, and any other goes at the end.
 func (f *File) With(changes []Change) string {
-	lines, added := slices.Clone(f.lines), ""
+	lines := slices.Clone(f.savedLines)
+	var added string
 	for _, change := range changes {
-		if at := slices.IndexFunc(f.Lessons, func(l Lesson) bool { return l.ID == change.ID }); at >= 0 {
-			cite(lines, f.places[at], f.Lessons[at], change.Tickets)
+		at := slices.IndexFunc(f.Lessons, func(l Lesson) bool { return l.ID == change.ID })
+		if at >= 0 {
+			addTickets(lines, f.lineNumbers[at], f.Lessons[at], change.Tickets)
 		} else {
 			added += change.item() + "\n"
 		}
 	}
 	text := strings.Join(lines, "")
-	if added == "" {
-		return f.opening + text
+	if added != "" {
+		text += strings.ReplaceAll(f.beforeAdditions(text)+added, "\n", f.newline)
 	}
+	return f.byteOrderMark + text
+}
+
+// beforeAdditions returns what must follow the file's text for new items to be read as live lessons.
+func (f *File) beforeAdditions(text string) string {
 	var between string
 	if text != "" && !strings.HasSuffix(text, "\n") && !strings.HasSuffix(text, "\r") {
 		between = "\n"
 	}
-	last := len(lines) - 1
-	for last > 0 && strings.TrimSpace(lines[last]) == "" {
-		last--
-	}
-	if f.unclosed != "" {
-		between += f.unclosed + "\n"
+	if f.closer != "" {
+		between += f.closer + "\n"
 	}
 	switch {
 	case strings.TrimSpace(text) == "":
 		between += preface + "\n"
-	case f.endsAmongRetirees:
+	case f.endsRetired:
 		between += "\n# New lessons\n\n"
-	case len(f.places) == 0 || !slices.Contains(f.places[len(f.places)-1], last):
+	case !f.endsWithLesson():
 		between += "\n"
 	}
-	return f.opening + text + strings.ReplaceAll(between+added, "\n", f.newline)
+	return between
+}
+
+func (f *File) endsWithLesson() bool {
+	if len(f.Lessons) == 0 {
+		return false
+	}
+	lastLine := len(f.savedLines) - 1
+	for lastLine > 0 && strings.TrimSpace(f.savedLines[lastLine]) == "" {
+		lastLine--
+	}
+	return slices.Contains(f.lineNumbers[len(f.Lessons)-1], lastLine)
 }
 
 var (
@@ -174,21 +223,28 @@ var (
 	tentative    = regexp.MustCompile(`(?i)([(;:]\s*)tentative(\s*(?:[;)]|$))`)
 )
 
-// cite adds tickets to a lesson where it stands, and raises the confidence that they raise.
-func cite(lines []string, place []int, lesson Lesson, tickets []string) {
-	more, cited := ticketList(tickets), false
-	raised := len(lesson.Tickets) < reliableFrom && len(lesson.Tickets)+len(tickets) >= reliableFrom
-	for _, n := range slices.Backward(place) {
-		if raised {
+// addTickets edits the lines of a lesson so that it lists more tickets.
+// If they make it reliable, its mark "tentative" is changed too.
+func addTickets(lines []string, numbers []int, lesson Lesson, tickets []string) {
+	if len(lesson.Tickets) < reliableFrom && len(lesson.Tickets)+len(tickets) >= reliableFrom {
+		for _, n := range numbers {
 			lines[n] = tentative.ReplaceAllString(lines[n], "${1}reliable${2}")
 		}
-		if found := ticketsField.FindAllStringIndex(lines[n], -1); found != nil && !cited && len(lesson.Tickets) > 0 {
-			end := found[len(found)-1][1]
-			lines[n], cited = lines[n][:end]+", "+more+lines[n][end:], true
+	}
+	more := ticketList(tickets)
+	if len(lesson.Tickets) > 0 {
+		// The search runs backwards, because the lesson's own text may say "tickets:" too.
+		for _, n := range slices.Backward(numbers) {
+			fields := ticketsField.FindAllStringIndex(lines[n], -1)
+			if len(fields) > 0 {
+				end := fields[len(fields)-1][1]
+				lines[n] = lines[n][:end] + ", " + more + lines[n][end:]
+				return
+			}
 		}
 	}
-	if n := place[0]; !cited {
-		text := strings.TrimRight(lines[n], " \t\r\n")
-		lines[n] = text + " (tickets: " + more + ")" + lines[n][len(text):]
-	}
+	first := numbers[0]
+	text := strings.TrimRight(lines[first], " \t\r\n")
+	lineEnd := strings.TrimPrefix(lines[first], text)
+	lines[first] = text + " (tickets: " + more + ")" + lineEnd
 }

@@ -12,52 +12,83 @@ import (
 // Complete adds to a plan what it leaves out of the playbook, and names what that was.
 // A plan that is not split takes the parts as steps.
 func (p Playbook) Complete(plan markers.Plan) (_ markers.Plan, missing []string) {
-	plan.Steps, plan.Parts, plan.Acceptance = slices.Clone(plan.Steps), slices.Clone(plan.Parts), slices.Clone(plan.Acceptance)
-	whole, paired := slices.Clone(p.Acceptance), len(plan.Parts) == len(p.Parts)
-	// last is where the playbook's previous part is, after which a missing one goes.
-	last := -1
+	plan.Steps = slices.Clone(plan.Steps)
+	plan.Parts = slices.Clone(plan.Parts)
+	plan.Acceptance = slices.Clone(plan.Acceptance)
+
+	checks := slices.Clone(p.Acceptance)
+	if len(plan.Parts) > 0 {
+		missing = p.completeParts(&plan)
+	} else {
+		missing = p.completeSteps(&plan)
+		for _, part := range p.Parts {
+			checks = append(checks, part.Acceptance...)
+		}
+	}
+	missing = append(missing, completeAcceptance(&plan, checks)...)
+	return plan, missing
+}
+
+// completeSteps gives a plan a step for each part that it does not mention, after the step of the part before.
+func (p Playbook) completeSteps(plan *markers.Plan) (missing []string) {
+	previous := -1
+	for _, part := range p.Parts {
+		at := slices.IndexFunc(plan.Steps, func(step string) bool { return mentions(step, part.Title) })
+		if at < 0 {
+			at = previous + 1
+			plan.Steps = slices.Insert(plan.Steps, at, part.Title)
+			missing = append(missing, part.Title)
+		}
+		previous = at
+	}
+	return missing
+}
+
+// completeParts gives a split plan the parts that it lacks, and each part the checks that it lacks.
+func (p Playbook) completeParts(plan *markers.Plan) (missing []string) {
+	sameCount := len(plan.Parts) == len(p.Parts)
+	previous := -1
 	for i, part := range p.Parts {
-		if len(plan.Parts) == 0 {
-			whole = append(whole, part.Acceptance...)
-			at := slices.IndexFunc(plan.Steps, func(step string) bool { return mentions(step, part.Title) })
-			if at < 0 {
-				at, missing = last+1, append(missing, part.Title)
-				plan.Steps = slices.Insert(plan.Steps, at, part.Title)
-			}
-			last = at
-			continue
-		}
 		at := slices.IndexFunc(plan.Parts, func(other markers.Part) bool { return mentions(other.Title, part.Title) })
-		switch {
-		case at >= 0:
-		case paired:
+		if at < 0 && sameCount {
 			at = i // The planner has put it in the ticket's own terms.
-		default:
-			at, missing = last+1, append(missing, part.Title)
-			plan.Parts = insertPart(plan.Parts, at, markers.Part{Title: part.Title, Body: part.Body})
 		}
-		last = at
+		if at < 0 {
+			at = previous + 1
+			plan.Parts = insertPart(plan.Parts, at, markers.Part{Title: part.Title, Body: part.Body})
+			missing = append(missing, part.Title)
+		}
+		previous = at
+		planned := &plan.Parts[at]
 		for _, item := range part.Acceptance {
-			if body := &plan.Parts[at].Body; !mentions(*body, item.Text) && !mentions(*body, item.Check) {
-				*body, missing = strings.TrimSpace(*body+" Acceptance: "+describe(item)), append(missing, describe(item))
+			if !mentions(planned.Body, item.Text) && !mentions(planned.Body, item.Check) {
+				planned.Body = strings.TrimSpace(planned.Body + " Acceptance: " + describe(item))
+				missing = append(missing, describe(item))
 			}
 		}
 	}
-	for _, item := range whole {
+	return missing
+}
+
+// completeAcceptance gives a plan the checks that it lacks, and the commands of those that it only words.
+func completeAcceptance(plan *markers.Plan, checks []markers.Acceptance) (missing []string) {
+	for _, item := range checks {
 		at := slices.IndexFunc(plan.Acceptance, func(other markers.Acceptance) bool {
 			return mentions(other.Check, item.Check) || mentions(other.Text, item.Text)
 		})
-		if blank.MatchString(item.Check) {
+		if placeholder.MatchString(item.Check) {
 			item = markers.Acceptance{Text: describe(item)} // As it stands it cannot be run.
 		}
 		switch {
 		case at < 0:
-			plan.Acceptance, missing = append(plan.Acceptance, item), append(missing, describe(item))
+			plan.Acceptance = append(plan.Acceptance, item)
+			missing = append(missing, describe(item))
 		case plan.Acceptance[at].Check == "" && item.Check != "":
-			plan.Acceptance[at].Check, missing = item.Check, append(missing, describe(item))
+			plan.Acceptance[at].Check = item.Check
+			missing = append(missing, describe(item))
 		}
 	}
-	return plan, missing
+	return missing
 }
 
 // insertPart puts a part in line: after the one before it, and before the one that it displaces.
@@ -79,17 +110,18 @@ func insertPart(parts []markers.Part, at int, part markers.Part) []markers.Part 
 	return slices.Insert(parts, at, part)
 }
 
-// blank is a place for the planner to fill in, such as <name>.
-var blank = regexp.MustCompile(`<[\pL][\pL\d_ -]*[\pL\d]>`)
+// placeholder matches a blank for the planner to fill in, such as <name>.
+var placeholder = regexp.MustCompile(`<[\pL][\pL\d_ -]*[\pL\d]>`)
 
 // mentions reports whether text holds a phrase as whole words, with any words in its blanks.
 func mentions(text, phrase string) bool {
-	pieces := blank.Split(normal(phrase), -1)
+	pieces := placeholder.Split(normalise(phrase), -1)
 	for i, piece := range pieces {
 		pieces[i] = regexp.QuoteMeta(piece)
 	}
-	found, _ := regexp.MatchString(`(?:^|\W)`+strings.Join(pieces, ".*")+`(?:$|\W)`, normal(text)) // Text that is no pattern is not mentioned.
-	return found && normal(phrase) != ""
+	pattern := `(?:^|\W)` + strings.Join(pieces, ".*") + `(?:$|\W)`
+	found, _ := regexp.MatchString(pattern, normalise(text)) // A phrase that makes no pattern is not mentioned.
+	return found && normalise(phrase) != ""
 }
 
 func describe(item markers.Acceptance) string {

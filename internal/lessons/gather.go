@@ -32,31 +32,44 @@ func (g Group) Worthy() bool { return g.Corrected || len(g.Tickets) >= reliableF
 
 // Gather groups equal texts, in the order that they first appear.
 func Gather(observations []Observation) []Group {
-	var (
-		groups []Group
-		files  [][]string
-	)
-	places, keys := map[string]int{}, map[string]string{}
+	var keys []string
+	byKey := map[string][]Observation{}
+	// The same text recurs in many tickets, so its key is worked out once.
+	keyOf := map[string]string{}
 	for _, o := range observations {
-		if keys[o.Text] == "" {
-			keys[o.Text] = Key(o.Text)
-		}
-		key := keys[o.Text]
-		at, known := places[key]
+		key, known := keyOf[o.Text]
 		if !known {
-			at, places[key] = len(groups), len(groups)
-			groups, files = append(groups, Group{Lesson: Lesson{ID: key, Text: o.Text, Kind: o.Kind}, Keys: []string{key}}), append(files, nil)
+			key = Key(o.Text)
+			keyOf[o.Text] = key
 		}
-		g := &groups[at]
-		g.Tickets, g.Corrected, files[at] = append(g.Tickets, o.Ticket), g.Corrected || o.Correction, append(files[at], o.Files...)
-		if len(o.Files) == 0 {
-			files[at] = append(files[at], everywhere)
+		if byKey[key] == nil {
+			keys = append(keys, key)
 		}
+		byKey[key] = append(byKey[key], o)
 	}
-	for i := range groups {
-		groups[i].Tickets, groups[i].Paths = union(groups[i].Tickets), sharedFolder(files[i])
+	var groups []Group
+	for _, key := range keys {
+		groups = append(groups, newGroup(key, byKey[key]))
 	}
 	return groups
+}
+
+// newGroup takes its wording and kind from the first observation.
+func newGroup(key string, observations []Observation) Group {
+	first := observations[0]
+	g := Group{Lesson: Lesson{ID: key, Text: first.Text, Kind: first.Kind}, Keys: []string{key}}
+	var tickets, files []string
+	for _, o := range observations {
+		g.Corrected = g.Corrected || o.Correction
+		tickets = append(tickets, o.Ticket)
+		files = append(files, o.Files...)
+		if len(o.Files) == 0 {
+			files = append(files, everywhere)
+		}
+	}
+	g.Tickets = union(tickets)
+	g.Paths = sharedFolder(files)
+	return g
 }
 
 // sharedFolder gives a glob for the deepest folder that holds all the files, or none for the root.
@@ -81,8 +94,11 @@ type Wording struct {
 	From  []int    `json:"from,omitempty" jsonschema:"the numbers of the observations that it stands for"`
 }
 
-// maxPaths bounds those that an agent gives a lesson.
-const maxPaths = 10
+// These bound the paths that an agent gives a lesson.
+const (
+	maxPaths      = 10
+	maxPathLength = 200
+)
 
 // Reword merges groups as an agent says. The evidence stays the groups' own, so a lesson
 // that stands for none of them is dropped. Groups that it leaves out stay as they are.
@@ -90,7 +106,7 @@ func Reword(groups []Group, wordings []Wording) []Group {
 	var worded []Group
 	used := make([]bool, len(groups))
 	for _, w := range wordings {
-		g := Group{Lesson: Lesson{Text: plaintext.Clip(plain(w.Text), maxText), Kind: Kind(strings.ToLower(w.Kind))}}
+		g := Group{Lesson: Lesson{Text: PlainText(w.Text), Kind: Kind(strings.ToLower(w.Kind))}}
 		for _, n := range w.From {
 			if n >= 0 && n < len(groups) && !used[n] {
 				used[n] = true
@@ -98,9 +114,12 @@ func Reword(groups []Group, wordings []Wording) []Group {
 			}
 		}
 		for _, path := range w.Paths[:min(len(w.Paths), maxPaths)] {
-			g.Paths = append(g.Paths, plaintext.Clip(strings.ReplaceAll(cleanPath("`"+path+"`"), "`", ""), 200))
+			// As inline code, the path keeps any backslashes for cleanPath to turn into slashes.
+			path = strings.ReplaceAll(cleanPath("`"+path+"`"), "`", "")
+			g.Paths = append(g.Paths, plaintext.Clip(path, maxPathLength))
 		}
-		g.ID, g.Paths = Key(g.Text), tidyPaths(g.Paths)
+		g.ID = Key(g.Text)
+		g.Paths = tidyPaths(g.Paths)
 		if len(g.Keys) > 0 {
 			worded = append(worded, g)
 		}
@@ -110,22 +129,26 @@ func Reword(groups []Group, wordings []Wording) []Group {
 			worded = append(worded, g)
 		}
 	}
-	return merged(worded)
+	return mergeByID(worded)
 }
 
+// absorb adds another group's evidence.
 func (g *Group) absorb(other Group) {
-	g.Keys, g.Tickets = union(g.Keys, other.Keys), union(g.Tickets, other.Tickets)
-	g.Kind, g.Corrected = cmp.Or(g.Kind, other.Kind), g.Corrected || other.Corrected
+	g.Keys = union(g.Keys, other.Keys)
+	g.Tickets = union(g.Tickets, other.Tickets)
+	g.Kind = cmp.Or(g.Kind, other.Kind)
+	g.Corrected = g.Corrected || other.Corrected
 }
 
-// merged joins the groups that have one ID.
-func merged(groups []Group) (all []Group) {
-	places := map[string]int{}
+// mergeByID joins the groups that have one ID.
+func mergeByID(groups []Group) (all []Group) {
+	indexOf := map[string]int{}
 	for _, g := range groups {
-		if at, known := places[g.ID]; known {
+		if at, known := indexOf[g.ID]; known {
 			all[at].absorb(g)
 		} else {
-			places[g.ID], all = len(all), append(all, g)
+			indexOf[g.ID] = len(all)
+			all = append(all, g)
 		}
 	}
 	return all

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"threadsmith/internal/lessons"
-	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 )
 
 func TestKey(t *testing.T) {
@@ -21,12 +21,32 @@ func TestKey(t *testing.T) {
 	}
 }
 
-func TestReportedLessonsAreReadBack(t *testing.T) {
-	want := []string{"Use [a] <b> & $c, @me.", "Match *.go in `x\\_y` at https://x.example/a"}
-	for _, folds := range []bool{true, false} {
-		report := "- Evidence\n\n" + markers.Passage{Title: "Lessons", Text: "- " + strings.Join(want, "\n- ")}.Render(folds, 1000) + "\n\n**Next:** go.\n\n- Other\n\n```\nLessons:\n- Logged\n```"
-		if got := lessons.Reported(string(report)); !slices.Equal(got, want) {
-			t.Errorf("got %q", got)
+func TestPlainTextUndoesEscaping(t *testing.T) {
+	for _, want := range []string{"Use [a] <b> & $c, @me.", "Match *.go in `x\\_y` at https://x.example/a"} {
+		for _, escaped := range []markdown.Text{markdown.Line(want), markdown.Prose(want)} {
+			if got := lessons.PlainText(string(escaped)); got != want {
+				t.Errorf("%q gave %q", escaped, got)
+			}
+		}
+	}
+}
+
+func TestPlainTextIsOneShortLine(t *testing.T) {
+	got := lessons.PlainText("One\n  two " + strings.Repeat("x", 600))
+	if want := "One two " + strings.Repeat("x", 492) + "…"; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestSaid(t *testing.T) {
+	for comment, want := range map[string]string{
+		"> Their words\nand more\n\nUse cents.":       "Use cents.",
+		"Use\n```go\nfloat64\n```\ncents.":            "Use cents.",
+		"## Why\n- Use cents.\n\n---\n2. Round down.": "Why Use cents. Round down.",
+		"Keep `<!-- this -->` <!-- not\nthis -->":     "Keep `<!-- this -->`",
+	} {
+		if got := lessons.Said(comment); got != want {
+			t.Errorf("%q gave %q, want %q", comment, got, want)
 		}
 	}
 }
@@ -46,8 +66,11 @@ func TestChanges(t *testing.T) {
 		proposed    []string
 		want        string
 	}{
-		"one ticket, twice":             {observed: seen("A", "1", "1")},
-		"the best attested go first":    {observed: slices.Concat([]lessons.Observation{correction}, seen("A", "1", "2"), seen("C", "1", "2", "3")), want: "C||reliable|api/**|1,2,3\nA||reliable|api/**|1,2"},
+		"one ticket, twice": {observed: seen("A", "1", "1")},
+		"the best attested go first": {
+			observed: slices.Concat([]lessons.Observation{correction}, seen("A", "1", "2"), seen("C", "1", "2", "3")),
+			want:     "C||reliable|api/**|1,2,3\nA||reliable|api/**|1,2",
+		},
 		"a correction":                  {observed: []lessons.Observation{correction}, want: "B||tentative||1"},
 		"retired":                       {observed: seen("A", "1", "2"), own: "- a. (retired)"},
 		"retired on the base meanwhile": {observed: seen("A", "1", "2"), own: "- A", others: "- A (retired)"},
@@ -72,7 +95,11 @@ func TestChanges(t *testing.T) {
 }
 
 func TestChooseKeepsToItsRoom(t *testing.T) {
-	all := parse(t, "- Far. (paths: web/; rule; tickets: 1 2 3)\n- Unsure.\n- General. (tickets: 1 2)\n- Near. (paths: api/**; tickets: 1 2)\n- Design. (strategic)").Lessons
+	all := parse(t, `- Far. (paths: web/; rule; tickets: 1 2 3)
+- Unsure.
+- General. (tickets: 1 2)
+- Near. (paths: api/**; tickets: 1 2)
+- Design. (strategic)`).Lessons
 	for _, c := range []struct {
 		need lessons.Need
 		want string

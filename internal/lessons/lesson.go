@@ -1,11 +1,19 @@
 // Package lessons holds what a project has learned: the lessons file and its
 // playbooks, how observations become lessons, and which of them a job is given.
 // It does no I/O.
+//
+// lesson.go defines a lesson. file.go reads and edits the lessons file, and facts.go the
+// parentheses that follow each lesson in it. playbook.go reads and writes playbooks, and
+// follow.go holds a plan to one. Both readers take their Markdown from lines.go, and
+// text.go converts between Markdown and a lesson's plain text.
+//
+// To learn, gather.go groups what tickets taught, and changes.go decides which groups to
+// propose. choose.go picks the lessons for a job, and skill.go exports them for other tools.
 package lessons
 
 import (
 	"crypto/sha256"
-	"fmt"
+	"encoding/hex"
 	"slices"
 )
 
@@ -72,9 +80,12 @@ func (l Lesson) Confidence() Confidence {
 }
 
 // Key is the same for texts that differ only in case, spacing, emphasis or the marks that end them.
-func Key(text string) string { return fmt.Sprintf("%.5x", sha256.Sum256([]byte(normal(text)))) }
+func Key(text string) string {
+	sum := sha256.Sum256([]byte(normalise(text)))
+	return hex.EncodeToString(sum[:5])
+}
 
-// union keeps the order of first appearance.
+// union joins lists without repeats or empty items, in the order of first appearance.
 func union(lists ...[]string) []string {
 	seen := map[string]bool{"": true}
 	return slices.DeleteFunc(slices.Concat(lists...), func(item string) bool {

@@ -27,28 +27,38 @@ type Part struct {
 	Acceptance  []markers.Acceptance
 }
 
+// label makes the pattern of a heading, or of a line such as "**When:** words". Its group is what follows the colon.
+func label(names string) *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^[*_]*(?:` + names + `)[*_]* *(?:[:：][*_]* *(.*)|$)`)
+}
+
 var (
-	whenLabel   = regexp.MustCompile(`(?i)^[*_]*(?:when(?: it applies| to use(?: it| this)?)?|applies(?: when| to)?|use when|description)[*_]* *(?:[:：][*_]* *(.*)|$)`)
-	checksLabel = regexp.MustCompile(`(?i)^[*_]*(?:acceptance(?: checks?| criteria)?|checks?|done when)[*_]* *(?:[:：][*_]* *(.*)|$)`)
+	whenLabel   = label(`when(?: it applies| to use(?: it| this)?)?|applies(?: when| to)?|use when|description`)
+	checksLabel = label(`acceptance(?: checks?| criteria)?|checks?|done when`)
 	partsLabel  = regexp.MustCompile(`(?i)^[*_]*(?:parts|steps)[*_:： ]*$`)
+	// partHeading has the title of a numbered heading as its group.
 	partHeading = regexp.MustCompile(`(?i)^(?:(?:part|step) *\d+ *[.:)–—-]?|\d+[.)]) +(.*)`)
-	endsInCode  = regexp.MustCompile(`^(?:(.*?) *[:：] *|(?i:run) +)?(` + codeSpan + `)\.?$`)
-	// fileName is inline code that names a file, and runs nothing.
-	fileName    = regexp.MustCompile("^`+[\\w-][\\w./-]*\\.\\w+`+$")
+	// endsInCode has a check's words, if any, and its inline code as groups.
+	endsInCode = regexp.MustCompile(`^(?:(.*?) *[:：] *|(?i:run) +)?(` + codeSpan + `)\.?$`)
+	// fileName matches inline code that names a file, and runs nothing.
+	fileName = regexp.MustCompile("^`+[\\w-][\\w./-]*\\.\\w+`+$")
+	// inlineCheck has a part's title, and the check that follows on the same line, as groups.
 	inlineCheck = regexp.MustCompile(`(?i)^(.+?) +[(*_]*(?:acceptance|check)[*_]*[:：][*_]* +(.+?)\)?$`)
 )
 
-// playbookReader holds where in a playbook the reading is.
+// playbookReader builds a playbook line by line.
 type playbookReader struct {
-	Playbook
+	book    Playbook
 	section section
-	// opener is the line that began the newest part, and intro the first paragraph.
+	// opener is the line that began the newest part, or else the section of parts.
 	opener line
-	intro  string
-	// checking is set among a part's checks.
-	checking bool
+	// intro is the first paragraph, which stands in for a missing When.
+	intro string
+	// inChecks is set once the newest part's checks have begun.
+	inChecks bool
 }
 
+// section is where in a playbook the reading is.
 type section int
 
 const (
@@ -62,118 +72,175 @@ const (
 // ParsePlaybook reads text with LF line ends. Parts are numbered items or headings,
 // or whatever is listed under Parts. What it does not understand is left to the planner.
 func ParsePlaybook(text string) Playbook {
-	lines, _ := scan(strings.ToValidUTF8(text, "\ufffd"))
+	lines, _ := parseLines(strings.ToValidUTF8(text, "\ufffd"))
 	var r playbookReader
-	for i, l := range lines {
+	var afterBlank, afterCode bool
+	for _, l := range lines {
 		switch {
 		case l.code:
-			r.code(l, i > 0 && lines[i-1].code)
+			r.readCode(l, afterCode)
 		case l.blank():
-		case r.section == inParts && len(r.Parts) > 0 && r.within(l):
-			r.detail(l, lines[i-1].blank())
+		case r.belongsToPart(l):
+			r.readPartDetail(l, afterBlank)
 		default:
-			r.outline(l, i > 0 && lines[i-1].blank())
+			r.readOutline(l, afterBlank)
 		}
+		afterBlank = l.blank()
+		afterCode = l.code
 	}
-	r.When = cmp.Or(r.When, r.intro, r.Title)
-	return r.Playbook
+	r.book.When = cmp.Or(r.book.When, r.intro, r.book.Title)
+	return r.book
 }
 
-// within reports whether a line belongs to the newest part.
-func (r *playbookReader) within(l line) bool {
+// currentPart returns the part that is being read, or nil.
+func (r *playbookReader) currentPart() *Part {
+	if r.section != inParts || len(r.book.Parts) == 0 {
+		return nil
+	}
+	return &r.book.Parts[len(r.book.Parts)-1]
+}
+
+func (r *playbookReader) belongsToPart(l line) bool {
 	switch {
+	case r.currentPart() == nil:
+		return false
 	case r.opener.level > 0:
 		return l.level == 0 || l.level > r.opener.level
 	case l.level > 0:
 		return false
-	case l.indent > r.opener.indent+1:
+	case l.indentedUnder(r.opener):
 		return true
-	}
-	label := checksLabel.FindStringSubmatch(l.text)
-	return l.bullet == "" && (label == nil || label[1] != "") || l.bullet != "" && numbered(r.opener) && !numbered(l)
-}
-
-func numbered(l line) bool { return strings.ContainsAny(l.bullet, ".)") }
-
-func (r *playbookReader) outline(l line, afterBlank bool) {
-	when, heading := whenLabel.FindStringSubmatch(l.text), partHeading.FindStringSubmatch(l.text)
-	switch {
-	case when != nil && r.When == "":
-		r.section, r.When = inWhen, plain(when[1])
-	case l.bullet == "" && partsLabel.MatchString(l.text):
-		r.section, r.opener = inParts, l
-	case l.bullet == "" && checksLabel.MatchString(l.text):
-		r.section = inAcceptance
-		r.Acceptance = withCheck(r.Acceptance, checksLabel.FindStringSubmatch(l.text)[1])
-	case l.level > 0 && heading != nil:
-		r.open(l, heading[1])
-	case l.level > 0 && r.section == inParts && r.opener.level > 0 && l.level >= r.opener.level+1-min(len(r.Parts), 1):
-		r.open(l, l.text)
-	case l.level > 0 && r.Title == "" && r.section <= inWhen:
-		r.section, r.Title = inIntro, plain(l.text)
-	case l.level > 0:
-		r.section = inOther
-	case r.section == inAcceptance && l.bullet != "":
-		r.Acceptance = withCheck(r.Acceptance, l.text)
-	case r.section == inAcceptance && !afterBlank:
-		r.Acceptance = continued(r.Acceptance, l.text)
-	case l.bullet != "" && (r.section == inParts || numbered(l) && len(r.Parts) == 0):
-		r.open(l, l.text)
-	case r.section == inWhen && (!afterBlank || r.When == "" || l.bullet != ""):
-		r.When = plain(r.When + " " + l.text)
-	case r.section == inIntro && (!afterBlank || r.intro == ""):
-		r.intro = plain(r.intro + " " + l.text)
-	}
-}
-
-func (r *playbookReader) open(l line, title string) {
-	var part Part
-	if both := inlineCheck.FindStringSubmatch(title); both != nil {
-		title, part.Acceptance = both[1], withCheck(nil, both[2])
-	}
-	if strings.HasPrefix(title, "**") {
-		title, part.Body, _ = strings.Cut(title[2:], "**")
-	}
-	part.Title, part.Body = strings.TrimRight(plain(title), ": "), strings.TrimLeft(plain(part.Body), ":–—- ")
-	r.section, r.opener, r.checking, r.Parts = inParts, l, false, append(r.Parts, part)
-}
-
-func (r *playbookReader) detail(l line, afterBlank bool) {
-	part := &r.Parts[len(r.Parts)-1]
-	switch label := checksLabel.FindStringSubmatch(l.text); {
-	case label != nil:
-		part.Acceptance, r.checking = withCheck(part.Acceptance, label[1]), true
 	case l.bullet != "":
-		part.Acceptance, r.checking = withCheck(part.Acceptance, l.text), true
-	case r.checking && !afterBlank:
-		part.Acceptance = continued(part.Acceptance, l.text)
+		// People often do not indent the bullets below a numbered item.
+		return r.opener.numbered() && !l.numbered()
+	}
+	// "Acceptance:" on a line of its own starts the checks of the whole.
+	checks := checksLabel.FindStringSubmatch(l.text)
+	return checks == nil || checks[1] != ""
+}
+
+// readOutline reads a line that belongs to no earlier part.
+func (r *playbookReader) readOutline(l line, afterBlank bool) {
+	book := &r.book
+	isItem := l.bullet != ""
+	when := whenLabel.FindStringSubmatch(l.text)
+	checks := checksLabel.FindStringSubmatch(l.text)
+	switch {
+	case when != nil && book.When == "":
+		r.section = inWhen
+		book.When = fromMarkdown(when[1])
+	case !isItem && partsLabel.MatchString(l.text):
+		r.section = inParts
+		r.opener = l
+	case !isItem && checks != nil:
+		r.section = inAcceptance
+		book.Acceptance = appendCheck(book.Acceptance, checks[1])
+	case l.level > 0:
+		r.readHeading(l)
+	case r.section == inAcceptance && isItem:
+		book.Acceptance = appendCheck(book.Acceptance, l.text)
+	case r.section == inAcceptance && !afterBlank:
+		book.Acceptance = continueCheck(book.Acceptance, l.text)
+	case isItem && r.section == inParts, l.numbered() && len(book.Parts) == 0:
+		r.startPart(l, l.text)
+	case r.section == inWhen && (!afterBlank || book.When == "" || isItem):
+		book.When = fromMarkdown(book.When + " " + l.text)
+	case r.section == inIntro && (!afterBlank || r.intro == ""):
+		r.intro = fromMarkdown(r.intro + " " + l.text)
+	}
+}
+
+// readHeading reads a heading that is none of the known labels.
+func (r *playbookReader) readHeading(l line) {
+	// The first part is a level below the heading Parts, and each later one is level with the part before.
+	partLevel := r.opener.level
+	if len(r.book.Parts) == 0 {
+		partLevel++
+	}
+	numbered := partHeading.FindStringSubmatch(l.text)
+	switch {
+	case numbered != nil:
+		r.startPart(l, numbered[1])
+	case r.section == inParts && r.opener.level > 0 && l.level >= partLevel:
+		r.startPart(l, l.text)
+	case r.book.Title == "" && (r.section == inIntro || r.section == inWhen):
+		r.section = inIntro
+		r.book.Title = fromMarkdown(l.text)
+	default:
+		r.section = inOther
+	}
+}
+
+func (r *playbookReader) startPart(l line, title string) {
+	var part Part
+	if match := inlineCheck.FindStringSubmatch(title); match != nil {
+		title = match[1]
+		part.Acceptance = appendCheck(nil, match[2])
+	}
+	var body string
+	if rest, bold := strings.CutPrefix(title, "**"); bold {
+		title, body, _ = strings.Cut(rest, "**")
+	}
+	part.Title = strings.TrimRight(fromMarkdown(title), ": ")
+	part.Body = strings.TrimLeft(fromMarkdown(body), ":–—- ")
+	r.book.Parts = append(r.book.Parts, part)
+	r.section = inParts
+	r.opener = l
+	r.inChecks = false
+}
+
+// readPartDetail adds a line to the body or the checks of the current part.
+func (r *playbookReader) readPartDetail(l line, afterBlank bool) {
+	part := r.currentPart()
+	checks := checksLabel.FindStringSubmatch(l.text)
+	switch {
+	case checks != nil:
+		part.Acceptance = appendCheck(part.Acceptance, checks[1])
+		r.inChecks = true
+	case l.bullet != "":
+		part.Acceptance = appendCheck(part.Acceptance, l.text)
+		r.inChecks = true
+	case r.inChecks && !afterBlank:
+		part.Acceptance = continueCheck(part.Acceptance, l.text)
 	case r.opener.level > 0 || !afterBlank || l.indent > r.opener.indent:
-		part.Body = strings.TrimSpace(part.Body + " " + plain(l.text))
+		part.Body = strings.TrimSpace(part.Body + " " + fromMarkdown(l.text))
 	}
 }
 
-// code takes a fenced block as the command of the check above it.
-func (r *playbookReader) code(l line, continues bool) {
-	checks := &r.Acceptance
-	if r.section == inParts && len(r.Parts) > 0 && r.checking {
-		checks = &r.Parts[len(r.Parts)-1].Acceptance
-	} else if r.section != inAcceptance {
-		return
-	}
-	if !continues && (len(*checks) == 0 || (*checks)[len(*checks)-1].Check != "") {
-		*checks = append(*checks, markers.Acceptance{})
-	}
-	if last := &(*checks)[len(*checks)-1]; l.text != "" {
-		last.Check = strings.TrimPrefix(last.Check+"\n"+l.text, "\n")
+// readCode takes a fenced block as the command of the check above it. Other code is left to the planner.
+func (r *playbookReader) readCode(l line, afterCode bool) {
+	part := r.currentPart()
+	switch {
+	case part != nil && r.inChecks:
+		part.Acceptance = appendCommandLine(part.Acceptance, l.text, afterCode)
+	case r.section == inAcceptance:
+		r.book.Acceptance = appendCommandLine(r.book.Acceptance, l.text, afterCode)
 	}
 }
 
-// withCheck reads "It builds: `make`", "`make`" or words alone.
-func withCheck(checks []markers.Acceptance, text string) []markers.Acceptance {
-	item := markers.Acceptance{Text: plain(text)}
-	if parts := endsInCode.FindStringSubmatch(strings.TrimSpace(text)); parts != nil && (!fileName.MatchString(parts[2]) || strings.Contains(parts[2], ".sh`")) {
-		width := len(parts[2]) - len(strings.TrimLeft(parts[2], "`"))
-		item = markers.Acceptance{Text: plain(parts[1]), Check: strings.TrimSpace(parts[2][width:max(len(parts[2])-width, width)])}
+// appendCommandLine adds a line to the command of the last check. If that check has
+// its command already, a new block of code is a check of its own.
+func appendCommandLine(checks []markers.Acceptance, text string, sameBlock bool) []markers.Acceptance {
+	if !sameBlock && !lastLacksCommand(checks) {
+		checks = append(checks, markers.Acceptance{})
+	}
+	if text != "" {
+		last := &checks[len(checks)-1]
+		last.Check = strings.TrimPrefix(last.Check+"\n"+text, "\n")
+	}
+	return checks
+}
+
+func lastLacksCommand(checks []markers.Acceptance) bool {
+	return len(checks) > 0 && checks[len(checks)-1].Check == ""
+}
+
+// appendCheck reads "It builds: `make`", "`make`" or words alone.
+func appendCheck(checks []markers.Acceptance, text string) []markers.Acceptance {
+	item := markers.Acceptance{Text: fromMarkdown(text)}
+	match := endsInCode.FindStringSubmatch(strings.TrimSpace(text))
+	if match != nil && isCommand(match[2]) {
+		item = markers.Acceptance{Text: fromMarkdown(match[1]), Check: withoutBackticks(match[2])}
 	}
 	if item == (markers.Acceptance{}) {
 		return checks
@@ -181,37 +248,54 @@ func withCheck(checks []markers.Acceptance, text string) []markers.Acceptance {
 	return append(slices.Clip(checks), item)
 }
 
-// continued takes a line as the rest of the last check, unless that has its command.
-func continued(checks []markers.Acceptance, text string) []markers.Acceptance {
-	if last := len(checks) - 1; last >= 0 && checks[last].Check == "" {
-		checks, text = checks[:last], written(checks[last].Text)+" "+text
+// isCommand tells inline code that can be run from the name of a file. A shell script's name can be run.
+func isCommand(code string) bool {
+	return !fileName.MatchString(code) || strings.Contains(code, ".sh`")
+}
+
+func withoutBackticks(code string) string {
+	inside := strings.TrimLeft(code, "`")
+	opening := len(code) - len(inside)
+	return strings.TrimSpace(inside[:max(len(inside)-opening, 0)])
+}
+
+// continueCheck takes a line as the rest of the last check, unless that has its command.
+func continueCheck(checks []markers.Acceptance, text string) []markers.Acceptance {
+	if !lastLacksCommand(checks) {
+		return appendCheck(checks, text)
 	}
-	return withCheck(checks, text)
+	last := len(checks) - 1
+	return appendCheck(checks[:last], toMarkdown(checks[last].Text)+" "+text)
 }
 
 // String writes the playbook as its file.
 func (p Playbook) String() string {
-	checks := func(items []markers.Acceptance, indent string) (list string) {
-		for _, item := range items {
-			list += indent + "- " + cmp.Or(written(item.Text), "This passes:") + "\n"
-			if item.Check != "" {
-				list += indent + "  " + strings.ReplaceAll(string(markdown.Block("sh", item.Check)), "\n", "\n  "+indent) + "\n"
-			}
-		}
-		return list
-	}
-	text := fmt.Sprintf("# %s\n\nWhen: %s\n\n## Parts\n", written(p.Title), written(p.When))
+	text := fmt.Sprintf("# %s\n\nWhen: %s\n\n## Parts\n", toMarkdown(p.Title), toMarkdown(p.When))
 	for i, part := range p.Parts {
 		bullet := fmt.Sprintf("%d. ", i+1)
 		indent := strings.Repeat(" ", len(bullet))
-		text += "\n" + bullet + written(part.Title) + "\n"
+		text += "\n" + bullet + toMarkdown(part.Title) + "\n"
 		if part.Body != "" {
-			text += "\n" + indent + written(part.Body) + "\n"
+			text += "\n" + indent + toMarkdown(part.Body) + "\n"
 		}
-		text += checks(part.Acceptance, indent)
+		text += checkList(part.Acceptance, indent)
 	}
 	if len(p.Acceptance) > 0 {
-		text += "\n## Acceptance\n\n" + checks(p.Acceptance, "")
+		text += "\n## Acceptance\n\n" + checkList(p.Acceptance, "")
 	}
 	return text
+}
+
+// checkList writes checks as a list, with each command in a block below its words.
+func checkList(checks []markers.Acceptance, indent string) (list string) {
+	for _, item := range checks {
+		list += indent + "- " + cmp.Or(toMarkdown(item.Text), "This passes:") + "\n"
+		if item.Check == "" {
+			continue
+		}
+		for codeLine := range strings.SplitSeq(string(markdown.Block("sh", item.Check)), "\n") {
+			list += indent + "  " + codeLine + "\n"
+		}
+	}
+	return list
 }

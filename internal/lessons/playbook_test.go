@@ -15,7 +15,11 @@ func endpoint() lessons.Playbook {
 	return lessons.Playbook{
 		Title: "Endpoint", When: "a ticket asks for an endpoint.",
 		Parts: []lessons.Part{
-			{Title: "Add the schema", Body: "Start from the last one.", Acceptance: []markers.Acceptance{{Text: "It lints", Check: "make lint"}}},
+			{
+				Title:      "Add the schema",
+				Body:       "Start from the last one.",
+				Acceptance: []markers.Acceptance{{Text: "It lints", Check: "make lint"}},
+			},
 			{Title: "Serve <name>", Acceptance: []markers.Acceptance{{Text: "It answers", Check: "go test ./<name>"}}},
 		},
 		Acceptance: []markers.Acceptance{{Text: "It is documented"}},
@@ -23,12 +27,19 @@ func endpoint() lessons.Playbook {
 }
 
 func TestParsePlaybook(t *testing.T) {
-	for _, text := range []string{
-		endpoint().String(),
-		"# Endpoint\x00\n\na ticket asks for\nan endpoint.\n\nMore prose.\n\n1) Add the schema\nStart from the last one.\n- It lints: `make lint`\n2) Serve <name> Check: It answers: `go test ./<name>`\n\n**Acceptance:**\n- It is documented",
-		"---\ndescription: a ticket asks for an endpoint.\n---\n# Endpoint\n## Part 1: Add the schema\nStart from the last one.\n### Checks\n- [ ] It lints\n```\nmake lint\n```\n## 2. Serve <name>\nAcceptance: It answers: `go test ./<name>`\n## Done when\n* It is documented\n## Notes\n- Other",
-		"Endpoint\n===\n\n## When to use\n\na ticket asks for an endpoint.\n\n## Steps\n\n\t•\u00a0**Add the schema**: Start from the last one.\n\t\t•\tIt\n\t\tlints: `make lint`\n\t• Serve <name>\n\t\t- It answers：`go test ./<name>`\n\n## Acceptance\n- It is\n  documented",
-	} {
+	const unindented = "# Endpoint\x00\n\na ticket asks for\nan endpoint.\n\nMore prose.\n\n" +
+		"1) Add the schema\nStart from the last one.\n- It lints: `make lint`\n" +
+		"2) Serve <name> Check: It answers: `go test ./<name>`\n\n" +
+		"**Acceptance:**\n- It is documented"
+	const withHeadings = "---\ndescription: a ticket asks for an endpoint.\n---\n# Endpoint\n" +
+		"## Part 1: Add the schema\nStart from the last one.\n### Checks\n- [ ] It lints\n```\nmake lint\n```\n" +
+		"## 2. Serve <name>\nAcceptance: It answers: `go test ./<name>`\n" +
+		"## Done when\n* It is documented\n## Notes\n- Other"
+	const fromAWordProcessor = "Endpoint\n===\n\n## When to use\n\na ticket asks for an endpoint.\n\n## Steps\n\n" +
+		"\t•\u00a0**Add the schema**: Start from the last one.\n\t\t•\tIt\n\t\tlints: `make lint`\n" +
+		"\t• Serve <name>\n\t\t- It answers：`go test ./<name>`\n\n" +
+		"## Acceptance\n- It is\n  documented"
+	for _, text := range []string{endpoint().String(), unindented, withHeadings, fromAWordProcessor} {
 		if got := lessons.ParsePlaybook(text); !reflect.DeepEqual(got, endpoint()) {
 			t.Errorf("%q gave\n%+v", text, got)
 		}
@@ -41,17 +52,33 @@ func TestComplete(t *testing.T) {
 		"one piece": {
 			markers.Plan{Steps: []string{"Serve carts from the store."}, Acceptance: []markers.Acceptance{{Text: "It lints."}}},
 			markers.Plan{
-				Steps:      []string{"Add the schema", "Serve carts from the store."},
-				Acceptance: []markers.Acceptance{{Text: "It lints.", Check: "make lint"}, documented, {Text: "It answers: `go test ./<name>`"}},
+				Steps: []string{"Add the schema", "Serve carts from the store."},
+				Acceptance: []markers.Acceptance{
+					{Text: "It lints.", Check: "make lint"},
+					documented,
+					{Text: "It answers: `go test ./<name>`"},
+				},
 			},
 		},
 		"in its own terms": {
 			markers.Plan{Parts: []markers.Part{{Title: "Describe carts"}, {Title: "Serve carts", Body: "Run go test ./carts"}}},
-			markers.Plan{Parts: []markers.Part{{Title: "Describe carts", Body: "Acceptance: It lints: `make lint`"}, {Title: "Serve carts", Body: "Run go test ./carts"}}, Acceptance: []markers.Acceptance{documented}},
+			markers.Plan{
+				Parts: []markers.Part{
+					{Title: "Describe carts", Body: "Acceptance: It lints: `make lint`"},
+					{Title: "Serve carts", Body: "Run go test ./carts"},
+				},
+				Acceptance: []markers.Acceptance{documented},
+			},
 		},
 		"a part is missing": {
 			markers.Plan{Parts: []markers.Part{{Title: "Add the schema", Body: "It lints."}}},
-			markers.Plan{Parts: []markers.Part{{Title: "Add the schema", Body: "It lints."}, {Title: "Serve <name>", Body: "Acceptance: It answers: `go test ./<name>`", After: []int{0}}}, Acceptance: []markers.Acceptance{documented}},
+			markers.Plan{
+				Parts: []markers.Part{
+					{Title: "Add the schema", Body: "It lints."},
+					{Title: "Serve <name>", Body: "Acceptance: It answers: `go test ./<name>`", After: []int{0}},
+				},
+				Acceptance: []markers.Acceptance{documented},
+			},
 		},
 	} {
 		got, missing := endpoint().Complete(c.plan)
@@ -63,12 +90,14 @@ func TestComplete(t *testing.T) {
 
 func TestADroppedPartGoesBackInItsPlace(t *testing.T) {
 	book := lessons.ParsePlaybook("1. Test\n   - Edit this file: `api/schema.yaml`\n   - Run `go test ./api`\n2. Upgrade\n3. Ship")
-	if want := []markers.Acceptance{{Text: "Edit this file: `api/schema.yaml`"}, {Check: "go test ./api"}}; !reflect.DeepEqual(book.Parts[0].Acceptance, want) {
+	wantChecks := []markers.Acceptance{{Text: "Edit this file: `api/schema.yaml`"}, {Check: "go test ./api"}}
+	if !reflect.DeepEqual(book.Parts[0].Acceptance, wantChecks) {
 		t.Errorf("the checks are %+v", book.Parts[0].Acceptance)
 	}
 	got, _ := book.Complete(markers.Plan{Parts: []markers.Part{{Title: "Upgrade to the latest"}, {Title: "Ship", After: []int{0}}}})
 	got.Parts[0].Body = ""
-	if want := []markers.Part{{Title: "Test"}, {Title: "Upgrade to the latest", After: []int{0}}, {Title: "Ship", After: []int{1}}}; !reflect.DeepEqual(got.Parts, want) {
+	wantParts := []markers.Part{{Title: "Test"}, {Title: "Upgrade to the latest", After: []int{0}}, {Title: "Ship", After: []int{1}}}
+	if !reflect.DeepEqual(got.Parts, wantParts) {
 		t.Errorf("the parts are %+v", got.Parts)
 	}
 }
@@ -86,7 +115,8 @@ func TestSkillKeepsToTheSpecification(t *testing.T) {
 		t.Fatalf("%v:\n%s", err, text)
 	}
 	description, _ := front["description"].(string)
-	if front["name"] != "001" || !strings.Contains(description, `"a": b #`) || len(description) > 1024 || strings.Contains(text, "old") || !lessons.IsExport(text) {
+	validDescription := strings.Contains(description, `"a": b #`) && len(description) <= 1024
+	if front["name"] != "001" || !validDescription || strings.Contains(text, "old") || !lessons.IsExport(text) {
 		t.Errorf("the skill is\n%s", text)
 	}
 }

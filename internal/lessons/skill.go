@@ -24,7 +24,8 @@ var skillName = regexp.MustCompile(`^[a-z0-9]+(?:-[a-z0-9]+)*$`)
 // CheckSkillName says why a folder's name cannot be that of a skill, as it must.
 func CheckSkillName(name string) error {
 	if !skillName.MatchString(name) || len(name) > maxSkillName {
-		return fmt.Errorf("a skill is named after its folder, and %q is not up to %d lowercase letters and digits with single hyphens between them", name, maxSkillName)
+		rule := fmt.Sprintf("up to %d lowercase letters and digits with single hyphens between them", maxSkillName)
+		return fmt.Errorf("a skill is named after its folder, and %q is not %s", name, rule)
 	}
 	return nil
 }
@@ -37,33 +38,49 @@ func IsExport(text string) bool { return strings.Contains(text, "\n  "+generator
 // Render writes the file.
 func (s Skill) Render(name string) (string, error) {
 	// Some loaders refuse angle brackets in a description.
-	description := strings.NewReplacer("<", "", ">", "").Replace(strings.Join(strings.Fields(s.Description), " "))
-	front, err := yaml.Marshal(struct{ Name, Description string }{name, plaintext.Clip(description, maxDescription-len("…"))})
+	description := strings.NewReplacer("<", "", ">", "").Replace(plaintext.OneLine(s.Description))
+	description = plaintext.Clip(description, maxDescription-len("…"))
+	front, err := yaml.Marshal(struct{ Name, Description string }{name, description})
 	return fmt.Sprintf("---\n%smetadata:\n  %s\n---\n\n%s\n", front, generator, strings.TrimSpace(s.Body)), err
 }
 
 // SkillOf lists a project's lessons, the surest first.
 func SkillOf(project string, all []Lesson) Skill {
-	body := "# Lessons of " + written(project) + "\n"
-	for _, confidence := range []Confidence{Rule, Reliable, Tentative} {
-		heading := "\n## " + map[Confidence]string{Rule: "Rules", Reliable: "Lessons", Tentative: "Suggestions"}[confidence] + "\n\n"
-		for _, lesson := range all {
-			if lesson.Confidence() != confidence {
-				continue
-			}
-			body, heading = body+heading+"- "+written(lesson.Text), ""
-			if len(lesson.Paths) > 0 {
-				body += " (for `" + strings.Join(lesson.Paths, "`, `") + "`)"
-			}
-			body += "\n"
-		}
+	return Skill{
+		Description: fmt.Sprintf("What earlier work on %s has taught. Use when planning, changing or reviewing its code.", project),
+		Body: "# Lessons of " + toMarkdown(project) + "\n" +
+			skillSection("Rules", Rule, all) +
+			skillSection("Lessons", Reliable, all) +
+			skillSection("Suggestions", Tentative, all),
 	}
-	return Skill{fmt.Sprintf("What earlier work on %s has taught. Use when planning, changing or reviewing its code.", project), body}
+}
+
+// skillSection lists the lessons of one confidence under a heading. It is empty if there are none.
+func skillSection(heading string, confidence Confidence, all []Lesson) string {
+	var items []string
+	for _, lesson := range all {
+		if lesson.Confidence() != confidence {
+			continue
+		}
+		item := toMarkdown(lesson.Text)
+		if len(lesson.Paths) > 0 {
+			item += " (for `" + strings.Join(lesson.Paths, "`, `") + "`)"
+		}
+		items = append(items, item)
+	}
+	if len(items) == 0 {
+		return ""
+	}
+	return "\n## " + heading + "\n\n" + plaintext.Bullets(items) + "\n"
 }
 
 var frontMatter = regexp.MustCompile(`(?s)\A---\n.*?\n---\n`)
 
-// PlaybookSkill takes a playbook's name and text.
+// PlaybookSkill makes a skill of a playbook's text, less any front matter of its own.
 func PlaybookSkill(name, text string) Skill {
-	return Skill{fmt.Sprintf("The playbook %s: the parts of the work, and their checks. When to use it: %s", name, ParsePlaybook(text).When), frontMatter.ReplaceAllString(shown(text), "")}
+	when := ParsePlaybook(text).When
+	return Skill{
+		Description: fmt.Sprintf("The playbook %s: the parts of the work, and their checks. When to use it: %s", name, when),
+		Body:        frontMatter.ReplaceAllString(visible(text), ""),
+	}
 }

@@ -16,12 +16,13 @@ type Change struct {
 type Memory struct {
 	// Read holds the keys that an agent has been shown.
 	Read map[string]bool
-	// Filed gives the lesson that each key went into, and Cited the tickets that were proposed for each lesson.
+	// Filed gives the ID of the lesson that each key went into.
 	Filed map[string]string
+	// Cited gives the tickets that were proposed for each lesson, by its ID.
 	Cited map[string][]string
 }
 
-// NewMemory knows nothing.
+// NewMemory returns an empty Memory.
 func NewMemory() Memory {
 	return Memory{Read: map[string]bool{}, Filed: map[string]string{}, Cited: map[string][]string{}}
 }
@@ -34,27 +35,31 @@ func (m Memory) Note(c Change) {
 	m.Cited[c.ID] = union(m.Cited[c.ID], c.Tickets)
 }
 
-// Shelf is all that observations are weighed against.
+// Shelf is what is known already, against which observations are weighed: the lessons in files, and what earlier runs did.
 type Shelf struct {
 	Memory
-	// Own are the lessons of the file to change, and Others those of any other, or of another version of it.
-	Own, Others []Lesson
+	// Own holds the lessons of the file to change.
+	Own []Lesson
+	// Others holds those of any other file, or of another version of this one.
+	Others []Lesson
 }
 
 // Sort splits groups into those that belong to a lesson already, under its ID, and the rest.
 func (s Shelf) Sort(groups []Group) (filed, loose []Group) {
 	ids := map[string]string{}
 	for _, lesson := range slices.Concat(s.Others, s.Own) {
-		ids[lesson.ID], ids[Key(lesson.Text)] = lesson.ID, lesson.ID
+		ids[lesson.ID] = lesson.ID
+		ids[Key(lesson.Text)] = lesson.ID
 	}
 	for _, g := range groups {
 		if id := cmp.Or(ids[g.ID], s.Filed[g.ID]); id != "" {
-			g.ID, filed = id, append(filed, g)
+			g.ID = id
+			filed = append(filed, g)
 		} else {
 			loose = append(loose, g)
 		}
 	}
-	return merged(filed), loose
+	return mergeByID(filed), loose
 }
 
 // maxTickets bounds the evidence that a lesson lists.
@@ -67,9 +72,12 @@ func (s Shelf) Changes(groups []Group, room int) []Change {
 	loose = slices.DeleteFunc(loose, func(g Group) bool { return !g.Worthy() })
 	slices.SortStableFunc(loose, func(a, b Group) int { return len(b.Tickets) - len(a.Tickets) })
 	var changes []Change
-	for _, g := range loose[:max(min(len(loose), room), 0)] {
+	for _, g := range loose {
+		if len(changes) >= room {
+			break
+		}
 		g.Tickets = newest(g.Tickets, maxTickets)
-		changes = append(changes, Change{g.Lesson, g.Keys})
+		changes = append(changes, Change{Lesson: g.Lesson, Keys: g.Keys})
 	}
 	worthwhile := len(changes) > 0
 	for _, g := range filed {
@@ -78,13 +86,14 @@ func (s Shelf) Changes(groups []Group, room int) []Change {
 		if at < 0 || retired(s.Own[at]) || slices.ContainsFunc(s.Others, retired) {
 			continue
 		}
-		lesson, cited := s.Own[at], union(s.Own[at].Tickets, s.Cited[g.ID])
+		lesson := s.Own[at]
+		cited := union(lesson.Tickets, s.Cited[g.ID])
 		fresh := slices.DeleteFunc(slices.Clone(g.Tickets), func(id string) bool { return slices.Contains(cited, id) })
 		fresh = newest(fresh, maxTickets-len(cited))
 		if len(fresh) > 0 {
 			worthwhile = worthwhile || len(lesson.Tickets) < ruleFrom
 			lesson.Tickets = fresh
-			changes = append(changes, Change{lesson, g.Keys})
+			changes = append(changes, Change{Lesson: lesson, Keys: g.Keys})
 		}
 	}
 	if !worthwhile {
@@ -93,6 +102,8 @@ func (s Shelf) Changes(groups []Group, room int) []Change {
 	return changes
 }
 
+// newest returns the last tickets of a list, or none if most is not positive.
 func newest(tickets []string, most int) []string {
-	return tickets[len(tickets)-max(min(most, len(tickets)), 0):]
+	count := max(min(most, len(tickets)), 0)
+	return tickets[len(tickets)-count:]
 }
