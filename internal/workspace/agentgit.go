@@ -45,7 +45,8 @@ func (w *workTree) writeAgentGit() error {
 func (w *workTree) readOnly() []string {
 	paths := []string{w.mirror.gitPath("objects")}
 	for _, module := range w.modules {
-		paths = append(append(paths, module.path(".git")), module.readOnly()...)
+		paths = append(paths, module.path(".git"))
+		paths = append(paths, module.readOnly()...)
 	}
 	return paths
 }

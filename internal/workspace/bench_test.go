@@ -17,7 +17,7 @@ func BenchmarkGit(b *testing.B) {
 	_, r, m := hosted(b, content)
 	commits := []string{r.Head(), r.Commit(files{"p0/q0/f0.txt": "changed"})}
 	base := tip(b, m)
-	edit := func() files { return files{"p1/q1/f1.txt": nonce(), "new.txt": nonce()} }
+	edit := func() files { return files{"p1/q1/f1.txt": randomName(), "new.txt": randomName()} }
 	measure := func(name string, step func(b *testing.B, i int)) {
 		b.Run(name, func(b *testing.B) {
 			step(b, 0)
@@ -37,12 +37,13 @@ func BenchmarkGit(b *testing.B) {
 	measure("checkout/warm-other-commit", func(b *testing.B, i int) { visit(b, commits[i%2], (*Checkout).Close) })
 	measure("fetch", func(b *testing.B, _ int) { tip(b, m) })
 	measure("commit-and-push/bridge", func(b *testing.B, _ int) {
-		ok(b, pushBranch(b.Context(), m, forge(b, m, base, edit()), nonce()))
+		ok(b, pushBranch(b.Context(), m, forge(b, m, base, edit()), randomName()))
 	})
 	clone := r.Clone()
-	url := strings.Replace(must(m.locate(b.Context()))(b).url, "://", "://bridge:"+gittest.Token+"@", 1)
+	remote := must(m.locate(b.Context()))(b)
+	url := strings.Replace(remote.url, "://", "://bridge:"+gittest.Token+"@", 1)
 	measure("commit-and-push/bare", func(*testing.B, int) {
 		clone.Commit(edit())
-		clone.Git("push", url, "HEAD:refs/heads/"+nonce())
+		clone.Git("push", url, "HEAD:refs/heads/"+randomName())
 	})
 }

@@ -32,18 +32,20 @@ func (m *Mirror) Checkout(ctx context.Context, commit string) (*Checkout, error)
 	if err != nil {
 		return nil, err
 	}
-	c := &Checkout{s, &workTree{mirror: m, dir: filepath.Join(s.dir, "work"), private: filepath.Join(s.dir, "private"), head: head}}
+	work := &workTree{mirror: m, dir: filepath.Join(s.dir, "work"), private: filepath.Join(s.dir, "private"), head: head}
+	c := &Checkout{slot: s, work: work}
 	if err := c.fill(ctx, tree); err != nil {
 		return nil, errors.Join(err, s.discard())
 	}
 	return c, nil
 }
 
+// fill brings the slot's files to a tree, starting from those of the last job if it can.
 func (c *Checkout) fill(ctx context.Context, tree string) error {
 	if err := errors.Join(c.emptyScratch(), c.work.open()); err != nil {
 		return err
 	}
-	warm := c.work.known.Tree != ""
+	warm := c.work.manifest.Tree != ""
 	err := c.work.reset(ctx, tree, false)
 	if err == nil || !warm || ctx.Err() != nil {
 		return err
@@ -78,7 +80,8 @@ func (c *Checkout) Reset(ctx context.Context, treeish string) error {
 		return err
 	}
 	if commit != "" {
-		c.work.head, c.work.merging = commit, ""
+		c.work.head = commit
+		c.work.merging = ""
 	}
 	return c.work.reset(ctx, tree, true)
 }
@@ -86,7 +89,7 @@ func (c *Checkout) Reset(ctx context.Context, treeish string) error {
 // Clean goes back to the files of the last Checkout, Reset or Merge, removes
 // ignored files too, and empties Scratch.
 func (c *Checkout) Clean(ctx context.Context) error {
-	return errors.Join(c.emptyScratch(), c.work.reset(ctx, c.work.known.Tree, false))
+	return errors.Join(c.emptyScratch(), c.work.reset(ctx, c.work.manifest.Tree, false))
 }
 
 // Merge leaves the merge of two commits in the files, with conflict markers,
@@ -100,16 +103,29 @@ func (c *Checkout) Merge(ctx context.Context, head, other string) (conflicts []s
 	if err := c.Reset(ctx, head); err != nil {
 		return nil, err
 	}
-	out, err := w.in(w.mirror.git(), w.index()).Run(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", head, other)
-	merged := records(out)
-	if failed, ok := errors.AsType[*git.Error](err); err != nil && (!ok || failed.Code != 1 || len(merged) == 0) {
+	tree, conflicts, err := w.mergeTree(ctx, head, other)
+	if err != nil {
 		return nil, err
 	}
-	if err := w.learnAddresses(ctx, other, true); err != nil {
+	if err := w.readAddresses(ctx, other, true); err != nil {
 		return nil, err
 	}
 	w.merging = other
-	return slices.Compact(merged[1:]), w.reset(ctx, merged[0], true)
+	return conflicts, w.reset(ctx, tree, true)
+}
+
+// mergeTree stores the merge of two commits as a tree, with conflict markers in its files.
+func (w *workTree) mergeTree(ctx context.Context, head, other string) (tree string, conflicts []string, err error) {
+	run := w.gitWith(w.mirror.git(), w.index())
+	out, err := run.Run(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", head, other)
+	treeAndPaths := records(out)
+	// Git exits with 1 both for conflicts and for some failures, but only prints a tree for the former.
+	failed, ok := errors.AsType[*git.Error](err)
+	conflicted := ok && failed.Code == 1 && len(treeAndPaths) > 0
+	if err != nil && !conflicted {
+		return "", nil, err
+	}
+	return treeAndPaths[0], slices.Compact(treeAndPaths[1:]), nil
 }
 
 // Close empties Scratch and hands the work tree on to a later job. It may be called twice.

@@ -30,7 +30,8 @@ func shell(t testing.TB, dir, script string) {
 func changed(t testing.TB, c *Checkout) string {
 	t.Helper()
 	var all []string
-	for _, change := range must(c.work.mirror.Changes(t.Context(), c.work.head, must(c.Snapshot(t.Context()))(t)))(t) {
+	tree := must(c.Snapshot(t.Context()))(t)
+	for _, change := range must(c.work.mirror.Changes(t.Context(), c.work.head, tree))(t) {
 		all = append(all, change.Kind+" "+change.Path)
 	}
 	return strings.Join(all, ", ")
@@ -56,7 +57,8 @@ func TestWhatAJobDoesIsSeenAndLeavesNoTrace(t *testing.T) {
 			m := Open(options(t, r.Dir))
 			base := tip(t, m)
 			c, dir := checkout(t, m, base)
-			fresh, freshGit := gittest.Listing(t, dir), gittest.Listing(t, dir+"/.git/objects")
+			fresh := gittest.Listing(t, dir)
+			freshGit := gittest.Listing(t, dir+"/.git/objects")
 			for _, reset := range []bool{false, true} {
 				shell(t, dir, "rm -rf ../moved; "+test.script)
 				gittest.Write(t, c.Sandbox(true).Scratch, files{"login": "copy"})
@@ -74,7 +76,7 @@ func TestWhatAJobDoesIsSeenAndLeavesNoTrace(t *testing.T) {
 				equal(t, again, dir)
 				equal(t, gittest.Listing(t, dir), fresh)
 				equal(t, gittest.Listing(t, dir+"/.git/objects"), freshGit)
-				equal(t, len(must(list(c.Sandbox(true).Scratch))(t)), 0)
+				equal(t, len(must(readDir(c.Sandbox(true).Scratch))(t)), 0)
 			}
 		})
 	}
@@ -120,12 +122,25 @@ func TestNothingThatAnAgentPlantsIsRun(t *testing.T) {
 	t.Parallel()
 	r := gittest.NewRepo(t, sample())
 	m := localMirror(t, r)
-	base, other := r.Head(), r.Commit(files{"a.txt": "theirs\n"})
+	base := r.Head()
+	other := r.Commit(files{"a.txt": "theirs\n"})
 	tip(t, m)
 	c, dir := checkout(t, m, base)
 	ran := filepath.Join(t.TempDir(), "ran")
 	trap := "#!/bin/sh\ntouch " + ran + "\n"
-	settings := strings.ReplaceAll("[core]\nfsmonitor=T\n[filter \"x\"]\nclean=T\nsmudge=T\n[diff \"x\"]\ntextconv=T\ncommand=T\n[merge \"x\"]\ndriver=T\n[lfs \"extension.x\"]\nclean=T\n", "T", dir+"/trap")
+	settings := strings.ReplaceAll(`[core]
+fsmonitor=T
+[filter "x"]
+clean=T
+smudge=T
+[diff "x"]
+textconv=T
+command=T
+[merge "x"]
+driver=T
+[lfs "extension.x"]
+clean=T
+`, "T", dir+"/trap")
 	plant := func() {
 		shell(t, dir, "git init -q src; git init -q build/nested")
 		planted := files{"trap": trap, ".gitattributes": "* filter=x diff=x merge=x\n", "a.txt": "ours\n", ".lfsconfig": settings}
@@ -166,7 +181,7 @@ func TestResetKeepsIgnoredFilesAndCleanDoesNot(t *testing.T) {
 	ok(t, c.Clean(t.Context()))
 	equal(t, gittest.Git(t, dir, "status", "--short", "--ignored"), "")
 	equal(t, gittest.Git(t, dir, "rev-parse", "HEAD"), commit)
-	equal(t, len(must(list(c.Sandbox(true).Scratch))(t)), 0)
+	equal(t, len(must(readDir(c.Sandbox(true).Scratch))(t)), 0)
 }
 
 func TestMerge(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"threadsmith/internal/git"
+	"threadsmith/internal/plaintext"
 )
 
 // Commit is a commit, with its trailers apart from its message.
@@ -40,7 +41,7 @@ var ErrUnrelated = errors.New("the commits share no history")
 
 // MergeBase returns the best common ancestor of two commits, or ErrUnrelated.
 func (m *Mirror) MergeBase(ctx context.Context, a, b string) (base string, err error) {
-	err = m.using(ctx, []string{a, b}, func() error {
+	err = m.withObjects(ctx, []string{a, b}, func() error {
 		base, err = m.git().Run(ctx, "merge-base", a, b)
 		if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 && failed.Stderr == "" {
 			return fmt.Errorf("%w: %s and %s", ErrUnrelated, a, b)
@@ -52,7 +53,7 @@ func (m *Mirror) MergeBase(ctx context.Context, a, b string) (base string, err e
 
 // Conflicts reports whether merging two commits would conflict.
 func (m *Mirror) Conflicts(ctx context.Context, a, b string) (conflicts bool, err error) {
-	err = m.using(ctx, []string{a, b}, func() error {
+	err = m.withObjects(ctx, []string{a, b}, func() error {
 		clean, err := m.git().Test(ctx, "merge-tree", "--write-tree", "--allow-unrelated-histories", "--name-only", a, b)
 		conflicts = !clean && err == nil
 		return err
@@ -62,25 +63,37 @@ func (m *Mirror) Conflicts(ctx context.Context, a, b string) (conflicts bool, er
 
 // Log returns base..head along first parents, newest first.
 func (m *Mirror) Log(ctx context.Context, base, head string) ([]Commit, error) {
-	out, err := m.output(ctx, []string{base, head}, "log", "-z", "--first-parent",
-		"--format=%H%x00%T%x00%P%x00%B%x00%(trailers)%x00%(trailers:only,unfold)", head, "^"+base, "--")
+	// With -z, a NUL ends each commit, just as it ends each of these fields.
+	placeholders := []string{"%H", "%T", "%P", "%B", "%(trailers)", "%(trailers:only,unfold)"}
+	format := "--format=" + strings.Join(placeholders, "%x00")
+	out, err := m.output(ctx, []string{base, head}, "log", "-z", "--first-parent", format, head, "^"+base, "--")
 	if err != nil {
 		return nil, err
 	}
 	var commits []Commit
-	for fields := strings.Split(out, "\x00"); len(fields) > 6; fields = fields[6:] {
-		c := Commit{ID: fields[0], Tree: fields[1], Parents: strings.Fields(fields[2]), Message: fields[3]}
-		for line := range strings.Lines(fields[5]) {
-			key, value, _ := strings.Cut(line, ":")
-			c.Trailers = append(c.Trailers, Trailer{key, strings.TrimSpace(value)})
+	for fields := range slices.Chunk(strings.Split(out, "\x00"), len(placeholders)) {
+		if len(fields) < len(placeholders) {
+			break // Nothing follows the last NUL.
 		}
-		if at := strings.LastIndex(c.Message, strings.TrimSpace(fields[4])); at >= 0 && len(c.Trailers) > 0 {
-			c.Message = c.Message[:at]
-		}
-		c.Message = strings.TrimSpace(c.Message)
+		c := Commit{ID: fields[0], Tree: fields[1], Parents: strings.Fields(fields[2])}
+		c.Message, c.Trailers = splitTrailers(fields[3], fields[4], fields[5])
 		commits = append(commits, c)
 	}
 	return commits, nil
+}
+
+// splitTrailers takes a whole message, its block of trailers as written, and those trailers one to a line.
+func splitTrailers(message, block, unfolded string) (string, []Trailer) {
+	var trailers []Trailer
+	for line := range strings.Lines(unfolded) {
+		key, value, _ := strings.Cut(line, ":")
+		trailers = append(trailers, Trailer{Key: key, Value: strings.TrimSpace(value)})
+	}
+	blockStart := strings.LastIndex(message, strings.TrimSpace(block))
+	if blockStart >= 0 && len(trailers) > 0 {
+		message = message[:blockStart]
+	}
+	return strings.TrimSpace(message), trailers
 }
 
 // Commit makes a commit from all but c.ID, and signs it if so configured.
@@ -90,22 +103,24 @@ func (m *Mirror) Commit(ctx context.Context, c Commit) (id string, err error) {
 	if err != nil {
 		return "", err
 	}
-	run, args := m.author(), []string{"commit-tree", c.Tree}
+	run := m.author()
+	args := []string{"commit-tree", c.Tree}
 	for i, parent := range c.Parents {
 		if !slices.Contains(c.Parents[:i], parent) {
 			args = append(args, "-p", parent)
 		}
 	}
 	if sign := m.opts.Commit; sign.Sign != "" && !c.Unsigned {
-		operator, err := m.operator()
+		operator, err := m.operatorConfig()
 		if err != nil {
 			return "", err
 		}
 		// A key's relative path starts where the bridge runs.
 		run.Dir = ""
-		run, args = run.WithConfig(operator...).WithConfig("gpg.format="+sign.Sign), append(args, "--gpg-sign="+sign.Key)
+		run = run.WithConfig(operator...).WithConfig("gpg.format=" + sign.Sign)
+		args = append(args, "--gpg-sign="+sign.Key)
 	}
-	err = m.using(ctx, append(slices.Clone(c.Parents), c.Tree), func() error {
+	err = m.withObjects(ctx, append(slices.Clone(c.Parents), c.Tree), func() error {
 		id, err = run.WithStdin(m.opts.Secrets.Redact(message)).Run(ctx, args...)
 		if failed, ok := errors.AsType[*git.Error](err); ok && m.opts.Commit.Sign != "" && failed.Code == 1 {
 			return fmt.Errorf("cannot sign with commit.key %q: %s", m.opts.Commit.Key, failed.Stderr)
@@ -115,8 +130,11 @@ func (m *Mirror) Commit(ctx context.Context, c Commit) (id string, err error) {
 	return id, err
 }
 
+// author runs git with the name under which the bridge commits.
 func (m *Mirror) author() git.Runner {
-	return m.git().WithConfig("user.name="+cmp.Or(m.opts.Commit.Name, "threadsmith"), "user.email="+cmp.Or(m.opts.Commit.Email, "threadsmith@localhost"))
+	name := cmp.Or(m.opts.Commit.Name, "threadsmith")
+	email := cmp.Or(m.opts.Commit.Email, "threadsmith@localhost")
+	return m.git().WithConfig("user.name="+name, "user.email="+email)
 }
 
 var (
@@ -126,10 +144,14 @@ var (
 	divider     = regexp.MustCompile(`^(---|# -+ >8|Conflicts:)`)
 )
 
+// text writes the message and its trailers, so that git reads back exactly those trailers.
 func (c Commit) text() (string, error) {
 	plain := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "")
-	message := cmp.Or(strings.TrimSpace(plain.Replace(strings.ToValidUTF8(c.Message, "\uFFFD"))), "Update")
-	text := divider.ReplaceAllString(trailerLike.ReplaceAllString(message, "\n $1"), " $1") + "\n"
+	message := plain.Replace(strings.ToValidUTF8(c.Message, "\uFFFD"))
+	message = cmp.Or(strings.TrimSpace(message), "Update")
+	message = trailerLike.ReplaceAllString(message, "\n $1")
+	message = divider.ReplaceAllString(message, " $1")
+	text := message + "\n"
 	if len(c.Trailers) > 0 {
 		text += "\n"
 	}
@@ -137,7 +159,7 @@ func (c Commit) text() (string, error) {
 		if !trailerKey.MatchString(trailer.Key) {
 			return "", fmt.Errorf("%q cannot be the key of a trailer", trailer.Key)
 		}
-		text += trailer.Key + ": " + strings.Join(strings.Fields(plain.Replace(trailer.Value)), " ") + "\n"
+		text += trailer.Key + ": " + plaintext.OneLine(plain.Replace(trailer.Value)) + "\n"
 	}
 	return text, nil
 }

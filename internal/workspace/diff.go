@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -27,46 +28,55 @@ type difference struct {
 // diff calls read with the differences, and the rest of the output that flags
 // ask for. The mirror has no work tree or index, so no .gitattributes applies.
 func (m *Mirror) diff(ctx context.Context, from, to string, read func([]difference, *bufio.Reader) error, flags ...string) error {
-	args := append([]string{"diff-tree", "-r", "-z", "--raw", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}, flags...)
-	return m.using(ctx, []string{from, to}, func() error {
+	args := []string{"diff-tree", "-r", "-z", "--raw", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}
+	args = slices.Concat(args, flags, []string{from, to, "--"})
+	return m.withObjects(ctx, []string{from, to}, func() error {
 		return m.git().Read(ctx, func(out *bufio.Reader) error {
 			differences, err := readDifferences(out)
 			if err != nil {
 				return err
 			}
 			return read(differences, out)
-		}, append(args, from, to, "--")...)
+		}, args...)
 	})
 }
 
+// readDifferences reads the raw part of a diff, in which each record starts with a colon.
 func readDifferences(out *bufio.Reader) (differences []difference, err error) {
-	blob := func(mode, id string) string {
-		if mode == "000000" || mode == gitlinkMode {
-			return ""
-		}
-		return id
-	}
 	for {
-		if next, err := out.Peek(1); errors.Is(err, io.EOF) || err == nil && next[0] != ':' {
-			return differences, nil
-		} else if err != nil {
+		next, err := out.Peek(1)
+		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
+		}
+		if string(next) != ":" {
+			return differences, nil
 		}
 		header, headerErr := out.ReadString(0)
 		path, pathErr := out.ReadString(0)
 		if err := errors.Join(headerErr, pathErr); err != nil {
 			return nil, err
 		}
-		fields := strings.Fields(header[1 : len(header)-1])
-		kind := "edit"
-		switch fields[4] {
-		case "A":
-			kind = "add"
-		case "D":
-			kind = "delete"
-		}
-		differences = append(differences, difference{path[:len(path)-1], kind, blob(fields[0], fields[2]), blob(fields[1], fields[3])})
+		differences = append(differences, parseDifference(strings.Trim(header, ":\x00"), strings.TrimSuffix(path, "\x00")))
 	}
+}
+
+// parseDifference takes a header of the form "OLDMODE NEWMODE OLDID NEWID STATUS".
+func parseDifference(header, path string) difference {
+	blob := func(mode, id string) string {
+		if mode == absentMode || mode == gitlinkMode {
+			return ""
+		}
+		return id
+	}
+	fields := strings.Fields(header)
+	d := difference{path: path, kind: "edit", before: blob(fields[0], fields[2]), after: blob(fields[1], fields[3])}
+	switch fields[4] {
+	case "A":
+		d.kind = "add"
+	case "D":
+		d.kind = "delete"
+	}
+	return d
 }
 
 // Changes compares two commits or trees. A rename is a delete and an add.

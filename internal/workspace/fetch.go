@@ -23,8 +23,8 @@ type batch struct {
 	done   chan struct{}
 	found  map[string]string
 	err    error
-	// dropped says that the caller who ran it gave up, which tells the others nothing.
-	dropped bool
+	// cancelled says that the caller who ran the batch gave up, so the others must try again.
+	cancelled bool
 }
 
 // Fetch takes full ref names, or prefixes ending in *, and returns the commit
@@ -40,19 +40,19 @@ func (m *Mirror) Fetch(ctx context.Context, refs ...string) (map[string]string, 
 		return map[string]string{}, nil
 	}
 	for {
-		b := m.join(refs)
+		b := m.joinBatch(refs)
 		select {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		case <-b.done:
 		case m.turn <- struct{}{}:
-			m.lead(ctx, b)
+			m.runBatch(ctx, b)
 			<-m.turn
 		}
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		if !b.dropped {
+		if !b.cancelled {
 			found := maps.Clone(b.found)
 			maps.DeleteFunc(found, func(name, _ string) bool { return !matchesAny(refs, name) })
 			return found, b.err
@@ -67,62 +67,67 @@ func matchesAny(refs []string, name string) bool {
 	})
 }
 
-func (m *Mirror) join(refs []string) *batch {
+func (m *Mirror) joinBatch(refs []string) *batch {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.next == nil {
-		m.next = &batch{wanted: map[string]bool{}, done: make(chan struct{})}
+	if m.nextBatch == nil {
+		m.nextBatch = &batch{wanted: map[string]bool{}, done: make(chan struct{})}
 	}
 	for _, ref := range refs {
-		m.next.wanted[ref] = true
+		m.nextBatch.wanted[ref] = true
 	}
-	return m.next
+	return m.nextBatch
 }
 
-// lead runs a batch, unless an earlier holder of the turn has.
-func (m *Mirror) lead(ctx context.Context, b *batch) {
+// runBatch runs a batch, unless an earlier holder of the turn has.
+func (m *Mirror) runBatch(ctx context.Context, b *batch) {
 	m.mu.Lock()
-	waiting := m.next == b
+	waiting := m.nextBatch == b
 	if waiting {
-		m.next = nil
+		m.nextBatch = nil
 	}
 	m.mu.Unlock()
 	if !waiting {
 		return
 	}
 	b.err = m.locked(ctx, func() error {
-		return m.mending(ctx, func() (err error) {
+		return m.withRepairs(ctx, func() (err error) {
 			b.found, err = m.fetchRefs(ctx, slices.Sorted(maps.Keys(b.wanted)))
 			return err
 		})
 	})
-	b.dropped = ctx.Err() != nil
+	b.cancelled = ctx.Err() != nil
 	close(b.done)
 }
 
-// pattern turns a name into a glob, since git fails on a missing name but not
+// asGlob turns a name into a glob, since git fails on a missing name but not
 // on a glob that matches nothing. A star before the last letter seldom matches more.
-func pattern(ref string) string {
+func asGlob(ref string) string {
 	if strings.HasSuffix(ref, "*") {
 		return ref
 	}
 	_, size := utf8.DecodeLastRuneInString(ref)
-	return ref[:len(ref)-size] + "*" + ref[len(ref)-size:]
+	lastLetter := len(ref) - size
+	return ref[:lastLetter] + "*" + ref[lastLetter:]
 }
 
+// fetchRefs stores what the star of each glob matched as the ref FOLDER/_MATCH_, from which it
+// works out the name on the host. The underscores make a valid ref of any match, even an empty one.
 func (m *Mirror) fetchRefs(ctx context.Context, refs []string) (map[string]string, error) {
 	patterns := map[string]string{}
 	var refspecs, folders []string
 	for _, ref := range refs {
 		folder := fetchedRefs + digest(ref)
-		patterns[folder] = pattern(ref)
-		refspecs = append(refspecs, "+"+pattern(ref)+":"+folder+"/_*_")
+		patterns[folder] = asGlob(ref)
+		refspecs = append(refspecs, "+"+asGlob(ref)+":"+folder+"/_*_")
 		folders = append(folders, folder)
 	}
 	if err := m.download(ctx, refspecs); err != nil {
 		return nil, err
 	}
-	out, err := m.git().Run(ctx, append([]string{"for-each-ref", "--format=%(refname) %(if)%(*objectname)%(then)%(*objectname)%(else)%(objectname)%(end)"}, folders...)...)
+	// An annotated tag stands for its commit.
+	const nameAndCommit = "--format=%(refname) %(if)%(*objectname)%(then)%(*objectname)%(else)%(objectname)%(end)"
+	out, err := m.git().Run(ctx, append([]string{"for-each-ref", nameAndCommit}, folders...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +135,8 @@ func (m *Mirror) fetchRefs(ctx context.Context, refs []string) (map[string]strin
 	for line := range strings.Lines(out) {
 		local, commit, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		folder, match, _ := strings.Cut(strings.TrimSuffix(local, "_"), "/_")
-		found[strings.Replace(patterns[folder], "*", match, 1)] = commit
+		onHost := strings.Replace(patterns[folder], "*", match, 1)
+		found[onHost] = commit
 	}
 	for _, folder := range folders {
 		_ = os.Chtimes(m.gitPath(folder), time.Time{}, time.Now()) // It only tells Sweep what is in use.
@@ -152,7 +158,9 @@ func (m *Mirror) download(ctx context.Context, refspecs []string) error {
 	if err != nil {
 		return err
 	}
-	args := []string{"fetch", "--quiet", "--stdin", "--prune", "--update-shallow", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-maintenance"}
-	_, err = r.loggedIn().WithStdin(strings.Join(refspecs, "\n")+"\n").Run(ctx, slices.Concat(args, r.serving("upload-pack", ""), []string{"origin"})...)
-	return m.explain(r, err)
+	refHandling := []string{"--stdin", "--prune", "--update-shallow"}
+	nothingElse := []string{"--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-maintenance"}
+	args := slices.Concat([]string{"fetch", "--quiet"}, refHandling, nothingElse, r.serviceFlags("upload-pack", ""), []string{"origin"})
+	_, err = r.loggedIn().WithStdin(strings.Join(refspecs, "\n")+"\n").Run(ctx, args...)
+	return m.explainFailure(r, err)
 }

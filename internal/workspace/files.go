@@ -9,18 +9,18 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"threadsmith/internal/textfile"
 )
 
 // ensureFile gives a file its content in one step, unless it already has it.
+// It runs before most git commands, so the comparison keeps the slow, synced write rare.
 func ensureFile(path, content string) error {
-	if present, err := os.ReadFile(path); err == nil && string(present) == content {
+	present, err := os.ReadFile(path)
+	if err == nil && string(present) == content {
 		return nil
 	}
-	draft := path + "." + nonce()
-	if err := os.WriteFile(draft, []byte(content), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(draft, path)
+	return textfile.Write(path, []byte(content), 0o600)
 }
 
 func copyFile(from, to string) error {
@@ -40,7 +40,7 @@ func removeAll(path string) error {
 	return os.RemoveAll(path)
 }
 
-// openFolders lets the owner into every folder under a path. The removal that follows reports what it could not mend.
+// openFolders lets the owner into every folder under a path. The removal that follows reports any that it could not open.
 func openFolders(path string) {
 	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
@@ -50,8 +50,8 @@ func openFolders(path string) {
 	})
 }
 
-// list returns the entries of a folder that need not exist.
-func list(dir string) ([]fs.DirEntry, error) {
+// readDir returns the entries of a folder that need not exist.
+func readDir(dir string) ([]fs.DirEntry, error) {
 	entries, err := os.ReadDir(dir)
 	return entries, unlessMissing(err)
 }
@@ -68,7 +68,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func nonce() string { return strings.ToLower(rand.Text()[:16]) }
+func randomName() string { return strings.ToLower(rand.Text()[:16]) }
 
 // digest names any text in a way that suits every file system.
 func digest(text string) string {

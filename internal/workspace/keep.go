@@ -33,7 +33,7 @@ func (m *Mirror) keeps(ticket string) bool { return exists(m.gitPath(keptRefs, d
 
 func (m *Mirror) updateRef(ctx context.Context, args ...string) error {
 	return m.exclusively(ctx, func() error {
-		return m.mending(ctx, func() error {
+		return m.withRepairs(ctx, func() error {
 			_, err := m.git().Run(ctx, append([]string{"update-ref"}, args...)...)
 			return err
 		})

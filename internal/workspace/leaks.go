@@ -20,21 +20,22 @@ func (m *Mirror) Leaks(ctx context.Context, from, to string) (paths []string, er
 		for _, d := range differences {
 			after = append(after, d.after)
 		}
-		held := map[string][]string{}
-		if err := m.findSecrets(ctx, after, held); err != nil {
+		secretsOf := map[string][]string{}
+		if err := m.findSecrets(ctx, after, secretsOf); err != nil {
 			return err
 		}
 		for _, d := range differences {
-			if len(held[d.after]) > 0 {
+			if len(secretsOf[d.after]) > 0 {
 				before = append(before, d.before)
 			}
 		}
-		if err := m.findSecrets(ctx, before, held); err != nil {
+		if err := m.findSecrets(ctx, before, secretsOf); err != nil {
 			return err
 		}
 		for _, d := range differences {
-			isNew := func(secret string) bool { return !slices.Contains(held[d.before], secret) }
-			if d.kind == "add" && m.opts.Secrets.Leaks(d.path) || slices.ContainsFunc(held[d.after], isNew) {
+			isNew := func(secret string) bool { return !slices.Contains(secretsOf[d.before], secret) }
+			inName := d.kind == "add" && m.opts.Secrets.Leaks(d.path)
+			if inName || slices.ContainsFunc(secretsOf[d.after], isNew) {
 				paths = append(paths, m.opts.Secrets.Redact(d.path))
 			}
 		}
@@ -44,7 +45,7 @@ func (m *Mirror) Leaks(ctx context.Context, from, to string) (paths []string, er
 }
 
 // findSecrets notes the secrets in each blob, and in the LFS object that it points to.
-func (m *Mirror) findSecrets(ctx context.Context, blobs []string, held map[string][]string) error {
+func (m *Mirror) findSecrets(ctx context.Context, blobs []string, secretsOf map[string][]string) error {
 	blobs = slices.DeleteFunc(blobs, func(id string) bool { return id == "" })
 	window := make([]byte, 1<<20)
 	return m.eachObject(ctx, blobs, func(blob object, content io.Reader) (err error) {
@@ -60,7 +61,7 @@ func (m *Mirror) findSecrets(ctx context.Context, blobs []string, held map[strin
 			defer func() { _ = large.Close() }()
 			content = io.MultiReader(buffered, large)
 		}
-		held[blob.id], err = m.secretsInStream(content, window)
+		secretsOf[blob.id], err = m.secretsInStream(content, window)
 		return err
 	})
 }
@@ -68,15 +69,19 @@ func (m *Mirror) findSecrets(ctx context.Context, blobs []string, held map[strin
 // overlap is longer than any secret, in any encoding.
 const overlap = 64 << 10
 
+// secretsInStream searches one window at a time. Each starts with the end of the last, so that no secret is split.
 func (m *Mirror) secretsInStream(content io.Reader, window []byte) (found []string, err error) {
-	for carried := 0; ; carried = copy(window, window[len(window)-overlap:]) {
+	carried := 0
+	for {
 		n, err := io.ReadFull(content, window[carried:])
 		found = m.appendSecrets(found, string(window[:carried+n]))
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return found, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
+		carried = copy(window, window[len(window)-overlap:])
 	}
 }
 
@@ -84,6 +89,7 @@ func (m *Mirror) secretsInStream(content io.Reader, window []byte) (found []stri
 func (m *Mirror) appendSecrets(found []string, text string) []string {
 	leaks := m.opts.Secrets.Leaks
 	for {
+		// Looking at a growing prefix keeps a text with many secrets from taking quadratic time.
 		reach := min(256, len(text))
 		for !leaks(text[:reach]) {
 			if reach == len(text) {
@@ -93,7 +99,8 @@ func (m *Mirror) appendSecrets(found []string, text string) []string {
 		}
 		end := sort.Search(reach, func(i int) bool { return leaks(text[:i]) })
 		start := sort.Search(end, func(i int) bool { return !leaks(text[i+1 : end]) })
-		if secret := text[start:end]; !slices.Contains(found, secret) {
+		secret := text[start:end]
+		if !slices.Contains(found, secret) {
 			found = append(found, strings.Clone(secret))
 		}
 		text = text[start+1:]

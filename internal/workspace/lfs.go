@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"threadsmith/internal/git"
@@ -17,6 +18,7 @@ import (
 // ErrNoLFS means that the repository needs a program that is not installed.
 var ErrNoLFS = errors.New("the repository uses Git LFS: install git-lfs")
 
+// maxPointer bounds the pointer that git stores in place of a large file, in bytes.
 const maxPointer = 1024
 
 var pointer = regexp.MustCompile(`(?m)\A\s*version https?://\S+\r?\n(?s:.*)^oid sha256:([0-9a-f]{64})\r?$`)
@@ -27,10 +29,11 @@ func (m *Mirror) lfsPath(oid string) string {
 
 // storedObject returns the oid in an LFS pointer, if the mirror has that object.
 func (m *Mirror) storedObject(blob []byte) string {
-	if match := pointer.FindSubmatch(blob); match != nil && exists(m.lfsPath(string(match[1]))) {
-		return string(match[1])
+	match := pointer.FindSubmatch(blob)
+	if match == nil || !exists(m.lfsPath(string(match[1]))) {
+		return ""
 	}
-	return ""
+	return string(match[1])
 }
 
 // lfsFilter is the only filter that attributes can name. Git starts it only for
@@ -45,7 +48,8 @@ func lfsFilter(run git.Runner) git.Runner {
 func (r remote) lfs() git.Runner {
 	endpoint := strings.TrimSuffix(r.url, ".git") + ".git/info/lfs"
 	if r.local {
-		endpoint = (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(r.url), "/")}).String()
+		folder := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(r.url), "/")}
+		endpoint = folder.String()
 	}
 	run := lfsFilter(r.git).WithConfig("lfs.url="+endpoint, "lfs.pushurl="+endpoint, "lfs.transfer.maxretries=2")
 	if r.login.Secret == "" {
@@ -80,7 +84,9 @@ func (m *Mirror) pushLargeFiles(ctx context.Context, commit string) error {
 	if !exists(m.gitPath("lfs", "objects")) {
 		return nil
 	}
-	small, err := m.output(ctx, []string{commit}, "rev-list", "--objects", "--no-object-names", "--filter=blob:limit=1024", commit, "--not", "--glob="+fetchedRefs+"*")
+	listSmallObjects := []string{"rev-list", "--objects", "--no-object-names", "--filter=blob:limit=" + strconv.Itoa(maxPointer)}
+	notOnHost := []string{commit, "--not", "--glob=" + fetchedRefs + "*"}
+	small, err := m.output(ctx, []string{commit}, slices.Concat(listSmallObjects, notOnHost)...)
 	if err != nil {
 		return err
 	}
@@ -107,7 +113,7 @@ func (m *Mirror) pushLargeFiles(ctx context.Context, commit string) error {
 	}
 	for some := range slices.Chunk(oids, 100) {
 		if _, err := r.lfs().Run(ctx, append([]string{"lfs", "push", "--object-id", "origin"}, some...)...); err != nil {
-			return refusal(m.explain(r, err))
+			return refusal(m.explainFailure(r, err))
 		}
 	}
 	return nil

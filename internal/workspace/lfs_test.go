@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -18,10 +19,8 @@ func largeFilesTravel(t *testing.T, m *Mirror, base string) {
 	testneed.Program(t, "git-lfs")
 	elsewhere := gittest.NewHost(t)
 	large := strings.Repeat("\x00large", 1000)
-	commit := forge(t, m, base, files{
-		".gitattributes": lfsAttributes, "d/a.bin": large,
-		".lfsconfig": "[lfs]\nurl=" + elsewhere.Server.URL + "\npushurl=" + elsewhere.Server.URL + "\nfetchexclude=*\n[remote \"origin\"]\nlfsurl=" + elsewhere.Server.URL + "\n",
-	})
+	lfsConfig := fmt.Sprintf("[lfs]\nurl=%[1]s\npushurl=%[1]s\nfetchexclude=*\n[remote \"origin\"]\nlfsurl=%[1]s\n", elsewhere.Server.URL)
+	commit := forge(t, m, base, files{".gitattributes": lfsAttributes, "d/a.bin": large, ".lfsconfig": lfsConfig})
 	equal(t, pointer.MatchString(must(m.File(t.Context(), commit, "d/a.bin"))(t)), true)
 	ok(t, pushBranch(t.Context(), m, commit, "large"))
 
@@ -56,7 +55,8 @@ func TestLFSSendsTheTokenToNoOtherHost(t *testing.T) {
 	t.Parallel()
 	testneed.Program(t, "git-lfs")
 	h, _, m := hosted(t, nil)
-	other, ran := gittest.NewHost(t), filepath.Join(t.TempDir(), "ran")
+	other := gittest.NewHost(t)
+	ran := filepath.Join(t.TempDir(), "ran")
 	h.Inject(func(w http.ResponseWriter, r *http.Request) bool {
 		isLFS := strings.Contains(r.URL.Path, "/lfs/")
 		if isLFS {
@@ -64,7 +64,8 @@ func TestLFSSendsTheTokenToNoOtherHost(t *testing.T) {
 		}
 		return isLFS
 	})
-	commit := forge(t, m, tip(t, m), files{".gitattributes": lfsAttributes, "a.bin": "x", ".lfsconfig": "[lfs \"extension.x\"]\nclean=touch " + ran + "\n"})
+	lfsConfig := "[lfs \"extension.x\"]\nclean=touch " + ran + "\n"
+	commit := forge(t, m, tip(t, m), files{".gitattributes": lfsAttributes, "a.bin": "x", ".lfsconfig": lfsConfig})
 	if err := pushBranch(t.Context(), m, commit, "large"); err == nil {
 		t.Error("the branch was pushed without its large file")
 	}
@@ -78,7 +79,8 @@ func TestAMissingGitLFSIsNamed(t *testing.T) {
 	bin := t.TempDir()
 	ok(t, os.Symlink(testneed.Program(t, "git"), filepath.Join(bin, "git")))
 	r := gittest.NewRepo(t, files{".gitattributes": lfsAttributes})
-	m, without := localMirror(t, r), r.Head()
+	m := localMirror(t, r)
+	without := r.Head()
 	r.Commit(files{"a.bin": "x"})
 	with := tip(t, m)
 	t.Setenv("PATH", bin)

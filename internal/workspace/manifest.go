@@ -13,7 +13,10 @@ import (
 )
 
 const (
-	gitlinkMode    = "160000"
+	// These are git's modes for a file that is not there, and for a submodule.
+	absentMode  = "000000"
+	gitlinkMode = "160000"
+
 	attributesFile = ".gitattributes"
 )
 
@@ -32,7 +35,7 @@ type manifest struct {
 
 type tracked struct {
 	Mode, ID string
-	// Changed is zero if the file's time proves nothing.
+	// Changed is when the file's inode last changed. It is zero if that time proves nothing.
 	Changed int64
 }
 
@@ -63,12 +66,12 @@ func (w *workTree) loadManifest() error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(gob.NewDecoder(file).Decode(&w.known), file.Close())
+	return errors.Join(gob.NewDecoder(file).Decode(&w.manifest), file.Close())
 }
 
-// record makes the manifest of files that git has just written.
-func (w *workTree) record(ctx context.Context, tree string) error {
-	staged, err := w.in(w.mirror.git(), w.index()).Run(ctx, "ls-files", "--stage", "-z")
+// saveManifest makes the manifest of files that git has just written.
+func (w *workTree) saveManifest(ctx context.Context, tree string) error {
+	staged, err := w.gitWith(w.mirror.git(), w.index()).Run(ctx, "ls-files", "--stage", "-z")
 	if err != nil {
 		return err
 	}
@@ -76,34 +79,55 @@ func (w *workTree) record(ctx context.Context, tree string) error {
 	if err != nil {
 		return err
 	}
+	// The new file's time is the present by the file system's own clock.
 	now, err := file.Stat()
 	if err == nil {
 		err = w.stampFiles(tree, records(staged), changeTime(now))
 	}
 	if err == nil {
-		err = gob.NewEncoder(file).Encode(w.known)
+		err = gob.NewEncoder(file).Encode(w.manifest)
 	}
 	return errors.Join(err, file.Close())
 }
 
+// stampFiles replaces the manifest in memory. Each staged record has the form "MODE ID STAGE\tNAME".
 func (w *workTree) stampFiles(tree string, staged []string, now int64) error {
-	known := manifest{tree, make(map[string]tracked, len(staged)), map[string]bool{".": true}, w.known.FolderMode}
+	next := manifest{
+		Tree:       tree,
+		Files:      make(map[string]tracked, len(staged)),
+		Folders:    map[string]bool{".": true},
+		FolderMode: w.manifest.FolderMode,
+	}
 	for _, record := range staged {
 		header, name, _ := strings.Cut(record, "\t")
-		entry := tracked{Mode: header[:len(gitlinkMode)], ID: header[len(gitlinkMode)+1:][:idLength]}
-		if was := w.known.Files[name]; was.Changed != 0 && was.Mode == entry.Mode && was.ID == entry.ID {
-			entry = was
-		} else if info, err := os.Lstat(w.path(name)); err != nil {
+		mode, rest, _ := strings.Cut(header, " ")
+		id, _, _ := strings.Cut(rest, " ")
+		file, err := w.stampFile(name, tracked{Mode: mode, ID: id}, now)
+		if err != nil {
 			return err
-		} else if changeTime(info) < now {
-			// Within one tick of the file system's clock, it could change again unnoticed.
-			entry.Changed = changeTime(info)
 		}
-		known.Files[name] = entry
-		for dir := path.Dir(name); !known.Folders[dir]; dir = path.Dir(dir) {
-			known.Folders[dir] = true
+		next.Files[name] = file
+		for dir := path.Dir(name); !next.Folders[dir]; dir = path.Dir(dir) {
+			next.Folders[dir] = true
 		}
 	}
-	w.known = known
+	w.manifest = next
 	return nil
+}
+
+// stampFile adds a file's change time. One that git has not written again keeps the time that it had.
+func (w *workTree) stampFile(name string, file tracked, now int64) (tracked, error) {
+	was := w.manifest.Files[name]
+	if was.Changed != 0 && was.Mode == file.Mode && was.ID == file.ID {
+		return was, nil
+	}
+	info, err := os.Lstat(w.path(name))
+	if err != nil {
+		return file, err
+	}
+	// A file written in the clock's present tick could change again unnoticed, so it gets no time.
+	if changeTime(info) < now {
+		file.Changed = changeTime(info)
+	}
+	return file, nil
 }

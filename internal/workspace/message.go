@@ -12,7 +12,7 @@ const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 // WriteMessage stores a message, exactly as given, in a commit with no parent and no
 // files. The commit is never signed, since using a key may need a person.
 func (m *Mirror) WriteMessage(ctx context.Context, message string) (commit string, err error) {
-	err = m.using(ctx, nil, func() error {
+	err = m.withObjects(ctx, nil, func() error {
 		commit, err = m.author().WithStdin(message).Run(ctx, "commit-tree", emptyTree)
 		return err
 	})
@@ -21,7 +21,7 @@ func (m *Mirror) WriteMessage(ctx context.Context, message string) (commit strin
 
 // ReadMessages returns the message of each commit, in order and exactly as stored.
 func (m *Mirror) ReadMessages(ctx context.Context, commits ...string) (messages []string, err error) {
-	err = m.using(ctx, commits, func() error {
+	err = m.withObjects(ctx, commits, func() error {
 		messages = nil
 		return m.eachObject(ctx, commits, func(_ object, content io.Reader) error {
 			commit, err := io.ReadAll(io.LimitReader(content, maxFile))

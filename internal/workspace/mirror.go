@@ -1,24 +1,40 @@
-// Package workspace does the bridge's git work: a mirror of each repository,
-// a checkout for each job, and the leases that let one bridge at a time publish.
+// Package workspace does the bridge's git work: it keeps a mirror of each
+// repository, and gives each job a checkout. It needs git 2.38 or later.
 //
 // A repository's folder holds only what can be made again, and unpushed work:
 //
 //	mirror.git/       the objects, the fetched refs and the kept refs
 //	checkouts/NAME/   a work tree, its scratch folder and its private index
-//	holders/NONCE     locked for as long as a lease's process lives
+//	holders/NAME      locked for as long as a lease's process lives
 //	modules/NAME/     the mirror of a submodule
 //
 // Git always runs with the mirror as its GIT_DIR, so nothing in a work tree's
-// own .git is ever read. It needs git 2.38 or later.
+// own .git, which an agent could have written, is ever read.
+//
+// # The mirror
+//
+// mirror.go opens it. remote.go reaches the host, for fetch.go, push.go and lfs.go.
+// read.go, diff.go, patch.go and leaks.go read commits; commit.go and overlay.go make
+// commits and trees; and keep.go protects those that are not pushed yet. repair.go recovers
+// from missing objects and corruption, and sweep.go removes what is no longer used.
+// message.go and liveness.go exist for package lease, through which all pushes go.
+//
+// # Checkouts
+//
+// checkout.go is what a job uses. A checkout occupies a slot (slot.go), a folder that
+// later jobs use again so that only the files that differ are written. worktree.go
+// writes the files, and manifest.go records what it wrote. survey.go compares the files
+// with that record, and snapshot.go stores the changes as a tree. submodule.go does
+// all this for submodules, and agentgit.go writes the .git that an agent sees.
 package workspace
 
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strconv"
 	"sync"
 
 	"threadsmith/config"
@@ -44,23 +60,25 @@ type Options struct {
 // Mirror is the local copy of one repository. It is safe for concurrent use.
 type Mirror struct {
 	opts Options
-	// operator returns the part of the operator's git config that is honoured.
-	operator func() ([]string, error)
+	// operatorConfig returns the part of the operator's git config that is honoured.
+	operatorConfig func() ([]string, error)
 
 	// turn is held by the one goroutine that may change refs.
 	turn chan struct{}
-	mu   sync.Mutex
-	next *batch
+
+	mu sync.Mutex
+	// nextBatch gathers the calls of Fetch that wait for the turn. It is guarded by mu.
+	nextBatch *batch
 }
 
-// Open does no I/O.
+// Open returns the mirror in a folder. It does no I/O: the mirror is made when it is first used.
 func Open(opts Options) *Mirror {
 	if dir, err := filepath.Abs(opts.Dir); err == nil {
 		opts.Dir = dir
 	}
 	opts.Secrets = cmp.Or(opts.Secrets, new(secrets.Set))
 	m := &Mirror{opts: opts, turn: make(chan struct{}, 1)}
-	m.operator = sync.OnceValues(m.readOperatorConfig)
+	m.operatorConfig = sync.OnceValues(m.readOperatorConfig)
 	return m
 }
 
@@ -81,9 +99,17 @@ func (m *Mirror) git() git.Runner {
 
 // coreConfig starts the config of the mirror and of an agent's .git.
 func coreConfig(bare bool) string {
-	posix := strconv.FormatBool(runtime.GOOS != "windows")
-	return "[core]\n\trepositoryformatversion = 0\n\tbare = " + strconv.FormatBool(bare) +
-		"\n\tfilemode = " + posix + "\n\tsymlinks = " + posix + "\n\tlongpaths = true\n[lfs]\n\trepositoryformatversion = 0\n"
+	const format = `[core]
+	repositoryformatversion = 0
+	bare = %t
+	filemode = %t
+	symlinks = %t
+	longpaths = true
+[lfs]
+	repositoryformatversion = 0
+`
+	posix := runtime.GOOS != "windows"
+	return fmt.Sprintf(format, bare, posix, posix)
 }
 
 // create makes the mirror, or whatever is missing of it. Each step can be

@@ -20,12 +20,19 @@ import (
 func TestFetchTakesAnyNameAsAName(t *testing.T) {
 	t.Parallel()
 	r := gittest.NewRepo(t, nil)
-	m, want := localMirror(t, r), map[string]string{}
-	asked := []string{"refs/heads/absent", "refs/heads/a..b", "refs/heads/m?in", "refs/heads/m*n", "refs/heads/main:refs/x", "--all", "main", "", "*", "refs/heads/a\nb"}
-	for _, name := range []string{"-f", "--upload-pack=x", "a", "ветка/修正", "a.lockx", "_x_/_", "@", "+x", "a'b\"$(c)", "x/HEAD", "caf\u00a0e"} {
+	m := localMirror(t, r)
+	want := map[string]string{}
+	absentOrInvalid := []string{
+		"refs/heads/absent", "refs/heads/a..b", "refs/heads/m?in", "refs/heads/m*n", "refs/heads/main:refs/x", "refs/heads/a\nb",
+		"--all", "main", "", "*",
+	}
+	oddBranches := []string{"-f", "--upload-pack=x", "a", "ветка/修正", "a.lockx", "_x_/_", "@", "+x", "a'b\"$(c)", "x/HEAD", "caf\u00a0e"}
+	asked := absentOrInvalid
+	for _, name := range oddBranches {
 		ref := "refs/heads/" + name
 		r.Git("update-ref", ref, "HEAD")
-		want[ref], asked = r.Head(), append(asked, ref)
+		want[ref] = r.Head()
+		asked = append(asked, ref)
 	}
 	r.Git("branch", "extra")
 	r.Git("tag", "--annotate", "--message=Release", "v1")
@@ -37,7 +44,8 @@ func TestFetchFollowsTheHost(t *testing.T) {
 	t.Parallel()
 	_, r, m := hosted(t, nil)
 	fetch := func() map[string]string { return must(m.Fetch(t.Context(), "refs/heads/t/1-*"))(t) }
-	first, second := r.Head(), r.Commit(nil)
+	first := r.Head()
+	second := r.Commit(nil)
 	equal(t, fetch(), files{})
 	r.Git("branch", "t/1-a")
 	r.Git("branch", "t/12-b")
@@ -93,32 +101,39 @@ func TestTheTokenFollowsNoRedirect(t *testing.T) {
 
 func TestCAFile(t *testing.T) {
 	t.Parallel()
-	h, r := gittest.NewUnstartedHost(t), gittest.NewRepo(t, nil)
+	h := gittest.NewUnstartedHost(t)
+	r := gittest.NewRepo(t, nil)
 	h.Server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	h.Server.StartTLS()
 	opts := loggedIn(options(t, h.Serve("shop", r)), gittest.Token)
 	_, err := Open(opts).Fetch(t.Context(), mainRef)
 	wantError(t, err, "certificate")
 	opts.CAFile = filepath.Join(t.TempDir(), "ca.pem")
-	ok(t, os.WriteFile(opts.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: h.Server.Certificate().Raw}), 0o600))
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: h.Server.Certificate().Raw})
+	ok(t, os.WriteFile(opts.CAFile, certificate, 0o600))
 	equal(t, tip(t, Open(opts)), r.Head())
 }
 
 func TestTheOperatorsProxyIsUsedButNotTheirLoginsOrHooks(t *testing.T) {
 	h, r, _ := hosted(t, nil)
-	direct, home := gittest.NewHost(t), t.TempDir()
+	direct := gittest.NewHost(t)
+	home := t.TempDir()
 	proxy := httptest.NewServer(h)
 	defer proxy.Close()
 	trap := "#!/bin/sh\ntouch " + home + "/ran\n"
 	gittest.Write(t, home, files{
 		"hooks/pre-push": trap, "hooks/reference-transaction": trap, "helper": trap,
 		".netrc": "default login bridge password " + gittest.Token,
-		".gitconfig": "[http]\nproxy=" + proxy.URL + "\n[core]\nhooksPath=~/hooks\naskPass=" + home + "/helper\n[credential]\nhelper=" + home + "/helper\n" +
+		".gitconfig": "[http]\nproxy=" + proxy.URL + "\n" +
+			"[core]\nhooksPath=~/hooks\naskPass=" + home + "/helper\n" +
+			"[credential]\nhelper=" + home + "/helper\n" +
 			"[url \"/nowhere/\"]\ninsteadOf=http://\n",
 	})
-	for name, value := range (files{"HOME": home, "GIT_CONFIG_GLOBAL": home + "/.gitconfig", "GIT_ASKPASS": home + "/helper", "no_proxy": "", "NO_PROXY": ""}) {
-		t.Setenv(name, value)
-	}
+	t.Setenv("HOME", home)
+	t.Setenv("GIT_CONFIG_GLOBAL", home+"/.gitconfig")
+	t.Setenv("GIT_ASKPASS", home+"/helper")
+	t.Setenv("no_proxy", "")
+	t.Setenv("NO_PROXY", "")
 	opts := options(t, direct.Server.URL+"/shop.git")
 	m := Open(loggedIn(opts, gittest.Token))
 	equal(t, tip(t, m), r.Head())
@@ -132,7 +147,7 @@ func TestTheOperatorsProxyIsUsedButNotTheirLoginsOrHooks(t *testing.T) {
 	equal(t, exists(home+"/ran"), false)
 }
 
-func TestTheMirrorHeals(t *testing.T) {
+func TestTheMirrorRepairsItself(t *testing.T) {
 	t.Parallel()
 	eachFile := func(dir string, spoil func(path string) error) error {
 		return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
@@ -143,7 +158,10 @@ func TestTheMirrorHeals(t *testing.T) {
 		})
 	}
 	overwrite := func(content string) func(string) error {
-		return func(path string) error { _ = os.Remove(path); return os.WriteFile(path, []byte(content), 0o600) }
+		return func(path string) error {
+			_ = os.Remove(path)
+			return os.WriteFile(path, []byte(content), 0o600)
+		}
 	}
 	for name, test := range map[string]struct {
 		spoil     func(m *Mirror) error
@@ -233,7 +251,8 @@ func TestSweep(t *testing.T) {
 		c, _ := checkout(t, m, base)
 		all = append(all, c)
 	}
-	live, dead, earlier := all[0], all[1], time.Now().Add(-2*time.Hour)
+	live, dead := all[0], all[1]
+	earlier := time.Now().Add(-2 * time.Hour)
 	gittest.Write(t, dead.slot.scratch(), files{"login": "copy"})
 	ok(t, dead.slot.lock.Unlock())
 	for _, c := range all[2:] {
@@ -241,14 +260,14 @@ func TestSweep(t *testing.T) {
 		ok(t, os.Chtimes(c.slot.dir, earlier, earlier))
 	}
 	for range recentFetches + 5 {
-		stale := m.gitPath(fetchedRefs, nonce())
+		stale := m.gitPath(fetchedRefs, randomName())
 		gittest.Write(t, stale, files{"__": base})
 		ok(t, os.Chtimes(stale, earlier, earlier))
 	}
 	ok(t, m.Sweep(t.Context()))
 	equal(t, exists(live.slot.scratch()), true)
 	equal(t, exists(dead.slot.dir), false)
-	equal(t, len(must(list(m.path("checkouts")))(t)), warmCheckouts+1)
-	equal(t, len(must(list(m.gitPath(fetchedRefs)))(t)), recentFetches)
+	equal(t, len(must(readDir(m.path("checkouts")))(t)), warmCheckouts+1)
+	equal(t, len(must(readDir(m.gitPath(fetchedRefs)))(t)), recentFetches)
 	equal(t, exists(m.gitPath(fetchedRefs, digest(mainRef))), true)
 }

@@ -14,6 +14,7 @@ func (m *Mirror) Overlay(ctx context.Context, onto, from string, paths []string)
 	if err != nil {
 		return "", err
 	}
+	// Each path is first removed from the index, by the mode 0, and then added again if from has it.
 	var entries strings.Builder
 	wanted := map[string]bool{}
 	for _, name := range paths {
@@ -21,7 +22,8 @@ func (m *Mirror) Overlay(ctx context.Context, onto, from string, paths []string)
 		fmt.Fprintf(&entries, "0 %s\t%s\x00", strings.Repeat("0", len(from)), name)
 	}
 	for _, entry := range records(listing) {
-		if _, name, _ := strings.Cut(entry, "\t"); wanted[name] {
+		_, name, _ := strings.Cut(entry, "\t")
+		if wanted[name] {
 			entries.WriteString(entry + "\x00")
 		}
 	}
@@ -30,12 +32,12 @@ func (m *Mirror) Overlay(ctx context.Context, onto, from string, paths []string)
 		return "", err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	git := m.git().WithEnv("GIT_INDEX_FILE=" + filepath.Join(dir, "index"))
-	if _, err := git.Run(ctx, "read-tree", onto); err != nil {
+	run := m.git().WithEnv("GIT_INDEX_FILE=" + filepath.Join(dir, "index"))
+	if _, err := run.Run(ctx, "read-tree", onto); err != nil {
 		return "", err
 	}
-	if _, err := git.WithStdin(entries.String()).Run(ctx, "update-index", "-z", "--index-info"); err != nil {
+	if _, err := run.WithStdin(entries.String()).Run(ctx, "update-index", "-z", "--index-info"); err != nil {
 		return "", err
 	}
-	return git.Run(ctx, "write-tree")
+	return run.Run(ctx, "write-tree")
 }

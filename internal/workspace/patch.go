@@ -37,7 +37,7 @@ func (m *Mirror) Patches(ctx context.Context, from, to string) (patches []Patch,
 				return fmt.Errorf("read the patch of %s: %w", d.path, err)
 			}
 			if pointerLine.MatchString(text) {
-				text, whole, err = m.unmask(ctx, d, text, min(maxFile, room))
+				text, whole, err = m.diffLargeFile(ctx, d, text, min(maxFile, room))
 				if err != nil {
 					return err
 				}
@@ -56,14 +56,18 @@ func readPatch(out *bufio.Reader, limit int) (text string, whole bool, err error
 	if err != nil {
 		return "", false, err
 	}
-	patch, size := bytes.Clone(header), len(header)
-	for lineStart := true; ; {
+	patch := bytes.Clone(header)
+	size := len(header)
+	// A line may be longer than the reader's buffer, and then comes in several pieces.
+	lineStart := true
+	for {
 		if lineStart {
 			next, err := out.Peek(len(header))
 			if err != nil && !errors.Is(err, io.EOF) {
 				return "", false, err
 			}
-			if len(next) == 0 || bytes.HasPrefix(next, []byte("diff --git ")) && !bytes.Equal(next, header) {
+			nextFile := bytes.HasPrefix(next, []byte("diff --git ")) && !bytes.Equal(next, header)
+			if len(next) == 0 || nextFile {
 				break
 			}
 		}
@@ -85,8 +89,8 @@ func readPatch(out *bufio.Reader, limit int) (text string, whole bool, err error
 
 var pointerLine = regexp.MustCompile(`(?m)^\+oid sha256:`)
 
-// unmask compares the content behind LFS pointers, so that filter=lfs hides no text.
-func (m *Mirror) unmask(ctx context.Context, d difference, patch string, limit int) (text string, whole bool, err error) {
+// diffLargeFile compares the content behind LFS pointers, so that filter=lfs hides no text.
+func (m *Mirror) diffLargeFile(ctx context.Context, d difference, patch string, limit int) (text string, whole bool, err error) {
 	before, err := m.contentBlob(ctx, d.before)
 	if err != nil {
 		return "", false, err
@@ -127,14 +131,15 @@ func (m *Mirror) contentBlob(ctx context.Context, blob string) (string, error) {
 	return m.git().Run(ctx, append([]string{"hash-object", "-w", "--no-filters"}, source...)...)
 }
 
+// addedLines returns the numbers, in the new file, of the lines that a patch adds.
 func addedLines(patch string) (lines []int) {
 	next := 0 // It is zero outside a hunk.
 	for line := range strings.Lines(patch) {
 		switch {
-		case line[0] == '@':
+		case line[0] == '@': // A hunk starts with "@@ -OLD,COUNT +NEW,COUNT @@".
 			_, after, _ := strings.Cut(line, "+")
 			next, _ = strconv.Atoi(after[:strings.IndexAny(after, ", ")])
-		case line[0] == 'd':
+		case line[0] == 'd': // A second header starts with "diff".
 			next = 0
 		case next > 0 && line[0] == '+':
 			lines = append(lines, next)

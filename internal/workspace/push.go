@@ -59,10 +59,11 @@ func (m *Mirror) PushRefs(ctx context.Context, updates ...RefUpdate) error {
 		return err
 	}
 	args := []string{"push", "--porcelain", "--no-verify", "--recurse-submodules=no"}
+	// A lone update is a lease's own. The hooks of a local repository judge branches, but not those.
 	if len(updates) > 1 {
-		args = slices.Concat(args, []string{"--atomic"}, r.serving("receive-pack", ""))
+		args = slices.Concat(args, []string{"--atomic"}, r.serviceFlags("receive-pack", ""))
 	} else {
-		args = append(args, r.serving("receive-pack", "-c core.hooksPath=/dev/null -c receive.autogc=false")...)
+		args = append(args, r.serviceFlags("receive-pack", "-c core.hooksPath=/dev/null -c receive.autogc=false")...)
 	}
 	refspecs := []string{"origin"}
 	for _, u := range updates {
@@ -71,13 +72,17 @@ func (m *Mirror) PushRefs(ctx context.Context, updates ...RefUpdate) error {
 		r.removeDeadLock(u.Ref)
 	}
 	report, err := r.loggedIn().Run(ctx, append(args, refspecs...)...)
-	return rejection(m.opts.Secrets.Redact(report), m.explain(r, err))
+	return rejection(m.opts.Secrets.Redact(report), m.explainFailure(r, err))
 }
 
 // removeDeadLock clears the lock that a killed push left on a local repository's ref. A live push holds it for moments.
 func (r remote) removeDeadLock(ref string) {
+	if !r.local {
+		return
+	}
 	for _, dir := range []string{r.url, filepath.Join(r.url, ".git")} {
-		if lock := filepath.Join(dir, ref+".lock"); r.local && olderThan(lock, 10*time.Second) {
+		lock := filepath.Join(dir, ref+".lock")
+		if olderThan(lock, 10*time.Second) {
 			_ = os.Remove(lock) // If it stays, the push says so.
 		}
 	}
@@ -86,19 +91,29 @@ func (r remote) removeDeadLock(ref string) {
 var (
 	rejected   = regexp.MustCompile(`(?m)^!\t.*\t\[(?:remote )?rejected\] \((.*)\)$`)
 	remoteLine = regexp.MustCompile(`(?m)^remote: +(\S.*?)\s*$`)
-	contention = regexp.MustCompile(`stale info|cannot lock ref.*(is at|already exists|File exists|unable to resolve)|incorrect old value|reference already exists`)
-	breakdown  = regexp.MustCompile(`(?i)unpacker error|unpack.*failed|internal (server )?error|missing necessary objects`)
+	// contention matches the ways in which hosts say that another push came first.
+	contention = anyOf(
+		`stale info`, `incorrect old value`, `reference already exists`,
+		`cannot lock ref.*(is at|already exists|File exists|unable to resolve)`,
+	)
+	// breakdown matches a host that failed, as opposed to one that refused.
+	breakdown = regexp.MustCompile(`(?i)unpacker error|unpack.*failed|internal (server )?error|missing necessary objects`)
 )
 
+// rejection sorts a failed push, by git's report, into a lost race, a failure of the host, or a refusal.
 func rejection(report string, err error) error {
 	failed, ok := errors.AsType[*git.Error](err)
 	if !ok || !rejected.MatchString(report) {
 		return refusal(err)
 	}
 	var reasons []string
-	for _, match := range slices.Concat(remoteLine.FindAllStringSubmatch(failed.Stderr, 20), rejected.FindAllStringSubmatch(report, -1)) {
-		if !slices.Contains(reasons, match[1]) && !strings.HasPrefix(match[1], "atomic ") {
-			reasons = append(reasons, match[1])
+	fromHost := remoteLine.FindAllStringSubmatch(failed.Stderr, 20)
+	fromGit := rejected.FindAllStringSubmatch(report, -1)
+	for _, match := range slices.Concat(fromHost, fromGit) {
+		reason := match[1]
+		// "atomic push failed" only says that another ref was rejected.
+		if !slices.Contains(reasons, reason) && !strings.HasPrefix(reason, "atomic ") {
+			reasons = append(reasons, reason)
 		}
 	}
 	reason := strings.Join(reasons, "; ")
@@ -111,6 +126,7 @@ func rejection(report string, err error) error {
 	return &RefusedError{reason}
 }
 
+// refusal turns a denial of access into a *RefusedError, and leaves any other error as it is.
 func refusal(err error) error {
 	if failed, ok := errors.AsType[*hostError](err); ok && failed.denied {
 		return &RefusedError{failed.text}
@@ -124,11 +140,12 @@ func (m *Mirror) HostRefs(ctx context.Context, refs ...string) (map[string]strin
 	if err != nil {
 		return nil, err
 	}
-	out, err := r.loggedIn().Run(ctx, slices.Concat([]string{"ls-remote"}, r.serving("upload-pack", ""), []string{"origin"}, refs)...)
+	args := slices.Concat([]string{"ls-remote"}, r.serviceFlags("upload-pack", ""), []string{"origin"}, refs)
+	out, err := r.loggedIn().Run(ctx, args...)
 	found := map[string]string{}
 	for line := range strings.Lines(out) {
 		id, ref, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
 		found[ref] = id
 	}
-	return found, m.explain(r, err)
+	return found, m.explainFailure(r, err)
 }

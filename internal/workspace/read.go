@@ -21,7 +21,7 @@ func (m *Mirror) File(ctx context.Context, commit, name string) (content string,
 	if !inside || clean == "." {
 		return "", absent
 	}
-	err = m.using(ctx, []string{commit}, func() error {
+	err = m.withObjects(ctx, []string{commit}, func() error {
 		found := false
 		err := m.git().WithStdin(commit+":"+clean+"\x00").Read(ctx, func(out *bufio.Reader) error {
 			object, err := readHeader(out)
@@ -44,7 +44,8 @@ func (m *Mirror) File(ctx context.Context, commit, name string) (content string,
 		if err != nil {
 			return err
 		}
-		if strings.HasPrefix(entry, "100") {
+		isRegularFile := strings.HasPrefix(entry, "100") // Its mode is 100644 or 100755.
+		if isRegularFile {
 			return errMissing
 		}
 		return absent
@@ -52,6 +53,7 @@ func (m *Mirror) File(ctx context.Context, commit, name string) (content string,
 	return content, err
 }
 
+// inTree cleans a path, and reports whether it stays inside the repository.
 func inTree(name string) (clean string, inside bool) {
 	clean = path.Clean(name)
 	return clean, !path.IsAbs(clean) && !strings.HasPrefix(clean+"/", "../") && !strings.Contains(clean, "\x00")
@@ -109,6 +111,7 @@ func (m *Mirror) eachObject(ctx context.Context, names []string, visit func(obje
 			if err := visit(found, content); err != nil {
 				return err
 			}
+			// This skips what visit left unread, and the line end that follows the content.
 			if _, err := io.CopyN(io.Discard, out, content.N+1); err != nil {
 				return err
 			}
@@ -119,7 +122,7 @@ func (m *Mirror) eachObject(ctx context.Context, names []string, visit func(obje
 
 // resolve returns the tree that a name leads to, and its commit if it is one.
 func (m *Mirror) resolve(ctx context.Context, treeish string) (commit, tree string, err error) {
-	err = m.using(ctx, []string{treeish}, func() error {
+	err = m.withObjects(ctx, []string{treeish}, func() error {
 		return m.eachObject(ctx, []string{treeish, treeish + "^{tree}"}, func(found object, _ io.Reader) error {
 			if found.kind == "commit" {
 				commit = found.id

@@ -19,14 +19,17 @@ import (
 
 func TestFileAndFiles(t *testing.T) {
 	t.Parallel()
-	r := gittest.NewRepo(t, files{"docs/a b.md": "text\n\n", "docs/line\nbreak": "x", "d*/c": "y", "big": strings.Repeat("x", maxFile+1)})
-	for link, target := range (files{"link": "docs/a b.md", "folder": "docs", "out": "../outside", "loop": "loop", "dangling": "none"}) {
+	tooLarge := strings.Repeat("x", maxFile+1)
+	r := gittest.NewRepo(t, files{"docs/a b.md": "text\n\n", "docs/line\nbreak": "x", "d*/c": "y", "big": tooLarge})
+	links := files{"link": "docs/a b.md", "folder": "docs", "out": "../outside", "loop": "loop", "dangling": "none"}
+	for link, target := range links {
 		ok(t, os.Symlink(target, filepath.Join(r.Dir, link)))
 	}
 	r.Commit(nil)
 	m := localMirror(t, r)
 	head := tip(t, m)
-	for name, want := range (files{"docs/a b.md": "text\n\n", "./link": "text\n\n", "folder/a b.md": "text\n\n", "docs/line\nbreak": "x"}) {
+	contents := files{"docs/a b.md": "text\n\n", "./link": "text\n\n", "folder/a b.md": "text\n\n", "docs/line\nbreak": "x"}
+	for name, want := range contents {
 		equal(t, must(m.File(t.Context(), head, name))(t), want)
 	}
 	for _, name := range []string{"none", "docs", "", "out", "loop", "dangling", "../x", "/docs", "link/x", "a blob 1"} {
@@ -55,15 +58,24 @@ func TestChangesAndPatches(t *testing.T) {
 	m := localMirror(t, r)
 	to := tip(t, m)
 	equal(t, must(m.Changes(t.Context(), from, to))(t), []Change{
-		{".gitattributes", "add", 1, 0, false}, {"edit", "edit", 2, 1, false}, {"gone", "delete", 0, 1, false}, {"image", "add", 0, 0, true},
-		{"kind", "edit", 1, 1, false}, {"long", "add", 1, 0, false}, {"mode", "edit", 0, 0, false}, {"ü\t\"q", "add", 2, 0, false},
+		{".gitattributes", "add", 1, 0, false},
+		{"edit", "edit", 2, 1, false},
+		{"gone", "delete", 0, 1, false},
+		{"image", "add", 0, 0, true},
+		{"kind", "edit", 1, 1, false},
+		{"long", "add", 1, 0, false},
+		{"mode", "edit", 0, 0, false},
+		{"ü\t\"q", "add", 2, 0, false},
 	})
 	patches := must(m.Patches(t.Context(), from, to))(t)
 	var got []string
 	for _, p := range patches {
 		got = append(got, fmt.Sprint(p.Path, p.Lines, p.Omitted))
 	}
-	equal(t, got, []string{".gitattributes[1] false", "edit[2 11] false", "gone[] false", "image[] false", "kind[1] false", "long[] true", "mode[] false", "ü\t\"q[1 2] false"})
+	equal(t, got, []string{
+		".gitattributes[1] false", "edit[2 11] false", "gone[] false", "image[] false",
+		"kind[1] false", "long[] true", "mode[] false", "ü\t\"q[1 2] false",
+	})
 	equal(t, patches[1].Text, r.Git("diff", "--text", from, to, "--", "edit")+"\n")
 	equal(t, len(must(m.Patches(t.Context(), to, to))(t)), 0)
 }
@@ -71,9 +83,11 @@ func TestChangesAndPatches(t *testing.T) {
 func TestPatchesAreBoundedInAll(t *testing.T) {
 	t.Parallel()
 	r := gittest.NewRepo(t, nil)
-	from, blob := r.Head(), files{"blob": strings.Repeat("x", maxFile-1000)}
+	from := r.Head()
+	blob := files{"blob": strings.Repeat("x", maxFile-1000)}
 	gittest.Write(t, r.Dir, blob)
-	id, args := r.Git("hash-object", "-w", "blob"), []string{"update-index", "--add"}
+	id := r.Git("hash-object", "-w", "blob")
+	args := []string{"update-index", "--add"}
 	for i := range 34 {
 		args = append(args, "--cacheinfo", fmt.Sprintf("100644,%s,%02d", id, i))
 	}
@@ -91,8 +105,10 @@ func TestLeaks(t *testing.T) {
 	r := gittest.NewRepo(t, files{"had": gittest.Token, "gains": gittest.Token, "loses": gittest.Token})
 	from := r.Head()
 	r.Commit(files{
-		"had": "more " + gittest.Token, "gains": gittest.Token + other, "loses": "", "clean": "text", "name-" + gittest.Token: "text",
-		"binary": "\x00" + strings.Repeat("x", 1<<20-10) + gittest.Token, "encoded": base64.StdEncoding.EncodeToString([]byte("me:" + gittest.Token)),
+		"had": "more " + gittest.Token, "gains": gittest.Token + other, "loses": "", "clean": "text",
+		"name-" + gittest.Token: "text",
+		"binary":                "\x00" + strings.Repeat("x", 1<<20-10) + gittest.Token,
+		"encoded":               base64.StdEncoding.EncodeToString([]byte("me:" + gittest.Token)),
 	})
 	m := localMirror(t, r)
 	m.opts.Secrets.Add(gittest.Token, other)
@@ -102,14 +118,17 @@ func TestLeaks(t *testing.T) {
 func TestLogFollowsFirstParents(t *testing.T) {
 	t.Parallel()
 	r := gittest.NewRepo(t, nil)
-	base, side := r.Head(), r.Commit(nil)
+	base := r.Head()
+	side := r.Commit(nil)
 	m := localMirror(t, r)
 	m.opts.Secrets.Add(gittest.Token)
 	tip(t, m)
-	first := Commit{Tree: emptyTree, Parents: []string{base}, Message: "Fix: one\n\nWhy.", Trailers: []Trailer{{"Plan", "v1"}, {"Reply-To", "9"}}}
+	trailers := []Trailer{{"Plan", "v1"}, {"Reply-To", "9"}}
+	first := Commit{Tree: emptyTree, Parents: []string{base}, Message: "Fix: one\n\nWhy.", Trailers: trailers}
 	first.ID = must(m.Commit(t.Context(), first))(t)
 	merge := Commit{Tree: emptyTree, Parents: []string{first.ID, side}, Message: "Merge " + gittest.Token}
-	merge.ID, merge.Message = must(m.Commit(t.Context(), merge))(t), "Merge [redacted]"
+	merge.ID = must(m.Commit(t.Context(), merge))(t)
+	merge.Message = "Merge [redacted]"
 	equal(t, must(m.Log(t.Context(), base, merge.ID))(t), []Commit{merge, first})
 	equal(t, first.Trailer("reply-to"), "9")
 	equal(t, must(m.MergeBase(t.Context(), first.ID, side))(t), base)
@@ -121,14 +140,21 @@ func TestAMessageNeverAddsOrHidesATrailer(t *testing.T) {
 	t.Parallel()
 	m := localMirror(t, gittest.NewRepo(t, nil))
 	base := tip(t, m)
-	pieces := rapid.SampledFrom([]string{"\n", "\n\n", "\r", " ", "\t", "\x00", "text", "Plan: v9", "Plan : v9", "Signed-off-by: x", "---", "#", ":", "Conflicts:", "(cherry picked from commit 1)", "# ------------------------ >8 ------------------------"})
+	pieces := rapid.SampledFrom([]string{
+		"\n", "\n\n", "\r", " ", "\t", "\x00", "text",
+		"Plan: v9", "Plan : v9", "Signed-off-by: x",
+		"---", "#", ":", "Conflicts:", "(cherry picked from commit 1)", "# ------------------------ >8 ------------------------",
+	})
 	rapid.Check(t, func(rt *rapid.T) {
 		c := Commit{Tree: emptyTree, Parents: []string{base}, Message: strings.Join(rapid.SliceOf(pieces).Draw(rt, "message"), "")}
 		var want []Trailer
 		if rapid.Bool().Draw(rt, "trailer") {
-			c.Trailers, want = []Trailer{{"Plan", "v1\nOther: x"}}, []Trailer{{"Plan", "v1 Other: x"}}
+			c.Trailers = []Trailer{{"Plan", "v1\nOther: x"}}
+			want = []Trailer{{"Plan", "v1 Other: x"}}
 		}
-		if got := must(m.Log(t.Context(), base, must(m.Commit(t.Context(), c))(t)))(t)[0].Trailers; fmt.Sprint(got) != fmt.Sprint(want) {
+		id := must(m.Commit(t.Context(), c))(t)
+		got := must(m.Log(t.Context(), base, id))(t)[0].Trailers
+		if fmt.Sprint(got) != fmt.Sprint(want) {
 			rt.Fatalf("the trailers are %v", got)
 		}
 	})

@@ -44,7 +44,7 @@ func (m *Mirror) remote(ctx context.Context) (remote, error) {
 		}
 		m.opts.Secrets.Add(r.login.Secret)
 	}
-	operator, err := m.operator()
+	operator, err := m.operatorConfig()
 	if err != nil {
 		return r, err
 	}
@@ -62,6 +62,7 @@ func (m *Mirror) remote(ctx context.Context) (remote, error) {
 	return r, nil
 }
 
+// locate returns a remote that has only its address.
 func (m *Mirror) locate(ctx context.Context) (remote, error) {
 	address, err := m.opts.CloneURL(ctx)
 	if err != nil {
@@ -81,7 +82,8 @@ func (m *Mirror) locate(ctx context.Context) (remote, error) {
 // parseHTTP never quotes the address, which may hold a password.
 func parseHTTP(address string) (*url.URL, error) {
 	parsed, err := url.Parse(strings.TrimRight(address, "/"))
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" || strings.ContainsAny(address, "?#=") {
+	isWeb := err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https")
+	if !isWeb || parsed.Host == "" || strings.ContainsAny(address, "?#=") {
 		return nil, errors.New("is not a plain http or https URL")
 	}
 	parsed.User = nil
@@ -97,9 +99,9 @@ func (r remote) loggedIn() git.Runner {
 	return r.git.WithConfig("http." + r.url + ".extraHeader=Authorization: Basic " + pair)
 }
 
-// serving returns the flag that starts a local repository's end of the
+// serviceFlags returns the flag that starts a local repository's end of the
 // conversation with its owner's settings, and nothing for a host.
-func (r remote) serving(service, settings string) []string {
+func (r remote) serviceFlags(service, settings string) []string {
 	if !r.local {
 		return nil
 	}
@@ -135,13 +137,21 @@ func (m *Mirror) readOperatorConfig() ([]string, error) {
 	return settings, nil
 }
 
+// systemCertificates lists where the common systems keep the certificates that they trust.
+var systemCertificates = []string{
+	"/etc/ssl/certs/ca-certificates.crt",
+	"/etc/pki/tls/certs/ca-bundle.crt",
+	"/etc/ssl/ca-bundle.pem",
+	"/etc/ssl/cert.pem",
+}
+
 // writeCertificates joins CAFile to what git would trust anyway, since git takes only one file.
 func (m *Mirror) writeCertificates(operator []string) (string, error) {
 	bundle, err := os.ReadFile(m.opts.CAFile)
 	if err != nil {
 		return "", fmt.Errorf("ca_file: %w", err)
 	}
-	usual := []string{os.Getenv("GIT_SSL_CAINFO"), "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}
+	usual := append([]string{os.Getenv("GIT_SSL_CAINFO")}, systemCertificates...)
 	for _, setting := range operator {
 		if _, file, found := strings.Cut(setting, ".sslcainfo="); found {
 			usual = append(usual, file)
@@ -149,14 +159,15 @@ func (m *Mirror) writeCertificates(operator []string) (string, error) {
 	}
 	for _, file := range usual {
 		if more, err := os.ReadFile(file); err == nil {
-			bundle = append(append(bundle, '\n'), more...)
+			bundle = append(bundle, '\n')
+			bundle = append(bundle, more...)
 		}
 	}
 	path := m.path("ca-" + digest(m.opts.CAFile) + ".pem")
 	return path, ensureFile(path, string(bundle))
 }
 
-// hostError is a failure that mending the mirror cannot cure.
+// hostError is a failure that repairing the mirror cannot cure.
 type hostError struct {
 	text   string
 	denied bool
@@ -164,15 +175,29 @@ type hostError struct {
 
 func (e *hostError) Error() string { return e.text }
 
+// These sort what git and Git LFS print when they fail.
 var (
-	denied      = regexp.MustCompile(`could not read Username|Authentication failed|returned error: 40[13]|HTTP 40[13]|Authorization error|Git credentials for`)
+	denied = anyOf(
+		`could not read Username`, `Authentication failed`, `returned error: 40[13]`,
+		`HTTP 40[13]`, `Authorization error`, `Git credentials for`,
+	)
 	redirected  = regexp.MustCompile(`returned error: 30\d`)
-	unreachable = regexp.MustCompile(`unable to access|repository '.*' not found|does not appear to be a git repository|RPC failed|not our ref|unadvertised object|mismatched algorithms|dubious ownership|batch response|Smudge error|unexpected disconnect|early EOF|hung up|expected flush|protocol error|is this a git repository`)
-	damaged     = regexp.MustCompile(`(?m)^(error|fatal): .*(corrupt|is empty|inflate|bad (tree )?object|unable to read [0-9a-f]{40})`)
+	unreachable = anyOf(
+		// The address leads to no repository that can be used.
+		`unable to access`, `repository '.*' not found`, `does not appear to be a git repository`,
+		`is this a git repository`, `mismatched algorithms`, `dubious ownership`,
+		// The host does not give an object or a large file.
+		`not our ref`, `unadvertised object`, `batch response`, `Smudge error`,
+		// The connection broke.
+		`RPC failed`, `unexpected disconnect`, `early EOF`, `hung up`, `expected flush`, `protocol error`,
+	)
+	damaged = regexp.MustCompile(`(?m)^(error|fatal): .*(corrupt|is empty|inflate|bad (tree )?object|unable to read [0-9a-f]{40})`)
 )
 
-// explain tells the host's failures from the mirror's.
-func (m *Mirror) explain(r remote, err error) error {
+func anyOf(patterns ...string) *regexp.Regexp { return regexp.MustCompile(strings.Join(patterns, "|")) }
+
+// explainFailure turns a failure of the host into a *hostError, so that it is not taken for damage to the mirror.
+func (m *Mirror) explainFailure(r remote, err error) error {
 	failed, ok := errors.AsType[*git.Error](err)
 	if !ok {
 		return err
@@ -182,7 +207,7 @@ func (m *Mirror) explain(r remote, err error) error {
 	case damaged.MatchString(failed.Stderr):
 		return err
 	case denied.MatchString(failed.Stderr):
-		return &hostError{fmt.Sprintf("%s denied access; check the token and its rights: %v", r.url, err), true}
+		return &hostError{text: fmt.Sprintf("%s denied access; check the token and its rights: %v", r.url, err), denied: true}
 	case redirected.MatchString(failed.Stderr):
 		return &hostError{text: r.url + " redirects, and the token follows no redirect: configure the repository's present address"}
 	case unreachable.MatchString(failed.Stderr):

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,7 +17,7 @@ type slot struct {
 	lock *flock.Flock
 }
 
-func slotAt(dir string) *slot { return &slot{dir, flock.New(filepath.Join(dir, "lock"))} }
+func slotAt(dir string) *slot { return &slot{dir: dir, lock: flock.New(filepath.Join(dir, "lock"))} }
 
 func (s *slot) scratch() string { return filepath.Join(s.dir, "scratch") }
 
@@ -53,12 +52,13 @@ func (m *Mirror) takeSlot() (*slot, error) {
 		}
 	}
 	for {
-		s := slotAt(m.path("checkouts", nonce()))
+		s := slotAt(m.path("checkouts", randomName()))
 		if err := os.MkdirAll(s.dir, 0o700); err != nil {
 			return nil, err
 		}
-		// Another job may get to the new folder first.
-		if taken, err := s.lock.TryLock(); taken || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		// Another job may take the new folder first, or even discard it. Then this tries another.
+		taken, err := s.lock.TryLock()
+		if taken || unlessMissing(err) != nil {
 			return s, err
 		}
 	}
@@ -66,13 +66,14 @@ func (m *Mirror) takeSlot() (*slot, error) {
 
 // newestFirst returns the paths in a folder, by when they last changed.
 func newestFirst(dir string) ([]string, error) {
-	entries, err := list(dir)
+	entries, err := readDir(dir)
 	var paths []string
 	changed := map[string]time.Time{}
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil {
 			path := filepath.Join(dir, entry.Name())
-			paths, changed[path] = append(paths, path), info.ModTime()
+			paths = append(paths, path)
+			changed[path] = info.ModTime()
 		}
 	}
 	slices.SortFunc(paths, func(a, b string) int { return changed[b].Compare(changed[a]) })

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -31,16 +30,18 @@ func (w *workTree) snapshot(ctx context.Context) (tree string, err error) {
 		if slices.Contains(s.missing, name) {
 			continue
 		}
-		if tree, err := module.snapshot(ctx); err != nil {
+		moduleTree, err := module.snapshot(ctx)
+		if err != nil {
 			return "", err
-		} else if tree != module.known.Tree {
+		}
+		if moduleTree != module.manifest.Tree {
 			return "", fmt.Errorf("%w: the submodule %s has changes, which belong in its own repository", ErrContent, name)
 		}
 	}
 	if len(s.touched)+len(s.missing)+len(s.strays) == 0 {
-		return w.known.Tree, nil
+		return w.manifest.Tree, nil
 	}
-	err = w.mirror.using(ctx, []string{w.head}, func() error {
+	err = w.mirror.withObjects(ctx, []string{w.head}, func() error {
 		tree, err = w.writeTree(ctx, s)
 		return err
 	})
@@ -56,7 +57,7 @@ func (w *workTree) writeTree(ctx context.Context, s survey) (string, error) {
 		if err := trustIndex(index); err != nil {
 			return "", err
 		}
-		runner := w.in(lfsFilter(w.mirror.git()), index).WithStdin(input)
+		runner := w.gitWith(lfsFilter(w.mirror.git()), index).WithStdin(input)
 		runner.Fatal = badContent
 		out, err := runner.Run(ctx, args...)
 		return out, contentError(err)
@@ -65,10 +66,10 @@ func (w *workTree) writeTree(ctx context.Context, s survey) (string, error) {
 	// An entry that is set anew has no file times, so git must read the file.
 	var entries strings.Builder
 	for _, name := range s.touched {
-		fmt.Fprintf(&entries, "%s %s\t%s\x00", w.known.Files[name].Mode, w.known.Files[name].ID, name)
+		fmt.Fprintf(&entries, "%s %s\t%s\x00", w.manifest.Files[name].Mode, w.manifest.Files[name].ID, name)
 	}
 	for _, name := range s.missing {
-		fmt.Fprintf(&entries, "0 %s\t%s\x00", w.known.Files[name].ID, name)
+		fmt.Fprintf(&entries, "0 %s\t%s\x00", w.manifest.Files[name].ID, name)
 	}
 	if entries.Len() > 0 {
 		if _, err := run(entries.String(), "update-index", "-z", "--index-info"); err != nil {
@@ -107,8 +108,13 @@ func (w *workTree) checkContent(names []string) error {
 	return nil
 }
 
-// Git only warns of a path that it refuses, and of a folder that it cannot read.
-var badContent = regexp.MustCompile(`Ignoring path|could not open directory|open\(".*Permission denied|Invalid path|failed to encode|BOM is|not valid working-tree-encodings|File name too long`)
+// badContent matches what git says of files that it cannot store. It must be looked for even
+// after success, since git only warns of a path that it refuses and of a folder that it cannot read.
+var badContent = anyOf(
+	`Ignoring path`, `Invalid path`, `File name too long`,
+	`could not open directory`, `open\(".*Permission denied`,
+	`failed to encode`, `BOM is`, `not valid working-tree-encodings`,
+)
 
 func contentError(err error) error {
 	if needsLFS(err) {

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ const maxNesting = 8
 
 // resetModules gives each submodule a work tree of its own, from a mirror of its own.
 func (w *workTree) resetModules(ctx context.Context, keepIgnored bool) error {
-	for name, file := range w.known.Files {
+	for name, file := range w.manifest.Files {
 		if file.Mode != gitlinkMode {
 			continue
 		}
@@ -30,7 +31,7 @@ func (w *workTree) resetModules(ctx context.Context, keepIgnored bool) error {
 func (w *workTree) resetModule(ctx context.Context, name, commit string, keepIgnored bool) error {
 	// A submodule keeps the address that it came with, so an agent's .gitmodules is never followed.
 	if _, known := w.addresses[name]; !known {
-		if err := w.learnAddresses(ctx, w.known.Tree, false); err != nil {
+		if err := w.readAddresses(ctx, w.manifest.Tree, false); err != nil {
 			return err
 		}
 	}
@@ -60,13 +61,14 @@ func (w *workTree) resetModule(ctx context.Context, name, commit string, keepIgn
 	if w.modules == nil {
 		w.modules = map[string]*workTree{}
 	}
-	w.modules[name], module.head = module, commit
+	w.modules[name] = module
+	module.head = commit
 	return module.reset(ctx, tree, keepIgnored)
 }
 
 // dropModules removes the submodules that a tree does not have, since git would leave their files behind.
 func (w *workTree) dropModules(ctx context.Context, tree string) error {
-	for name, file := range w.known.Files {
+	for name, file := range w.manifest.Files {
 		if file.Mode != gitlinkMode {
 			continue
 		}
@@ -84,10 +86,12 @@ func (w *workTree) dropModules(ctx context.Context, tree string) error {
 	return nil
 }
 
-// learnAddresses reads the .gitmodules of a tree. A submodule that is not to be fetched has the address "".
-func (w *workTree) learnAddresses(ctx context.Context, treeish string, replace bool) error {
+// readAddresses reads the .gitmodules of a tree. A submodule that is not to be fetched has the address "".
+func (w *workTree) readAddresses(ctx context.Context, treeish string, replace bool) error {
 	out, err := w.mirror.git().Run(ctx, "config", "--no-includes", "--blob", treeish+":.gitmodules", "--list", "-z")
-	if failed, ok := errors.AsType[*git.Error](err); err != nil && (!ok || !strings.Contains(failed.Stderr, "unable to resolve config blob")) {
+	failed, ok := errors.AsType[*git.Error](err)
+	noSuchFile := ok && strings.Contains(failed.Stderr, "unable to resolve config blob")
+	if err != nil && !noSuchFile {
 		return err
 	}
 	settings := map[string]string{}
@@ -101,7 +105,8 @@ func (w *workTree) learnAddresses(ctx context.Context, treeish string, replace b
 	for key, value := range settings {
 		section, isPath := strings.CutSuffix(key, ".path")
 		name, _ := inTree(value)
-		if _, known := w.addresses[name]; !isPath || known && !replace {
+		_, known := w.addresses[name]
+		if !isPath || known && !replace {
 			continue
 		}
 		w.addresses[name] = settings[section+".url"]
@@ -129,10 +134,11 @@ func (m *Mirror) module(ctx context.Context, address string) (*Mirror, error) {
 		opts.Credential = nil
 	}
 	module := Open(opts)
-	module.operator = m.operator
+	module.operatorConfig = m.operatorConfig
 	return module, nil
 }
 
+// sshAddress has three groups: the host of ssh://host/path, the host of user@host:path, and the path.
 var sshAddress = regexp.MustCompile(`^(?:(?:ssh|git)://(?:[^@/]+@)?([\w.-]+)(?::\d+)?/|(?:[^@/:]+@)?([\w.-]{2,}):/?)([^/:].*)$`)
 
 // moduleAddress returns an http(s) URL, or a path if the parent is local too.
@@ -142,7 +148,8 @@ func moduleAddress(parent remote, address string) (string, error) {
 	if parent.local && relative {
 		return filepath.Join(strings.TrimSuffix(parent.url, string(filepath.Separator)+".git"), address), nil
 	}
-	if path := strings.TrimPrefix(address, "file://"); parent.local && filepath.IsAbs(path) {
+	path := strings.TrimPrefix(address, "file://")
+	if parent.local && filepath.IsAbs(path) {
 		return path, nil
 	}
 	base, err := url.Parse(parent.url)
@@ -152,9 +159,11 @@ func moduleAddress(parent remote, address string) (string, error) {
 	if relative {
 		address = base.JoinPath(address).String()
 	} else if match := sshAddress.FindStringSubmatch(address); match != nil {
-		address = "https://" + match[1] + match[2] + "/" + match[3]
-		if strings.EqualFold(match[1]+match[2], base.Hostname()) {
-			address = origin(parent.url) + "/" + match[3]
+		host := cmp.Or(match[1], match[2])
+		repository := match[3]
+		address = "https://" + host + "/" + repository
+		if strings.EqualFold(host, base.Hostname()) {
+			address = origin(parent.url) + "/" + repository
 		}
 	}
 	parsed, err := parseHTTP(address)

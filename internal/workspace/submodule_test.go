@@ -23,7 +23,9 @@ func TestSubmodules(t *testing.T) {
 	h, r, m := hosted(t, files{"a": "1"})
 	foreign := gittest.NewHost(t)
 	foreign.Public = true
-	inner, lib, plain := gittest.NewRepo(t, files{"i": "inner"}), gittest.NewRepo(t, files{"l": "old"}), r.Head()
+	inner := gittest.NewRepo(t, files{"i": "inner"})
+	lib := gittest.NewRepo(t, files{"l": "old"})
+	plain := r.Head()
 	h.Serve("lib", lib)
 	old := link(r, "vendor/lib", "../lib.git", link(lib, "inner", foreign.Serve("inner", inner), inner.Head()))
 	c, dir := checkout(t, m, tip(t, m))
@@ -38,7 +40,8 @@ func TestSubmodules(t *testing.T) {
 	is(t, err, ErrContent)
 	ok(t, c.Reset(t.Context(), old))
 
-	gittest.Write(t, dir, files{".gitmodules": fmt.Sprintf("[submodule \"x\"]\npath=vendor/lib\nurl=%s/planted.git\n", foreign.Server.URL)})
+	planted := fmt.Sprintf("[submodule \"x\"]\npath=vendor/lib\nurl=%s/planted.git\n", foreign.Server.URL)
+	gittest.Write(t, dir, files{".gitmodules": planted})
 	ok(t, c.Reset(t.Context(), must(c.Snapshot(t.Context()))(t)))
 	equal(t, len(foreign.Drain()), 0)
 
@@ -56,7 +59,8 @@ func TestSubmodules(t *testing.T) {
 	equal(t, exists(dir+"/vendor"), false)
 
 	ok(t, c.Reset(t.Context(), old))
-	equal(t, sandboxed(t, c, "git status --short; git -C vendor/lib log -1 --format=%s; touch vendor/lib/.git/x 2>/dev/null || echo read-only"), "Link\nread-only\n")
+	const script = "git status --short; git -C vendor/lib log -1 --format=%s; touch vendor/lib/.git/x 2>/dev/null || echo read-only"
+	equal(t, sandboxed(t, c, script), "Link\nread-only\n")
 }
 
 func TestOnlyALocalRepositoryHasLocalSubmodules(t *testing.T) {

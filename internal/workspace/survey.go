@@ -11,8 +11,12 @@ import (
 
 // survey is how a work tree departs from its manifest.
 type survey struct {
-	// touched files may differ. Strays are the untracked entries of tracked folders.
-	touched, missing, strays []string
+	// touched holds the tracked files whose content may differ.
+	touched []string
+	// missing holds the tracked files that are gone.
+	missing []string
+	// strays holds the untracked entries of tracked folders.
+	strays []string
 }
 
 func (w *workTree) survey() (s survey, err error) {
@@ -22,11 +26,11 @@ func (w *workTree) survey() (s survey, err error) {
 	}
 	s.strays = strays
 	s.touched, err = w.touched(present)
-	if err != nil || len(present) == len(w.known.Files) {
+	if err != nil || len(present) == len(w.manifest.Files) {
 		return s, err
 	}
 	slices.Sort(present)
-	for name := range w.known.Files {
+	for name := range w.manifest.Files {
 		if _, found := slices.BinarySearch(present, name); !found {
 			s.missing = append(s.missing, name)
 		}
@@ -37,18 +41,23 @@ func (w *workTree) survey() (s survey, err error) {
 // walk finds the tracked files and the strays. It enters tracked folders only,
 // follows no symlink, and gives each folder its mode back.
 func (w *workTree) walk() (present, strays []string, err error) {
-	for prefixes := []string{""}; len(prefixes) > 0; prefixes = prefixes[1:] {
-		entries, err := w.enter(prefixes[0])
+	queue := []string{""}
+	for len(queue) > 0 {
+		folder := queue[0]
+		queue = queue[1:]
+		entries, err := w.enter(folder)
 		if err != nil {
 			return nil, nil, err
 		}
 		for _, entry := range entries {
-			name := prefixes[0] + entry.Name()
-			switch file, isFile := w.known.Files[name]; {
-			case isFile && entry.IsDir() == (file.Mode == gitlinkMode):
+			name := folder + entry.Name()
+			file, isTracked := w.manifest.Files[name]
+			isSubmodule := file.Mode == gitlinkMode
+			switch {
+			case isTracked && entry.IsDir() == isSubmodule:
 				present = append(present, name)
-			case entry.IsDir() && w.known.Folders[name]:
-				prefixes = append(prefixes, name+"/")
+			case entry.IsDir() && w.manifest.Folders[name]:
+				queue = append(queue, name+"/")
 			case name != ".git":
 				strays = append(strays, name)
 			}
@@ -57,6 +66,7 @@ func (w *workTree) walk() (present, strays []string, err error) {
 	return present, strays, nil
 }
 
+// enter lists a tracked folder, after undoing any change of its mode.
 func (w *workTree) enter(name string) ([]fs.DirEntry, error) {
 	dir := w.path(name)
 	info, err := os.Lstat(dir)
@@ -65,8 +75,8 @@ func (w *workTree) enter(name string) ([]fs.DirEntry, error) {
 		return nil, err
 	case !info.IsDir():
 		return nil, errors.New(dir + " is no longer a folder")
-	case info.Mode() != w.known.FolderMode:
-		if err := os.Chmod(dir, w.known.FolderMode); err != nil {
+	case info.Mode() != w.manifest.FolderMode:
+		if err := os.Chmod(dir, w.manifest.FolderMode); err != nil {
 			return nil, err
 		}
 	}
@@ -75,18 +85,20 @@ func (w *workTree) enter(name string) ([]fs.DirEntry, error) {
 
 // touched does most of a survey's work, one system call a file, so it works in parallel.
 func (w *workTree) touched(present []string) ([]string, error) {
-	const share = 500
-	found := make([][]string, len(present)/share+1)
+	const filesPerGoroutine = 500
+	chunks := slices.Collect(slices.Chunk(present, filesPerGoroutine))
+	found := make([][]string, len(chunks))
 	var group errgroup.Group
 	group.SetLimit(8)
-	for i := range found {
+	for i, chunk := range chunks {
 		group.Go(func() error {
-			for _, name := range present[i*share : min((i+1)*share, len(present))] {
+			for _, name := range chunk {
 				info, err := os.Lstat(w.path(name))
 				if err != nil {
 					return err
 				}
-				if was := w.known.Files[name].Changed; !info.IsDir() && (was == 0 || was != changeTime(info)) {
+				was := w.manifest.Files[name].Changed
+				if !info.IsDir() && (was == 0 || was != changeTime(info)) {
 					found[i] = append(found[i], name)
 				}
 			}

@@ -11,9 +11,12 @@ import (
 )
 
 const (
+	// warmCheckouts is how many idle checkouts are kept for later jobs.
 	warmCheckouts = 4
+	// recentFetches is how many of the names and prefixes that were fetched keep their refs.
 	recentFetches = 100
-	day           = 24 * time.Hour
+
+	day = 24 * time.Hour
 )
 
 // Sweep removes what dead processes left and what is no longer in use. Apart
@@ -33,8 +36,9 @@ func (m *Mirror) sweepCheckouts() error {
 		if !s.take() {
 			continue
 		}
-		// Only a job that died leaves its scratch folder. Recent use shows that a slot is not surplus.
-		if exists(s.scratch()) || olderThan(dir, 7*day) || warm >= warmCheckouts && olderThan(dir, time.Hour) {
+		jobDied := exists(s.scratch()) // A job that ends removes its scratch folder.
+		surplus := warm >= warmCheckouts && olderThan(dir, time.Hour)
+		if jobDied || surplus || olderThan(dir, 7*day) {
 			err = errors.Join(err, s.discard())
 		} else {
 			warm++
@@ -45,13 +49,13 @@ func (m *Mirror) sweepCheckouts() error {
 }
 
 func (m *Mirror) sweepLeftovers() error {
-	entries, err := list(m.opts.Dir)
+	entries, err := readDir(m.opts.Dir)
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), "trash-") {
 			err = errors.Join(err, removeAll(m.path(entry.Name())))
 		}
 	}
-	locks, listErr := list(m.path(livenessFolder))
+	locks, listErr := readDir(m.path(livenessFolder))
 	for _, lock := range locks {
 		path := m.path(livenessFolder, lock.Name())
 		if olderThan(path, day) && existsUnlocked(path) {
@@ -69,38 +73,45 @@ func (m *Mirror) collectGarbage(ctx context.Context) error {
 	if err := os.WriteFile(stamp, []byte(time.Now().String()), 0o600); err != nil {
 		return err
 	}
-	err := m.exclusively(ctx, func() error {
-		folders, err := newestFirst(m.gitPath(fetchedRefs))
-		for _, folder := range folders[min(recentFetches, len(folders)):] {
-			err = errors.Join(err, removeAll(folder))
-		}
-		kept, listErr := newestFirst(m.gitPath(keptRefs))
-		for _, ref := range kept {
-			if olderThan(ref, 30*day) {
-				err = errors.Join(err, removeAll(ref))
-			}
-		}
-		return errors.Join(err, listErr, m.sweepLargeFiles())
-	})
-	if err != nil {
+	if err := m.exclusively(ctx, func() error { return errors.Join(m.sweepRefs(), m.sweepLargeFiles()) }); err != nil {
 		return err
 	}
-	// The trees of running jobs have no ref, and are safe because they are young.
-	err = m.using(ctx, nil, func() error {
-		_, err := m.git().WithConfig("gc.autoDetach=false", "gc.packRefs=false", "gc.pruneExpire=2.days.ago", "gc.writeCommitGraph=false", "repack.writeBitmaps=false").
-			Run(ctx, "gc", "--auto", "--quiet")
+	gc := m.git().WithConfig(
+		"gc.autoDetach=false", "gc.writeCommitGraph=false", "repack.writeBitmaps=false",
+		// This package finds and removes refs as files.
+		"gc.packRefs=false",
+		// The trees of running jobs have no ref, and are safe because they are young.
+		"gc.pruneExpire=2.days.ago",
+	)
+	err := m.withObjects(ctx, nil, func() error {
+		_, err := gc.Run(ctx, "gc", "--auto", "--quiet")
 		return err
 	})
-	modules, listErr := list(m.path("modules"))
+	modules, listErr := readDir(m.path("modules"))
 	for _, module := range modules {
 		err = errors.Join(err, Open(Options{Dir: m.path("modules", module.Name())}).collectGarbage(ctx))
 	}
 	return errors.Join(err, listErr)
 }
 
+// sweepRefs removes the fetched refs that were not asked for lately, and work that was kept for too long.
+func (m *Mirror) sweepRefs() error {
+	folders, err := newestFirst(m.gitPath(fetchedRefs))
+	for _, folder := range folders[min(recentFetches, len(folders)):] {
+		err = errors.Join(err, removeAll(folder))
+	}
+	kept, listErr := newestFirst(m.gitPath(keptRefs))
+	for _, ref := range kept {
+		if olderThan(ref, 30*day) {
+			err = errors.Join(err, removeAll(ref))
+		}
+	}
+	return errors.Join(err, listErr)
+}
+
 // sweepLargeFiles removes old LFS objects, unless kept work may need one that the host lacks.
 func (m *Mirror) sweepLargeFiles() error {
-	if kept, err := list(m.gitPath(keptRefs)); err != nil || len(kept) > 0 {
+	if kept, err := readDir(m.gitPath(keptRefs)); err != nil || len(kept) > 0 {
 		return err
 	}
 	return unlessMissing(filepath.WalkDir(m.gitPath("lfs"), func(path string, entry fs.DirEntry, err error) error {

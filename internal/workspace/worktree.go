@@ -17,8 +17,8 @@ type workTree struct {
 	mirror *Mirror
 	dir    string
 	// private holds the index and the manifest, out of the sandbox's sight.
-	private string
-	known   manifest
+	private  string
+	manifest manifest
 	// head is the agent's HEAD, and merging its MERGE_HEAD.
 	head, merging string
 
@@ -32,7 +32,8 @@ func (w *workTree) path(name string) string { return filepath.Join(w.dir, filepa
 
 func (w *workTree) index() string { return filepath.Join(w.private, "index") }
 
-func (w *workTree) in(run git.Runner, index string) git.Runner {
+// gitWith points a runner at these files and at an index.
+func (w *workTree) gitWith(run git.Runner, index string) git.Runner {
 	run.Dir = w.dir
 	return run.WithEnv("GIT_WORK_TREE="+w.dir, "GIT_INDEX_FILE="+index)
 }
@@ -53,7 +54,8 @@ func (w *workTree) empty() error {
 	if err != nil {
 		return err
 	}
-	w.known, w.modules = manifest{Folders: map[string]bool{".": true}, FolderMode: info.Mode()}, nil
+	w.manifest = manifest{Folders: map[string]bool{".": true}, FolderMode: info.Mode()}
+	w.modules = nil
 	return nil
 }
 
@@ -69,20 +71,17 @@ func (w *workTree) reset(ctx context.Context, tree string, keepIgnored bool) err
 	if err != nil {
 		return err
 	}
-	doomed := append(slices.Clone(s.touched), ".git")
+	unwanted := append(slices.Clone(s.touched), ".git")
 	for _, name := range s.strays {
-		// Even if ignored, these go: a .git, which git never cleans, attributes, which would
-		// shape the files written next, and a symlink in place of a tracked folder.
-		_, wasFile := w.known.Files[name]
-		if base := filepath.Base(name); !keepIgnored || base == ".git" || base == attributesFile || wasFile || w.known.Folders[name] {
-			doomed = append(doomed, name)
+		if !keepIgnored || w.mustNotStay(name) {
+			unwanted = append(unwanted, name)
 		}
 	}
-	if err := w.remove(doomed); err != nil {
+	if err := w.remove(unwanted); err != nil {
 		return err
 	}
-	if tree != w.known.Tree || len(s.touched)+len(s.missing) > 0 {
-		w.known.forget(slices.Values(slices.Concat(s.touched, s.missing)))
+	if tree != w.manifest.Tree || len(s.touched)+len(s.missing) > 0 {
+		w.manifest.forget(slices.Values(slices.Concat(s.touched, s.missing)))
 		if err := w.switchTo(ctx, tree); err != nil {
 			return err
 		}
@@ -98,8 +97,18 @@ func (w *workTree) reset(ctx context.Context, tree string, keepIgnored bool) err
 	return w.writeAgentGit()
 }
 
+// mustNotStay reports whether a stray is removed even if it is ignored. Git never cleans
+// a .git, attributes would shape the files that are written next, and a stray may be
+// in the place of something tracked, as a symlink in place of a folder is.
+func (w *workTree) mustNotStay(name string) bool {
+	base := filepath.Base(name)
+	_, wasFile := w.manifest.Files[name]
+	return base == ".git" || base == attributesFile || wasFile || w.manifest.Folders[name]
+}
+
+// removeUnignored tries a second time with the strays' folders opened, since git cannot empty a read-only one.
 func (w *workTree) removeUnignored(ctx context.Context, strays []string) error {
-	run := w.in(w.mirror.git(), w.index())
+	run := w.gitWith(w.mirror.git(), w.index())
 	if _, err := run.Run(ctx, "clean", "-ffdq"); err == nil {
 		return nil
 	}
@@ -122,14 +131,17 @@ func (w *workTree) remove(names []string) error {
 // switchTo writes every file anew if attributes change, since git would leave
 // the files that did not change with their old line ends and filters.
 func (w *workTree) switchTo(ctx context.Context, tree string) error {
-	before := w.known
-	if err := w.write(ctx, tree); err != nil || before.Tree == "" || maps.Equal(before.attributes(), w.known.attributes()) {
+	before := w.manifest
+	if err := w.write(ctx, tree); err != nil {
 		return err
+	}
+	if before.Tree == "" || maps.Equal(before.attributes(), w.manifest.attributes()) {
+		return nil
 	}
 	if err := os.Remove(w.index()); err != nil {
 		return err
 	}
-	w.known.forget(maps.Keys(w.known.Files))
+	w.manifest.forget(maps.Keys(w.manifest.Files))
 	return w.write(ctx, tree)
 }
 
@@ -148,18 +160,18 @@ func (w *workTree) write(ctx context.Context, tree string) error {
 	if remoteErr == nil {
 		run = r.lfs()
 	}
-	err := w.mirror.using(ctx, []string{w.head, tree}, func() error {
+	err := w.mirror.withObjects(ctx, []string{w.head, tree}, func() error {
 		if err := errors.Join(trustIndex(w.index()), removeAll(w.index()+".lock")); err != nil {
 			return err
 		}
-		_, err := w.in(run, w.index()).Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+		_, err := w.gitWith(run, w.index()).Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
 		if needsLFS(err) {
 			return ErrNoLFS
 		}
-		return w.mirror.explain(r, err)
+		return w.mirror.explainFailure(r, err)
 	})
 	if err != nil {
 		return errors.Join(remoteErr, err)
 	}
-	return w.record(ctx, tree)
+	return w.saveManifest(ctx, tree)
 }

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,13 +20,14 @@ import (
 // errMissing is for git commands that report a missing object without failing.
 var errMissing = errors.New("an object is missing from the mirror")
 
+// objectName matches a full ID, with any suffix that leads from it to a parent or a tree.
 var objectName = regexp.MustCompile(`^[0-9a-f]{40}([~^][\w~^{}]*)?$`)
 
 const idLength = 40
 
-// using runs an operation that needs some objects. If git fails, it fetches
+// withObjects runs an operation that needs some objects. If git fails, it fetches
 // those that are missing, or replaces a corrupt mirror, and tries once more.
-func (m *Mirror) using(ctx context.Context, objects []string, operation func() error) error {
+func (m *Mirror) withObjects(ctx context.Context, objects []string, operation func() error) error {
 	for _, name := range objects {
 		if !objectName.MatchString(name) {
 			return fmt.Errorf("%q is not the full ID of a commit or tree", name)
@@ -41,8 +41,8 @@ func (m *Mirror) using(ctx context.Context, objects []string, operation func() e
 		return err
 	}
 	return m.exclusively(ctx, func() error {
-		return m.mending(ctx, func() error {
-			if err := m.restore(ctx, objects); err != nil {
+		return m.withRepairs(ctx, func() error {
+			if err := m.fetchMissing(ctx, objects); err != nil {
 				return err
 			}
 			return operation()
@@ -50,29 +50,31 @@ func (m *Mirror) using(ctx context.Context, objects []string, operation func() e
 	})
 }
 
-// output is using for one git command.
+// output runs one git command that needs some objects, as withObjects does, and returns what it printed.
 func (m *Mirror) output(ctx context.Context, objects []string, args ...string) (out string, err error) {
-	err = m.using(ctx, objects, func() error {
+	err = m.withObjects(ctx, objects, func() error {
 		out, err = m.git().Run(ctx, args...)
 		return err
 	})
 	return out, err
 }
 
+// mayBeDamage reports whether an error could come from a damaged mirror, and not from the host or the caller.
 func mayBeDamage(err error) bool {
 	_, failed := errors.AsType[*git.Error](err)
 	return failed || errors.Is(err, errMissing)
 }
 
-func (m *Mirror) restore(ctx context.Context, objects []string) error {
+func (m *Mirror) fetchMissing(ctx context.Context, objects []string) error {
 	var missing []string
 	for _, name := range objects {
-		present, err := m.git().Test(ctx, "cat-file", "-e", name[:idLength])
+		id := name[:idLength] // A suffix such as ^{tree} may follow.
+		present, err := m.git().Test(ctx, "cat-file", "-e", id)
 		if err != nil {
 			return err
 		}
-		if !present && !slices.Contains(missing, name[:idLength]) {
-			missing = append(missing, name[:idLength])
+		if !present && !slices.Contains(missing, id) {
+			missing = append(missing, id)
 		}
 	}
 	if len(missing) == 0 {
@@ -95,7 +97,7 @@ func (m *Mirror) exclusively(ctx context.Context, change func() error) error {
 	}
 }
 
-// locked is exclusively for the holder of the turn.
+// locked runs change while no other process changes refs. The caller has the turn.
 func (m *Mirror) locked(ctx context.Context, change func() error) error {
 	if err := m.create(); err != nil {
 		return err
@@ -107,8 +109,9 @@ func (m *Mirror) locked(ctx context.Context, change func() error) error {
 	return errors.Join(change(), lock.Unlock())
 }
 
-// mending retries an operation after each cure that applies. The caller has the lock.
-func (m *Mirror) mending(ctx context.Context, operation func() error) error {
+// withRepairs runs an operation. If git fails, it removes stale lock files and tries again,
+// and then replaces a corrupt mirror and tries a last time. The caller has the lock.
+func (m *Mirror) withRepairs(ctx context.Context, operation func() error) error {
 	err := operation()
 	if mayBeDamage(err) && m.removeLockFiles() {
 		err = operation()
@@ -116,8 +119,11 @@ func (m *Mirror) mending(ctx context.Context, operation func() error) error {
 	if !mayBeDamage(err) {
 		return err
 	}
-	if old := git.CheckVersion(ctx); old != nil || !m.corrupt(ctx) {
-		return cmp.Or(old, err)
+	if versionErr := git.CheckVersion(ctx); versionErr != nil {
+		return versionErr
+	}
+	if !m.corrupt(ctx) {
+		return err
 	}
 	if err := m.rebuild(ctx); err != nil {
 		return fmt.Errorf("replace the corrupt mirror: %w", err)
@@ -134,8 +140,10 @@ func (m *Mirror) corrupt(ctx context.Context) bool {
 	_, _ = m.git().Run(ctx, "hash-object", "-w", "-t", "tree", "--stdin")
 	_, err := m.git().Run(ctx, "fsck", "--no-dangling", "--no-progress")
 	failed, ok := errors.AsType[*git.Error](err)
-	// A negative code is a signal, which says nothing of the mirror.
-	return ok && failed.Code > 0 && (failed.Code&unreachableObjects != 0 || !flawsOnly.MatchString(failed.Stderr))
+	if !ok || failed.Code <= 0 {
+		return false // A negative code is a signal, which says nothing of the mirror.
+	}
+	return failed.Code&unreachableObjects != 0 || !flawsOnly.MatchString(failed.Stderr)
 }
 
 // RepairAfter replaces the mirror if an error was caused by its corruption. It is for
@@ -160,7 +168,9 @@ func (m *Mirror) removeLockFiles() (removed bool) {
 		case path == m.gitPath("objects"), path == m.gitPath("lfs"):
 			return fs.SkipDir
 		case err == nil && (strings.HasSuffix(path, ".lock") || entry.Name() == "packed-refs.new"):
-			removed = os.Remove(path) == nil || removed
+			if os.Remove(path) == nil {
+				removed = true
+			}
 		}
 		return nil
 	})
@@ -176,7 +186,7 @@ func (m *Mirror) rebuild(ctx context.Context) error {
 	if err := unlessMissing(os.Rename(filepath.Join(old, "lfs"), m.gitPath("lfs"))); err != nil {
 		return err
 	}
-	kept, err := list(filepath.Join(old, keptRefs))
+	kept, err := readDir(filepath.Join(old, keptRefs))
 	if err != nil {
 		return err
 	}
@@ -184,9 +194,11 @@ func (m *Mirror) rebuild(ctx context.Context) error {
 	if err := errors.Join(removeAll(filepath.Join(old, fetchedRefs)), removeAll(filepath.Join(old, "packed-refs"))); err != nil {
 		return err
 	}
+	local := m.git().WithConfig("protocol.file.allow=always")
 	for _, entry := range kept {
 		ref := keptRefs + entry.Name()
-		_, _ = m.git().WithConfig("protocol.file.allow=always").Run(ctx, "fetch", "--quiet", "--update-shallow", "--no-auto-maintenance", old, ref+":"+ref) // Work that is damaged is done again.
+		// If this fails, the work is damaged too, and its job does it again.
+		_, _ = local.Run(ctx, "fetch", "--quiet", "--update-shallow", "--no-auto-maintenance", old, ref+":"+ref)
 	}
 	return removeAll(old)
 }
