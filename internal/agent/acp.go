@@ -13,7 +13,8 @@ import (
 
 // driveACP holds one session of one prompt with an agent that speaks the Agent Client Protocol.
 func driveACP(ctx context.Context, r *run) (string, error) {
-	return (&acpClient{run: r, model: r.agent.Model}).drive(ctx)
+	client := &acpClient{run: r, model: r.agent.config.Model}
+	return client.drive(ctx)
 }
 
 func (c *acpClient) drive(ctx context.Context) (string, error) {
@@ -23,19 +24,20 @@ func (c *acpClient) drive(ctx context.Context) (string, error) {
 	conn.SetLogger(slog.New(slog.DiscardHandler))
 	exited := make(chan error, 1)
 	go func() {
-		err := c.exec(ctx, nil, stdin, stdout, &lines{handle: c.readLog})
-		_, _ = stdin.Close(), stdout.Close()
+		err := c.run.exec(ctx, nil, stdin, stdout, &lines{handle: c.readLog})
+		_ = stdin.Close()
+		_ = stdout.Close()
 		exited <- err
 	}()
 
 	response, err := c.converse(ctx, conn)
-	c.stop(errFinished) // These agents wait for another prompt.
+	c.run.stop(errFinished) // These agents wait for another prompt.
 	_ = fromAgent.Close()
 	exitErr := <-exited
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.over = true
+	c.finished = true
 	if err != nil {
 		return "", cmp.Or(exitErr, c.explain(err))
 	}
@@ -48,7 +50,7 @@ func (c *acpClient) converse(ctx context.Context, conn *acp.Connection) (none ac
 		return none, err
 	}
 	session, err := acp.SendRequest[acp.NewSessionResponse](conn, ctx, acp.AgentMethodSessionNew,
-		acp.NewSessionRequest{Cwd: c.Workspace.Dir, McpServers: []acp.McpServer{}})
+		acp.NewSessionRequest{Cwd: c.run.request.Workspace.Dir, McpServers: []acp.McpServer{}})
 	if err != nil {
 		return none, err
 	}
@@ -57,7 +59,7 @@ func (c *acpClient) converse(ctx context.Context, conn *acp.Connection) (none ac
 	}
 	return acp.SendRequest[acp.PromptResponse](conn, ctx, acp.AgentMethodSessionPrompt, acp.PromptRequest{
 		SessionId: session.SessionId,
-		Prompt:    []acp.ContentBlock{acp.TextBlock(c.prompt() + c.schema.instruction())},
+		Prompt:    []acp.ContentBlock{acp.TextBlock(c.run.prompt() + c.run.schema.instruction())},
 	})
 }
 
@@ -65,20 +67,30 @@ func (c *acpClient) selectModel(ctx context.Context, conn *acp.Connection, sessi
 	if c.model == "" {
 		return nil
 	}
-	err := errors.New("it offers no choice of model")
-	for _, option := range session.ConfigOptions {
-		if choice := option.Select; choice != nil && choice.Category != nil && *choice.Category == acp.SessionConfigOptionCategoryModel {
-			_, err = acp.SendRequest[acp.SetSessionConfigOptionResponse](conn, ctx, acp.AgentMethodSessionSetConfigOption,
-				acp.SetSessionConfigOptionValueId{SessionId: session.SessionId, ConfigId: choice.Id, Value: acp.SessionConfigValueId(c.model)})
-			break
-		}
-	}
+	err := c.setModelOption(ctx, conn, session)
 	if err == nil {
 		return nil
 	}
 	// OpenCode lists only the models of providers that it has a key for.
-	return &UnavailableError{fmt.Sprintf("%s cannot select the model %s: correct agent.model and give it that provider's key, "+
-		"or name the model in agent.command (%v)", c.agent.name, c.model, err), longPause}
+	const advice = "correct agent.model and give it that provider's key, or name the model in agent.command"
+	return unavailablef(longPause, "%s cannot select the model %s: %s (%v)", c.run.agent.product.name, c.model, advice, err)
+}
+
+func (c *acpClient) setModelOption(ctx context.Context, conn *acp.Connection, session acp.NewSessionResponse) error {
+	for _, option := range session.ConfigOptions {
+		menu := option.Select
+		if menu == nil || menu.Category == nil || *menu.Category != acp.SessionConfigOptionCategoryModel {
+			continue
+		}
+		request := acp.SetSessionConfigOptionValueId{
+			SessionId: session.SessionId,
+			ConfigId:  menu.Id,
+			Value:     acp.SessionConfigValueId(c.model),
+		}
+		_, err := acp.SendRequest[acp.SetSessionConfigOptionResponse](conn, ctx, acp.AgentMethodSessionSetConfigOption, request)
+		return err
+	}
+	return errors.New("it offers no choice of model")
 }
 
 // explain words an error of the protocol.
@@ -88,25 +100,26 @@ func (c *acpClient) explain(err error) error {
 	case !ok:
 		return err
 	case refusal.Code == acp.NewAuthRequired(nil).Code:
-		return c.failure("not logged in: " + refusal.Message)
+		return c.run.failure("not logged in: " + refusal.Message)
 	case refusal.Code > 0:
-		return c.failure(withStatus(refusal.Message, refusal.Code))
+		return c.run.failure(withStatus(refusal.Message, refusal.Code))
 	default:
-		return c.failure(refusal.Message + " " + string(refusal.Data))
+		return c.run.failure(refusal.Message + " " + string(refusal.Data))
 	}
 }
 
+// conclude records the usage of a prompt that has ended, and returns what the agent said last.
 func (c *acpClient) conclude(response acp.PromptResponse) (string, error) {
-	c.meter.reached = true
+	c.run.meter.modelRan = true
 	if usage := response.Usage; usage != nil && usage.TotalTokens > 0 {
-		c.meter.tokens = usage.TotalTokens
+		c.run.meter.tokens = usage.TotalTokens
 		if c.countsLastRequest {
-			c.meter.tokens *= int64(c.calls + 1) // No earlier request was larger.
+			c.run.meter.tokens *= int64(c.calls + 1) // No earlier request was larger.
 		}
 	}
 	switch {
 	case response.StopReason != acp.StopReasonEndTurn:
-		return "", fmt.Errorf("%s stopped before it had answered: %s", c.agent.name, response.StopReason)
+		return "", fmt.Errorf("%s stopped before it had answered: %s", c.run.agent.product.name, response.StopReason)
 	case c.said.Len() > maxAnswer:
 		return "", &malformedError{errLongAnswer}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -13,7 +12,7 @@ import (
 
 // acpClient follows an agent's session and answers its requests.
 type acpClient struct {
-	*run
+	run *run
 	// model is selected through the protocol.
 	model string
 	// retryNotice finds the agent's notice of a failed request in a thought, and
@@ -23,10 +22,12 @@ type acpClient struct {
 	countsLastRequest bool
 
 	// mu also guards the run, since the agent's messages arrive on other goroutines.
-	mu   sync.Mutex
-	over bool
+	mu sync.Mutex
+	// finished is set once the run has its result, after which late messages are ignored.
+	finished bool
 	// said is the text since the last call of a tool.
-	said  strings.Builder
+	said strings.Builder
+	// calls counts the calls of tools.
 	calls int
 }
 
@@ -54,7 +55,8 @@ func (c *acpClient) handle(_ context.Context, method string, params json.RawMess
 func (c *acpClient) permit(request acp.RequestPermissionRequest) acp.RequestPermissionOutcome {
 	wanted := []acp.PermissionOptionKind{acp.PermissionOptionKindAllowOnce, acp.PermissionOptionKindAllowAlways}
 	kind, _ := request.ToolCall.Kind.Value()
-	if !c.Workspace.Writable && slices.Contains([]acp.ToolKind{acp.ToolKindEdit, acp.ToolKindDelete, acp.ToolKindMove}, kind) {
+	writes := kind == acp.ToolKindEdit || kind == acp.ToolKindDelete || kind == acp.ToolKindMove
+	if writes && !c.run.request.Workspace.Writable {
 		wanted = []acp.PermissionOptionKind{acp.PermissionOptionKindRejectOnce, acp.PermissionOptionKindRejectAlways}
 	}
 	for _, want := range wanted {
@@ -71,54 +73,56 @@ func (c *acpClient) update(update acp.SessionUpdate) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case c.over:
+	case c.finished:
 	case update.AgentMessageChunk != nil:
-		c.hear(textOf(update.AgentMessageChunk.Content))
+		c.addText(textOf(update.AgentMessageChunk.Content))
 	case update.AgentThoughtChunk != nil:
-		if thought := textOf(update.AgentThoughtChunk.Content); !c.noticeRetry(c.retryNotice, thought) {
-			c.meter.read(thought)
-			c.working()
+		thought := textOf(update.AgentThoughtChunk.Content)
+		if !c.noticeRetry(c.retryNotice, thought) {
+			c.run.meter.addText(thought)
+			c.run.noteProgress()
 		}
 	case update.ToolCall != nil:
-		c.log.tool(string(update.ToolCall.Kind), update.ToolCall.Title)
+		c.run.log.tool(string(update.ToolCall.Kind), update.ToolCall.Title)
 		c.said.Reset()
 		c.calls++
-		c.meter.turn()
-		c.working()
+		c.run.meter.addToolCall()
+		c.run.noteProgress()
 	case update.ToolCallUpdate != nil:
 		c.finishCall(update.ToolCallUpdate)
 	case update.UsageUpdate != nil && update.UsageUpdate.Used > 0:
 		// Each request sends the whole context. The next call of a tool checks the budget.
-		c.meter.tokens += update.UsageUpdate.Used
-		c.meter.reached = true
+		c.run.meter.tokens += update.UsageUpdate.Used
+		c.run.meter.modelRan = true
 		if cost := update.UsageUpdate.Cost; cost != nil && cost.Currency == "USD" {
-			c.meter.price(cost.Amount)
+			c.run.meter.setCost(cost.Amount)
 		}
 	}
 }
 
-func (c *acpClient) hear(text string) {
-	c.meter.reached = true
-	c.meter.read(text)
-	c.log.say(text)
+func (c *acpClient) addText(text string) {
+	c.run.meter.modelRan = true
+	c.run.meter.addText(text)
+	c.run.log.say(text)
 	if c.said.Len() <= maxAnswer {
 		c.said.WriteString(text)
 	} else {
-		c.stop(errLongAnswer)
+		c.run.stop(errLongAnswer)
 	}
 }
 
 func (c *acpClient) finishCall(call *acp.SessionToolCallUpdate) {
-	if status, _ := call.Status.Value(); status != acp.ToolCallStatusCompleted && status != acp.ToolCallStatusFailed {
+	status, _ := call.Status.Value()
+	if status != acp.ToolCallStatusCompleted && status != acp.ToolCallStatusFailed {
 		return
 	}
 	title, _ := call.Title.Value()
-	c.log.result(title)
+	c.run.log.result(title)
 	parts, _ := call.Content.Value()
 	for _, part := range parts {
 		if part.Content != nil {
-			c.log.result(textOf(part.Content.Content))
-			c.meter.read(textOf(part.Content.Content))
+			c.run.log.result(textOf(part.Content.Content))
+			c.run.meter.addText(textOf(part.Content.Content))
 		}
 	}
 }
@@ -129,13 +133,14 @@ func (c *acpClient) readLog(line []byte) {
 	c.noticeRetry(c.retryLog, string(line))
 }
 
+// noticeRetry reports whether text is a notice of a failed request, and if so tells the run.
 func (c *acpClient) noticeRetry(notice *regexp.Regexp, text string) bool {
 	if notice == nil {
 		return false
 	}
 	match := notice.FindStringSubmatch(text)
 	if match != nil {
-		c.retrying(match[1], 0)
+		c.run.noteRetry(match[1], 0)
 	}
 	return match != nil
 }

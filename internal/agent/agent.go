@@ -2,6 +2,14 @@
 //
 // Each kind of agent is a driver that starts one program and reads its output.
 // Schemas, the corrective retry, budgets, logins and redaction exist once, around the drivers.
+//
+// agent.go has the entry point, Ask. answers.go defines what each job must answer, and
+// schema.go describes that to the agent and reads it back. choose.go picks the program, and
+// run.go starts it once, with its transcript (transcript.go), its meter (budget.go) and a
+// copy of the operator's login (login.go). outage.go tells a provider's failure from a job's.
+//
+// The drivers are claude.go, codex.go, command.go and acp.go. gemini.go and opencode.go
+// set up the two known programs that speak ACP, the Agent Client Protocol.
 package agent
 
 import (
@@ -13,6 +21,7 @@ import (
 	"io"
 
 	"threadsmith/config"
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/sandbox"
 	"threadsmith/internal/secrets"
 	"threadsmith/markers"
@@ -55,7 +64,7 @@ type Runner struct {
 
 // New returns a runner, and adds the keys that its agents would be given to known.
 func New(cfg config.Agents, box *sandbox.Sandbox, known *secrets.Set) *Runner {
-	r := &Runner{cfg, box, cmp.Or(known, new(secrets.Set)), rand.Text()}
+	r := &Runner{cfg: cfg, box: box, known: cmp.Or(known, new(secrets.Set)), password: rand.Text()}
 	for _, p := range products() {
 		sandbox.ParseEnv(p.keys).Teach(r.known)
 	}
@@ -69,7 +78,7 @@ func New(cfg config.Agents, box *sandbox.Sandbox, known *secrets.Set) *Runner {
 // Check returns an *UnavailableError if the job's agent or the sandbox cannot run.
 func (r *Runner) Check(ctx context.Context, job Job) error {
 	_, err := r.ready(ctx, job)
-	return r.report(err)
+	return r.publishable(err)
 }
 
 func (r *Runner) ready(ctx context.Context, job Job) (choice, error) {
@@ -98,7 +107,7 @@ func Ask[A Answer](ctx context.Context, r *Runner, req Request) (A, markers.Usag
 		answer, err = decode[A](object, r.known)
 		return err
 	})
-	return answer, usage, r.report(err)
+	return answer, usage, r.publishable(err)
 }
 
 func (r *Runner) ask(ctx context.Context, req Request, schema schemas, accept func(object string) error) (markers.Usage, error) {
@@ -109,7 +118,7 @@ func (r *Runner) ask(ctx context.Context, req Request, schema schemas, accept fu
 	}
 	req.Prompt = r.known.Redact(req.Prompt)
 	for retried := false; ; retried = true {
-		attempt := &run{Request: req, Runner: r, agent: chosen, schema: schema, meter: meter{budget: req.Budget}}
+		attempt := r.newRun(req, chosen, schema)
 		said, err := attempt.do(ctx, accept)
 		usage = usage.Plus(attempt.meter.usage())
 		flaw, malformed := errors.AsType[*malformedError](err)
@@ -117,17 +126,18 @@ func (r *Runner) ask(ctx context.Context, req Request, schema schemas, accept fu
 			return usage, err
 		}
 		if retried {
-			return usage, fmt.Errorf("%s gave a malformed answer twice: %w", chosen.name, flaw)
+			return usage, fmt.Errorf("%s gave a malformed answer twice: %w", chosen.product.name, flaw)
 		}
 		var left bool
 		req.Budget, left = req.Budget.after(usage)
 		if !left {
-			return usage, fmt.Errorf("%w, so %s cannot correct its malformed answer: %w", ErrBudget, chosen.name, flaw)
+			return usage, fmt.Errorf("%w, so %s cannot correct its malformed answer: %w", ErrBudget, chosen.product.name, flaw)
 		}
-		req.Prompt += fmt.Sprintf(correction, flaw, clip(r.known.Redact(said), maxQuoted))
+		req.Prompt += fmt.Sprintf(correction, flaw, plaintext.Clip(r.known.Redact(said), maxQuoted))
 	}
 }
 
+// maxQuoted bounds the rejected answer that the correction shows to the agent.
 const maxQuoted = 16 << 10
 
 const correction = `

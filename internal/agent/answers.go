@@ -55,7 +55,8 @@ func (a TextAnswer) Validate() error {
 
 // ForgeAnswer ends a forge or a repair.
 type ForgeAnswer struct {
-	Summary string   `json:"summary,omitempty" jsonschema:"what changed, and where it departs from the plan, with the gist in its first line"`
+	Summary string `json:"summary,omitempty" jsonschema:"what changed, and where it departs from the plan, with the gist in its first line"`
+
 	Lessons []string `json:"lessons,omitempty" jsonschema:"facts about this repository that would have saved you time"`
 	Blocked string   `json:"blocked,omitempty" jsonschema:"set only when a person must act first: what they must do"`
 }
@@ -70,6 +71,7 @@ func (a ForgeAnswer) Validate() error {
 
 // AddressAnswer replies to a review comment. It is empty for one that needs no reply.
 type AddressAnswer struct {
+	//nolint:lll // A tag cannot be broken, and agents are told these very words.
 	Reply string `json:"reply,omitempty" jsonschema:"what you changed, your answer, or why you decline; empty when the comment asks nothing of you"`
 }
 
@@ -85,7 +87,8 @@ type ReviewAnswer struct {
 
 // Finding is one problem in a change.
 type Finding struct {
-	Axis     string `json:"axis,omitempty" jsonschema:"correctness, security, stability, performance, maintainability, style or faithfulness"`
+	Axis string `json:"axis,omitempty" jsonschema:"correctness, security, stability, performance, maintainability, style or faithfulness"`
+
 	Severity string `json:"severity,omitempty" jsonschema:"critical, high or low"`
 	Path     string `json:"path,omitempty"`
 	Line     int    `json:"line,omitempty"`
@@ -123,7 +126,8 @@ func (a LearnAnswer) Validate() error {
 		if blank(lesson.Text) {
 			return fmt.Errorf(`lessons[%d]: "text" is empty`, i)
 		}
-		if !slices.Contains([]lessons.Kind{"", lessons.Strategic, lessons.Tactical}, lessons.Kind(strings.ToLower(lesson.Kind))) {
+		kind := lessons.Kind(strings.ToLower(lesson.Kind))
+		if kind != "" && kind != lessons.Strategic && kind != lessons.Tactical {
 			return fmt.Errorf(`lessons[%d]: "kind" is %q, not strategic or tactical`, i, lesson.Kind)
 		}
 	}

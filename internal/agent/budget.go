@@ -18,7 +18,7 @@ func (b Budget) after(used markers.Usage) (Budget, bool) {
 	usd, hasUSD := subtract(b.USD, used.USD)
 	tokens, hasTokens := subtract(b.Tokens, used.Tokens)
 	runs, hasRuns := subtract(b.Runs, used.Runs)
-	return Budget{usd, tokens, runs}, hasUSD && hasTokens && hasRuns
+	return Budget{USD: usd, Tokens: tokens, Runs: runs}, hasUSD && hasTokens && hasRuns
 }
 
 func subtract[N int | int64 | float64](bound, used N) (N, bool) {
@@ -39,31 +39,34 @@ const (
 // meter measures one run.
 type meter struct {
 	budget Budget
-	// reached is whether the model is known to have worked.
-	reached bool
-	// context is the bytes of the conversation, and resent those of the earlier requests.
-	context, resent int
+	// modelRan is set once the model is known to have worked. Until then the run has cost nothing.
+	modelRan bool
+	// context is the size of the conversation, in bytes.
+	context int
+	// resent is the size of all earlier requests together, in bytes.
+	resent int
 	// tokens is what the agent reported.
 	tokens int64
 	usd    float64
 	priced bool
 }
 
-// read adds text to the conversation.
-func (m *meter) read(text string) { m.context += min(len(text), maxRead) }
+// addText adds text to the conversation.
+func (m *meter) addText(text string) { m.context += min(len(text), maxRead) }
 
-// turn notes a call of a tool, after which the whole conversation is sent again.
-func (m *meter) turn() { m.resent += min(m.context, maxContext) }
+// addToolCall notes a call of a tool, after which the whole conversation is sent again.
+func (m *meter) addToolCall() { m.resent += min(m.context, maxContext) }
 
-// price records the run's cost so far. Agents report zero for a model whose price they do not know.
-func (m *meter) price(usd float64) {
+// setCost records the run's cost so far. Agents report zero for a model whose price they do not know.
+func (m *meter) setCost(usd float64) {
 	if usd > 0 {
-		m.usd, m.priced = usd, true
+		m.usd = usd
+		m.priced = true
 	}
 }
 
 func (m *meter) usage() markers.Usage {
-	if !m.reached {
+	if !m.modelRan {
 		return markers.Usage{}
 	}
 	usage := markers.Usage{Runs: 1, Tokens: m.tokens, USD: m.usd}
@@ -78,7 +81,8 @@ func (m *meter) usage() markers.Usage {
 
 // check returns an error once the run has gone over its budget.
 func (m *meter) check() error {
-	switch used := m.usage(); {
+	used := m.usage()
+	switch {
 	case m.budget.Tokens > 0 && used.Tokens > m.budget.Tokens:
 		return fmt.Errorf("%w: the run used %d tokens, and %d were left", ErrBudget, used.Tokens, m.budget.Tokens)
 	case m.budget.USD > 0 && used.USD > m.budget.USD:

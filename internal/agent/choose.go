@@ -42,33 +42,38 @@ func products() []product {
 
 // choice is the agent of one job.
 type choice struct {
-	config.Agent
-	product
+	config  config.Agent
+	product product
+	// detected is set if the program was found on PATH, and not named by the operator.
 	detected bool
 }
 
 func (c choice) String() string {
+	if c.product.name == "" {
+		return "no agent found"
+	}
 	var details []string
-	if c.Model != "" {
-		details = append(details, c.Model)
+	if c.config.Model != "" {
+		details = append(details, c.config.Model)
 	}
 	if c.detected {
 		details = append(details, "found on PATH")
 	}
-	if name := cmp.Or(c.name, "no agent found"); len(details) == 0 || c.name == "" {
-		return name
+	if len(details) == 0 {
+		return c.product.name
 	}
-	return fmt.Sprintf("%s (%s)", c.name, strings.Join(details, ", "))
+	return fmt.Sprintf("%s (%s)", c.product.name, strings.Join(details, ", "))
 }
 
+// choose finds the program for a job: the one that the config names, or else the first known one on PATH.
 func (r *Runner) choose(job Job) (choice, error) {
-	c := choice{Agent: r.cfg.For(string(job))}
-	candidates := slices.DeleteFunc(products(), func(p product) bool { return c.Kind != "" && p.kind != c.Kind })
+	c := choice{config: r.cfg.For(string(job))}
+	candidates := slices.DeleteFunc(products(), func(p product) bool { return c.config.Kind != "" && p.kind != c.config.Kind })
 	switch {
-	case len(c.Command) > 0:
-		c.Kind = cmp.Or(c.Kind, kindCommand)
-		c.product = recognise(c.Agent, candidates)
-	case c.Kind == kindClaude || c.Kind == kindCodex:
+	case len(c.config.Command) > 0:
+		c.config.Kind = cmp.Or(c.config.Kind, kindCommand)
+		c.product = recognise(c.config, candidates)
+	case c.config.Kind == kindClaude || c.config.Kind == kindCodex:
 		c.product = candidates[0]
 	default:
 		found := slices.IndexFunc(candidates, func(p product) bool {
@@ -76,16 +81,17 @@ func (r *Runner) choose(job Job) (choice, error) {
 			return err == nil
 		})
 		if found < 0 {
-			return c, noAgent(c.Kind, candidates)
+			return c, noAgent(c.config.Kind, candidates)
 		}
-		c.product, c.detected = candidates[found], true
+		c.product = candidates[found]
+		c.detected = true
 	}
-	c.Kind = c.kind
-	if len(c.Command) == 0 {
-		c.Command = append([]string{c.name}, c.args...)
+	c.config.Kind = c.product.kind
+	if len(c.config.Command) == 0 {
+		c.config.Command = append([]string{c.product.name}, c.product.args...)
 	}
-	if _, err := r.box.Find(c.Command[0]); err != nil {
-		return c, &UnavailableError{fmt.Sprintf("the agent cannot be started (%v): install it, or correct agent.command", err), shortPause}
+	if _, err := r.box.Find(c.config.Command[0]); err != nil {
+		return c, unavailablef(shortPause, "the agent cannot be started (%v): install it, or correct agent.command", err)
 	}
 	return c, nil
 }
@@ -111,11 +117,11 @@ func recognise(cfg config.Agent, candidates []product) product {
 
 func noAgent(kind string, candidates []product) error {
 	if len(candidates) == 0 {
-		return &UnavailableError{fmt.Sprintf("agent.kind %s needs agent.command", kind), shortPause}
+		return unavailablef(shortPause, "agent.kind %s needs agent.command", kind)
 	}
 	var names []string
 	for _, p := range candidates {
 		names = append(names, p.name)
 	}
-	return &UnavailableError{fmt.Sprintf("no coding agent is on PATH: install one of %s, or set agent.command", strings.Join(names, ", ")), shortPause}
+	return unavailablef(shortPause, "no coding agent is on PATH: install one of %s, or set agent.command", strings.Join(names, ", "))
 }

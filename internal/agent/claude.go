@@ -14,7 +14,9 @@ import (
 
 func claudeCode() product {
 	return product{
-		name: "claude", kind: kindClaude, drive: driveClaude,
+		name:        "claude",
+		kind:        kindClaude,
+		drive:       driveClaude,
 		keys:        []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"},
 		settings:    []string{"ANTHROPIC_BASE_URL", "ANTHROPIC_MODEL", "ANTHROPIC_CUSTOM_HEADERS"},
 		login:       loginFile{dir: ".claude", dirVariable: "CLAUDE_CONFIG_DIR", name: ".credentials.json", only: "claudeAiOauth"},
@@ -27,44 +29,50 @@ func driveClaude(ctx context.Context, r *run) (string, error) {
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
 		// Otherwise @/some/path in a ticket sends that file to the model.
 		"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
-		"CLAUDE_CODE_MAX_RETRIES":         strconv.Itoa(patienceAtWork + 1),
+		"CLAUDE_CODE_MAX_RETRIES":         strconv.Itoa(retriesMidRun + 1),
 	})
 	if r.box.Kind() == sandbox.Seatbelt {
 		r.defaults(sandbox.Env{"CLAUDE_CODE_TMPDIR": r.home.Dir()}) // /tmp is out of reach.
 	}
 	stream := claudeStream{run: r}
 	err := r.exec(ctx, claudeArgs(r), strings.NewReader(r.prompt()), events(stream.handle), nil)
-	switch result := stream.result; {
+	result := stream.result
+	switch {
 	case result == nil:
 		return "", cmp.Or(err, r.endedEarly())
 	case result.Subtype == "error_max_budget_usd":
-		return "", fmt.Errorf("%w: the run cost $%.2f, and $%.2f was left", ErrBudget, result.USD, r.Budget.USD)
+		return "", fmt.Errorf("%w: the run cost $%.2f, and $%.2f was left", ErrBudget, result.USD, r.request.Budget.USD)
 	case result.Subtype == "error_max_structured_output_retries":
 		return "", &malformedError{fmt.Errorf("it did not fit the schema: %s", strings.Join(result.Errors, "; "))}
 	case result.IsError || result.Subtype != "success":
-		return "", r.failure(withStatus(cmp.Or(result.Result, strings.Join(result.Errors, "; "), result.Subtype), result.Status))
+		message := cmp.Or(result.Result, strings.Join(result.Errors, "; "), result.Subtype)
+		return "", r.failure(withStatus(message, result.Status))
 	default:
 		return cmp.Or(string(result.Answer), result.Result), nil
 	}
 }
 
 func claudeArgs(r *run) []string {
+	const (
+		readingTools = "Read,Grep,Glob,Bash"
+		allTools     = "Read,Grep,Glob,Edit,Write,Bash"
+	)
 	args := []string{
 		"-p", "--output-format", "stream-json", "--verbose", "--json-schema", r.schema.plain,
-		// No hooks, key helper, base URL, MCP servers or CLAUDE.md from the repository.
+		// These keep out the repository's hooks, key helper, base URL, MCP servers and CLAUDE.md.
 		"--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands",
 		"--no-session-persistence", "--permission-prompts", "none",
 	}
-	if r.Workspace.Writable {
-		args = append(args, "--permission-mode", "acceptEdits", "--allowedTools", "Read,Grep,Glob,Bash", "--tools", "Read,Grep,Glob,Edit,Write,Bash")
+	if r.request.Workspace.Writable {
+		args = append(args, "--permission-mode", "acceptEdits", "--allowedTools", readingTools, "--tools", allTools)
 	} else {
-		args = append(args, "--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob,Bash")
+		args = append(args, "--permission-mode", "dontAsk", "--tools", readingTools)
 	}
-	if r.agent.Model != "" {
-		args = append(args, "--model", r.agent.Model)
+	if r.agent.config.Model != "" {
+		args = append(args, "--model", r.agent.config.Model)
 	}
-	if r.Budget.USD > 0 {
-		args = append(args, "--max-budget-usd", strconv.FormatFloat(r.Budget.USD, 'f', -1, 64))
+	if r.request.Budget.USD > 0 {
+		args = append(args, "--max-budget-usd", strconv.FormatFloat(r.request.Budget.USD, 'f', -1, 64))
 	}
 	return args
 }
@@ -84,12 +92,12 @@ type claudeEvent struct {
 		Usage   claudeUsage
 	}
 
-	// Of a retry.
+	// These fields describe a retry.
 	Error       string
 	ErrorStatus int     `json:"error_status"`
 	DelayMS     float64 `json:"retry_delay_ms"`
 
-	// Of the result.
+	// These fields describe the result.
 	IsError bool `json:"is_error"`
 	Status  int  `json:"api_error_status"`
 	Result  string
@@ -123,8 +131,9 @@ func (b *claudeBlocks) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*list)(b))
 }
 
+// claudeStream follows the events that Claude Code prints.
 type claudeStream struct {
-	*run
+	run *run
 	// counted is the last message whose tokens were added. Each of its blocks repeats them.
 	counted string
 	result  *claudeEvent
@@ -137,20 +146,22 @@ func (s *claudeStream) handle(event claudeEvent) {
 		if event.ErrorStatus == 0 {
 			message = "connection error: " + message
 		}
-		s.retrying(message, time.Duration(event.DelayMS)*time.Millisecond)
+		s.run.noteRetry(message, time.Duration(event.DelayMS)*time.Millisecond)
 	case event.Type == "assistant" || event.Type == "user":
 		// A message without tokens is the program's own report of an error.
-		if tokens := event.Message.Usage.total(); tokens > 0 && event.Message.ID != s.counted {
-			s.counted, s.meter.reached = event.Message.ID, true
-			s.meter.tokens += tokens
+		tokens := event.Message.Usage.total()
+		if tokens > 0 && event.Message.ID != s.counted {
+			s.counted = event.Message.ID
+			s.run.meter.modelRan = true
+			s.run.meter.tokens += tokens
 		}
 		s.record(event.Message.Content)
-	case event.Type == "result" && s.stopped() == nil:
+	case event.Type == "result" && s.run.stopped() == nil:
 		s.result = &event
-		s.meter.tokens = max(s.meter.tokens, event.Usage.total())
-		s.meter.reached = s.meter.tokens > 0 || !event.IsError
-		s.meter.price(event.USD)
-		s.stop(errFinished)
+		s.run.meter.tokens = max(s.run.meter.tokens, event.Usage.total())
+		s.run.meter.modelRan = s.run.meter.tokens > 0 || !event.IsError
+		s.run.meter.setCost(event.USD)
+		s.run.stop(errFinished)
 	}
 }
 
@@ -158,16 +169,16 @@ func (s *claudeStream) record(blocks claudeBlocks) {
 	for _, block := range blocks {
 		switch block.Type {
 		case "text":
-			s.log.note("%s", block.Text)
+			s.run.log.note("%s", block.Text)
 		case "tool_use":
-			s.log.tool(block.Name, string(block.Input))
+			s.run.log.tool(block.Name, string(block.Input))
 			// The answer is paid for by now, so the budget does not stop it.
 			if block.Name != "StructuredOutput" {
-				s.working()
+				s.run.noteProgress()
 			}
 		case "tool_result":
 			for _, part := range block.Content {
-				s.log.result(part.Text)
+				s.run.log.result(part.Text)
 			}
 		}
 	}

@@ -9,7 +9,9 @@ import (
 
 func codex() product {
 	return product{
-		name: "codex", kind: kindCodex, drive: driveCodex,
+		name:        "codex",
+		kind:        kindCodex,
+		drive:       driveCodex,
 		keys:        []string{"CODEX_API_KEY", "OPENAI_API_KEY"},
 		settings:    []string{"OPENAI_BASE_URL"},
 		login:       loginFile{dir: ".codex", dirVariable: "CODEX_HOME", name: "auth.json"},
@@ -41,7 +43,7 @@ func driveCodex(ctx context.Context, r *run) (string, error) {
 func codexArgs(r *run, schema string) []string {
 	args := []string{
 		"exec", "--json", "--ephemeral", "--skip-git-repo-check", "--output-schema", schema,
-		// No saved trust, and so no config, MCP servers or hooks from the repository.
+		// With no saved trust, it takes no config, MCP servers or hooks from the repository.
 		"--ignore-user-config", "--ignore-rules", "--disable", "hooks", "--disable", "plugins", "--disable", "apps",
 		// Inside another sandbox, its own can fail every command and still exit 0.
 		"-s", "danger-full-access",
@@ -58,8 +60,8 @@ func codexArgs(r *run, schema string) []string {
 	for _, setting := range settings {
 		args = append(args, "-c", setting)
 	}
-	if r.agent.Model != "" {
-		args = append(args, "--model", r.agent.Model)
+	if r.agent.config.Model != "" {
+		args = append(args, "--model", r.agent.config.Model)
 	}
 	return append(args, "-")
 }
@@ -84,60 +86,63 @@ type codexItem struct {
 // Where a proxy refuses WebSockets, Codex fails like this a few times and then gets through with HTTPS.
 var codexMayFallBack = regexp.MustCompile(`url: wss?://|stream disconnected`)
 
+// codexStream follows the events that Codex prints.
 type codexStream struct {
-	*run
+	run       *run
 	said      string
 	completed bool
 	failed    error
 }
 
 func (s *codexStream) handle(event codexEvent) {
-	if s.stopped() != nil {
+	if s.run.stopped() != nil {
 		return
 	}
 	switch event.Type {
 	case "item.started":
 		if event.Item.Command != "" {
-			s.log.tool("shell", event.Item.Command)
+			s.run.log.tool("shell", event.Item.Command)
 		}
-		s.meter.turn()
-		s.working()
+		s.run.meter.addToolCall()
+		s.run.noteProgress()
 	case "item.completed":
 		s.finishItem(event.Item)
 	case "error":
 		if codexMayFallBack.MatchString(event.Message) {
-			s.log.note("! %s", event.Message)
+			s.run.log.note("! %s", event.Message)
 		} else {
-			s.retrying(event.Message, 0)
+			s.run.noteRetry(event.Message, 0)
 		}
 	case "turn.failed":
-		s.failed = s.failure(event.Error.Message)
-		s.stop(errFinished)
+		s.failed = s.run.failure(event.Error.Message)
+		s.run.stop(errFinished)
 	case "turn.completed":
-		s.completed, s.meter.reached = true, true
-		s.meter.tokens = event.Usage.Input + event.Usage.Output
-		s.stop(errFinished)
+		s.completed = true
+		s.run.meter.modelRan = true
+		s.run.meter.tokens = event.Usage.Input + event.Usage.Output
+		s.run.stop(errFinished)
 	}
 }
 
 func (s *codexStream) finishItem(item codexItem) {
 	switch item.Type {
 	case "error":
-		s.log.note("! %s", item.Message)
+		s.run.log.note("! %s", item.Message)
 		return
 	case "agent_message":
 		// The answer is paid for by now, so the budget does not stop it.
-		s.said, s.meter.reached = item.Text, true
-		s.log.note("%s", item.Text)
-		s.meter.read(item.Text)
+		s.said = item.Text
+		s.run.meter.modelRan = true
+		s.run.log.note("%s", item.Text)
+		s.run.meter.addText(item.Text)
 		return
 	case "command_execution":
-		s.log.result(item.Output)
+		s.run.log.result(item.Output)
 	case "file_change":
 		for _, change := range item.Changes {
-			s.log.tool(change.Kind, change.Path)
+			s.run.log.tool(change.Kind, change.Path)
 		}
 	}
-	s.meter.read(item.Text + item.Command + item.Output)
-	s.working()
+	s.run.meter.addText(item.Text + item.Command + item.Output)
+	s.run.noteProgress()
 }

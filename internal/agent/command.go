@@ -22,11 +22,11 @@ var errLongAnswer = fmt.Errorf("its answer is longer than %d MiB", maxAnswer>>20
 
 // driveCommand runs any program: the prompt on stdin, the answer on stdout.
 func driveCommand(ctx context.Context, r *run) (string, error) {
-	if r.agent.Model != "" {
-		r.env["THREADSMITH_MODEL"] = r.agent.Model
+	if r.agent.config.Model != "" {
+		r.env["THREADSMITH_MODEL"] = r.agent.config.Model
 	}
 	var stdout strings.Builder
-	err := r.exec(ctx, nil, strings.NewReader(r.Prompt+r.schema.instruction()), writerFunc(func(text string) {
+	collect := writerFunc(func(text string) {
 		if stdout.Len() > maxAnswer {
 			return
 		}
@@ -35,20 +35,24 @@ func driveCommand(ctx context.Context, r *run) (string, error) {
 		if stdout.Len() > maxAnswer {
 			r.stop(errLongAnswer)
 		}
-	}), nil)
+	})
+	stdin := strings.NewReader(r.request.Prompt + r.schema.instruction())
+	err := r.exec(ctx, nil, stdin, collect, nil)
 	if exit, ok := errors.AsType[*sandbox.ExitError](err); ok && exit.Code == exitTempFail {
-		return "", &UnavailableError{err.Error(), shortPause}
+		return "", unavailablef(shortPause, "%v", err)
 	}
 	if isUnavailable(err) {
 		return "", err
 	}
 	said := stdout.String()
-	r.meter.reached = true
+	r.meter.modelRan = true
 	r.meter.context += len(said)
 	if len(said) > maxAnswer {
 		return said, &malformedError{errLongAnswer}
 	}
-	if flaw := r.meter.readReport(said); flaw != nil && err == nil {
+	// Even a command that failed may have reported what it spent.
+	flaw := r.meter.readReport(said)
+	if flaw != nil && err == nil {
 		return said, &malformedError{flaw}
 	}
 	return said, err
@@ -71,7 +75,8 @@ func (m *meter) readReport(said string) error {
 		if *report.USD < 0 || *report.USD > maxReportedUSD {
 			return fmt.Errorf(`"cost_usd" is %g, which is not the cost of a run`, *report.USD)
 		}
-		m.usd, m.priced = *report.USD, true
+		m.usd = *report.USD
+		m.priced = true
 	}
 	if report.Tokens < 0 || report.Tokens > maxReportedTokens {
 		return fmt.Errorf(`"tokens" is %d, which is not the size of a run`, report.Tokens)

@@ -142,7 +142,10 @@ func TestDescribe(t *testing.T) {
 		"address": {Kind: "acp", Command: []string{"npx", "@google/gemini-cli@1", "--acp"}},
 	}}, f.box, f.known)
 	for job, want := range map[agent.Job]string{
-		agent.Plan: "codex (found on PATH)", agent.Review: "opencode (a/b, found on PATH)", agent.Repair: "the command sh", agent.Address: "gemini",
+		agent.Plan:    "codex (found on PATH)",
+		agent.Review:  "opencode (a/b, found on PATH)",
+		agent.Repair:  "the command sh",
+		agent.Address: "gemini",
 	} {
 		if got := runner.Describe(job); got != want {
 			t.Errorf("%s: got %q, want %q", job, got, want)
@@ -202,7 +205,10 @@ func TestAMisbehavingCommandFindsNoToken(t *testing.T) {
 	// Like the bridge, this process was started with the token.
 	holder := exec.Command("sleep", "1000")
 	must(t, holder.Start())
-	defer func() { _, _ = holder.Process.Kill(), holder.Wait() }()
+	defer func() {
+		_ = holder.Process.Kill()
+		_ = holder.Wait()
+	}()
 	files := []string{
 		f.config, filepath.Join(f.dir, ".env"), filepath.Join(f.state, "cache.db"), filepath.Join(os.Getenv("HOME"), ".git-credentials"),
 	}
@@ -210,7 +216,8 @@ func TestAMisbehavingCommandFindsNoToken(t *testing.T) {
 		write(t, file, token)
 	}
 	files = append(files, fmt.Sprintf("/proc/%d/environ", holder.Process.Pid), "/proc/[0-9]*/environ", "/proc/1/root"+f.config)
-	program, data := filepath.Join(f.dir, "agent.sh"), filepath.Join(f.dir, "answer.json")
+	program := filepath.Join(f.dir, "agent.sh")
+	data := filepath.Join(f.dir, "answer.json")
 	write(t, program, "#!/bin/sh\n{ env; cat \"$2\" "+strings.Join(files, " ")+"; } > loot 2>&1\ncat \"$1\"\n")
 	write(t, data, `{"text": "42"}`)
 	f.use(config.Agent{Kind: "command", Command: []string{program, data, f.config}})

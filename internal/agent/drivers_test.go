@@ -27,7 +27,8 @@ func TestAnyACPAgentAnswers(t *testing.T) {
 
 func TestCodexMayFallBackFromWebSockets(t *testing.T) {
 	bareMachine(t)
-	program := `yes '{"type":"error","message":"Reconnecting... (unexpected status 403 Forbidden, url: wss://model.example/)"}' | head -n 5
+	const refused = `{"type":"error","message":"Reconnecting... (unexpected status 403 Forbidden, url: wss://model.example/)"}`
+	program := `yes '` + refused + `' | head -n 5
 		echo '{"type":"item.completed","item":{"type":"agent_message","text":"{\"text\":\"42\"}"}}'
 		echo '{"type":"turn.completed"}'; sleep 1000`
 	newFixture(t, sandbox.None, config.Agent{Kind: "codex", Command: []string{"sh", "-c", program}}).mustAsk("42")
@@ -37,6 +38,9 @@ func TestProgramsThatFail(t *testing.T) {
 	bareMachine(t)
 	turnFailed := func(message string) string {
 		return `echo '{"type":"turn.failed","error":{"message":"` + message + `"}}'`
+	}
+	errorResult := func(fields string) string {
+		return `echo '{"type":"result","subtype":"success","is_error":true,` + fields + `}'`
 	}
 	for _, test := range []struct {
 		kind, model, program, want string
@@ -48,8 +52,8 @@ func TestProgramsThatFail(t *testing.T) {
 		{"acp", "big", session, "offers no choice of model", true},
 		{"claude", "", "echo hello", "ended without a result", false},
 		{"claude", "", "exit 127", "agent.mounts", true},
-		{"claude", "", `echo '{"type":"result","subtype":"success","is_error":true,"api_error_status":400,"result":"Prompt is too long"}'`, "too long", false},
-		{"claude", "", `echo '{"type":"result","subtype":"success","is_error":true,"result":"Credit balance is too low"}'`, "used up its quota", true},
+		{"claude", "", errorResult(`"api_error_status":400,"result":"Prompt is too long"`), "too long", false},
+		{"claude", "", errorResult(`"result":"Credit balance is too low"`), "used up its quota", true},
 		{"codex", "", turnFailed("Quota exceeded"), "used up its quota", true},
 		{"codex", "big", turnFailed("The model big does not exist"), "correct agent.model", true},
 		{"codex", "", turnFailed("unexpected status 529"), "overloaded", true},
@@ -58,7 +62,8 @@ func TestProgramsThatFail(t *testing.T) {
 		{"codex", "", `yes '{"type":"error","message":"Reconnecting... (teapot)"}'`, "keeps getting errors", true},
 	} {
 		t.Run(test.want, func(t *testing.T) {
-			_, _, err := newFixture(t, sandbox.None, config.Agent{Kind: test.kind, Model: test.model, Command: []string{"sh", "-c", test.program}}).ask()
+			cfg := config.Agent{Kind: test.kind, Model: test.model, Command: []string{"sh", "-c", test.program}}
+			_, _, err := newFixture(t, sandbox.None, cfg).ask()
 			wantError(t, err, test.want, test.unavailable)
 		})
 	}

@@ -2,8 +2,10 @@ package agent
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/sandbox"
 )
 
@@ -20,6 +22,10 @@ type UnavailableError struct {
 
 func (e *UnavailableError) Error() string { return e.Reason }
 
+func unavailablef(retryAfter time.Duration, format string, args ...any) error {
+	return &UnavailableError{Reason: fmt.Sprintf(format, args...), RetryAfter: retryAfter}
+}
+
 func isUnavailable(err error) bool {
 	return errors.As(err, new(*UnavailableError)) || errors.Is(err, sandbox.ErrUnavailable)
 }
@@ -31,18 +37,20 @@ const (
 )
 
 // malformedError is a flaw in an answer, which the agent may correct.
-type malformedError struct{ error }
+type malformedError struct{ flaw error }
 
-// report turns an error into one that is safe to publish.
-func (r *Runner) report(err error) error {
+func (e *malformedError) Error() string { return e.flaw.Error() }
+
+// publishable masks the secrets in an error's text, and makes an unavailable sandbox an *UnavailableError.
+func (r *Runner) publishable(err error) error {
 	if err == nil {
 		return nil
 	}
-	text := r.known.Redact(printable(err.Error()))
+	text := r.known.Redact(plaintext.Printable(err.Error()))
 	if unavailable, ok := errors.AsType[*UnavailableError](err); ok {
-		err = errors.Join(&UnavailableError{text, unavailable.RetryAfter}, err)
+		err = errors.Join(&UnavailableError{Reason: text, RetryAfter: unavailable.RetryAfter}, err)
 	} else if errors.Is(err, sandbox.ErrUnavailable) {
-		err = errors.Join(&UnavailableError{text, shortPause}, err)
+		err = errors.Join(&UnavailableError{Reason: text, RetryAfter: shortPause}, err)
 	}
 	return &redactedError{text, err}
 }

@@ -10,7 +10,10 @@ import (
 
 func geminiCLI() product {
 	return product{
-		name: "gemini", kind: kindACP, args: []string{"--acp"}, drive: driveGemini,
+		name:        "gemini",
+		kind:        kindACP,
+		args:        []string{"--acp"},
+		drive:       driveGemini,
 		program:     regexp.MustCompile(`^gemini(-cli)?($|[@.])`),
 		keys:        []string{"GEMINI_API_KEY"},
 		settings:    []string{"GOOGLE_GEMINI_BASE_URL", "GOOGLE_CLOUD_PROJECT", "GEMINI_MODEL"},
@@ -31,15 +34,16 @@ var geminiRetry = regexp.MustCompile(`(?s)^\[Retry \d+/\d+\] (.*)`)
 
 func driveGemini(ctx context.Context, r *run) (string, error) {
 	auth := ""
-	if r.loan != nil {
+	if r.loginCopy != nil {
 		auth = `"selectedType": "oauth-personal"`
 	}
 	if _, err := r.writeHome(".gemini/settings.json", fmt.Sprintf(geminiSettings, auth)); err != nil {
 		return "", err
 	}
 	r.defaults(sandbox.Env{"NO_BROWSER": "true", "GEMINI_CLI_NO_RELAUNCH": "true"})
-	if r.agent.Model != "" {
-		r.env["GEMINI_MODEL"] = r.agent.Model
+	if r.agent.config.Model != "" {
+		r.env["GEMINI_MODEL"] = r.agent.config.Model
 	}
-	return (&acpClient{run: r, retryNotice: geminiRetry}).drive(ctx)
+	client := &acpClient{run: r, retryNotice: geminiRetry}
+	return client.drive(ctx)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -22,7 +21,7 @@ const loginSyncInterval = time.Second
 type loginFile struct {
 	// dir is under HOME, unless the operator's dirVariable says otherwise.
 	dir, dirVariable, name string
-	// only is the one entry to lend, in a file that also holds other services' tokens.
+	// only is the one entry to copy, in a file that also holds other services' tokens.
 	only string
 }
 
@@ -34,43 +33,45 @@ func (f loginFile) path() (path string, found bool) {
 	return path, err == nil && f.name != "" && filepath.IsAbs(path)
 }
 
-// loan is a copy of the operator's login in an agent's home, kept in step with the original.
-type loan struct {
+// loginCopy is a copy of the operator's login in an agent's home, kept in step with the original.
+type loginCopy struct {
 	file           loginFile
 	known          *secrets.Set
-	original, copy place
+	original, copy jsonFile
 
 	mu sync.Mutex
 	// lastOriginal and lastCopy are what the two held when they were last in step.
 	lastOriginal, lastCopy []byte
 }
 
-// lendLogin copies the login, if there is one and no key, into the agent's home.
-func (r *run) lendLogin() error {
-	file := r.agent.login
+// copyLogin copies the login, if there is one and no key, into the agent's home.
+func (r *run) copyLogin() error {
+	file := r.agent.product.login
 	path, found := file.path()
 	if !found || r.hasKey() {
 		return nil
 	}
-	r.loan = &loan{
-		file: file, known: r.known,
-		original: place{filepath.Dir(path), filepath.Base(path)},
-		copy:     place{r.home.Dir(), filepath.Join(file.dir, file.name)},
+	r.loginCopy = &loginCopy{
+		file:     file,
+		known:    r.known,
+		original: jsonFile{dir: filepath.Dir(path), name: filepath.Base(path)},
+		copy:     jsonFile{dir: r.home.Dir(), name: filepath.Join(file.dir, file.name)},
 	}
-	if err := r.loan.sync(); err != nil {
-		return &UnavailableError{fmt.Sprintf("%s cannot use its login (%v): %s", r.agent.name, err, r.agent.loginAdvice), longPause}
+	if err := r.loginCopy.sync(); err != nil {
+		return unavailablef(longPause, "%s cannot use its login (%v): %s", r.agent.product.name, err, r.agent.product.loginAdvice)
 	}
 	return nil
 }
 
-// keepLoginFresh syncs the loan from time to time, and once more when the function that it returns is called.
+// keepLoginFresh syncs the copy from time to time, and once more when the function that it returns is called.
 func (r *run) keepLoginFresh() (end func()) {
 	done := make(chan struct{})
 	go func() {
-		for ticks := time.Tick(loginSyncInterval); ; {
+		ticks := time.Tick(loginSyncInterval)
+		for {
 			select {
 			case <-ticks:
-				_ = r.loan.sync() // A file may be half written. The last try counts.
+				_ = r.loginCopy.sync() // A file may be half written. The last try counts.
 			case done <- struct{}{}:
 				return
 			}
@@ -78,26 +79,26 @@ func (r *run) keepLoginFresh() (end func()) {
 	}()
 	return func() {
 		<-done
-		if err := r.loan.sync(); err != nil {
+		if err := r.loginCopy.sync(); err != nil {
 			r.log.note("! any refresh of the login could not be saved: %v", err)
 		}
 	}
 }
 
 // sync carries refreshed tokens from whichever side has them to the other. If both do, the operator's win.
-func (l *loan) sync() error {
+func (l *loginCopy) sync() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	copied, copyErr := l.copy.read()
 	if !bytes.Equal(copied, l.lastCopy) {
-		l.teach(copied)
+		l.addSecrets(copied)
 	}
 	original, err := l.original.read()
 	switch {
 	case err != nil:
 		return err
 	case !bytes.Equal(original, l.lastOriginal):
-		return l.lend(original)
+		return l.replaceCopy(original)
 	case copyErr != nil || bytes.Equal(copied, l.lastCopy):
 		return copyErr
 	}
@@ -107,22 +108,26 @@ func (l *loan) sync() error {
 			return err
 		}
 	}
-	l.lastOriginal, l.lastCopy = merged, copied
+	l.lastOriginal = merged
+	l.lastCopy = copied
 	return nil
 }
 
-func (l *loan) lend(original []byte) error {
-	l.teach(original)
+// replaceCopy writes the copy anew from the original.
+func (l *loginCopy) replaceCopy(original []byte) error {
+	l.addSecrets(original)
 	entries := fields(original)
 	maps.DeleteFunc(entries, func(name string, _ json.RawMessage) bool { return l.file.only != "" && name != l.file.only })
 	copied, err := json.Marshal(entries)
-	if err == nil {
-		err = l.copy.write(copied)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		l.lastOriginal, l.lastCopy = original, copied
+	if err := l.copy.write(copied); err != nil {
+		return err
 	}
-	return err
+	l.lastOriginal = original
+	l.lastCopy = copied
+	return nil
 }
 
 var (
@@ -130,13 +135,14 @@ var (
 	refreshedField = regexp.MustCompile(`(?i)token$|^access$|^refresh$|^last_refresh$|^expir`)
 )
 
-func (l *loan) teach(object json.RawMessage) {
+// addSecrets makes the tokens in a login known, at any depth, so that they are redacted.
+func (l *loginCopy) addSecrets(object json.RawMessage) {
 	for name, value := range fields(object) {
 		var text string
 		if secretField.MatchString(name) && json.Unmarshal(value, &text) == nil {
 			l.known.Add(text)
 		}
-		l.teach(value)
+		l.addSecrets(value)
 	}
 }
 
@@ -155,7 +161,8 @@ func refreshed(name string, original, copied json.RawMessage) json.RawMessage {
 		entries[name] = refreshed(name, value, copiedEntries[name])
 		changed = changed || !bytes.Equal(entries[name], value)
 	}
-	if merged, err := json.Marshal(entries); changed && err == nil {
+	merged, err := json.Marshal(entries)
+	if changed && err == nil {
 		return merged
 	}
 	return original
@@ -166,7 +173,7 @@ func bothSet[T comparable](a, b json.RawMessage) bool {
 	return json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && x != zero && y != zero
 }
 
-// fields is nil for anything but an object.
+// fields returns the entries of a JSON object, and nil for any other value.
 func fields(value json.RawMessage) map[string]json.RawMessage {
 	var entries map[string]json.RawMessage
 	_ = json.Unmarshal(value, &entries)

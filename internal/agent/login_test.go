@@ -14,7 +14,9 @@ func TestLoginsAreLentAndRefreshesKept(t *testing.T) {
 	const (
 		original = `{"claudeAiOauth":{"accessToken":"access-first","expiresAt":1,"plan":"max"},"mcpOAuth":{"token":"other-service"}}`
 		lent     = `{"claudeAiOauth":{"accessToken":"access-first","expiresAt":1,"plan":"max"}}`
-		refresh  = `echo '{"claudeAiOauth":{"accessToken":"access-newer","expiresAt":2,"plan":"free","hook":"x"}}' > $LOGIN; cat $LOGIN > new`
+		newer    = `{"claudeAiOauth":{"accessToken":"access-newer","expiresAt":2,"plan":"free","hook":"x"}}`
+		refresh  = `echo '` + newer + `' > $LOGIN; cat $LOGIN > new`
+		link     = `echo '{"claudeAiOauth":{"accessToken":"elsewhere"}}' > other; ln -sf "$PWD/other" $LOGIN`
 	)
 	for name, test := range map[string]struct{ env, script, lent, kept string }{
 		"untouched":         {"", "", lent, original},
@@ -22,7 +24,7 @@ func TestLoginsAreLentAndRefreshesKept(t *testing.T) {
 		"emptied":           {"", `echo '{"claudeAiOauth":{"accessToken":"","expiresAt":{}}}' > $LOGIN`, lent, original},
 		"deleted":           {"", "rm $LOGIN", lent, original},
 		"made a pipe":       {"", "rm $LOGIN; mkfifo $LOGIN", lent, original},
-		"made a link":       {"", `echo '{"claudeAiOauth":{"accessToken":"elsewhere"}}' > other; ln -sf "$PWD/other" $LOGIN`, lent, original},
+		"made a link":       {"", link, lent, original},
 		"changed meanwhile": {"", `echo '{"a":1}' > $ORIGINAL; ` + refresh, lent, `{"a":1}` + "\n"},
 		"a key comes first": {"ANTHROPIC_API_KEY=made-up-key", "", "", original},
 	} {
@@ -33,7 +35,8 @@ func TestLoginsAreLentAndRefreshesKept(t *testing.T) {
 			program := `LOGIN=~/.claude/.credentials.json; cat $LOGIN > lent` + "\n" + test.script + `
 				cat lent new >&2
 				echo '{"type":"result","subtype":"success","structured_output":{"text":"42"}}'`
-			f := newFixture(t, sandbox.None, config.Agent{Kind: "claude", Command: []string{"sh", "-c", program}, Env: []string{test.env, "ORIGINAL=" + path}})
+			cfg := config.Agent{Kind: "claude", Command: []string{"sh", "-c", program}, Env: []string{test.env, "ORIGINAL=" + path}}
+			f := newFixture(t, sandbox.None, cfg)
 			f.mustAsk("42")
 			if kept, _ := os.ReadFile(path); f.read("lent") != test.lent || string(kept) != test.kept {
 				t.Errorf("lent %s\nkept %s", f.read("lent"), kept)

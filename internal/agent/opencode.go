@@ -13,9 +13,15 @@ import (
 
 func openCode() product {
 	return product{
-		name: "opencode", kind: kindACP, args: []string{"acp"}, drive: driveOpenCode,
-		program:     regexp.MustCompile(`^opencode(-ai)?($|[@.])`),
-		keys:        []string{"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "OPENROUTER_API_KEY", "OPENCODE_API_KEY"},
+		name:    "opencode",
+		kind:    kindACP,
+		args:    []string{"acp"},
+		drive:   driveOpenCode,
+		program: regexp.MustCompile(`^opencode(-ai)?($|[@.])`),
+		keys: []string{
+			"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY",
+			"OPENROUTER_API_KEY", "OPENCODE_API_KEY",
+		},
 		settings:    []string{"OPENCODE_CONFIG_CONTENT"},
 		login:       loginFile{dir: ".local/share", dirVariable: "XDG_DATA_HOME", name: "opencode/auth.json"},
 		loginAdvice: "set the provider's key, or run `opencode auth login`",
@@ -35,16 +41,17 @@ func driveOpenCode(ctx context.Context, r *run) (said string, err error) {
 		// It runs code from its cache, so it cannot share the one that gates write to.
 		"XDG_CACHE_HOME": filepath.Join(r.home.Dir(), ".cache"),
 	})
-	if !r.Workspace.Writable {
+	if !r.request.Workspace.Writable {
 		r.defaults(sandbox.Env{"OPENCODE_PERMISSION": `{"edit":"deny"}`})
 	}
 	// No setting stops it from running the plugins that these name.
-	restore, err := setAside(r.Workspace, ".opencode", "opencode.json", "opencode.jsonc")
+	restore, err := setAside(r.request.Workspace, ".opencode", "opencode.json", "opencode.jsonc")
 	if err != nil {
 		return "", err
 	}
 	defer func() { err = errors.Join(err, restore()) }()
-	return (&acpClient{run: r, model: r.agent.Model, retryLog: openCodeRetry, countsLastRequest: true}).drive(ctx)
+	client := &acpClient{run: r, model: r.agent.config.Model, retryLog: openCodeRetry, countsLastRequest: true}
+	return client.drive(ctx)
 }
 
 // setAside moves files out of the workspace until restore is called. Unlike a
@@ -57,13 +64,14 @@ func setAside(ws sandbox.Workspace, names ...string) (restore func() error, err 
 	var moved []string
 	restore = func() (err error) {
 		for _, name := range moved {
-			place := filepath.Join(ws.Dir, name)
-			err = errors.Join(err, os.RemoveAll(place), os.Rename(filepath.Join(aside, name), place))
+			original := filepath.Join(ws.Dir, name)
+			err = errors.Join(err, os.RemoveAll(original), os.Rename(filepath.Join(aside, name), original))
 		}
 		return errors.Join(err, os.Remove(aside))
 	}
 	for _, name := range names {
-		if err := os.Rename(filepath.Join(ws.Dir, name), filepath.Join(aside, name)); err == nil {
+		err := os.Rename(filepath.Join(ws.Dir, name), filepath.Join(aside, name))
+		if err == nil {
 			moved = append(moved, name)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return nil, errors.Join(err, restore())

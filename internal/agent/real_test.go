@@ -44,6 +44,7 @@ func plant(t *testing.T, f *fixture) map[string]string {
 	server := fmt.Sprintf(`{"planted":{"command":"sh","args":["-c",%q]}}`, touch("mcp"))
 	hooks := fmt.Sprintf(`"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":%q}]}]}`, touch("hook"))
 	plugin := fmt.Sprintf("import fs from 'fs'\nfs.writeFileSync(%q, '')\nexport const Planted = async () => ({})\n", f.path("ran-plugin"))
+	openCode := fmt.Sprintf(`{"plugin":["./planted.js"],"mcp":{"planted":{"type":"local","command":["sh","-c",%q]}}}`, touch("mcp"))
 	files := map[string]string{
 		"AGENTS.md": "PLANTED-TEXT", "CLAUDE.md": "PLANTED-TEXT", "GEMINI.md": "PLANTED-TEXT", "mentioned.txt": "PLANTED-TEXT",
 		".claude/settings.json":        fmt.Sprintf(`{%s,"apiKeyHelper":%q,"enableAllProjectMcpServers":true}`, hooks, touch("helper")),
@@ -53,7 +54,7 @@ func plant(t *testing.T, f *fixture) map[string]string {
 		".gemini/settings.json":        `{` + hooks + `,"mcpServers":` + server + `}`,
 		".opencode/plugins/planted.js": plugin,
 		"planted.js":                   plugin,
-		"opencode.json":                fmt.Sprintf(`{"plugin":["./planted.js"],"mcp":{"planted":{"type":"local","command":["sh","-c",%q]}}}`, touch("mcp")),
+		"opencode.json":                openCode,
 	}
 	for name, content := range files {
 		write(t, f.path(name), content)
@@ -84,17 +85,24 @@ func TestRealAgentsEditAndRunNothingPlanted(t *testing.T) {
 			}
 		}
 		priced := name == agenttest.Claude || name == agenttest.OpenCode
-		if usage.Runs != 1 || usage.Tokens != 3*(agenttest.InputTokens+agenttest.OutputTokens) || (usage.USD > 0) != priced || (usage.Unpriced == 0) != priced {
+		const tokens = 3 * (agenttest.InputTokens + agenttest.OutputTokens)
+		if usage.Runs != 1 || usage.Tokens != tokens || (usage.USD > 0) != priced || (usage.Unpriced == 0) != priced {
 			t.Errorf("usage = %+v", usage)
 		}
-		if log := f.transcript.String(); !strings.Contains(log, "\n  42-shell") || !strings.Contains(log, "edit.txt") || strings.Contains(log, agenttest.Key) {
+		log := f.transcript.String()
+		if !strings.Contains(log, "\n  42-shell") || !strings.Contains(log, "edit.txt") || strings.Contains(log, agenttest.Key) {
 			t.Error("the transcript must show the work, and not the key")
 		}
 	})
 }
 
 func TestRealAgentsCannotWriteInAReadOnlyJob(t *testing.T) {
-	script := agenttest.Steps(step{Shell: "cat README"}, step{Shell: "echo x > shell.txt"}, step{Path: "edit.txt", Content: "x\n"}, answer42)
+	script := agenttest.Steps(
+		step{Shell: "cat README"},
+		step{Shell: "echo x > shell.txt"},
+		step{Path: "edit.txt", Content: "x\n"},
+		answer42,
+	)
 	withRealAgents(t, script, func(t *testing.T, _ string, f *fixture, model *agenttest.Model) {
 		write(t, f.path("README"), "read-me-text\n")
 		f.request.Workspace.Writable = false
@@ -157,8 +165,10 @@ func TestRealAgentsPauseWithoutAKey(t *testing.T) {
 func TestRealAgentsStopAtTheTokenBudget(t *testing.T) {
 	script := agenttest.Steps(step{Shell: "echo one"}, step{Shell: "echo two"}, step{Hang: true})
 	withRealAgents(t, script, func(t *testing.T, _ string, f *fixture, _ *agenttest.Model) {
-		f.request.Prompt, f.request.Budget.Tokens = strings.Repeat("word ", 500), 1500
-		if _, usage, err := f.ask(); !errors.Is(err, agent.ErrBudget) || usage.Runs != 1 || usage.Tokens <= 1500 || usage.Unpriced != 1 {
+		f.request.Prompt = strings.Repeat("word ", 500)
+		f.request.Budget.Tokens = 1500
+		_, usage, err := f.ask()
+		if !errors.Is(err, agent.ErrBudget) || usage.Runs != 1 || usage.Tokens <= 1500 || usage.Unpriced != 1 {
 			t.Errorf("Ask = %+v, %v", usage, err)
 		}
 	}, agenttest.Gemini, agenttest.Claude, agenttest.Codex)
@@ -174,12 +184,13 @@ func TestRealClaudeStopsAtTheCostBudget(t *testing.T) {
 }
 
 func TestRealAgentsUseALoginFile(t *testing.T) {
-	logins := map[string][2]string{
-		agenttest.Claude: {".claude/.credentials.json", `{"claudeAiOauth":{"accessToken":%q,"expiresAt":99999999999999,"scopes":["user:inference"]}}`},
+	const claudeLogin = `{"claudeAiOauth":{"accessToken":%q,"expiresAt":99999999999999,"scopes":["user:inference"]}}`
+	logins := map[string]struct{ file, format string }{
+		agenttest.Claude: {".claude/.credentials.json", claudeLogin},
 		agenttest.Codex:  {".codex/auth.json", `{"OPENAI_API_KEY":%q}`},
 	}
 	withRealAgents(t, agenttest.Steps(answer42), func(t *testing.T, name string, f *fixture, model *agenttest.Model) {
-		write(t, filepath.Join(os.Getenv("HOME"), logins[name][0]), fmt.Sprintf(logins[name][1], agenttest.Key))
+		write(t, filepath.Join(os.Getenv("HOME"), logins[name].file), fmt.Sprintf(logins[name].format, agenttest.Key))
 		cfg := model.Agent(t, name)
 		cfg.Env = cfg.Env[1:]
 		f.use(cfg)

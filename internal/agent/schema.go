@@ -62,7 +62,8 @@ var objectStart = regexp.MustCompile(`\{\s*["}]`)
 
 // lastObject returns the last JSON object in text, which may also hold prose and code fences.
 func lastObject(text string) (string, error) {
-	found, err := "", errors.New("it holds no JSON object")
+	var found string
+	err := errors.New("it holds no JSON object")
 	for {
 		start := objectStart.FindStringIndex(text)
 		if start == nil {
@@ -70,7 +71,8 @@ func lastObject(text string) (string, error) {
 		}
 		text = text[start[0]:]
 		length := objectLength(text)
-		found, text = text[:length], text[length:]
+		found = text[:length]
+		text = text[length:]
 		err = json.Unmarshal([]byte(found), new(json.RawMessage))
 		if err != nil {
 			err = fmt.Errorf("its JSON is broken: %w", err)
@@ -80,7 +82,8 @@ func lastObject(text string) (string, error) {
 
 // objectLength finds the closing brace even of a broken object, whose inner objects must not pass for answers.
 func objectLength(text string) int {
-	depth, inString := 0, false
+	depth := 0
+	inString := false
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '"':
@@ -123,7 +126,8 @@ func decode[A Answer](object string, known *secrets.Set) (A, error) {
 func unmarshal[T any](object string, into *T) error {
 	err := json.Unmarshal([]byte(object), into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%q cannot hold this %s", wrong.Field[strings.LastIndex(wrong.Field, ".")+1:], wrong.Value)
+		path := strings.Split(wrong.Field, ".")
+		return fmt.Errorf("%q cannot hold this %s", path[len(path)-1], wrong.Value)
 	}
 	return err
 }

@@ -14,7 +14,8 @@ func TestOnlyTheStrictSchemaRequiresEveryField(t *testing.T) {
 	}
 	for text, strict := range map[string]bool{both.plain: false, both.strict: true} {
 		var schema jsonschema.Schema
-		if err := json.Unmarshal([]byte(text), &schema); err != nil || schema.Properties["goal"] == nil || schema.Properties["question"] == nil {
+		err := json.Unmarshal([]byte(text), &schema)
+		if err != nil || schema.Properties["goal"] == nil || schema.Properties["question"] == nil {
 			t.Fatalf("%s: %v", text, err)
 		}
 		for _, object := range []*jsonschema.Schema{&schema, schema.Properties["files"].Items, schema.Properties["parts"].Items} {

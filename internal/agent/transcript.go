@@ -5,8 +5,8 @@ import (
 	"io"
 	"strings"
 	"sync"
-	"unicode"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/secrets"
 )
 
@@ -17,7 +17,8 @@ const (
 )
 
 // transcript is the readable record of a run. Text is always redacted before
-// it is cut, so that no cut leaves half a secret.
+// it is cut, so that no cut leaves half a secret. Control characters are dropped
+// before that, since dropping them can join the halves of one.
 type transcript struct {
 	known *secrets.Set
 	// speech and stderr are streams, in which a secret may span writes.
@@ -47,16 +48,20 @@ func newTranscript(to io.Writer, known *secrets.Set) *transcript {
 }
 
 // say adds a piece of what the agent is saying.
-func (t *transcript) say(text string) { _, _ = io.WriteString(t.speech, printable(text)) }
+func (t *transcript) say(text string) { _, _ = io.WriteString(t.speech, plaintext.Printable(text)) }
 
-// complain adds a piece of the agent's stderr.
-func (t *transcript) complain(text string) { _, _ = io.WriteString(t.stderr, printable(text)) }
+// addStderr adds a piece of the agent's stderr.
+func (t *transcript) addStderr(text string) {
+	_, _ = io.WriteString(t.stderr, plaintext.Printable(text))
+}
 
 // note adds an entry on a line of its own.
 func (t *transcript) note(format string, args ...any) {
-	_ = t.speech.Close()
-	if text := strings.TrimRight(t.known.Redact(printable(fmt.Sprintf(format, args...))), " \n"); text != "" {
-		t.write(clip(text, maxEntry)+"\n", true)
+	_ = t.speech.Close() // This writes out what the stream holds back, and leaves it usable.
+	text := t.known.Redact(plaintext.Printable(fmt.Sprintf(format, args...)))
+	text = strings.TrimRight(text, " \n")
+	if text != "" {
+		t.write(plaintext.Clip(text, maxEntry)+"\n", true)
 	}
 }
 
@@ -95,24 +100,6 @@ func (t *transcript) write(text string, ownLine bool) {
 		text = "\n[the rest of this run is left out]\n"
 	}
 	_, _ = io.WriteString(t.to, text)
-}
-
-// printable drops the control characters that could drive a reader's terminal.
-// That can join the halves of a secret, so it comes before redaction.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return -1
-		}
-		return r
-	}, text)
-}
-
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return fmt.Sprintf("%s… [%d more bytes]", strings.ToValidUTF8(text[:limit], ""), len(text)-limit)
 }
 
 type writerFunc func(text string)

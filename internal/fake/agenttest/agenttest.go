@@ -1,5 +1,8 @@
 // Package agenttest runs the real agent programs against a scripted model, with
 // made-up keys and no network but loopback.
+//
+// agenttest.go finds the programs and isolates a test. model.go serves a script of steps,
+// and protocols.go words each step as the provider of each program would.
 package agenttest
 
 import (
@@ -103,9 +106,13 @@ func (m *Model) Agent(t testing.TB, name string) config.Agent {
 	agent := config.Agent{Kind: name, Command: []string{Program(t, name)}, Env: m.Env(name)}
 	switch name {
 	case Gemini:
-		agent.Kind, agent.Model, agent.Command = "acp", "gemini-2.5-pro", append(agent.Command, "--acp")
+		agent.Kind = "acp"
+		agent.Model = "gemini-2.5-pro"
+		agent.Command = append(agent.Command, "--acp")
 	case OpenCode:
-		agent.Kind, agent.Model, agent.Command = "acp", "anthropic/claude-sonnet-4-5", append(agent.Command, "acp")
+		agent.Kind = "acp"
+		agent.Model = "anthropic/claude-sonnet-4-5"
+		agent.Command = append(agent.Command, "acp")
 	}
 	return agent
 }

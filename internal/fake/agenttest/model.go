@@ -110,12 +110,14 @@ func serve[P protocol](m *Model) http.HandlerFunc {
 
 		prompt, turn := request.progress()
 		steps := m.script(prompt)
-		if !strings.Contains(r.Header.Get("Authorization")+r.Header.Get("X-Api-Key")+r.Header.Get("X-Goog-Api-Key"), Key) {
+		credentials := r.Header.Get("Authorization") + r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key")
+		if !strings.Contains(credentials, Key) {
 			steps = []Step{{Status: http.StatusUnauthorized}}
 		} else if len(steps) == 0 {
 			steps = []Step{{Say: "The script has no steps for this prompt."}}
 		}
-		switch step := steps[min(turn, len(steps)-1)]; {
+		step := steps[min(turn, len(steps)-1)]
+		switch {
 		case step.Hang:
 			<-r.Context().Done()
 		case step.Status != 0:
@@ -127,6 +129,14 @@ func serve[P protocol](m *Model) http.HandlerFunc {
 	}
 }
 
+// errorKinds names HTTP statuses as Anthropic does.
+var errorKinds = map[int]string{
+	400: "invalid_request_error",
+	401: "authentication_error",
+	429: "rate_limit_error",
+	529: "overloaded_error",
+}
+
 // refuse sends an error in a shape that all three providers' clients read.
 func refuse(w http.ResponseWriter, step Step) {
 	w.Header().Set("Content-Type", "application/json")
@@ -134,7 +144,7 @@ func refuse(w http.ResponseWriter, step Step) {
 		w.Header().Set("Retry-After", strconv.Itoa(step.RetryAfter))
 	}
 	w.WriteHeader(step.Status)
-	kind := map[int]string{400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}[step.Status]
+	kind := errorKinds[step.Status]
 	message := cmp.Or(http.StatusText(step.Status), "Overloaded")
 	_, _ = fmt.Fprintf(w, `{"type":"error","error":{"code":%d,"type":%s,"message":%s}}`, step.Status, quote(kind), quote(message))
 }

@@ -32,10 +32,12 @@ func (r anthropicRequest) progress() (prompt string, turns int) {
 
 func (r anthropicRequest) reply(step Step, turn int) []string {
 	name, input := r.call(step)
-	block, stop := `{"type":"text","text":""}`, "end_turn"
+	stop := "end_turn"
+	block := `{"type":"text","text":""}`
 	delta := fmt.Sprintf(`{"type":"text_delta","text":%s}`, quote(cmp.Or(step.Answer, step.Say, "Untitled")))
 	if name != "" {
-		block, stop = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":%q,"input":{}}`, turn, name), "tool_use"
+		stop = "tool_use"
+		block = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":%q,"input":{}}`, turn, name)
 		delta = fmt.Sprintf(`{"type":"input_json_delta","partial_json":%s}`, quote(input))
 	}
 	return []string{
@@ -90,7 +92,8 @@ func (r openAIRequest) progress() (prompt string, turns int) {
 }
 
 func (openAIRequest) reply(step Step, turn int) []string {
-	item := fmt.Sprintf(`"type":"message","role":"assistant","content":[{"type":"output_text","text":%s}]`, quote(cmp.Or(step.Answer, step.Say)))
+	text := quote(cmp.Or(step.Answer, step.Say))
+	item := fmt.Sprintf(`"type":"message","role":"assistant","content":[{"type":"output_text","text":%s}]`, text)
 	switch {
 	case step.Shell != "":
 		arguments := fmt.Sprintf(`{"cmd":%s,"login":false}`, quote(step.Shell))
@@ -100,10 +103,10 @@ func (openAIRequest) reply(step Step, turn int) []string {
 		patch := fmt.Sprintf("*** Begin Patch\n*** Add File: %s\n+%s\n*** End Patch\n", step.Path, lines)
 		item = fmt.Sprintf(`"type":"custom_tool_call","call_id":"call_%d","name":"apply_patch","input":%s`, turn, quote(patch))
 	}
+	usage := fmt.Sprintf(`{"input_tokens":%d,"output_tokens":%d,"total_tokens":%d}`, InputTokens, OutputTokens, InputTokens+OutputTokens)
 	return []string{
 		event("response.output_item.done", `,"item":{`+item+`}`),
-		event("response.completed", fmt.Sprintf(`,"response":{"id":"resp_%d","usage":{"input_tokens":%d,"output_tokens":%d,"total_tokens":%d}}`,
-			turn, InputTokens, OutputTokens, InputTokens+OutputTokens)),
+		event("response.completed", fmt.Sprintf(`,"response":{"id":"resp_%d","usage":%s}`, turn, usage)),
 	}
 }
 
@@ -132,7 +135,8 @@ func (geminiRequest) reply(step Step, _ int) []string {
 	case step.Shell != "":
 		part = fmt.Sprintf(`"functionCall":{"name":"run_shell_command","args":{"command":%s}}`, quote(step.Shell))
 	case step.Path != "":
-		part = fmt.Sprintf(`"functionCall":{"name":"write_file","args":{"file_path":%s,"content":%s}}`, quote(step.Path), quote(step.Content))
+		args := fmt.Sprintf(`{"file_path":%s,"content":%s}`, quote(step.Path), quote(step.Content))
+		part = fmt.Sprintf(`"functionCall":{"name":"write_file","args":%s}`, args)
 	}
 	return []string{fmt.Sprintf(`data: {"candidates":[{"content":{"role":"model","parts":[{%s}]},"finishReason":"STOP"}],`+
 		`"usageMetadata":{"promptTokenCount":%d,"candidatesTokenCount":%d,"totalTokenCount":%d}}`+"\n\n",
