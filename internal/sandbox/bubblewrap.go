@@ -17,8 +17,11 @@ var linuxSystem = []string{
 	"/etc/alternatives", "/etc/ld.so.*", "/etc/ld-musl-*", "/etc/os-release", "/etc/debian_version", "/etc/group",
 	"/etc/localtime", "/etc/timezone", "/etc/locale.*", "/etc/mime.types", "/etc/fonts", "/etc/terminfo",
 	"/etc/hosts", "/etc/host.conf", "/etc/resolv.conf", "/etc/nsswitch.conf", "/etc/gai.conf", "/etc/protocols", "/etc/services",
-	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/ca-bundle.pem", "/etc/ssl/openssl.cnf", "/etc/ca-certificates", "/var/lib/ca-certificates",
-	"/etc/pki/ca-trust", "/etc/pki/java", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf", "/etc/crypto-policies",
+	// These hold the certificates that the machine trusts, and none of its private keys.
+	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/ca-bundle.pem", "/etc/ssl/openssl.cnf",
+	"/etc/ca-certificates", "/var/lib/ca-certificates", "/etc/crypto-policies",
+	"/etc/pki/ca-trust", "/etc/pki/java", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf",
+	// Toolchains from the system's packages keep their settings here.
 	"/etc/java*", "/etc/maven/m2.conf", "/etc/maven/logging", "/etc/python3*", "/etc/perl", "/etc/php", "/etc/R",
 	// An administrator's rules for the agents still hold.
 	"/etc/claude-code", "/etc/codex", "/etc/gemini-cli",
@@ -28,7 +31,8 @@ var linuxSystem = []string{
 const unprivileged = 1000
 
 func bubblewrap(p policy, command []string) (launch, error) {
-	uid, gid := cmp.Or(os.Getuid(), unprivileged), cmp.Or(os.Getgid(), unprivileged)
+	uid := cmp.Or(os.Getuid(), unprivileged)
+	gid := cmp.Or(os.Getgid(), unprivileged)
 	passwd := filepath.Join(p.home.base, "passwd")
 	account := fmt.Appendf(nil, "root:x:0:0::/root:/bin/sh\nthreadsmith:x:%d:%d::%s:/bin/sh\n", uid, gid, p.home.Dir())
 	if err := os.WriteFile(passwd, account, 0o600); err != nil {

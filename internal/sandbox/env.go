@@ -72,8 +72,8 @@ func baseEnv() Env {
 	return env
 }
 
-// places sends what tools install to the job's shared home, and what they cache to the project's cache.
-func places(home, shared Home, cache string) Env {
+// folderEnv sends what tools install to the job's shared home, and what they cache to the project's cache.
+func folderEnv(home, shared Home, cache string) Env {
 	env := Env{
 		"HOME": home.Dir(), "TMPDIR": home.tmp(),
 
@@ -106,7 +106,9 @@ func registrySettings() Env {
 		env[name] = setting(name, filepath.Join(configDir, "go", "env"))
 	}
 	env["NPM_CONFIG_REGISTRY"] = setting("registry", inOperatorHome(".npmrc"))
-	env["PIP_INDEX_URL"] = setting("index-url", filepath.Join(configDir, "pip", "pip.conf"), inOperatorHome(".pip/pip.conf"), "/etc/pip.conf")
+	pipFiles := []string{filepath.Join(configDir, "pip", "pip.conf"), inOperatorHome(".pip/pip.conf"), "/etc/pip.conf"}
+	env["PIP_INDEX_URL"] = setting("index-url", pipFiles...)
+	// The bridge's own variables outrank those files.
 	maps.Copy(env, ParseEnv(slices.Collect(maps.Keys(env)), []string{"npm_config_registry", "PIP_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX"}))
 	for name, value := range env {
 		env[name] = urlLogin.ReplaceAllString(value, "://")
@@ -120,7 +122,8 @@ func setting(key string, files ...string) string {
 	for _, file := range files {
 		text, _ := os.ReadFile(file)
 		for line := range strings.Lines(string(text)) {
-			if name, value, _ := strings.Cut(line, "="); strings.TrimSpace(name) == key {
+			name, value, _ := strings.Cut(line, "=")
+			if strings.TrimSpace(name) == key {
 				return strings.TrimSpace(value)
 			}
 		}

@@ -30,7 +30,7 @@ func (h Home) tmp() string { return filepath.Join(h.base, "tmp") }
 
 func (h Home) create() error {
 	if exists(h.Dir()) {
-		return nil // Commands have had their hands on it, so no path inside can be trusted.
+		return nil // Commands may have changed it, so no path inside can be trusted.
 	}
 	// npx fails if its prefix has no lib.
 	return errors.Join(os.MkdirAll(filepath.Join(h.Dir(), ".local", "lib"), 0o700), os.MkdirAll(h.tmp(), 0o700))
@@ -47,9 +47,9 @@ func (h Home) Remove() error {
 	return os.RemoveAll(h.base)
 }
 
-// adopt links a path under the operator's HOME to the same place in this one,
+// linkFromOperatorHome links a path under the operator's HOME to the same place in this one,
 // where tools will look for it. The path is visible either way, so a failure is ignored.
-func (h Home) adopt(path string) {
+func (h Home) linkFromOperatorHome(path string) {
 	name, err := filepath.Rel(operatorHome(), path)
 	if err != nil || !filepath.IsLocal(name) {
 		return

@@ -14,16 +14,16 @@ import (
 type policy struct {
 	workspace Workspace
 	home      Home
-	// given holds the paths of the job and those that the operator named.
-	given []grant
+	// grants holds the paths of the job and those that the operator named.
+	grants []grant
 	// hidden holds the bridge's own files.
 	hidden []string
 	// program is the path of the command's program.
 	program string
 	// env means the same on any machine, and so also inside a container.
 	env Env
-	// places points tools at the job's folders, where env does not say otherwise.
-	places Env
+	// folderEnv points tools at the job's folders, where env does not say otherwise.
+	folderEnv Env
 	// bins holds the folders where setup installs programs.
 	bins []string
 }
@@ -51,43 +51,45 @@ func (s *Sandbox) policy(ws Workspace, cmd Command, program string) (policy, err
 	}
 
 	p.bins = []string{filepath.Join(shared.Dir(), ".local", "bin"), filepath.Join(shared.Dir(), "go", "bin")}
-	p.env, p.places = baseEnv(), places(p.home, shared, cache)
+	p.env = baseEnv()
 	maps.Copy(p.env, ParseEnv(s.cfg.Env, cmd.Env))
-	maps.DeleteFunc(p.places, func(name, _ string) bool { return p.env[name] != "" })
+	p.folderEnv = folderEnv(p.home, shared, cache)
+	maps.DeleteFunc(p.folderEnv, func(name, _ string) bool { return p.env[name] != "" })
 	p.env.Teach(s.opts.Secrets)
 
 	for _, name := range certificateVariables {
-		p.give(readable, filepath.SplitList(p.env[name])...)
+		p.allow(readable, filepath.SplitList(p.env[name])...)
 	}
 	for _, file := range cmd.Files {
 		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
-			p.give(readable, file)
+			p.allow(readable, file)
 		}
 	}
 	if err := p.mount(slices.Concat(s.cfg.Mounts, cmd.Mounts)); err != nil {
 		return policy{}, err
 	}
 	if versions := inOperatorHome(".tool-versions"); exists(versions) {
-		p.give(readable, versions)
-		p.home.adopt(versions)
+		p.allow(readable, versions)
+		p.home.linkFromOperatorHome(versions)
 	}
 	// An agent may use what setup installed, but not change what the gates will use.
-	p.give(readable, shared.Dir(), ws.Dir, filepath.Join(ws.Dir, ".git"))
-	p.give(readable, ws.ReadOnly...)
-	p.give(writable, p.home.Dir(), p.home.tmp(), cache)
+	p.allow(readable, shared.Dir(), ws.Dir, filepath.Join(ws.Dir, ".git"))
+	p.allow(readable, ws.ReadOnly...)
+	p.allow(writable, p.home.Dir(), p.home.tmp(), cache)
 	if ws.Writable {
-		p.give(writable, ws.Dir)
+		p.allow(writable, ws.Dir)
 	}
 	return p, nil
 }
 
-// give adds paths that exist and are not themselves hidden. The last word on a path counts.
-func (p *policy) give(a access, paths ...string) {
+// allow grants access to paths that exist and are not themselves hidden. A later grant of a path replaces an earlier one.
+func (p *policy) allow(a access, paths ...string) {
 	for _, path := range paths {
 		isHidden := func(other string) bool { return within(path, other) && within(other, path) }
-		if _, ok := realPath(path); ok && !slices.ContainsFunc(p.hidden, isHidden) {
-			p.given = slices.DeleteFunc(p.given, func(g grant) bool { return g.path == path })
-			p.given = append(p.given, grant{path, a})
+		_, found := realPath(path)
+		if found && !slices.ContainsFunc(p.hidden, isHidden) {
+			p.grants = slices.DeleteFunc(p.grants, func(g grant) bool { return g.path == path })
+			p.grants = append(p.grants, grant{path, a})
 		}
 	}
 }
@@ -102,16 +104,18 @@ func (p *policy) mount(mounts []string) error {
 		if _, err := os.Stat(path); err != nil {
 			return fmt.Errorf("fix or remove an entry of mounts: %w", err)
 		}
-		p.give(a, path)
-		p.home.adopt(path)
+		p.allow(a, path)
+		p.home.linkFromOperatorHome(path)
 	}
 	return nil
 }
 
-// view adds this machine's system folders and toolchains to what was given.
+// view adds this machine's system folders and toolchains to the grants.
 func (p policy) view(system []string) view {
 	v := newView()
-	if home := operatorHome(); home != filepath.Dir(home) {
+	home := operatorHome()
+	isRoot := home == filepath.Dir(home)
+	if !isRoot {
 		v.set(hidden, home) // It may lie inside a system folder.
 	}
 	for _, pattern := range system {
@@ -125,7 +129,7 @@ func (p policy) view(system []string) view {
 		}
 	}
 	v.set(hidden, p.hidden...)
-	for _, g := range p.given {
+	for _, g := range p.grants {
 		v.set(g.access, g.path)
 	}
 	return v
@@ -145,7 +149,7 @@ func (p policy) localEnv() Env {
 	env := ParseEnv(machineVariables)
 	maps.Copy(env, toolchainRoots())
 	maps.Copy(env, p.env)
-	maps.Copy(env, p.places)
+	maps.Copy(env, p.folderEnv)
 	env["PATH"] = strings.Join(slices.Concat(p.bins, p.searchPath()), string(os.PathListSeparator))
 	return env
 }

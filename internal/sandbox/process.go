@@ -22,7 +22,9 @@ func supervise(ctx context.Context, start launch, dir string, streams Command) e
 	defer runtime.UnlockOSThread()
 
 	cmd := exec.CommandContext(ctx, start.args[0], start.args[1:]...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, start.env.List(), grace
+	cmd.Dir = dir
+	cmd.Env = start.env.List()
+	cmd.WaitDelay = grace
 	var output pipes
 	defer output.drain()
 	if err := output.connect(cmd, streams); err != nil {
@@ -91,7 +93,8 @@ func (p *pipes) output(to io.Writer) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.childEnds, p.readEnds = append(p.childEnds, w), append(p.readEnds, r)
+	p.childEnds = append(p.childEnds, w)
+	p.readEnds = append(p.readEnds, r)
 	p.copying.Go(func() {
 		if to != nil {
 			_, _ = io.Copy(to, r)

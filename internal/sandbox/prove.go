@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"threadsmith/internal/plaintext"
 )
 
 // proveTimeout leaves a container engine time to start.
@@ -34,9 +36,9 @@ func (s *Sandbox) Prove(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		return fmt.Errorf("%w: %s: %s. Install bubblewrap and allow it user namespaces, "+
-			"or set sandbox.kind to wrapper (a container of your own) or none (no isolation)",
-			ErrUnavailable, s.cfg.Kind, s.opts.Secrets.Redact(err.Error()))
+		const advice = "Install bubblewrap and allow it user namespaces, " +
+			"or set sandbox.kind to wrapper (a container of your own) or none (no isolation)"
+		return fmt.Errorf("%w: %s: %s. %s", ErrUnavailable, s.cfg.Kind, s.opts.Secrets.Redact(err.Error()), advice)
 	}
 	s.proven = true
 	return nil
@@ -58,7 +60,8 @@ func (s *Sandbox) tryCanary(ctx context.Context) error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	ws := Workspace{Dir: filepath.Join(dir, "workspace"), Scratch: filepath.Join(dir, "scratch"), Writable: true}
-	canary, gitDir := filepath.Join(dir, "canary"), filepath.Join(ws.Dir, ".git")
+	canary := filepath.Join(dir, "canary")
+	gitDir := filepath.Join(ws.Dir, ".git")
 	files := strings.Join(append([]string{canary}, s.opts.Hidden...), "\n") + "\n"
 	if err := errors.Join(
 		os.MkdirAll(gitDir, 0o700),
@@ -70,7 +73,7 @@ func (s *Sandbox) tryCanary(ctx context.Context) error {
 
 	var output strings.Builder
 	err = s.run(ctx, ws, Command{Args: []string{"sh", "-c", probe}, Stdout: &output})
-	said := strings.Join(strings.Fields(strings.ReplaceAll(output.String(), finished, "")), " ")
+	said := plaintext.OneLine(strings.ReplaceAll(output.String(), finished, ""))
 	switch {
 	case err != nil && said == "":
 		return err

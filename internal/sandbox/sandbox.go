@@ -3,9 +3,16 @@
 //
 // One policy, a view of the file system and an environment, is built for each
 // command. Each kind of sandbox only translates it.
+//
+// sandbox.go has the entry points. policy.go builds the policy from the job's homes
+// (home.go), its variables (env.go) and this machine's toolchains (toolchain.go), and
+// view.go resolves it into rules on real paths. bubblewrap.go, seatbelt.go and wrapper.go
+// turn those into a command line. process.go runs that, and the tree files end all that
+// it started. prove.go checks with a trial command that the sandbox hides what it must.
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,10 +80,12 @@ type Command struct {
 
 // Sandbox runs commands for one project. It is safe for concurrent use.
 type Sandbox struct {
-	cfg     config.Sandbox
-	opts    Options
+	cfg  config.Sandbox
+	opts Options
+	// confine turns a policy and a command into what is started, in the way of this kind of sandbox.
 	confine func(policy, []string) (launch, error)
 
+	// proving guards proven, which is set once Prove has succeeded.
 	proving sync.Mutex
 	proven  bool
 }
@@ -123,10 +132,8 @@ func (s *Sandbox) Shell(ctx context.Context, ws Workspace, script string, log io
 	}
 	redacted := s.opts.Secrets.Writer(log)
 	err := s.Run(ctx, ws, Command{Args: []string{"sh", "-ec", script}, Stdout: redacted})
-	if flushErr := redacted.Close(); err == nil {
-		return flushErr
-	}
-	return err
+	flushErr := redacted.Close()
+	return cmp.Or(err, flushErr)
 }
 
 // Run runs a command, and ends every process that it started. The error is an
@@ -136,7 +143,8 @@ func (s *Sandbox) Run(ctx context.Context, ws Workspace, cmd Command) error {
 		return err
 	}
 	err := s.run(ctx, ws, cmd)
-	if _, exited := errors.AsType[*ExitError](err); err == nil || exited {
+	_, exited := errors.AsType[*ExitError](err)
+	if err == nil || exited {
 		return err
 	}
 	if ctx.Err() != nil {

@@ -64,7 +64,8 @@ func TestOnlyTheJobsFilesAreVisible(t *testing.T) {
 
 func TestMounts(t *testing.T) {
 	f := newFixture(t, sandbox.Bubblewrap)
-	data, netrc := f.write("data/file", "data"), f.write(".netrc", "netrc")
+	data := f.write("data/file", "data")
+	netrc := f.write(".netrc", "netrc")
 	tickets := filepath.Dir(f.write("bridge/tickets/1.md", "ticket"))
 	f.write("bridge/notes", "notes")
 	alias := filepath.Join(f.home, "alias")
@@ -109,7 +110,7 @@ func TestAnAgentUsesWhatSetupInstalledButCannotChangeIt(t *testing.T) {
 	}, sandbox.Bubblewrap, sandbox.Wrapper)
 }
 
-func TestNothingRunsInASandboxThatFailsItsProof(t *testing.T) {
+func TestNothingRunsInASandboxThatFailsItsTrial(t *testing.T) {
 	for name, test := range map[string]struct {
 		prefix []string
 		want   string
@@ -135,7 +136,7 @@ func TestNothingRunsInASandboxThatFailsItsProof(t *testing.T) {
 	}
 }
 
-func TestTheProofIsDoneOnceAndTheWrapperSeesNoJobPaths(t *testing.T) {
+func TestTheTrialIsDoneOnceAndTheWrapperSeesNoJobPaths(t *testing.T) {
 	f := newFixture(t, sandbox.Wrapper)
 	calls := filepath.Join(f.home, "calls")
 	spy := `echo "{workspace} $HOME $PYTHONUSERBASE" >> ` + calls + `; exec "$@"`

@@ -50,7 +50,8 @@ func seatbelt(p policy, command []string) (launch, error) {
 	v := p.view(macSystem)
 	for i, path := range v.paths() {
 		args = append(args, "-D", fmt.Sprintf("P%d=%s", i, path))
-		profile.WriteString(strings.ReplaceAll(seatbeltRule(v.rules[path]), "PATH", fmt.Sprintf(`(param "P%d")`, i)) + "\n")
+		parameter := fmt.Sprintf(`(param "P%d")`, i)
+		profile.WriteString(strings.ReplaceAll(seatbeltRule(v.rules[path]), "PATH", parameter) + "\n")
 	}
 	args = append(args, "-p", profile.String())
 	return launch{append(args, command...), p.localEnv()}, nil

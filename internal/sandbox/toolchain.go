@@ -65,7 +65,8 @@ func isSystemBin(dir string) bool {
 
 func (found installations) addProgram(path string) {
 	resolved, ok := realPath(path)
-	if info, err := os.Stat(resolved); !ok || err != nil || !info.Mode().IsRegular() {
+	info, err := os.Stat(resolved)
+	if !ok || err != nil || !info.Mode().IsRegular() {
 		return
 	}
 	found[path] = true
@@ -104,7 +105,8 @@ func interpreter(script string) string {
 	defer func() { _ = file.Close() }()
 	first, _ := bufio.NewReader(file).ReadSlice('\n')
 	line, isScript := strings.CutPrefix(string(first), "#!")
-	if words := strings.Fields(line); isScript && len(words) > 0 {
+	words := strings.Fields(line)
+	if isScript && len(words) > 0 {
 		return words[0]
 	}
 	return ""

@@ -45,9 +45,9 @@ func startTree(cmd *exec.Cmd) (end func(), err error) {
 	group := guard.Process.Pid
 	end = func() {
 		_, _ = io.WriteString(lifeline, "\n")
-		impatience := time.AfterFunc(grace, func() { _ = ready.Close() })
+		timeout := time.AfterFunc(grace, func() { _ = ready.Close() })
 		_, _ = io.Copy(io.Discard, ready)
-		impatience.Stop()
+		timeout.Stop()
 		// The command may have killed or stopped the watchdog. Until Wait, the group's id is still ours.
 		_ = syscall.Kill(-group, syscall.SIGKILL)
 		_ = guard.Wait()

@@ -8,6 +8,7 @@ import (
 	"strings"
 )
 
+// access is what a command may do with a path.
 type access int
 
 const (
@@ -25,7 +26,7 @@ type view struct {
 	links map[string]string
 }
 
-func newView() view { return view{map[string]access{}, map[string]string{}} }
+func newView() view { return view{rules: map[string]access{}, links: map[string]string{}} }
 
 // set gives a rule to each path that exists.
 func (v view) set(a access, paths ...string) {
@@ -41,6 +42,7 @@ func (v view) set(a access, paths ...string) {
 	}
 }
 
+// keepLinks notes every symbolic link on the way to a path, so that the path works inside the sandbox as it is spelled.
 func (v view) keepLinks(path string) {
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
 		target, err := os.Readlink(path)
