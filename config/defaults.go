@@ -33,9 +33,19 @@ func defaultProject(schedule string) Project {
 		Scope:       Scope{Always: lockFiles()},
 		Commit:      Commit{Name: "threadsmith", Email: "threadsmith@noreply.invalid"},
 		Limits: Limits{
-			JobTimeout: 30 * time.Minute, Lease: 2 * time.Minute, Backoff: 30 * time.Second, CIWait: 30 * time.Minute,
-			Plans: 5, Repairs: 3, Runs: 30, TicketUSD: 20, TicketTokens: 20_000_000, DailyUSD: 200,
-			PlanSize: 20, SmallPlan: 5, Context: 200_000,
+			JobTimeout:   30 * time.Minute,
+			Lease:        2 * time.Minute,
+			Backoff:      30 * time.Second,
+			CIWait:       30 * time.Minute,
+			Plans:        5,
+			Repairs:      3,
+			Runs:         30,
+			PlanSize:     20,
+			SmallPlan:    5,
+			Context:      200_000,
+			TicketUSD:    20,
+			TicketTokens: 20_000_000,
+			DailyUSD:     200,
 		},
 	}
 }
@@ -52,7 +62,8 @@ func alwaysProtected() []string {
 
 func lockFiles() []string {
 	names := []string{
-		"go.sum", "go.work.sum", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb", "deno.lock",
+		"go.sum", "go.work.sum",
+		"package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb", "deno.lock",
 		"Cargo.lock", "poetry.lock", "uv.lock", "pdm.lock", "Pipfile.lock", "Gemfile.lock", "composer.lock", "mix.lock", "pubspec.lock",
 		"Podfile.lock", "Package.resolved", "packages.lock.json", "gradle.lockfile", "flake.lock",
 	}

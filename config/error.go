@@ -9,7 +9,7 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Error is a fault in the config, with the way to mend it.
+// Error is a mistake in the config, with the way to fix it.
 type Error struct {
 	File string
 	// Line is 0 where the file could not be read.
@@ -25,59 +25,62 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s:%d: %s; %s", e.File, e.Line, e.Problem, e.Fix)
 }
 
-// faults keeps the first fault, so that checks can follow one another without returning errors.
-type faults struct {
-	file  string
-	first *Error
+// firstError keeps the first error, so that checks can follow one another without returning errors.
+type firstError struct {
+	file string
+	err  *Error
 }
 
-func (f *faults) add(line int, problem, fix string) {
-	if f.first == nil {
-		f.first = &Error{f.file, line, problem, fix}
+func (f *firstError) add(line int, problem, fix string) {
+	if f.err == nil {
+		f.err = &Error{File: f.file, Line: line, Problem: problem, Fix: fix}
 	}
 }
 
-// place is a key of the file. One that the file lacks has no node, and its parent's line.
-type place struct {
-	*faults
-	node *node
+// location is a key of the file. One that the file lacks has no node, and its parent's line.
+type location struct {
+	errors *firstError
+	node   *node
+	// path names the key in errors, as in "limits.lease".
 	path string
 	line int
 }
 
-func (p place) key(name string) place {
-	return p.inner(p.node.get(name), strings.TrimPrefix(p.path+"."+name, "."))
+func (at location) key(name string) location {
+	return at.inner(at.node.get(name), strings.TrimPrefix(at.path+"."+name, "."))
 }
 
 // item is an entry of a list, which a lone value may stand for.
-func (p place) item(i int) place {
-	if p.node == nil || i >= len(p.node.items) {
-		return p
+func (at location) item(i int) location {
+	if at.node == nil || i >= len(at.node.items) {
+		return at
 	}
-	if p.path == "projects" {
-		p.path = "" // The line says which project, and its keys go by their own names.
+	if at.path == "projects" {
+		at.path = "" // The line says which project, and its keys go by their own names.
 	}
-	return p.inner(p.node.items[i], p.path)
+	return at.inner(at.node.items[i], at.path)
 }
 
-func (p place) inner(n *node, path string) place {
-	p.node, p.path = n, path
+func (at location) inner(n *node, path string) location {
+	at.node = n
+	at.path = path
 	if n != nil {
-		p.line = n.line
+		at.line = n.line
 	}
-	return p
+	return at
 }
 
-func (p place) given() bool { return p.node != nil && p.node.shape != empty }
+// given reports whether the file has a value here.
+func (at location) given() bool { return at.node != nil && at.node.shape != empty }
 
 // fail reports a problem, which reads on from the name of the key.
-func (p place) fail(problem, fix string) {
-	p.add(p.line, cmp.Or(p.path, "this entry")+" "+problem, fix)
+func (at location) fail(problem, fix string) {
+	at.errors.add(at.line, cmp.Or(at.path, "this entry")+" "+problem, fix)
 }
 
-func (p place) oneOf(value string, choices ...string) {
+func (at location) oneOf(value string, choices ...string) {
 	if !slices.Contains(choices, value) {
-		p.fail(fmt.Sprintf("cannot be %q", value), suggest(value, choices))
+		at.fail(fmt.Sprintf("cannot be %q", value), suggest(value, choices))
 	}
 }
 
@@ -86,12 +89,14 @@ func suggest(typed string, choices []string) string {
 	typed = strings.ToLower(typed)
 	distance := func(choice string) int {
 		if strings.HasPrefix(choice, typed+"_") || strings.HasSuffix(choice, "_"+typed) {
-			return 1
+			return 1 // It is part of a longer key, as timeout is of job_timeout.
 		}
 		return levenshtein.ComputeDistance(typed, choice)
 	}
 	nearest := slices.MinFunc(choices, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) <= min(3, (len(nearest)+1)/3+len(typed)/4) && distance(nearest) < len(nearest)-1 {
+	// Longer words may have more typos, but something of the word must be left.
+	tolerated := min(3, (len(nearest)+1)/3+len(typed)/4, len(nearest)-2)
+	if distance(nearest) <= tolerated {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return "use one of " + strings.Join(choices, ", ")

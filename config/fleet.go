@@ -19,12 +19,13 @@ type Fleet struct {
 	APIKeyEnv string `yaml:"api_key_env"`
 }
 
-func (l loader) fleet(at place, f *Fleet) {
+func (l loader) fleet(at location, f *Fleet) {
 	if *f == defaultConfig().Fleet {
 		return
 	}
 	host, digits, splitErr := net.SplitHostPort(f.Temporal)
-	switch port, err := strconv.ParseUint(digits, 10, 16); {
+	port, err := strconv.ParseUint(digits, 10, 16)
+	switch {
 	case f.Temporal == "":
 		at.key("temporal").fail("is missing", "give the Temporal server's host:port, or remove fleet, and jobs run in this process")
 	case splitErr != nil || err != nil || port == 0 || host == "" || strings.ContainsAny(host, "/@ "):
@@ -49,7 +50,7 @@ func (l loader) fleet(at place, f *Fleet) {
 	}
 }
 
-func checkFleetName(at place, name string) {
+func checkFleetName(at location, name string) {
 	if name == "" || notInName.MatchString(name) || len(name) > maxName {
 		at.fail("is not a name", fmt.Sprintf("use up to %d letters, digits, dashes, underscores and dots", maxName))
 	}

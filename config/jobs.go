@@ -11,20 +11,27 @@ import (
 
 const commandKind = "command"
 
+// These list the values that Load accepts and Schema offers.
+var (
+	jobNames     = []string{"plan", "critique", "answer", "forge", "repair", "review", "address", "learn"}
+	agentKinds   = []string{"claude", "codex", "acp", commandKind}
+	sandboxKinds = []string{"bubblewrap", "seatbelt", "wrapper", "none"}
+)
+
 var relativeWord = regexp.MustCompile(`^(\.\.?|~)/`)
 
-func (l loader) agents(at place, a *Agents) {
+func (l loader) agents(at location, a *Agents) {
 	if a.Kind == "" && len(a.Command) > 0 {
 		a.Kind = commandKind
 	}
 	l.agent(at, &a.Agent)
 	needsCommand(at, a.Agent)
 
-	jobs := []string{"plan", "critique", "answer", "forge", "repair", "review", "address", "learn"}
 	for _, job := range slices.Sorted(maps.Keys(a.Jobs)) {
-		at, own := at.key("jobs").key(job), a.Jobs[job]
-		if !slices.Contains(jobs, job) {
-			at.fail("is not a job", suggest(job, jobs))
+		at := at.key("jobs").key(job)
+		own := a.Jobs[job]
+		if !slices.Contains(jobNames, job) {
+			at.fail("is not a job", suggest(job, jobNames))
 		}
 		l.agent(at, &own)
 		a.Jobs[job] = own
@@ -32,27 +39,27 @@ func (l loader) agents(at place, a *Agents) {
 	}
 }
 
-func (l loader) agent(at place, a *Agent) {
+func (l loader) agent(at location, a *Agent) {
 	if a.Kind != "" {
-		at.key("kind").oneOf(a.Kind, "claude", "codex", "acp", commandKind)
+		at.key("kind").oneOf(a.Kind, agentKinds...)
 	}
 	l.command(at.key("command"), a.Command)
 	l.mounts(at.key("mounts"), a.Mounts)
 }
 
-func needsCommand(at place, a Agent) {
+func needsCommand(at location, a Agent) {
 	if a.Kind == commandKind && len(a.Command) == 0 {
 		at.key("command").fail("is missing", "give the program and its arguments, such as [./my-agent, --fast]")
 	}
 }
 
-func (l loader) sandbox(at place, s *Sandbox) {
-	kinds := []string{"bubblewrap", "seatbelt", "wrapper", "none"}
-	at.key("kind").oneOf(s.Kind, kinds...)
+func (l loader) sandbox(at location, s *Sandbox) {
+	at.key("kind").oneOf(s.Kind, sandboxKinds...)
 	if override := strings.TrimSpace(os.Getenv(sandboxVariable)); override != "" {
 		s.Kind = override
-		if !slices.Contains(kinds, override) {
-			at.key("kind").fail(fmt.Sprintf("is overridden by %s, which cannot be %q", sandboxVariable, override), suggest(override, kinds))
+		if !slices.Contains(sandboxKinds, override) {
+			problem := fmt.Sprintf("is overridden by %s, which cannot be %q", sandboxVariable, override)
+			at.key("kind").fail(problem, suggest(override, sandboxKinds))
 		}
 	}
 	if s.Kind == "wrapper" && len(s.Command) == 0 {
@@ -63,7 +70,7 @@ func (l loader) sandbox(at place, s *Sandbox) {
 }
 
 // command anchors paths at the config. Left relative, they would name files of the workspace, which an agent writes.
-func (l loader) command(at place, words []string) {
+func (l loader) command(at location, words []string) {
 	for i, word := range words {
 		if i == 0 && word == "" {
 			at.fail("names no program", "start it with the program")
@@ -74,7 +81,7 @@ func (l loader) command(at place, words []string) {
 	}
 }
 
-func (l loader) mounts(at place, mounts []string) {
+func (l loader) mounts(at location, mounts []string) {
 	for i, mount := range mounts {
 		path, writable := strings.CutSuffix(strings.TrimSuffix(mount, ":ro"), ":rw")
 		if path == "" || strings.Contains(path, ":/") {

@@ -21,7 +21,8 @@ import (
 
 const (
 	maxFileSize = 1 << 20
-	smallest    = "projects: [{tracker: {kind: local}}]"
+	// smallest is the least that a config can be, which errors show as a start.
+	smallest = "projects: [{tracker: {kind: local}}]"
 )
 
 // loader holds what every part of one file is read against.
@@ -37,31 +38,32 @@ func Load(file string, kinds []Kind) (*Config, error) {
 	err = errors.Join(readErr, err)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, &Error{File: file, Problem: "there is no such file", Fix: "run `threadsmith init`, start one with `" + smallest + "`, or name yours with --config"}
+		fix := "run `threadsmith init`, start one with `" + smallest + "`, or name yours with --config"
+		return nil, &Error{File: file, Problem: "there is no such file", Fix: fix}
 	case err != nil:
 		return nil, &Error{File: file, Problem: err.Error(), Fix: "name a readable YAML file with --config"}
 	}
-	f := &faults{file: file}
+	errs := &firstError{file: file}
 	for i, line := range strings.Split(text, "\n") {
 		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
-			f.add(i+1, "this line is not UTF-8 text", "save the file as UTF-8")
+			errs.add(i+1, "this line is not UTF-8 text", "save the file as UTF-8")
 		}
 	}
 	// Text copied from a web page has no-break spaces, which YAML does not take for spaces.
 	text = strings.ReplaceAll(text, "\u00a0", " ")
-	root := place{faults: f, node: parse(text, f), line: 1}
-	cfg := loader{absolute, kinds}.config(root)
-	if f.first != nil {
-		return nil, f.first
+	root := location{errors: errs, node: parse(text, errs), line: 1}
+	cfg := loader{file: absolute, kinds: kinds}.config(root)
+	if errs.err != nil {
+		return nil, errs.err
 	}
 	return cfg, nil
 }
 
-func (l loader) config(root place) *Config {
+func (l loader) config(root location) *Config {
 	cfg := defaultConfig()
 	cfg.File = l.file
 	if root.given() && root.node.shape != mapping {
-		root.add(root.line, "the file holds no keys", "start with `"+smallest+"`")
+		root.errors.add(root.line, "the file holds no keys", "start with `"+smallest+"`")
 	}
 	// An x- key is only there to hold an anchor.
 	maps.DeleteFunc(root.node.fields, func(key string, _ *node) bool { return strings.HasPrefix(key, "x-") })
@@ -70,7 +72,7 @@ func (l loader) config(root place) *Config {
 	if len(cfg.Projects) == 0 {
 		root.key("projects").fail("lists no project", "start with `"+smallest+"`")
 	}
-	if root.first != nil {
+	if root.errors.err != nil {
 		return nil
 	}
 
@@ -81,19 +83,20 @@ func (l loader) config(root place) *Config {
 	cfg.StateDir = l.stateDir(root.key("state_dir"), cfg.StateDir)
 	l.fleet(root.key("fleet"), &cfg.Fleet)
 
-	places := make([]place, len(cfg.Projects))
+	locations := make([]location, len(cfg.Projects))
 	for i := range cfg.Projects {
 		own := root.key("projects").item(i)
-		places[i] = own.inner(own.node.over(root.node.get("defaults")), own.path)
-		cfg.Projects[i] = l.project(places[i], cfg.Schedule)
+		withDefaults := own.node.over(root.node.get("defaults"))
+		locations[i] = own.inner(withDefaults, own.path)
+		cfg.Projects[i] = l.project(locations[i], cfg.Schedule)
 	}
-	checkNames(places, cfg.Projects)
-	checkRoutes(places, cfg.Projects)
-	checkSecretsStayOut(places, cfg)
+	checkNames(locations, cfg.Projects)
+	checkRoutes(locations, cfg.Projects)
+	checkSecretsStayOut(locations, cfg)
 	return cfg
 }
 
-func (l loader) stateDir(at place, dir string) string {
+func (l loader) stateDir(at location, dir string) string {
 	if dir != "" {
 		return l.path(at, dir)
 	}
@@ -105,7 +108,7 @@ func (l loader) stateDir(at place, dir string) string {
 }
 
 // path makes a path absolute, from the config's folder or the operator's home.
-func (l loader) path(at place, path string) string {
+func (l loader) path(at location, path string) string {
 	switch {
 	case path == "":
 		return ""
@@ -123,7 +126,7 @@ func (l loader) path(at place, path string) string {
 	return filepath.Join(filepath.Dir(l.file), path)
 }
 
-func checkSchedule(at place, expression string) {
+func checkSchedule(at location, expression string) {
 	const fix = `write five fields, such as "*/5 * * * *", or "@every 30s"`
 	// The parser panics on a time zone with nothing after it.
 	if strings.Contains(expression, "TZ=") && !strings.Contains(expression, " ") {
@@ -138,7 +141,7 @@ func checkSchedule(at place, expression string) {
 	}
 }
 
-func checkAddresses(root place, cfg *Config) {
+func checkAddresses(root location, cfg *Config) {
 	port := checkAddress(root.key("listen"), cfg.Listen)
 	if cfg.HooksListen == "" {
 		return
@@ -149,7 +152,7 @@ func checkAddresses(root place, cfg *Config) {
 	}
 }
 
-func checkAddress(at place, address string) uint64 {
+func checkAddress(at location, address string) uint64 {
 	host, digits, splitErr := net.SplitHostPort(address)
 	port, err := strconv.ParseUint(digits, 10, 16)
 	if splitErr != nil || err != nil || strings.ContainsAny(host, "/@ ") {
@@ -158,7 +161,7 @@ func checkAddress(at place, address string) uint64 {
 	return port
 }
 
-func atLeast[N int | time.Duration](at place, value, least N) {
+func atLeast[N int | time.Duration](at location, value, least N) {
 	if value < least {
 		at.fail(fmt.Sprintf("cannot be %v", value), fmt.Sprintf("set it to %v or more", least))
 	}

@@ -42,7 +42,12 @@ projects:
 func testKinds() []Kind {
 	return []Kind{
 		{Name: "gitea", Hosts: true, TokenEnv: []string{"GITEA_TOKEN"}},
-		{Name: "github", Hosts: true, URL: "https://github.com", TokenEnv: []string{"GH_TOKEN", "GITHUB_TOKEN"}, OwnTokenEnv: []string{"GH_ENTERPRISE_TOKEN"}, Keys: []string{"app", "user"}},
+		{
+			Name: "github", Hosts: true, URL: "https://github.com",
+			TokenEnv:    []string{"GH_TOKEN", "GITHUB_TOKEN"},
+			OwnTokenEnv: []string{"GH_ENTERPRISE_TOKEN"},
+			Keys:        []string{"app", "user"},
+		},
 		{Name: "gitlab", Hosts: true, URL: "https://gitlab.com", TokenEnv: []string{"GITLAB_TOKEN"}},
 		{Name: "jira", TokenEnv: []string{"JIRA_TOKEN"}, NeedsApprovers: true, Keys: []string{"user", "filter"}},
 	}
@@ -87,13 +92,15 @@ func same[T any](t *testing.T, got, want T) {
 
 func TestTheSmallestConfigHasTheExamplesDefaults(t *testing.T) {
 	dir := inShop(t)
-	full, small := mustLoad(t, example), mustLoad(t, smallest)
+	full := mustLoad(t, example)
+	small := mustLoad(t, smallest)
 	f, s := full.Projects[0], small.Projects[0]
 	cache, _ := os.UserCacheDir()
 	same(t, []any{small.Schedule, small.Concurrency, small.Listen, s.Schedule, s.Label, s.Autonomy, s.Forge, s.Limits},
 		[]any{full.Schedule, full.Concurrency, full.Listen, full.Schedule, f.Label, f.Autonomy, f.Forge, f.Limits})
 	same(t, []string{full.StateDir, small.StateDir}, []string{"/home/operator/.cache/threadsmith", cache + "/threadsmith"})
-	same(t, []string{s.Name, s.Tracker.Path, s.Host.Kind, s.Host.Path, s.Agent.Kind}, []string{"my-shop", dir + "/.threadsmith/tickets", Local, dir, ""})
+	same(t, []string{s.Name, s.Tracker.Path, s.Agent.Kind}, []string{"my-shop", dir + "/.threadsmith/tickets", ""})
+	same(t, []string{s.Host.Kind, s.Host.Path}, []string{Local, dir})
 	same(t, f.Host, f.Tracker)
 	same(t, f.Scope, Scope{append(alwaysProtected(), "bridge.yaml"), []string{"go.sum"}, []string{"migrations/**"}})
 	same(t, s.StateLabels && slices.Contains(s.Scope.Always, "**/go.sum"), true)
@@ -145,12 +152,22 @@ projects:
     agent: {kind: codex, command: bin/codex}
 `)
 	a, b := cfg.Projects[0], cfg.Projects[1]
-	same(t, a.Tracker, Service{Kind: "gitea", URL: "https://git.example.com", Project: "acme/a", TokenEnv: "SHARED", CAFile: dir + "/ca.pem"})
+	same(t, a.Tracker, Service{
+		Kind: "gitea", URL: "https://git.example.com", Project: "acme/a",
+		TokenEnv: "SHARED", CAFile: dir + "/ca.pem",
+	})
 	same(t, b.Tracker, Service{Kind: "github", URL: "https://github.com", Project: "acme/b", TokenEnv: "GH_TOKEN"})
 	same(t, []any{a.Autonomy, b.Autonomy, a.StateLabels, a.Label, a.Sandbox.Kind}, []any{AutonomyAsk, AutonomyOff, false, "007", "none"})
 	same(t, []any{a.Limits.Plans, a.Limits.Runs, b.Limits.Runs, a.Limits.Backoff}, []any{2, 7, 30, time.Duration(0)})
-	same(t, a.Agent.For("review"), Agent{"command", []string{"sh", dir + "/agent.sh", "1.10"}, "big", []string{"A=1"}, []string{"/home/operator/data:rw", filepath.Dir(dir) + "/x"}})
-	same(t, []string{a.Commit.Key, b.Agent.Command[0], a.Gates[0].Name, b.Schedule}, []string{dir + "/keys/id", dir + "/bin/codex", "true", cfg.Schedule})
+	same(t, a.Agent.For("review"), Agent{
+		Kind:    "command",
+		Command: []string{"sh", dir + "/agent.sh", "1.10"},
+		Model:   "big",
+		Env:     []string{"A=1"},
+		Mounts:  []string{"/home/operator/data:rw", filepath.Dir(dir) + "/x"},
+	})
+	same(t, []string{a.Commit.Key, b.Agent.Command[0]}, []string{dir + "/keys/id", dir + "/bin/codex"})
+	same(t, []string{a.Gates[0].Name, b.Schedule}, []string{"true", cfg.Schedule})
 }
 
 func TestAnyCredentialOfAFleetTurnsTLSOn(t *testing.T) {
@@ -162,7 +179,8 @@ func TestAnyCredentialOfAFleetTurnsTLSOn(t *testing.T) {
 		"ca_file: ca":                  {TLS: true, CAFile: dir + "/ca"},
 		"cert_file: a, key_file: ~/.b": {TLS: true, CertFile: dir + "/a", KeyFile: "/home/operator/.b"},
 	} {
-		want.Temporal, want.Namespace = "temporal:7233", "default"
+		want.Temporal = "temporal:7233"
+		want.Namespace = "default"
 		same(t, mustLoad(t, smallest+"\nfleet: {temporal: temporal:7233, "+keys+"}").Fleet, want)
 	}
 }
@@ -171,16 +189,40 @@ func TestHosts(t *testing.T) {
 	dir := inShop(t)
 	t.Setenv("GITHUB_TOKEN", "set")
 	const gitea = `tracker: {kind: gitea, url: "https://a.test/git/", project: acme/shop, token_env: T}`
-	for keys, want := range map[string]Service{
-		gitea + `, host: {project: acme/code}`:                                         {Kind: "gitea", URL: "https://a.test/git", Project: "acme/code", TokenEnv: "T"},
-		gitea + `, host: {url: "https://b.test"}`:                                      {Kind: "gitea", URL: "https://b.test", Project: "acme/shop", TokenEnv: "GITEA_TOKEN"},
-		gitea + `, host: {kind: github, url: "https://git.example.com", project: a/b}`: {Kind: "github", URL: "https://git.example.com", Project: "a/b", TokenEnv: "GH_ENTERPRISE_TOKEN"},
-		gitea + `, host: {kind: github, project: a/b}`:                                 {Kind: "github", URL: "https://github.com", Project: "a/b", TokenEnv: "GITHUB_TOKEN"},
-		gitea + `, host: {path: code}`:                                                 {Kind: Local, Path: dir + "/code"},
-		`tracker: {kind: gitlab, url: "https://gitlab.com/a/b/c"}`:                     {Kind: "gitlab", URL: "https://gitlab.com", Project: "a/b/c", TokenEnv: "GITLAB_TOKEN"},
-		`tracker: {kind: github, project: a/b, app: {id: 1, key_file: k}}`:             {Kind: "github", URL: "https://github.com", Project: "a/b", App: App{ID: 1, KeyFile: dir + "/k"}},
+	for _, c := range []struct {
+		keys string
+		want Service
+	}{
+		{
+			gitea + `, host: {project: acme/code}`,
+			Service{Kind: "gitea", URL: "https://a.test/git", Project: "acme/code", TokenEnv: "T"},
+		},
+		{
+			gitea + `, host: {url: "https://b.test"}`,
+			Service{Kind: "gitea", URL: "https://b.test", Project: "acme/shop", TokenEnv: "GITEA_TOKEN"},
+		},
+		{
+			gitea + `, host: {kind: github, url: "https://git.example.com", project: a/b}`,
+			Service{Kind: "github", URL: "https://git.example.com", Project: "a/b", TokenEnv: "GH_ENTERPRISE_TOKEN"},
+		},
+		{
+			gitea + `, host: {kind: github, project: a/b}`,
+			Service{Kind: "github", URL: "https://github.com", Project: "a/b", TokenEnv: "GITHUB_TOKEN"},
+		},
+		{
+			gitea + `, host: {path: code}`,
+			Service{Kind: Local, Path: dir + "/code"},
+		},
+		{
+			`tracker: {kind: gitlab, url: "https://gitlab.com/a/b/c"}`,
+			Service{Kind: "gitlab", URL: "https://gitlab.com", Project: "a/b/c", TokenEnv: "GITLAB_TOKEN"},
+		},
+		{
+			`tracker: {kind: github, project: a/b, app: {id: 1, key_file: k}}`,
+			Service{Kind: "github", URL: "https://github.com", Project: "a/b", App: App{ID: 1, KeyFile: dir + "/k"}},
+		},
 	} {
-		same(t, mustLoad(t, "projects: [{"+keys+"}]").Projects[0].Host, want)
+		same(t, mustLoad(t, "projects: [{"+c.keys+"}]").Projects[0].Host, c.want)
 	}
 }
 
@@ -190,9 +232,11 @@ func TestErrorsGiveLineAndFix(t *testing.T) {
 		local   = "projects:\n- tracker: {kind: local}\n  "
 		tracker = "projects:\n- tracker:\n    "
 		github  = tracker + "kind: github\n    project: a/b\n    "
+		jira    = tracker + "{kind: jira, url: 'https://a.test', project: A}"
+		fleet   = smallest + "\nfleet: {temporal: 'x:1', "
 		secret  = "Zq8Zq8Zq8Zq8Zq8Zq8Zq8Zq8Zq8"
 	)
-	for _, c := range [][2]string{
+	for _, c := range []struct{ text, want string }{
 		{"", "1: projects lists no project; start with"},
 		{"hello", "1: the file holds no keys"},
 		{"projects:\n\t- a", "2: this is not YAML"},
@@ -205,11 +249,11 @@ func TestErrorsGiveLineAndFix(t *testing.T) {
 		{smallest + "\nfleet: {temporal: ':7233'}", "2: fleet.temporal is not an address"},
 		{smallest + "\nfleet: {temporal: 'https://x:7233'}", "2: fleet.temporal is not an address"},
 		{smallest + "\nfleet: {namespace: ours}", "2: fleet.temporal is missing"},
-		{smallest + "\nfleet: {temporal: 'x:1', namespace: ''}", "2: fleet.namespace is not a name"},
-		{smallest + "\nfleet: {temporal: 'x:1', cert_file: a.pem}", "2: fleet needs both cert_file and key_file"},
-		{smallest + "\nfleet: {temporal: 'x:1', cert_file: a.pem, key_file: BEGIN PRIVATE KEY " + secret + "}", "2: fleet.key_file holds the key itself"},
-		{smallest + "\nfleet: {temporal: 'x:1', api_key_env: " + secret + "}", "2: fleet.api_key_env is not the name of a variable"},
-		{smallest + "\nfleet: {temporal: 'x:1', api_key_env: KEY, tls: false}", "2: fleet.tls is false"},
+		{fleet + "namespace: ''}", "2: fleet.namespace is not a name"},
+		{fleet + "cert_file: a.pem}", "2: fleet needs both cert_file and key_file"},
+		{fleet + "cert_file: a.pem, key_file: BEGIN PRIVATE KEY " + secret + "}", "2: fleet.key_file holds the key itself"},
+		{fleet + "api_key_env: " + secret + "}", "2: fleet.api_key_env is not the name of a variable"},
+		{fleet + "api_key_env: KEY, tls: false}", "2: fleet.tls is false"},
 		{"fleet: {temporal: 'x:1', api_key_env: KEY}\n" + local + "agent: {env: KEY}", "4: agent.env names KEY"},
 		{local + "task_queue: big machines", "3: task_queue is not a name"},
 		{smallest + "\nlisten: 7788", "2: listen is not an address"},
@@ -250,13 +294,16 @@ func TestErrorsGiveLineAndFix(t *testing.T) {
 		{local + "name: a\n- {name: b, tracker: {kind: local}}", "4: route is missing, so a and b would take the same tickets"},
 		{local + "host: {kind: jira}", `3: host.kind cannot be "jira"`},
 		{local + "webhook_secret_env: HOOK\n  sandbox: {env: HOOK}", "4: sandbox.env names HOOK"},
-		{local + "agent: {jobs: {plan: {env: [GH_TOKEN]}}}\n- tracker: {kind: github, project: a/b}", "3: agent.jobs.plan.env names GH_TOKEN"},
+		{
+			local + "agent: {jobs: {plan: {env: [GH_TOKEN]}}}\n- tracker: {kind: github, project: a/b}",
+			"3: agent.jobs.plan.env names GH_TOKEN",
+		},
 		{local + "agent: {env: [sk-" + secret + "]}", "3: agent.env has an entry that is neither"},
 		{tracker + "kind: local\n    url: x", "4: tracker.url does not apply to the kind local"},
 		{tracker + "kind: gitea", "2: tracker.url is missing"},
 		{tracker + "kind: gitlab\n    url: https://a.test/b/c/d", "2: tracker.project is missing"},
-		{tracker + "{kind: jira, url: 'https://a.test', project: A}", "2: host.kind is missing, and jira hosts no code"},
-		{tracker + "{kind: jira, url: 'https://a.test', project: A}\n  host: {kind: local}", "2: trust.approvers is missing, and jira cannot say"},
+		{jira, "2: host.kind is missing, and jira hosts no code"},
+		{jira + "\n  host: {kind: local}", "2: trust.approvers is missing, and jira cannot say"},
 		{github + "filter: x", "5: tracker.filter does not apply"},
 		{github + "app: {id: 1}", "5: tracker.app needs exactly one private key"},
 		{github + "url: git@a.test:a/b.git", "5: tracker.url is not a web address"},
@@ -266,11 +313,15 @@ func TestErrorsGiveLineAndFix(t *testing.T) {
 		{github + "token_env: ghp_" + secret, "5: tracker.token_env is not the name of a variable"},
 		{github + "token_env: glpat-" + secret, "5: tracker.token_env is not the name of a variable"},
 		{github + "token_env: \"" + secret, "5: this is not YAML"},
-		{github + "url: https://a.test\n  host: {url: 'https://b.test'}", "6: host.token_env is missing, and the tracker's token is for another URL"},
+		{
+			github + "url: https://a.test\n  host: {url: 'https://b.test'}",
+			"6: host.token_env is missing, and the tracker's token is for another URL",
+		},
 	} {
-		_, err := load(t, c[0])
-		if _, ok := errors.AsType[*Error](err); !ok || !strings.HasPrefix(err.Error(), "bridge.yaml:"+c[1]) || strings.Contains(err.Error(), secret) {
-			t.Errorf("%s\ngot  %v\nwant %s", c[0], err, c[1])
+		_, err := load(t, c.text)
+		_, ok := errors.AsType[*Error](err)
+		if !ok || !strings.HasPrefix(err.Error(), "bridge.yaml:"+c.want) || strings.Contains(err.Error(), secret) {
+			t.Errorf("%s\ngot  %v\nwant %s", c.text, err, c.want)
 		}
 	}
 }

@@ -21,7 +21,7 @@ var (
 	globSyntax = regexp.MustCompile(`[*?\[\]{}\\]`)
 )
 
-func (l loader) project(at place, schedule string) Project {
+func (l loader) project(at location, schedule string) Project {
 	p := defaultProject(schedule)
 	at.decode(reflect.ValueOf(&p).Elem())
 
@@ -42,10 +42,16 @@ func (l loader) project(at place, schedule string) Project {
 	tidyAccounts(at.key("trust").key("approvers"), p.Trust.Approvers)
 	tidyAccounts(at.key("trust").key("bots"), p.Trust.Bots)
 	if kind.NeedsApprovers && len(p.Trust.Approvers) == 0 {
-		at.key("trust").key("approvers").fail(fmt.Sprintf("is missing, and %s cannot say who has write access to the code", kind.Name), "list the accounts that may approve plans")
+		problem := fmt.Sprintf("is missing, and %s cannot say who has write access to the code", kind.Name)
+		at.key("trust").key("approvers").fail(problem, "list the accounts that may approve plans")
 	}
 	// Tools that follow YAML 1.1 save on and off as true and false.
-	p.Autonomy = cmp.Or(map[Autonomy]Autonomy{"true": AutonomyOn, "false": AutonomyOff}[p.Autonomy], p.Autonomy)
+	switch p.Autonomy {
+	case "true":
+		p.Autonomy = AutonomyOn
+	case "false":
+		p.Autonomy = AutonomyOff
+	}
 	at.key("autonomy").oneOf(string(p.Autonomy), string(AutonomyOff), string(AutonomyAsk), string(AutonomyOn), string(AutonomyYolo))
 	at.key("forge").oneOf(string(p.Forge), string(ForgeAgent), string(ForgeExternal))
 
@@ -63,7 +69,7 @@ func (l loader) defaultName(tracker Service) string {
 	return cmp.Or(strings.Trim(notInName.ReplaceAllString(name, "-"), ".-"), "project")
 }
 
-func tidyAccounts(at place, names []string) {
+func tidyAccounts(at location, names []string) {
 	for i, name := range names {
 		names[i] = strings.TrimPrefix(name, "@")
 		if names[i] == "" {
@@ -72,7 +78,7 @@ func tidyAccounts(at place, names []string) {
 	}
 }
 
-func nameGates(at place, gates []Gate) {
+func nameGates(at location, gates []Gate) {
 	seen := map[string]bool{}
 	for i, gate := range gates {
 		if gate.Run == "" {
@@ -83,15 +89,18 @@ func nameGates(at place, gates []Gate) {
 		if seen[name] {
 			at.item(i).fail(fmt.Sprintf("has two entries named %q", name), "give each its own name")
 		}
-		gates[i].Name, seen[name] = name, true
+		gates[i].Name = name
+		seen[name] = true
 	}
 }
 
-func (l loader) scope(at place, s *Scope) {
+func (l loader) scope(at location, s *Scope) {
 	tidyGlobs(at.key("protected"), s.Protected)
 	tidyGlobs(at.key("always"), s.Always)
 	tidyGlobs(at.key("locks"), s.Locks)
-	own := append([]string{globSyntax.ReplaceAllString(filepath.Base(l.file), `\$0`)}, s.Protected...)
+	// The config protects itself, under whatever name it has.
+	configFile := globSyntax.ReplaceAllString(filepath.Base(l.file), `\$0`)
+	own := append([]string{configFile}, s.Protected...)
 	s.Protected = alwaysProtected()
 	for _, glob := range own {
 		if !slices.Contains(s.Protected, glob) {
@@ -101,20 +110,21 @@ func (l loader) scope(at place, s *Scope) {
 }
 
 // tidyGlobs rewrites /dir/ and ./dir/, which as they stand would match no path that git reports.
-func tidyGlobs(at place, globs []string) {
+func tidyGlobs(at location, globs []string) {
 	for i, typed := range globs {
 		glob := strings.TrimPrefix(strings.TrimPrefix(typed, "./"), "/")
 		if strings.HasSuffix(glob, "/") {
 			glob += "**"
 		}
 		if glob == "" || strings.HasPrefix(glob, "!") || strings.HasPrefix(glob, "../") || !doublestar.ValidatePattern(glob) {
-			at.item(i).fail(fmt.Sprintf("has the bad glob %q", typed), `write a path inside the repository, such as "migrations/**", with brackets closed and no leading !`)
+			const fix = `write a path inside the repository, such as "migrations/**", with brackets closed and no leading !`
+			at.item(i).fail(fmt.Sprintf("has the bad glob %q", typed), fix)
 		}
 		globs[i] = glob
 	}
 }
 
-func (l loader) commit(at place, c *Commit) {
+func (l loader) commit(at location, c *Commit) {
 	if c.Name == "" || strings.ContainsAny(c.Name, "<>\n") {
 		at.key("name").fail("is not a name that git takes", "write the name alone, and the address under email")
 	}
@@ -137,7 +147,7 @@ func (l loader) commit(at place, c *Commit) {
 	}
 }
 
-func checkLimits(at place, limits Limits) {
+func checkLimits(at location, limits Limits) {
 	atLeast(at.key("job_timeout"), limits.JobTimeout, time.Millisecond)
 	atLeast(at.key("lease"), limits.Lease, 2*time.Second)
 	atLeast(at.key("backoff"), limits.Backoff, 0)
@@ -153,33 +163,35 @@ func checkLimits(at place, limits Limits) {
 	checkSpend(at.key("daily_usd"), limits.DailyUSD)
 }
 
-func checkSpend(at place, limit float64) {
+func checkSpend(at location, limit float64) {
 	if limit <= 0 {
 		at.fail(fmt.Sprintf("is %v, which allows no work and does not mean unlimited", limit), "set the most that you are willing to spend")
 	}
 }
 
 // checkNames makes sure that each name can serve as a folder and in a URL, also where case is ignored.
-func checkNames(places []place, projects []Project) {
+func checkNames(locations []location, projects []Project) {
 	lines := map[string]int{}
 	for i, p := range projects {
-		at := places[i].key("name")
+		at := locations[i].key("name")
 		if notInName.MatchString(p.Name) || strings.Trim(p.Name, ".") != p.Name || len(p.Name) > maxName {
-			at.fail(fmt.Sprintf("%q cannot name a folder", p.Name), fmt.Sprintf("use up to %d letters, digits, dashes, underscores and inner dots", maxName))
+			problem := fmt.Sprintf("%q cannot name a folder", p.Name)
+			at.fail(problem, fmt.Sprintf("use up to %d letters, digits, dashes, underscores and inner dots", maxName))
 		}
 		if line, taken := lines[strings.ToLower(p.Name)]; taken {
 			at.fail(fmt.Sprintf("%q is taken by the project on line %d", p.Name, line), "give each project its own name")
 		}
-		lines[strings.ToLower(p.Name)] = places[i].line
+		lines[strings.ToLower(p.Name)] = locations[i].line
 	}
 }
 
 // checkRoutes refuses two projects that would both take every ticket.
-func checkRoutes(places []place, projects []Project) {
+func checkRoutes(locations []location, projects []Project) {
 	for i, p := range projects {
 		for _, other := range projects[:i] {
 			if p.SharesTickets(other) && strings.EqualFold(p.Label, other.Label) && p.Route.Empty() && other.Route.Empty() {
-				places[i].key("route").fail(fmt.Sprintf("is missing, so %s and %s would take the same tickets", other.Name, p.Name), "give one of them a route or another label")
+				problem := fmt.Sprintf("is missing, so %s and %s would take the same tickets", other.Name, p.Name)
+				locations[i].key("route").fail(problem, "give one of them a route or another label")
 			}
 		}
 	}

@@ -20,23 +20,26 @@ func Schema(kinds []Kind) *jsonschema.Schema {
 		}
 	}
 	defaults := defaultProject("")
-	defaults.Sandbox.Kind, defaults.Scope.Always = "", nil // The first depends on the machine, and the second is long.
+	defaults.Sandbox.Kind = ""  // It depends on the machine.
+	defaults.Scope.Always = nil // It is too long to show.
 	project := schemaOf(reflect.ValueOf(defaults))
 	keys := project.Properties
-	choose(keys["tracker"].Properties["kind"], trackers...)
-	choose(keys["host"].Properties["kind"], hosts...)
-	choose(keys["autonomy"], AutonomyOff, AutonomyAsk, AutonomyOn, AutonomyYolo, true, false)
-	choose(keys["forge"], ForgeAgent, ForgeExternal)
-	choose(keys["sandbox"].Properties["kind"], "bubblewrap", "seatbelt", "wrapper", "none")
-	choose(keys["commit"].Properties["sign"], "ssh", "openpgp")
+	limitTo(keys["tracker"].Properties["kind"], trackers...)
+	limitTo(keys["host"].Properties["kind"], hosts...)
+	limitTo(keys["autonomy"], AutonomyOff, AutonomyAsk, AutonomyOn, AutonomyYolo, true, false)
+	limitTo(keys["forge"], ForgeAgent, ForgeExternal)
+	limitTo(keys["sandbox"].Properties["kind"], asValues(sandboxKinds)...)
+	limitTo(keys["commit"].Properties["sign"], "ssh", "openpgp")
 	jobs := keys["agent"].Properties["jobs"]
-	jobs.PropertyNames = &jsonschema.Schema{Enum: []any{"plan", "critique", "answer", "forge", "repair", "review", "address", "learn"}}
+	jobs.PropertyNames = &jsonschema.Schema{Enum: asValues(jobNames)}
 	for _, agent := range []*jsonschema.Schema{keys["agent"], jobs.AdditionalProperties} {
-		choose(agent.Properties["kind"], "claude", "codex", "acp", commandKind)
+		limitTo(agent.Properties["kind"], asValues(agentKinds)...)
 	}
 
 	root := schemaOf(reflect.ValueOf(*defaultConfig()))
-	root.Schema, root.Title, root.Required = "https://json-schema.org/draft/2020-12/schema", DefaultFile, []string{"projects"}
+	root.Schema = "https://json-schema.org/draft/2020-12/schema"
+	root.Title = DefaultFile
+	root.Required = []string{"projects"}
 	root.Defs = map[string]*jsonschema.Schema{"project": project}
 	root.PatternProperties = map[string]*jsonschema.Schema{"^x-": {}}
 	root.Properties["defaults"] = &jsonschema.Schema{Ref: "#/$defs/project"}
@@ -44,7 +47,19 @@ func Schema(kinds []Kind) *jsonschema.Schema {
 	return root
 }
 
-func choose(key *jsonschema.Schema, values ...any) { key.Types, key.Enum = nil, append(values, nil) }
+// limitTo lets a key have only some values, or none.
+func limitTo(key *jsonschema.Schema, values ...any) {
+	key.Types = nil
+	key.Enum = append(values, nil)
+}
+
+func asValues(names []string) []any {
+	values := make([]any, len(names))
+	for i, name := range names {
+		values[i] = name
+	}
+	return values
+}
 
 // schemaOf takes a value that holds the defaults. Any key may be left empty.
 func schemaOf(value reflect.Value) *jsonschema.Schema {
@@ -56,7 +71,8 @@ func schemaOf(value reflect.Value) *jsonschema.Schema {
 	case t.Kind() == reflect.Struct:
 		schema = of("object")
 		keys, fields := keysOf(t)
-		schema.Properties, schema.PropertyOrder = map[string]*jsonschema.Schema{}, keys
+		schema.Properties = map[string]*jsonschema.Schema{}
+		schema.PropertyOrder = keys
 		schema.AdditionalProperties = &jsonschema.Schema{Not: &jsonschema.Schema{}}
 		for i, key := range keys {
 			schema.Properties[key] = schemaOf(value.FieldByIndex(fields[i]))
@@ -73,7 +89,10 @@ func schemaOf(value reflect.Value) *jsonschema.Schema {
 		schema.Items = schemaOf(reflect.Zero(t.Elem()))
 	case t == reflect.TypeFor[time.Duration]():
 		schema = of("string", "integer")
-		schema.Pattern, schema.Minimum, schema.Maximum = `^(0|([0-9.]+ *(ns|us|µs|ms|s|m|h) *)+)$`, new(0.0), new(0.0)
+		schema.Pattern = `^(0|([0-9.]+ *(ns|us|µs|ms|s|m|h) *)+)$`
+		// The only duration that needs no unit is 0.
+		schema.Minimum = new(0.0)
+		schema.Maximum = new(0.0)
 		shown = strings.Replace(time.Duration(value.Int()).String(), "m0s", "m", 1)
 	case value.CanInt():
 		schema = of("integer")

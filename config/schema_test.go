@@ -15,7 +15,10 @@ import (
 )
 
 func schemaKinds() []config.Kind {
-	return []config.Kind{{Name: "gitea", Hosts: true, TokenEnv: []string{"GITEA_TOKEN"}}, {Name: "jira", TokenEnv: []string{"JIRA_TOKEN"}}}
+	return []config.Kind{
+		{Name: "gitea", Hosts: true, TokenEnv: []string{"GITEA_TOKEN"}},
+		{Name: "jira", TokenEnv: []string{"JIRA_TOKEN"}},
+	}
 }
 
 func loadError(t *testing.T, text string) error {
@@ -62,7 +65,9 @@ func TestSchemaAgreesWithLoad(t *testing.T) {
 		if err := yaml.Unmarshal([]byte(text), &value); err != nil {
 			t.Fatal(err)
 		}
-		if bySchema, byLoad := schema.Validate(value), loadError(t, text); (bySchema == nil) != valid || (byLoad == nil) != valid {
+		bySchema := schema.Validate(value)
+		byLoad := loadError(t, text)
+		if (bySchema == nil) != valid || (byLoad == nil) != valid {
 			t.Errorf("%s\nschema: %v\nLoad: %v", text, bySchema, byLoad)
 		}
 	}

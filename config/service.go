@@ -11,7 +11,7 @@ import (
 )
 
 // kind looks up a service's kind, and refuses the keys that it does not take.
-func (l loader) kind(at place, name string, asHost bool) Kind {
+func (l loader) kind(at location, name string, asHost bool) Kind {
 	kinds := append(slices.Clone(l.kinds), Kind{Name: Local, Hosts: true})
 	var names []string
 	var found Kind
@@ -28,20 +28,20 @@ func (l loader) kind(at place, name string, asHost bool) Kind {
 	}
 	at.key("kind").oneOf(name, names...)
 
-	takes := append([]string{"kind", "url", "project", "token_env", "ca_file"}, found.Keys...)
+	takes := append([]string{"url", "project", "token_env", "ca_file"}, found.Keys...)
 	if name == Local {
-		takes = []string{"kind", "path"}
+		takes = []string{"path"}
 	}
 	keys, _ := keysOf(reflect.TypeFor[Service]())
 	for _, key := range keys {
-		if at.key(key).given() && !slices.Contains(takes, key) {
-			at.key(key).fail("does not apply to the kind "+name, "remove it: this kind takes "+strings.Join(takes[1:], ", "))
+		if key != "kind" && at.key(key).given() && !slices.Contains(takes, key) {
+			at.key(key).fail("does not apply to the kind "+name, "remove it: this kind takes "+strings.Join(takes, ", "))
 		}
 	}
 	return found
 }
 
-func (l loader) tracker(at place, s *Service) Kind {
+func (l loader) tracker(at location, s *Service) Kind {
 	kind := l.kind(at, s.Kind, false)
 	if s.Kind == Local {
 		s.Path = l.path(at.key("path"), cmp.Or(s.Path, ticketFolder))
@@ -52,7 +52,7 @@ func (l loader) tracker(at place, s *Service) Kind {
 	return kind
 }
 
-func (l loader) host(at place, s *Service, tracker Service, trackerKind Kind) {
+func (l loader) host(at location, s *Service, tracker Service, trackerKind Kind) {
 	switch {
 	case s.Kind != "":
 	case s.Path != "":
@@ -60,7 +60,8 @@ func (l loader) host(at place, s *Service, tracker Service, trackerKind Kind) {
 	case trackerKind.Hosts:
 		s.Kind = tracker.Kind
 	default:
-		at.key("kind").fail(fmt.Sprintf("is missing, and %s hosts no code", tracker.Kind), "say where the repository is, with host: {kind: ..., url: ..., project: ...}")
+		problem := fmt.Sprintf("is missing, and %s hosts no code", tracker.Kind)
+		at.key("kind").fail(problem, "say where the repository is, with host: {kind: ..., url: ..., project: ...}")
 	}
 	kind := l.kind(at, s.Kind, true)
 	if s.Kind == Local {
@@ -80,6 +81,7 @@ func (l loader) host(at place, s *Service, tracker Service, trackerKind Kind) {
 	}
 }
 
+// inherit fills in what a host shares with a tracker of its kind. A login is shared only at the same URL.
 func (s *Service) inherit(tracker Service) {
 	s.Project = cmp.Or(s.Project, tracker.Project)
 	if s.URL != tracker.URL {
@@ -87,12 +89,14 @@ func (s *Service) inherit(tracker Service) {
 	}
 	s.CAFile = cmp.Or(s.CAFile, tracker.CAFile)
 	if s.TokenEnv == "" && s.App == (App{}) {
-		s.TokenEnv, s.App, s.User = tracker.TokenEnv, tracker.App, cmp.Or(s.User, tracker.User)
+		s.TokenEnv = tracker.TokenEnv
+		s.App = tracker.App
+		s.User = cmp.Or(s.User, tracker.User)
 	}
 }
 
 // locate tidies the URL and the project. No error quotes them, as they may hold a secret.
-func locate(at place, s *Service, kind Kind) {
+func locate(at location, s *Service, kind Kind) {
 	s.Project = tidyProject(s.Project)
 	if strings.Contains(s.Project, ":") {
 		at.key("project").fail("is an address", "give the address as url, and here only a name such as acme/shop")
@@ -113,17 +117,21 @@ func locate(at place, s *Service, kind Kind) {
 	}
 	server := address.Scheme + "://" + strings.ToLower(address.Host)
 	path := tidyProject(address.Path)
-	switch whole := strings.ToLower("/" + path); {
+	switch {
 	case !kind.Hosts:
 	case s.Project != "":
-		if strings.Contains(s.Project, "/") && strings.HasSuffix(whole, strings.ToLower("/"+s.Project)) {
+		// The URL may repeat the project, as when it is copied from a browser.
+		endsInProject := strings.HasSuffix(strings.ToLower("/"+path), strings.ToLower("/"+s.Project))
+		if endsInProject && strings.Contains(s.Project, "/") {
 			path = path[:max(0, len(path)-len(s.Project))]
 		}
-	// A longer path may start with the folder that the server is installed under.
 	case strings.Count(path, "/") == 1, server == kind.URL:
-		s.Project, path = path, ""
+		// The path is the project. A longer one could start with the folder that the server is installed under.
+		s.Project = path
+		path = ""
 	}
-	s.URL = strings.TrimRight(server+(&url.URL{Path: "/" + path}).EscapedPath(), "/")
+	folder := url.URL{Path: "/" + path}
+	s.URL = strings.TrimRight(server+folder.EscapedPath(), "/")
 }
 
 func tidyProject(project string) string {
@@ -131,7 +139,7 @@ func tidyProject(project string) string {
 }
 
 // complete fills in how to log in, and checks that nothing is missing.
-func (l loader) complete(at place, s *Service, kind Kind) {
+func (l loader) complete(at location, s *Service, kind Kind) {
 	if s.Project == "" {
 		at.key("project").fail("is missing", "set it to the project's path or key, such as acme/shop or SHOP, and url to the server alone")
 	}
@@ -147,16 +155,25 @@ func (l loader) complete(at place, s *Service, kind Kind) {
 	case len(kind.TokenEnv) == 0:
 		at.key("token_env").fail("is missing", "name the variable that holds the token")
 	default:
-		names := kind.TokenEnv
-		if s.URL != kind.URL && len(kind.OwnTokenEnv) > 0 {
-			names = kind.OwnTokenEnv
-		}
-		set := slices.IndexFunc(names, func(name string) bool { return strings.TrimSpace(os.Getenv(name)) != "" })
-		s.TokenEnv = names[max(set, 0)]
+		s.TokenEnv = kind.defaultTokenEnv(s.URL)
 	}
 }
 
-func (l loader) app(at place, app *App) {
+// defaultTokenEnv returns the first of the kind's variables for an address that is set, or else the first.
+func (k Kind) defaultTokenEnv(address string) string {
+	names := k.TokenEnv
+	if address != k.URL && len(k.OwnTokenEnv) > 0 {
+		names = k.OwnTokenEnv
+	}
+	for _, name := range names {
+		if strings.TrimSpace(os.Getenv(name)) != "" {
+			return name
+		}
+	}
+	return names[0]
+}
+
+func (l loader) app(at location, app *App) {
 	if app.ID <= 0 {
 		at.key("id").fail("is missing", "set it to the App ID from the app's settings")
 	}

@@ -59,7 +59,8 @@ func (n *node) over(shared *node) *node {
 	}
 	merged := &node{shape: mapping, line: n.line, fields: maps.Clone(shared.fields)}
 	for key, own := range n.fields {
-		kind, sharedKind := own.get("kind"), shared.get(key).get("kind")
+		kind := own.get("kind")
+		sharedKind := shared.get(key).get("kind")
 		if key != "sandbox" && kind != nil && sharedKind != nil && kind.text != sharedKind.text {
 			merged.fields[key] = own
 		} else {
@@ -69,25 +70,31 @@ func (n *node) over(shared *node) *node {
 	return merged
 }
 
-func parse(text string, f *faults) *node {
+// parse returns the one document of a file. After an error, it returns what it has.
+func parse(text string, errs *firstError) *node {
 	root := &node{shape: empty, line: 1}
-	r := resolver{faults: f, resolved: map[*yaml.Node]*node{}}
+	r := resolver{errors: errs, resolved: map[*yaml.Node]*node{}}
 	for line := range strings.Lines(text) {
 		r.lines = append(r.lines, []rune(line))
 	}
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return root
-		} else if err != nil {
-			line, message := locateSyntax(text, err)
-			f.add(line, "this is not YAML: "+message, `indent with spaces, close brackets and quotes, and quote text that starts with @ or * or holds ": "`)
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			return root
 		}
-		if body := r.resolve(document.Content[0]); root.shape == empty {
+		if err != nil {
+			line, message := locateSyntax(text, err)
+			const fix = `indent with spaces, close brackets and quotes, and quote text that starts with @ or * or holds ": "`
+			errs.add(line, "this is not YAML: "+message, fix)
+			return root
+		}
+		body := r.resolve(document.Content[0])
+		if root.shape == empty {
 			root = body
 		} else if body.shape != empty {
-			f.add(body.line, "a second YAML document starts here", "remove the --- above it")
+			errs.add(body.line, "a second YAML document starts here", "remove the --- above it")
 		}
 	}
 }
@@ -101,14 +108,17 @@ func locateSyntax(text string, err error) (line int, message string) {
 	from, _ := strconv.Atoi(parts[1])
 	lines := strings.SplitAfter(text, "\n")
 	from = min(max(from, 1), len(lines))
-	return from + sort.Search(len(lines)-from, func(more int) bool {
+	// The error is on the last line of the shortest start of the text that fails in the same way.
+	more := sort.Search(len(lines)-from, func(more int) bool {
 		again := yaml.Unmarshal([]byte(strings.Join(lines[:from+more], "")), new(yaml.Node))
 		return again != nil && again.Error() == err.Error()
-	}), parts[2]
+	})
+	return from + more, parts[2]
 }
 
+// resolver turns the nodes of package yaml into those of this one.
 type resolver struct {
-	*faults
+	errors   *firstError
 	lines    [][]rune
 	resolved map[*yaml.Node]*node
 }
@@ -119,20 +129,22 @@ func (r resolver) resolve(source *yaml.Node) *node {
 	case source.Kind == yaml.AliasNode && r.resolved[source.Alias] != nil:
 		return r.resolved[source.Alias]
 	case source.Kind == yaml.AliasNode:
-		r.add(n.line, fmt.Sprintf("*%s is inside its own anchor", source.Value), "remove it")
+		r.errors.add(n.line, fmt.Sprintf("*%s is inside its own anchor", source.Value), "remove it")
 	case !strings.HasPrefix(source.ShortTag(), "!!"):
-		r.add(n.line, "a value that starts with ! is a YAML tag", "put it in quotes")
+		r.errors.add(n.line, "a value that starts with ! is a YAML tag", "put it in quotes")
 	case source.Kind == yaml.SequenceNode:
 		n.shape = list
 		for _, item := range source.Content {
 			n.items = append(n.items, r.resolve(item))
 		}
 	case source.Kind == yaml.MappingNode:
-		n.shape, n.fields = mapping, r.fields(source)
+		n.shape = mapping
+		n.fields = r.fields(source)
 	case r.dropsBang(source):
-		r.add(n.line, "YAML drops the ! that starts this value", "put it in quotes")
+		r.errors.add(n.line, "YAML drops the ! that starts this value", "put it in quotes")
 	case source.ShortTag() != "!!null":
-		n.shape, n.text = scalar, source.Value
+		n.shape = scalar
+		n.text = source.Value
 	}
 	r.resolved[source] = n
 	return n
@@ -150,22 +162,24 @@ func (r resolver) fields(source *yaml.Node) map[string]*node {
 	fields := map[string]*node{}
 	var merged []*node
 	for pair := range slices.Chunk(source.Content, 2) {
-		key, value := r.resolve(pair[0]), *r.resolve(pair[1])
+		key := r.resolve(pair[0])
+		value := *r.resolve(pair[1]) // It is copied, since other keys may share it through an anchor.
 		value.line = pair[0].Line
-		switch earlier := fields[key.text]; {
+		earlier := fields[key.text]
+		switch {
 		case key.text == "<<" && value.shape == list:
 			merged = append(merged, value.items...)
 		case key.text == "<<":
 			merged = append(merged, &value)
 		case earlier != nil:
-			r.add(value.line, fmt.Sprintf("%s is already set on line %d", key.text, earlier.line), "keep one of the two")
+			r.errors.add(value.line, fmt.Sprintf("%s is already set on line %d", key.text, earlier.line), "keep one of the two")
 		default:
 			fields[key.text] = &value
 		}
 	}
 	for _, other := range merged {
 		if other.shape != mapping {
-			r.add(other.line, fmt.Sprintf("<< cannot merge %s", other.shape), "give it the *alias of a mapping")
+			r.errors.add(other.line, fmt.Sprintf("<< cannot merge %s", other.shape), "give it the *alias of a mapping")
 		}
 		for key, value := range other.fields {
 			if fields[key] == nil {

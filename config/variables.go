@@ -21,32 +21,35 @@ func isVariable(name string) bool {
 }
 
 // variable checks the name of a variable that holds a secret. It may be written as $NAME.
-func variable(at place, name string) string {
+func variable(at location, name string) string {
 	if strings.HasPrefix(name, "$") {
 		name = strings.Trim(name, "${}")
 	}
 	if name != "" && !isVariable(name) {
-		at.fail("is not the name of a variable, and may be the secret itself", "export the secret as a variable, and write only its name here")
+		const fix = "export the secret as a variable, and write only its name here"
+		at.fail("is not the name of a variable, and may be the secret itself", fix)
 	}
 	return name
 }
 
 // checkSecretsStayOut keeps every project's secrets from the jobs of every project.
-func checkSecretsStayOut(places []place, cfg *Config) {
-	held := cfg.SecretVariables()
-	check := func(at place, env []string) {
+func checkSecretsStayOut(locations []location, cfg *Config) {
+	secret := cfg.SecretVariables()
+	check := func(at location, env []string) {
 		for i, entry := range env {
 			name, _, _ := strings.Cut(entry, "=")
-			if at := at.key("env").item(i); !isVariable(name) {
+			at := at.key("env").item(i)
+			if !isVariable(name) {
 				at.fail("has an entry that is neither NAME nor NAME=value", "start it with the name of a variable")
-			} else if slices.Contains(held, name) {
-				at.fail(fmt.Sprintf("names %s, which only threadsmith itself may hold", name), "remove it, and give jobs a token of their own under another name")
+			} else if slices.Contains(secret, name) {
+				problem := fmt.Sprintf("names %s, which only threadsmith itself may hold", name)
+				at.fail(problem, "remove it, and give jobs a token of their own under another name")
 			}
 		}
 	}
 	for i, p := range cfg.Projects {
-		agent := places[i].key("agent")
-		check(places[i].key("sandbox"), p.Sandbox.Env)
+		agent := locations[i].key("agent")
+		check(locations[i].key("sandbox"), p.Sandbox.Env)
 		check(agent, p.Agent.Env)
 		for _, job := range slices.Sorted(maps.Keys(p.Agent.Jobs)) {
 			check(agent.key("jobs").key(job), p.Agent.Jobs[job].Env)

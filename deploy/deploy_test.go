@@ -33,7 +33,8 @@ func job(kind string) Job {
 }
 
 func TestWorkflowsAreFilledIn(t *testing.T) {
-	for kind, source := range map[string]string{"github": "uses: acme/tools@v1.2", "gitea": "'https://git.example.com/acme/tools.git' 'v1.2'", "gitlab": "'https://git.example.com/acme/tools.git' 'v1.2'"} {
+	const cloned = "'https://git.example.com/acme/tools.git' 'v1.2'"
+	for kind, source := range map[string]string{"github": "uses: acme/tools@v1.2", "gitea": cloned, "gitlab": cloned} {
 		text := must(job(kind).Workflow())(t).Text
 		for _, want := range []string{source, "OWN_TOKEN", "@openai/codex", "OPENAI_API_KEY", "ci/bridge.yaml"} {
 			if !strings.Contains(text, want) {
@@ -76,7 +77,15 @@ type step struct {
 // asWorkflow wraps the Action's steps, which actionlint reads only in a workflow.
 func asWorkflow(t *testing.T) string {
 	_, steps, _ := strings.Cut(string(must(os.ReadFile("../action.yml"))(t)), "  steps:\n")
-	return "on:\n  workflow_call:\n    inputs: {config: {type: string}, scan: {type: string}}\njobs:\n  action:\n    runs-on: ubuntu-latest\n    steps:\n" + steps
+	const header = `on:
+  workflow_call:
+    inputs: {config: {type: string}, scan: {type: string}}
+jobs:
+  action:
+    runs-on: ubuntu-latest
+    steps:
+`
+	return header + steps
 }
 
 func actionFiles(t *testing.T) map[string]string {
@@ -87,7 +96,8 @@ func actionFiles(t *testing.T) map[string]string {
 }
 
 func TestActionlintIsContent(t *testing.T) {
-	actionlint, shellcheck := testneed.Program(t, "actionlint"), testneed.Program(t, "shellcheck")
+	actionlint := testneed.Program(t, "actionlint")
+	shellcheck := testneed.Program(t, "shellcheck")
 	dir := t.TempDir()
 	files := map[string]string{".git/HEAD": "", ".threadsmith-action/action.yml": string(must(os.ReadFile("../action.yml"))(t))}
 	for name, text := range actionFiles(t) {
@@ -123,7 +133,8 @@ func TestStepsTrustNoEventAndCacheNoLogin(t *testing.T) {
 					t.Errorf("%s checks out %q", name, s.With["ref"])
 				}
 				for path := range strings.Lines(s.With["path"]) {
-					if strings.HasPrefix(s.Uses, "actions/cache") && !slices.Contains(harmless, strings.TrimPrefix(strings.TrimSpace(path), "${{ runner.temp }}/")) {
+					inTemp := strings.TrimPrefix(strings.TrimSpace(path), "${{ runner.temp }}/")
+					if strings.HasPrefix(s.Uses, "actions/cache") && !slices.Contains(harmless, inTemp) {
 						t.Errorf("%s caches %s", name, path)
 					}
 				}

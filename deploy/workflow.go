@@ -1,4 +1,7 @@
 // Package deploy holds the files that run threadsmith in CI or as a service, and fills in the workflows.
+//
+// The folder workflows has a ready file for each host, with placeholders that workflow.go replaces.
+// The Dockerfile, the systemd files and ci-bot.yml are used as they are.
 package deploy
 
 import (
@@ -57,6 +60,14 @@ var (
 	wordForm   = regexp.MustCompile(`^[\w.][\w./-]*(\[bot\])?$`)
 )
 
+var (
+	errSource = errors.New("--source must say where threadsmith's source is and which tag or commit to build: " +
+		"OWNER/NAME@REF on the same server, or URL@REF with no login in it")
+	errBot = errors.New("--bot must be the login of the account whose token the CI job will hold; " +
+		"give it one of its own, since a bot cannot approve")
+	errConfig = errors.New("--ci needs the config inside the checkout, under a name of letters, digits, dots and dashes")
+)
+
 // Workflow fills in the ready file for the job's host.
 func (j Job) Workflow() (Workflow, error) {
 	text, err := workflows.ReadFile("workflows/" + j.Host.Kind + ".yml")
@@ -65,28 +76,37 @@ func (j Job) Workflow() (Workflow, error) {
 	}
 	source := sourceForm.FindStringSubmatch(j.Source)
 	if source == nil {
-		return Workflow{}, errors.New("--source must say where threadsmith's source is and which tag or commit to build: OWNER/NAME@REF on the same server, or URL@REF with no login in it")
+		return Workflow{}, errSource
 	}
-	server, repository, ref := cmp.Or(source[1], j.Host.URL+"/"), source[2], source[3]
+	ownServer := j.Host.URL + "/"
+	server := cmp.Or(source[1], ownServer)
+	repository, ref := source[2], source[3]
 	switch {
 	case !wordForm.MatchString(j.Bot):
-		return Workflow{}, errors.New("--bot must be the login of the account whose token the CI job will hold; give it one of its own, since a bot cannot approve")
+		return Workflow{}, errBot
 	case !wordForm.MatchString(j.Config) || strings.HasPrefix(j.Config, "../"):
-		return Workflow{}, errors.New("--ci needs the config inside the checkout, under a name of letters, digits, dots and dashes")
-	case j.Host.Kind == "github" && (server != j.Host.URL+"/" || strings.Count(repository, "/") != 1):
-		return Workflow{}, fmt.Errorf("a workflow can only use an action from %s: push threadsmith's source there, and give --source OWNER/NAME@REF", j.Host.URL)
+		return Workflow{}, errConfig
+	case j.Host.Kind == "github" && (server != ownServer || strings.Count(repository, "/") != 1):
+		const fix = "push threadsmith's source there, and give --source OWNER/NAME@REF"
+		return Workflow{}, fmt.Errorf("a workflow can only use an action from %s: %s", j.Host.URL, fix)
 	}
-	w, token := j.place()
-	written := Agents()[0]
+	w, readyToken := j.forHost()
+	readyAgent := Agents()[0]
 	w.Text = strings.NewReplacer(
-		"SOURCE_OWNER/SOURCE_NAME", repository, "SOURCE_URL", server+repository+".git", "SOURCE_REF", ref, "BOT_LOGIN", j.Bot,
-		written.Package, j.Agent.Package, written.Key, j.Agent.Key, token, cmp.Or(j.Host.TokenEnv, token), config.DefaultFile, j.Config,
+		"SOURCE_OWNER/SOURCE_NAME", repository,
+		"SOURCE_URL", server+repository+".git",
+		"SOURCE_REF", ref,
+		"BOT_LOGIN", j.Bot,
+		readyAgent.Package, j.Agent.Package,
+		readyAgent.Key, j.Agent.Key,
+		readyToken, cmp.Or(j.Host.TokenEnv, readyToken),
+		config.DefaultFile, j.Config,
 	).Replace(string(text))
 	return w, nil
 }
 
-// place also returns the token's variable as the ready file names it.
-func (j Job) place() (w Workflow, token string) {
+// forHost returns a workflow's path and steps, and the token's variable as the host's ready file names it.
+func (j Job) forHost() (w Workflow, token string) {
 	switch j.Host.Kind {
 	case "github":
 		return Workflow{Path: ".github/workflows/threadsmith.yml", Steps: []string{
