@@ -9,10 +9,16 @@ import (
 )
 
 // repositoryVariables would point git elsewhere when the bridge runs from a git hook.
-var repositoryVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_NAMESPACE", "GIT_PREFIX", "GIT_CONFIG_PARAMETERS"}
+var repositoryVariables = []string{
+	"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR",
+	"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH",
+	"GIT_NAMESPACE", "GIT_PREFIX", "GIT_CONFIG_PARAMETERS",
+}
 
 func (r Runner) environment() []string {
-	env := slices.Concat(slices.DeleteFunc(os.Environ(), r.withholds), []string{"LC_ALL=C", "GIT_TERMINAL_PROMPT=0"}, r.Env)
+	inherited := slices.DeleteFunc(os.Environ(), r.withholds)
+	env := slices.Concat(inherited, []string{"LC_ALL=C", "GIT_TERMINAL_PROMPT=0"}, r.Env)
+	// Settings travel in numbered variables, which continue from any that are inherited.
 	count := 0
 	if !r.isolated {
 		count, _ = strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
@@ -25,6 +31,7 @@ func (r Runner) environment() []string {
 	return append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(count))
 }
 
+// withholds reports whether an entry of the bridge's own environment is kept from git.
 func (r Runner) withholds(entry string) bool {
 	name, _, _ := strings.Cut(entry, "=")
 	if r.isolated {

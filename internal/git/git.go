@@ -1,4 +1,7 @@
-// Package git runs the git program.
+// Package git runs the git program, with an environment that does not depend on where the bridge was started.
+//
+// git.go has the Runner, env.go builds its environment, and the process files make sure that
+// cancelling a command ends its helpers too. ref.go checks names, and version.go git itself.
 package git
 
 import (
@@ -102,7 +105,10 @@ func (r Runner) Read(ctx context.Context, read func(*bufio.Reader) error, args .
 func (r Runner) Stream(ctx context.Context, stdout io.Writer, args ...string) error {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.Dir, r.Stdin, stdout, &stderr
+	cmd.Dir = r.Dir
+	cmd.Stdin = r.Stdin
+	cmd.Stdout = stdout
+	cmd.Stderr = &stderr
 	cmd.Env = r.environment()
 	endWithHelpers(cmd)
 	cmd.WaitDelay = 2 * time.Second
@@ -111,13 +117,13 @@ func (r Runner) Stream(ctx context.Context, stdout io.Writer, args ...string) er
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err == nil && r.Fatal != nil && r.Fatal.Match(stderr.Bytes()):
-		return &Error{args[0], 0, strings.TrimSpace(stderr.String())}
+		return &Error{Command: args[0], Code: 0, Stderr: strings.TrimSpace(stderr.String())}
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case exited:
-		return &Error{args[0], exit.ExitCode(), strings.TrimSpace(stderr.String())}
+		return &Error{Command: args[0], Code: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
 	}
 	return fmt.Errorf("git %s: %w", args[0], err)
 }

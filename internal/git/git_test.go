@@ -33,17 +33,22 @@ func TestSettingsAddToTheUsersUnlessIsolated(t *testing.T) {
 
 func TestReadReportsWhicheverFailsFirst(t *testing.T) {
 	enough := errors.New("enough")
-	if err := (Runner{}).WithStdin(strings.Repeat("line\n", 1<<18)).Read(t.Context(), func(*bufio.Reader) error { return enough }, "stripspace"); !errors.Is(err, enough) {
+	longInput := Runner{}.WithStdin(strings.Repeat("line\n", 1<<18))
+	err := longInput.Read(t.Context(), func(*bufio.Reader) error { return enough }, "stripspace")
+	if !errors.Is(err, enough) {
 		t.Errorf("got %v", err)
 	}
-	err := Runner{}.Read(t.Context(), func(*bufio.Reader) error { return nil }, "check-ref-format", "..")
+	err = Runner{}.Read(t.Context(), func(*bufio.Reader) error { return nil }, "check-ref-format", "..")
 	if failed, ok := errors.AsType[*Error](err); !ok || failed.Code != 1 {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestTooOld(t *testing.T) {
-	for version, want := range map[string]bool{"2.34.1": true, "2.9.0": true, "2.38.0": false, "2.39.5 (Apple Git-154)": false, "3.0.0.windows.1": false} {
+	for version, want := range map[string]bool{
+		"2.34.1": true, "2.9.0": true,
+		"2.38.0": false, "2.39.5 (Apple Git-154)": false, "3.0.0.windows.1": false,
+	} {
 		if tooOld("git version "+version) != want {
 			t.Errorf("%s: want %v", version, want)
 		}

@@ -1,4 +1,4 @@
-// Package parallel spreads reads over a few goroutines.
+// Package parallel spreads reads over a few goroutines, so that they overlap without flooding a service.
 package parallel
 
 import "golang.org/x/sync/errgroup"
@@ -11,7 +11,10 @@ func Each(count int, do func(i int)) {
 	var group errgroup.Group
 	group.SetLimit(width)
 	for i := range count {
-		group.Go(func() error { do(i); return nil })
+		group.Go(func() error {
+			do(i)
+			return nil
+		})
 	}
-	_ = group.Wait() // None fails.
+	_ = group.Wait() // No goroutine returns an error.
 }

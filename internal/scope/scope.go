@@ -1,4 +1,5 @@
 // Package scope compares paths with the globs of a plan and of a config.
+// Match and Overlap compare single patterns, and Bounds decides whether a change may touch a path.
 package scope
 
 import (
@@ -37,8 +38,8 @@ func Overlap(a, b string) bool {
 	}
 	rootA, rootB := root(a), root(b)
 	extA, extB := path.Ext(a), path.Ext(b)
-	differ := extA != extB && extA != "" && extB != "" && !IsGlob(extA+extB)
-	return !differ && (Match(rootA, rootB) || Match(rootB, rootA))
+	extensionsDiffer := extA != extB && extA != "" && extB != "" && !IsGlob(extA+extB)
+	return !extensionsDiffer && (Match(rootA, rootB) || Match(rootB, rootA))
 }
 
 // mayBeMany takes a name with no extension for a folder, unless it is capitalised like Makefile.
@@ -75,8 +76,12 @@ type Bounds struct {
 	Open bool
 	// Exact takes each planned entry for one file.
 	Exact bool
+	// Protected holds the globs that a plan must name expressly.
+	Protected []string
+	// Always holds the globs that may change without being planned, such as lock files.
+	Always []string
 	// Locked holds the globs whose locks the work does not hold.
-	Protected, Always, Locked []string
+	Locked []string
 }
 
 // Allows reports whether a path may change. A protected one must be named by an

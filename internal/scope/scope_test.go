@@ -3,7 +3,8 @@ package scope
 import "testing"
 
 func TestBounds(t *testing.T) {
-	protected, always := []string{".github/workflows/**", "threadsmith.yaml"}, []string{"**/go.sum"}
+	protected := []string{".github/workflows/**", "threadsmith.yaml"}
+	always := []string{"**/go.sum"}
 	for _, c := range []struct {
 		planned, path string
 		open, want    bool

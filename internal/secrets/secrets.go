@@ -1,4 +1,7 @@
 // Package secrets keeps the secrets that the bridge knows out of what it writes.
+//
+// A Set learns secrets, and finds each as it is and in the encodings that logs and requests
+// use. secrets.go masks them in a whole text, and writer.go in a stream.
 package secrets
 
 import (
@@ -18,14 +21,15 @@ import (
 const (
 	// Mask stands where a secret was.
 	Mask = "[redacted]"
-	// Anything shorter would match ordinary text.
+	// minLength is that of the shortest secret. Anything shorter would match ordinary text.
 	minLength = 8
 )
 
 // Set holds secrets. It is safe for concurrent use, and its zero value is ready.
 type Set struct {
-	mu    sync.RWMutex
-	forms []string // only ever appended to, so a snapshot stays valid
+	mu sync.RWMutex
+	// forms holds every encoding of every secret. It is only ever appended to, so a snapshot stays valid.
+	forms []string
 	// words holds values that are no secret, whatever their variables are called.
 	words []string
 }
@@ -95,15 +99,20 @@ func encodings(value string) []string {
 		encoder := json.NewEncoder(&quoted)
 		encoder.SetEscapeHTML(escapeHTML)
 		if encoder.Encode(value) == nil {
-			forms = append(forms, quoted.String()[1:quoted.Len()-len("\"\n")])
+			inside := strings.TrimPrefix(strings.TrimSuffix(quoted.String(), "\"\n"), `"`)
+			forms = append(forms, inside)
 		}
 	}
 	// Inside longer text, as in user:token, a secret can start at any of three
 	// offsets. Keep the characters that depend on the secret alone.
 	for offset := range 3 {
 		shifted := append(make([]byte, offset), value...)
-		from, to := (offset*8+5)/6, len(shifted)*8/6
-		forms = append(forms, base64.StdEncoding.EncodeToString(shifted)[from:to], base64.URLEncoding.EncodeToString(shifted)[from:to])
+		// Each character of base64 stands for six bits.
+		from := (offset*8 + 5) / 6
+		to := len(shifted) * 8 / 6
+		for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
+			forms = append(forms, encoding.EncodeToString(shifted)[from:to])
+		}
 	}
 	return forms
 }
@@ -142,7 +151,8 @@ func (s *Set) find(text string) []span {
 	}
 	slices.SortFunc(all, func(a, b span) int { return cmp.Compare(a.from, b.from) })
 	for _, found := range all {
-		if last := len(merged) - 1; last >= 0 && found.from < merged[last].to {
+		last := len(merged) - 1
+		if last >= 0 && found.from < merged[last].to {
 			merged[last].to = max(merged[last].to, found.to)
 		} else {
 			merged = append(merged, found)

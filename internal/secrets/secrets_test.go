@@ -30,7 +30,8 @@ func TestEncodingsAreFound(t *testing.T) {
 	} {
 		text = "before " + text + " after"
 		got := set.Redact(text)
-		if !set.Leaks(text) || set.Leaks(got) || !strings.HasPrefix(got, "before ") || !strings.HasSuffix(got, " after") || len(got) > 35 {
+		keepsTheRest := strings.HasPrefix(got, "before ") && strings.HasSuffix(got, " after")
+		if !set.Leaks(text) || set.Leaks(got) || !keepsTheRest || len(got) > 35 {
 			t.Errorf("%s: Redact(%q) = %q", name, text, got)
 		}
 	}
@@ -75,7 +76,8 @@ func TestWriterAgreesWithRedactHoweverTheStreamIsSplit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var set secrets.Set
 		set.Add("abababab", "ababcdefgh", "efghijklm")
-		text := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"ab", "abab", "ababab", "cdefgh", "ijklm", "\n"})).Draw(t, "text"), "")
+		pieces := rapid.SampledFrom([]string{"ab", "abab", "ababab", "cdefgh", "ijklm", "\n"})
+		text := strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), "")
 		var got strings.Builder
 		w := set.Writer(&got)
 		for rest := text; rest != ""; {

@@ -1,4 +1,5 @@
-// Package textfile reads and writes files that people edit.
+// Package textfile reads and writes files that people edit. Reading evens out how editors
+// save text, and writing never leaves a file half written.
 package textfile
 
 import (
@@ -26,7 +27,9 @@ func Read(path string, limit int) (string, error) {
 
 // Decode is Read for a stream, which errors call name.
 func Decode(r io.Reader, name string, limit int) (string, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), int64(limit)+1))
+	// A byte order mark may say that the text is UTF-16.
+	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(io.LimitReader(decoded, int64(limit)+1))
 	if err != nil {
 		return "", err
 	}
@@ -47,6 +50,7 @@ func Unix(text string) string {
 }
 
 // Write replaces a file in one step, and makes its folder if need be.
+// It waits until the data is on the disk, so it is too slow to call in a loop.
 func Write(path string, data []byte, mode os.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
