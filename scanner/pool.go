@@ -6,21 +6,23 @@ import (
 	"threadsmith/stages"
 )
 
-// pool is the dispatcher that takes turns in this process.
+// pool is the Dispatcher that takes turns in this process.
 type pool struct {
 	slots int
-	// startsAgents is asked before each job of a turn.
-	startsAgents func() bool
+	// mayStartAgent is asked before each job of a turn. If it says no, the turn ends there.
+	mayStartAgent func() bool
 }
 
-func (p pool) admits(_ *Board, underWay []*task) bool { return len(underWay) < p.slots }
+func (p pool) Admits(_ *Project, underWay []*Task) bool { return len(underWay) < p.slots }
 
-func (p pool) run(ctx context.Context, t *task) (stages.Outcome, error) {
-	return t.board.Advance(ctx, stages.Order{Seen: t.facts, Ledger: t.board, Nudges: t.running.nudges, Begin: func(step stages.Step) bool {
-		if step.RunsAgent() && !p.startsAgents() {
+func (p pool) Run(ctx context.Context, task *Task) (stages.Outcome, error) {
+	scanned := task.Project
+	begin := func(step stages.Step) bool {
+		if step.RunsAgent() && !p.mayStartAgent() {
 			return false
 		}
-		t.board.begin(t.running, step)
+		scanned.Queue.update(task.Facts.ID, func(r *run) { r.step = step })
 		return true
-	}})
+	}
+	return scanned.Project.Advance(ctx, stages.Order{Seen: task.Facts, Ledger: scanned, Nudges: task.nudges, Begin: begin})
 }

@@ -1,19 +1,21 @@
 package scanner
 
 import (
+	"iter"
 	"slices"
 	"time"
 
 	"threadsmith/stages"
 )
 
-// Row is one ticket and what comes next for it.
+// Row is one ticket and what comes next for it, as status and the board show it.
 type Row struct {
-	*stages.Facts
-	Next stages.Action
-	// Error says why it could not be read, or why its last turn ended early.
+	// Facts has only the id if the ticket has never been read whole.
+	Facts *stages.Facts
+	Next  stages.Action
+	// Error says why the ticket could not be read, or why its last turn ended early.
 	Error string
-	// Running is the step that this process is taking, if any, and Since when it began.
+	// Running is the step that is being taken for this process, if any, and Since is when the turn began.
 	Running stages.Step
 	Since   time.Time
 	// Elsewhere is set while another bridge was last seen to hold the ticket.
@@ -21,57 +23,61 @@ type Row struct {
 }
 
 // Rows lists the tickets, oldest first.
-func (b *Board) Rows() (rows []Row) {
-	b.Visit(func(row Row) { rows = append(rows, row) })
-	slices.SortFunc(rows, func(a, b Row) int { return stages.CompareIDs(a.ID, b.ID) })
-	return rows
+func (p *Project) Rows() []Row {
+	return slices.SortedFunc(p.UnsortedRows(), func(a, b Row) int { return stages.CompareIDs(a.Facts.ID, b.Facts.ID) })
 }
 
-// Visit shows every ticket, in no order and without copying them. The board is locked meanwhile.
-func (b *Board) Visit(visit func(Row)) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	policy, outlook := b.Policy(), b.outlook()
-	for id := range b.tickets {
-		visit(b.row(id, policy, outlook))
-	}
-	for id := range b.unread {
-		if _, visited := b.tickets[id]; !visited {
-			visit(b.row(id, policy, outlook))
+// UnsortedRows yields the tickets in no order, which spares a large project a list of them all.
+func (p *Project) UnsortedRows() iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		v := p.view()
+		for f := range v.everyTicket {
+			if !yield(v.row(f)) {
+				return
+			}
 		}
 	}
 }
 
-// Find returns one ticket, if the board has it.
-func (b *Board) Find(id string) (Row, bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	_, known := b.tickets[id]
-	if _, unread := b.unread[id]; !known && !unread {
-		return Row{}, false
+// Find returns one ticket, if the project knows of it.
+func (p *Project) Find(id string) (Row, bool) {
+	v := p.view()
+	for f := range v.everyTicket {
+		if f.ID == id {
+			return v.row(f), true
+		}
 	}
-	return b.row(id, b.Policy(), b.outlook()), true
+	return Row{}, false
 }
 
-func (b *Board) row(id string, policy stages.Policy, outlook stages.Outlook) Row {
-	row := Row{Facts: b.tickets[id].facts, Error: b.benched[id].why, Elsewhere: b.benched[id].held}
-	if why, unread := b.unread[id]; unread {
-		if row.Facts == nil {
-			row.Facts = &stages.Facts{ID: id}
+// everyTicket yields the known tickets, and then a stand-in for each one that has never been read whole.
+func (v *view) everyTicket(yield func(*stages.Facts) bool) {
+	hasFacts := map[string]bool{}
+	for _, f := range v.tickets {
+		if v.isUnread(f.ID) {
+			hasFacts[f.ID] = true
 		}
-		row.Error, row.Next = why, stages.Action{Step: stages.Wait, On: stages.OnOperator, Why: "it could not be read: " + why}
+		if !yield(f) {
+			return
+		}
+	}
+	for id := range v.unread {
+		if !hasFacts[id] && !yield(&stages.Facts{ID: id}) {
+			return
+		}
+	}
+}
+
+func (v *view) row(f *stages.Facts) Row {
+	row := Row{Facts: f, Elsewhere: v.backoff.delays[f.ID].heldElsewhere}
+	if why, unread := v.unread[f.ID]; unread {
+		row.Error = why
+		row.Next = stages.Action{Step: stages.Wait, On: stages.OnOperator, Why: "it could not be read: " + why}
 		return row
 	}
-	row.Next = stages.Decide(row.Facts, policy, outlook)
-	if running := b.running[id]; running != nil {
-		row.Running, row.Since = running.step, running.since
-	}
+	row.Error = v.lastError(f.ID)
+	row.Next = stages.Decide(f, v.policy, v.outlook)
+	row.Running = v.running[f.ID].step
+	row.Since = v.running[f.ID].since
 	return row
-}
-
-// Known reports whether the feeds have been read. Until then, an empty board means nothing.
-func (b *Board) Known() bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return !b.feed.Reconciled.IsZero()
 }

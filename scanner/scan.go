@@ -10,58 +10,52 @@ import (
 	"threadsmith/stages"
 )
 
-// Look brings every board up to date, and returns those that could be read. It changes nothing outside.
-func (s *Scanner) Look(ctx context.Context) []*Board {
-	failures := make([]error, len(s.Boards))
-	parallel.Each(len(s.Boards), func(i int) { failures[i] = s.Boards[i].Sync(ctx) })
-	var read []*Board
-	for i, board := range s.Boards {
+// Look brings every project's index up to date, and returns the projects that could be read. It writes to no service.
+func (s *Scanner) Look(ctx context.Context) []*Project {
+	failures := make([]error, len(s.Projects))
+	parallel.Each(len(s.Projects), func(i int) { failures[i] = s.Projects[i].Sync(ctx) })
+	var read []*Project
+	for i, project := range s.Projects {
 		if failures[i] != nil {
-			s.OnTurn(Turn{Project: board.Config.Name, Err: failures[i]})
+			s.OnTurn(Turn{Project: project.Name(), Err: failures[i]})
 			continue
 		}
-		read = append(read, board)
-		unread := board.Unread()
+		read = append(read, project)
+		unread := project.Index.Unread()
 		for _, id := range slices.SortedFunc(maps.Keys(unread), stages.CompareIDs) {
-			s.OnTurn(Turn{Project: board.Config.Name, Ticket: id, Err: errors.New(unread[id])})
+			s.OnTurn(Turn{Project: project.Name(), Ticket: id, Err: errors.New(unread[id])})
 		}
 	}
 	return read
 }
 
-// Save writes every board's cache.
-func (s *Scanner) Save(ctx context.Context) {
-	parallel.Each(len(s.Boards), func(i int) { s.Boards[i].Save(ctx) })
-}
-
-// Scan is one pass: it advances every ticket until each waits on someone. What fails is left for a later one.
+// Scan is one pass: it advances every ticket until each waits on someone. What fails is left for a later pass.
 func (s *Scanner) Scan(ctx context.Context) {
-	s.open()
-	boards := s.Look(ctx)
+	s.prepare()
+	projects := s.Look(ctx)
 	defer s.Save(ctx)
 	for {
-		for _, board := range boards {
-			select {
-			case <-board.touched:
-				if err := board.Reread(ctx); err != nil {
-					s.OnTurn(Turn{Project: board.Config.Name, Err: err})
-				}
-			default:
-			}
+		for _, project := range projects {
+			s.rereadIfWanted(ctx, project)
 		}
-		s.dispatch(ctx, boards)
-		if s.idle() {
+		s.dispatch(ctx, projects)
+		if s.isIdle() {
 			break
 		}
-		s.settle(<-s.finished)
+		s.finish(<-s.finished)
 	}
-	for _, board := range boards {
-		board.sweep(ctx)
+	for _, project := range projects {
+		project.sweep(ctx)
 	}
 }
 
-func (b *Board) sweep(ctx context.Context) {
-	if err := b.Sweep(ctx); err != nil && ctx.Err() == nil {
-		b.Log.Warn("old files were not removed", "error", err)
+// rereadIfWanted lets the same pass go on to the tickets that were waiting for one that has just finished.
+func (s *Scanner) rereadIfWanted(ctx context.Context, project *Project) {
+	select {
+	case <-project.Index.RereadWanted():
+		if err := project.Index.Reread(ctx); err != nil {
+			s.OnTurn(Turn{Project: project.Name(), Err: err})
+		}
+	default:
 	}
 }

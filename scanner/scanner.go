@@ -1,3 +1,14 @@
+// Package scanner decides which ticket is worked on next, across any number of projects, and hands it to the stages.
+// All that it keeps can be lost at any moment, because a ticket's thread says what is due.
+//
+// A Project (project.go) joins three things. Its index, from package index, knows the tickets. Its Queue (queue.go)
+// knows which of them are running and which must wait after a failure (backoff.go). Its health (health.go) counts
+// what keeps failing. view.go takes a copy of the index and the queue, and works out from it what is due and in
+// which order.
+//
+// A Scanner (scanner.go) shares slots between projects. dispatch.go chooses the project that gets a free slot, and
+// gives its ticket to a Dispatcher, which is the pool in this process (pool.go) or a fleet of workers. Scan (scan.go)
+// does so until nothing is due, and Serve (serve.go) on a schedule and on webhooks until it is stopped.
 package scanner
 
 import (
@@ -5,6 +16,7 @@ import (
 	"slices"
 	"sync"
 
+	"threadsmith/internal/parallel"
 	"threadsmith/stages"
 )
 
@@ -14,75 +26,70 @@ const noticeSlots = 4
 
 // Scanner shares a pool, or a fleet of workers, between projects.
 type Scanner struct {
-	Boards      []*Board
+	Projects []*Project
+	// Concurrency is how many jobs may run at once in this process.
 	Concurrency int
 	Chores      []Chore
 	// Draining, once closed, lets running jobs end and starts no more.
 	Draining <-chan struct{}
-	// OnTurn hears of each turn that did something or failed, and of each failure to read. It is called from one goroutine.
+	// OnTurn hears of each turn that did something or failed, and of each failure to read. Calls never overlap.
 	OnTurn func(Turn)
 
-	opened        sync.Once
-	jobs, notices lane
-	finished      chan finish
+	prepared sync.Once
+	// jobs is the lane of the steps that run an agent, and notices is that of all other steps.
+	jobs, notices *lane
 	// remote is nil without a fleet.
-	remote *remote
+	remote   Remote
+	finished chan finishedTask
+	// wakeups asks Serve to dispatch again.
+	wakeups chan struct{}
 }
 
-// Turn is what came of one ticket's turn. Ticket is empty for an error of the whole project.
+// Turn is what came of advancing one ticket as far as it would go.
 type Turn struct {
-	Project, Ticket string
-	stages.Outcome
-	Err error
+	Project string
+	// Ticket is empty for an error of the whole project.
+	Ticket  string
+	Outcome stages.Outcome
+	Err     error
 }
 
-// Failed reports whether something went wrong, on the ticket or off it.
+// Failed reports whether something went wrong, whether or not that was posted on the ticket.
 func (t Turn) Failed() bool {
-	return t.Err != nil || slices.ContainsFunc(t.Did, func(deed stages.Deed) bool { return deed.Failed })
+	return t.Err != nil || slices.ContainsFunc(t.Outcome.Did, func(posted stages.Deed) bool { return posted.Failed })
 }
 
-// dispatcher is where turns are taken: in a pool of this process, or on a fleet.
-type dispatcher interface {
-	// admits reports whether one of a board's tickets may start beside the tasks under way.
-	admits(b *Board, underWay []*task) bool
-	// run returns when the turn is over.
-	run(ctx context.Context, t *task) (stages.Outcome, error)
+// Chore is other work that a server does for a project, on a schedule of its own.
+type Chore struct {
+	Project, Schedule string
+	Do                func(context.Context) error
 }
 
-// task is a ticket that has been handed to a dispatcher.
-type task struct {
-	candidate
-	board   *Board
-	running *run
-	placement
-}
-
-// lane is a dispatcher with the tasks that it has.
-type lane struct {
-	dispatcher
-	tasks []*task
-	// busy counts the tasks that each board has, and served orders the boards by when they last got one.
-	busy, served map[*Board]int
-	clock        int
-}
-
-// finish is the end of a task. An empty one only asks for another dispatch.
-type finish struct {
-	Turn
-	task *task
-	lane *lane
-}
-
-func (s *Scanner) open() {
-	s.opened.Do(func() {
-		newLane := func(p pool) lane { return lane{dispatcher: p, busy: map[*Board]int{}, served: map[*Board]int{}} }
-		s.jobs = newLane(pool{s.Concurrency, func() bool { return !s.draining() }})
-		s.notices = newLane(pool{noticeSlots, func() bool { return false }})
-		s.finished = make(chan finish)
+// prepare sets up the private fields, so that a Scanner can be written as a literal.
+func (s *Scanner) prepare() {
+	s.prepared.Do(func() {
+		s.jobs = newLane(pool{slots: s.Concurrency, mayStartAgent: func() bool { return !s.IsDraining() }})
+		s.notices = newLane(pool{slots: noticeSlots, mayStartAgent: func() bool { return false }})
+		s.finished = make(chan finishedTask)
+		s.wakeups = make(chan struct{}, 1)
 	})
 }
 
-func (s *Scanner) draining() bool {
+// UseRemote has Serve hand its jobs to other machines. Notices stay in this process. Call it before Serve.
+func (s *Scanner) UseRemote(remote Remote) {
+	s.prepare()
+	s.remote = remote
+	s.jobs = newLane(remote)
+}
+
+// Wake has Serve dispatch again, because something may now be able to start. It never blocks.
+func (s *Scanner) Wake() {
+	s.prepare()
+	signal(s.wakeups)
+}
+
+// IsDraining reports whether Draining has been closed.
+func (s *Scanner) IsDraining() bool {
 	select {
 	case <-s.Draining:
 		return true
@@ -91,62 +98,15 @@ func (s *Scanner) draining() bool {
 	}
 }
 
-func (s *Scanner) idle() bool { return len(s.jobs.tasks)+len(s.notices.tasks) == 0 }
-
-// dispatch fills the free slots from some boards.
-func (s *Scanner) dispatch(ctx context.Context, boards []*Board) {
-	if ctx.Err() != nil || s.draining() {
-		return
-	}
-	s.adopt(ctx)
-	jobs, notices := map[*Board][]candidate{}, map[*Board][]candidate{}
-	for _, board := range boards {
-		jobs[board], notices[board] = board.due()
-	}
-	s.fill(ctx, &s.notices, boards, notices)
-	s.fill(ctx, &s.jobs, boards, jobs)
-	s.recall(jobs)
+// Save writes every project's cache.
+func (s *Scanner) Save(ctx context.Context) {
+	parallel.Each(len(s.Projects), func(i int) { s.Projects[i].Index.Save(ctx) })
 }
 
-func (s *Scanner) fill(ctx context.Context, l *lane, boards []*Board, queues map[*Board][]candidate) {
-	for board := l.pick(boards, queues); board != nil; board = l.pick(boards, queues) {
-		t := &task{candidate: queues[board][0], board: board}
-		t.offered.Store(l.dispatcher == s.remote)
-		s.start(ctx, l, t)
-		queues[board] = queues[board][1:]
-	}
-}
-
-func (s *Scanner) start(ctx context.Context, l *lane, t *task) {
-	t.running, t.recalled = t.board.start(t.candidate), make(chan struct{}, 1)
-	l.tasks, l.clock = append(l.tasks, t), l.clock+1
-	l.busy[t.board], l.served[t.board] = l.busy[t.board]+1, l.clock
-	go func() {
-		outcome, err := l.run(ctx, t)
-		s.finished <- finish{Turn{t.board.Config.Name, t.facts.ID, outcome, err}, t, l}
-	}()
-}
-
-// pick serves an urgent ticket first, then the board with the fewest slots, then the one that has waited longest.
-func (l *lane) pick(boards []*Board, queues map[*Board][]candidate) *Board {
-	var best *Board
-	claim := func(b *Board) []int { return []int{min(queues[b][0].rank(), 1), l.busy[b], l.served[b]} }
-	for _, board := range boards {
-		if len(queues[board]) > 0 && (best == nil || slices.Compare(claim(board), claim(best)) < 0) && l.admits(board, l.tasks) {
-			best = board
-		}
-	}
-	return best
-}
-
-func (s *Scanner) settle(f finish) {
-	if f.task == nil {
-		return
-	}
-	f.lane.tasks = slices.DeleteFunc(f.lane.tasks, func(t *task) bool { return t == f.task })
-	f.lane.busy[f.task.board]--
-	f.task.board.finish(&f.Turn)
-	if f.Err != nil || len(f.Did) > 0 {
-		s.OnTurn(f.Turn)
+// signal never blocks, because one pending signal stands for any number.
+func signal(to chan<- struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
 	}
 }

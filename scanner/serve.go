@@ -9,44 +9,47 @@ import (
 	"github.com/robfig/cron/v3"
 )
 
-const (
-	// sweepEvery is how often a server removes old files.
-	sweepEvery = 10 * time.Minute
-	// retryAfter is how soon a scan that failed is tried again, however sparse the schedule.
-	retryAfter = time.Minute
-)
-
-// Chore is other work that a server does for a project, on a schedule of its own.
-type Chore struct {
-	Project, Schedule string
-	Do                func(context.Context) error
-}
+// retryAfter is how soon a scan that failed is tried again, however sparse the schedule.
+const retryAfter = time.Minute
 
 // Serve scans on each project's schedule and on its webhooks, until it has drained or ctx ends.
+//
+// Each project is read in goroutines of its own, so that a slow service delays no other. This goroutine alone
+// dispatches and calls OnTurn.
 func (s *Scanner) Serve(ctx context.Context) error {
-	s.open()
+	s.prepare()
 	watching, stopWatching := context.WithCancel(ctx)
 	var watchers sync.WaitGroup
 	defer s.Save(context.WithoutCancel(ctx))
 	defer watchers.Wait()
 	defer stopWatching()
 
-	news := &news{changed: make(chan struct{}, 1), turns: make(chan Turn)}
+	failures := make(chan Turn)
+	report := func(failure Turn) {
+		// Whatever fails while the server is stopping fails for that reason.
+		if watching.Err() != nil {
+			return
+		}
+		select {
+		case failures <- failure:
+		case <-watching.Done():
+		}
+	}
 	schedules := cron.New()
-	for _, board := range s.Boards {
+	for _, project := range s.Projects {
 		// One pending tick stands for any number, so scans never pile up.
 		ticks := make(chan struct{}, 1)
-		if _, err := schedules.AddFunc(board.Config.Schedule, func() { signal(ticks) }); err != nil {
+		if _, err := schedules.AddFunc(project.Project.Config.Schedule, func() { signal(ticks) }); err != nil {
 			return err
 		}
 		signal(ticks)
-		watchers.Go(func() { board.poll(watching, ticks, news) })
-		watchers.Go(func() { board.listen(watching, news) })
+		watchers.Go(func() { s.scanOnTicks(watching, project, ticks, report) })
+		watchers.Go(func() { s.rereadOnRequest(watching, project) })
 	}
 	for _, chore := range s.Chores {
 		job := cron.NewChain(cron.SkipIfStillRunning(cron.DiscardLogger)).Then(cron.FuncJob(func() {
 			if err := chore.Do(watching); err != nil {
-				news.tell(watching, Turn{Project: chore.Project, Err: err})
+				report(Turn{Project: chore.Project, Err: err})
 			}
 		}))
 		if _, err := schedules.AddJob(chore.Schedule, job); err != nil {
@@ -54,112 +57,100 @@ func (s *Scanner) Serve(ctx context.Context) error {
 		}
 	}
 	schedules.Start()
-	defer func() { stopWatching(); <-schedules.Stop().Done() }()
+	defer func() {
+		stopWatching()
+		<-schedules.Stop().Done()
+	}()
+	s.dispatchUntilStopped(ctx, failures)
+	return nil
+}
 
-	draining, ended := s.Draining, ctx.Done()
+// dispatchUntilStopped dispatches after every event. Once it is told to stop, it still waits for the running tasks.
+func (s *Scanner) dispatchUntilStopped(ctx context.Context, failures <-chan Turn) {
+	// A closed channel is always ready, so each of these is set to nil once it has been heard.
+	draining := s.Draining
+	ended := ctx.Done()
 	for {
 		select {
-		case <-news.changed:
-		case turn := <-news.turns:
-			s.OnTurn(turn)
+		case <-s.wakeups:
+		case failure := <-failures:
+			s.OnTurn(failure)
 		case finished := <-s.finished:
-			s.settle(finished)
+			s.finish(finished)
 		case <-draining:
 			draining = nil
 		case <-ended:
 			ended = nil
 		}
-		s.dispatch(ctx, s.ready())
-		if s.idle() && (s.draining() || ctx.Err() != nil) {
-			return nil
+		s.dispatch(ctx, s.readyProjects())
+		if s.isIdle() && (s.IsDraining() || ctx.Err() != nil) {
+			return
 		}
 	}
 }
 
-// ready lists the boards whose last scan succeeded. Budgets and locks need the whole project.
-func (s *Scanner) ready() []*Board {
-	var ready []*Board
-	for _, board := range s.Boards {
-		board.mu.Lock()
-		if board.scans > 0 && board.failures == 0 {
-			ready = append(ready, board)
+// readyProjects lists those whose last scan succeeded, because budgets and locks depend on all of a project's tickets.
+func (s *Scanner) readyProjects() []*Project {
+	var ready []*Project
+	for _, project := range s.Projects {
+		if scans := project.Scans(); scans.Count > 0 && scans.Failures == 0 {
+			ready = append(ready, project)
 		}
-		board.mu.Unlock()
 	}
 	return ready
 }
 
-// news goes from the boards' watchers to the dispatcher.
-type news struct {
-	changed chan struct{}
-	turns   chan Turn
-}
-
-func (n *news) tell(ctx context.Context, turn Turn) {
-	if ctx.Err() == nil {
-		select {
-		case n.turns <- turn:
-		case <-ctx.Done():
-		}
-	}
-}
-
-// poll follows the feeds. It tells of each failure once, not at every scan.
-func (b *Board) poll(ctx context.Context, ticks chan struct{}, news *news) {
-	var (
-		swept time.Time
-		told  map[string]string
-	)
+// scanOnTicks follows a project's feeds. It reports each failure once, not at every scan.
+func (s *Scanner) scanOnTicks(ctx context.Context, project *Project, ticks <-chan struct{}, report func(Turn)) {
+	// wholeProject takes the place of a ticket's id for a failure to read the feeds.
+	const wholeProject = ""
+	var reported map[string]string
 	retry := time.NewTimer(retryAfter)
-	for retry.Stop(); ; {
+	retry.Stop()
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-retry.C:
 		case <-ticks:
 		}
-		if b.NextPoll != nil && time.Now().Before(b.NextPoll()) {
+		if project.NextPoll != nil && time.Now().Before(project.NextPoll()) {
 			continue
 		}
 		began := time.Now()
-		err := b.Sync(ctx)
-		b.mu.Lock()
-		b.scans, b.scanTook = b.scans+1, time.Since(began)
-		b.mu.Unlock()
-		b.unbench(time.Now())
-		signal(news.changed)
+		err := project.Sync(ctx)
+		project.health.countScan(time.Since(began))
+		project.Queue.Release(time.Now())
+		s.Wake()
 
-		failures := b.Unread()
+		failures := project.Index.Unread()
 		if err != nil {
-			failures[""] = err.Error()
+			failures[wholeProject] = err.Error()
 			retry.Reset(retryAfter)
-		} else if told[""] != "" {
-			b.Log.Info("the project can be read again")
+		} else if reported[wholeProject] != "" {
+			project.Project.Log.Info("the project can be read again")
 		}
 		for id, why := range failures {
-			if told[id] != why {
-				news.tell(ctx, Turn{Project: b.Config.Name, Ticket: id, Err: errors.New(why)})
+			if reported[id] != why {
+				report(Turn{Project: project.Name(), Ticket: id, Err: errors.New(why)})
 			}
 		}
-		told = failures
-		b.saveNowAndThen(ctx)
-		if time.Since(swept) > sweepEvery {
-			swept = time.Now()
-			b.sweep(ctx)
-		}
+		reported = failures
+		project.Index.SaveIfDue(ctx)
+		project.SweepIfDue(ctx)
 	}
 }
 
-// listen rereads what is touched between scans.
-func (b *Board) listen(ctx context.Context, news *news) {
+// rereadOnRequest reads what webhooks and finished work touch between two scans.
+func (s *Scanner) rereadOnRequest(ctx context.Context, project *Project) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-b.touched:
+		case <-project.Index.RereadWanted():
 		}
-		// What fails here is still doubtful, and the next scan says why.
-		_ = b.Reread(ctx)
-		signal(news.changed)
+		// What cannot be read here stays stale, and the next scan reports why.
+		_ = project.Index.Reread(ctx)
+		s.Wake()
 	}
 }

@@ -48,7 +48,8 @@ func (a *app) addCompletion(root *cobra.Command) {
 		case "completion":
 			command.Example = "  source <(threadsmith completion bash)"
 			for _, shell := range command.Commands() {
-				shell.Example = "  threadsmith completion " + shell.Name() + " > threadsmith." + strings.Replace(shell.Name(), "powershell", "ps1", 1)
+				extension := strings.Replace(shell.Name(), "powershell", "ps1", 1)
+				shell.Example = "  threadsmith completion " + shell.Name() + " > threadsmith." + extension
 			}
 		}
 	}

@@ -16,13 +16,16 @@ import (
 	"threadsmith/tracker/youtrack"
 )
 
-// adapter is one kind of service. Those that can be a host return a stages.Host too.
+// adapter is one kind of service. For a kind that can be a host, what open returns is a stages.Host too.
 type adapter struct {
-	config.Kind
-	open func(config.Service, *quota.Set) (tracker.Tracker, error)
+	kind config.Kind
+	open openFunc
 }
 
-func opener[T tracker.Tracker](open func(config.Service, *quota.Set) (T, error)) func(config.Service, *quota.Set) (tracker.Tracker, error) {
+type openFunc func(config.Service, *quota.Set) (tracker.Tracker, error)
+
+// opener turns an adapter's constructor, which returns its own type, into an openFunc.
+func opener[T tracker.Tracker](open func(config.Service, *quota.Set) (T, error)) openFunc {
 	return func(service config.Service, quotas *quota.Set) (tracker.Tracker, error) {
 		return open(service, quotas)
 	}
@@ -32,20 +35,56 @@ var _ = []stages.Host{(*github.GitHub)(nil), (*gitlab.GitLab)(nil), (*gitea.Gite
 
 func adapters() []adapter {
 	return []adapter{
-		{config.Kind{Name: "github", Hosts: true, URL: "https://github.com", TokenEnv: []string{"GH_TOKEN", "GITHUB_TOKEN"}, OwnTokenEnv: []string{"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"}, Keys: []string{"app"}}, opener(github.New)},
-		{config.Kind{Name: "gitlab", Hosts: true, URL: "https://gitlab.com", TokenEnv: []string{"GITLAB_TOKEN"}, Keys: []string{"public"}}, opener(gitlab.New)},
-		{config.Kind{Name: "gitea", Hosts: true, TokenEnv: []string{"GITEA_TOKEN"}}, func(service config.Service, _ *quota.Set) (tracker.Tracker, error) {
-			return gitea.New(service)
-		}},
-		{config.Kind{Name: "jira", TokenEnv: []string{"JIRA_TOKEN", "JIRA_API_TOKEN"}, NeedsApprovers: true, Keys: []string{"user", "filter", "issue_type", "public"}}, opener(jira.New)},
-		{config.Kind{Name: "youtrack", TokenEnv: []string{"YOUTRACK_TOKEN"}, NeedsApprovers: true, Keys: []string{"filter", "issue_type", "public"}}, opener(youtrack.New)},
+		{
+			kind: config.Kind{
+				Name:        "github",
+				Hosts:       true,
+				URL:         "https://github.com",
+				TokenEnv:    []string{"GH_TOKEN", "GITHUB_TOKEN"},
+				OwnTokenEnv: []string{"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"},
+				Keys:        []string{"app"},
+			},
+			open: opener(github.New),
+		},
+		{
+			kind: config.Kind{
+				Name:     "gitlab",
+				Hosts:    true,
+				URL:      "https://gitlab.com",
+				TokenEnv: []string{"GITLAB_TOKEN"},
+				Keys:     []string{"public"},
+			},
+			open: opener(gitlab.New),
+		},
+		{
+			kind: config.Kind{Name: "gitea", Hosts: true, TokenEnv: []string{"GITEA_TOKEN"}},
+			open: func(service config.Service, _ *quota.Set) (tracker.Tracker, error) { return gitea.New(service) },
+		},
+		{
+			kind: config.Kind{
+				Name:           "jira",
+				TokenEnv:       []string{"JIRA_TOKEN", "JIRA_API_TOKEN"},
+				NeedsApprovers: true,
+				Keys:           []string{"user", "filter", "issue_type", "public"},
+			},
+			open: opener(jira.New),
+		},
+		{
+			kind: config.Kind{
+				Name:           "youtrack",
+				TokenEnv:       []string{"YOUTRACK_TOKEN"},
+				NeedsApprovers: true,
+				Keys:           []string{"filter", "issue_type", "public"},
+			},
+			open: opener(youtrack.New),
+		},
 	}
 }
 
 func kinds() []config.Kind {
 	var all []config.Kind
 	for _, a := range adapters() {
-		all = append(all, a.Kind)
+		all = append(all, a.kind)
 	}
 	return all
 }
@@ -56,7 +95,8 @@ func openService(service config.Service, quotas *quota.Set) (tracker.Tracker, er
 		return local.NewTickets(service.Path, local.Bridge), nil
 	}
 	all := adapters()
-	return all[slices.IndexFunc(all, func(a adapter) bool { return a.Name == service.Kind })].open(service, quotas)
+	at := slices.IndexFunc(all, func(a adapter) bool { return a.kind.Name == service.Kind })
+	return all[at].open(service, quotas)
 }
 
 func connect(project config.Project, quotas *quota.Set) (tracker.Tracker, stages.Host, error) {
@@ -76,8 +116,9 @@ func connect(project config.Project, quotas *quota.Set) (tracker.Tracker, stages
 	return tickets, code.(stages.Host), nil
 }
 
-// voice is the tracker as the person at the keyboard writes to it. Only local tickets have no token to tell who that is.
-func voice(project *stages.Project, name string) (tracker.Tracker, error) {
+// personalTracker is the tracker as the person at the keyboard writes to it.
+// On a service the token says who that is, so only local tickets take a name.
+func personalTracker(project *stages.Project, name string) (tracker.Tracker, error) {
 	if project.Config.Tracker.Kind != config.Local {
 		if name != "" {
 			return nil, usagef("--as is for local tickets; on %s, the token says who writes", project.Config.Tracker.Kind)

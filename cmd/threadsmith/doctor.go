@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"threadsmith/config"
+	"threadsmith/internal/ghlogin"
+	"threadsmith/internal/plaintext"
 	"threadsmith/stages"
 )
 
@@ -30,7 +32,7 @@ type checkJSON struct {
 }
 
 func (a *app) doctor(ctx context.Context) error {
-	projects, err := a.projects()
+	projects, err := a.chosenProjects()
 	if err != nil {
 		return err
 	}
@@ -70,10 +72,11 @@ func (a *app) doctor(ctx context.Context) error {
 }
 
 func (a *app) examine(ctx context.Context, project config.Project, record func(stages.Check)) error {
-	var now activity
-	defer a.screen.follow(now.tasks)()
-	checkup := stages.Checkup{Begin: now.begin, Report: func(check stages.Check) {
-		if check.Name == "token" && check.Status == stages.Sound && a.withLogin(project.Host) != project.Host {
+	var current soleActivity
+	stop := a.screen.follow(current.list)
+	defer stop()
+	checkup := stages.Checkup{Begin: current.begin, Report: func(check stages.Check) {
+		if check.Name == "token" && check.Status == stages.Sound && ghlogin.Borrow(project.Host, a.secrets) != project.Host {
 			check.Detail += ", with the login of gh"
 		}
 		record(check)
@@ -86,7 +89,7 @@ func (a *app) examine(ctx context.Context, project config.Project, record func(s
 	if err != nil && ctx.Err() == nil {
 		return usagef("%s: project %s: %w", a.configFile, project.Name, err)
 	}
-	if err == nil && a.config.Fleet.Temporal != "" {
+	if err == nil && a.hasFleet() {
 		checkup.Report(a.checkFleet(ctx, project.TaskQueue))
 	}
 	return err
@@ -106,7 +109,7 @@ func (a *app) printCheck(check stages.Check) {
 		status = status.Faint(true)
 	}
 	a.say("  %s  %-12s  %s", a.styled(status, string(check.Status)), oneLine(check.Name), oneLine(check.Detail))
-	log := strings.FieldsFunc(printable(check.Log), func(r rune) bool { return r == '\n' })
+	log := strings.FieldsFunc(plaintext.Printable(check.Log), func(r rune) bool { return r == '\n' })
 	for _, line := range log[max(len(log)-shownLines, 0):] {
 		a.say("           | %s", line)
 	}

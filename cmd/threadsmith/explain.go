@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 	"threadsmith/scanner"
 	"threadsmith/stages"
@@ -20,41 +21,41 @@ func (a *app) explainCommand() *cobra.Command {
 		Example: "  threadsmith explain 12\n  threadsmith explain --thread 12 > thread.json",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			board, c, err := a.read(command.Context(), args[0])
+			p, c, err := a.read(command.Context(), args[0])
 			if err != nil {
 				return err
 			}
 			if !thread {
-				return a.explain(command.Context(), board, c)
+				return a.explain(command.Context(), p, c)
 			}
-			identity, err := board.Identity(command.Context())
+			identity, err := p.Project.Identity(command.Context())
 			if err != nil {
 				return err
 			}
-			return a.printJSON(c.Thread.Save(identity.Self, string(board.Config.Autonomy)))
+			return a.printJSON(c.Thread.Save(identity.Self, string(p.Project.Config.Autonomy)))
 		},
 	}
 	command.Flags().BoolVar(&thread, "thread", false, "print the thread as replay reads it")
 	return a.jsonFlag(a.projectFlag(command))
 }
 
-func (a *app) read(ctx context.Context, ref string) (*scanner.Board, *stages.Case, error) {
-	board, id, err := a.ticket(ctx, ref)
+func (a *app) read(ctx context.Context, ref string) (*scanner.Project, *stages.Case, error) {
+	p, id, err := a.findTicket(ctx, ref)
 	if err != nil {
 		return nil, nil, err
 	}
-	c, err := board.Read(ctx, id)
-	return board, c, err
+	c, err := p.Project.Read(ctx, id)
+	return p, c, err
 }
 
-func (a *app) explain(ctx context.Context, board *scanner.Board, c *stages.Case) error {
-	if err := board.Sync(ctx); err != nil {
+func (a *app) explain(ctx context.Context, p *scanner.Project, c *stages.Case) error {
+	if err := p.Sync(ctx); err != nil {
 		return err
 	}
-	board.Save(ctx)
-	holders := a.holders(ctx, board)
-	row := scanner.Row{Facts: &c.Facts, Next: stages.Decide(&c.Facts, board.Policy(), board.Outlook())}
-	ticket := newTicketJSON(board.Config.Name, row, holders)
+	p.Index.Save(ctx)
+	holders := a.holders(ctx, p)
+	row := scanner.Row{Facts: &c.Facts, Next: stages.Decide(&c.Facts, p.Project.Policy(), p.Outlook())}
+	ticket := newTicketJSON(p.Name(), row, holders)
 	if a.json {
 		return a.printJSON(ticket)
 	}
@@ -120,7 +121,7 @@ func (a *app) handoffCommand() *cobra.Command {
 			if a.json {
 				return a.printJSON(c.Handoff())
 			}
-			a.say("%s", strings.TrimSpace(printable(c.Handoff().String())))
+			a.say("%s", strings.TrimSpace(plaintext.Printable(c.Handoff().String())))
 			return nil
 		},
 	}))

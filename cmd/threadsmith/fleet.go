@@ -11,47 +11,23 @@ import (
 	"threadsmith/stages"
 )
 
-// joinFleet has a server hand its jobs to the fleet, if there is one.
-func (a *app) joinFleet(ctx context.Context, s *scanner.Scanner) (leave func(), err error) {
-	if a.config.Fleet.Temporal == "" {
-		return func() {}, nil
-	}
-	client, err := fleet.Open(a.config.Fleet)
-	if err != nil {
-		return nil, usageError{err}
-	}
-	stop := s.Join(ctx, client, a.log)
-	return func() { stop(); client.Close() }, nil
-}
+func (a *app) hasFleet() bool { return a.config.Fleet.Temporal != "" }
 
-// roster is nil without a fleet. It holds any error, since the tickets are still worth showing.
-func (a *app) roster(ctx context.Context, s *scanner.Scanner) *scanner.Roster {
-	if a.config.Fleet.Temporal == "" {
+// roster is nil without a fleet. A failure to read it ends no command, since the tickets are still worth showing.
+func (a *app) roster(ctx context.Context, projects []*scanner.Project) *fleet.Roster {
+	if !a.hasFleet() {
 		return nil
 	}
-	var (
-		workers []fleet.Worker
-		jobs    []fleet.Running
-	)
-	client, err := fleet.Open(a.config.Fleet)
-	if err == nil {
-		defer client.Close()
-		workers, err = client.Workers(ctx, s.Queues())
-	}
-	if err == nil {
-		jobs, err = client.Jobs(ctx)
-	}
-	roster := s.NewRoster(workers, jobs)
-	if err != nil {
-		roster.Trouble = err.Error()
-		a.log.Warn("the fleet's jobs are not shown", "error", err)
+	roster := fleet.ReadRoster(ctx, a.config.Fleet, projects)
+	if roster.Trouble != "" {
+		a.log.Warn("the fleet's jobs are not shown", "error", roster.Trouble)
 	}
 	return roster
 }
 
 // rosterTable has a line of tab-separated cells for each worker, and one for what waits for a worker.
-func rosterTable(roster *scanner.Roster) []string {
-	list := func(jobs []scanner.Assignment) string {
+func rosterTable(roster *fleet.Roster) []string {
+	list := func(jobs []fleet.Job) string {
 		var names []string
 		for _, job := range jobs {
 			name := strings.TrimSpace(ticketName(job.Project, job.Ticket) + " " + oneLine(string(job.Step)))
@@ -83,11 +59,19 @@ func (a *app) checkFleet(ctx context.Context, queue string) stages.Check {
 		defer client.Close()
 		workers, err = client.Workers(ctx, []string{queue})
 	}
+	check := stages.Check{Name: "fleet"}
 	switch {
 	case err != nil:
-		return stages.Check{Name: "fleet", Status: stages.Broken, Detail: err.Error(), Fix: "start Temporal, or correct fleet in the config"}
+		check.Status = stages.Broken
+		check.Detail = err.Error()
+		check.Fix = "start Temporal, or correct fleet in the config"
 	case len(workers) == 0:
-		return stages.Check{Name: "fleet", Status: stages.Doubtful, Detail: "no worker polls the queue " + queue, Fix: "run: threadsmith worker --queue " + queue}
+		check.Status = stages.Doubtful
+		check.Detail = "no worker polls the queue " + queue
+		check.Fix = "run: threadsmith worker --queue " + queue
+	default:
+		check.Status = stages.Sound
+		check.Detail = fmt.Sprintf("workers on the queue %s: %d", queue, len(workers))
 	}
-	return stages.Check{Name: "fleet", Status: stages.Sound, Detail: fmt.Sprintf("workers on the queue %s: %d", queue, len(workers))}
+	return check
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"threadsmith/internal/lessons"
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/textfile"
 	"threadsmith/scanner"
 	"threadsmith/stages"
@@ -26,7 +27,8 @@ func (a *app) learnCommands() []*cobra.Command {
 			"With --playbook, print a playbook drafted from a finished split ticket instead.\n" +
 			"With --skill, write the merged lessons, or the playbook that --playbook names, to DIR/SKILL.md.",
 		Example: "  threadsmith learn\n  threadsmith learn --playbook 12 > .threadsmith/playbooks/endpoint.md\n" +
-			"  threadsmith learn --skill .claude/skills/shop-lessons\n  threadsmith learn --skill .claude/skills/endpoint --playbook endpoint",
+			"  threadsmith learn --skill .claude/skills/shop-lessons\n" +
+			"  threadsmith learn --skill .claude/skills/endpoint --playbook endpoint",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			switch given := command.Flags().Changed; {
@@ -40,30 +42,32 @@ func (a *app) learnCommands() []*cobra.Command {
 			return a.learn(command.Context())
 		},
 	}
-	learn.Flags().StringVar(&playbook, "playbook", "", "draft a playbook from this `TICKET`; with --skill, also the name of one that exists")
+	const playbookHelp = "draft a playbook from this `TICKET`; with --skill, also the name of one that exists"
+	learn.Flags().StringVar(&playbook, "playbook", "", playbookHelp)
 	learn.Flags().StringVar(&skill, "skill", "", "export an agent skill into this `DIR`, whose name becomes the skill's")
 	return []*cobra.Command{a.jsonFlag(a.projectFlag(learn)), a.statsCommand()}
 }
 
 // chores has a server learn on each project's own schedule.
-func (a *app) chores(boards []*scanner.Board) (chores []scanner.Chore) {
-	for _, board := range boards {
-		if board.Config.Learn.Schedule == "" {
+func (a *app) chores(projects []*scanner.Project) (chores []scanner.Chore) {
+	for _, p := range projects {
+		if p.Project.Config.Learn.Schedule == "" {
 			continue
 		}
-		chores = append(chores, scanner.Chore{Project: board.Config.Name, Schedule: board.Config.Learn.Schedule, Do: func(ctx context.Context) error {
-			learned, err := board.Learn(ctx)
+		learn := func(ctx context.Context) error {
+			learned, err := p.Project.Learn(ctx)
 			if learned.Why == "" {
-				board.Log.Info("proposed lessons", "pr", learned.Pull, "added", len(learned.Added), "attested", learned.Attested)
+				p.Project.Log.Info("proposed lessons", "pr", learned.Pull, "added", len(learned.Added), "attested", learned.Attested)
 			}
 			if len(learned.Unread) > 0 {
-				board.Log.Warn("some tickets could not be read, and taught nothing", "count", len(learned.Unread))
+				p.Project.Log.Warn("some tickets could not be read, and taught nothing", "count", len(learned.Unread))
 			}
 			if err != nil {
 				return fmt.Errorf("learn: %w", err)
 			}
 			return nil
-		}})
+		}
+		chores = append(chores, scanner.Chore{Project: p.Name(), Schedule: p.Project.Config.Learn.Schedule, Do: learn})
 	}
 	return chores
 }
@@ -74,31 +78,32 @@ type learnedJSON struct {
 }
 
 func (a *app) learn(ctx context.Context) error {
-	boards, err := a.boards()
+	projects, err := a.openChosen()
 	if err != nil {
 		return err
 	}
-	var projects []learnedJSON
+	var reports []learnedJSON
 	found := a.newResults()
-	for _, board := range boards {
-		name := board.Config.Name
-		learned, err := board.Learn(ctx)
+	for _, p := range projects {
+		name := p.Name()
+		learned, err := p.Project.Learn(ctx)
 		found.fail(name, learned.Unread, err)
 		if err != nil {
 			continue
 		}
-		projects = append(projects, learnedJSON{name, learned})
+		reports = append(reports, learnedJSON{name, learned})
 		if !a.json {
 			a.printLearned(name, learned)
 		}
 	}
-	return endProjects(ctx, found, projects)
+	return endProjects(ctx, found, reports)
 }
 
 func (a *app) printLearned(project string, learned stages.Learned) {
 	switch {
 	case learned.Why == "":
-		a.say("%s  %s %s from %s (new lessons: %d; with more evidence: %d)", project, learned.Did, learned.Pull, oneLine(learned.Branch), len(learned.Added), learned.Attested)
+		counts := fmt.Sprintf("new lessons: %d; with more evidence: %d", len(learned.Added), learned.Attested)
+		a.say("%s  %s %s from %s (%s)", project, learned.Did, learned.Pull, oneLine(learned.Branch), counts)
 	case learned.Pull != "":
 		a.say("%s  no lessons to add to %s: %s", project, learned.Pull, oneLine(learned.Why))
 	default:
@@ -113,11 +118,11 @@ func (a *app) printLearned(project string, learned stages.Learned) {
 }
 
 func (a *app) draftPlaybook(ctx context.Context, ref string) error {
-	board, id, err := a.ticket(ctx, ref)
+	p, id, err := a.findTicket(ctx, ref)
 	if err != nil {
 		return err
 	}
-	draft, err := board.DraftPlaybook(ctx, id)
+	draft, err := p.Project.DraftPlaybook(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -126,7 +131,7 @@ func (a *app) draftPlaybook(ctx context.Context, ref string) error {
 			Playbook string `json:"playbook"`
 		}{draft.String()})
 	}
-	_, err = fmt.Fprint(a.stdout, printable(draft.String()))
+	_, err = fmt.Fprint(a.stdout, plaintext.Printable(draft.String()))
 	a.warn("Put it in general terms, and commit it as .threadsmith/playbooks/NAME.md.")
 	return err
 }
@@ -136,7 +141,8 @@ func (a *app) exportSkill(ctx context.Context, dir, playbook string) error {
 	if err != nil {
 		return err
 	}
-	name, file := filepath.Base(whole), filepath.Join(dir, "SKILL.md")
+	name := filepath.Base(whole)
+	file := filepath.Join(dir, "SKILL.md")
 	if err := lessons.CheckSkillName(name); err != nil {
 		return usagef("--skill: %w", err)
 	}
@@ -169,22 +175,18 @@ func (a *app) exportSkill(ctx context.Context, dir, playbook string) error {
 
 // skill takes playbook for a name, and failing that for a ticket.
 func (a *app) skill(ctx context.Context, playbook string) (lessons.Skill, error) {
-	boards, err := a.boards()
+	p, err := a.onlyProject("the skill")
 	if err != nil {
 		return lessons.Skill{}, err
 	}
-	if len(boards) > 1 {
-		return lessons.Skill{}, ambiguous("the skill", boards)
-	}
-	board := boards[0]
 	if playbook == "" {
-		return board.LessonsSkill(ctx)
+		return p.Project.LessonsSkill(ctx)
 	}
-	skill, err := board.PlaybookSkill(ctx, playbook)
-	id, isTicket := board.Tracker.TicketID(playbook)
+	skill, err := p.Project.PlaybookSkill(ctx, playbook)
+	id, isTicket := p.Project.Tracker.TicketID(playbook)
 	if !isTicket || !errors.Is(err, stages.ErrNoPlaybook) {
 		return skill, err
 	}
-	draft, err := board.DraftPlaybook(ctx, id)
+	draft, err := p.Project.DraftPlaybook(ctx, id)
 	return lessons.PlaybookSkill("from ticket "+id, draft.String()), err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/stages"
 )
 
@@ -20,11 +21,11 @@ func (a *app) logsCommand() *cobra.Command {
 		Example: "  threadsmith logs 12\n  threadsmith logs --follow 12",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			board, id, err := a.ticket(command.Context(), args[0])
+			p, id, err := a.findTicket(command.Context(), args[0])
 			if err != nil {
 				return err
 			}
-			return a.logs(command.Context(), board.TranscriptFile(id), follow)
+			return a.logs(command.Context(), p.Project.TranscriptFile(id), follow)
 		},
 	}
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing as more is written")
@@ -40,7 +41,7 @@ func (a *app) logs(ctx context.Context, path string, follow bool) error {
 		case err != nil && !errors.Is(err, fs.ErrNotExist):
 			return err
 		}
-		if _, err := io.WriteString(a.stdout, printable(text)); err != nil || !follow {
+		if _, err := io.WriteString(a.stdout, plaintext.Printable(text)); err != nil || !follow {
 			return err
 		}
 		select {

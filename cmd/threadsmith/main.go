@@ -1,4 +1,9 @@
 // Command threadsmith turns tickets into reviewed draft pull requests, with a person's approval in between.
+//
+// This package holds flags, output and the table of adapters (adapters.go), and leaves the work to the packages that it
+// calls. main.go lists the commands and turns errors into exit codes. app.go holds what they all share, and projects.go
+// opens the config's projects. output.go, screen.go and results.go print. Each other file is one command, or a few
+// that belong together.
 package main
 
 import (
@@ -13,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"threadsmith/config"
+	"threadsmith/internal/plaintext"
 )
 
 // The exit codes.
@@ -36,12 +42,12 @@ func main() {
 	}
 	ctx, abort := context.WithCancelCause(context.Background())
 	a := newApp(os.Stdin, os.Stdout, os.Stderr)
-	go a.obey(abort)
+	go a.handleSignals(abort)
 	os.Exit(a.run(ctx, os.Args[1:]))
 }
 
-// obey drains on SIGTERM where jobs may be running. An interrupt, or a second signal, ends them.
-func (a *app) obey(abort context.CancelCauseFunc) {
+// handleSignals drains on SIGTERM where jobs may be running. An interrupt, or a second signal, ends them.
+func (a *app) handleSignals(abort context.CancelCauseFunc) {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	if first := <-signals; first == syscall.SIGTERM && a.drains.Load() {
@@ -54,7 +60,9 @@ func (a *app) obey(abort context.CancelCauseFunc) {
 }
 
 func (a *app) run(ctx context.Context, args []string) int {
-	root, started := a.rootCommand(), false
+	root := a.rootCommand()
+	// An error before any command has started is one in the arguments.
+	started := false
 	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
 		started = true
 		a.findConfig(command)
@@ -67,7 +75,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	case errors.Is(err, errReported):
 		return exitFailed
 	}
-	a.warn("threadsmith: %s", printable(err.Error()))
+	a.warn("threadsmith: %s", plaintext.Printable(err.Error()))
 	if !started {
 		a.warn("Run '%s --help' for usage.", command.CommandPath())
 	}
@@ -90,7 +98,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.PersistentFlags().StringVar(&a.configFile, "config", config.DefaultFile, "the config `file`, also looked for at the top of the checkout")
+	const configHelp = "the config `file`, also looked for at the top of the checkout"
+	root.PersistentFlags().StringVar(&a.configFile, "config", config.DefaultFile, configHelp)
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
 		for _, command := range commands {
@@ -101,7 +110,7 @@ func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	group("Get started:", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.newCommand())
 	group("Run the loop:", a.scanCommand(), a.serveCommand(), a.workerCommand(), a.postCommand())
-	group("Run one stage now:", a.showing(a.stageCommands())...)
+	group("Run one stage now:", a.withSpinner(a.stageCommands())...)
 	group("Look:", a.statusCommand(), a.explainCommand(), a.handoffCommand(), a.logsCommand(), a.replayCommand())
 	group("Learn:", a.learnCommands()...)
 	root.AddCommand(a.schemaCommand())
@@ -109,14 +118,15 @@ func (a *app) rootCommand() *cobra.Command {
 	return root
 }
 
-// showing has each command show on a terminal that it is at work.
-func (a *app) showing(commands []*cobra.Command) []*cobra.Command {
+// withSpinner has each command show on a terminal that it is at work.
+func (a *app) withSpinner(commands []*cobra.Command) []*cobra.Command {
 	for _, command := range commands {
 		run := command.RunE
 		command.RunE = func(command *cobra.Command, args []string) error {
-			var now activity
-			now.begin(command.Name() + " " + strings.Join(args, " "))
-			defer a.screen.follow(now.tasks)()
+			var current soleActivity
+			current.begin(command.Name() + " " + strings.Join(args, " "))
+			stop := a.screen.follow(current.list)
+			defer stop()
 			return run(command, args)
 		}
 	}

@@ -1,12 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"threadsmith/internal/enrol"
 	"threadsmith/markers/markdown"
 	"threadsmith/tracker"
 )
@@ -19,10 +20,11 @@ type newOptions struct {
 func (a *app) newCommand() *cobra.Command {
 	var options newOptions
 	command := &cobra.Command{
-		Use:     "new TITLE",
-		Short:   "Open an enrolled ticket",
-		Example: "  threadsmith new \"Reject expired discount codes\"\n  threadsmith new \"Cart loses items\" --label bug --body - < report.md",
-		Args:    cobra.MinimumNArgs(1),
+		Use:   "new TITLE",
+		Short: "Open an enrolled ticket",
+		Example: `  threadsmith new "Reject expired discount codes"
+  threadsmith new "Cart loses items" --label bug --body - < report.md`,
+		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			options.draft.Title = oneLine(strings.Join(args, " "))
 			return a.newTicket(command.Context(), options)
@@ -49,15 +51,11 @@ func (a *app) newTicket(ctx context.Context, options newOptions) error {
 	if draft.Title == "" {
 		return usagef("the title is empty")
 	}
-	boards, err := a.boards()
+	p, err := a.onlyProject("the new ticket")
 	if err != nil {
 		return err
 	}
-	if len(boards) > 1 {
-		return ambiguous("the new ticket", boards)
-	}
-	board := boards[0]
-	desk, err := voice(board.Project, options.as)
+	tickets, err := personalTracker(p.Project, options.as)
 	if err != nil {
 		return err
 	}
@@ -65,29 +63,26 @@ func (a *app) newTicket(ctx context.Context, options newOptions) error {
 	if err != nil {
 		return err
 	}
-	related, known := desk.TicketID(options.link)
-	linker, links := desk.(tracker.Linker)
-	if options.link != "" && !known {
-		return usagef("%q is not a ticket of %s", options.link, board.Config.Name)
-	} else if known && !links {
-		draft.Description = strings.TrimSpace(draft.Description + "\n\nRelated to #" + related + ".")
+	var related string
+	if options.link != "" {
+		id, known := tickets.TicketID(options.link)
+		if !known {
+			return usagef("%q is not a ticket of %s", options.link, p.Name())
+		}
+		related = id
 	}
-	route := board.Config.Route.Labels
-	draft.Labels = slices.Compact(slices.Sorted(slices.Values(slices.Concat(draft.Labels, []string{board.Config.Label}, route[:min(len(route), 1)]))))
-	ticket, err := desk.Create(ctx, draft)
-	if err != nil {
+	ticket, err := enrol.Create(ctx, tickets, p.Project.Config, draft, related)
+	if ticket.ID == "" {
 		return err
 	}
+	// The ticket exists even if linking it failed, so it is printed either way.
 	if a.json {
-		err = a.printJSON(struct {
+		printErr := a.printJSON(struct {
 			ticketKey
 			URL string `json:"url"`
-		}{ticketKey{board.Config.Name, ticket.ID}, ticket.URL})
-	} else {
-		a.say("%s  %s", ticketName(board.Config.Name, ticket.ID), ticket.URL)
+		}{ticketKey{p.Name(), ticket.ID}, ticket.URL})
+		return cmp.Or(printErr, err)
 	}
-	if err == nil && known && links {
-		err = linker.Link(ctx, ticket.ID, related)
-	}
+	a.say("%s  %s", ticketName(p.Name(), ticket.ID), ticket.URL)
 	return err
 }

@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/colorprofile"
 	"golang.org/x/term"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/secrets"
 )
 
@@ -40,7 +40,8 @@ func (a *app) warn(format string, args ...any) { _, _ = fmt.Fprintf(a.stderr, fo
 // styled keeps only as much style as stdout takes, which is none in a pipe and no colour under NO_COLOR.
 func (a *app) styled(style lipgloss.Style, text string) string {
 	var fitted strings.Builder
-	_, _ = io.WriteString(&colorprofile.Writer{Forward: &fitted, Profile: colorprofile.Detect(a.rawOut, os.Environ())}, style.Render(text))
+	filter := &colorprofile.Writer{Forward: &fitted, Profile: colorprofile.Detect(a.rawOut, os.Environ())}
+	_, _ = io.WriteString(filter, style.Render(text))
 	return fitted.String()
 }
 
@@ -51,17 +52,8 @@ func (a *app) printJSON(value any) error {
 	return encoder.Encode(value)
 }
 
-// printable keeps other people's text from steering a terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			return -1
-		}
-		return r
-	}, text)
-}
-
-func oneLine(text string) string { return printable(strings.Join(strings.Fields(text), " ")) }
+// oneLine makes other people's text fit for one line of a terminal.
+func oneLine(text string) string { return plaintext.Printable(plaintext.OneLine(text)) }
 
 // isTerminal takes either end of a stream.
 func isTerminal[S any](stream S) bool {

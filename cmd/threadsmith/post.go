@@ -49,15 +49,15 @@ func (a *app) post(ctx context.Context, ref, name, text, as string) error {
 	if err != nil {
 		return usageError{err}
 	}
-	board, id, err := a.ticket(ctx, ref)
+	p, id, err := a.findTicket(ctx, ref)
 	if err != nil {
 		return err
 	}
-	desk, err := voice(board.Project, as)
+	tickets, err := personalTracker(p.Project, as)
 	if err != nil {
 		return err
 	}
-	state, err := board.Say(ctx, desk, id, message)
+	state, err := p.Project.Say(ctx, tickets, id, message)
 	if err != nil {
 		return err
 	}
@@ -65,8 +65,8 @@ func (a *app) post(ctx context.Context, ref, name, text, as string) error {
 		return a.printJSON(struct {
 			ticketKey
 			markers.Summary
-		}{ticketKey{board.Config.Name, id}, state.Summary()})
+		}{ticketKey{p.Name(), id}, state.Summary()})
 	}
-	a.say("%s  %s; the ticket is %s", ticketName(board.Config.Name, id), message.Marker, state.Name())
+	a.say("%s  %s; the ticket is %s", ticketName(p.Name(), id), message.Marker, state.Name())
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/scanner"
 	"threadsmith/stages"
 )
@@ -16,7 +17,7 @@ type results struct {
 	app    *app
 	failed bool
 
-	Did    []deedJSON    `json:"did"`
+	Did    []postedJSON  `json:"did"`
 	Errors []failureJSON `json:"errors"`
 	// Pending is what is due and was not done.
 	Pending []pendingJSON `json:"pending"`
@@ -27,7 +28,7 @@ type ticketKey struct {
 	ID      string `json:"id"`
 }
 
-type deedJSON struct {
+type postedJSON struct {
 	ticketKey
 	stages.Deed
 }
@@ -43,21 +44,22 @@ type pendingJSON struct {
 }
 
 func (a *app) newResults() *results {
-	return &results{app: a, Did: []deedJSON{}, Errors: []failureJSON{}, Pending: []pendingJSON{}}
+	return &results{app: a, Did: []postedJSON{}, Errors: []failureJSON{}, Pending: []pendingJSON{}}
 }
 
 func (r *results) add(turn scanner.Turn) {
-	key, name := ticketKey{turn.Project, turn.Ticket}, ticketName(turn.Project, turn.Ticket)
+	key := ticketKey{turn.Project, turn.Ticket}
+	name := ticketName(turn.Project, turn.Ticket)
 	r.failed = r.failed || turn.Failed()
-	for _, deed := range turn.Did {
-		r.Did = append(r.Did, deedJSON{key, deed})
+	for _, posted := range turn.Outcome.Did {
+		r.Did = append(r.Did, postedJSON{key, posted})
 		if !r.app.json {
-			r.app.say("%s  %s %s", name, deed.Marker, oneLine(deed.Gist))
+			r.app.say("%s  %s %s", name, posted.Marker, oneLine(posted.Gist))
 		}
 	}
 	if turn.Err != nil {
 		r.Errors = append(r.Errors, failureJSON{key, turn.Err.Error()})
-		r.app.warn("%s  error: %s", name, printable(turn.Err.Error()))
+		r.app.warn("%s  error: %s", name, plaintext.Printable(turn.Err.Error()))
 	}
 }
 

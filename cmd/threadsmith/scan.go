@@ -35,30 +35,31 @@ func (a *app) scan(ctx context.Context) error {
 		return err
 	}
 	a.drains.Store(true)
-	stop := a.screen.follow(func() []task { return running(s.Boards) })
+	stop := a.screen.follow(func() []activity { return running(s.Projects) })
 	s.Scan(ctx)
 	stop()
-	for _, board := range s.Boards {
-		// An outage has had its one message.
-		outage := board.Outlook().Outage != ""
-		for _, row := range board.Rows() {
+	for _, p := range s.Projects {
+		// An outage has been reported once already, so the tickets that wait for its end are not listed.
+		outage := p.Outlook().Outage != ""
+		for _, row := range p.Rows() {
 			if row.Error == "" && !outage && slices.Contains([]stages.Party{stages.OnOperator, stages.OnTime}, row.Next.On) {
-				found.pend(board.Config.Name, row.ID, row.Next)
+				found.pend(p.Name(), row.Facts.ID, row.Next)
 			}
 		}
 	}
 	return found.end(ctx)
 }
 
-func running(boards []*scanner.Board) (tasks []task) {
-	for _, board := range boards {
-		for _, row := range board.Rows() {
+func running(projects []*scanner.Project) (activities []activity) {
+	for _, p := range projects {
+		for _, row := range p.Rows() {
 			if row.Running != "" {
-				tasks = append(tasks, task{ticketName(board.Config.Name, row.ID) + " " + string(row.Running), row.Title, row.Since})
+				what := ticketName(p.Name(), row.Facts.ID) + " " + string(row.Running)
+				activities = append(activities, activity{what: what, about: row.Facts.Title, since: row.Since})
 			}
 		}
 	}
-	return tasks
+	return activities
 }
 
 func (a *app) dryRun(ctx context.Context) error {
@@ -67,10 +68,10 @@ func (a *app) dryRun(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, board := range s.Look(ctx) {
-		for _, row := range board.Rows() {
+	for _, p := range s.Look(ctx) {
+		for _, row := range p.Rows() {
 			if row.Error == "" && row.Next.Step != stages.Rest {
-				found.pend(board.Config.Name, row.ID, row.Next)
+				found.pend(p.Name(), row.Facts.ID, row.Next)
 			}
 		}
 	}

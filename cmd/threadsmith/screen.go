@@ -15,25 +15,26 @@ import (
 	"threadsmith/internal/secrets"
 )
 
-// task is something that is under way.
-type task struct {
+// activity is something that is under way.
+type activity struct {
 	what, about string
 	since       time.Time
 }
 
-// activity holds the task of a command that does one thing at a time.
-type activity struct{ now atomic.Pointer[task] }
+// soleActivity holds the activity of a command that does one thing at a time.
+type soleActivity struct{ current atomic.Pointer[activity] }
 
-func (a *activity) begin(what string) { a.now.Store(&task{what: what, since: time.Now()}) }
+func (s *soleActivity) begin(what string) { s.current.Store(&activity{what: what, since: time.Now()}) }
 
-func (a *activity) tasks() []task {
-	if now := a.now.Load(); now != nil {
-		return []task{*now}
+func (s *soleActivity) list() []activity {
+	if current := s.current.Load(); current != nil {
+		return []activity{*current}
 	}
 	return nil
 }
 
-// screen keeps a line for each task below all that is printed. It leaves the cursor as it is, so a kill spoils no terminal.
+// screen keeps a line for each activity below all that is printed.
+// It never hides the cursor, so a process that is killed leaves the terminal as it was.
 type screen struct {
 	out io.Writer
 	// size is nil unless out is a terminal that can move its cursor.
@@ -52,17 +53,18 @@ func newScreen(out io.Writer, known *secrets.Set) *screen {
 	return s
 }
 
-// follow shows tasks until the function that it returns is called.
-func (s *screen) follow(tasks func() []task) (stop func()) {
+// follow shows activities until the function that it returns is called.
+func (s *screen) follow(activities func() []activity) (stop func()) {
 	if s.size == nil {
 		return func() {}
 	}
 	done := make(chan struct{})
 	go func() {
-		for ticks := time.Tick(250 * time.Millisecond); ; {
+		ticks := time.Tick(250 * time.Millisecond)
+		for {
 			select {
 			case now := <-ticks:
-				s.draw(tasks(), now)
+				s.draw(activities(), now)
 			case done <- struct{}{}:
 				return
 			}
@@ -74,19 +76,21 @@ func (s *screen) follow(tasks func() []task) (stop func()) {
 	}
 }
 
-func (s *screen) draw(tasks []task, now time.Time) {
+func (s *screen) draw(activities []activity, now time.Time) {
 	spinner := []rune("⠋⠙⠸⠴⠦⠇")
+	frame := spinner[now.UnixMilli()/250%int64(len(spinner))]
 	width, height, _ := s.size() // With no size, nothing is drawn.
 	// A line that wrapped, or scrolled away, could not be erased.
-	tasks = tasks[:min(len(tasks), max(height-2, 0))]
+	activities = activities[:min(len(activities), max(height-2, 0))]
 	var text strings.Builder
-	for _, t := range tasks {
-		line := fmt.Sprintf("%c %s  %s  %s", spinner[now.UnixMilli()/250%int64(len(spinner))], oneLine(t.what), max(now.Sub(t.since), 0).Truncate(time.Second), oneLine(t.about))
+	for _, a := range activities {
+		elapsed := max(now.Sub(a.since), 0).Truncate(time.Second)
+		line := fmt.Sprintf("%c %s  %s  %s", frame, oneLine(a.what), elapsed, oneLine(a.about))
 		text.WriteString(ansi.Truncate(s.secrets.Redact(line), width-1, "…") + "\n")
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.replace(text.String(), len(tasks))
+	s.replace(text.String(), len(activities))
 }
 
 func (s *screen) replace(text string, lines int) {
@@ -99,15 +103,15 @@ func (s *screen) replace(text string, lines int) {
 	}
 }
 
-// above writes whole lines where the tasks were. The next tick draws those again.
+// above writes whole lines where the activities were. The next tick draws those again.
 type above struct {
-	*screen
-	to io.Writer
+	screen *screen
+	to     io.Writer
 }
 
 func (a above) Write(text []byte) (int, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.replace("", 0)
+	a.screen.mu.Lock()
+	defer a.screen.mu.Unlock()
+	a.screen.replace("", 0)
 	return a.to.Write(text)
 }

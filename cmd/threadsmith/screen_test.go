@@ -13,21 +13,26 @@ import (
 	"threadsmith/internal/secrets"
 )
 
-func TestTasksStayBelowWhatIsPrintedAndLeaveNoTrace(t *testing.T) {
+func TestActivitiesStayBelowWhatIsPrintedAndLeaveNoTrace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
 		s := &screen{out: &out, secrets: new(secrets.Set), size: func() (int, int, error) { return 40, 4, nil }}
 		s.secrets.Add("s3cret-token-that-is-longer-than-a-line")
 		began := time.Now().Add(-65 * time.Second)
-		stop := s.follow(func() []task {
-			return []task{{"shop#1 plan", "Clear\x1b[2J\nit", began}, {"shop#2 forge", "s3cret-token-that-is-longer-than-a-line 表表表表表表表表表表", began}, {"shop#3 forge", "No room", began}}
+		stop := s.follow(func() []activity {
+			return []activity{
+				{"shop#1 plan", "Clear\x1b[2J\nit", began},
+				{"shop#2 forge", "s3cret-token-that-is-longer-than-a-line 表表表表表表表表表表", began},
+				{"shop#3 forge", "No room", began},
+			}
 		})
 		tick := func() { time.Sleep(250 * time.Millisecond); synctest.Wait() }
 		tick()
 		_, _ = fmt.Fprintln(above{s, &out}, "a result")
 		tick()
 		stop()
-		const frame, erase = `. shop#1 plan  1m5s  Clear\[2J it\n. shop#2 forge  1m5s  [^s\n]{1,16}…\n`, "\r\x1b\\[2A\x1b\\[J"
+		const frame = `. shop#1 plan  1m5s  Clear\[2J it\n. shop#2 forge  1m5s  [^s\n]{1,16}…\n`
+		const erase = "\r\x1b\\[2A\x1b\\[J"
 		if !regexp.MustCompile("^" + frame + erase + "a result\n" + frame + erase + "$").MatchString(out.String()) {
 			t.Errorf("got %q", out.String())
 		}
@@ -36,7 +41,8 @@ func TestTasksStayBelowWhatIsPrintedAndLeaveNoTrace(t *testing.T) {
 
 func TestCompletionAndVersion(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "other.yaml")
-	if err := os.WriteFile(file, []byte("projects: [{name: shop, tracker: {kind: local}}, {name: blog, tracker: {kind: local, path: blog}}]"), 0o600); err != nil {
+	const twoProjects = "projects: [{name: shop, tracker: {kind: local}}, {name: blog, tracker: {kind: local, path: blog}}]"
+	if err := os.WriteFile(file, []byte(twoProjects), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	for want, args := range map[string][]string{

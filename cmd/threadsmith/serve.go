@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"threadsmith/internal/web"
+	"threadsmith/internal/fleet"
+	"threadsmith/internal/server"
 	"threadsmith/scanner"
 )
 
@@ -33,24 +34,37 @@ func (a *app) serve(ctx context.Context, hosts []string) error {
 	if err != nil {
 		return err
 	}
-	s.Chores = a.chores(s.Boards)
-	leave, err := a.joinFleet(ctx, s)
+	s.Chores = a.chores(s.Projects)
+	options := server.Options{
+		Listen:      a.config.Listen,
+		HooksListen: a.config.HooksListen,
+		Projects:    s.Projects,
+		Secrets:     a.secrets,
+		Log:         a.log,
+	}
+	if a.hasFleet() {
+		client, err := fleet.Open(a.config.Fleet)
+		if err != nil {
+			return usageError{err}
+		}
+		defer client.Close()
+		dispatcher := client.Join(ctx, s, a.log)
+		defer dispatcher.Leave()
+		options.Roster = dispatcher.Roster
+	}
+	options.Access, err = server.NewAccess(a.config, a.configFile, hosts)
+	if err != nil {
+		return usageError{err}
+	}
+	listening, err := server.Start(ctx, options)
 	if err != nil {
 		return err
 	}
-	defer leave()
-	metrics := s.NewMetrics()
+	defer listening.Close()
 	s.OnTurn = func(turn scanner.Turn) {
-		metrics.Count(turn)
+		listening.Count(turn)
 		a.logTurn(turn)
 	}
-
-	site := site{scanner: s, metrics: metrics, hosts: hosts, board: web.Options{Boards: s.Boards, Secrets: a.secrets, Roster: s.Roster}}
-	_, stop, err := a.publish(ctx, site)
-	if err != nil {
-		return err
-	}
-	defer stop()
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(20) // A server's heap is mostly tickets that stay, and it has time to spare.
 	}
@@ -64,8 +78,8 @@ func (a *app) logTurn(turn scanner.Turn) {
 	if turn.Ticket != "" {
 		log = log.With("ticket", turn.Ticket)
 	}
-	for _, deed := range turn.Did {
-		log.Info("posted", "marker", deed.Marker, "gist", deed.Gist, "failed", deed.Failed)
+	for _, posted := range turn.Outcome.Did {
+		log.Info("posted", "marker", posted.Marker, "gist", posted.Gist, "failed", posted.Failed)
 	}
 	if turn.Err != nil {
 		log.Error("left for a later scan", "error", turn.Err.Error())

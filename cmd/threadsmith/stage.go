@@ -43,76 +43,77 @@ func (a *app) stageCommands() []*cobra.Command {
 func (a *app) runStage(ctx context.Context, step stages.Step, ref string) error {
 	a.drains.Store(true)
 	if step == stages.Review && strings.Contains(ref, "://") {
-		board, id, err := a.pull(ctx, ref)
+		p, id, err := a.findPull(ctx, ref)
 		if err != nil {
 			return err
 		}
-		if board != nil {
-			return a.reviewPull(ctx, board, id)
+		if p != nil {
+			return a.reviewPull(ctx, p, id)
 		}
 	}
-	board, id, err := a.ticket(ctx, ref)
+	p, id, err := a.findTicket(ctx, ref)
 	if err != nil {
 		return err
 	}
 	// Budgets and locks depend on the other tickets.
-	if err := board.Sync(ctx); err != nil {
+	if err := p.Sync(ctx); err != nil {
 		return err
 	}
-	return a.advance(ctx, board, step, id)
+	return a.advance(ctx, p, step, id)
 }
 
-func (a *app) advance(ctx context.Context, board *scanner.Board, step stages.Step, id string) error {
-	defer board.Save(ctx)
-	c, err := board.Read(ctx, id)
+func (a *app) advance(ctx context.Context, p *scanner.Project, step stages.Step, id string) error {
+	defer p.Index.Save(ctx)
+	c, err := p.Project.Read(ctx, id)
 	if err == nil && step == stages.Plan && !c.State.Enrolled() && !c.Closed {
-		err = board.Tracker.Relabel(ctx, id, []string{board.Config.Label}, nil)
+		err = p.Project.Tracker.Relabel(ctx, id, []string{p.Project.Config.Label}, nil)
 		if err == nil {
-			c, err = board.Read(ctx, id)
+			c, err = p.Project.Read(ctx, id)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	board.Record(&c.Facts)
-	outcome, err := board.Advance(ctx, stages.Order{Seen: &c.Facts, Ledger: board, Only: step})
-	ran := slices.ContainsFunc(outcome.Did, func(deed stages.Deed) bool { return deed.Step == step || deed.Step == stages.Split })
+	p.Record(&c.Facts)
+	outcome, err := p.Project.Advance(ctx, stages.Order{Seen: &c.Facts, Ledger: p, Only: step})
+	ran := slices.ContainsFunc(outcome.Did, func(posted stages.Deed) bool { return posted.Step == step || posted.Step == stages.Split })
 	if err == nil && !ran && (outcome.Refused || outcome.Circled) {
 		err = fmt.Errorf("no %s was run: %s", step, outcome.Next.Why)
 	}
-	return a.tell(ctx, scanner.Turn{Project: board.Config.Name, Ticket: id, Outcome: outcome, Err: err}, !ran)
+	return a.printTurn(ctx, scanner.Turn{Project: p.Name(), Ticket: id, Outcome: outcome, Err: err}, !ran)
 }
 
-func (a *app) tell(ctx context.Context, turn scanner.Turn, sayWhy bool) error {
+// printTurn prints what one turn did. With sayWhy, it adds what the ticket waits for.
+func (a *app) printTurn(ctx context.Context, turn scanner.Turn, sayWhy bool) error {
 	found := a.newResults()
 	found.add(turn)
 	if sayWhy && turn.Err == nil {
-		found.pend(turn.Project, turn.Ticket, turn.Next)
+		found.pend(turn.Project, turn.Ticket, turn.Outcome.Next)
 	}
 	return found.end(ctx)
 }
 
-// pull finds the project of a pull request's URL. The board is nil if it is no such URL.
-func (a *app) pull(ctx context.Context, url string) (*scanner.Board, string, error) {
-	boards, err := a.boards()
-	for _, board := range boards {
-		identity, err := board.Identity(ctx)
+// findPull returns the project and the id of a pull request, given its URL. The project is nil for any other URL.
+func (a *app) findPull(ctx context.Context, url string) (*scanner.Project, string, error) {
+	projects, err := a.openChosen()
+	for _, p := range projects {
+		identity, err := p.Project.Identity(ctx)
 		if id, _, ok := markers.PullIn(url, identity.Repo.URL); ok || err != nil {
-			return board, id, err
+			return p, id, err
 		}
 	}
 	return nil, "", err
 }
 
-func (a *app) reviewPull(ctx context.Context, board *scanner.Board, id string) error {
-	if err := board.Sync(ctx); err != nil {
+func (a *app) reviewPull(ctx context.Context, p *scanner.Project, id string) error {
+	if err := p.Sync(ctx); err != nil {
 		return err
 	}
-	for _, f := range board.Tickets() {
+	for _, f := range p.Tickets() {
 		if f.State.Pull.ID == id {
-			return a.advance(ctx, board, stages.Review, f.ID)
+			return a.advance(ctx, p, stages.Review, f.ID)
 		}
 	}
-	outcome, err := board.ReviewAlone(ctx, id, board)
-	return a.tell(ctx, scanner.Turn{Project: board.Config.Name, Ticket: id, Outcome: outcome, Err: err}, len(outcome.Did) == 0)
+	outcome, err := p.Project.ReviewAlone(ctx, id, p)
+	return a.printTurn(ctx, scanner.Turn{Project: p.Name(), Ticket: id, Outcome: outcome, Err: err}, len(outcome.Did) == 0)
 }

@@ -28,24 +28,24 @@ type statsJSON struct {
 }
 
 func (a *app) stats(ctx context.Context) error {
-	boards, err := a.boards()
+	projects, err := a.openChosen()
 	if err != nil {
 		return err
 	}
-	var projects []statsJSON
+	var reports []statsJSON
 	found := a.newResults()
-	for _, board := range boards {
-		summary, unread, err := board.Stats(ctx)
-		found.fail(board.Config.Name, unread, err)
+	for _, p := range projects {
+		summary, unread, err := p.Project.Stats(ctx)
+		found.fail(p.Name(), unread, err)
 		if err != nil {
 			continue
 		}
-		projects = append(projects, statsJSON{board.Config.Name, summary})
+		reports = append(reports, statsJSON{p.Name(), summary})
 		if !a.json {
-			a.printStats(board.Config.Name, summary)
+			a.printStats(p.Name(), summary)
 		}
 	}
-	return endProjects(ctx, found, projects)
+	return endProjects(ctx, found, reports)
 }
 
 func (a *app) printStats(project string, s stats.Summary) {
@@ -69,7 +69,8 @@ func (a *app) printStats(project string, s stats.Summary) {
 	if s.Cost.Runs > 0 {
 		row("Cost", "%s (agent runs: %d)%s", cost(s.Cost.USD), s.Cost.Runs, aside(s.Cost.Unpriced, "of unknown cost"))
 	}
-	row("Cost per merged PR", "%s%s", cost(s.Cost.PerMerged), aside(s.Cost.Priced.Of-s.Cost.Priced.Count, "left out, as a run's cost is unknown"))
+	unpriced := s.Cost.Priced.Of - s.Cost.Priced.Count
+	row("Cost per merged PR", "%s%s", cost(s.Cost.PerMerged), aside(unpriced, "left out, as a run's cost is unknown"))
 	row("Cost against estimate", "%s", compared(s.CostEstimates, func(usd float64) string { return cost(&usd) }))
 	row("Time against estimate", "%s", compared(s.TimeEstimates, span))
 	name := "Commonest failures"

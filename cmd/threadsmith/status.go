@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"threadsmith/internal/fleet"
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
@@ -40,8 +41,16 @@ type ticketJSON struct {
 }
 
 func newTicketJSON(project string, row scanner.Row, holders map[string]workspace.Holder) ticketJSON {
-	ticket := ticketJSON{ticketKey{project, row.ID}, row.Title, row.URL, row.Closed, row.State.Summary(), row.Next, nil, row.Error}
-	if holder, held := holders[row.ID]; held {
+	ticket := ticketJSON{
+		ticketKey: ticketKey{project, row.Facts.ID},
+		Title:     row.Facts.Title,
+		URL:       row.Facts.URL,
+		Closed:    row.Facts.Closed,
+		Summary:   row.Facts.State.Summary(),
+		Action:    row.Next,
+		Error:     row.Error,
+	}
+	if holder, held := holders[row.Facts.ID]; held {
 		ticket.Lease = &holder
 	}
 	if row.Error != "" {
@@ -51,10 +60,10 @@ func newTicketJSON(project string, row scanner.Row, holders map[string]workspace
 }
 
 // holders gives none when git cannot ask, since the rest is still worth showing.
-func (a *app) holders(ctx context.Context, board *scanner.Board) map[string]workspace.Holder {
-	holders, err := board.Holders(ctx)
+func (a *app) holders(ctx context.Context, p *scanner.Project) map[string]workspace.Holder {
+	holders, err := p.Holders(ctx)
 	if err != nil {
-		board.Log.Warn("leases are not shown", "error", err)
+		p.Project.Log.Warn("leases are not shown", "error", err)
 	}
 	return holders
 }
@@ -66,22 +75,22 @@ func (a *app) status(ctx context.Context) error {
 		return err
 	}
 	tickets := []ticketJSON{}
-	for _, board := range s.Look(ctx) {
-		holders := a.holders(ctx, board)
-		for _, row := range board.Rows() {
-			if row.Error != "" || row.State.Enrolled() {
-				tickets = append(tickets, newTicketJSON(board.Config.Name, row, holders))
+	for _, p := range s.Look(ctx) {
+		holders := a.holders(ctx, p)
+		for _, row := range p.Rows() {
+			if row.Error != "" || row.Facts.State.Enrolled() {
+				tickets = append(tickets, newTicketJSON(p.Name(), row, holders))
 			}
 		}
 	}
 	s.Save(ctx)
-	roster := a.roster(ctx, s)
+	roster := a.roster(ctx, s.Projects)
 	switch {
 	case a.json:
 		err = a.printJSON(struct {
-			Tickets []ticketJSON    `json:"tickets"`
-			Errors  []failureJSON   `json:"errors"`
-			Fleet   *scanner.Roster `json:"fleet,omitempty"`
+			Tickets []ticketJSON  `json:"tickets"`
+			Errors  []failureJSON `json:"errors"`
+			Fleet   *fleet.Roster `json:"fleet,omitempty"`
 		}{tickets, found.Errors, roster})
 	case len(tickets) > 0:
 		err = a.printTable(ticketTable(tickets))
@@ -119,7 +128,9 @@ func ticketTable(tickets []ticketJSON) []string {
 		if t.PR != "" {
 			pull = t.PR[strings.LastIndexByte(t.PR, '/')+1:]
 		}
-		lines = append(lines, strings.Join([]string{ticketName(t.Project, t.ID), string(t.State), plan, pull, plaintext.Clip(oneLine(t.Title), 40), t.next()}, "\t"))
+		title := plaintext.Clip(oneLine(t.Title), 40)
+		cells := []string{ticketName(t.Project, t.ID), string(t.State), plan, pull, title, t.next()}
+		lines = append(lines, strings.Join(cells, "\t"))
 	}
 	return lines
 }
@@ -134,7 +145,8 @@ func (t ticketJSON) next() string {
 		if time.Now().After(t.Lease.Expires) {
 			held = "abandoned by"
 		}
-		next += fmt.Sprintf(" (%s %s, last heartbeat %s ago)", held, oneLine(t.Lease.Name), time.Since(t.Lease.Heartbeat).Round(time.Second))
+		silence := time.Since(t.Lease.Heartbeat).Round(time.Second)
+		next += fmt.Sprintf(" (%s %s, last heartbeat %s ago)", held, oneLine(t.Lease.Name), silence)
 	}
 	return next
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"threadsmith/config"
 	"threadsmith/internal/fleet"
 	"threadsmith/scanner"
 )
@@ -41,26 +42,27 @@ func (a *app) work(ctx context.Context, queue string) error {
 	if err := a.loadConfig(); err != nil {
 		return err
 	}
-	if a.config.Fleet.Temporal == "" {
-		return usagef("%s has no fleet: set fleet.temporal to a Temporal server's host:port, or use serve, which then runs the jobs itself", a.configFile)
+	if !a.hasFleet() {
+		const advice = "set fleet.temporal to a Temporal server's host:port, or use serve, which then runs the jobs itself"
+		return usagef("%s has no fleet: %s", a.configFile, advice)
 	}
 	queue, err := a.chooseQueue(queue)
 	if err != nil {
 		return err
 	}
-	// A worker needs the tokens of its own projects alone.
-	s := &scanner.Scanner{Concurrency: a.config.Concurrency, Draining: a.draining, OnTurn: a.logTurn}
-	for _, project := range a.config.Projects {
-		if project.TaskQueue != queue {
-			continue
-		}
-		board, err := a.open(project)
-		if err != nil {
-			return usagef("%s: project %s: %w", a.configFile, project.Name, err)
-		}
-		s.Boards = append(s.Boards, board)
+	// Only the queue's own projects are opened, so that a worker needs no tokens for the others.
+	onQueue := slices.DeleteFunc(slices.Clone(a.config.Projects), func(p config.Project) bool { return p.TaskQueue != queue })
+	projects, err := a.openAll(onQueue)
+	if err != nil {
+		return err
 	}
-	s.Chores = a.chores(s.Boards)
+	s := &scanner.Scanner{
+		Projects:    projects,
+		Concurrency: a.config.Concurrency,
+		Chores:      a.chores(projects),
+		Draining:    a.draining,
+		OnTurn:      a.logTurn,
+	}
 	client, err := fleet.Open(a.config.Fleet)
 	if err != nil {
 		return usageError{err}
@@ -69,7 +71,7 @@ func (a *app) work(ctx context.Context, queue string) error {
 	a.drains.Store(true)
 	a.log.Info("waiting for jobs", "worker", client.Name, "queue", queue, "concurrency", s.Concurrency)
 	defer a.log.Info("stopped")
-	s.Work(ctx, client, queue, a.log)
+	client.Work(ctx, s, queue, a.log)
 	return nil
 }
 

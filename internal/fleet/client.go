@@ -18,12 +18,12 @@ import (
 )
 
 const (
-	// patience bounds one short call.
-	patience = 10 * time.Second
-	maxPEM   = 1 << 20
+	// callTimeout bounds one short call.
+	callTimeout = 10 * time.Second
+	maxPEM      = 1 << 20
 )
 
-// Client is a connection to Temporal, which mends itself. It is safe for concurrent use.
+// Client is a connection to Temporal, which reconnects by itself. It is safe for concurrent use.
 type Client struct {
 	// Name is this process among the workers: its machine and its process ID.
 	Name     string
@@ -35,8 +35,9 @@ type Client struct {
 func Open(settings config.Fleet) (*Client, error) {
 	machine, _ := os.Hostname()
 	c := &Client{Name: fmt.Sprintf("%s:%d", machine, os.Getpid()), settings: settings}
-	// The SDK would log each failed poll. Watch tells of an outage once.
-	options := client.Options{HostPort: settings.Temporal, Namespace: settings.Namespace, Identity: c.Name, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))}
+	// The SDK would log each failed poll, where watch tells of an outage once.
+	silent := log.NewStructuredLogger(slog.New(slog.DiscardHandler))
+	options := client.Options{HostPort: settings.Temporal, Namespace: settings.Namespace, Identity: c.Name, Logger: silent}
 	if settings.APIKeyEnv != "" {
 		key := strings.TrimSpace(os.Getenv(settings.APIKeyEnv))
 		if key == "" {
@@ -46,7 +47,7 @@ func Open(settings config.Fleet) (*Client, error) {
 	}
 	var err error
 	if settings.TLS {
-		options.ConnectionOptions.TLS, err = secure(settings)
+		options.ConnectionOptions.TLS, err = tlsConfig(settings)
 		if err != nil {
 			return nil, err
 		}
@@ -58,7 +59,7 @@ func Open(settings config.Fleet) (*Client, error) {
 // Close ends the connection.
 func (c *Client) Close() { c.temporal.Close() }
 
-func secure(settings config.Fleet) (*tls.Config, error) {
+func tlsConfig(settings config.Fleet) (*tls.Config, error) {
 	secured := new(tls.Config)
 	if settings.CAFile != "" {
 		roots, err := textfile.Read(settings.CAFile, maxPEM)
@@ -89,6 +90,6 @@ func secure(settings config.Fleet) (*tls.Config, error) {
 	return secured, nil
 }
 
-func (c *Client) fault(err error) error {
+func (c *Client) unreachable(err error) error {
 	return fmt.Errorf("reach Temporal at %s: %w", c.settings.Temporal, err)
 }

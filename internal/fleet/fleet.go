@@ -1,67 +1,70 @@
-// Package fleet carries jobs to workers through Temporal. A job is one workflow
-// with one activity, and is never retried here: the thread says what is due.
+// Package fleet carries a scanner's jobs to workers on other machines, through Temporal. No other package knows of Temporal.
 //
-// The types in this file are all that Temporal stores. None may hold text from a
-// ticket, a prompt, a repository or an error.
+// A job is one workflow with one activity (workflow.go). Temporal never retries it, because the ticket's thread says
+// what is due. payloads.go holds all that Temporal stores, and the rule for what may go there. client.go connects.
+//
+// In a server, dispatcher.go takes the place of the scanner's own pool. It starts each job and follows it through the
+// workflow's history (history.go), and roster.go says which worker has which job.
+//
+// In a worker, poll.go takes jobs from Temporal and keeps their heartbeats going, and worker.go advances the tickets.
 package fleet
 
 import (
+	"context"
+	"log/slog"
 	"time"
-
-	"threadsmith/markers"
 )
 
-// Job names a ticket to advance. With no ticket, it stands for the project's chores.
-type Job struct{ Project, Ticket string }
+// watchEvery is how often a server and a worker ask whether Temporal answers.
+const watchEvery = 3 * time.Second
 
-func (j Job) workflowID() string { return idPrefix + j.Project + "/" + j.Ticket }
-
-// Progress says who has a job. The first comes when a worker takes it, and has no step.
-type Progress struct{ Worker, Step string }
-
-// Report is what came of a job.
-type Report struct {
-	Did     []Deed
-	Ending  Ending
-	Circled bool
-	// Wait is how long an Outage, or another's lease, should last.
-	Wait time.Duration
-	// Lease and Holder name the lease that was held, and its process.
-	Lease, Holder string
+// watch calls check every few seconds until ctx ends, and logs when it starts and stops failing.
+func watch(ctx context.Context, log *slog.Logger, check func() error) {
+	failing := false
+	for {
+		err := check()
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil && !failing:
+			log.Error("no job starts until Temporal answers; running jobs go on", "error", err.Error())
+		case err == nil && failing:
+			log.Info("Temporal answers again")
+		}
+		failing = err != nil
+		if !sleep(ctx, watchEvery) {
+			return
+		}
+	}
 }
 
-// Deed is one report that was posted on the ticket.
-type Deed struct {
-	Step string
-	// Kind is that of its marker.
-	Kind   markers.Kind
-	Failed bool
-	Usage  markers.Usage
-	Took   time.Duration
+// sleep returns false if ctx ends first.
+func sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pause):
+		return true
+	}
 }
 
-// Ending stands in for an error, whose text stays in the worker's log.
-type Ending string
+// untilDraining returns a context that also ends when draining is closed.
+func untilDraining(ctx context.Context, draining <-chan struct{}) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		select {
+		case <-draining:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
+}
 
-// The endings.
-const (
-	Done Ending = "done"
-	// Returned jobs may be handed out again at once. They were recalled, met a worker that is stopping, or were lost with Temporal's database.
-	Returned Ending = "returned"
-	// Held means that another run has a lease that the job needs.
-	Held Ending = "held"
-	// Outage means that the worker can run none of the project's agents.
-	Outage Ending = "outage"
-	Gone   Ending = "gone"
-	Failed Ending = "failed"
-	// Silent means that the worker's heartbeats stopped.
-	Silent Ending = "silent"
-)
-
-// The names under which Temporal knows the parts of a job.
-const (
-	idPrefix       = "threadsmith/"
-	workflowName   = "threadsmith.job"
-	activityName   = "threadsmith.advance"
-	progressSignal = "progress"
-)
+// signal never blocks. It is lost if the channel has neither room nor a receiver that waits.
+func signal(to chan<- struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
+	}
+}

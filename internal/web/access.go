@@ -23,17 +23,25 @@ type Access struct {
 // Reachable reports whether any request can pass.
 func (a Access) Reachable() bool { return a.Token != "" || isLoopback(hostOf(a.Listener)) }
 
+// These are the reasons that Guard gives for a refusal.
+const (
+	onlyLocal = "With no token, the board answers only its own machine, on a loopback address and through no proxy. " +
+		"Set listen_token_env to open it to others."
+	unknownName = "The board is not served under this name. Use its IP address, or pass the name to serve with --allow-host."
+	needsToken  = "Give the board's token as the password, with any user name, or as a bearer token."
+)
+
 // Guard refuses whoever may not see the board.
 func (a Access) Guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case a.Token == "" && (!a.Reachable() || !isLocal(r)):
-			http.Error(w, "With no token, the board answers only its own machine, on a loopback address and through no proxy. Set listen_token_env to open it to others.", http.StatusForbidden)
+			http.Error(w, onlyLocal, http.StatusForbidden)
 		case a.Token != "" && !a.knows(hostOf(r.Host)):
-			http.Error(w, "The board is not served under this name. Use its IP address, or pass the name to serve with --allow-host.", http.StatusForbidden)
+			http.Error(w, unknownName, http.StatusForbidden)
 		case a.Token != "" && !a.accepts(r):
 			w.Header().Set("WWW-Authenticate", `Basic realm="threadsmith", charset="UTF-8"`)
-			http.Error(w, "Give the board's token as the password, with any user name, or as a bearer token.", http.StatusUnauthorized)
+			http.Error(w, needsToken, http.StatusUnauthorized)
 		default:
 			next.ServeHTTP(w, r)
 		}
@@ -42,8 +50,10 @@ func (a Access) Guard(next http.Handler) http.Handler {
 
 // knows refuses the names that another site could point at this server.
 func (a Access) knows(host string) bool {
-	_, err := netip.ParseAddr(host)
-	return err == nil || isLoopback(host) || host != "" && slices.ContainsFunc(a.Hosts, func(name string) bool { return hostOf(name) == host })
+	if _, err := netip.ParseAddr(host); err == nil || isLoopback(host) {
+		return true
+	}
+	return host != "" && slices.ContainsFunc(a.Hosts, func(name string) bool { return hostOf(name) == host })
 }
 
 func (a Access) accepts(r *http.Request) bool {
@@ -51,8 +61,9 @@ func (a Access) accepts(r *http.Request) bool {
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		given = token
 	}
-	// Digests hide the token's length.
-	got, want := sha256.Sum256([]byte(strings.TrimSpace(given))), sha256.Sum256([]byte(a.Token))
+	// Comparing digests keeps the time taken from giving away the token's length.
+	got := sha256.Sum256([]byte(strings.TrimSpace(given)))
+	want := sha256.Sum256([]byte(a.Token))
 	return subtle.ConstantTimeCompare(got[:], want[:]) == 1
 }
 
@@ -67,7 +78,9 @@ func isLocal(r *http.Request) bool {
 }
 
 func isForwarding(header string) bool {
-	return strings.Contains(header, "forwarded") || strings.HasSuffix(header, "-ip") || strings.HasPrefix(header, "x-original-") || header == "via" || header == "cdn-loop"
+	namesClient := strings.Contains(header, "forwarded") || strings.HasSuffix(header, "-ip") || strings.HasPrefix(header, "x-original-")
+	namesProxy := header == "via" || header == "cdn-loop"
+	return namesClient || namesProxy
 }
 
 func hostOf(address string) string {

@@ -52,16 +52,19 @@ func TestAccess(t *testing.T) {
 		"no prompt elsewhere":   {access: shared, host: "other.example", want: 403},
 	} {
 		request := httptest.NewRequest(http.MethodGet, cmp.Or(c.target, "/"), nil)
-		request.RemoteAddr, request.Host = cmp.Or(c.from, "127.0.0.1:5000"), cmp.Or(c.host, "127.0.0.1:7788")
+		request.RemoteAddr = cmp.Or(c.from, "127.0.0.1:5000")
+		request.Host = cmp.Or(c.host, "127.0.0.1:7788")
 		if key, value, given := strings.Cut(c.header, ": "); given {
 			request.Header.Set(key, value)
 		}
 		if c.old {
 			request.ProtoMinor = 0
 		}
-		reply, served := httptest.NewRecorder(), false
+		reply := httptest.NewRecorder()
+		served := false
 		c.access.Guard(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { served = true })).ServeHTTP(reply, request)
-		if prompts := reply.Header().Get("WWW-Authenticate") != ""; reply.Code != c.want || served != (c.want == 200) || prompts != (c.want == 401) {
+		prompts := reply.Header().Get("WWW-Authenticate") != ""
+		if reply.Code != c.want || served != (c.want == 200) || prompts != (c.want == 401) {
 			t.Errorf("%s: got %d, served %t, prompts %t; want %d", name, reply.Code, served, prompts, c.want)
 		}
 	}

@@ -22,7 +22,7 @@ func states() []markers.Phase {
 	return slices.Concat([]markers.Phase{unread}, markers.Phases(), []markers.Phase{closed})
 }
 
-// card is what a list needs of a ticket.
+// card is what a list needs of a ticket. It embeds the facts so that templates can name their fields directly.
 type card struct {
 	*stages.Facts
 	Project string
@@ -37,26 +37,37 @@ type card struct {
 	Moved time.Time
 }
 
-func newCard(project string, s scanner.Row) card {
+func newCard(project string, row scanner.Row) card {
 	c := card{
-		Facts: s.Facts, Project: project, Name: s.State.Name(), Step: cmp.Or(s.Running, s.Next.Step), Since: s.Since,
-		On: s.Next.On, Why: s.Next.Why, Elsewhere: s.Elsewhere,
+		Facts:     row.Facts,
+		Project:   project,
+		Name:      row.Facts.State.Name(),
+		Step:      cmp.Or(row.Running, row.Next.Step),
+		Since:     row.Since,
+		On:        row.Next.On,
+		Why:       row.Next.Why,
+		Elsewhere: row.Elsewhere,
+		Moved:     lastMoved(&row.Facts.State),
 	}
 	if c.Name == "" {
 		c.Name = unread
-	} else if s.Closed && c.Name != markers.PhaseDone {
+	} else if c.Closed && c.Name != markers.PhaseDone {
 		c.Name = closed
 	}
-	if s.Next.Due() {
-		c.Error = s.Error
-	}
-	c.Moved = slices.MaxFunc([]time.Time{s.State.Plan.At, s.State.Trouble.At, s.State.Pull.Forged.At, s.State.Finished}, time.Time.Compare)
-	for _, charge := range s.State.Charges {
-		if charge.At.After(c.Moved) {
-			c.Moved = charge.At
-		}
+	if row.Next.Due() {
+		c.Error = row.Error
 	}
 	return c
+}
+
+func lastMoved(state *markers.State) time.Time {
+	moved := slices.MaxFunc([]time.Time{state.Plan.At, state.Trouble.At, state.Pull.Forged.At, state.Finished}, time.Time.Compare)
+	for _, charge := range state.Charges {
+		if charge.At.After(moved) {
+			moved = charge.At
+		}
+	}
+	return moved
 }
 
 // Waiting reports whether it waits on whoever reads the board.
@@ -70,7 +81,7 @@ func (c card) Page() string {
 
 func (c card) Heading() string { return cmp.Or(c.Title, "Ticket "+c.ID) }
 
-// Status leads the reason. It is empty for a ticket at rest.
+// Status is the few words that are shown before the reason. It is empty for a ticket at rest.
 func (c card) Status() string {
 	switch {
 	case c.Running():
@@ -104,7 +115,7 @@ func (c card) Verdict() markers.Verdict {
 	return ""
 }
 
-// Used adds what was paid before the last [RESUME].
+// Used is the ticket's cost. Unlike the state's own sum, it includes what was paid before the last [RESUME].
 func (c card) Used() markers.Usage {
 	used := markers.Usage{Runs: c.State.Spent.Runs, Unpriced: c.State.Spent.Unpriced}
 	for _, charge := range c.State.Charges {
@@ -113,22 +124,22 @@ func (c card) Used() markers.Usage {
 	return used
 }
 
-// errand is what to do next, and where on the tracker or host.
-type errand struct{ Label, URL string }
+// button says what a person should do next, and leads to the place for it on the tracker or the host.
+type button struct{ Label, URL string }
 
-func (c card) Errand() errand {
+func (c card) Button() button {
 	switch {
 	case c.On != stages.OnPerson:
 	case c.Name == markers.PhasePlanned:
-		return errand{"Review plan", cmp.Or(c.State.Plan.URL, c.URL)}
+		return button{"Review plan", cmp.Or(c.State.Plan.URL, c.URL)}
 	case c.Name == markers.PhaseAsking:
-		return errand{"See question", c.URL}
+		return button{"See question", c.URL}
 	case c.Name == markers.PhaseBlocked:
-		return errand{"See why", c.URL}
+		return button{"See why", c.URL}
 	case c.Name == markers.PhaseForged && c.Pull.IsOpen():
-		return errand{"Review PR", c.Pull.URL}
+		return button{"Review PR", c.Pull.URL}
 	}
-	return errand{"Open ticket", c.URL}
+	return button{"Open ticket", c.URL}
 }
 
 func byName(a, b *card) int {
@@ -139,7 +150,15 @@ func byName(a, b *card) int {
 // longest. What somebody chose to pause comes last.
 func byNeed(a, b *card) int {
 	rank := func(c *card) int {
-		return slices.Index([]bool{c.State.Urgent && !c.State.Paused, c.On == stages.OnOperator, !c.State.Paused, true}, true)
+		switch {
+		case c.State.Urgent && !c.State.Paused:
+			return 0
+		case c.On == stages.OnOperator:
+			return 1
+		case !c.State.Paused:
+			return 2
+		}
+		return 3
 	}
 	if order := cmp.Or(rank(a)-rank(b), a.Moved.Compare(b.Moved)); order != 0 {
 		return order

@@ -24,6 +24,15 @@ import (
 
 const secret = "made_up+secret&0123"
 
+const shopConfig = `
+projects:
+  - name: shop
+    tracker: {kind: local, path: tickets}
+    host: {kind: local, path: .}
+    state_labels: false
+    sandbox: {kind: none}
+`
+
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
@@ -31,14 +40,14 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// desk is a local tracker that counts its reads, and lets a test change what they give.
-type desk struct {
+// spyTracker is a local tracker that counts its reads, and lets a test change what they give.
+type spyTracker struct {
 	*local.Tickets
 	reads atomic.Int64
 	alter func(*tracker.Ticket) error
 }
 
-func (d *desk) Ticket(ctx context.Context, id string) (tracker.Ticket, error) {
+func (d *spyTracker) Ticket(ctx context.Context, id string) (tracker.Ticket, error) {
 	d.reads.Add(1)
 	ticket, err := d.Tickets.Ticket(ctx, id)
 	if err == nil && d.alter != nil {
@@ -49,8 +58,8 @@ func (d *desk) Ticket(ctx context.Context, id string) (tracker.Ticket, error) {
 
 type fixture struct {
 	testing.TB
-	board   *scanner.Board
-	desk    *desk
+	scanned *scanner.Project
+	tracker *spyTracker
 	handler http.Handler
 	dir     string
 }
@@ -58,20 +67,20 @@ type fixture struct {
 func newFixture(t testing.TB) *fixture {
 	f := &fixture{TB: t, dir: t.TempDir()}
 	file := filepath.Join(f.dir, config.DefaultFile)
-	must(t, os.WriteFile(file, []byte("projects: [{name: shop, tracker: {kind: local, path: tickets}, host: {kind: local, path: .}, state_labels: false, sandbox: {kind: none}}]"), 0o600))
+	must(t, os.WriteFile(file, []byte(shopConfig), 0o600))
 	loaded, err := config.Load(file, nil)
 	must(t, err)
 	known := new(secrets.Set)
 	known.Add(secret)
-	f.desk = &desk{Tickets: f.as(local.Bridge)}
+	f.tracker = &spyTracker{Tickets: f.as(local.Bridge)}
 	project, err := stages.Open(stages.Setup{
-		Config: loaded.Projects[0], Siblings: loaded.Projects, Tracker: f.desk, Host: local.NewRepository(f.dir),
+		Config: loaded.Projects[0], Siblings: loaded.Projects, Tracker: f.tracker, Host: local.NewRepository(f.dir),
 		Dir: filepath.Join(f.dir, "state"), Secrets: known, Log: slog.New(slog.DiscardHandler),
 	})
 	must(t, err)
 	project.Assume(stages.Identity{Self: local.Account(local.Bridge), Repo: tracker.Repo{URL: "local://repo"}})
-	f.board = scanner.NewBoard(project)
-	f.handler = New(Options{Boards: []*scanner.Board{f.board}, Secrets: known})
+	f.scanned = scanner.NewProject(project)
+	f.handler = New(Options{Projects: []*scanner.Project{f.scanned}, Secrets: known})
 	return f
 }
 
@@ -93,10 +102,10 @@ func (f *fixture) post(author, body string) {
 
 // notice does for ticket 1 what a scan does.
 func (f *fixture) notice() {
-	c, err := f.board.Read(f.Context(), "1")
+	c, err := f.scanned.Project.Read(f.Context(), "1")
 	must(f, err)
-	f.board.Record(&c.Facts)
-	f.desk.reads.Add(-1)
+	f.scanned.Record(&c.Facts)
+	f.tracker.reads.Add(-1)
 }
 
 // seed records tickets in turn planned, done, blocked and planning.
@@ -104,17 +113,22 @@ func (f *fixture) seed(count int) {
 	now := time.Now()
 	for i := range count {
 		at := now.Add(-time.Duration(count-i) * time.Minute)
-		state := markers.State{Phase: markers.PhasePlanned, Plan: markers.PlanVersion{Version: 1, Said: markers.Said{At: at}}, Charges: []markers.Charge{{At: at, USD: 0.01}}}
+		state := markers.State{
+			Phase:   markers.PhasePlanned,
+			Plan:    markers.PlanVersion{Version: 1, Said: markers.Said{At: at}},
+			Charges: []markers.Charge{{At: at, USD: 0.01}},
+		}
 		switch i % 4 {
 		case 1:
-			state.Phase, state.Finished = markers.PhaseDone, at
+			state.Phase = markers.PhaseDone
+			state.Finished = at
 		case 2:
 			state.Blocked = true
 		case 3:
 			state.Phase = markers.PhasePlanning
 		}
 		id := fmt.Sprint(i + 1)
-		f.board.Record(&stages.Facts{
+		f.scanned.Record(&stages.Facts{
 			ID: id, Title: "Mend widget " + id + " of the cart", URL: "https://tracker.example/" + id,
 			Labels: []string{"threadsmith"}, Routes: []string{"shop"}, State: state, Read: time.Now(),
 		})

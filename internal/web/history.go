@@ -80,13 +80,16 @@ func (h *history) Charts() []chart {
 	if h.Unpriced > 0 && spend.Total == usd(0) {
 		spend.Total = "unknown"
 	}
-	return []chart{spend, h.chart("throughput", "Tickets done", func(d day) float64 { return float64(d.Done) }, func(n float64) string { return number(int(n)) })}
+	count := func(n float64) string { return number(int(n)) }
+	throughput := h.chart("throughput", "Tickets done", func(d day) float64 { return float64(d.Done) }, count)
+	return []chart{spend, throughput}
 }
 
 func (h *history) chart(kind, title string, value func(day) float64, format func(float64) string) chart {
 	var total, peak float64
 	for _, d := range h.Days {
-		total, peak = total+value(d), max(peak, value(d))
+		total += value(d)
+		peak = max(peak, value(d))
 	}
 	c := chart{Kind: kind, Title: title, Total: format(total), Peak: format(peak)}
 	for i, d := range h.Days {

@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"strings"
 
-	"threadsmith/markers/markdown"
-
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
@@ -16,6 +14,8 @@ import (
 	goldhtml "github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"threadsmith/markers/markdown"
 )
 
 // Past these, Markdown is shown as typed: short rows are padded to the widest, and one link target may be repeated at will.
@@ -55,8 +55,10 @@ func asTyped(text string) template.HTML {
 }
 
 func (s *site) convert(source []byte, folds bool) string {
+	// Cells are aligned by attribute, because the page's security policy forbids inline styles.
+	tables := extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))
 	md := goldmark.New(
-		goldmark.WithExtensions(extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)), extension.Strikethrough, extension.Linkify),
+		goldmark.WithExtensions(tables, extension.Strikethrough, extension.Linkify),
 		goldmark.WithRendererOptions(goldhtml.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(inert{s}, 0))),
 	)
 	var (
@@ -86,7 +88,7 @@ func (s *site) convert(source []byte, folds bool) string {
 }
 
 // inert renders the nodes that could load, run or lead to something, or pass for a part of the page.
-type inert struct{ *site }
+type inert struct{ site *site }
 
 func (i inert) RegisterFuncs(funcs renderer.NodeRendererFuncRegisterer) {
 	wrap := func(kind ast.NodeKind, tags func(source []byte, node ast.Node) (before, after string)) {
@@ -126,7 +128,7 @@ func (i inert) RegisterFuncs(funcs renderer.NodeRendererFuncRegisterer) {
 }
 
 func (i inert) anchor(destination []byte) (before, after string) {
-	address := i.link(string(util.URLEscape(destination, true)))
+	address := i.site.link(string(util.URLEscape(destination, true)))
 	if address == "" {
 		return "", ""
 	}

@@ -12,8 +12,8 @@ import (
 )
 
 func masking() *site {
-	s := &site{Options: Options{Secrets: new(secrets.Set)}}
-	s.Secrets.Add(secret)
+	s := &site{options: Options{Secrets: new(secrets.Set)}}
+	s.options.Secrets.Add(secret)
 	return s
 }
 
@@ -61,14 +61,16 @@ func TestMarkdownThatWouldSwellIsShownAsTyped(t *testing.T) {
 
 func TestAnyMarkdownIsInert(t *testing.T) {
 	pieces := []string{
-		"\n", "\n\n", " ", "a", `"`, "'", "<", ">", "&", "\\", "`", "```", "*", "# ", "- ", "1. ", "|", "|:-:|", "[", "![", "](", ")", "]: ",
-		"https://a.example/", "www.a.example", "javascript:", "data:text/html,", "&#x6a;", " onclick=x ", "<script>", "</script>", "<!--", "-->",
-		"<details><summary>", "</summary>", "</details>", "<details><summary>a</summary>\n\n", "\n\n</details>\n\n", "</div>", "<style>", "<a href=",
+		"\n", "\n\n", " ", "a", `"`, "'", "<", ">", "&", "\\", "`", "```", "*", "# ", "- ", "1. ", "|", "|:-:|",
+		"[", "![", "](", ")", "]: ", "https://a.example/", "www.a.example", "javascript:", "data:text/html,", "&#x6a;", " onclick=x ",
+		"<script>", "</script>", "<!--", "-->", "<details><summary>", "</summary>", "</details>",
+		"<details><summary>a</summary>\n\n", "\n\n</details>\n\n", "</div>", "<style>", "<a href=",
 	}
 	tags := strings.Fields("p br hr a em strong del code pre h3 ul ol li blockquote table thead tbody tr th td details summary")
 	s := masking()
 	rapid.Check(t, func(t *rapid.T) {
-		out := string(s.markdown(strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 5, 60).Draw(t, "source"), ""), rapid.Bool().Draw(t, "folds")))
+		source := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 5, 60).Draw(t, "source"), "")
+		out := string(s.markdown(source, rapid.Bool().Draw(t, "folds")))
 		var open []string
 		for tokens := html.NewTokenizer(strings.NewReader(out)); tokens.Next() != html.ErrorToken; {
 			token := tokens.Token()

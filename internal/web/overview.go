@@ -6,14 +6,14 @@ import (
 	"strings"
 	"time"
 
+	"threadsmith/internal/fleet"
 	"threadsmith/markers"
-	"threadsmith/scanner"
 )
 
 // overview is the board's first page.
 type overview struct {
 	Query    query
-	Projects []project
+	Projects []projectSummary
 	// Partial is set while some project has not been read.
 	Partial bool
 
@@ -22,7 +22,7 @@ type overview struct {
 	Running      []*card
 	// Queued counts the jobs that wait for a slot.
 	Queued int
-	Fleet  *scanner.Roster
+	Fleet  *fleet.Roster
 
 	// Matching counts the tickets that pass the filter, in any state.
 	Matching int
@@ -31,7 +31,7 @@ type overview struct {
 	History  *history
 }
 
-type project struct {
+type projectSummary struct {
 	Name, Trouble    string
 	Known            bool
 	Tickets          int
@@ -49,29 +49,38 @@ func (s *site) serveOverview(w http.ResponseWriter, r *http.Request) {
 	q := parseQuery(r.URL.Query())
 	q.Text = s.clean(q.Text)
 	o := &overview{Query: q, History: newHistory(time.Now())}
-	byState, words := map[markers.Phase][]*card{}, strings.Fields(strings.ToLower(q.Text))
-	for _, board := range s.Boards {
-		p := project{Name: board.Config.Name, Trouble: board.Trouble(), Known: board.Known(), Spent: board.Outlook().Spent, Allowance: board.Config.Limits.DailyUSD}
-		chosen := q.Project == "" || q.Project == p.Name
-		o.Partial = o.Partial || chosen && !p.Known
-		board.Visit(func(standing scanner.Row) {
+	byState := map[markers.Phase][]*card{}
+	words := strings.Fields(strings.ToLower(q.Text))
+	for _, scanned := range s.options.Projects {
+		summary := projectSummary{
+			Name:      scanned.Name(),
+			Trouble:   scanned.Trouble(),
+			Known:     scanned.Index.Known(),
+			Spent:     scanned.Outlook().Spent,
+			Allowance: scanned.Project.Config.Limits.DailyUSD,
+		}
+		chosen := q.Project == "" || q.Project == summary.Name
+		if chosen && !summary.Known {
+			o.Partial = true
+		}
+		for row := range scanned.UnsortedRows() {
 			if chosen {
-				o.History.add(&standing.State)
+				o.History.add(&row.Facts.State)
 			}
-			c := newCard(p.Name, standing)
+			c := newCard(summary.Name, row)
 			if c.Name == markers.PhaseIdle && len(c.State.Asks) == 0 {
-				return
+				continue
 			}
-			p.Tickets++
+			summary.Tickets++
 			if chosen && s.matches(&c, words) {
 				o.add(&c)
 				byState[c.Name] = append(byState[c.Name], &c)
 			}
-		})
-		o.Projects = append(o.Projects, p)
+		}
+		o.Projects = append(o.Projects, summary)
 	}
-	if s.Roster != nil {
-		o.Fleet = s.Roster()
+	if s.options.Roster != nil {
+		o.Fleet = s.options.Roster()
 	}
 	slices.SortFunc(o.Running, byName)
 	o.pageWaiting()
@@ -117,7 +126,9 @@ func (o *overview) pageTickets(byState map[markers.Phase][]*card) {
 		cards := byState[state]
 		g := group{Name: state, Count: len(cards)}
 		if o.Query.State == "" || o.Query.State == state {
-			if from, to := max(o.Pager.From-1-before, 0), min(o.Pager.To-before, len(cards)); from < to {
+			from := max(o.Pager.From-1-before, 0)
+			to := min(o.Pager.To-before, len(cards))
+			if from < to {
 				slices.SortFunc(cards, byRecency)
 				g.Cards = cards[from:to]
 			}

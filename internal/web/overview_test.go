@@ -41,7 +41,8 @@ func TestPagesHoldEveryTicketOnce(t *testing.T) {
 		var ids []string
 		for match := []string{"", c.start}; match != nil && match[1] != ""; {
 			page := f.get(html.UnescapeString(match[1]))
-			ids, match = append(ids, listed(page, c.list)...), next.FindStringSubmatch(page)
+			ids = append(ids, listed(page, c.list)...)
+			match = next.FindStringSubmatch(page)
 		}
 		if different := len(slices.Compact(slices.Sorted(slices.Values(ids)))); len(ids) != c.want || different != c.want {
 			t.Errorf("%s lists %d in %s, %d of them different; want %d", c.start, len(ids), c.list, different, c.want)
@@ -55,21 +56,25 @@ func TestPagesHoldEveryTicketOnce(t *testing.T) {
 func TestWaitingComesInOrderOfNeed(t *testing.T) {
 	f := newFixture(t)
 	now := time.Now()
+	plan := func(version int, url string, at time.Time) markers.PlanVersion {
+		return markers.PlanVersion{Version: version, URL: url, Said: markers.Said{At: at}}
+	}
 	for id, state := range map[string]markers.State{
 		"1": {Phase: markers.PhasePlanned, Paused: true},
-		"2": {Phase: markers.PhasePlanned, Plan: markers.PlanVersion{Version: 2, URL: "https://tracker.example/2#plan", Said: markers.Said{At: now}}},
-		"3": {Phase: markers.PhasePlanned, Plan: markers.PlanVersion{Version: 1, URL: "javascript:x", Said: markers.Said{At: now.Add(-time.Hour)}}},
+		"2": {Phase: markers.PhasePlanned, Plan: plan(2, "https://tracker.example/2#plan", now)},
+		"3": {Phase: markers.PhasePlanned, Plan: plan(1, "javascript:x", now.Add(-time.Hour))},
 		"4": {Phase: markers.PhaseAsking, Urgent: true, Trouble: markers.Said{At: now}, Spent: markers.Usage{Runs: 1, Unpriced: 1}},
 		"5": {Phase: markers.PhasePlanning},
 		"6": {Phase: markers.PhaseDone},
 	} {
-		f.board.Record(&stages.Facts{ID: id, State: state, Labels: []string{"threadsmith"}, Routes: []string{"shop"}})
+		f.scanned.Record(&stages.Facts{ID: id, State: state, Labels: []string{"threadsmith"}, Routes: []string{"shop"}})
 	}
 	page := f.get("/")
 	if got := strings.Join(listed(page, "waiting"), " "); got != "4 3 2 1" {
 		t.Errorf("waiting: %s", got)
 	}
-	has(t, page, "<title>(4) threadsmith", "plan v2 needs <code>[APPROVE]</code>", `href="https://tracker.example/2#plan"`, "1 queued", "unknown</span>", "Spend <b>unknown</b>", "1 run of unknown cost")
+	has(t, page, "<title>(4) threadsmith", "plan v2 needs <code>[APPROVE]</code>", `href="https://tracker.example/2#plan"`)
+	has(t, page, "1 queued", "unknown</span>", "Spend <b>unknown</b>", "1 run of unknown cost")
 	lacks(t, page, "javascript:", "ZgotmplZ")
 }
 
@@ -91,14 +96,16 @@ func TestRequests(t *testing.T) {
 	f.open("Greet")
 	for request, want := range map[string]int{
 		"GET /assets/board.js": 200, "HEAD /": 200, "POST /": 405, "DELETE /tickets/shop/1": 405, "GET /nothing": 404,
-		"GET /assets/..%2Fpages%2Fparts.html": 404, "GET /tickets/shop/2": 404, "GET /tickets/other/1": 404, "GET /tickets/shop/..%2F1": 404,
+		"GET /assets/..%2Fpages%2Fparts.html": 404,
+		"GET /tickets/shop/2":                 404, "GET /tickets/other/1": 404, "GET /tickets/shop/..%2F1": 404,
 	} {
 		method, target, _ := strings.Cut(request, " ")
-		if reply := f.do(httptest.NewRequest(method, target, nil)); reply.Code != want || reply.Header().Get("Content-Security-Policy") != policy {
+		reply := f.do(httptest.NewRequest(method, target, nil))
+		if reply.Code != want || reply.Header().Get("Content-Security-Policy") != policy {
 			t.Errorf("%s: %d, with %v", request, reply.Code, reply.Header())
 		}
 	}
-	if reads := f.desk.reads.Load(); reads != 0 {
+	if reads := f.tracker.reads.Load(); reads != 0 {
 		t.Errorf("they cost %d reads", reads)
 	}
 
@@ -117,7 +124,8 @@ func TestHistoryFollowsTheCalendar(t *testing.T) {
 	// The clocks go forward on the 29th.
 	at := func(day, hour int) time.Time { return time.Date(2026, 3, day, hour, 30, 0, 0, berlin).UTC() }
 	h := newHistory(at(31, 12).In(berlin))
-	h.add(&markers.State{Finished: at(30, 0), Charges: []markers.Charge{{At: at(17, 23), USD: 8}, {At: at(18, 0), USD: 1}, {At: at(29, 23), USD: 2}, {At: at(33, 0), USD: 4}}})
+	charges := []markers.Charge{{At: at(17, 23), USD: 8}, {At: at(18, 0), USD: 1}, {At: at(29, 23), USD: 2}, {At: at(33, 0), USD: 4}}
+	h.add(&markers.State{Finished: at(30, 0), Charges: charges})
 	var got []string
 	for _, c := range h.Charts() {
 		for _, b := range c.Bars {
@@ -127,7 +135,8 @@ func TestHistoryFollowsTheCalendar(t *testing.T) {
 		}
 		got = append(got, c.Total)
 	}
-	if want := []string{"Wed 18 Mar: $1.00", "Sun 29 Mar: $2.00", "Tue 31 Mar: $4.00", "$7.00", "Mon 30 Mar: 1", "1"}; !slices.Equal(got, want) {
+	want := []string{"Wed 18 Mar: $1.00", "Sun 29 Mar: $2.00", "Tue 31 Mar: $4.00", "$7.00", "Mon 30 Mar: 1", "1"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -157,7 +166,8 @@ func BenchmarkTenThousandTickets(b *testing.B) {
 	f := newFixture(b)
 	f.seed(10_000)
 	f.open("Greet")
-	for name, path := range map[string]string{"first": "/", "last": "/?page=200", "filter": "/?q=widget+77", "ticket": "/tickets/shop/1"} {
+	pages := map[string]string{"first": "/", "last": "/?page=200", "filter": "/?q=widget+77", "ticket": "/tickets/shop/1"}
+	for name, path := range pages {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				b.ReportMetric(float64(len(f.get(path))), "B/page")

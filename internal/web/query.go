@@ -24,8 +24,17 @@ type query struct {
 }
 
 func parseQuery(values url.Values) query {
-	number := func(key string) int { n, _ := strconv.Atoi(values.Get(key)); return n }
-	return query{plaintext.Clip(values.Get("q"), maxFilter), values.Get("project"), markers.Phase(values.Get("state")), number("page"), number("waiting")}
+	number := func(key string) int {
+		n, _ := strconv.Atoi(values.Get(key))
+		return n
+	}
+	return query{
+		Text:        plaintext.Clip(values.Get("q"), maxFilter),
+		Project:     values.Get("project"),
+		State:       markers.Phase(values.Get("state")),
+		page:        number("page"),
+		waitingPage: number("waiting"),
+	}
 }
 
 func (q query) address() string {
@@ -44,7 +53,8 @@ func (q query) address() string {
 }
 
 func (q query) InState(state markers.Phase) string {
-	q.State, q.page = state, 0
+	q.State = state
+	q.page = 0
 	return q.address() + "#tickets"
 }
 

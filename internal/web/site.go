@@ -1,5 +1,10 @@
-// Package web serves the board: read-only pages on what the scanner knows. A
-// page is worked out when it is asked for, so an unwatched board costs nothing.
+// Package web draws the board: read-only pages on what the scanner knows. A page is worked out when it is asked for,
+// so a board that nobody looks at makes no requests and keeps no copy of the tickets.
+//
+// site.go routes the requests and fills the templates in pages, and access.go says who may ask.
+// overview.go makes the first page from a card for each ticket (card.go), the filter in its address (query.go) and the
+// charts (history.go). ticket.go makes a ticket's page from its thread (timeline.go), which threads.go keeps for a while.
+// All text from outside passes through words.go or markdown.go, which mask secrets and let nothing run or load.
 package web
 
 import (
@@ -14,6 +19,7 @@ import (
 	"path"
 	"time"
 
+	"threadsmith/internal/fleet"
 	"threadsmith/internal/secrets"
 	"threadsmith/scanner"
 )
@@ -23,26 +29,27 @@ var files embed.FS
 
 // Options say what the board shows.
 type Options struct {
-	Boards  []*scanner.Board
-	Secrets *secrets.Set
-	// Roster, if set, gives the workers of a fleet, or nil without one.
-	Roster func() *scanner.Roster
+	Projects []*scanner.Project
+	Secrets  *secrets.Set
+	// Roster gives the workers of the fleet. It is nil without a fleet.
+	Roster func() *fleet.Roster
 	// Notice is shown at the top of every page.
 	Notice string
 }
 
 type site struct {
-	Options
+	options Options
 	pages   *template.Template
-	threads threads
+	threads *threadCache
 }
 
 // policy allows the board's own files, and nothing inline or from elsewhere.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
+	"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 // New makes the board. It answers anyone, so put it behind Access.Guard.
 func New(options Options) http.Handler {
-	s := &site{Options: options, threads: threads{kept: map[string]*thread{}}}
+	s := &site{options: options, threads: newThreadCache()}
 	s.pages = template.Must(template.New("").Funcs(s.functions()).ParseFS(files, "pages/*.html"))
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", s.serveOverview)
@@ -88,5 +95,5 @@ func (s *site) render(w http.ResponseWriter, r *http.Request, status int, page s
 		return
 	}
 	w.WriteHeader(status)
-	_, _ = html.WriteTo(w) // The asker has gone.
+	_, _ = html.WriteTo(w) // This fails only if the client has gone.
 }

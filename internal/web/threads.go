@@ -5,82 +5,81 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hashicorp/golang-lru/v2/expirable"
+
 	"threadsmith/stages"
 )
 
 const (
 	// rereadAfter spaces the reads that follow a failure, or a change that moved no state, such as prose.
 	rereadAfter = 10 * time.Second
-	// forgetAfter is how long a thread is kept after the last look, and maxThreads how many are.
+	// forgetAfter is how long a thread is kept after the last look at it.
 	forgetAfter = time.Minute
 	maxThreads  = 32
 	readTimeout = 30 * time.Second
 )
 
-// threads holds the timelines that are being looked at, so that looking again costs the tracker nothing.
-type threads struct {
+// threadCache holds the timelines that are being looked at, so that looking again costs the tracker nothing.
+type threadCache struct {
+	// mu makes looking up and adding one step, so that viewers who arrive together share one thread.
 	mu   sync.Mutex
-	kept map[string]*thread
+	kept *expirable.LRU[string, *thread]
+}
+
+func newThreadCache() *threadCache {
+	return &threadCache{kept: expirable.NewLRU[string, *thread](maxThreads, nil, forgetAfter)}
 }
 
 type thread struct {
-	looked time.Time
-	expiry *time.Timer
-
 	// mu is held while reading, so that many viewers make one read.
 	mu sync.Mutex
-	// seen is what the scanner knew at the last read. It stores new facts whenever the ticket may have changed.
+	// seen is what the scanner knew of the ticket at the last read.
 	seen     *stages.Facts
 	read     time.Time
 	timeline *timeline
 	err      error
 }
 
-// get returns the last timeline that could be read, with the error of any later try.
-func (t *threads) get(ctx context.Context, key string, now *stages.Facts, read func(context.Context) (*timeline, error)) (*timeline, error) {
-	kept := t.keep(key)
-	kept.mu.Lock()
-	defer kept.mu.Unlock()
-	if kept.seen == nil || kept.seen.State.Turn != now.State.Turn || (kept.seen != now || kept.err != nil) && time.Since(kept.read) >= rereadAfter {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readTimeout)
-		defer cancel()
-		fresh, err := read(ctx)
-		kept.seen, kept.read, kept.err = now, time.Now(), err
-		if err == nil {
-			kept.timeline = fresh
-		}
-	}
-	return kept.timeline, kept.err
-}
-
-func (t *threads) keep(key string) *thread {
+// get returns the last timeline that could be read, with the error of any later try. current is what the scanner knows now.
+func (c *threadCache) get(
+	ctx context.Context, key string, current *stages.Facts, read func(context.Context) (*timeline, error),
+) (*timeline, error) {
+	t := c.findOrAdd(key)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	kept := t.kept[key]
-	if kept == nil {
-		t.makeRoom()
-		kept = &thread{expiry: time.AfterFunc(forgetAfter, func() {
-			t.mu.Lock()
-			defer t.mu.Unlock()
-			delete(t.kept, key)
-		})}
-		t.kept[key] = kept
+	if !t.needsReading(current) {
+		return t.timeline, t.err
 	}
-	kept.looked = time.Now()
-	kept.expiry.Reset(forgetAfter)
-	return kept
+	// Other viewers may be waiting for this read, so it goes on even if the one who began it leaves.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readTimeout)
+	defer cancel()
+	fresh, err := read(ctx)
+	t.seen = current
+	t.read = time.Now()
+	t.err = err
+	if err == nil {
+		t.timeline = fresh
+	}
+	return t.timeline, t.err
 }
 
-func (t *threads) makeRoom() {
-	if len(t.kept) < maxThreads {
-		return
+func (c *threadCache) findOrAdd(key string) *thread {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	t, found := c.kept.Get(key)
+	if !found {
+		t = &thread{}
 	}
-	var oldest string
-	for key, kept := range t.kept {
-		if oldest == "" || kept.looked.Before(t.kept[oldest].looked) {
-			oldest = key
-		}
+	// Only adding a thread restarts its time, so one that was found is added again.
+	c.kept.Add(key, t)
+	return t
+}
+
+func (t *thread) needsReading(current *stages.Facts) bool {
+	if t.seen == nil || t.seen.State.Turn != current.State.Turn {
+		return true
 	}
-	t.kept[oldest].expiry.Stop()
-	delete(t.kept, oldest)
+	// The scanner stores new facts whenever the ticket may have changed, so it is enough to compare the pointers.
+	mayHaveChanged := t.seen != current
+	return (mayHaveChanged || t.err != nil) && time.Since(t.read) >= rereadAfter
 }

@@ -21,21 +21,21 @@ type ticketPage struct {
 
 func (s *site) serveTicket(w http.ResponseWriter, r *http.Request) {
 	var (
-		standing scanner.Row
-		found    bool
+		row   scanner.Row
+		found bool
 	)
-	board := scanner.Named(s.Boards, r.PathValue("project"))
-	if board != nil {
-		standing, found = board.Find(r.PathValue("id"))
+	scanned := scanner.Named(s.options.Projects, r.PathValue("project"))
+	if scanned != nil {
+		row, found = scanned.Find(r.PathValue("id"))
 	}
 	if !found {
 		s.render(w, r, http.StatusNotFound, "missing.html", nil)
 		return
 	}
-	page := ticketPage{card: newCard(board.Config.Name, standing)}
+	page := ticketPage{card: newCard(scanned.Name(), row)}
 	var err error
-	page.Timeline, err = s.threads.get(r.Context(), page.Page(), standing.Facts, func(ctx context.Context) (*timeline, error) {
-		c, err := board.Read(ctx, standing.ID)
+	page.Timeline, err = s.threads.get(r.Context(), page.Page(), row.Facts, func(ctx context.Context) (*timeline, error) {
+		c, err := scanned.Project.Read(ctx, row.Facts.ID)
 		if err != nil {
 			return nil, err
 		}
@@ -45,7 +45,7 @@ func (s *site) serveTicket(w http.ResponseWriter, r *http.Request) {
 		page.Unreadable = err.Error()
 	}
 	if page.Timeline != nil && !page.Timeline.Confidential {
-		page.Log = tail(board.TranscriptFile(standing.ID))
+		page.Log = tail(scanned.Project.TranscriptFile(row.Facts.ID))
 	}
 	s.render(w, r, http.StatusOK, "ticket.html", page)
 }
@@ -70,12 +70,14 @@ func tail(path string) (lines []logLine) {
 	}
 	text, end, _ := stages.ReadTranscript(path, max(info.Size()-maxTail, 0))
 	offset := end - int64(len(text))
-	cut := offset > 0
+	// A tail that begins within the file may begin within a line.
+	partial := offset > 0
 	for line := range strings.Lines(text) {
-		if !cut {
+		if !partial {
 			lines = append(lines, logLine{offset, line})
 		}
-		offset, cut = offset+int64(len(line)), false
+		offset += int64(len(line))
+		partial = false
 	}
 	return lines
 }

@@ -24,7 +24,7 @@ func report(text, record string) string {
 }
 
 func (f *fixture) log(text string) {
-	path := f.board.TranscriptFile("1")
+	path := f.scanned.Project.TranscriptFile("1")
 	must(f, os.MkdirAll(filepath.Dir(path), 0o700))
 	must(f, os.WriteFile(path, []byte(text), 0o600))
 }
@@ -72,7 +72,7 @@ func TestWhatTheTrackerRestrictsIsNotShown(t *testing.T) {
 		f.open("Greet")
 		f.post("writer", "About the salaries.")
 		f.log("a logged line\n")
-		f.desk.alter = func(ticket *tracker.Ticket) error { c.alter(ticket); return nil }
+		f.tracker.alter = func(ticket *tracker.Ticket) error { c.alter(ticket); return nil }
 		has(t, f.get(ticketPath), "is "+name)
 		lacks(t, f.get(ticketPath), c.hidden...)
 	}
@@ -81,9 +81,10 @@ func TestWhatTheTrackerRestrictsIsNotShown(t *testing.T) {
 func TestLongThreadsAndLogsShowTheirEnds(t *testing.T) {
 	f := newFixture(t)
 	f.open("Greet")
-	f.desk.alter = func(ticket *tracker.Ticket) error {
+	f.tracker.alter = func(ticket *tracker.Ticket) error {
 		for i := range maxEntries + 7 {
-			ticket.Comments = append(ticket.Comments, tracker.Comment{ID: fmt.Sprint(i + 1), Author: local.Account("writer"), Body: fmt.Sprintf("remark %d.", i+1)})
+			comment := tracker.Comment{ID: fmt.Sprint(i + 1), Author: local.Account("writer"), Body: fmt.Sprintf("remark %d.", i+1)}
+			ticket.Comments = append(ticket.Comments, comment)
 		}
 		return nil
 	}
@@ -94,14 +95,16 @@ func TestLongThreadsAndLogsShowTheirEnds(t *testing.T) {
 }
 
 func TestWatchingATicketCostsNoReads(t *testing.T) {
+	// The cache of threads starts a goroutine that never ends, so it must be made outside the bubble.
+	f := newFixture(t)
 	synctest.Test(t, func(t *testing.T) {
-		f := newFixture(t)
+		f.TB = t
 		watch := func(d time.Duration, reads int64, after string) (page string) {
 			t.Helper()
 			for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(2 * time.Second) {
 				page = f.get(ticketPath)
 			}
-			if got := f.desk.reads.Swap(0); got != reads {
+			if got := f.tracker.reads.Swap(0); got != reads {
 				t.Fatalf("%d reads after %s, not %d", got, after, reads)
 			}
 			return page
@@ -116,24 +119,24 @@ func TestWatchingATicketCostsNoReads(t *testing.T) {
 		f.notice()
 		watch(time.Second, 0, "a scan that found nothing new")
 
-		f.desk.alter = func(*tracker.Ticket) error { return errors.New("it refused " + secret) }
+		f.tracker.alter = func(*tracker.Ticket) error { return errors.New("it refused " + secret) }
 		has(t, watch(25*time.Second, 2, "a failure"), "could not be read again", "it refused [redacted]", "Not now.")
-		f.desk.alter = nil
+		f.tracker.alter = nil
 		lacks(t, watch(time.Minute, 1, "recovering"), "could not be read")
 	})
 }
 
 func TestThreadsAreSharedBoundedAndForgotten(t *testing.T) {
+	// The cache starts a goroutine that never ends, so it must be made outside the bubble.
+	cache := newThreadCache()
 	synctest.Test(t, func(t *testing.T) {
-		cache, facts, reads := threads{kept: map[string]*thread{}}, &stages.Facts{}, 0
+		facts := &stages.Facts{}
+		reads := 0
 		get := func(key string) {
-			_, _ = cache.get(t.Context(), key, facts, func(context.Context) (*timeline, error) { reads++; return &timeline{}, nil })
-		}
-		kept := func() int {
-			synctest.Wait()
-			cache.mu.Lock()
-			defer cache.mu.Unlock()
-			return len(cache.kept)
+			_, _ = cache.get(t.Context(), key, facts, func(context.Context) (*timeline, error) {
+				reads++
+				return &timeline{}, nil
+			})
 		}
 		var viewers sync.WaitGroup
 		for range 10 {
@@ -143,13 +146,16 @@ func TestThreadsAreSharedBoundedAndForgotten(t *testing.T) {
 		if reads != 1 {
 			t.Errorf("ten viewers made %d reads", reads)
 		}
+		time.Sleep(forgetAfter + time.Second)
+		get("shared")
+		if reads != 2 {
+			t.Errorf("a look after a long pause brought the reads to %d", reads)
+		}
 		for i := range 3 * maxThreads {
 			get(fmt.Sprint(i))
 		}
-		atMost := kept()
-		time.Sleep(forgetAfter)
-		if atMost != maxThreads || kept() != 0 {
-			t.Errorf("%d were kept, and %d after the last look", atMost, kept())
+		if kept := cache.kept.Len(); kept != maxThreads {
+			t.Errorf("%d were kept", kept)
 		}
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strings"
 	"time"
-	"unicode"
 
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
@@ -15,7 +14,7 @@ import (
 
 func (s *site) functions() template.FuncMap {
 	return template.FuncMap{
-		"notice": func() string { return s.Notice },
+		"notice": func() string { return s.options.Notice },
 		// All text from outside goes through text or reason, and every address through link.
 		"text":   s.clean,
 		"reason": s.reason,
@@ -30,27 +29,25 @@ func (s *site) functions() template.FuncMap {
 	}
 }
 
-// clean drops what would reorder or garble a line, and then masks secrets, whose halves that may have joined.
-func (s *site) clean(text string) string {
-	return s.Secrets.Redact(strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			return -1
-		}
-		return r
-	}, text))
-}
+// clean drops what would reorder or garble a line. It masks secrets only after that, since dropping can join the halves of one.
+func (s *site) clean(text string) string { return s.options.Secrets.Redact(plaintext.Printable(text)) }
 
 var quoted = regexp.MustCompile("(\\[[A-Z]+(?: v\\d+)?\\])|`([^`]+)`")
 
 // reason sets off the markers and code in a sentence.
 func (s *site) reason(text string) template.HTML {
-	return template.HTML(quoted.ReplaceAllString(template.HTMLEscapeString(plaintext.Clip(s.clean(text), 1000)), "<code>$1$2</code>"))
+	escaped := template.HTMLEscapeString(plaintext.Clip(s.clean(text), 1000))
+	return template.HTML(quoted.ReplaceAllString(escaped, "<code>$1$2</code>"))
 }
 
 // link is empty for all but a web address that holds no secret.
 func (s *site) link(address string) string {
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" || parsed.User != nil || s.Secrets.Leaks(address) {
+	if err != nil {
+		return ""
+	}
+	onWeb := (parsed.Scheme == "http" || parsed.Scheme == "https") && parsed.Host != ""
+	if !onWeb || parsed.User != nil || s.options.Secrets.Leaks(address) {
 		return ""
 	}
 	return address

@@ -1,4 +1,4 @@
-package checkout
+package setup
 
 import (
 	"fmt"
@@ -17,7 +17,7 @@ type Draft struct {
 	// Agent is the program that was found on PATH, if any.
 	Agent string
 	Bot   string
-	Build
+	Build Build
 }
 
 var plain = regexp.MustCompile(`^[A-Za-z.][\w./:&= -]*[\w./]$`)
@@ -71,16 +71,16 @@ func (d Draft) String() string {
 	}
 
 	line("\n    # Setup prepares a fresh checkout, and every change must pass the gates. Both run in the sandbox.")
-	given("    setup", d.Setup, "")
-	if d.Setup == "" {
+	given("    setup", d.Build.Setup, "")
+	if d.Build.Setup == "" {
 		line("    # setup: ./install-dependencies.sh")
 	}
-	if len(d.Gates) == 0 {
+	if len(d.Build.Gates) == 0 {
 		line("    # gates:\n    #   - run: ./test.sh")
 	} else {
 		line("    gates:")
 	}
-	for _, gate := range d.Gates {
+	for _, gate := range d.Build.Gates {
 		given("      - run", gate.Run, "")
 	}
 	return text.String()

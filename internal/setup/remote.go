@@ -1,5 +1,4 @@
-// Package checkout works out, from a person's clone, what a first config should say.
-package checkout
+package setup
 
 import (
 	"context"
@@ -13,11 +12,6 @@ import (
 
 	"threadsmith/internal/git"
 )
-
-// Top returns the root of the checkout that holds the working folder.
-func Top(ctx context.Context) (string, error) {
-	return git.Runner{}.Run(ctx, "rev-parse", "--show-toplevel")
-}
 
 // Remote is where a repository is on the web. The zero value is a repository with no server.
 type Remote struct {
@@ -58,7 +52,7 @@ func FindRemote(ctx context.Context, name string) (Remote, error) {
 	return remote, nil
 }
 
-// A single letter before the colon is a Windows drive.
+// scpForm matches user@host:path. It wants two letters before the colon, because a single one is a Windows drive.
 var scpForm = regexp.MustCompile(`^((?:[^/@]+@)?(?:\[[^/\]]+\]|[^/:@]{2,})):(.*)$`)
 
 // ParseRemote takes any address that git does. It drops the login, and no error quotes the address.
@@ -82,7 +76,8 @@ func ParseRemote(address string) (Remote, error) {
 	case "http", "https":
 		remote.Origin = parsed.Scheme + "://" + host
 	default:
-		remote.Origin, remote.ssh = "https://"+strings.TrimSuffix(host, ":"+parsed.Port()), true
+		remote.Origin = "https://" + strings.TrimSuffix(host, ":"+parsed.Port())
+		remote.ssh = true
 	}
 	if parsed.Hostname() == "" || !strings.Contains(remote.Path, "/") {
 		return Remote{}, errors.New("names no project of the form owner/repository; for tickets in local files, use --kind local")
@@ -92,10 +87,11 @@ func ParseRemote(address string) (Remote, error) {
 
 // unalias follows a nickname in the person's ssh config. A real name stays, as its HostName may serve only ssh.
 func unalias(ctx context.Context, host string) string {
-	settings, _ := exec.CommandContext(ctx, "ssh", "-G", "--", host).Output() // It connects to nothing. Without ssh there are no nicknames.
+	// With -G, ssh only prints its settings and connects to nothing. If it fails or is missing, there are no nicknames.
+	settings, _ := exec.CommandContext(ctx, "ssh", "-G", "--", host).Output()
 	for line := range strings.Lines(string(settings)) {
 		if named, found := strings.CutPrefix(strings.TrimSpace(line), "hostname "); found {
-			if _, known := public("https://" + named); known || !strings.ContainsAny(host, ".:") {
+			if _, known := publicService("https://" + named); known || !strings.ContainsAny(host, ".:") {
 				return named
 			}
 		}

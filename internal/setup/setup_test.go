@@ -1,4 +1,4 @@
-package checkout
+package setup
 
 import (
 	"net/http"
@@ -89,7 +89,8 @@ func TestPrivateServersAreToldApartWithNoLogin(t *testing.T) {
 		remote, _ := ParseRemote(strings.Replace(server.URL, "//", "//me:secret@", 1) + "/git/acme/shop.git")
 		got, err := remote.Service(t.Context(), config.Service{})
 		server.Close()
-		if got.Kind != c.kind || (err != nil) != (c.kind == "") || err == nil && (got.URL != server.URL+c.folder || got.Project != c.project) {
+		misplaced := got.URL != server.URL+c.folder || got.Project != c.project
+		if got.Kind != c.kind || (err != nil) != (c.kind == "") || err == nil && misplaced {
 			t.Errorf("%s gives %+v, %v", c.path, got, err)
 		}
 	}
@@ -102,7 +103,8 @@ func TestNicknamesInTheSSHConfig(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("PATH", dir)
-	for host, want := range map[string]string{"github.com-work": "github.com", "work": "ssh.example.com", "git.example.com": "git.example.com"} {
+	hosts := map[string]string{"github.com-work": "github.com", "work": "ssh.example.com", "git.example.com": "git.example.com"}
+	for host, want := range hosts {
 		if got := unalias(t.Context(), host); got != want {
 			t.Errorf("%s leads to %s", host, got)
 		}
@@ -112,24 +114,34 @@ func TestNicknamesInTheSSHConfig(t *testing.T) {
 func TestGuessedBuildsSurviveTheConfig(t *testing.T) {
 	const venv = "python3 -m venv .venv && .venv/bin/pip install --quiet pytest"
 	type files = map[string]string
-	for want, tree := range map[string]files{
-		"": {"package.json": "{", "Makefile": "test := 1\n.PHONY: check\n\techo check: x"},
-		"go mod download | go vet ./... | go test ./...": {"go.mod": ""},
-		"go mod download | make lint | make test":        {"go.mod": "", "Makefile": "\ufefflint:\r\nunit test: build\r\n"},
-		" | make check":                                                    {"GNUmakefile": "check:"},
-		"npm ci | npm run lint | npm run test":                             {"package.json": "\ufeff" + `{"scripts": {"test": "jest", "lint": "eslint"}}`, "package-lock.json": ""},
-		"npm install --no-package-lock":                                    {"package.json": `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`},
-		"pnpm install --frozen-lockfile | pnpm run test":                   {"package.json": `{"scripts": {"test": "vitest"}}`, "pnpm-lock.yaml": ""},
-		"yarn install --immutable && cargo fetch | cargo test --workspace": {"package.json": "{}", "yarn.lock": "", ".yarnrc.yml": "", "Cargo.toml": ""},
-		"uv sync --locked | uv run --with pytest python -m pytest":         {"uv.lock": "", "tests/test_a.py": ""},
-		venv + " -r requirements.txt":                                      {"requirements.txt": "", "pyproject.toml": "[tool.ruff]"},
-		venv + " -e . | .venv/bin/python -m pytest":                        {"pyproject.toml": "[project]", "test_a.py": ""},
+	for _, c := range []struct {
+		tree files
+		want string
+	}{
+		{files{"package.json": "{", "Makefile": "test := 1\n.PHONY: check\n\techo check: x"}, ""},
+		{files{"go.mod": ""}, "go mod download | go vet ./... | go test ./..."},
+		{files{"go.mod": "", "Makefile": "\ufefflint:\r\nunit test: build\r\n"}, "go mod download | make lint | make test"},
+		{files{"GNUmakefile": "check:"}, " | make check"},
+		{
+			files{"package.json": "\ufeff" + `{"scripts": {"test": "jest", "lint": "eslint"}}`, "package-lock.json": ""},
+			"npm ci | npm run lint | npm run test",
+		},
+		{files{"package.json": `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`}, "npm install --no-package-lock"},
+		{files{"package.json": `{"scripts": {"test": "vitest"}}`, "pnpm-lock.yaml": ""}, "pnpm install --frozen-lockfile | pnpm run test"},
+		{
+			files{"package.json": "{}", "yarn.lock": "", ".yarnrc.yml": "", "Cargo.toml": ""},
+			"yarn install --immutable && cargo fetch | cargo test --workspace",
+		},
+		{files{"uv.lock": "", "tests/test_a.py": ""}, "uv sync --locked | uv run --with pytest python -m pytest"},
+		{files{"requirements.txt": "", "pyproject.toml": "[tool.ruff]"}, venv + " -r requirements.txt"},
+		{files{"pyproject.toml": "[project]", "test_a.py": ""}, venv + " -e . | .venv/bin/python -m pytest"},
 	} {
 		top := fstest.MapFS{}
-		for name, text := range tree {
+		for name, text := range c.tree {
 			top[name] = &fstest.MapFile{Data: []byte(text)}
 		}
-		draft := Draft{Tracker: config.Service{Kind: config.Local}, Repository: "/a: b #'c\"", Agent: "gemini", Bot: "ci[bot]", Build: GuessBuild(top)}
+		draft := Draft{Tracker: config.Service{Kind: config.Local}, Repository: "/a: b #'c\"", Agent: "gemini", Bot: "ci[bot]"}
+		draft.Build = GuessBuild(top)
 		file := filepath.Join(t.TempDir(), config.DefaultFile)
 		if err := os.WriteFile(file, []byte(draft.String()), 0o600); err != nil {
 			t.Fatal(err)
@@ -143,8 +155,8 @@ func TestGuessedBuildsSurviveTheConfig(t *testing.T) {
 		for _, gate := range project.Gates {
 			got += " | " + gate.Run
 		}
-		if got != want || project.Host.Path != draft.Repository || project.Trust.Bots[0] != draft.Bot {
-			t.Errorf("got %q, want %q, from:\n%s", got, want, draft)
+		if got != c.want || project.Host.Path != draft.Repository || project.Trust.Bots[0] != draft.Bot {
+			t.Errorf("got %q, want %q, from:\n%s", got, c.want, draft)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package checkout
+package setup
 
 import (
 	"encoding/json"
@@ -17,16 +17,19 @@ type Build struct {
 	Gates []config.Gate
 }
 
-// root is the top folder of a checkout.
-type root struct{ fs.FS }
+// root is the top folder of a clone.
+type root struct{ files fs.FS }
 
 func (r root) has(globs ...string) bool {
-	return slices.ContainsFunc(globs, func(glob string) bool { found, _ := fs.Glob(r, glob); return len(found) > 0 })
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		found, _ := fs.Glob(r.files, glob)
+		return len(found) > 0
+	})
 }
 
 // text is empty for a file that cannot be read, which then suggests nothing.
 func (r root) text(name string) string {
-	file, err := r.Open(name)
+	file, err := r.files.Open(name)
 	if err != nil {
 		return ""
 	}
@@ -35,13 +38,14 @@ func (r root) text(name string) string {
 	return text
 }
 
-// GuessBuild looks at the top of a checkout. A Makefile that runs the tests knows better than any language's habit.
+// GuessBuild looks at the top folder of a clone. If a Makefile runs the tests, it takes the place of the languages' usual gates.
 func GuessBuild(top fs.FS) Build {
 	r := root{top}
 	var setups, commands []string
 	for _, language := range []func() (string, []string){r.golang, r.node, r.python, r.rust} {
 		if setup, gates := language(); setup != "" {
-			setups, commands = append(setups, setup), append(commands, gates...)
+			setups = append(setups, setup)
+			commands = append(commands, gates...)
 		}
 	}
 	if targets := r.make(); len(targets) > 0 {
@@ -101,9 +105,11 @@ func (r root) python() (setup string, gates []string) {
 	test := ".venv/bin/python -m pytest"
 	switch project := r.text("pyproject.toml"); {
 	case r.has("uv.lock"):
-		setup, test = "uv sync --locked", "uv run --with pytest python -m pytest"
+		setup = "uv sync --locked"
+		test = "uv run --with pytest python -m pytest"
 	case r.has("poetry.lock"):
-		setup, test = "poetry install", "poetry run python -m pytest"
+		setup = "poetry install"
+		test = "poetry run python -m pytest"
 	case r.has("requirements.txt", "setup.py", "pyproject.toml"):
 		setup = venv
 		for _, name := range []string{"requirements.txt", "requirements-dev.txt"} {

@@ -1,0 +1,182 @@
+package demo
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+
+	"threadsmith/internal/git"
+	"threadsmith/internal/plaintext"
+	"threadsmith/markers"
+	"threadsmith/scanner"
+	"threadsmith/stages"
+	"threadsmith/tracker"
+	"threadsmith/tracker/local"
+)
+
+//go:embed tour.txtar
+var tourFiles []byte
+
+// tourTicket is the id that the local tracker gives the first ticket.
+const tourTicket = "1"
+
+// Tour takes one ticket from its opening to its merge, and prints the thread as it grows.
+type Tour struct {
+	// Dir is an empty folder for the sample project.
+	Dir  string
+	Open Opener
+	// Out gets styles if it is a terminal.
+	Out io.Writer
+	// Typed is what a person at a terminal types. If it is nil, the tour approves the plan by itself.
+	Typed io.Reader
+
+	scanner *scanner.Scanner
+	tickets tracker.Tracker
+	// shown is the ticket as it was last printed.
+	shown *stages.Case
+}
+
+// Run plays the tour.
+func (t *Tour) Run(ctx context.Context) error {
+	shop := repository(t.Dir, "shop")
+	if err := t.prepare(ctx, shop); err != nil {
+		return err
+	}
+	t.narrate("A ticket goes round the loop in a temporary folder. The tracker, git, the gates and the state machine are real.\n" +
+		"The agent's answers are recorded: no model runs, and nothing leaves this machine.")
+	draft := tracker.Draft{
+		Title:       "Expired discount codes still work",
+		Description: "`sh cart.sh 1000 SPRING` gives 25% off, though that code ran out long ago.",
+		Labels:      []string{"bug"},
+	}
+	if _, err := t.tickets.Create(ctx, draft); err != nil {
+		return err
+	}
+	t.printComment("you open a ticket", "# "+draft.Title+"\n\n"+draft.Description)
+	for _, comment := range []string{"[START]", "An error, please.", "[ASK] Does any test cover expired codes?", "[REJECT] Then add one."} {
+		if err := t.comment(ctx, comment); err != nil {
+			return err
+		}
+	}
+	if err := t.approve(ctx); err != nil || !t.shown.Pull.IsOpen() {
+		return err
+	}
+	t.narrate("The bridge never merges, so a person does: git merge " + t.shown.Pull.Branch)
+	if _, err := shop.Run(ctx, "merge", t.shown.Pull.Branch); err != nil {
+		return err
+	}
+	if err := t.scanAndPrint(ctx); err != nil {
+		return err
+	}
+	if t.shown.State.Phase != markers.PhaseDone {
+		return fmt.Errorf("the demo's ticket ended %s", t.shown.State.Name())
+	}
+	t.narrate("That thread is the ticket's only state: any machine that reads it carries on from there.\n" +
+		"To try it on your own repository, run: threadsmith init")
+	return nil
+}
+
+func (t *Tour) prepare(ctx context.Context, shop git.Runner) error {
+	configFile, err := unpack(tourFiles, t.Dir)
+	if err != nil {
+		return err
+	}
+	if err := makeFirstCommit(ctx, shop); err != nil {
+		return err
+	}
+	t.tickets = local.NewTickets(filepath.Join(t.Dir, "tickets"), person)
+	t.shown = &stages.Case{}
+	t.scanner, err = t.Open(configFile)
+	return err
+}
+
+// approve lets a person at a terminal comment whatever they like, until there is a pull request.
+func (t *Tour) approve(ctx context.Context) error {
+	if t.Typed == nil {
+		return t.comment(ctx, "approve")
+	}
+	// A read cannot be interrupted, so it has a goroutine of its own.
+	lines := make(chan string)
+	go func() {
+		defer close(lines)
+		typed := bufio.NewScanner(t.Typed)
+		for typed.Scan() {
+			lines <- typed.Text()
+		}
+	}()
+	for !t.shown.Pull.IsOpen() {
+		_, _ = io.WriteString(t.Out, "\nYour turn. Nothing is built until you type approve: ")
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case line, open := <-lines:
+			if !open {
+				t.narrate("\nNo approval, so nothing was built.")
+				return nil
+			}
+			if strings.TrimSpace(line) == "" {
+				continue
+			}
+			if err := t.comment(ctx, line); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (t *Tour) comment(ctx context.Context, text string) error {
+	if err := t.tickets.Post(ctx, tourTicket, text); err != nil {
+		return err
+	}
+	return t.scanAndPrint(ctx)
+}
+
+// scanAndPrint runs a real scan, and prints the comments that the thread has gained.
+func (t *Tour) scanAndPrint(ctx context.Context) error {
+	scanErr := scan(ctx, t.scanner)
+	now, readErr := t.scanner.Projects[0].Project.Read(ctx, tourTicket)
+	if err := cmp.Or(scanErr, readErr); err != nil {
+		return err
+	}
+	for _, comment := range now.Ticket.Comments[len(t.shown.Ticket.Comments):] {
+		t.printComment(comment.Author.Login, comment.Body)
+	}
+	t.shown = now
+	return nil
+}
+
+func (t *Tour) print(text string) { _, _ = lipgloss.Fprintln(t.Out, text) }
+
+// narrate prints the tour's own words, set apart from the thread.
+func (t *Tour) narrate(text string) {
+	for line := range strings.SplitSeq("\n"+text, "\n") {
+		t.print(lipgloss.NewStyle().Italic(true).Render(line))
+	}
+}
+
+var leadingMarker = regexp.MustCompile(`^\[[^\]]+\]`)
+
+func (t *Tour) printComment(author, text string) {
+	bold := lipgloss.NewStyle().Bold(true)
+	faint := lipgloss.NewStyle().Faint(true)
+	t.print("\n" + bold.Render("● "+author))
+	for i, line := range strings.Split(plaintext.Printable(text), "\n") {
+		if marker := leadingMarker.FindString(line); i == 0 && marker != "" {
+			line = bold.Foreground(lipgloss.Magenta).Render(marker) + line[len(marker):]
+		} else if strings.HasPrefix(line, "`threadsmith ") {
+			line = faint.Render(line)
+		}
+		if line != "" {
+			t.print(faint.Render("│") + " " + line)
+		}
+	}
+}

@@ -1,0 +1,229 @@
+// Package index knows the tickets of one project, and keeps that knowledge fresh with as few requests as it can.
+// It holds each ticket's facts without their texts. All of it is a cache that may be deleted at any moment.
+//
+// index.go holds what is known. sync.go follows the change feeds and reads again whatever a change may have affected.
+// pulls.go asks about what no feed reports, which is a pull request's checks and conflicts. cache.go keeps the index
+// on disk between runs.
+//
+// The index knows nothing of what is done about the tickets. It tells an Observer what happens to them.
+package index
+
+import (
+	"maps"
+	"sync"
+	"time"
+
+	"threadsmith/internal/feed"
+	"threadsmith/stages"
+	"threadsmith/tracker"
+)
+
+// Observer hears what happens to tickets. The index may be locked during a call, so an Observer must not call it back.
+type Observer interface {
+	// Touched says that a ticket, its pull request or one of its dependencies may have changed.
+	Touched(id string)
+	// Changed says that a ticket is new, was closed or reopened, or has a new comment that counts.
+	Changed(id string)
+	// Unreadable says that a ticket could not be read whole.
+	Unreadable(id string, err error)
+	// Readable says that a ticket which was unreadable has now been read.
+	Readable(id string)
+	// Forgotten says that a ticket is no longer in the index.
+	Forgotten(id string)
+}
+
+// Index is what is known of one project's tickets. It is safe for concurrent use.
+// The facts that it hands out are never changed afterwards, and callers must not change them either.
+type Index struct {
+	Project *stages.Project
+
+	observer Observer
+	rereads  chan struct{}
+
+	// syncing is held by the one goroutine that follows the feeds or writes the cache. It also guards loaded.
+	syncing sync.Mutex
+	loaded  bool
+
+	// mu guards all the fields below. Writing position or rechecked takes syncing too, so either lock will do to read them.
+	mu       sync.Mutex
+	position feed.Position
+	// rechecked is when pull requests were last read again although no feed had named them.
+	rechecked time.Time
+	tickets   map[string]entry
+	// unread says why some tickets could not be read. Nothing is decided for them.
+	unread map[string]string
+	// stale holds the tickets to read again.
+	stale map[string]bool
+	// changed holds the tickets that have changed since the tickets that depend on them were last brought up to date.
+	changed map[string]bool
+	// touchedPulls and touchedCommits hold what a feed or a webhook has named, until the tickets concerned are read again.
+	touchedPulls   map[string]bool
+	touchedCommits map[string]bool
+	// baseMoved says that open pull requests may have come to conflict.
+	baseMoved bool
+	unsaved   bool
+	saved     time.Time
+}
+
+type entry struct {
+	facts *stages.Facts
+	// stored is zero for facts that came from the cache file.
+	stored time.Time
+}
+
+// New returns an index that knows nothing until its first Sync.
+func New(project *stages.Project, observer Observer) *Index {
+	return &Index{
+		Project:        project,
+		observer:       observer,
+		rereads:        make(chan struct{}, 1),
+		tickets:        map[string]entry{},
+		unread:         map[string]string{},
+		stale:          map[string]bool{},
+		changed:        map[string]bool{},
+		touchedPulls:   map[string]bool{},
+		touchedCommits: map[string]bool{},
+	}
+}
+
+// Known reports whether the feeds have been read. Until then, an empty index does not mean that there are no tickets.
+func (x *Index) Known() bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return !x.position.Reconciled.IsZero()
+}
+
+// Tickets returns the tickets as they were last seen, in no order.
+func (x *Index) Tickets() []*stages.Facts {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.list()
+}
+
+// Unread returns why some tickets could not be read, by id.
+func (x *Index) Unread() map[string]string {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return maps.Clone(x.unread)
+}
+
+// Snapshot returns what Tickets and Unread would, both as of one moment.
+func (x *Index) Snapshot() (tickets []*stages.Facts, unread map[string]string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.list(), maps.Clone(x.unread)
+}
+
+// Record takes the facts of a ticket that somebody else has read afresh.
+func (x *Index) Record(f *stages.Facts) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.store(f.Slim())
+}
+
+// Forget drops a ticket that no longer exists.
+func (x *Index) Forget(id string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.forget(id)
+}
+
+// Touch notes what a webhook has named, and asks for a Reread.
+func (x *Index) Touch(touched tracker.Touched) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	addAll(x.stale, touched.Tickets)
+	addAll(x.touchedPulls, touched.Pulls)
+	addAll(x.touchedCommits, touched.Commits)
+	x.askForReread()
+}
+
+// TouchDependents asks for a Reread if a ticket has changed, since other tickets may have been waiting for it.
+func (x *Index) TouchDependents() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if len(x.changed) > 0 {
+		x.askForReread()
+	}
+}
+
+// RereadWanted delivers a value when there is something for Reread to do.
+func (x *Index) RereadWanted() <-chan struct{} { return x.rereads }
+
+// askForReread never blocks, because one pending request stands for any number.
+func (x *Index) askForReread() {
+	select {
+	case x.rereads <- struct{}{}:
+	default:
+	}
+}
+
+// The methods from here on expect the caller to hold mu.
+
+func (x *Index) list() []*stages.Facts {
+	tickets := make([]*stages.Facts, 0, len(x.tickets))
+	for _, known := range x.tickets {
+		tickets = append(tickets, known.facts)
+	}
+	return tickets
+}
+
+func (x *Index) isUnread(id string) bool {
+	_, unread := x.unread[id]
+	return unread
+}
+
+// store takes slim facts. It keeps them only if this project has, or may soon have, something to do with the ticket.
+func (x *Index) store(f *stages.Facts) {
+	old, known := x.tickets[f.ID]
+	if known && old.stored.After(f.Read) && !old.facts.Read.Equal(f.Read) {
+		// Two readings overlapped, so either may have seen the newer thread. A third one settles it.
+		x.stale[f.ID] = true
+		x.askForReread()
+		if old.facts.Read.After(f.Read) {
+			return
+		}
+	}
+	if !known || hasChanged(old.facts, f) {
+		x.changed[f.ID] = true
+		x.observer.Changed(f.ID)
+	}
+	if known && old.facts.Pull.IsOpen() && f.Pull != nil && f.Pull.State == tracker.PullMerged {
+		x.baseMoved = true
+		x.askForReread()
+	}
+	if x.isUnread(f.ID) {
+		delete(x.unread, f.ID)
+		x.observer.Readable(f.ID)
+	}
+	x.unsaved = true
+	if f.Active() && x.Project.Policy().Owns(f) {
+		x.tickets[f.ID] = entry{facts: f, stored: time.Now()}
+	} else {
+		delete(x.tickets, f.ID)
+	}
+}
+
+func hasChanged(before, after *stages.Facts) bool {
+	return before.Closed != after.Closed || before.State.Turn != after.State.Turn || before.State.Phase != after.State.Phase
+}
+
+func (x *Index) forget(id string) {
+	delete(x.tickets, id)
+	delete(x.unread, id)
+	x.changed[id] = true
+	x.unsaved = true
+	x.observer.Forgotten(id)
+}
+
+func (x *Index) markUnread(id string, err error) {
+	x.unread[id] = x.Project.Secrets.Redact(err.Error())
+	x.unsaved = true
+	x.observer.Unreadable(id, err)
+}
+
+func addAll(set map[string]bool, keys []string) {
+	for _, key := range keys {
+		set[key] = true
+	}
+}

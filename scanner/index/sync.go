@@ -1,0 +1,207 @@
+package index
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"threadsmith/internal/feed"
+	"threadsmith/internal/parallel"
+	"threadsmith/stages"
+	"threadsmith/tracker"
+)
+
+// Sync asks the feeds what has changed, and reads only that. A ticket that cannot be read is no error: see Unread.
+func (x *Index) Sync(ctx context.Context) error {
+	x.syncing.Lock()
+	defer x.syncing.Unlock()
+	if !x.loaded {
+		if err := x.load(ctx); err != nil {
+			return err
+		}
+		x.loaded = true
+	}
+	// The index moves to the next position only at the end, so that a pass which fails is repeated.
+	next := x.position
+	rechecked := x.rechecked
+	if now := time.Now(); next.Expired(now) {
+		next = feed.Position{Reconciled: now}
+		rechecked = now
+		if x.Known() {
+			// No feed reports that the account or the repository was renamed.
+			if _, err := x.Project.Identify(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	reader, err := x.Project.NewReader(ctx)
+	if err != nil {
+		return err
+	}
+	changes, pulls, err := x.readFeeds(ctx, next)
+	if err != nil {
+		return err
+	}
+	next.Tickets = changes.Cursor
+	next.Pulls = pulls.Cursor
+
+	x.mu.Lock()
+	addAll(x.touchedPulls, pulls.IDs)
+	for id := range x.unread {
+		x.stale[id] = true
+	}
+	x.baseMoved = x.baseMoved || pulls.BaseMoved
+	rechecks := pickRechecks(x.list(), pulls.All, rechecked, time.Now())
+	x.mu.Unlock()
+	if len(rechecks) > 0 && !pulls.All {
+		rechecked = time.Now()
+	}
+
+	x.apply(ctx, reader, changes, rechecks)
+	x.pollCI(ctx, reader)
+
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.position = next
+	x.rechecked = rechecked
+	return ctx.Err()
+}
+
+// readFeeds asks the tracker and the host at the same time.
+func (x *Index) readFeeds(ctx context.Context, from feed.Position) (tracker.Changes, tracker.PullChanges, error) {
+	var (
+		pulls tracker.PullChanges
+		host  errgroup.Group
+	)
+	host.Go(func() (err error) {
+		pulls, err = x.Project.Host.PullChanges(ctx, from.Pulls)
+		return err
+	})
+	changes, trackerErr := x.Project.Tracker.Changes(ctx, x.Project.Config.Label, from.Tickets)
+	hostErr := host.Wait()
+	return changes, pulls, cmp.Or(trackerErr, hostErr)
+}
+
+// Reread reads what webhooks have named and what finished work has affected, without asking the feeds.
+func (x *Index) Reread(ctx context.Context) error {
+	reader, err := x.Project.NewReader(ctx)
+	if err != nil {
+		return err
+	}
+	x.apply(ctx, reader, tracker.Changes{}, nil)
+	return nil
+}
+
+// apply takes in the tickets that have changed or are stale, and then updates the tickets that this affects.
+// Those in rechecks count as affected in any case.
+func (x *Index) apply(ctx context.Context, reader *stages.Reader, changes tracker.Changes, rechecks map[string]bool) {
+	x.pollConflicts(ctx, reader)
+	stale := x.takeStale()
+	// A ticket that the feed has just failed to read is not tried again in the same pass.
+	maps.DeleteFunc(stale, func(id string, _ bool) bool { return changes.Unread[id] != nil })
+	seen := maps.Clone(stale)
+	for _, ticket := range changes.Tickets {
+		seen[ticket.ID] = true
+	}
+	batch := feed.Digest(ctx, x.Project.Tracker, changes, stale, func(ctx context.Context, ticket tracker.Ticket) (*stages.Facts, error) {
+		x.observer.Touched(ticket.ID)
+		return reader.Fold(ctx, ticket)
+	})
+
+	x.mu.Lock()
+	if changes.Cold {
+		x.dropUnseen(seen, reader.Started)
+	}
+	for _, id := range batch.Gone {
+		x.forget(id)
+	}
+	for id, err := range batch.Unread {
+		x.markUnread(id, err)
+	}
+	affected := x.takeAffected(batch.Digests, rechecks)
+	x.mu.Unlock()
+
+	x.completeAndStore(ctx, reader, batch.Digests, affected)
+}
+
+func (x *Index) takeStale() map[string]bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	stale := x.stale
+	x.stale = map[string]bool{}
+	return stale
+}
+
+// dropUnseen forgets the tickets that a read of everything did not find. A listing can miss a ticket, so one that is
+// enrolled, or was stored after that read began, is read again instead. The caller holds mu.
+func (x *Index) dropUnseen(seen map[string]bool, began time.Time) {
+	for id, known := range x.tickets {
+		if seen[id] {
+			continue
+		}
+		enrolled := known.facts.State.Enrolled() && !known.facts.Closed && !known.facts.State.Cancelled
+		if enrolled || known.stored.After(began) {
+			x.stale[id] = true
+			x.askForReread()
+		} else {
+			x.forget(id)
+		}
+	}
+}
+
+// takeAffected returns copies of the tickets whose own threads are unchanged, but whose pull request or dependencies
+// may have changed. It clears the notes that led to them. The caller holds mu.
+func (x *Index) takeAffected(fresh map[string]*stages.Facts, rechecks map[string]bool) []*stages.Facts {
+	var affected []*stages.Facts
+	for id, known := range x.tickets {
+		if fresh[id] != nil || x.isUnread(id) {
+			continue
+		}
+		f := known.facts
+		dependencyChanged := slices.ContainsFunc(f.Needs(), func(ref string) bool {
+			needed, _ := x.Project.Tracker.TicketID(ref)
+			return x.changed[needed] || fresh[needed] != nil
+		})
+		pullTouched := f.Pull != nil && (x.touchedPulls[f.Pull.ID] || x.touchedCommits[f.Pull.Head])
+		if dependencyChanged || pullTouched || rechecks[id] {
+			x.observer.Touched(id)
+			affected = append(affected, new(*f))
+		}
+	}
+	clear(x.changed)
+	clear(x.touchedPulls)
+	clear(x.touchedCommits)
+	return affected
+}
+
+// completeAndStore reads each ticket's pull request and dependencies, and stores the facts that are then whole.
+func (x *Index) completeAndStore(ctx context.Context, reader *stages.Reader, fresh map[string]*stages.Facts, affected []*stages.Facts) {
+	all := slices.AppendSeq(affected, maps.Values(fresh))
+	for _, f := range all {
+		for _, ref := range f.Needs() {
+			if id, _ := x.Project.Tracker.TicketID(ref); fresh[id] != nil {
+				reader.Offer(fresh[id])
+			}
+		}
+	}
+	parallel.Each(len(all), func(i int) {
+		f := all[i]
+		err := reader.Surround(ctx, f)
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		if err != nil {
+			x.markUnread(f.ID, err)
+			return
+		}
+		changedElsewhere := x.changed[f.ID]
+		x.store(f.Slim())
+		if !changedElsewhere {
+			// The tickets that depend on this one are in this very batch, so they need no further pass.
+			delete(x.changed, f.ID)
+		}
+	})
+}

@@ -1,0 +1,154 @@
+package scanner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"threadsmith/internal/workspace"
+	"threadsmith/scanner/index"
+	"threadsmith/stages"
+)
+
+// sweepEvery is how often a process that keeps running removes old files.
+const sweepEvery = 10 * time.Minute
+
+// Project is one project as the scanner sees it. It is the stages.Ledger of its tickets, and is safe for concurrent use.
+type Project struct {
+	Project *stages.Project
+	Index   *index.Index
+	Queue   *Queue
+	// NextPoll, if set, says when the services' quotas allow another scan.
+	NextPoll func() time.Time
+
+	health *health
+
+	sweptMu sync.Mutex
+	swept   time.Time
+}
+
+var _ stages.Ledger = (*Project)(nil)
+
+// NewProject returns a project that knows no tickets until its first Sync.
+func NewProject(project *stages.Project) *Project {
+	p := &Project{Project: project, Queue: newQueue(), health: newHealth()}
+	p.Index = index.New(project, observer{queue: p.Queue, health: p.health})
+	return p
+}
+
+// Named returns the project of a name, or nil.
+func Named(projects []*Project, name string) *Project {
+	if at := slices.IndexFunc(projects, func(p *Project) bool { return p.Name() == name }); at >= 0 {
+		return projects[at]
+	}
+	return nil
+}
+
+// Name is the project's name in the config.
+func (p *Project) Name() string { return p.Project.Config.Name }
+
+// Sync implements stages.Ledger. It brings the index up to date, and counts the result towards the project's health.
+func (p *Project) Sync(ctx context.Context) error {
+	if err := p.Index.Sync(ctx); err != nil {
+		p.health.syncFailed(p.Project.Secrets.Redact(err.Error()))
+		return err
+	}
+	p.health.syncSucceeded()
+	return nil
+}
+
+// Record implements stages.Ledger.
+func (p *Project) Record(f *stages.Facts) { p.Index.Record(f) }
+
+// Tickets implements stages.Ledger.
+func (p *Project) Tickets() []*stages.Facts { return p.Index.Tickets() }
+
+// Outlook implements stages.Ledger.
+func (p *Project) Outlook() stages.Outlook { return p.view().outlook }
+
+// Finish notes how a turn ended, which decides when its ticket is tried again.
+// It returns the turn to report, which lacks an error that needs nobody's attention.
+func (p *Project) Finish(turn Turn) Turn {
+	if held, ok := errors.AsType[*workspace.HeldError](turn.Err); ok {
+		p.Project.Log.Info("another bridge has it", "ticket", turn.Ticket, "holder", held.Holder.Name)
+	}
+	p.health.countTicket(turn.Ticket, turn.Err)
+	turn.Err = p.Queue.finish(turn, time.Now())
+	p.Index.TouchDependents()
+	if turn.Outcome.Gone {
+		p.Index.Forget(turn.Ticket)
+	}
+	return turn
+}
+
+// Holders asks the host who is working on which ticket. From then on, the project's locks count that work too.
+func (p *Project) Holders(ctx context.Context) (map[string]workspace.Holder, error) {
+	all, err := p.Project.Mirror.Holders(ctx)
+	holders := map[string]workspace.Holder{}
+	for _, holder := range all {
+		if !stages.IsLock(holder.Ticket) {
+			holders[holder.Ticket] = holder
+			p.Queue.noteLease(holder.Ticket, time.Now().Before(holder.Expires))
+		}
+	}
+	return holders, err
+}
+
+// Scans says how reading the project's feeds has gone.
+func (p *Project) Scans() Scans { return p.health.scansSoFar() }
+
+// Trouble says why the project is unhealthy. It is empty for a healthy one.
+func (p *Project) Trouble() string {
+	if scans := p.Scans(); scans.Failures >= unhealthyAfter {
+		return scans.LastError
+	}
+	if id, found := p.health.failingTicket(); found {
+		v := p.view()
+		return "ticket " + id + ": " + cmp.Or(v.unread[id], v.lastError(id))
+	}
+	return p.Queue.Outage().Reason
+}
+
+// SweepIfDue removes what old jobs left behind, unless that was done lately.
+func (p *Project) SweepIfDue(ctx context.Context) {
+	p.sweptMu.Lock()
+	due := time.Since(p.swept) > sweepEvery
+	if due {
+		p.swept = time.Now()
+	}
+	p.sweptMu.Unlock()
+	if due {
+		p.sweep(ctx)
+	}
+}
+
+func (p *Project) sweep(ctx context.Context) {
+	if err := p.Project.Sweep(ctx); err != nil && ctx.Err() == nil {
+		p.Project.Log.Warn("old files were not removed", "error", err)
+	}
+}
+
+// observer is the index.Observer that passes what happens to tickets on to a project's queue and health.
+type observer struct {
+	queue  *Queue
+	health *health
+}
+
+func (o observer) Touched(id string) { o.queue.update(id, func(r *run) { signal(r.nudges) }) }
+
+func (o observer) Changed(id string) {
+	o.queue.afterChange(id)
+	o.health.resetTicket(id)
+}
+
+func (o observer) Unreadable(id string, err error) { o.health.countTicket(id, err) }
+
+func (o observer) Readable(id string) { o.health.resetTicket(id) }
+
+func (o observer) Forgotten(id string) {
+	o.queue.forget(id)
+	o.health.resetTicket(id)
+}

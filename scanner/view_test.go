@@ -1,0 +1,130 @@
+package scanner
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"threadsmith/config"
+	"threadsmith/markers"
+	"threadsmith/stages"
+)
+
+func ticket(id string, phase markers.Phase, locks ...string) *stages.Facts {
+	state := markers.State{Phase: phase}
+	return &stages.Facts{ID: id, Labels: []string{"threadsmith"}, Routes: []string{"shop"}, State: state, Locks: locks}
+}
+
+func toPlan(id string) *stages.Facts { return ticket(id, markers.PhasePlanning) }
+
+func toForge(id string, locks ...string) *stages.Facts {
+	f := ticket(id, markers.PhaseApproved, locks...)
+	f.State.Plan.Version = 1
+	f.State.Approval = &markers.Approval{}
+	return f
+}
+
+func urgent(f *stages.Facts) *stages.Facts {
+	f.State.Urgent = true
+	return f
+}
+
+// withHint makes a step due that needs no agent.
+func withHint(f *stages.Facts) *stages.Facts {
+	f.State.Hints = []markers.Ignored{{}}
+	return f
+}
+
+func shopPolicy(t *testing.T) stages.Policy {
+	file := filepath.Join(t.TempDir(), config.DefaultFile)
+	if err := os.WriteFile(file, []byte("projects: [{name: shop, tracker: {kind: local}, state_labels: false}]"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	loaded, err := config.Load(file, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return stages.Policy{Project: &loaded.Projects[0], Siblings: loaded.Projects}
+}
+
+func ids(candidates []Candidate) string {
+	var all []string
+	for _, candidate := range candidates {
+		all = append(all, candidate.Facts.ID)
+	}
+	return strings.Join(all, " ")
+}
+
+func TestWhatIsDueAndInWhichOrder(t *testing.T) {
+	type tickets = []*stages.Facts
+	policy := shopPolicy(t)
+	for name, c := range map[string]struct {
+		view          view
+		jobs, notices string
+	}{
+		"the oldest first":    {view: view{tickets: tickets{toPlan("10"), toPlan("9"), toPlan("2")}}, jobs: "2 9 10"},
+		"forges before plans": {view: view{tickets: tickets{toPlan("1"), toForge("2")}}, jobs: "2 1"},
+		"urgent before all":   {view: view{tickets: tickets{toForge("1"), urgent(toForge("3")), urgent(toPlan("2"))}}, jobs: "2 3 1"},
+		"notices apart":       {view: view{tickets: tickets{withHint(toPlan("1")), toPlan("2")}}, jobs: "2", notices: "1"},
+		"not what waits":      {view: view{tickets: tickets{ticket("1", markers.PhasePlanned), ticket("2", markers.PhaseDone)}}},
+		"not what runs": {
+			view: view{tickets: tickets{toPlan("1"), toPlan("2")}, running: map[string]run{"1": {}}},
+			jobs: "2",
+		},
+		"not what is unread": {
+			view: view{tickets: tickets{toPlan("1"), toPlan("2")}, unread: map[string]string{"1": "it broke"}},
+			jobs: "2",
+		},
+		"not what is delayed, until a scan releases it": {
+			view: view{
+				tickets: tickets{toPlan("1"), toPlan("2")},
+				backoff: backoff{delays: map[string]delay{"1": {until: noon.Add(-time.Hour)}, "2": {errors: 3}}},
+			},
+			jobs: "2",
+		},
+		"only notices in an outage": {
+			view:    view{tickets: tickets{withHint(toPlan("1")), toPlan("2")}, backoff: backoff{outage: Outage{Reason: "no tokens"}}},
+			notices: "1",
+		},
+		"one forge for each lock": {
+			view: view{tickets: tickets{toForge("1", "db"), toForge("2", "db"), toForge("3", "api"), toForge("4")}},
+			jobs: "1 3 4",
+		},
+		"the lock goes to the urgent forge": {view: view{tickets: tickets{toForge("1", "db"), urgent(toForge("2", "db"))}}, jobs: "2"},
+		"a forge that waits takes no lock": {
+			view: view{tickets: tickets{toForge("1", "db"), toForge("2", "db", "api"), toForge("3", "api")}},
+			jobs: "1 3",
+		},
+		"a plan needs no lock": {view: view{tickets: tickets{toForge("1", "db"), ticket("2", markers.PhasePlanning, "db")}}, jobs: "1 2"},
+		"a running forge holds its lock": {
+			view: view{tickets: tickets{toForge("1", "db"), toForge("2", "db")}, running: map[string]run{"2": {}}},
+		},
+		"so does another bridge's": {
+			view: view{
+				tickets: tickets{toForge("1", "db"), toForge("2", "db")},
+				backoff: backoff{delays: map[string]delay{"2": {until: noon, heldElsewhere: true}}},
+			},
+		},
+	} {
+		c.view.policy = policy
+		c.view.survey(noon)
+		jobs, notices := c.view.due()
+		if ids(jobs) != c.jobs || ids(notices) != c.notices {
+			t.Errorf("%s: the jobs are %q, and the notices %q", name, ids(jobs), ids(notices))
+		}
+	}
+}
+
+func TestAnUnreadTicketHasOneRow(t *testing.T) {
+	v := view{tickets: []*stages.Facts{toPlan("1")}, unread: map[string]string{"1": "it broke", "2": "it broke"}}
+	var got []string
+	for f := range v.everyTicket {
+		row := v.row(f)
+		got = append(got, row.Facts.ID+" "+string(row.Next.On)+" "+row.Error)
+	}
+	if strings.Join(got, ", ") != "1 operator it broke, 2 operator it broke" {
+		t.Errorf("got %q", got)
+	}
+}
