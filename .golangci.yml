@@ -20,8 +20,43 @@ linters:
         below-tracker:
           files: ["**/config/**"]
           deny: [{pkg: threadsmith/tracker, desc: config is a leaf}]
+        pure:
+          files: ["**/stages/decide/**", "**/stages/ticket/**", "**/markers/**", "!$test"]
+          list-mode: strict
+          # Only these may be imported, since none of them is used for I/O.
+          allow:
+            [bytes$, cmp$, encoding/json$, errors$, fmt$, html$, iter$, maps$, math$, net/url$, path$, regexp$, slices$, sort$, strconv$,
+             strings$, time$, unicode, github.com/yuin/goldmark, golang.org/x/text, threadsmith/config$, threadsmith/markers,
+             threadsmith/tracker$, threadsmith/stages/ticket$, threadsmith/internal/digest$, threadsmith/internal/lists$,
+             threadsmith/internal/plaintext$, threadsmith/internal/scope$]
+        gates:
+          files: ["**/stages/gates/**"]
+          deny:
+            - {pkg: threadsmith/stages/ticket, desc: &gates gates know no tickets}
+            - {pkg: threadsmith/stages/project, desc: *gates}
+            - {pkg: threadsmith/markers$, desc: *gates}
+            - {pkg: threadsmith/tracker, desc: *gates}
+        stages:
+          files: ["$all", "!**/stages/*.go"]
+          deny:
+            - {pkg: threadsmith/stages/plan, desc: &stage only package stages runs a stage; what stages share goes in stages/job}
+            - {pkg: threadsmith/stages/forge, desc: *stage}
+            - {pkg: threadsmith/stages/review, desc: *stage}
+        index:
+          files: ["**/scanner/index/**"]
+          deny:
+            - {pkg: threadsmith/scanner$, desc: &index the index only reads}
+            - {pkg: threadsmith/stages$, desc: *index}
+            - {pkg: threadsmith/stages/job, desc: *index}
+        temporal:
+          files: ["$all", "!$test", "!**/internal/fleet/**"]
+          deny: [{pkg: go.temporal.io, desc: all of Temporal is in internal/fleet}]
+        fakes:
+          files: ["$all", "!$test", "!**/internal/fake/**"]
+          deny: [{pkg: threadsmith/internal/fake, desc: fakes are for tests}]
         adapters:
-          files: ["$all", "!$test", "!**/cmd/**", "!**/internal/fake/**"]
+          # The demo is a local project by definition.
+          files: ["$all", "!$test", "!**/cmd/**", "!**/internal/fake/**", "!**/internal/demo/**"]
           deny:
             - {pkg: threadsmith/tracker/gitea$, desc: &adapter only cmd names adapters}
             - {pkg: threadsmith/tracker/github$, desc: *adapter}

@@ -13,10 +13,14 @@ const commandKind = "command"
 
 // These list the values that Load accepts and Schema offers.
 var (
-	jobNames     = []string{"plan", "critique", "answer", "forge", "repair", "review", "address", "learn"}
 	agentKinds   = []string{"claude", "codex", "acp", commandKind}
 	sandboxKinds = []string{"bubblewrap", "seatbelt", "wrapper", "none"}
 )
+
+// JobNames lists what an agent can be asked to do. Each job may have an agent of its own, under agent.jobs.
+func JobNames() []string {
+	return []string{"plan", "critique", "answer", "forge", "repair", "review", "address", "learn"}
+}
 
 var relativeWord = regexp.MustCompile(`^(\.\.?|~)/`)
 
@@ -30,8 +34,8 @@ func (l loader) agents(at location, a *Agents) {
 	for _, job := range slices.Sorted(maps.Keys(a.Jobs)) {
 		at := at.key("jobs").key(job)
 		own := a.Jobs[job]
-		if !slices.Contains(jobNames, job) {
-			at.fail("is not a job", suggest(job, jobNames))
+		if !slices.Contains(JobNames(), job) {
+			at.fail("is not a job", suggest(job, JobNames()))
 		}
 		l.agent(at, &own)
 		a.Jobs[job] = own

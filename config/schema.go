@@ -31,7 +31,7 @@ func Schema(kinds []Kind) *jsonschema.Schema {
 	limitTo(keys["sandbox"].Properties["kind"], asValues(sandboxKinds)...)
 	limitTo(keys["commit"].Properties["sign"], "ssh", "openpgp")
 	jobs := keys["agent"].Properties["jobs"]
-	jobs.PropertyNames = &jsonschema.Schema{Enum: asValues(jobNames)}
+	jobs.PropertyNames = &jsonschema.Schema{Enum: asValues(JobNames())}
 	for _, agent := range []*jsonschema.Schema{keys["agent"], jobs.AdditionalProperties} {
 		limitTo(agent.Properties["kind"], asValues(agentKinds)...)
 	}

@@ -2,36 +2,35 @@ package markers
 
 import (
 	"cmp"
+	"slices"
 	"sort"
 	"time"
 )
 
-// Fold turns a thread into its state, in time linear in its size.
-func Fold(thread Thread) (State, error) {
+// Fold goes through a thread's comments in order, in time linear in its size.
+func Fold(thread Thread) (History, error) {
 	if err := thread.checkSize(); err != nil {
-		return State{}, err
+		return History{}, err
 	}
 	f := newFolder(thread)
 	for i := range f.entries {
 		f.take(&f.entries[i])
 	}
-	return f.result(), nil
+	return f.history(), nil
 }
 
-// entry is a comment as read, with its place in the thread.
+// entry is a comment as it was parsed, with its position in the thread and what has become of its markers.
 type entry struct {
 	*Comment
 	Reading
-	place int
+	position int
+
+	countedReport    Marker
+	countedDecisions []Marker
+	ignored          []Ignored
 }
 
-func (e *entry) said() Said {
-	said := Said{e.ID, e.Author.Login, e.Created, e.Text}
-	if e.Report.Kind != "" && e.Record != nil {
-		said.Text = withoutNextLine(e.Text)
-	}
-	return said
-}
+func (e *entry) origin() Origin { return Origin{Comment: e.ID, Author: e.Author.Login, At: e.Created} }
 
 // Reports says whether a comment, so read, is a report that counts from this author.
 func (r Role) Reports(reading Reading) bool {
@@ -39,27 +38,30 @@ func (r Role) Reports(reading Reading) bool {
 	return kind != "" && r.Trusted() && (r.Bot || reading.Record != nil || !kind.spec().NeedsRecord)
 }
 
-// folder holds what is known part-way through a thread. The phase is never
-// stored: it follows from these facts.
+// folder is a State that is being built, with what else is known part-way through a thread.
+// The phase is never stored, since it follows from these facts.
 type folder struct {
 	State
-	thread  Thread
-	entries []entry
-	places  map[string]int
+	thread    Thread
+	entries   []entry
+	positions map[string]int
+	keys      map[string]bool
 
 	enrolled, done bool
-	// resting is set by a bare [REJECT].
+	// resting is set by a [REJECT] with no text.
 	resting bool
-	// request is the newest plan request that no plan or question has read.
+	// request is the newest comment that asked for a plan, until a plan or a question has read it.
 	request *entry
-	// onlyEnrolment says that the request asks for nothing that a pull request would not settle.
+	// onlyEnrolment says that the request did no more than enrol the ticket, so a pull request settles it too.
 	onlyEnrolment bool
-	// questioned holds from a question until the next plan.
+	// questioned holds from the planner's question until the next plan.
 	questioned bool
 	// outcome is what became of the newest plan: forged, split or nothing yet.
-	outcome    Phase
+	outcome Phase
+	// plan and base are the comments that an approval would cover.
 	plan, base *entry
 
+	// asks holds every [ASK], and answered is the position up to which answers have read.
 	asks     []*entry
 	answered int
 
@@ -69,27 +71,29 @@ type folder struct {
 
 func newFolder(thread Thread) *folder {
 	f := &folder{
-		State:    State{Turn: ReadNothing, Keys: map[string]bool{}},
-		thread:   thread,
-		entries:  make([]entry, len(thread.Comments)),
-		places:   make(map[string]int, len(thread.Comments)),
-		enrolled: thread.Labelled,
-		answered: -1,
-		hints:    hintLedger{seen: make([]time.Time, len(thread.Comments))},
+		State:     State{Turn: ReadNothing},
+		thread:    thread,
+		entries:   make([]entry, len(thread.Comments)),
+		positions: make(map[string]int, len(thread.Comments)),
+		keys:      map[string]bool{},
+		enrolled:  thread.Labelled,
+		answered:  -1,
+		hints:     hintLedger{seen: make([]time.Time, len(thread.Comments))},
 	}
 	for i := range thread.Comments {
-		c := &thread.Comments[i]
-		f.places[c.ID] = i
-		if c.Trusted() {
-			f.entries[i] = entry{c, Parse(c.Body), i}
-		} else {
-			f.entries[i] = entry{c, glance(c.Body), i}
+		comment := &thread.Comments[i]
+		parse := parseStart
+		if comment.Trusted() {
+			parse = Parse
 		}
+		f.entries[i] = entry{Comment: comment, Reading: parse(comment.Body), position: i}
+		f.positions[comment.ID] = i
 	}
 	f.stops.findAcknowledged(f.entries)
 	return f
 }
 
+// take applies one comment, as far as its author's role allows.
 func (f *folder) take(e *entry) {
 	switch {
 	case f.done:
@@ -131,43 +135,64 @@ func (f *folder) phase() Phase {
 	return PhasePlanned
 }
 
-// readUpTo is the place of the newest comment that a report had read, or -1.
+// readUpTo is the position of the newest comment that a report had read, or -1.
 func (f *folder) readUpTo(e *entry) int {
 	if e.Record == nil || e.Record.Read == "" {
-		return e.place - 1
+		return e.position - 1
 	}
 	read := e.Record.Read
 	if read == ReadNothing {
 		return -1
 	}
-	if place, exists := f.places[read]; exists {
-		return min(place, e.place-1)
+	if position, exists := f.positions[read]; exists {
+		return min(position, e.position-1)
 	}
-	// That comment was deleted, and its id or time still marks its place.
-	return sort.Search(e.place, func(i int) bool {
+	// That comment was deleted, but its id or its time still tells where it stood.
+	firstUnread := sort.Search(e.position, func(i int) bool {
 		other := f.entries[i]
 		if at := e.Record.ReadAt; !at.IsZero() {
 			return !other.Created.Before(at)
 		}
-		return cmp.Or(cmp.Compare(len(other.ID), len(read)), cmp.Compare(other.ID, read)) > 0
-	}) - 1
+		return CompareIDs(other.ID, read) > 0
+	})
+	return firstUnread - 1
 }
 
-func (f *folder) unblock() { f.Blocked, f.Failures = false, 0 }
+// CompareIDs orders tickets or comments by age, whether their ids are numbers or keys such as SHOP-12.
+func CompareIDs(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
 
-func (f *folder) result() State {
-	f.Phase = f.phase()
-	if f.done {
-		return f.State
+func (f *folder) unblock() {
+	f.Blocked = false
+	f.Failures = 0
+}
+
+func (f *folder) history() History {
+	h := History{Events: make([]Event, len(f.entries)), Keys: f.keys, positions: f.positions}
+	for i := range f.entries {
+		h.Events[i] = f.entries[i].event()
 	}
+	f.Phase = f.phase()
+	if !f.done {
+		f.addWhatIsOwed(h)
+	}
+	h.State = f.State
+	return h
+}
+
+// addWhatIsOwed completes the state of an unfinished ticket with all that still waits for the bridge.
+func (f *folder) addWhatIsOwed(h History) {
 	for _, ask := range f.asks {
-		if ask.place > f.answered {
-			f.Asks = append(f.Asks, ask.said())
+		if ask.position > f.answered {
+			f.Asks = append(f.Asks, ask.origin())
 		}
 	}
 	if f.enrolled && !f.Cancelled {
 		f.Hints = f.hints.owed()
 	}
 	f.Stops = f.stops.owed(f.Approval != nil)
-	return f.State
+	for i, review := range slices.All(f.Pull.Reviews) {
+		if review.Verdict != Merge {
+			f.Pull.Reviews[i].Open = h.Event(review.Comment).openPoints()
+		}
+	}
 }

@@ -18,7 +18,8 @@ func (f *folder) decisions(e *entry) {
 		f.stops.contest(e)
 	}
 	if one, other, found := conflict(e.Decisions); found {
-		f.hint(e, Marker{Kind: one}, fmt.Sprintf("it conflicts with %s in the same comment, so the comment did nothing; send one of them", markdown.Code(Marker{Kind: other}.String())))
+		const why = "it conflicts with %s in the same comment, so the comment did nothing; send one of them"
+		f.hint(e, Marker{Kind: one}, fmt.Sprintf(why, markdown.Code(Marker{Kind: other}.String())))
 		return
 	}
 	for _, decision := range inOrder(e.Decisions) {
@@ -26,7 +27,9 @@ func (f *folder) decisions(e *entry) {
 	}
 	f.nearMisses(e)
 
-	isProse := (e.Text != "" || e.Report.Kind != "") && !slices.ContainsFunc(e.Decisions, func(m Marker) bool { return m.Kind != Base })
+	// After the planner's question, an approver's prose is the answer. A [BASE] may come with it.
+	decidesMore := slices.ContainsFunc(e.Decisions, func(m Marker) bool { return m.Kind != Base })
+	isProse := (e.Text != "" || e.Report.Kind != "") && !decidesMore
 	if f.questioned && isProse && !f.Cancelled {
 		f.Turn = e.ID
 		f.requestPlan(e)
@@ -57,7 +60,18 @@ func inOrder(decisions []Marker) []Marker {
 	return slices.SortedStableFunc(slices.Values(decisions), func(a, b Marker) int { return rank(b) - rank(a) })
 }
 
+// decide takes one decision, and notes whether it counted.
 func (f *folder) decide(e *entry, m Marker) {
+	ignoredBefore := len(e.ignored)
+	// The argument may stay in the state, which must not keep the whole comment alive.
+	m.Argument = strings.Clone(m.Argument)
+	f.apply(e, m)
+	if len(e.ignored) == ignoredBefore {
+		e.countedDecisions = append(e.countedDecisions, m)
+	}
+}
+
+func (f *folder) apply(e *entry, m Marker) {
 	if f.Cancelled && m.Kind != Start {
 		f.ignore(e, m, "the ticket was cancelled; `[START]` restarts it")
 		return
@@ -73,31 +87,26 @@ func (f *folder) decide(e *entry, m Marker) {
 	case Ask:
 		f.asks = append(f.asks, e)
 	case Base:
-		f.rebase(e, m)
-	case Skeleton, Playbook:
-		if m.Kind == Skeleton {
-			f.WantsSkeleton = true
-		} else {
-			f.Playbook = m.Argument
-		}
+		f.changeBase(e, m)
+	case Skeleton:
+		f.WantsSkeleton = true
+		f.withdraw(e, m)
+		f.requestPlan(e)
+	case Playbook:
+		f.Playbook = m.Argument
 		f.withdraw(e, m)
 		f.requestPlan(e)
 	case After:
-		f.After, f.stops.after = nil, nil
-		if m.Argument != "" {
-			f.After, f.stops.after = strings.Split(m.Argument, ", "), f.stop(e, m)
-		}
+		f.after(e, m)
 	case Urgent:
 		f.Urgent = true
 	case Pause:
 		if !f.Paused {
-			f.Paused, f.stops.pause = true, f.stop(e, m)
+			f.Paused = true
+			f.stops.pause = f.stop(e, m)
 		}
 	case Resume:
-		f.Paused, f.stops.pause = false, nil
-		f.Playbook, f.Lacks = cmp.Or(f.Lacks, f.Playbook), ""
-		f.Plans, f.Repairs, f.Spent, f.Pull.Resumed = 0, 0, Usage{}, true
-		f.unblock()
+		f.resume()
 	case Cancel:
 		f.withdraw(e, m)
 		f.Cancelled = true
@@ -105,17 +114,48 @@ func (f *folder) decide(e *entry, m Marker) {
 }
 
 func (f *folder) requestPlan(e *entry) {
-	f.enrolled, f.resting, f.Approval = true, false, nil
-	f.request, f.onlyEnrolment, f.Lacks = e, false, ""
+	f.request = e
+	f.onlyEnrolment = false
+	f.enrolled = true
+	f.resting = false
+	f.Approval = nil
+	f.MissingPlaybook = ""
 	f.unblock()
+}
+
+func (f *folder) after(e *entry, m Marker) {
+	f.After = nil
+	f.stops.after = nil
+	if m.Argument != "" {
+		f.After = strings.Split(m.Argument, ", ")
+		f.stops.after = f.stop(e, m)
+	}
+}
+
+func (f *folder) unpause() {
+	f.Paused = false
+	f.stops.pause = nil
+}
+
+// resume lifts a pause or a block, looks again for a missing playbook, and starts every limit afresh.
+func (f *folder) resume() {
+	f.unpause()
+	f.unblock()
+	f.Playbook = cmp.Or(f.MissingPlaybook, f.Playbook)
+	f.MissingPlaybook = ""
+	f.Plans = 0
+	f.Repairs = 0
+	f.Spent = Usage{}
+	f.Pull.Resumed = true
 }
 
 func (f *folder) start(e *entry, m Marker) {
 	switch {
 	case f.Cancelled:
-		f.Cancelled, f.Paused, f.stops.pause = false, false, nil
+		f.Cancelled = false
+		f.unpause()
 		f.requestPlan(e)
-	case f.resting, f.Lacks != "":
+	case f.resting, f.MissingPlaybook != "":
 		f.requestPlan(e)
 	case !f.enrolled:
 		f.requestPlan(e)
@@ -137,18 +177,19 @@ func (f *folder) reject(e *entry, m Marker) {
 	}
 }
 
-func (f *folder) rebase(e *entry, m Marker) {
+func (f *folder) changeBase(e *entry, m Marker) {
 	if f.phase() == PhaseForged && !f.Blocked {
 		f.hint(e, m, "the pull request is already open; to change its base, close it and send this again once the ticket is blocked")
 		return
 	}
 	if m.Argument != f.Base && f.Approval != nil {
-		approval := &f.entries[f.places[f.Approval.Comment]]
+		approval := &f.entries[f.positions[f.Approval.Comment]]
 		why := fmt.Sprintf("the base then changed to %s; approve again to forge from there", markdown.Code(m.Argument))
-		f.hints.add(hint{Ignored: f.ignore(approval, Marker{Kind: Approve}, why), place: e.place, reapprovable: true}, e.Edited)
+		f.hints.add(hint{Ignored: f.ignore(approval, Marker{Kind: Approve}, why), position: e.position, reapprovable: true}, e.Edited)
 		f.withdraw(e, m)
 	}
-	f.Base, f.base = m.Argument, e
+	f.Base = m.Argument
+	f.base = e
 }
 
 // approve takes an [APPROVE], or a plan that approves itself.
@@ -164,8 +205,8 @@ func (f *folder) approve(e *entry, m Marker, note string) {
 		}
 		f.Approval = &Approval{Comment: e.ID, Author: e.Author.Login}
 	}
-	if notes := f.Approval.Notes; note != "" && (len(notes) == 0 || notes[len(notes)-1].Text != note) {
-		f.Approval.Notes = append(notes, e.said())
+	if notes := f.Approval.Notes; note != "" && (len(notes) == 0 || f.entries[f.positions[notes[len(notes)-1].Comment]].Text != note) {
+		f.Approval.Notes = append(notes, e.origin())
 	}
 	f.hints.approval = e
 	f.stops.withdrawals = nil
@@ -195,6 +236,6 @@ func (f *folder) voided(e *entry, m Marker, covered *entry, name string) bool {
 		return false
 	}
 	why := name + " was edited afterwards; read it as it stands, then approve again"
-	f.hints.add(hint{Ignored: f.ignore(e, m, why), place: e.place}, covered.Edited)
+	f.hints.add(hint{Ignored: f.ignore(e, m, why), position: e.position}, covered.Edited)
 	return true
 }

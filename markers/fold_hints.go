@@ -10,16 +10,17 @@ import (
 // hint is an ignored marker that its author should hear about.
 type hint struct {
 	Ignored
-	// place is that of the comment that a note must have read.
-	place int
-	// reapprovable lets an approval in that same comment settle it.
+	// position is that of the comment that a note must have read.
+	position int
+	// reapprovable is set if an approval in that same comment makes the hint needless.
 	reapprovable bool
 }
 
 // hintLedger collects hints and what settles them, and compares the two once, at the end.
 type hintLedger struct {
 	all []hint
-	// seen holds, by the place that notes had read up to, the time before which they saw every edit.
+	// seen has an entry for each comment. It is the time of the newest note that had read up to that comment,
+	// and that note knew of every edit before that time.
 	seen []time.Time
 	// approval is the newest that counted.
 	approval *entry
@@ -38,13 +39,13 @@ func (l *hintLedger) noted(read int, created, edit time.Time) {
 }
 
 func (l *hintLedger) owed() []Ignored {
-	for place := len(l.seen) - 2; place >= 0; place-- {
-		l.seen[place] = latest(l.seen[place], l.seen[place+1])
+	for position := len(l.seen) - 2; position >= 0; position-- {
+		l.seen[position] = latest(l.seen[position], l.seen[position+1])
 	}
 	var owed []Ignored
 	for _, h := range l.all {
-		approved := l.approval != nil && (l.approval.place > h.place || l.approval.place == h.place && h.reapprovable)
-		if !approved && !l.seen[h.place].After(h.Edit) {
+		approved := l.approval != nil && (l.approval.position > h.position || l.approval.position == h.position && h.reapprovable)
+		if !approved && !l.seen[h.position].After(h.Edit) {
 			owed = append(owed, h.Ignored)
 		}
 	}
@@ -56,6 +57,7 @@ func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Ti
 func (f *folder) ignore(e *entry, m Marker, why string) Ignored {
 	ignored := Ignored{Comment: e.ID, Author: e.Author.Login, Marker: m.String(), Why: why}
 	f.Ignored = append(f.Ignored, ignored)
+	e.ignored = append(e.ignored, ignored)
 	return ignored
 }
 
@@ -71,7 +73,7 @@ func (f *folder) ignoreAll(e *entry, why string) {
 // hint ignores a marker and owes a note for it, unless the ticket is cancelled.
 func (f *folder) hint(e *entry, m Marker, why string) {
 	if ignored := f.ignore(e, m, why); !f.Cancelled {
-		f.hints.add(hint{Ignored: ignored, place: e.place}, e.Edited)
+		f.hints.add(hint{Ignored: ignored, position: e.position}, e.Edited)
 	}
 }
 
@@ -88,6 +90,7 @@ func (f *folder) nearMisses(e *entry) {
 		told[miss] = true
 	}
 	if e.SoundsApproving && f.phase() == PhasePlanned {
-		f.hint(e, Marker{Kind: Approve}, "the comment sounds like an approval but says more or less than that; start a new one with `[APPROVE]`")
+		const why = "the comment sounds like an approval but says more or less than that; start a new one with `[APPROVE]`"
+		f.hint(e, Marker{Kind: Approve}, why)
 	}
 }

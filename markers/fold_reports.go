@@ -7,17 +7,18 @@ import (
 
 // report takes a report from a trusted author.
 func (f *folder) report(e *entry) {
-	record := *cmp.Or(e.Record, &Record{})
-	// A repeated run was paid for all the same.
+	record := e.record()
+	// A repeated run was paid for all the same, so its cost counts before its key is looked at.
 	f.Spent = f.Spent.Plus(record.Usage)
 	if record.Usage.USD > 0 {
-		f.Charges = append(f.Charges, Charge{e.Created, record.Usage.USD})
+		f.Charges = append(f.Charges, Charge{At: e.Created, USD: record.Usage.USD})
 	}
-	if record.Key != "" && f.Keys[record.Key] {
+	if record.Key != "" && f.keys[record.Key] {
 		f.ignore(e, e.Report, "it repeats an earlier report")
 		return
 	}
-	f.Keys[record.Key] = true
+	f.keys[record.Key] = true
+	e.countedReport = e.Report
 	f.Turn = e.ID
 	f.Pull.Seen = append(f.Pull.Seen, record.Seen...)
 	if record.Repair {
@@ -29,48 +30,47 @@ func (f *folder) report(e *entry) {
 	case Planned, Skeleton:
 		f.planned(e, record, read)
 	case Question:
-		f.questioned, f.resting, f.Approval, f.Question = f.enrolled, false, nil, e.said()
-		f.settleRequest(read)
+		f.asked(e, read)
 	case Forged:
-		f.forged(e, read)
-		f.Plan.Actual = Effort{f.Plan.Estimate.Files, record.Usage.USD, record.Took}
+		f.forged(e, record, read)
+		f.Plan.Actual = Effort{Files: f.Plan.Estimate.Files, USD: record.Usage.USD, Time: record.Took}
 	case Split:
 		f.Parts = record.Parts
 		f.conclude(PhaseSplit, read)
 	case Failed:
-		f.failed(e)
+		f.failed(e, record)
 	case Blocked:
-		f.Blocked, f.Trouble = true, e.said()
+		f.Blocked = true
+		f.Trouble = Trouble{Origin: e.origin()}
 		f.Pull.Closed = cmp.Or(record.Closed, f.Pull.Closed)
 	case Review:
-		f.Failures, f.Pull.Resumed = 0, false
-		f.Pull.Reviews = append(f.Pull.Reviews, Reviewed{record.Commit, verdictIn(e.Text), e.said().Text, record.CI, record.Held})
+		f.reviewed(e, record)
 	case Answer:
 		f.answered = max(f.answered, read)
 	case Note:
-		f.hints.noted(read, e.Created, record.Edit)
-		if record.NoPlaybook && f.request != nil && f.request.place <= read && f.Playbook != "" {
-			f.Lacks, f.Playbook = f.Playbook, ""
-		}
-		f.Parent = cmp.Or(record.Parent, f.Parent)
-		if record.Parent != "" && record.Base != "" && f.Base == "" && f.plan == nil {
-			f.Base, f.base = record.Base, e
-		}
-		if len(record.After) > 0 {
-			f.After = record.After
-		}
+		f.noted(e, record, read)
 	case Metta:
-		f.done, f.Finished = true, e.Created
+		f.done = true
+		f.Finished = e.Created
 	}
 }
 
 func (f *folder) planned(e *entry, record Record, read int) {
-	f.Plan = PlanVersion{Said: e.said(), Version: max(e.Report.Version, f.Plan.Version+1), URL: e.URL, Description: record.Description, Project: record.Project, Estimate: record.Estimate}
+	f.Plan = PlanVersion{
+		Origin: e.origin(), Version: max(e.Report.Version, f.Plan.Version+1), URL: e.URL,
+		Project: record.Project, Estimate: record.Estimate,
+	}
+	// A plan that a person wrote has no record, and does not count against limits.plans.
 	if e.Record != nil {
 		f.Plans++
 	}
-	f.plan, f.Approval, f.outcome, f.Lacks = e, nil, "", ""
-	f.enrolled, f.resting, f.questioned = true, false, false
+	f.plan = e
+	f.Approval = nil
+	f.outcome = ""
+	f.MissingPlaybook = ""
+	f.enrolled = true
+	f.resting = false
+	f.questioned = false
 	f.settleRequest(read)
 	f.unblock()
 	if !f.Cancelled && f.request == nil {
@@ -81,26 +81,42 @@ func (f *folder) planned(e *entry, record Record, read int) {
 	}
 }
 
+func (f *folder) asked(e *entry, read int) {
+	f.Question = e.origin()
+	f.questioned = f.enrolled
+	f.resting = false
+	f.Approval = nil
+	f.settleRequest(read)
+}
+
+// settleRequest ends the request for a plan, unless it came while the planner was already running.
 func (f *folder) settleRequest(read int) {
-	if f.request != nil && f.request.place <= read {
+	if f.request != nil && f.request.position <= read {
 		f.request = nil
 	}
 }
 
-func (f *folder) forged(e *entry, read int) {
+func (f *folder) forged(e *entry, record Record, read int) {
 	id, url, ok := PullIn(e.Text, f.thread.Repo)
+	if !ok {
+		e.countedReport = Marker{}
+	}
 	switch {
 	case !ok && e.Self:
 		f.ignore(e, e.Report, "it names no pull request of this repository, so it counts as a failure")
-		f.failed(e)
+		f.failed(e, record)
 		return
 	case !ok:
 		f.hint(e, e.Report, "its first URL is not a pull request of this project's repository")
 		return
-	case id != f.Pull.ID:
-		f.Pull = Pull{}
 	}
-	f.Pull = Pull{ID: id, URL: url, Forged: e.said(), Reviews: f.Pull.Reviews, Seen: f.Pull.Seen, Locks: cmp.Or(e.Record, &Record{}).Locks}
+	// The copies let the comment's text be freed.
+	pull := Pull{ID: strings.Clone(id), URL: strings.Clone(url), Forged: e.origin(), Locks: record.Locks}
+	if id == f.Pull.ID {
+		pull.Reviews = f.Pull.Reviews
+		pull.Seen = f.Pull.Seen
+	}
+	f.Pull = pull
 	f.enrolled = true
 	f.unblock()
 	if f.onlyEnrolment {
@@ -109,27 +125,40 @@ func (f *folder) forged(e *entry, read int) {
 	f.conclude(PhaseForged, read)
 }
 
-// conclude records what became of the newest plan, if the report had read it.
+// conclude records what became of the newest plan, if the report had read that plan.
 func (f *folder) conclude(outcome Phase, read int) {
-	if f.plan != nil && read < f.plan.place {
+	if f.plan != nil && read < f.plan.position {
 		return
 	}
 	f.outcome = outcome
 	f.resting = f.resting && (f.request != nil || f.questioned)
 }
 
-func (f *folder) failed(e *entry) {
+func (f *folder) failed(e *entry, record Record) {
 	f.Failures++
-	f.Trouble = e.said()
+	f.Trouble = Trouble{Origin: e.origin(), Gate: record.Gate}
 	f.Blocked = f.Blocked || f.Failures >= MaxFailures
 }
 
-func verdictIn(text string) Verdict {
-	text = strings.TrimLeft(text, "*_ ")
-	for _, verdict := range []Verdict{Merge, Hold, Refuse} {
-		if len(text) >= len(verdict) && strings.EqualFold(text[:len(verdict)], string(verdict)) {
-			return verdict
-		}
+func (f *folder) reviewed(e *entry, record Record) {
+	f.Failures = 0
+	f.Pull.Resumed = false
+	review := Reviewed{Comment: e.ID, Commit: record.Commit, Verdict: verdictIn(e.Text), CI: record.CI, Held: record.Held}
+	f.Pull.Reviews = append(f.Pull.Reviews, review)
+}
+
+func (f *folder) noted(e *entry, record Record, read int) {
+	f.hints.noted(read, e.Created, record.Edit)
+	if record.NoPlaybook && f.request != nil && f.request.position <= read && f.Playbook != "" {
+		f.MissingPlaybook = f.Playbook
+		f.Playbook = ""
 	}
-	return ""
+	f.Parent = cmp.Or(record.Parent, f.Parent)
+	if record.Parent != "" && record.Base != "" && f.Base == "" && f.plan == nil {
+		f.Base = record.Base
+		f.base = e
+	}
+	if len(record.After) > 0 {
+		f.After = record.After
+	}
 }

@@ -13,7 +13,7 @@ import (
 // stop is a halting decision that is still in force.
 type stop struct {
 	Stop
-	place int
+	position int
 	// ofApproved says that an approval stood when it came.
 	ofApproved bool
 }
@@ -58,7 +58,7 @@ func (l *stopLedger) owed(approved bool) []Stop {
 			continue
 		}
 		_, named := l.acknowledged[s.Comment]
-		if !named && (approved || s.ofApproved || l.contested != nil && l.contested.place > s.place) {
+		if !named && (approved || s.ofApproved || l.contested != nil && l.contested.position > s.position) {
 			owed = append(owed, s.Stop)
 		}
 	}
@@ -66,7 +66,7 @@ func (l *stopLedger) owed(approved bool) []Stop {
 }
 
 func (f *folder) stop(e *entry, m Marker) *stop {
-	return &stop{Stop{e.ID, e.Author.Login, m}, e.place, f.Approval != nil}
+	return &stop{Stop{e.ID, e.Author.Login, m}, e.position, f.Approval != nil}
 }
 
 func (f *folder) withdraw(e *entry, m Marker) {

@@ -42,16 +42,18 @@ func saved(lines ...string) Saved {
 	return s
 }
 
-func fold(t testing.TB, s Saved) State {
+func fold(t testing.TB, s Saved) State { return history(t, s).State }
+
+func history(t testing.TB, s Saved) History {
 	thread, err := s.Thread()
 	if err != nil {
 		t.Fatal(err)
 	}
-	state, err := Fold(thread)
+	folded, err := Fold(thread)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return state
+	return folded
 }
 
 // outline names a state and each flag that is set.
@@ -96,7 +98,10 @@ func TestFold(t *testing.T) {
 		{"but not across a request", "rejected hint stop", lines{plan, "alice: [REJECT] a", "alice: [REJECT]", approve}},
 		{"start restarts a rejected ticket", "planning", lines{plan, "alice: [REJECT]", "alice: [START]"}},
 		{"start changes nothing under way", "paused", lines{plan, "alice: [PAUSE]", "alice: [START]"}},
-		{"start lifts cancel, pause and block", "planning", lines{failed, failed, failed, "alice: [PAUSE]", "alice: [CANCEL]", "alice: [START]"}},
+		{
+			"start lifts cancel, pause and block", "planning",
+			lines{failed, failed, failed, "alice: [PAUSE]", "alice: [CANCEL]", "alice: [START]"},
+		},
 		{"start applies first", "cancelled", lines{plan, "alice: [CANCEL] [START]"}},
 		{"resume does not lift cancel", "cancelled", lines{"alice: [CANCEL]", "alice: [RESUME] [BASE: x]", "alice: no [ASK]"}},
 		{"pause conflicts with resume", "planned hint", lines{plan, "alice: [PAUSE] [RESUME]"}},
@@ -123,7 +128,10 @@ func TestFold(t *testing.T) {
 		{"base edited after approval", "planned base=x hint", lines{plan, "bob@4: [BASE: x]", approve}},
 		{"a note before the edit settles nothing", "planned hint", lines{"bot@4: [PLAN] x", approve, "bot: [NOTE] x{read=2}"}},
 		{"a note after it does", "planned", lines{"bot@2: [PLAN] x", approve, "bot: [NOTE] x{read=2}"}},
-		{"and so does one that names it", "planned", lines{"bot@3: [PLAN] x", approve, fmt.Sprintf("bot: [NOTE] x{read=2 edit=%d}", minute(3).UnixMilli())}},
+		{
+			"and so does one that names it", "planned",
+			lines{"bot@3: [PLAN] x", approve, fmt.Sprintf("bot: [NOTE] x{read=2 edit=%d}", minute(3).UnixMilli())},
+		},
 		{"a note must have read the comment", "planned hint", lines{plan, "alice: lgtm", "bot: [NOTE] x{read=1}"}},
 		{"approve again after an edit", "approved ok", lines{"bot@2: [PLAN] x", approve, approve}},
 		{"a void approval leaves the PR", "forged pr hint", lines{"bot@4: [PLAN] x", approve, forged}},
@@ -131,7 +139,10 @@ func TestFold(t *testing.T) {
 		{"the same base again", "approved ok base=x", lines{plan, "alice: [BASE: x]", approve, "bob: [BASE: x]"}},
 		{"a new base with a new approval", "approved ok base=y", lines{plan, approve, "alice: [APPROVE] [BASE: y]"}},
 		{"no base once forged", "forged ok pr hint", lines{plan, approve, forged, "alice: [BASE: x]"}},
-		{"unless blocked", "forged ok base=x pr", lines{plan, approve, forged, "bot: [BLOCKED] x{key=}", "alice: [BASE: x] [APPROVE] [RESUME]"}},
+		{
+			"unless blocked", "forged ok base=x pr",
+			lines{plan, approve, forged, "bot: [BLOCKED] x{key=}", "alice: [BASE: x] [APPROVE] [RESUME]"},
+		},
 
 		{"forged with no plan", "forged pr", lines{"ci: [FORGED] [the PR](" + testPull + "/files#diff)."}},
 		{"forged from an older plan", "planned v2 pr", lines{plan, approve, plan, "ci: [FORGED] " + testPull + "{read=2}"}},
@@ -197,14 +208,17 @@ func TestAutoApprovalNeedsYolo(t *testing.T) {
 }
 
 func TestSpendAndNotesAreCounted(t *testing.T) {
-	state := fold(t, saved("bot: [PLAN] a{cost=9}", "alice: [RESUME]", "bot: [PLAN] b{runs=2 tokens=70 cost=0.5}", "bot: [FAILED] c{cost=unknown}",
-		"bot: [FAILED] d{cost=-4}", "alice: [APPROVE] one", "bob: [APPROVE] two"))
+	folded := history(t, saved(
+		"bot: [PLAN] a{cost=9}", "alice: [RESUME]", "bot: [PLAN] b{runs=2 tokens=70 cost=0.5}", "bot: [FAILED] c{cost=unknown}",
+		"bot: [FAILED] d{cost=-4}", "alice: [APPROVE] one", "bob: [APPROVE] two",
+	))
+	state := folded.State
 	if want := (Usage{Runs: 4, Tokens: 70, USD: 0.5, Unpriced: 2}); state.Spent != want || state.Plans != 1 {
 		t.Errorf("spent %+v on %d plans, want %+v on 1", state.Spent, state.Plans, want)
 	}
 	var notes []string
 	for _, note := range state.Approval.Notes {
-		notes = append(notes, note.Text)
+		notes = append(notes, folded.Text(note.Comment))
 	}
 	if got := strings.Join(notes, " "); got != "one two" {
 		t.Errorf("notes = %q", got)
@@ -254,7 +268,8 @@ func TestSavingKeepsTheState(t *testing.T) {
 
 func BenchmarkFold(b *testing.B) {
 	round := []string{
-		"bot: " + mustRender(b, samplePlan.Report(1)), "eve: Any news? [APPROVE]", "alice: I'd rather not [APPROVE] this yet, see `cart.go`.",
+		"bot: " + mustRender(b, samplePlan.Report(1)), "eve: Any news? [APPROVE]",
+		"alice: I'd rather not [APPROVE] this yet, see `cart.go`.",
 		"bot: [NOTE] Put it first.{read=0}", "bob: [REJECT] Use the **existing** table.",
 	}
 	for _, size := range []int{500, 5000} {

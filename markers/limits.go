@@ -28,7 +28,7 @@ func (t Thread) checkSize() error {
 	return nil
 }
 
-// glance reads only the start of a comment, so that a stranger cannot make a fold slow.
-func glance(body string) Reading {
+// parseStart reads only the start of a comment, so that a stranger cannot make a fold slow.
+func parseStart(body string) Reading {
 	return Parse(body[:min(len(body), 2<<10)])
 }

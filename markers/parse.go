@@ -27,8 +27,9 @@ type Miss struct {
 }
 
 var (
-	lead            = regexp.MustCompile(`^(?:[ \n\x01\x04]|@[\pL\pN_][\w./-]*[\pL\pN]*(?:\[bot\])?[,:]?)*`)
-	bareApproval    = regexp.MustCompile(`(?i)^(?:approved?|/approve)(?:[ .!。\p{So}\x{1F3FB}-\x{1F3FF}\x{203C}\x06]|\d\x{20E3}|:[a-z0-9_+-]+:)*\n\n`)
+	lead         = regexp.MustCompile(`^(?:[ \n\x01\x04]|@[\pL\pN_][\w./-]*[\pL\pN]*(?:\[bot\])?[,:]?)*`)
+	bareApproval = regexp.MustCompile(
+		`(?i)^(?:approved?|/approve)(?:[ .!。\p{So}\x{1F3FB}-\x{1F3FF}\x{203C}\x06]|\d\x{20E3}|:[a-z0-9_+-]+:)*\n\n`)
 	disapproving    = regexp.MustCompile(`[👎❌🚫⛔🛑❓🤔]|:(?:-1|thumbsdown|x|no_entry\w*|stop_sign|question|thinking):`)
 	soundsApproving = regexp.MustCompile(`(?i)^[\x05/\[ ]*(?:approved?|lgtm)\b`)
 	wholeLineCode   = regexp.MustCompile(`^\x05 *[^\x06\n]*\x06 *\n`)

@@ -34,18 +34,27 @@ func TestParse(t *testing.T) {
 	for want, bodies := range map[string][]string{
 		"[APPROVE]||": {
 			"[APPROVE]", "[ approve ]", "**[APPROVE]**", "[**APPROVE**]", "_[Approved]_", "<b>[FORTH]</b>", `\[APPROVE\]`, `\[APPROVE]`,
-			"［APPROVE］", "【approve】", "&#91;APPROVE&#93;", "[APPROVE]:", "[APPROVE].", "# [APPROVE]", "[APPROVE]\n---", "`[APPROVE]`", "`` [APPROVE] ``",
-			"<code>[APPROVE]</code>", "\ufeff[APPROVE]", "\u200b\u00a0[APP\u200dROVE]\u00a0", "&nbsp;\n\n[APPROVE]", "\r\n\r\n[APPROVE]\r\n", "   [APPROVE]",
-			"@bot [APPROVE]", "@bot, @acme/team: [APPROVE]", "@ci[bot]\n> [REJECT]\n\n[APPROVE]", "<!-- x -->[APPROVE]", "<!-- [CANCEL]\n\n-->\n[APPROVE]<!-- y -->",
+			"［APPROVE］", "【approve】", "&#91;APPROVE&#93;", "[APPROVE]:", "[APPROVE].", "# [APPROVE]", "[APPROVE]\n---", "`[APPROVE]`",
+			"`` [APPROVE] ``",
+			"<code>[APPROVE]</code>", "\ufeff[APPROVE]", "\u200b\u00a0[APP\u200dROVE]\u00a0", "&nbsp;\n\n[APPROVE]",
+			"\r\n\r\n[APPROVE]\r\n", "   [APPROVE]",
+			"@bot [APPROVE]", "@bot, @acme/team: [APPROVE]", "@ci[bot]\n> [REJECT]\n\n[APPROVE]", "<!-- x -->[APPROVE]",
+			"<!-- [CANCEL]\n\n-->\n[APPROVE]<!-- y -->",
 			"[//]: # (hidden [CANCEL])\n\n[APPROVE]", "<blockquote>\n[CANCEL]\n</blockquote>\n\n[APPROVE]",
-			"approve", "Approved!", "/approve", "approve 👍🏽", "APPROVE :+1:", "**approve**", "@bot approve.", "> plan\n\napproved ✅\ufe0f", "approve。", "`approve`",
+			"approve", "Approved!", "/approve", "approve 👍🏽", "APPROVE :+1:", "**approve**", "@bot approve.",
+			"> plan\n\napproved ✅\ufe0f", "approve。", "`approve`",
 		},
-		"[APPROVE v2]||":                      {"[APPROVE v2]", "[approve V2]", "[APPROVEv2]", "[ APPROVE v 2 ]", "[APPROVE: v2]"},
-		"[APPROVE]||fine":                     {"[APPROVE]: fine", "**[APPROVE]**fine", "**[APPROVE]** fine", "**[APPROVE]:** fine", "**[APPROVE]**: fine", "【APPROVE】：fine", "approve\n\nfine", "[APPROVE]\r\nfine", "[APPROVE] fine <!-- [CANCEL] -->"},
+		"[APPROVE v2]||": {"[APPROVE v2]", "[approve V2]", "[APPROVEv2]", "[ APPROVE v 2 ]", "[APPROVE: v2]"},
+		"[APPROVE]||fine": {
+			"[APPROVE]: fine", "**[APPROVE]**fine", "**[APPROVE]** fine", "**[APPROVE]:** fine", "**[APPROVE]**: fine", "【APPROVE】：fine",
+			"approve\n\nfine", "[APPROVE]\r\nfine", "[APPROVE] fine <!-- [CANCEL] -->",
+		},
 		"[APPROVE]||the [PLAN] and [ask Bob]": {"[APPROVE] the [PLAN] and [ask Bob]"},
 		"[APPROVE][BASE: dev]||": {
-			"[APPROVE][BASE:dev]", "[APPROVE]\n\n## [base : dev ]", "approve\n\n[BASE: dev]", "【APPROVE】【BASE：dev】", "`[APPROVE] [BASE: dev]`",
-			"`[APPROVE]`\n`[BASE: dev]`", "[APPROVE] [BASE: `dev`]", "[APPROVE] [BASE: **dev**]", `\[APPROVE\] \[BASE: dev\]`, "[APPROVE]:\n\n[BASE: dev]:", "[APPROVE] [BASE:\u00a0dev\u00a0]",
+			"[APPROVE][BASE:dev]", "[APPROVE]\n\n## [base : dev ]", "approve\n\n[BASE: dev]", "【APPROVE】【BASE：dev】",
+			"`[APPROVE] [BASE: dev]`",
+			"`[APPROVE]`\n`[BASE: dev]`", "[APPROVE] [BASE: `dev`]", "[APPROVE] [BASE: **dev**]", `\[APPROVE\] \[BASE: dev\]`,
+			"[APPROVE]:\n\n[BASE: dev]:", "[APPROVE] [BASE:\u00a0dev\u00a0]",
 		},
 		"[BASE: a/__init__]||":             {"[BASE: a/__init__]", `[BASE: a/\_\_init\_\_]`},
 		"[BASE: a]b][URGENT]||":            {"[BASE: a]b] [URGENT]", "[BASE: a]b][URGENT]"},
@@ -64,15 +73,25 @@ func TestParse(t *testing.T) {
 		"report[SKELETON]||x":              {"[SKELETON] x\n\n`threadsmith read=1`"},
 		"report[PLAN]||## Goal\nx":         {"[PLAN]\n## Goal\nx", "[PLAN]\n## Goal\nx\n\n`threadsmith key=a`\n<!-- mirror -->"},
 		"report[FORGED]||https://x.test/1": {"[FORGED]: https://x.test/1", "[shipped] https://x.test/1"},
-		"[APPROVE]|BASE|":                  {"[APPROVE] [BASE]", "[APPROVE] [BASE: ]", "[APPROVE] [BASE dev]", "[APPROVE] [BASE: two words]"},
-		"|REJECT|":                         {"[REJECT: too big]", "[REJECT v2]"},
-		"|AFTER|":                          {"[AFTER: lunch]", "[AFTER 3]"},
-		"|APPROVE|prose":                   {"ok [APPROVE]", "- [APPROVE]", "1. [APPROVE]", "type `[APPROVE]`", "| a |\n|-|\n| [APPROVE] |", "```\nx\n```\n[APPROVE]", "---\n[APPROVE]", "<p>[APPROVE]</p>", "![x](y) [APPROVE]"},
-		"|APPROVE,sounds|prose":            {"`[APPROVE]` is what I type"},
-		"|sounds|prose":                    {"Approve once it is out", "approve?", "approve\nbut not yet", "LGTM", "lgtm 🚀", "/approve cancel", "# approve", "[APPROVE please]"},
+		"[APPROVE]|BASE|": {
+			"[APPROVE] [BASE]", "[APPROVE] [BASE: ]", "[APPROVE] [BASE dev]", "[APPROVE] [BASE: two words]",
+		},
+		"|REJECT|": {"[REJECT: too big]", "[REJECT v2]"},
+		"|AFTER|":  {"[AFTER: lunch]", "[AFTER 3]"},
+		"|APPROVE|prose": {
+			"ok [APPROVE]", "- [APPROVE]", "1. [APPROVE]", "type `[APPROVE]`", "| a |\n|-|\n| [APPROVE] |", "```\nx\n```\n[APPROVE]",
+			"---\n[APPROVE]", "<p>[APPROVE]</p>", "![x](y) [APPROVE]",
+		},
+		"|APPROVE,sounds|prose": {"`[APPROVE]` is what I type"},
+		"|sounds|prose": {
+			"Approve once it is out", "approve?", "approve\nbut not yet", "LGTM", "lgtm 🚀", "/approve cancel", "# approve",
+			"[APPROVE please]",
+		},
 		"||prose": {
-			"    [APPROVE]", "```\n[APPROVE]\n```", "[APPROVE](https://x.test)", "[[APPROVE]](https://x.test)", "[APPROVE][1]\n\n[1]: https://x.test", "~~[APPROVE]~~", "~~approve~~",
-			"<del>[APPROVE]</del>", `<a href="x">[APPROVE]</a>`, "<pre>\n[APPROVE]\n</pre>", "approvers should look", "[APPROVES]", "see [PLAN]", "- approve",
+			"    [APPROVE]", "```\n[APPROVE]\n```", "[APPROVE](https://x.test)", "[[APPROVE]](https://x.test)",
+			"[APPROVE][1]\n\n[1]: https://x.test", "~~[APPROVE]~~", "~~approve~~",
+			"<del>[APPROVE]</del>", `<a href="x">[APPROVE]</a>`, "<pre>\n[APPROVE]\n</pre>", "approvers should look", "[APPROVES]",
+			"see [PLAN]", "- approve",
 		},
 		"||": {"", "> [APPROVE]", "> x\n[APPROVE]", "<!-- [APPROVE]", "@bob", "<blockquote>\n\n[APPROVE]\n\n</blockquote>"},
 	} {
@@ -130,7 +149,10 @@ func TestVisible(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"[APPROVE] [BASE: a]b] x", "> q\n\napprove 👍", "[PLAN v2]\n## Files\n- `a`\n\n`threadsmith read=1`", "<!-- x -->`[ASK]`\n[x]: # (y)", "<code>threadsmith</code>"} {
+	for _, seed := range []string{
+		"[APPROVE] [BASE: a]b] x", "> q\n\napprove 👍", "[PLAN v2]\n## Files\n- `a`\n\n`threadsmith read=1`",
+		"<!-- x -->`[ASK]`\n[x]: # (y)", "<code>threadsmith</code>",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
@@ -155,7 +177,8 @@ func TestWhatWasSurelyNotMeantEarnsAHint(t *testing.T) {
 }
 
 func TestACommitMovesNoTicket(t *testing.T) {
-	if got := markdown.Plain("SHOP-7 #done, #SHOP-8 Fixed, in C#"); strings.Contains(got, "#d") || strings.Contains(got, "#S") || !strings.HasSuffix(got, "C#") {
+	if got := markdown.Plain("SHOP-7 #done, #SHOP-8 Fixed, in C#"); strings.Contains(got, "#d") || strings.Contains(got, "#S") ||
+		!strings.HasSuffix(got, "C#") {
 		t.Errorf("got %q", got)
 	}
 }

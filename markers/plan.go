@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"threadsmith/internal/scope"
+	"threadsmith/markers/markdown"
 )
 
 // Plan is what a person approves. All of it is visible in the plan comment.
@@ -47,7 +50,9 @@ func (p Plan) Validate() error {
 		return errors.New(`"goal" is empty`)
 	}
 	for i, file := range p.Files {
-		if clean := path.Clean(file.Path); strings.TrimSpace(file.Path) == "" || path.IsAbs(clean) || strings.HasPrefix(clean+"/", "../") || strings.ContainsFunc(clean, unicode.IsControl) {
+		clean := path.Clean(file.Path)
+		leavesRepository := path.IsAbs(clean) || strings.HasPrefix(clean+"/", "../")
+		if strings.TrimSpace(file.Path) == "" || leavesRepository || strings.ContainsFunc(clean, unicode.IsControl) {
 			return fmt.Errorf(`files[%d]: "path" is %q, not a path inside the repository`, i, file.Path)
 		}
 		if file.Change != "" && !slices.Contains(changes, strings.ToLower(file.Change)) {
@@ -60,4 +65,49 @@ func (p Plan) Validate() error {
 		}
 	}
 	return nil
+}
+
+// Paths lists the plan's files and globs.
+func (p Plan) Paths() []string {
+	var paths []string
+	for _, file := range p.Files {
+		paths = append(paths, file.Path)
+	}
+	return paths
+}
+
+// PartOrder lists the indexes of the parts, each after those that it waits for. It leaves out any that never gets its turn.
+func (p Plan) PartOrder() []int {
+	var order []int
+	for placedOne := true; placedOne; {
+		placedOne = false
+		for i, part := range p.Parts {
+			waits := slices.ContainsFunc(part.After, func(other int) bool { return !slices.Contains(order, other) })
+			if !waits && !slices.Contains(order, i) {
+				order = append(order, i)
+				placedOne = true
+			}
+		}
+	}
+	return order
+}
+
+// Misfits lists where the plan contradicts the files of a commit.
+func (p Plan) Misfits(files []string) []string {
+	var faults []string
+	for _, file := range p.Files {
+		name := markdown.Code(file.Path)
+		switch change := strings.ToLower(file.Change); {
+		case change == "add" && slices.Contains(files, path.Clean(file.Path)):
+			faults = append(faults, fmt.Sprintf("%s is to be added, but exists.", name))
+		case (change == "edit" || change == "delete") && !file.ExistsIn(files):
+			faults = append(faults, fmt.Sprintf("%s is listed to %s, but does not exist.", name, change))
+		}
+	}
+	return faults
+}
+
+// ExistsIn reports whether the path, folder or glob matches one of the files.
+func (f File) ExistsIn(files []string) bool {
+	return slices.ContainsFunc(files, func(name string) bool { return scope.Match(f.Path, name) })
 }

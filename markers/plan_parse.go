@@ -30,10 +30,12 @@ type planReader struct {
 	section string
 }
 
-var sectionLabel = regexp.MustCompile(`(?i)^(goal|steps|files|acceptance|avoid|skeleton|parts|next)(?: to change| changed| criteria)? *(?:[:：] *(.*))?$`)
+var sectionLabel = regexp.MustCompile(
+	`(?i)^(goal|steps|files|acceptance|avoid|skeleton|parts|next)(?: to change| changed| criteria)? *(?:[:：] *(.*))?$`)
 
 // filesHeading takes the other ways in which people head the list that bounds the work.
-var filesHeading = regexp.MustCompile(`(?i)^(?:(?:affected|changed|touched|target) files|files(?: to (?:edit|modify|touch)| affected| touched)?)(?: *\(\d+\))? *:?$`)
+var filesHeading = regexp.MustCompile(
+	`(?i)^(?:(?:affected|changed|touched|target) files|files(?: to (?:edit|modify|touch)| affected| touched)?)(?: *\(\d+\))? *:?$`)
 
 func (r *planReader) block(block ast.Node) {
 	switch block := block.(type) {

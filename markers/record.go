@@ -1,19 +1,22 @@
 package markers
 
 import (
-	"fmt"
-	"math"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"threadsmith/markers/markdown"
+	"threadsmith/tracker"
 )
 
 // ReadNothing is the Read of a run that saw an empty thread.
 const ReadNothing = "0"
 
-// Record is the line of inline code that ends each of the bridge's comments.
+// Record is the line of inline code that ends each of the bridge's comments. It holds the facts that code needs
+// from the comment. To add one, give it a field here and a row in fields.
 type Record struct {
 	// Read is the newest comment that the run had read. Empty means all before the report.
 	Read string
@@ -21,173 +24,154 @@ type Record struct {
 	ReadAt time.Time
 	// Key names the action, so that a second report of it is ignored.
 	Key string
-	// Auto approves the plan while autonomy is yolo.
-	Auto   bool
-	Parent string
-	After  []string
-	// Base is the one that a part inherits.
-	Base string
-	// Parts are the tickets that a split made.
-	Parts []string
-	// Estimate is what a plan expects its forge to take.
-	Estimate Effort
-	// Took is how long the job ran.
-	Took   time.Duration
+	// Commit is the one that the report is about.
 	Commit string
+	// Took is how long the job ran, and Usage is what its agents consumed.
+	Took  time.Duration
+	Usage Usage
+
+	// Auto approves a plan while autonomy is yolo.
+	Auto bool
 	// Description is a digest of the description that a plan was drafted from.
 	Description string
+	// Estimate is what a plan expects its forge to take.
+	Estimate Effort
+	// Project is the one that a plan was made for, where several share a tracker.
+	Project string
+	// NoPlaybook says that the playbook which was asked for does not exist.
+	NoPlaybook bool
+
+	// Parts are the tickets that a split made.
+	Parts []string
+	// Parent, After and Base are what a part inherits from the ticket that was split.
+	Parent string
+	After  []string
+	Base   string
+
 	// Stops names the comments whose halting decisions a note acknowledges.
 	Stops []string
 	// Edit is the newest edit that a note has seen, since clocks may tick too slowly to tell.
 	Edit time.Time
+
+	// Locks names those that a pull request holds.
+	Locks []string
+	// Gate names the gate that a failed run left red.
+	Gate string
 	// Closed identifies the closing of the pull request that a block reports.
 	Closed string
-	// Project is the one that a plan was made for, where several share a tracker.
-	Project string
 	// CI is the result that a verdict rests on, and Held counts its other reasons to hold.
 	CI   string
 	Held int
+	// Repaired says that a note reports a repair's commit.
+	Repaired bool
 	// Repair says that the report ends a round of repairs.
 	Repair bool
-	// NoPlaybook says that the playbook which was asked for does not exist.
-	NoPlaybook bool
-	// Locks names those that a pull request holds.
-	Locks []string
 	// Seen names the comments on the pull request that needed no reply.
-	Seen  []string
-	Usage Usage
+	Seen []string
 }
 
-var recordLine = regexp.MustCompile(`^\x05 *threadsmith((?: +[^ =\x06]+=[^ \x06]*)*) *\x06[ \n]*$`)
-
-// record returns the comment's record and where it starts, or nil and the end.
-func (v view) record() (*Record, int) {
-	start := strings.LastIndex(v.text, codeOpen)
-	match := recordLine.FindStringSubmatch(v.text[max(start, 0):])
-	if match == nil {
-		return nil, len(v.text)
-	}
-	var r Record
-	for field := range strings.FieldsSeq(match[1]) {
-		key, value, _ := strings.Cut(field, "=")
-		if plain, err := url.PathUnescape(value); err == nil {
-			value = plain
-		}
-		r.set(key, value)
-	}
-	return &r, start
+// recordField ties a key to the place in a Record that holds its value.
+type recordField struct {
+	key   string
+	value recordValue
 }
 
-// set ignores unknown keys and unreadable values, which another bridge may have written.
-func (r *Record) set(key, value string) {
-	number, _ := strconv.ParseInt(value, 10, 48)
-	number = max(number, 0)
-	seconds := time.Duration(min(number, math.MaxInt32)) * time.Second
-	list := strings.FieldsFunc(value, func(c rune) bool { return c == ',' })
-	switch key {
-	case "read":
-		r.Read = value
-	case "at":
-		r.ReadAt = time.UnixMilli(number)
-	case "key":
-		r.Key = value
-	case "auto":
-		r.Auto = value == "1"
-	case "parent":
-		r.Parent = value
-	case "after":
-		r.After = list
-	case "commit":
-		r.Commit = value
-	case "desc":
-		r.Description = value
-	case "stop":
-		r.Stops = list
-	case "edit":
-		r.Edit = time.UnixMilli(number)
-	case "closed":
-		r.Closed = value
-	case "base":
-		r.Base = value
-	case "parts":
-		r.Parts = list
-	case "files":
-		r.Estimate.Files = int(number)
-	case "est_cents":
-		r.Estimate.USD = float64(number) / 100
-	case "est_secs":
-		r.Estimate.Time = seconds
-	case "secs":
-		r.Took = seconds
-	case "project":
-		r.Project = value
-	case "ci":
-		r.CI = value
-	case "held":
-		r.Held = int(number)
-	case "repair":
-		r.Repair = value == "1"
-	case "no_playbook":
-		r.NoPlaybook = value == "1"
-	case "locks":
-		r.Locks = list
-	case "seen":
-		r.Seen = list
-	case "runs":
-		r.Usage.Runs = int(number)
-	case "tokens":
-		r.Usage.Tokens = number
-	case "unpriced":
-		r.Usage.Unpriced = int(number)
-	case "cost":
-		r.Usage.Runs = max(r.Usage.Runs, 1)
-		if usd, err := strconv.ParseFloat(value, 64); err == nil && usd >= 0 && !math.IsInf(usd, 0) {
-			r.Usage.USD = usd
-		} else {
-			r.Usage.Unpriced = r.Usage.Runs
-		}
+// fields lists the keys, in the order that they are written.
+func (r *Record) fields() []recordField {
+	return []recordField{
+		{"read", (*textValue)(&r.Read)},
+		{"at", (*timeValue)(&r.ReadAt)},
+		{"key", (*textValue)(&r.Key)},
+		{"auto", (*flagValue)(&r.Auto)},
+		{"parent", (*textValue)(&r.Parent)},
+		{"after", (*listValue)(&r.After)},
+		{"commit", (*textValue)(&r.Commit)},
+		{"desc", (*textValue)(&r.Description)},
+		{"stop", (*listValue)(&r.Stops)},
+		{"edit", (*timeValue)(&r.Edit)},
+		{"closed", (*textValue)(&r.Closed)},
+		{"base", (*textValue)(&r.Base)},
+		{"parts", (*listValue)(&r.Parts)},
+		{"files", (*countValue)(&r.Estimate.Files)},
+		{"est_cents", (*centsValue)(&r.Estimate.USD)},
+		{"est_secs", (*secondsValue)(&r.Estimate.Time)},
+		{"secs", (*secondsValue)(&r.Took)},
+		{"project", (*textValue)(&r.Project)},
+		{"gate", (*textValue)(&r.Gate)},
+		{"ci", (*textValue)(&r.CI)},
+		{"held", (*countValue)(&r.Held)},
+		{"repaired", (*flagValue)(&r.Repaired)},
+		{"repair", (*flagValue)(&r.Repair)},
+		{"no_playbook", (*flagValue)(&r.NoPlaybook)},
+		{"locks", (*listValue)(&r.Locks)},
+		{"seen", (*listValue)(&r.Seen)},
+		{"runs", (*runsValue)(&r.Usage)},
+		{"tokens", (*tokensValue)(&r.Usage)},
+		{"cost", (*costValue)(&r.Usage)},
+		{"unpriced", (*unpricedValue)(&r.Usage)},
 	}
 }
 
 // String writes the record, without its backticks.
 func (r Record) String() string {
 	line := "threadsmith"
-	add := func(key, value string, wanted bool) {
-		if wanted && value != "" {
-			line += " " + key + "=" + strings.ReplaceAll(url.PathEscape(value), "%2C", ",")
+	for _, field := range r.fields() {
+		if value := field.value.format(); value != "" {
+			line += " " + field.key + "=" + strings.ReplaceAll(url.PathEscape(value), "%2C", ",")
 		}
 	}
-	add("read", r.Read, true)
-	add("at", fmt.Sprint(r.ReadAt.UnixMilli()), !r.ReadAt.IsZero())
-	add("key", r.Key, true)
-	add("auto", "1", r.Auto)
-	add("parent", r.Parent, true)
-	add("after", strings.Join(r.After, ","), true)
-	add("commit", r.Commit, true)
-	add("desc", r.Description, true)
-	add("stop", strings.Join(r.Stops, ","), true)
-	add("edit", fmt.Sprint(r.Edit.UnixMilli()), !r.Edit.IsZero())
-	add("closed", r.Closed, true)
-	add("base", r.Base, true)
-	add("parts", strings.Join(r.Parts, ","), true)
-	add("files", fmt.Sprint(r.Estimate.Files), r.Estimate.Files > 0)
-	add("est_cents", fmt.Sprintf("%.0f", r.Estimate.USD*100), r.Estimate.USD >= 0.01)
-	add("est_secs", fmt.Sprintf("%.0f", r.Estimate.Time.Seconds()), r.Estimate.Time >= time.Second)
-	add("secs", fmt.Sprintf("%.0f", r.Took.Seconds()), r.Took >= time.Second)
-	add("project", r.Project, true)
-	add("ci", r.CI, true)
-	add("held", fmt.Sprint(r.Held), r.Held > 0)
-	add("repair", "1", r.Repair)
-	add("no_playbook", "1", r.NoPlaybook)
-	add("locks", strings.Join(r.Locks, ","), true)
-	add("seen", strings.Join(r.Seen, ","), true)
-
-	used := r.Usage
-	priced := used.Unpriced < used.Runs
-	add("runs", fmt.Sprint(used.Runs), used.Runs > 1)
-	add("tokens", fmt.Sprint(used.Tokens), used.Tokens > 0)
-	add("cost", strconv.FormatFloat(math.Round(used.USD*1e6)/1e6, 'f', -1, 64), priced)
-	add("unpriced", fmt.Sprint(used.Unpriced), priced && used.Unpriced > 0)
-	add("cost", "unknown", !priced && used.Runs > 0)
 	return line
 }
+
+// Markdown writes the record as the line that ends a comment.
+func (r Record) Markdown() markdown.Text { return markdown.Code(r.String()) }
+
+// MarkRead notes that the run had read these comments of the thread.
+func (r *Record) MarkRead(comments []tracker.Comment) {
+	r.Read = ReadNothing
+	if len(comments) == 0 {
+		return
+	}
+	newest := comments[len(comments)-1]
+	r.Read = newest.ID
+	if _, err := strconv.ParseUint(newest.ID, 10, 64); err != nil {
+		r.ReadAt = newest.Created
+	}
+}
+
+var recordLine = regexp.MustCompile(`^\x05 *threadsmith((?: +[^ =\x06]+=[^ \x06]*)*) *\x06[ \n]*$`)
+
+// record returns the comment's record and where it starts, or nil and the end.
+// It ignores unknown keys and unreadable values, which another version may have written.
+func (v view) record() (*Record, int) {
+	start := strings.LastIndex(v.text, codeOpen)
+	match := recordLine.FindStringSubmatch(v.text[max(start, 0):])
+	if match == nil {
+		return nil, len(v.text)
+	}
+	record := new(Record)
+	fields := record.fields()
+	for pair := range strings.FieldsSeq(match[1]) {
+		key, value, _ := strings.Cut(pair, "=")
+		if plain, err := url.PathUnescape(value); err == nil {
+			value = plain
+		}
+		if at := slices.IndexFunc(fields, func(field recordField) bool { return field.key == key }); at >= 0 {
+			// A state is kept for long, and without the copy a value in it would keep its whole comment alive.
+			fields[at].value.parse(strings.Clone(value))
+		}
+	}
+	return record, start
+}
+
+// RecordOf returns the record that ends a comment on a pull request, or nil. It does not ask who wrote the comment.
+func RecordOf(comment tracker.Comment) *Record {
+	const tail = 2 << 10
+	if !strings.Contains(comment.Body[max(len(comment.Body)-tail, 0):], "`threadsmith ") || markdown.CheckSize(comment.Body) != nil {
+		return nil
+	}
+	return Parse(comment.Body).Record
+}
+
+// ShortCommit is how records and reports name a commit.
+func ShortCommit(commit string) string { return commit[:min(len(commit), 10)] }

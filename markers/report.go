@@ -1,6 +1,7 @@
 package markers
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -36,6 +37,13 @@ type Passage struct {
 
 const nextLabel = "**Next:** "
 
+// Follow ties the report to the comments that its run had read, and to the state that the run has just seen.
+// Two bridges that report the same action on the same state thus give it the same key.
+func (r *Report) Follow(read []tracker.Comment, now State) {
+	r.Record.MarkRead(read)
+	r.Record.Key = cmp.Or(r.Record.Key, strings.ToLower(string(r.Marker.Kind))+"-"+now.Turn)
+}
+
 // Render writes the report for a tracker.
 func (r Report) Render(traits tracker.Traits) (string, error) {
 	for room := markdown.MaxBytes; room >= 64; room = room * 3 / 4 {
@@ -43,7 +51,7 @@ func (r Report) Render(traits tracker.Traits) (string, error) {
 		for _, passage := range r.Passages {
 			parts = append(parts, passage.Render(traits.Folds, room))
 		}
-		body := string(markdown.Paragraphs(append(parts, nextLabel+r.Next, markdown.Code(r.Record.String()))...))
+		body := string(markdown.Paragraphs(append(parts, nextLabel+r.Next, r.Record.Markdown())...))
 		if markdown.CheckSize(body) == nil && traits.Fits(body) {
 			return body, nil
 		}
@@ -83,4 +91,13 @@ func withoutNextLine(text string) string {
 		return text[:at]
 	}
 	return text
+}
+
+// NewQuestion is the report in which the bridge asks a person for what it needs to plan.
+func NewQuestion(text string) Report {
+	gist, rest := markdown.Lead(text)
+	return Report{
+		Marker: Marker{Kind: Question}, Gist: gist, Passages: []Passage{{Text: rest}},
+		Next: "answer in a comment, and a plan follows.",
+	}
 }

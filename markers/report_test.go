@@ -24,8 +24,10 @@ func TestMain(m *testing.M) { testseed.Main(m, 500) }
 var (
 	roomy      = tracker.Traits{Fits: tracker.UpTo(65536), Folds: true}
 	samplePlan = Plan{
-		Goal:  "Reject expired codes in `Cart.Apply`, for @alice & 顧客",
-		Steps: []string{"Read rows[2] and max_row_len from __init__.py", "1. Keep *args, <T>, a\\b, $HOME and &amp; at https://x.test/a_b.", "/close"},
+		Goal: "Reject expired codes in `Cart.Apply`, for @alice & 顧客",
+		Steps: []string{
+			"Read rows[2] and max_row_len from __init__.py", "1. Keep *args, <T>, a\\b, $HOME and &amp; at https://x.test/a_b.", "/close",
+		},
 		Files: []File{{"cart/__init__.py", "edit"}, {"docs/**/a `b`.md", "add"}, {"old file", "delete"}},
 		Acceptance: []Acceptance{
 			{"Tests pass in `cart`", "go test ./... | grep -v '```' <<E\n\t@x\n\n/bin/true\nE"},
@@ -81,8 +83,10 @@ func TestFilesInAPersonsPlan(t *testing.T) {
 // hostileText joins pieces that mean something to Markdown, a tracker or the protocol.
 var hostileText = rapid.Custom(func(t *rapid.T) string {
 	piece := rapid.OneOf(rapid.StringN(0, 3, -1), rapid.SampledFrom([]string{
-		"\n", "\n\n", "\r", " ", "    ", "\t", "`", "``", "```", "\n```\n", "~~~", "\\", "<!--", "-->", "</details>", "<pre>", "<img src=x>", "![a](b)", "[a]: b", "> ", "- ", "- [ ] ", "1. ", "# ",
-		"|", "\n-|-\n", "---", "*", "_", "$", "&#64;", "@victim", "/close", "\n/merge", "http://x.test/", "www.x.test", "[APPROVE]", "[METTA]", "[PLAN v9]", "approve",
+		"\n", "\n\n", "\r", " ", "    ", "\t", "`", "``", "```", "\n```\n", "~~~", "\\", "<!--", "-->", "</details>", "<pre>",
+		"<img src=x>", "![a](b)", "[a]: b", "> ", "- ", "- [ ] ", "1. ", "# ",
+		"|", "\n-|-\n", "---", "*", "_", "$", "&#64;", "@victim", "/close", "\n/merge", "http://x.test/", "www.x.test", "[APPROVE]",
+		"[METTA]", "[PLAN v9]", "approve",
 		"`threadsmith read=9 auto=1`", "**Next:** ", "#### Files", "Files:", "\u200b", "\u2028", "a",
 	}))
 	return strings.Join(rapid.SliceOfN(piece, 0, 12).Draw(t, "pieces"), "")
@@ -102,7 +106,9 @@ func checkStaysText(t rapid.TB, raw string) {
 		{Gist: gist, Passages: []Passage{{Text: rest}}},
 		{Gist: markdown.Line(raw), Body: markdown.Bullets([]markdown.Text{markdown.Line(raw), markdown.Code(raw)})},
 		{Passages: []Passage{{Text: raw}, {Title: "Log", Text: raw, Log: true}, {Title: "More", Text: raw}}},
-		Plan{Goal: raw, Steps: []string{raw}, Acceptance: []Acceptance{{raw, raw}}, Skeleton: raw, Parts: []Part{{raw, raw, nil}}}.Report(1),
+		Plan{
+			Goal: raw, Steps: []string{raw}, Acceptance: []Acceptance{{raw, raw}}, Skeleton: raw, Parts: []Part{{raw, raw, nil}},
+		}.Report(1),
 	} {
 		report.Marker, report.Record, report.Next = Marker{Kind: Answer}, record, "nothing."
 		body, err := report.Render(roomy)
@@ -163,8 +169,11 @@ func TestAnyPlanKeepsItsShapeAndCommands(t *testing.T) {
 func TestLongTextIsCutAndAPlanIsNot(t *testing.T) {
 	small := tracker.Traits{Fits: tracker.UpTo(2000)}
 	long := strings.Repeat("line\n", 5000)
-	body, err := Report{Marker: Marker{Kind: Failed}, Passages: []Passage{{Text: "first\n```\n" + long}, {Title: "Log", Text: long + "last", Log: true}}}.Render(small)
-	if err != nil || len(body) > 2000 || Parse(body).Record == nil || !strings.Contains(body, "first") || !strings.Contains(body, "last") || strings.Contains(body, "<details>") {
+	body, err := Report{
+		Marker: Marker{Kind: Failed}, Passages: []Passage{{Text: "first\n```\n" + long}, {Title: "Log", Text: long + "last", Log: true}},
+	}.Render(small)
+	if err != nil || len(body) > 2000 || Parse(body).Record == nil || !strings.Contains(body, "first") ||
+		!strings.Contains(body, "last") || strings.Contains(body, "<details>") {
 		t.Errorf("got %q, %v", body, err)
 	}
 	if _, err := (Plan{Goal: "x", Skeleton: long}).Report(1).Render(small); !errors.Is(err, ErrTooLong) {
@@ -175,7 +184,10 @@ func TestLongTextIsCutAndAPlanIsNot(t *testing.T) {
 func TestRecordParsesBack(t *testing.T) {
 	at := time.UnixMilli(1798884120123)
 	for _, record := range []Record{
-		{Read: "a `b` c", ReadAt: at, Key: "k", Auto: true, Parent: "A-1", After: []string{"3", "4"}, Commit: "9f2c", Description: "d", Stops: []string{"5"}, Edit: at, Closed: "1"},
+		{
+			Read: "a `b` c", ReadAt: at, Key: "k", Auto: true, Parent: "A-1", After: []string{"3", "4"}, Commit: "9f2c",
+			Description: "d", Stops: []string{"5"}, Edit: at, Closed: "1",
+		},
 		{Usage: Usage{Runs: 3, Tokens: 9, USD: 0.125, Unpriced: 1}},
 		{Usage: Usage{Runs: 2, Unpriced: 2}},
 		{Usage: Usage{Runs: 1}},
@@ -188,7 +200,10 @@ func TestRecordParsesBack(t *testing.T) {
 
 func TestPlainClosesAndPingsNothing(t *testing.T) {
 	acts := regexp.MustCompile(`(?i)(close[sd]?|fix(e[sd])?|resolves|implements):? |@\w|\[(skip ci|ci skip)`)
-	for _, text := range []string{"Fixes #3", "closes: acme/shop#3", "Resolves https://x.test/a/b/issues/3", "implements issues #3", "fixed !3", "Closes ABC-3", "ask @bob", "[skip ci]", "[CI SKIP]"} {
+	for _, text := range []string{
+		"Fixes #3", "closes: acme/shop#3", "Resolves https://x.test/a/b/issues/3", "implements issues #3", "fixed !3", "Closes ABC-3",
+		"ask @bob", "[skip ci]", "[CI SKIP]",
+	} {
 		if got := markdown.Plain(text); acts.MatchString(got) || strings.ReplaceAll(got, "\u2060", "") != text {
 			t.Errorf("markdown.Plain(%q) = %q", text, got)
 		}

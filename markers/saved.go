@@ -48,7 +48,10 @@ func (s Saved) Thread() (Thread, error) {
 			return Thread{}, fmt.Errorf(`comments[%d]: "id" is %q, but each comment needs one of its own`, i, saved.ID)
 		}
 		ids[saved.ID] = true
-		c := Comment{tracker.Comment{ID: saved.ID, Author: tracker.Account{ID: saved.Author, Login: saved.Author}, Body: saved.Body, Created: saved.Created}, roles[saved.Author]}
+		author := tracker.Account{ID: saved.Author, Login: saved.Author}
+		c := Comment{
+			Comment: tracker.Comment{ID: saved.ID, Author: author, Body: saved.Body, Created: saved.Created}, Role: roles[saved.Author],
+		}
 		c.Self = saved.Author == s.Self && s.Self != ""
 		if saved.Edited != nil {
 			c.Edited = *saved.Edited
@@ -60,7 +63,10 @@ func (s Saved) Thread() (Thread, error) {
 
 // Save is the reverse of Saved.Thread. Accounts that share a name are told apart by their ids.
 func (t Thread) Save(self tracker.Account, autonomy string) Saved {
-	s := Saved{Repo: t.Repo, Self: self.Login, Labelled: t.Labelled, Autonomy: autonomy, Approvers: []string{}, Bots: []string{}, Comments: []SavedComment{}}
+	s := Saved{
+		Repo: t.Repo, Self: self.Login, Labelled: t.Labelled, Autonomy: autonomy, Approvers: []string{}, Bots: []string{},
+		Comments: []SavedComment{},
+	}
 	owners := map[string]string{self.Login: self.ID}
 	for _, c := range t.Comments {
 		name := c.Author.Login

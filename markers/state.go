@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"threadsmith/markers/markdown"
 )
 
 // Phase is how far a ticket has come. The last three values are conditions, which cover a phase.
@@ -28,13 +30,17 @@ const (
 
 // Phases lists the phases and conditions, in the order that a ticket meets them.
 func Phases() []Phase {
-	return []Phase{PhaseIdle, PhasePlanning, PhaseAsking, PhasePlanned, PhaseApproved, PhaseForged, PhaseSplit, PhaseBlocked, PhasePaused, PhaseRejected, PhaseCancelled, PhaseDone}
+	return []Phase{
+		PhaseIdle, PhasePlanning, PhaseAsking, PhasePlanned, PhaseApproved, PhaseForged, PhaseSplit,
+		PhaseBlocked, PhasePaused, PhaseRejected, PhaseCancelled, PhaseDone,
+	}
 }
 
 // MaxFailures is how many failures in a row block a ticket.
 const MaxFailures = 3
 
-// State is what a thread folds into.
+// State is all that a thread says about what should happen next. It names comments and holds none of their texts,
+// so that a server can keep thousands. History has the texts.
 type State struct {
 	Phase                      Phase
 	Cancelled, Paused, Blocked bool
@@ -52,19 +58,19 @@ type State struct {
 	Playbook      string
 	Parent        string
 	After         []string
-	// Lacks is a playbook that a note has found missing. Planning waits for a person's next word.
-	Lacks string
+	// MissingPlaybook is one that was asked for and does not exist. Planning then waits for a person's next word.
+	MissingPlaybook string
 	// Parts are the tickets of the newest split.
 	Parts  []string
 	Urgent bool
 
 	// Question is the planner's newest.
-	Question Said
+	Question Origin
 	// Asks are the questions that no answer has read.
-	Asks []Said
+	Asks []Origin
 	// Failures counts those in a row. Trouble is the newest failure or block.
 	Failures int
-	Trouble  Said
+	Trouble  Trouble
 	// Plans, Repairs and Spent are counted since the last [RESUME].
 	Plans, Repairs int
 	Spent          Usage
@@ -81,8 +87,6 @@ type State struct {
 
 	// Turn is the newest comment that counted. Bridges that agree on it derive the same keys.
 	Turn string
-	// Keys holds those of the reports.
-	Keys map[string]bool
 }
 
 // Name is the state that people see: the strongest condition, or else the phase.
@@ -106,21 +110,59 @@ func (s State) Enrolled() bool { return s.Phase != PhaseIdle }
 // Halted reports whether a condition keeps agents from running.
 func (s State) Halted() bool { return s.Cancelled || s.Paused || s.Blocked }
 
-// Said is the text of one comment.
-type Said struct {
+// WaitsFor lists the tickets that must be done before this one can go on.
+func (s State) WaitsFor() []string {
+	switch s.Phase {
+	case PhaseSplit:
+		return s.Parts
+	case PhaseIdle, PhaseForged, PhaseDone:
+		return nil
+	}
+	return s.After
+}
+
+// Advice says what a person can do in this state. It is for the last line of a report.
+func (s State) Advice() markdown.Text {
+	switch s.Name() {
+	case PhaseCancelled:
+		return "comment `[START]` to begin again."
+	case PhasePaused, PhaseBlocked:
+		return "to go on, " + ThenResume
+	case PhaseRejected:
+		return "comment `[REJECT]` and what to change, for a new plan."
+	case PhasePlanned:
+		return "comment `approve` to build the plan, or `[REJECT]` and what to change."
+	case PhaseAsking:
+		return "answer the question in a comment."
+	case PhaseForged:
+		return "review the pull request, and merge it when it is right."
+	case PhaseIdle:
+		return "comment `[ASK]` to ask more, or `[START]` for a plan."
+	}
+	return "nothing yet; `[PAUSE]` or `[CANCEL]` stops the work."
+}
+
+// Origin says in which comment something was said, by whom and when.
+type Origin struct {
 	Comment string
 	Author  string
 	At      time.Time
-	Text    string
+}
+
+// Trouble is a failure or a block.
+type Trouble struct {
+	Origin
+	// Gate names the gate that a failed run left red, if any.
+	Gate string
 }
 
 // PlanVersion is one posted plan.
 type PlanVersion struct {
-	Said
+	Origin
 	Version int
 	URL     string
-	// Description and Project are as in its record, if any.
-	Description, Project string
+	// Project is the one that the plan was made for, where several share a tracker.
+	Project string
 	// Estimate is the plan's own, and Actual what its forge took.
 	Estimate, Actual Effort
 }
@@ -129,8 +171,8 @@ type PlanVersion struct {
 type Approval struct {
 	Comment string
 	Author  string
-	// Notes are the texts of the approval and of its repeats.
-	Notes []Said
+	// Notes are the approval and its repeats, where they came with a text.
+	Notes []Origin
 }
 
 // Pull is a pull request as the thread knows it.
@@ -138,7 +180,7 @@ type Pull struct {
 	ID  string
 	URL string
 	// Forged is the comment that reported it.
-	Forged Said
+	Forged Origin
 	// Closed identifies the closing that a block has reported.
 	Closed  string
 	Reviews []Reviewed
@@ -150,21 +192,13 @@ type Pull struct {
 	Locks []string
 }
 
-// Verdict is a review's outcome.
-type Verdict string
-
-// The verdicts.
-const (
-	Merge  Verdict = "Merge"
-	Hold   Verdict = "Hold"
-	Refuse Verdict = "Refuse"
-)
-
 // Reviewed is the verdict on one commit.
 type Reviewed struct {
+	Comment string
 	Commit  string
 	Verdict Verdict
-	Text    string
+	// Open lists the failed checks and serious findings, for as long as the ticket is not done.
+	Open []string
 	// CI and Held are as in its record.
 	CI   string
 	Held int

@@ -1,5 +1,3 @@
-// Package markers is the thread protocol: it reads markers from comments, folds
-// a thread into its state, and writes reports. It does no I/O.
 package markers
 
 import (
@@ -59,9 +57,18 @@ type Spec struct {
 
 var table = []Spec{
 	{Kind: Start, Aliases: []string{"MELLON", "FRIEND"}, Meaning: "Enrol the ticket, or restart a rejected or cancelled one."},
-	{Kind: Approve, Aliases: []string{"APPROVED", "FORTH"}, Versioned: true, Conflicts: []Kind{Reject, Cancel, Skeleton, Playbook}, Meaning: "Approve the newest plan. Text goes to the forge as a note."},
-	{Kind: Reject, Aliases: []string{"REVISE", "ALTER", "ENVINYA"}, Halts: true, Conflicts: []Kind{Cancel}, Meaning: "With text, redraft the plan. With none, the ticket rests."},
-	{Kind: Ask, Aliases: []string{"CEIST", "RESEARCH"}, Meaning: "Have a read-only agent answer. With no text, the ticket is the question."},
+	{
+		Kind: Approve, Aliases: []string{"APPROVED", "FORTH"}, Versioned: true, Conflicts: []Kind{Reject, Cancel, Skeleton, Playbook},
+		Meaning: "Approve the newest plan. Text goes to the forge as a note.",
+	},
+	{
+		Kind: Reject, Aliases: []string{"REVISE", "ALTER", "ENVINYA"}, Halts: true, Conflicts: []Kind{Cancel},
+		Meaning: "With text, redraft the plan. With none, the ticket rests.",
+	},
+	{
+		Kind: Ask, Aliases: []string{"CEIST", "RESEARCH"},
+		Meaning: "Have a read-only agent answer. With no text, the ticket is the question.",
+	},
 	{Kind: Base, Argument: "branch", Halts: true, Meaning: "Set the base branch and the pull request's target."},
 	{Kind: Skeleton, Versioned: true, NeedsRecord: true, Halts: true, Meaning: "Draft the plan, or redraft it, with a skeleton."},
 	{Kind: Playbook, Argument: "name", Halts: true, Meaning: "Draft the plan from that playbook."},
@@ -80,7 +87,10 @@ var table = []Spec{
 	{Kind: Review, Report: true, NeedsRecord: true, Meaning: "The verdict on one commit: Merge, Hold or Refuse."},
 	{Kind: Split, Report: true, NeedsRecord: true, Meaning: "The plan's parts exist as tickets."},
 	{Kind: Blocked, Report: true, NeedsRecord: true, Meaning: "A person must act."},
-	{Kind: Note, Aliases: []string{"VINYA", "RENEWED", "ENWINA", "STALE", "DOOM", "VERDICT"}, Report: true, NeedsRecord: true, Meaning: "A hint or notice."},
+	{
+		Kind: Note, Aliases: []string{"VINYA", "RENEWED", "ENWINA", "STALE", "DOOM", "VERDICT"}, Report: true, NeedsRecord: true,
+		Meaning: "A hint or notice.",
+	},
 }
 
 var spellings = func() map[string]Spec {

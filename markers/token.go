@@ -56,7 +56,9 @@ func (v view) token(pos int) (token, bool) {
 	t.loose = closer == ""
 	t.malformed = rest != "" && (t.loose || strings.TrimSpace(rest) != "]")
 	// A stop in capitals with words inside its brackets was surely meant, and must not pass in silence.
-	return t, rest != "" && (!t.malformed || !spec.Report) && (!t.loose || spec.Argument != "" || spec.Halts && spec.Kind != Skeleton && !t.alias && match[1] == string(spec.Kind))
+	isPlainStop := spec.Halts && spec.Kind != Skeleton && !t.alias && match[1] == string(spec.Kind)
+	mayBeLoose := spec.Argument != "" || isPlainStop
+	return t, rest != "" && (!t.malformed || !spec.Report) && (!t.loose || mayBeLoose)
 }
 
 // argument completes a token from what follows its colon.

@@ -95,7 +95,8 @@ var htmlTag = regexp.MustCompile(`(?i)<(/?)([a-z][\w-]*)[^>]*>`)
 func (b *viewBuilder) html(node ast.Node) {
 	start, stop, _ := markdown.HTMLSpan(node)
 	// A block that only opens or closes an HTML quote is part of that quote.
-	if source := strings.ToLower(strings.TrimSpace(b.source[start:stop])); node.Type() == ast.TypeBlock && b.inert == 0 && !strings.HasPrefix(source, "<blockquote") && source != "<br>" {
+	source := strings.ToLower(strings.TrimSpace(b.source[start:stop]))
+	if node.Type() == ast.TypeBlock && b.inert == 0 && !strings.HasPrefix(source, "<blockquote") && source != "<br>" {
 		b.write(nestedMark)
 	}
 	from := start

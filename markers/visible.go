@@ -3,6 +3,7 @@ package markers
 import (
 	"regexp"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers/markdown"
 )
 
@@ -22,3 +23,12 @@ func startsWithMarkerAndColon(line []byte) bool {
 
 // Visible returns a comment without what its readers cannot see. It refuses one that is past the limits.
 func Visible(body string) (string, error) { return commentParser.Visible(body) }
+
+// ForAgent is Visible for text that goes into a prompt. A text that is past the limits is replaced by the reason.
+func ForAgent(text string) string {
+	shown, err := Visible(plaintext.Clip(text, markdown.MaxBytes-8))
+	if err != nil {
+		return "(left out: " + err.Error() + ")"
+	}
+	return shown
+}

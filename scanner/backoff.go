@@ -5,8 +5,8 @@ import (
 	"maps"
 	"time"
 
-	"threadsmith/internal/workspace"
-	"threadsmith/stages"
+	"threadsmith/internal/agent"
+	"threadsmith/internal/lease"
 )
 
 const (
@@ -54,13 +54,13 @@ func (b *backoff) afterTurn(turn Turn, now time.Time) error {
 	errorsBefore := b.delays[id].errors
 	delete(b.delays, id)
 
-	if held, ok := errors.AsType[*workspace.HeldError](turn.Err); ok {
+	if held, ok := errors.AsType[*lease.HeldError](turn.Err); ok {
 		wait := min(heldDelay, held.Holder.Expires.Sub(now))
 		// The lease may be that of a lock, in which case nobody else has this ticket.
 		b.delays[id] = delay{until: now.Add(wait), heldElsewhere: held.Holder.Ticket == id}
 		return nil
 	}
-	if reason, wait := stages.Outage(turn.Err); reason != "" {
+	if reason, wait := agent.Outage(turn.Err); reason != "" {
 		reported := b.outage.Reason != ""
 		b.outage = Outage{Reason: reason, Until: now.Add(wait)}
 		if reported {

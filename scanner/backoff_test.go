@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"threadsmith/internal/agent"
-	"threadsmith/internal/workspace"
+	"threadsmith/internal/lease"
 	"threadsmith/stages"
+	"threadsmith/stages/read"
 	"threadsmith/tracker"
 )
 
@@ -18,8 +19,8 @@ var (
 	errOutage = &agent.UnavailableError{Reason: "no tokens", RetryAfter: time.Minute}
 )
 
-func leaseHeld(lease string, remaining time.Duration) error {
-	return &workspace.HeldError{Holder: workspace.Holder{Ticket: lease, Expires: noon.Add(remaining)}}
+func leaseHeld(name string, remaining time.Duration) error {
+	return &lease.HeldError{Holder: lease.Holder{Ticket: name, Expires: noon.Add(remaining)}}
 }
 
 func nothingRuns(string) bool { return false }
@@ -31,10 +32,10 @@ func TestHowATurnEndsDecidesItsDelay(t *testing.T) {
 		want     delay
 		reported error
 	}{
-		"success":       {outcome: stages.Outcome{Did: []stages.Deed{{}}}},
-		"a failed job":  {outcome: stages.Outcome{Did: []stages.Deed{{Failed: true}}}, want: delay{until: noon}},
+		"success":       {outcome: stages.Outcome{Did: []stages.Posted{{}}}},
+		"a failed job":  {outcome: stages.Outcome{Did: []stages.Posted{{Failed: true}}}, want: delay{until: noon}},
 		"a circle":      {outcome: stages.Outcome{Circled: true}, want: delay{until: noon}},
-		"a lost ticket": {outcome: stages.Outcome{Gone: true}, err: stages.ErrGone},
+		"a lost ticket": {outcome: stages.Outcome{Gone: true}, err: read.ErrGone},
 		"an error": {
 			err: errBroken, reported: errBroken, want: delay{until: noon.Add(firstDelay), errors: 1, lastError: "it broke"},
 		},

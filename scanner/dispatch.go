@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"threadsmith/stages"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/ticket"
 )
 
 // Dispatcher is where turns are taken: in a pool of this process, or on a fleet.
@@ -32,7 +34,7 @@ type Remote interface {
 type Task struct {
 	Project *Project
 	// Facts is the ticket as it was last seen. An adopted task has only the id.
-	Facts *stages.Facts
+	Facts *ticket.Facts
 	// Taken is set by a Remote once a worker has the task. Until then the task is only an offer.
 	Taken atomic.Bool
 
@@ -41,7 +43,7 @@ type Task struct {
 }
 
 // Show sets the step that the board shows for the task, and when its work began. Zero values mean that it has not.
-func (t *Task) Show(step stages.Step, since time.Time) {
+func (t *Task) Show(step decide.Step, since time.Time) {
 	t.Project.Queue.update(t.Facts.ID, func(r *run) {
 		r.step = step
 		r.since = since
@@ -149,7 +151,7 @@ func (s *Scanner) fill(ctx context.Context, l *lane, projects []*Project, waitin
 	}
 }
 
-func (s *Scanner) start(ctx context.Context, l *lane, task *Task, step stages.Step) {
+func (s *Scanner) start(ctx context.Context, l *lane, task *Task, step decide.Step) {
 	task.nudges = make(chan struct{}, 1)
 	task.recalls = make(chan struct{}, 1)
 	task.Project.Queue.start(task.Facts.ID, run{step: step, since: time.Now(), nudges: task.nudges})

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"threadsmith/stages"
+	"threadsmith/stages/decide"
 )
 
 // pool is the Dispatcher that takes turns in this process.
@@ -17,12 +18,12 @@ func (p pool) Admits(_ *Project, underWay []*Task) bool { return len(underWay) <
 
 func (p pool) Run(ctx context.Context, task *Task) (stages.Outcome, error) {
 	scanned := task.Project
-	begin := func(step stages.Step) bool {
+	begin := func(step decide.Step) bool {
 		if step.RunsAgent() && !p.mayStartAgent() {
 			return false
 		}
 		scanned.Queue.update(task.Facts.ID, func(r *run) { r.step = step })
 		return true
 	}
-	return scanned.Project.Advance(ctx, stages.Order{Seen: task.Facts, Ledger: scanned, Nudges: task.nudges, Begin: begin})
+	return stages.Advance(ctx, scanned.Project, stages.Order{Seen: task.Facts, Index: scanned, Nudges: task.nudges, Begin: begin})
 }

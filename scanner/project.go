@@ -8,17 +8,20 @@ import (
 	"sync"
 	"time"
 
-	"threadsmith/internal/workspace"
+	"threadsmith/internal/lease"
 	"threadsmith/scanner/index"
-	"threadsmith/stages"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/job"
+	"threadsmith/stages/project"
+	"threadsmith/stages/ticket"
 )
 
 // sweepEvery is how often a process that keeps running removes old files.
 const sweepEvery = 10 * time.Minute
 
-// Project is one project as the scanner sees it. It is the stages.Ledger of its tickets, and is safe for concurrent use.
+// Project is one project as the scanner sees it. It is the job.Index of its tickets, and is safe for concurrent use.
 type Project struct {
-	Project *stages.Project
+	Project *project.Project
 	Index   *index.Index
 	Queue   *Queue
 	// NextPoll, if set, says when the services' quotas allow another scan.
@@ -30,10 +33,10 @@ type Project struct {
 	swept   time.Time
 }
 
-var _ stages.Ledger = (*Project)(nil)
+var _ job.Index = (*Project)(nil)
 
 // NewProject returns a project that knows no tickets until its first Sync.
-func NewProject(project *stages.Project) *Project {
+func NewProject(project *project.Project) *Project {
 	p := &Project{Project: project, Queue: newQueue(), health: newHealth()}
 	p.Index = index.New(project, observer{queue: p.Queue, health: p.health})
 	return p
@@ -50,7 +53,7 @@ func Named(projects []*Project, name string) *Project {
 // Name is the project's name in the config.
 func (p *Project) Name() string { return p.Project.Config.Name }
 
-// Sync implements stages.Ledger. It brings the index up to date, and counts the result towards the project's health.
+// Sync implements job.Index. It brings the index up to date, and counts the result towards the project's health.
 func (p *Project) Sync(ctx context.Context) error {
 	if err := p.Index.Sync(ctx); err != nil {
 		p.health.syncFailed(p.Project.Secrets.Redact(err.Error()))
@@ -60,19 +63,19 @@ func (p *Project) Sync(ctx context.Context) error {
 	return nil
 }
 
-// Record implements stages.Ledger.
-func (p *Project) Record(f *stages.Facts) { p.Index.Record(f) }
+// Record implements job.Index.
+func (p *Project) Record(facts ticket.Facts) { p.Index.Record(facts) }
 
-// Tickets implements stages.Ledger.
-func (p *Project) Tickets() []*stages.Facts { return p.Index.Tickets() }
+// Tickets implements job.Index.
+func (p *Project) Tickets() []*ticket.Facts { return p.Index.Tickets() }
 
-// Outlook implements stages.Ledger.
-func (p *Project) Outlook() stages.Outlook { return p.view().outlook }
+// Outlook implements job.Index.
+func (p *Project) Outlook() decide.Outlook { return p.view().outlook }
 
 // Finish notes how a turn ended, which decides when its ticket is tried again.
 // It returns the turn to report, which lacks an error that needs nobody's attention.
 func (p *Project) Finish(turn Turn) Turn {
-	if held, ok := errors.AsType[*workspace.HeldError](turn.Err); ok {
+	if held, ok := errors.AsType[*lease.HeldError](turn.Err); ok {
 		p.Project.Log.Info("another bridge has it", "ticket", turn.Ticket, "holder", held.Holder.Name)
 	}
 	p.health.countTicket(turn.Ticket, turn.Err)
@@ -85,11 +88,11 @@ func (p *Project) Finish(turn Turn) Turn {
 }
 
 // Holders asks the host who is working on which ticket. From then on, the project's locks count that work too.
-func (p *Project) Holders(ctx context.Context) (map[string]workspace.Holder, error) {
-	all, err := p.Project.Mirror.Holders(ctx)
-	holders := map[string]workspace.Holder{}
+func (p *Project) Holders(ctx context.Context) (map[string]lease.Holder, error) {
+	all, err := lease.Holders(ctx, p.Project.Mirror)
+	holders := map[string]lease.Holder{}
 	for _, holder := range all {
-		if !stages.IsLock(holder.Ticket) {
+		if !ticket.IsLockLease(holder.Ticket) {
 			holders[holder.Ticket] = holder
 			p.Queue.noteLease(holder.Ticket, time.Now().Before(holder.Expires))
 		}

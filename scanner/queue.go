@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"threadsmith/stages"
+	"threadsmith/stages/decide"
 )
 
 // Queue knows which of a project's tickets are running and which must wait. It is safe for concurrent use.
@@ -18,7 +18,7 @@ type Queue struct {
 
 // run is a ticket whose turn is under way.
 type run struct {
-	step stages.Step
+	step decide.Step
 	// since is zero while the ticket waits for a fleet's worker.
 	since time.Time
 	// nudges tells the job that its ticket may have changed.

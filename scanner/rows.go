@@ -5,18 +5,20 @@ import (
 	"slices"
 	"time"
 
-	"threadsmith/stages"
+	"threadsmith/markers"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/ticket"
 )
 
 // Row is one ticket and what comes next for it, as status and the board show it.
 type Row struct {
 	// Facts has only the id if the ticket has never been read whole.
-	Facts *stages.Facts
-	Next  stages.Action
+	Facts *ticket.Facts
+	Next  decide.Action
 	// Error says why the ticket could not be read, or why its last turn ended early.
 	Error string
 	// Running is the step that is being taken for this process, if any, and Since is when the turn began.
-	Running stages.Step
+	Running decide.Step
 	Since   time.Time
 	// Elsewhere is set while another bridge was last seen to hold the ticket.
 	Elsewhere bool
@@ -24,7 +26,7 @@ type Row struct {
 
 // Rows lists the tickets, oldest first.
 func (p *Project) Rows() []Row {
-	return slices.SortedFunc(p.UnsortedRows(), func(a, b Row) int { return stages.CompareIDs(a.Facts.ID, b.Facts.ID) })
+	return slices.SortedFunc(p.UnsortedRows(), func(a, b Row) int { return markers.CompareIDs(a.Facts.ID, b.Facts.ID) })
 }
 
 // UnsortedRows yields the tickets in no order, which spares a large project a list of them all.
@@ -51,7 +53,7 @@ func (p *Project) Find(id string) (Row, bool) {
 }
 
 // everyTicket yields the known tickets, and then a stand-in for each one that has never been read whole.
-func (v *view) everyTicket(yield func(*stages.Facts) bool) {
+func (v *view) everyTicket(yield func(*ticket.Facts) bool) {
 	hasFacts := map[string]bool{}
 	for _, f := range v.tickets {
 		if v.isUnread(f.ID) {
@@ -62,21 +64,21 @@ func (v *view) everyTicket(yield func(*stages.Facts) bool) {
 		}
 	}
 	for id := range v.unread {
-		if !hasFacts[id] && !yield(&stages.Facts{ID: id}) {
+		if !hasFacts[id] && !yield(&ticket.Facts{ID: id}) {
 			return
 		}
 	}
 }
 
-func (v *view) row(f *stages.Facts) Row {
+func (v *view) row(f *ticket.Facts) Row {
 	row := Row{Facts: f, Elsewhere: v.backoff.delays[f.ID].heldElsewhere}
 	if why, unread := v.unread[f.ID]; unread {
 		row.Error = why
-		row.Next = stages.Action{Step: stages.Wait, On: stages.OnOperator, Why: "it could not be read: " + why}
+		row.Next = decide.Action{Step: decide.Wait, On: decide.OnOperator, Why: "it could not be read: " + why}
 		return row
 	}
 	row.Error = v.lastError(f.ID)
-	row.Next = stages.Decide(f, v.policy, v.outlook)
+	row.Next = decide.Next(f, v.policy, v.outlook)
 	row.Running = v.running[f.ID].step
 	row.Since = v.running[f.ID].since
 	return row

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"threadsmith/internal/parallel"
-	"threadsmith/stages"
+	"threadsmith/markers"
 )
 
 // Look brings every project's index up to date, and returns the projects that could be read. It writes to no service.
@@ -22,7 +22,7 @@ func (s *Scanner) Look(ctx context.Context) []*Project {
 		}
 		read = append(read, project)
 		unread := project.Index.Unread()
-		for _, id := range slices.SortedFunc(maps.Keys(unread), stages.CompareIDs) {
+		for _, id := range slices.SortedFunc(maps.Keys(unread), markers.CompareIDs) {
 			s.OnTurn(Turn{Project: project.Name(), Ticket: id, Err: errors.New(unread[id])})
 		}
 	}

@@ -56,7 +56,7 @@ type Turn struct {
 
 // Failed reports whether something went wrong, whether or not that was posted on the ticket.
 func (t Turn) Failed() bool {
-	return t.Err != nil || slices.ContainsFunc(t.Outcome.Did, func(posted stages.Deed) bool { return posted.Failed })
+	return t.Err != nil || slices.ContainsFunc(t.Outcome.Did, func(posted stages.Posted) bool { return posted.Failed })
 }
 
 // Chore is other work that a server does for a project, on a schedule of its own.

@@ -6,17 +6,19 @@ import (
 	"time"
 
 	"threadsmith/internal/secrets"
-	"threadsmith/stages"
+	"threadsmith/markers"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/ticket"
 )
 
 // view is a copy of a project's index and queue. Its methods take no lock, make no request and read no clock.
 type view struct {
-	tickets []*stages.Facts
+	tickets []*ticket.Facts
 	unread  map[string]string
 	running map[string]run
 	backoff backoff
-	policy  stages.Policy
-	outlook stages.Outlook
+	policy  decide.Policy
+	outlook decide.Outlook
 	secrets *secrets.Set
 }
 
@@ -33,7 +35,7 @@ func (p *Project) view() *view {
 // survey works out what the tickets mean for each other: the money spent and the locks held.
 func (v *view) survey(now time.Time) {
 	isWorkedOn := func(id string) bool { return v.isRunning(id) || v.backoff.delays[id].heldElsewhere }
-	v.outlook = stages.Survey(slices.Values(v.tickets), isWorkedOn, now)
+	v.outlook = decide.Survey(slices.Values(v.tickets), isWorkedOn, now)
 	v.outlook.Outage = v.backoff.outage.Reason
 }
 
@@ -58,8 +60,8 @@ func (v *view) lastError(id string) string {
 
 // Candidate is a ticket with a step that is due.
 type Candidate struct {
-	Facts *stages.Facts
-	Step  stages.Step
+	Facts *ticket.Facts
+	Step  decide.Step
 }
 
 // Urgent reports whether a person has asked for the ticket to go first.
@@ -70,7 +72,7 @@ func (c Candidate) rank() int {
 	switch {
 	case c.Urgent():
 		return 0
-	case c.Step != stages.Plan:
+	case c.Step != decide.Plan:
 		return 1
 	}
 	return 2
@@ -82,7 +84,7 @@ func (v *view) due() (jobs, notices []Candidate) {
 		if v.isUnread(f.ID) || v.isRunning(f.ID) || v.backoff.isDelayed(f.ID) {
 			continue
 		}
-		switch action := stages.Decide(f, v.policy, v.outlook); {
+		switch action := decide.Next(f, v.policy, v.outlook); {
 		case action.Step.RunsAgent():
 			jobs = append(jobs, Candidate{Facts: f, Step: action.Step})
 		case action.Due():
@@ -95,14 +97,14 @@ func (v *view) due() (jobs, notices []Candidate) {
 }
 
 func byRankThenAge(a, b Candidate) int {
-	return cmp.Or(cmp.Compare(a.rank(), b.rank()), stages.CompareIDs(a.Facts.ID, b.Facts.ID))
+	return cmp.Or(cmp.Compare(a.rank(), b.rank()), markers.CompareIDs(a.Facts.ID, b.Facts.ID))
 }
 
 // dropLockRivals keeps only the first of the forges that want the same lock.
 func dropLockRivals(jobs []Candidate) []Candidate {
 	taken := map[string]bool{}
 	return slices.DeleteFunc(jobs, func(job Candidate) bool {
-		if job.Step != stages.Forge {
+		if job.Step != decide.Forge {
 			return false
 		}
 		wanted := job.Facts.WantedLocks()

@@ -9,35 +9,36 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/markers"
-	"threadsmith/stages"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/ticket"
 )
 
-func ticket(id string, phase markers.Phase, locks ...string) *stages.Facts {
+func inPhase(id string, phase markers.Phase, locks ...string) *ticket.Facts {
 	state := markers.State{Phase: phase}
-	return &stages.Facts{ID: id, Labels: []string{"threadsmith"}, Routes: []string{"shop"}, State: state, Locks: locks}
+	return &ticket.Facts{ID: id, Labels: []string{"threadsmith"}, Routes: []string{"shop"}, State: state, Locks: locks}
 }
 
-func toPlan(id string) *stages.Facts { return ticket(id, markers.PhasePlanning) }
+func toPlan(id string) *ticket.Facts { return inPhase(id, markers.PhasePlanning) }
 
-func toForge(id string, locks ...string) *stages.Facts {
-	f := ticket(id, markers.PhaseApproved, locks...)
+func toForge(id string, locks ...string) *ticket.Facts {
+	f := inPhase(id, markers.PhaseApproved, locks...)
 	f.State.Plan.Version = 1
 	f.State.Approval = &markers.Approval{}
 	return f
 }
 
-func urgent(f *stages.Facts) *stages.Facts {
+func urgent(f *ticket.Facts) *ticket.Facts {
 	f.State.Urgent = true
 	return f
 }
 
 // withHint makes a step due that needs no agent.
-func withHint(f *stages.Facts) *stages.Facts {
+func withHint(f *ticket.Facts) *ticket.Facts {
 	f.State.Hints = []markers.Ignored{{}}
 	return f
 }
 
-func shopPolicy(t *testing.T) stages.Policy {
+func shopPolicy(t *testing.T) decide.Policy {
 	file := filepath.Join(t.TempDir(), config.DefaultFile)
 	if err := os.WriteFile(file, []byte("projects: [{name: shop, tracker: {kind: local}, state_labels: false}]"), 0o600); err != nil {
 		t.Fatal(err)
@@ -46,7 +47,7 @@ func shopPolicy(t *testing.T) stages.Policy {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return stages.Policy{Project: &loaded.Projects[0], Siblings: loaded.Projects}
+	return decide.Policy{Config: &loaded.Projects[0], Siblings: loaded.Projects}
 }
 
 func ids(candidates []Candidate) string {
@@ -58,7 +59,7 @@ func ids(candidates []Candidate) string {
 }
 
 func TestWhatIsDueAndInWhichOrder(t *testing.T) {
-	type tickets = []*stages.Facts
+	type tickets = []*ticket.Facts
 	policy := shopPolicy(t)
 	for name, c := range map[string]struct {
 		view          view
@@ -68,7 +69,7 @@ func TestWhatIsDueAndInWhichOrder(t *testing.T) {
 		"forges before plans": {view: view{tickets: tickets{toPlan("1"), toForge("2")}}, jobs: "2 1"},
 		"urgent before all":   {view: view{tickets: tickets{toForge("1"), urgent(toForge("3")), urgent(toPlan("2"))}}, jobs: "2 3 1"},
 		"notices apart":       {view: view{tickets: tickets{withHint(toPlan("1")), toPlan("2")}}, jobs: "2", notices: "1"},
-		"not what waits":      {view: view{tickets: tickets{ticket("1", markers.PhasePlanned), ticket("2", markers.PhaseDone)}}},
+		"not what waits":      {view: view{tickets: tickets{inPhase("1", markers.PhasePlanned), inPhase("2", markers.PhaseDone)}}},
 		"not what runs": {
 			view: view{tickets: tickets{toPlan("1"), toPlan("2")}, running: map[string]run{"1": {}}},
 			jobs: "2",
@@ -97,7 +98,7 @@ func TestWhatIsDueAndInWhichOrder(t *testing.T) {
 			view: view{tickets: tickets{toForge("1", "db"), toForge("2", "db", "api"), toForge("3", "api")}},
 			jobs: "1 3",
 		},
-		"a plan needs no lock": {view: view{tickets: tickets{toForge("1", "db"), ticket("2", markers.PhasePlanning, "db")}}, jobs: "1 2"},
+		"a plan needs no lock": {view: view{tickets: tickets{toForge("1", "db"), inPhase("2", markers.PhasePlanning, "db")}}, jobs: "1 2"},
 		"a running forge holds its lock": {
 			view: view{tickets: tickets{toForge("1", "db"), toForge("2", "db")}, running: map[string]run{"2": {}}},
 		},
@@ -118,7 +119,7 @@ func TestWhatIsDueAndInWhichOrder(t *testing.T) {
 }
 
 func TestAnUnreadTicketHasOneRow(t *testing.T) {
-	v := view{tickets: []*stages.Facts{toPlan("1")}, unread: map[string]string{"1": "it broke", "2": "it broke"}}
+	v := view{tickets: []*ticket.Facts{toPlan("1")}, unread: map[string]string{"1": "it broke", "2": "it broke"}}
 	var got []string
 	for f := range v.everyTicket {
 		row := v.row(f)

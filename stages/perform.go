@@ -1,133 +1,138 @@
 package stages
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
-	"threadsmith/tracker"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/forge"
+	"threadsmith/stages/job"
+	"threadsmith/stages/plan"
+	"threadsmith/stages/project"
+	"threadsmith/stages/read"
+	"threadsmith/stages/review"
+	"threadsmith/stages/setback"
+	"threadsmith/stages/ticket"
 )
 
-// stage does one job and returns its report.
-type stage func(context.Context, *job) (markers.Report, error)
-
-func stageOf(step Step) stage {
-	return map[Step]stage{Plan: plan, Answer: answer, Forge: forge, Review: review, Repair: repair, Address: address, Split: split, Rejudge: rejudge}[step]
+// stageOf has a stage for each row of decide's table of steps. Any other step only posts the report that its action carries.
+var stageOf = map[decide.Step]job.Stage{
+	decide.Plan:          plan.Plan,
+	decide.Answer:        plan.Answer,
+	decide.Split:         plan.Split,
+	decide.Forge:         forge.Forge,
+	decide.Repair:        forge.Repair,
+	decide.Address:       forge.Address,
+	decide.Review:        review.Review,
+	decide.UpdateVerdict: review.UpdateVerdict,
 }
 
-// setback ends a job with a report that says why.
-type setback struct{ markers.Report }
-
-func (s *setback) Error() string { return string(s.Gist) }
-
-// failed is for what another try may cure. Its Next line depends on how many are left.
-func failed(gist markdown.Text, passages ...markers.Passage) error {
-	return &setback{markers.Report{Marker: markers.Marker{Kind: markers.Failed}, Gist: gist, Passages: passages}}
-}
-
-// blocked is for what only a person can cure.
-func blocked(gist, next markdown.Text, passages ...markers.Passage) error {
-	return &setback{markers.Report{Marker: markers.Marker{Kind: markers.Blocked}, Gist: gist, Next: next, Passages: passages}}
-}
-
-// staleError ends a job whose grounds have changed. Nothing of it is published.
-type staleError struct{ why string }
-
-func (e *staleError) Error() string { return e.why }
-
-func (t *turn) perform(ctx context.Context, c *Case, action Action) error {
-	t.Log.Info(string(action.Step), "ticket", c.ID, "why", action.Why)
-	do := stageOf(action.Step)
-	if do == nil {
-		return t.post(ctx, c, c, action.Report, Deed{Step: action.Step})
+// perform takes one step on a ticket as it was just read, and posts its report.
+func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Action) error {
+	t.project.Log.Info(string(action.Step), "ticket", seen.ID, "why", action.Why)
+	stage, hasStage := stageOf[action.Step]
+	if !hasStage {
+		return t.post(ctx, seen, seen, action.Report, Posted{Step: action.Step})
 	}
-	j := t.newJob(c, action)
-	defer j.close()
-	report, err := j.run(ctx, do)
-	deed := Deed{Step: action.Step}
-	if errors.Is(err, tracker.ErrRefused) {
-		err = failed(md("A request was refused: %s", markdown.Line(t.Secrets.Redact(err.Error()))))
+	began := time.Now()
+	j := &job.Job{
+		Project: t.project, Ticket: seen, Action: action, Lease: t.lease, Index: t.order.Index, Memo: t.memo, Nudges: t.order.Nudges,
 	}
-	if back, ok := errors.AsType[*setback](err); ok {
-		report, deed.Failed, err = back.Report, true, nil
+	defer j.Close(ctx)
+	posted := Posted{Step: action.Step}
+	report, err := t.run(ctx, j, stage)
+	if back := job.SetbackOf(t.project, err); back != nil {
+		report = back.Report
+		posted.Failed = true
+		err = nil
 	}
+	var now *ticket.Whole
 	if err == nil {
-		err = j.confirm(ctx)
+		now, err = j.Confirm(ctx)
 	}
-	if stale, ok := errors.AsType[*staleError](err); ok {
-		t.Log.Info("stopped; nothing was published", "ticket", c.ID, "why", stale.why)
-		return j.mourn(ctx)
+	if stale, ok := errors.AsType[*setback.StaleError](err); ok {
+		t.project.Log.Info("stopped; nothing was published", "ticket", seen.ID, "why", stale.Why)
+		return t.reportUnlanded(ctx, seen, j.Unlanded)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", action.Step, err)
 	}
 	if report.Marker.Kind == markers.Failed {
-		// A round that fails has no review to count it.
-		report.Next, report.Record.Repair = afterFailure(j.confirmed.State.Failures+1), action.Step == Repair
+		report.Next = adviceAfterFailure(now.State.Failures + 1)
+		// A round of repairs that fails has no review to count it.
+		report.Record.Repair = action.Step == decide.Repair
 	}
-	deed.Took = time.Since(j.started)
+	posted.Took = time.Since(began)
 	if action.Step.RunsAgent() {
-		report.Record.Took = deed.Took
+		report.Record.Took = posted.Took
 	}
-	return t.post(ctx, c, j.confirmed, report, deed)
+	return t.post(ctx, seen, now, report, posted)
 }
 
-func afterFailure(failures int) markdown.Text {
-	if failures >= markers.MaxFailures {
-		return md("this was failure %s in a row, so the ticket is blocked. Fix the cause and "+thenResume, markdown.Text(strconv.Itoa(failures)))
-	}
-	return markdown.Text(fmt.Sprintf("nothing; a later scan tries again (failure %d of %d). `[RESUME]` tries at once.", failures, markers.MaxFailures))
-}
-
-// placeRecord ties a record to the comments that a run had read, and to the state that it has just seen.
-func placeRecord(report *markers.Report, read []tracker.Comment, now markers.State) {
-	record := &report.Record
-	record.Read = markers.ReadNothing
-	if len(read) > 0 {
-		newest := read[len(read)-1]
-		record.Read = newest.ID
-		if _, err := strconv.ParseUint(newest.ID, 10, 64); err != nil {
-			record.ReadAt = newest.Created
+func (t *turn) run(ctx context.Context, j *job.Job, stage job.Stage) (markers.Report, error) {
+	step := j.Action.Step.Info()
+	if step.OpensPull {
+		if err := j.TakeLocks(ctx); err != nil {
+			return markers.Report{}, err
 		}
 	}
-	record.Key = cmp.Or(record.Key, strings.ToLower(string(report.Marker.Kind))+"-"+now.Turn)
+	if step.RunsAgent {
+		wait := t.showStateMeanwhile(ctx, &j.Ticket.Facts)
+		defer wait()
+	}
+	return j.Run(ctx, stage, t.ahead)
 }
 
-// post publishes the report of a step, with all that was spent on it.
-func (t *turn) post(ctx context.Context, read, now *Case, report markers.Report, deed Deed) error {
-	placeRecord(&report, read.Ticket.Comments, now.State)
-	report.Record.Usage = t.memo.Usage
-	t.memo.posting(report.Record.Key)
-	if err := t.publish(ctx, read.ID, report); err != nil {
+func adviceAfterFailure(failures int) markdown.Text {
+	if failures >= markers.MaxFailures {
+		const advice = "this was failure %d in a row, so the ticket is blocked. Fix the cause and " + markers.ThenResume
+		return markdown.Text(fmt.Sprintf(advice, failures))
+	}
+	const advice = "nothing; a later scan tries again (failure %d of %d). `[RESUME]` tries at once."
+	return markdown.Text(fmt.Sprintf(advice, failures, markers.MaxFailures))
+}
+
+// reportUnlanded says what did not land, if a job was stopped by the end of its pull request.
+func (t *turn) reportUnlanded(ctx context.Context, seen *ticket.Whole, unlanded []string) error {
+	if len(unlanded) == 0 {
+		return nil
+	}
+	now, err := read.Ticket(ctx, t.project, seen.ID)
+	if err != nil || now.Pull == nil || now.Pull.IsOpen() {
 		return err
 	}
-	t.did(deed, report)
+	const gist = "The pull request was %s while an agent worked on it, so this did not land:"
+	report := markers.Report{
+		Marker:   markers.Marker{Kind: markers.Note},
+		Gist:     markdown.Sprintf(gist, markdown.Line(string(now.Pull.State))),
+		Passages: []markers.Passage{{Text: plaintext.Bullets(unlanded)}},
+		Next:     "if it is still wanted, open a new ticket for it.",
+	}
+	return t.post(ctx, seen, now, report, Posted{Step: decide.Note})
+}
+
+// post publishes the report of a step, with all that was spent on it. The step had read the ticket as seen.
+func (t *turn) post(ctx context.Context, seen, now *ticket.Whole, report markers.Report, posted Posted) error {
+	report.Follow(seen.Source.Comments, now.State)
+	report.Record.Usage = t.memo.Usage
+	t.memo.Posting(report.Record.Key)
+	if err := job.Post(ctx, t.project, t.lease, seen.ID, report); err != nil {
+		return err
+	}
+	t.outcome.Did = append(t.outcome.Did, posted.with(t.project, report))
+	t.memo.Posted()
 	return nil
 }
 
-func (t *turn) did(deed Deed, report markers.Report) {
-	deed.Marker, deed.Gist, deed.Usage = report.Marker.String(), t.Secrets.Redact(string(report.Gist)), t.memo.Usage
-	t.Did = append(t.Did, deed)
-	t.memo.posted()
-}
-
-// publish is the one way that a report reaches a ticket.
-func (t *turn) publish(ctx context.Context, id string, report markers.Report) error {
-	body, err := report.Render(t.Tracker.Traits())
-	if err == nil {
-		err = t.lease.Confirm(ctx)
-	}
-	if err == nil {
-		err = t.Tracker.Post(ctx, id, t.Secrets.Redact(body))
-	}
-	if err != nil {
-		return fmt.Errorf("post %s: %w", report.Marker, err)
-	}
-	return nil
+// with adds what a report says.
+func (posted Posted) with(p *project.Project, report markers.Report) Posted {
+	posted.Marker = report.Marker.String()
+	posted.Gist = p.Secrets.Redact(string(report.Gist))
+	posted.Usage = report.Record.Usage
+	return posted
 }

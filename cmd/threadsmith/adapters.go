@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"threadsmith/config"
-	"threadsmith/stages"
+	"threadsmith/stages/project"
 	"threadsmith/tracker"
 	"threadsmith/tracker/gitea"
 	"threadsmith/tracker/github"
@@ -16,7 +16,7 @@ import (
 	"threadsmith/tracker/youtrack"
 )
 
-// adapter is one kind of service. For a kind that can be a host, what open returns is a stages.Host too.
+// adapter is one kind of service. For a kind that can be a host, what open returns is a project.Host too.
 type adapter struct {
 	kind config.Kind
 	open openFunc
@@ -31,7 +31,7 @@ func opener[T tracker.Tracker](open func(config.Service, *quota.Set) (T, error))
 	}
 }
 
-var _ = []stages.Host{(*github.GitHub)(nil), (*gitlab.GitLab)(nil), (*gitea.Gitea)(nil)}
+var _ = []project.Host{(*github.GitHub)(nil), (*gitlab.GitLab)(nil), (*gitea.Gitea)(nil)}
 
 func adapters() []adapter {
 	return []adapter{
@@ -99,31 +99,31 @@ func openService(service config.Service, quotas *quota.Set) (tracker.Tracker, er
 	return all[at].open(service, quotas)
 }
 
-func connect(project config.Project, quotas *quota.Set) (tracker.Tracker, stages.Host, error) {
-	tickets, err := openService(project.Tracker, quotas)
+func connect(settings config.Project, quotas *quota.Set) (tracker.Tracker, project.Host, error) {
+	tickets, err := openService(settings.Tracker, quotas)
 	code := tickets
 	switch {
 	case err != nil:
 		return nil, nil, err
-	case project.Host.Kind == config.Local:
-		return tickets, local.NewRepository(project.Host.Path), nil
-	case project.Host != project.Tracker:
-		code, err = openService(project.Host, quotas)
+	case settings.Host.Kind == config.Local:
+		return tickets, local.NewRepository(settings.Host.Path), nil
+	case settings.Host != settings.Tracker:
+		code, err = openService(settings.Host, quotas)
 		if err != nil {
 			return nil, nil, err
 		}
 	}
-	return tickets, code.(stages.Host), nil
+	return tickets, code.(project.Host), nil
 }
 
 // personalTracker is the tracker as the person at the keyboard writes to it.
 // On a service the token says who that is, so only local tickets take a name.
-func personalTracker(project *stages.Project, name string) (tracker.Tracker, error) {
-	if project.Config.Tracker.Kind != config.Local {
+func personalTracker(p *project.Project, name string) (tracker.Tracker, error) {
+	if p.Config.Tracker.Kind != config.Local {
 		if name != "" {
-			return nil, usagef("--as is for local tickets; on %s, the token says who writes", project.Config.Tracker.Kind)
+			return nil, usagef("--as is for local tickets; on %s, the token says who writes", p.Config.Tracker.Kind)
 		}
-		return project.Tracker, nil
+		return p.Tracker, nil
 	}
 	if name == "" {
 		account, err := user.Current()
@@ -132,5 +132,5 @@ func personalTracker(project *stages.Project, name string) (tracker.Tracker, err
 		}
 		name = account.Username
 	}
-	return local.NewTickets(project.Config.Tracker.Path, name), nil
+	return local.NewTickets(p.Config.Tracker.Path, name), nil
 }

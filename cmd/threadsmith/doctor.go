@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"threadsmith/config"
+	"threadsmith/internal/doctor"
 	"threadsmith/internal/ghlogin"
 	"threadsmith/internal/plaintext"
-	"threadsmith/stages"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -28,7 +28,7 @@ func (a *app) doctorCommand() *cobra.Command {
 
 type checkJSON struct {
 	Project string `json:"project"`
-	stages.Check
+	doctor.Check
 }
 
 func (a *app) doctor(ctx context.Context) error {
@@ -44,9 +44,9 @@ func (a *app) doctor(ctx context.Context) error {
 		if !a.json {
 			a.say("%s", a.styled(lipgloss.NewStyle().Bold(true), project.Name))
 		}
-		err := a.examine(ctx, project, func(check stages.Check) {
+		err := a.examine(ctx, project, func(check doctor.Check) {
 			checks = append(checks, checkJSON{project.Name, check})
-			if check.Status == stages.Broken {
+			if check.Status == doctor.Failed {
 				failures++
 			}
 		})
@@ -71,12 +71,12 @@ func (a *app) doctor(ctx context.Context) error {
 	return err
 }
 
-func (a *app) examine(ctx context.Context, project config.Project, record func(stages.Check)) error {
+func (a *app) examine(ctx context.Context, project config.Project, record func(doctor.Check)) error {
 	var current soleActivity
 	stop := a.screen.follow(current.list)
 	defer stop()
-	checkup := stages.Checkup{Begin: current.begin, Report: func(check stages.Check) {
-		if check.Name == "token" && check.Status == stages.Sound && ghlogin.Borrow(project.Host, a.secrets) != project.Host {
+	checkup := doctor.Checkup{Begin: current.begin, Report: func(check doctor.Check) {
+		if check.Name == "token" && check.Status == doctor.OK && ghlogin.Borrow(project.Host, a.secrets) != project.Host {
 			check.Detail += ", with the login of gh"
 		}
 		record(check)
@@ -84,7 +84,7 @@ func (a *app) examine(ctx context.Context, project config.Project, record func(s
 			a.printCheck(check)
 		}
 	}}
-	checkup.Setup, checkup.Unconnected = a.setup(project)
+	checkup.Options, checkup.Unconnected = a.options(project)
 	err := checkup.Run(ctx)
 	if err != nil && ctx.Err() == nil {
 		return usagef("%s: project %s: %w", a.configFile, project.Name, err)
@@ -95,15 +95,15 @@ func (a *app) examine(ctx context.Context, project config.Project, record func(s
 	return err
 }
 
-func (a *app) printCheck(check stages.Check) {
+func (a *app) printCheck(check doctor.Check) {
 	const shownLines = 15
-	status := lipgloss.NewStyle().Width(len(stages.Unchecked))
+	status := lipgloss.NewStyle().Width(len(doctor.Skipped))
 	switch check.Status {
-	case stages.Sound:
+	case doctor.OK:
 		status = status.Foreground(lipgloss.Green)
-	case stages.Doubtful:
+	case doctor.Warning:
 		status = status.Foreground(lipgloss.Yellow)
-	case stages.Broken:
+	case doctor.Failed:
 		status = status.Foreground(lipgloss.Red).Bold(true)
 	default:
 		status = status.Faint(true)

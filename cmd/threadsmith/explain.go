@@ -10,7 +10,9 @@ import (
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 	"threadsmith/scanner"
-	"threadsmith/stages"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/read"
+	"threadsmith/stages/ticket"
 )
 
 func (a *app) explainCommand() *cobra.Command {
@@ -39,22 +41,22 @@ func (a *app) explainCommand() *cobra.Command {
 	return a.jsonFlag(a.projectFlag(command))
 }
 
-func (a *app) read(ctx context.Context, ref string) (*scanner.Project, *stages.Case, error) {
+func (a *app) read(ctx context.Context, ref string) (*scanner.Project, *ticket.Whole, error) {
 	p, id, err := a.findTicket(ctx, ref)
 	if err != nil {
 		return nil, nil, err
 	}
-	c, err := p.Project.Read(ctx, id)
+	c, err := read.Ticket(ctx, p.Project, id)
 	return p, c, err
 }
 
-func (a *app) explain(ctx context.Context, p *scanner.Project, c *stages.Case) error {
+func (a *app) explain(ctx context.Context, p *scanner.Project, c *ticket.Whole) error {
 	if err := p.Sync(ctx); err != nil {
 		return err
 	}
 	p.Index.Save(ctx)
 	holders := a.holders(ctx, p)
-	row := scanner.Row{Facts: &c.Facts, Next: stages.Decide(&c.Facts, p.Project.Policy(), p.Outlook())}
+	row := scanner.Row{Facts: &c.Facts, Next: decide.Next(&c.Facts, p.Project.Policy(), p.Outlook())}
 	ticket := newTicketJSON(p.Name(), row, holders)
 	if a.json {
 		return a.printJSON(ticket)

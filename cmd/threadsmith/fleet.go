@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"threadsmith/internal/doctor"
 	"threadsmith/internal/fleet"
 	"threadsmith/scanner"
-	"threadsmith/stages"
 )
 
 func (a *app) hasFleet() bool { return a.config.Fleet.Temporal != "" }
@@ -52,25 +52,25 @@ func rosterTable(roster *fleet.Roster) []string {
 }
 
 // checkFleet asks Temporal for the workers of a project's queue.
-func (a *app) checkFleet(ctx context.Context, queue string) stages.Check {
+func (a *app) checkFleet(ctx context.Context, queue string) doctor.Check {
 	var workers []fleet.Worker
 	client, err := fleet.Open(a.config.Fleet)
 	if err == nil {
 		defer client.Close()
 		workers, err = client.Workers(ctx, []string{queue})
 	}
-	check := stages.Check{Name: "fleet"}
+	check := doctor.Check{Name: "fleet"}
 	switch {
 	case err != nil:
-		check.Status = stages.Broken
+		check.Status = doctor.Failed
 		check.Detail = err.Error()
 		check.Fix = "start Temporal, or correct fleet in the config"
 	case len(workers) == 0:
-		check.Status = stages.Doubtful
+		check.Status = doctor.Warning
 		check.Detail = "no worker polls the queue " + queue
 		check.Fix = "run: threadsmith worker --queue " + queue
 	default:
-		check.Status = stages.Sound
+		check.Status = doctor.OK
 		check.Detail = fmt.Sprintf("workers on the queue %s: %d", queue, len(workers))
 	}
 	return check

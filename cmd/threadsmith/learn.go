@@ -11,16 +11,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"threadsmith/internal/learn"
 	"threadsmith/internal/lessons"
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/textfile"
 	"threadsmith/scanner"
-	"threadsmith/stages"
 )
 
 func (a *app) learnCommands() []*cobra.Command {
 	var playbook, skill string
-	learn := &cobra.Command{
+	command := &cobra.Command{
 		Use:   "learn",
 		Short: "Propose the lessons of finished tickets, in one pull request",
 		Long: "Propose the lessons of finished tickets, in one pull request against .threadsmith/lessons.md.\n\n" +
@@ -43,9 +43,9 @@ func (a *app) learnCommands() []*cobra.Command {
 		},
 	}
 	const playbookHelp = "draft a playbook from this `TICKET`; with --skill, also the name of one that exists"
-	learn.Flags().StringVar(&playbook, "playbook", "", playbookHelp)
-	learn.Flags().StringVar(&skill, "skill", "", "export an agent skill into this `DIR`, whose name becomes the skill's")
-	return []*cobra.Command{a.jsonFlag(a.projectFlag(learn)), a.statsCommand()}
+	command.Flags().StringVar(&playbook, "playbook", "", playbookHelp)
+	command.Flags().StringVar(&skill, "skill", "", "export an agent skill into this `DIR`, whose name becomes the skill's")
+	return []*cobra.Command{a.jsonFlag(a.projectFlag(command)), a.statsCommand()}
 }
 
 // chores has a server learn on each project's own schedule.
@@ -54,8 +54,8 @@ func (a *app) chores(projects []*scanner.Project) (chores []scanner.Chore) {
 		if p.Project.Config.Learn.Schedule == "" {
 			continue
 		}
-		learn := func(ctx context.Context) error {
-			learned, err := p.Project.Learn(ctx)
+		gather := func(ctx context.Context) error {
+			learned, err := learn.Run(ctx, p.Project)
 			if learned.Why == "" {
 				p.Project.Log.Info("proposed lessons", "pr", learned.Pull, "added", len(learned.Added), "attested", learned.Attested)
 			}
@@ -67,14 +67,14 @@ func (a *app) chores(projects []*scanner.Project) (chores []scanner.Chore) {
 			}
 			return nil
 		}
-		chores = append(chores, scanner.Chore{Project: p.Name(), Schedule: p.Project.Config.Learn.Schedule, Do: learn})
+		chores = append(chores, scanner.Chore{Project: p.Name(), Schedule: p.Project.Config.Learn.Schedule, Do: gather})
 	}
 	return chores
 }
 
 type learnedJSON struct {
 	Project string `json:"project"`
-	stages.Learned
+	learn.Result
 }
 
 func (a *app) learn(ctx context.Context) error {
@@ -86,7 +86,7 @@ func (a *app) learn(ctx context.Context) error {
 	found := a.newResults()
 	for _, p := range projects {
 		name := p.Name()
-		learned, err := p.Project.Learn(ctx)
+		learned, err := learn.Run(ctx, p.Project)
 		found.fail(name, learned.Unread, err)
 		if err != nil {
 			continue
@@ -99,7 +99,7 @@ func (a *app) learn(ctx context.Context) error {
 	return endProjects(ctx, found, reports)
 }
 
-func (a *app) printLearned(project string, learned stages.Learned) {
+func (a *app) printLearned(project string, learned learn.Result) {
 	switch {
 	case learned.Why == "":
 		counts := fmt.Sprintf("new lessons: %d; with more evidence: %d", len(learned.Added), learned.Attested)
@@ -122,7 +122,7 @@ func (a *app) draftPlaybook(ctx context.Context, ref string) error {
 	if err != nil {
 		return err
 	}
-	draft, err := p.Project.DraftPlaybook(ctx, id)
+	draft, err := learn.DraftPlaybook(ctx, p.Project, id)
 	if err != nil {
 		return err
 	}
@@ -173,20 +173,13 @@ func (a *app) exportSkill(ctx context.Context, dir, playbook string) error {
 	return nil
 }
 
-// skill takes playbook for a name, and failing that for a ticket.
 func (a *app) skill(ctx context.Context, playbook string) (lessons.Skill, error) {
 	p, err := a.onlyProject("the skill")
 	if err != nil {
 		return lessons.Skill{}, err
 	}
 	if playbook == "" {
-		return p.Project.LessonsSkill(ctx)
+		return learn.LessonsSkill(ctx, p.Project)
 	}
-	skill, err := p.Project.PlaybookSkill(ctx, playbook)
-	id, isTicket := p.Project.Tracker.TicketID(playbook)
-	if !isTicket || !errors.Is(err, stages.ErrNoPlaybook) {
-		return skill, err
-	}
-	draft, err := p.Project.DraftPlaybook(ctx, id)
-	return lessons.PlaybookSkill("from ticket "+id, draft.String()), err
+	return learn.PlaybookSkill(ctx, p.Project, playbook)
 }

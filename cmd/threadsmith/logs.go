@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"threadsmith/internal/plaintext"
-	"threadsmith/stages"
+	"threadsmith/stages/transcript"
 )
 
 func (a *app) logsCommand() *cobra.Command {
@@ -34,7 +34,7 @@ func (a *app) logsCommand() *cobra.Command {
 
 func (a *app) logs(ctx context.Context, path string, follow bool) error {
 	for offset := int64(0); ; {
-		text, next, err := stages.ReadTranscript(path, offset)
+		text, next, err := transcript.Read(path, offset)
 		switch {
 		case errors.Is(err, fs.ErrNotExist) && !follow:
 			a.warn("No job for this ticket has run on this machine, or its transcript was removed.")

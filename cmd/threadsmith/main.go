@@ -110,7 +110,7 @@ func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	group("Get started:", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.newCommand())
 	group("Run the loop:", a.scanCommand(), a.serveCommand(), a.workerCommand(), a.postCommand())
-	group("Run one stage now:", a.withSpinner(a.stageCommands())...)
+	group("Run one stage now:", a.withSpinner(a.jobCommands())...)
 	group("Look:", a.statusCommand(), a.explainCommand(), a.handoffCommand(), a.logsCommand(), a.replayCommand())
 	group("Learn:", a.learnCommands()...)
 	root.AddCommand(a.schemaCommand())

@@ -45,7 +45,7 @@ func (a *app) post(ctx context.Context, ref, name, text, as string) error {
 	if err != nil {
 		return err
 	}
-	message, err := stages.NewMessage(name, text)
+	message, err := markers.NewMessage(name, text)
 	if err != nil {
 		return usageError{err}
 	}
@@ -57,7 +57,7 @@ func (a *app) post(ctx context.Context, ref, name, text, as string) error {
 	if err != nil {
 		return err
 	}
-	state, err := p.Project.Say(ctx, tickets, id, message)
+	state, err := stages.PostMessage(ctx, p.Project, tickets, id, message)
 	if err != nil {
 		return err
 	}

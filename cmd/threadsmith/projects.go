@@ -13,7 +13,8 @@ import (
 	"threadsmith/config"
 	"threadsmith/internal/ghlogin"
 	"threadsmith/scanner"
-	"threadsmith/stages"
+	"threadsmith/stages/project"
+	"threadsmith/stages/read"
 )
 
 // chosenProjects loads the config, and returns the projects that the command is about.
@@ -67,33 +68,33 @@ func (a *app) nextPoll(settings config.Project) func() time.Time {
 	}
 }
 
-func (a *app) open(settings config.Project) (*stages.Project, error) {
-	setup, err := a.setup(settings)
+func (a *app) open(settings config.Project) (*project.Project, error) {
+	options, err := a.options(settings)
 	if err != nil {
 		return nil, err
 	}
-	return stages.Open(setup)
+	return project.Open(options)
 }
 
-// setup gathers what a project is made from. With an error, the result lacks only the tracker and the host.
-func (a *app) setup(project config.Project) (stages.Setup, error) {
-	setup := stages.Setup{
-		Config:  project,
-		Dir:     a.stateFolder(project),
+// options gathers what a project is made from. With an error, the result lacks only the tracker and the host.
+func (a *app) options(settings config.Project) (project.Options, error) {
+	options := project.Options{
+		Config:  settings,
+		Dir:     a.stateFolder(settings),
 		Hidden:  a.hiddenFiles(),
 		Secrets: a.secrets,
-		Log:     a.log.With("project", project.Name),
+		Log:     a.log.With("project", settings.Name),
 	}
 	for _, other := range a.config.Projects {
-		if other.SharesTickets(project) {
-			setup.Siblings = append(setup.Siblings, other)
+		if other.SharesTickets(settings) {
+			options.Siblings = append(options.Siblings, other)
 		}
 	}
-	project.Tracker = ghlogin.Borrow(project.Tracker, a.secrets)
-	project.Host = ghlogin.Borrow(project.Host, a.secrets)
+	settings.Tracker = ghlogin.Borrow(settings.Tracker, a.secrets)
+	settings.Host = ghlogin.Borrow(settings.Host, a.secrets)
 	var err error
-	setup.Tracker, setup.Host, err = connect(project, a.quotas)
-	return setup, err
+	options.Tracker, options.Host, err = connect(settings, a.quotas)
+	return options, err
 }
 
 // stateFolder has a digest in its name, because two configs may use one name and one state_dir for different repositories.
@@ -159,9 +160,9 @@ func (a *app) findTicket(ctx context.Context, ref string) (*scanner.Project, str
 		return nil, "", ambiguous("ticket "+ref, projects)
 	}
 	// The projects share a tracker, so the ticket itself says whose it is. One project's filter may hide it, and another's not.
-	c, err := first.Project.Read(ctx, id)
-	for i := 1; i < len(projects) && errors.Is(err, stages.ErrGone); i++ {
-		c, err = projects[i].Project.Read(ctx, id)
+	c, err := read.Ticket(ctx, first.Project, id)
+	for i := 1; i < len(projects) && errors.Is(err, read.ErrGone); i++ {
+		c, err = read.Ticket(ctx, projects[i].Project, id)
 	}
 	if err != nil {
 		return nil, "", err

@@ -24,10 +24,11 @@ func (a *app) replayCommand() *cobra.Command {
 			if err != nil {
 				return usageError{err}
 			}
-			state, err := markers.Fold(thread)
+			history, err := markers.Fold(thread)
 			if err != nil {
 				return err
 			}
+			state := history.State
 			if a.json {
 				return a.printJSON(state.Summary())
 			}

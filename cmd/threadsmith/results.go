@@ -8,8 +8,10 @@ import (
 	"slices"
 
 	"threadsmith/internal/plaintext"
+	"threadsmith/markers"
 	"threadsmith/scanner"
 	"threadsmith/stages"
+	"threadsmith/stages/decide"
 )
 
 // results gathers what turns came to, and prints it as it comes unless JSON is wanted.
@@ -30,7 +32,7 @@ type ticketKey struct {
 
 type postedJSON struct {
 	ticketKey
-	stages.Deed
+	stages.Posted
 }
 
 type failureJSON struct {
@@ -40,7 +42,7 @@ type failureJSON struct {
 
 type pendingJSON struct {
 	ticketKey
-	stages.Action
+	decide.Action
 }
 
 func (a *app) newResults() *results {
@@ -63,7 +65,7 @@ func (r *results) add(turn scanner.Turn) {
 	}
 }
 
-func (r *results) pend(project, id string, next stages.Action) {
+func (r *results) pend(project, id string, next decide.Action) {
 	r.Pending = append(r.Pending, pendingJSON{ticketKey{project, id}, next})
 	if !r.app.json {
 		r.app.say("%s  %s: %s", ticketName(project, id), next.Step, oneLine(next.Why))
@@ -91,7 +93,7 @@ func (r *results) err(ctx context.Context) error {
 
 // fail reports a project's error, if any, and the tickets that it could not read.
 func (r *results) fail(project string, unread map[string]string, err error) {
-	for _, id := range slices.SortedFunc(maps.Keys(unread), stages.CompareIDs) {
+	for _, id := range slices.SortedFunc(maps.Keys(unread), markers.CompareIDs) {
 		r.add(scanner.Turn{Project: project, Ticket: id, Err: errors.New(unread[id])})
 	}
 	r.add(scanner.Turn{Project: project, Err: err})

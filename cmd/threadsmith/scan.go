@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"threadsmith/scanner"
-	"threadsmith/stages"
+	"threadsmith/stages/decide"
 )
 
 func (a *app) scanCommand() *cobra.Command {
@@ -42,7 +42,7 @@ func (a *app) scan(ctx context.Context) error {
 		// An outage has been reported once already, so the tickets that wait for its end are not listed.
 		outage := p.Outlook().Outage != ""
 		for _, row := range p.Rows() {
-			if row.Error == "" && !outage && slices.Contains([]stages.Party{stages.OnOperator, stages.OnTime}, row.Next.On) {
+			if row.Error == "" && !outage && slices.Contains([]decide.Party{decide.OnOperator, decide.OnTime}, row.Next.On) {
 				found.pend(p.Name(), row.Facts.ID, row.Next)
 			}
 		}
@@ -70,7 +70,7 @@ func (a *app) dryRun(ctx context.Context) error {
 	}
 	for _, p := range s.Look(ctx) {
 		for _, row := range p.Rows() {
-			if row.Error == "" && row.Next.Step != stages.Rest {
+			if row.Error == "" && row.Next.Step != decide.Rest {
 				found.pend(p.Name(), row.Facts.ID, row.Next)
 			}
 		}

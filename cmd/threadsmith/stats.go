@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"threadsmith/internal/learn"
 	"threadsmith/internal/stats"
 	"threadsmith/markers"
 )
@@ -35,7 +36,7 @@ func (a *app) stats(ctx context.Context) error {
 	var reports []statsJSON
 	found := a.newResults()
 	for _, p := range projects {
-		summary, unread, err := p.Project.Stats(ctx)
+		summary, unread, err := learn.Stats(ctx, p.Project)
 		found.fail(p.Name(), unread, err)
 		if err != nil {
 			continue

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"threadsmith/internal/fleet"
+	"threadsmith/internal/lease"
 	"threadsmith/internal/plaintext"
-	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/scanner"
-	"threadsmith/stages"
+	"threadsmith/stages/decide"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -35,12 +35,12 @@ type ticketJSON struct {
 	URL    string `json:"url"`
 	Closed bool   `json:"closed"`
 	markers.Summary
-	stages.Action
-	Lease *workspace.Holder `json:"lease,omitempty"`
-	Error string            `json:"error,omitempty"`
+	decide.Action
+	Lease *lease.Holder `json:"lease,omitempty"`
+	Error string        `json:"error,omitempty"`
 }
 
-func newTicketJSON(project string, row scanner.Row, holders map[string]workspace.Holder) ticketJSON {
+func newTicketJSON(project string, row scanner.Row, holders map[string]lease.Holder) ticketJSON {
 	ticket := ticketJSON{
 		ticketKey: ticketKey{project, row.Facts.ID},
 		Title:     row.Facts.Title,
@@ -60,7 +60,7 @@ func newTicketJSON(project string, row scanner.Row, holders map[string]workspace
 }
 
 // holders gives none when git cannot ask, since the rest is still worth showing.
-func (a *app) holders(ctx context.Context, p *scanner.Project) map[string]workspace.Holder {
+func (a *app) holders(ctx context.Context, p *scanner.Project) map[string]lease.Holder {
 	holders, err := p.Holders(ctx)
 	if err != nil {
 		p.Project.Log.Warn("leases are not shown", "error", err)

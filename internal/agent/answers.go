@@ -96,9 +96,6 @@ type Finding struct {
 	Earlier  int    `json:"earlier,omitempty" jsonschema:"the number of the earlier finding that this repeats, or 0"`
 }
 
-// Serious reports whether the finding should hold up a merge.
-func (f Finding) Serious() bool { return !strings.EqualFold(f.Severity, "low") }
-
 // Validate implements Answer.
 func (a ReviewAnswer) Validate() error {
 	if blank(a.Summary) && blank(a.Refuse) && len(a.Findings) == 0 {

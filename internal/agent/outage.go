@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"threadsmith/internal/plaintext"
+	"threadsmith/internal/sandbox"
 )
 
 // outage is a way in which a provider fails every ticket alike.
@@ -130,4 +132,15 @@ func (r *run) noteProgress() {
 	if err := r.meter.check(); err != nil {
 		r.stop(err)
 	}
+}
+
+// Outage returns why an error keeps every agent of a project from running, and for how long. It is empty for any other.
+func Outage(err error) (reason string, pause time.Duration) {
+	if unavailable, ok := errors.AsType[*UnavailableError](err); ok {
+		return unavailable.Reason, unavailable.RetryAfter
+	}
+	if errors.Is(err, sandbox.ErrUnavailable) {
+		return err.Error(), time.Minute
+	}
+	return "", 0
 }

@@ -17,7 +17,8 @@ import (
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 	"threadsmith/scanner"
-	"threadsmith/stages"
+	"threadsmith/stages/read"
+	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 	"threadsmith/tracker/local"
 )
@@ -41,7 +42,7 @@ type Tour struct {
 	scanner *scanner.Scanner
 	tickets tracker.Tracker
 	// shown is the ticket as it was last printed.
-	shown *stages.Case
+	shown *ticket.Whole
 }
 
 // Run plays the tour.
@@ -93,7 +94,7 @@ func (t *Tour) prepare(ctx context.Context, shop git.Runner) error {
 		return err
 	}
 	t.tickets = local.NewTickets(filepath.Join(t.Dir, "tickets"), person)
-	t.shown = &stages.Case{}
+	t.shown = &ticket.Whole{}
 	t.scanner, err = t.Open(configFile)
 	return err
 }
@@ -143,11 +144,11 @@ func (t *Tour) comment(ctx context.Context, text string) error {
 // scanAndPrint runs a real scan, and prints the comments that the thread has gained.
 func (t *Tour) scanAndPrint(ctx context.Context) error {
 	scanErr := scan(ctx, t.scanner)
-	now, readErr := t.scanner.Projects[0].Project.Read(ctx, tourTicket)
+	now, readErr := read.Ticket(ctx, t.scanner.Projects[0].Project, tourTicket)
 	if err := cmp.Or(scanErr, readErr); err != nil {
 		return err
 	}
-	for _, comment := range now.Ticket.Comments[len(t.shown.Ticket.Comments):] {
+	for _, comment := range now.Source.Comments[len(t.shown.Source.Comments):] {
 		t.printComment(comment.Author.Login, comment.Body)
 	}
 	t.shown = now

@@ -11,6 +11,9 @@ import (
 
 	"threadsmith/scanner"
 	"threadsmith/stages"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/read"
+	"threadsmith/stages/ticket"
 )
 
 // longestSilence bounds how long a dead worker goes unnoticed.
@@ -146,7 +149,7 @@ func (d *Dispatcher) Adopt() []*scanner.Task {
 		if project == nil || job.Ticket == "" {
 			continue
 		}
-		task := &scanner.Task{Project: project, Facts: &stages.Facts{ID: job.Ticket}}
+		task := &scanner.Task{Project: project, Facts: &ticket.Facts{ID: job.Ticket}}
 		task.Taken.Store(job.Worker != "")
 		tasks = append(tasks, task)
 	}
@@ -202,19 +205,19 @@ func (d *Dispatcher) Run(_ context.Context, task *scanner.Task) (stages.Outcome,
 	}
 
 	// Until the feed tells what the worker did, the ticket would look as due as before, so it is read now.
-	fresh, err := scanned.Project.Read(ctx, task.Facts.ID)
+	fresh, err := read.Ticket(ctx, scanned.Project, task.Facts.ID)
 	if err != nil {
 		if failure != nil || ctx.Err() != nil {
 			return outcome, failure
 		}
-		outcome.Gone = errors.Is(err, stages.ErrGone)
+		outcome.Gone = errors.Is(err, read.ErrGone)
 		return outcome, err
 	}
-	scanned.Record(&fresh.Facts)
+	scanned.Record(fresh.Facts)
 	// A worker that found nothing to do in a ticket that is due here knows more than this server, or has another
 	// config. Offering the job again at once would spin, so it waits for the next scan.
 	didNothing := r.Ending == endedDone && len(r.Did) == 0 && fresh.State.Turn == task.Facts.State.Turn
-	if didNothing && stages.Decide(&fresh.Facts, scanned.Project.Policy(), scanned.Outlook()).Step.RunsAgent() {
+	if didNothing && decide.Next(&fresh.Facts, scanned.Project.Policy(), scanned.Outlook()).Step.RunsAgent() {
 		outcome.Circled = true
 	}
 	return outcome, failure

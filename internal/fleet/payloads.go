@@ -7,10 +7,11 @@ import (
 	"time"
 
 	"threadsmith/internal/agent"
-	"threadsmith/internal/workspace"
+	"threadsmith/internal/lease"
 	"threadsmith/markers"
 	"threadsmith/scanner"
 	"threadsmith/stages"
+	"threadsmith/stages/decide"
 )
 
 // The types in this file are all that Temporal stores. None of them may hold text from a ticket, a prompt, a
@@ -22,7 +23,7 @@ type jobKey struct{ Project, Ticket string }
 // progress says who has a job. The first one is sent when a worker takes the job, and has no step.
 type progress struct {
 	Worker string
-	Step   stages.Step
+	Step   decide.Step
 }
 
 // result is what came of a job.
@@ -36,10 +37,10 @@ type result struct {
 	Lease, Holder string
 }
 
-// post is what Temporal may know of one report on the ticket. A stages.Deed cannot be sent in its place: its gist and
+// post is what Temporal may know of one report on the ticket. A stages.Posted cannot be sent in its place: its gist and
 // its marker's argument quote the ticket, and its JSON leaves out the duration, which the server's metrics need.
 type post struct {
-	Step   stages.Step
+	Step   decide.Step
 	Kind   markers.Kind
 	Failed bool
 	Usage  markers.Usage
@@ -72,8 +73,8 @@ func resultOf(turn scanner.Turn) result {
 		kind := markers.Kind(strings.Trim(strings.Fields(posted.Marker)[0], "[:]"))
 		r.Did = append(r.Did, post{Step: posted.Step, Kind: kind, Failed: posted.Failed, Usage: posted.Usage, Took: posted.Took})
 	}
-	held, isHeld := errors.AsType[*workspace.HeldError](turn.Err)
-	outage, wait := stages.Outage(turn.Err)
+	held, isHeld := errors.AsType[*lease.HeldError](turn.Err)
+	outage, wait := agent.Outage(turn.Err)
 	switch {
 	case isHeld:
 		r.Ending = endedHeld
@@ -97,7 +98,7 @@ func (r result) outcome(worker string) (stages.Outcome, error) {
 	who := strings.TrimSpace("worker " + worker)
 	outcome := stages.Outcome{Circled: r.Circled, Gone: r.Ending == endedGone}
 	for _, posted := range r.Did {
-		outcome.Did = append(outcome.Did, stages.Deed{
+		outcome.Did = append(outcome.Did, stages.Posted{
 			Step:   posted.Step,
 			Marker: markers.Marker{Kind: posted.Kind}.String(),
 			Gist:   "by " + who,
@@ -108,7 +109,7 @@ func (r result) outcome(worker string) (stages.Outcome, error) {
 	}
 	switch r.Ending {
 	case endedHeld:
-		return outcome, &workspace.HeldError{Holder: workspace.Holder{Ticket: r.Lease, Name: r.Holder, Expires: time.Now().Add(r.Wait)}}
+		return outcome, &lease.HeldError{Holder: lease.Holder{Ticket: r.Lease, Name: r.Holder, Expires: time.Now().Add(r.Wait)}}
 	case endedOutage:
 		return outcome, &agent.UnavailableError{Reason: who + " can run no agent; its log says why", RetryAfter: r.Wait}
 	case endedSilent:

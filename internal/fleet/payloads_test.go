@@ -9,22 +9,23 @@ import (
 	"time"
 
 	"threadsmith/internal/agent"
-	"threadsmith/internal/workspace"
+	"threadsmith/internal/lease"
 	"threadsmith/scanner"
 	"threadsmith/stages"
+	"threadsmith/stages/decide"
 )
 
 func TestAResultKeepsTheKindOfEndingAndNoText(t *testing.T) {
 	const private = "salaries"
-	posted := stages.Deed{Step: stages.Forge, Marker: "[FORGED: " + private + "]", Gist: private, Took: time.Minute}
+	posted := stages.Posted{Step: decide.Forge, Marker: "[FORGED: " + private + "]", Gist: private, Took: time.Minute}
 	for want, turn := range map[ending]scanner.Turn{
 		endedDone:   {},
 		endedFailed: {Err: errors.New(private)},
 		endedGone:   {Err: errors.New(private), Outcome: stages.Outcome{Gone: true}},
 		endedOutage: {Err: &agent.UnavailableError{Reason: private}},
-		endedHeld:   {Err: fmt.Errorf("%s: %w", private, &workspace.HeldError{})},
+		endedHeld:   {Err: fmt.Errorf("%s: %w", private, &lease.HeldError{})},
 	} {
-		turn.Outcome.Did = []stages.Deed{posted}
+		turn.Outcome.Did = []stages.Posted{posted}
 		sent, err := json.Marshal(resultOf(turn))
 		if err != nil || strings.Contains(string(sent), private) {
 			t.Fatalf("%s is sent as %s, %v", want, sent, err)
@@ -35,7 +36,7 @@ func TestAResultKeepsTheKindOfEndingAndNoText(t *testing.T) {
 		}
 		var back scanner.Turn
 		back.Outcome, back.Err = received.outcome("box:1")
-		wantPosted := stages.Deed{Step: stages.Forge, Marker: "[FORGED]", Gist: "by worker box:1", Took: time.Minute}
+		wantPosted := stages.Posted{Step: decide.Forge, Marker: "[FORGED]", Gist: "by worker box:1", Took: time.Minute}
 		if resultOf(back).Ending != want || back.Outcome.Did[0] != wantPosted {
 			t.Errorf("%s comes back as %+v", want, back)
 		}

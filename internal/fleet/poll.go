@@ -12,7 +12,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"threadsmith/scanner"
-	"threadsmith/stages"
+	"threadsmith/stages/decide"
 )
 
 // Work runs the jobs of one task queue, until the scanner has drained or ctx ends. It waits out any outage.
@@ -113,7 +113,7 @@ func (p *poller) runWithHeartbeats(ctx, activityCtx context.Context, job jobKey)
 
 // claimAndRun starts a job only once its history names this worker, since the server may recall it until then.
 func (p *poller) claimAndRun(ctx context.Context, job jobKey, runID string) result {
-	send := func(step stages.Step, timeout time.Duration) error {
+	send := func(step decide.Step, timeout time.Duration) error {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		return p.client.temporal.SignalWorkflow(ctx, job.workflowID(), runID, progressSignal, progress{Worker: p.client.Name, Step: step})
@@ -124,5 +124,5 @@ func (p *poller) claimAndRun(ctx context.Context, job jobKey, runID string) resu
 		return result{Ending: endedFailed}
 	}
 	// A step is sent only to be shown, so the job goes on if that fails.
-	return p.runner.run(ctx, job, func(step stages.Step) { _ = send(step, callTimeout/4) })
+	return p.runner.run(ctx, job, func(step decide.Step) { _ = send(step, callTimeout/4) })
 }

@@ -13,8 +13,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"threadsmith/config"
+	"threadsmith/markers"
 	"threadsmith/scanner"
-	"threadsmith/stages"
+	"threadsmith/stages/decide"
 )
 
 const (
@@ -49,7 +50,7 @@ type Job struct {
 	// Ticket is empty for a project's chores.
 	Ticket string `json:"id"`
 	// Step is empty until the first one begins.
-	Step stages.Step `json:"action,omitempty"`
+	Step decide.Step `json:"action,omitempty"`
 	// Since is when a worker took the job, and Worker is its name. Both are zero while the job waits for one.
 	Since  time.Time `json:"since,omitzero"`
 	Worker string    `json:"-"`
@@ -104,7 +105,7 @@ func newRoster(projects []*scanner.Project, polling []Worker, jobs []Job) *Roste
 		findOrAdd(worker.Name, worker.Queue)
 	}
 	slices.SortFunc(jobs, func(a, b Job) int {
-		return cmp.Or(cmp.Compare(a.Project, b.Project), stages.CompareIDs(a.Ticket, b.Ticket))
+		return cmp.Or(cmp.Compare(a.Project, b.Project), markers.CompareIDs(a.Ticket, b.Ticket))
 	})
 	for _, job := range jobs {
 		switch project := scanner.Named(projects, job.Project); {

@@ -10,6 +10,8 @@ import (
 	"threadsmith/internal/agent"
 	"threadsmith/scanner"
 	"threadsmith/stages"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/read"
 )
 
 // jobRunner does the work of the jobs that a worker takes. It is safe for concurrent use.
@@ -25,7 +27,7 @@ func (j *jobRunner) canRunAgents() bool {
 }
 
 // run does one job, and calls onStep before each step that runs an agent.
-func (j *jobRunner) run(ctx context.Context, job jobKey, onStep func(stages.Step)) result {
+func (j *jobRunner) run(ctx context.Context, job jobKey, onStep func(decide.Step)) result {
 	turn := scanner.Turn{Project: job.Project, Ticket: job.Ticket}
 	project := scanner.Named(j.scanner.Projects, job.Project)
 	switch {
@@ -76,7 +78,7 @@ func (j *jobRunner) doChores(ctx context.Context, project string) error {
 
 // advance takes a ticket's turn. It syncs the project before each step that runs an agent, because the daily limit
 // and the locks count the work of other machines.
-func (j *jobRunner) advance(ctx context.Context, scanned *scanner.Project, id string, onStep func(stages.Step)) (stages.Outcome, error) {
+func (j *jobRunner) advance(ctx context.Context, scanned *scanner.Project, id string, onStep func(decide.Step)) (stages.Outcome, error) {
 	// The server may have offered this job before it heard of this worker's outage.
 	scanned.Queue.Release(time.Now())
 	if outage := scanned.Queue.Outage(); outage.Reason != "" {
@@ -86,16 +88,16 @@ func (j *jobRunner) advance(ctx context.Context, scanned *scanner.Project, id st
 	if err := scanned.Sync(ctx); err != nil {
 		return stages.Outcome{}, err
 	}
-	fresh, err := scanned.Project.Read(ctx, id)
+	fresh, err := read.Ticket(ctx, scanned.Project, id)
 	if err != nil {
-		return stages.Outcome{Gone: errors.Is(err, stages.ErrGone)}, err
+		return stages.Outcome{Gone: errors.Is(err, read.ErrGone)}, err
 	}
-	scanned.Record(&fresh.Facts)
+	scanned.Record(fresh.Facts)
 	var (
-		lastStep stages.Step
+		lastStep decide.Step
 		syncErr  error
 	)
-	begin := func(step stages.Step) bool {
+	begin := func(step decide.Step) bool {
 		switch {
 		case !step.RunsAgent():
 			return true
@@ -113,6 +115,6 @@ func (j *jobRunner) advance(ctx context.Context, scanned *scanner.Project, id st
 		onStep(step)
 		return true
 	}
-	outcome, err := scanned.Project.Advance(ctx, stages.Order{Seen: &fresh.Facts, Ledger: scanned, Begin: begin})
+	outcome, err := stages.Advance(ctx, scanned.Project, stages.Order{Seen: &fresh.Facts, Index: scanned, Begin: begin})
 	return outcome, errors.Join(err, syncErr)
 }

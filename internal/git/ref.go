@@ -16,3 +16,6 @@ func ValidRef(name string) bool {
 	}
 	return true
 }
+
+// Heads starts the full name of every branch.
+const Heads = "refs/heads/"

@@ -17,7 +17,7 @@ const maxTries = 5
 // Expected is "" if the branch must not exist, and otherwise an ancestor of commit.
 // The error may be ErrLost, workspace.ErrMoved or a *workspace.RefusedError.
 func (l *Lease) Push(ctx context.Context, commit, branch, expected string) error {
-	update := workspace.RefUpdate{Ref: "refs/heads/" + branch, From: expected, To: commit}
+	update := workspace.RefUpdate{Ref: git.Heads + branch, From: expected, To: commit}
 	if !git.ValidRef(update.Ref) {
 		return fmt.Errorf("%q is not a valid branch name", branch)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/textfile"
 )
 
@@ -59,7 +60,7 @@ func Parse(name, saved string) (*File, error) {
 	if strings.Contains(text, "\x00") {
 		return nil, fmt.Errorf("%s is not text; save it as UTF-8", name)
 	}
-	if textfile.Unix(strings.TrimPrefix(saved, byteOrderMark)) != text {
+	if plaintext.Unix(strings.TrimPrefix(saved, byteOrderMark)) != text {
 		saved = text // UTF-16 is written back as UTF-8.
 	}
 	f := &File{newline: "\n"}

@@ -48,3 +48,13 @@ func Bullets(lines []string) string {
 	}
 	return "- " + strings.Join(lines, "\n- ")
 }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// Unix gives text LF line ends.
+func Unix(text string) string {
+	if !strings.Contains(text, "\r") {
+		return text
+	}
+	return lineEnds.Replace(text)
+}

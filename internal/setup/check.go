@@ -9,10 +9,10 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/internal/agent"
+	"threadsmith/internal/doctor"
 	"threadsmith/internal/ghlogin"
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/sandbox"
-	"threadsmith/stages"
 	"threadsmith/tracker"
 )
 
@@ -53,7 +53,7 @@ func (in *Init) logIn(ctx context.Context, settings config.Project) error {
 	for _, service := range []config.Service{settings.Tracker, settings.Host} {
 		if _, err := ghlogin.Borrow(service, in.Secrets).Token(); err != nil && service.TokenEnv != "" {
 			in.Report("token", service.TokenEnv+" is not set")
-			in.todo = slices.Insert(in.todo, 0, "Log in: "+stages.TokenAdvice(service))
+			in.todo = slices.Insert(in.todo, 0, "Log in: "+doctor.TokenAdvice(service))
 			return nil
 		}
 	}
@@ -61,7 +61,7 @@ func (in *Init) logIn(ctx context.Context, settings config.Project) error {
 	if err != nil {
 		return err
 	}
-	advice := stages.TokenAdvice(settings.Tracker)
+	advice := doctor.TokenAdvice(settings.Tracker)
 	identity, err := project.Identify(ctx)
 	if err != nil {
 		return fmt.Errorf("%w; check the url and the project in %s, and %s", err, in.Options.ConfigFile, advice)

@@ -20,7 +20,7 @@ import (
 	"threadsmith/deploy"
 	"threadsmith/internal/git"
 	"threadsmith/internal/secrets"
-	"threadsmith/stages"
+	"threadsmith/stages/project"
 )
 
 // Options are what the person said on the command line. All of them may be empty.
@@ -43,7 +43,7 @@ type Init struct {
 	Secrets *secrets.Set
 	// Load reads a config, and Open connects one of its projects. Only the command knows the adapters that both need.
 	Load func(file string) (*config.Config, error)
-	Open func(config.Project) (*stages.Project, error)
+	Open func(config.Project) (*project.Project, error)
 	// Report shows one thing that was found or done.
 	Report func(topic, detail string)
 	// Ask returns the person's answer, or nothing if there is nobody to ask.

@@ -27,13 +27,15 @@ func ticket(t *testing.T, comments ...string) stats.Ticket {
 		if text, record, isReport := strings.Cut(body, "|"); isReport {
 			role, body = markers.Role{Self: true}, text+"\n\n`threadsmith "+record+"`"
 		}
-		thread.Comments = append(thread.Comments, markers.Comment{Role: role, Comment: tracker.Comment{ID: fmt.Sprint(i + 1), Body: body, Created: time.Unix(int64(60*i), 0)}})
+		thread.Comments = append(thread.Comments, markers.Comment{
+			Role: role, Comment: tracker.Comment{ID: fmt.Sprint(i + 1), Body: body, Created: time.Unix(int64(60*i), 0)},
+		})
 	}
-	state, err := markers.Fold(thread)
+	history, err := markers.Fold(thread)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return stats.Of(state, false, stats.Events(thread, state))
+	return stats.Of(history, false)
 }
 
 func TestTimeAndApprovals(t *testing.T) {
@@ -47,7 +49,9 @@ func TestTimeAndApprovals(t *testing.T) {
 		"unjudged, waiting 30s, working 1m30s":    {"[REVIEW] Merge|", "[NOTE] Read.|commit=abc secs=30", "[REVIEW] Merge|"},
 	} {
 		k := ticket(t, comments...)
-		verdict := map[[2]bool]string{{true, true}: "first time", {true, false}: "sent back", {false, false}: "unjudged"}[[2]bool{k.Judged, k.FirstTime}]
+		verdict := map[[2]bool]string{
+			{true, true}: "first time", {true, false}: "sent back", {false, false}: "unjudged",
+		}[[2]bool{k.Judged, k.FirstTime}]
 		if got := fmt.Sprintf("%s, waiting %s, working %s", verdict, k.Waiting, k.Working); got != want {
 			t.Errorf("%q: got %s, want %s", comments, got, want)
 		}
@@ -56,19 +60,24 @@ func TestTimeAndApprovals(t *testing.T) {
 
 func TestSum(t *testing.T) {
 	summary := stats.Sum([]stats.Ticket{
-		ticket(t, "[PLAN] x|cost=1 files=1 est_cents=100", "approve", forged+"|cost=2 key=f", forged+"|cost=1 key=f", "[RESUME]", "[METTA]|"),
+		ticket(t, "[PLAN] x|cost=1 files=1 est_cents=100", "approve", forged+"|cost=2 key=f", forged+"|cost=1 key=f", "[RESUME]",
+			"[METTA]|"),
 		ticket(t, "[PLAN] x|cost=1", "approve", forged+"|cost=unknown", "[REVIEW] Merge|repair=1", "[METTA]|"),
 		ticket(t, forged, "[METTA]"),
-		ticket(t, "[FAILED] The gate `e2e` was still red after 1 repair. See.|", "[FAILED] The gate `e2e` was still red after 3 repairs.|", "[BLOCKED] Closed: <"+repo+"/pulls/2>|"),
+		ticket(t, "[FAILED] The gate `e2e` was still red after 1 repair. See.|",
+			"[FAILED] The gate `e2e` was still red after 3 repairs.|", "[BLOCKED] Closed: <"+repo+"/pulls/2>|"),
 	})
-	if want := []stats.Failure{{"The gate `e2e` was still red after N repair(s)", 2}, {"Closed: …", 1}}; !reflect.DeepEqual(summary.Failures, want) {
+	if want := []stats.Failure{
+		{"The gate `e2e` was still red after N repair(s)", 2}, {"Closed: …", 1},
+	}; !reflect.DeepEqual(summary.Failures, want) {
 		t.Errorf("the failures are %+v", summary.Failures)
 	}
 	text, _ := json.Marshal(summary)
 	for _, want := range []string{
 		`"states":{"blocked":1,"done":3}`, `"merged_without_repair":{"count":2,"of":3}`,
 		`"known_usd":5,"unpriced_runs":2,"per_merged_pr_usd":4,"priced_merged_prs":{"count":1,"of":3}`,
-		`"cost_estimates":{"forges":1,"estimated":1,"actual":2,"ratio":2}`, `"time_estimates":{"forges":0,"estimated":0,"actual":0,"ratio":null}`,
+		`"cost_estimates":{"forges":1,"estimated":1,"actual":2,"ratio":2}`,
+		`"time_estimates":{"forges":0,"estimated":0,"actual":0,"ratio":null}`,
 	} {
 		if !strings.Contains(string(text), want) {
 			t.Errorf("%s is missing from %s", want, text)

@@ -1,3 +1,6 @@
+// Package stats sums up how tickets went, from their threads alone. It does no I/O.
+//
+// ticket.go goes through the events of one ticket, and summary.go adds tickets up.
 package stats
 
 import (
@@ -36,7 +39,7 @@ const (
 
 // tally goes through a thread's events.
 type tally struct {
-	Ticket
+	sum              Ticket
 	next             party
 	since            time.Time
 	plans, failures  int
@@ -44,70 +47,83 @@ type tally struct {
 }
 
 // Of sums one ticket up. Time counts up to its newest event, so the result does not depend on a clock.
-func Of(state markers.State, closed bool, events []Event) Ticket {
-	t := tally{Ticket: Ticket{State: state.Name(), Closed: closed, Estimate: state.Plan.Estimate, Actual: state.Plan.Actual}}
-	t.Merged = state.Phase == markers.PhaseDone && state.Pull.ID != ""
-	for _, e := range events {
-		record := cmp.Or(e.Record, &markers.Record{})
-		t.Usage = t.Usage.Plus(record.Usage)
-		answers := t.question && e.Approver && e.Record == nil && len(e.Decisions) == 0
+func Of(history markers.History, closed bool) Ticket {
+	state := history.State
+	t := tally{sum: Ticket{State: state.Name(), Closed: closed, Estimate: state.Plan.Estimate, Actual: state.Plan.Actual}}
+	t.sum.Merged = state.Phase == markers.PhaseDone && state.Pull.ID != ""
+	for _, e := range history.Events {
+		t.sum.Usage = t.sum.Usage.Plus(e.Record.Usage)
+		answers := t.question && e.Comment.Approver && !e.IsReport && len(e.Decisions) == 0
 		if e.Report.Kind == "" && len(e.Decisions) == 0 && !answers {
 			continue
 		}
-		t.pass(e.Created, record.Took)
-		t.report(e, record)
+		t.pass(e.Comment.Created, e.Record.Took)
+		t.report(e)
 		if answers {
 			t.next = bridge
 		}
 		for _, decision := range e.Decisions {
 			t.decide(decision.Kind, e.Text)
 		}
+		if e.Report.Kind == markers.Metta {
+			break
+		}
 	}
-	return t.Ticket
+	return t.sum
 }
 
 // pass books the time up to an event. A job may run while a person has the next move.
 func (t *tally) pass(until time.Time, job time.Duration) {
 	elapsed := max(until.Sub(t.since), 0)
-	t.Jobs, t.since = t.Jobs+job, until
+	t.sum.Jobs += job
+	t.since = until
 	switch {
 	case t.paused || t.next == people:
-		t.Waiting, t.Working = t.Waiting+max(elapsed-job, 0), t.Working+job
+		t.sum.Waiting += max(elapsed-job, 0)
+		t.sum.Working += job
 	case t.next == bridge:
-		t.Working += max(elapsed, job)
+		t.sum.Working += max(elapsed, job)
 	default:
-		t.Working += job
+		t.sum.Working += job
 	}
 }
 
-func (t *tally) report(e Event, record *markers.Record) {
-	t.Repaired = t.Repaired || record.Repair
+func (t *tally) report(e markers.Event) {
+	record := e.Record
+	t.sum.Repaired = t.sum.Repaired || record.Repair || record.Repaired
 	switch e.Report.Kind {
 	case markers.Planned, markers.Skeleton:
-		t.plans, t.failures, t.next, t.question = t.plans+1, 0, people, false
+		t.plans++
+		t.failures = 0
+		t.question = false
+		t.next = people
 		if record.Auto {
 			t.next = bridge
 		}
 	case markers.Question:
-		t.next, t.question = people, true
+		t.question = true
+		t.next = people
 	case markers.Forged:
-		t.next, t.failures = bridge, 0
+		t.failures = 0
+		t.next = bridge
 		if record.Usage.Runs == 0 {
 			// Someone else built it, at a cost that the thread does not know.
-			t.Usage = t.Usage.Plus(markers.Usage{Runs: 1, Unpriced: 1})
+			t.sum.Usage = t.sum.Usage.Plus(markers.Usage{Runs: 1, Unpriced: 1})
 		}
 	case markers.Review:
-		t.next, t.failures = people, 0
-		if strings.HasPrefix(strings.TrimLeft(e.Text, "*_ "), string(markers.Hold)) {
+		t.failures = 0
+		t.next = people
+		if e.Verdict() == markers.Hold {
 			t.next = bridge
 		}
 	case markers.Failed, markers.Blocked:
-		t.Failures, t.failures, t.next = append(t.Failures, reason(e.Text)), t.failures+1, bridge
+		t.sum.Failures = append(t.sum.Failures, reason(e.Text))
+		t.failures++
+		t.next = bridge
 		if e.Report.Kind == markers.Blocked || t.failures >= markers.MaxFailures {
 			t.next = people
 		}
 	case markers.Note:
-		t.Repaired = t.Repaired || strings.HasPrefix(e.Text, "Repaired in commit")
 		if record.Commit != "" {
 			t.next = bridge
 		}
@@ -117,8 +133,9 @@ func (t *tally) report(e Event, record *markers.Record) {
 }
 
 func (t *tally) decide(kind markers.Kind, text string) {
-	if (kind == markers.Approve || kind == markers.Reject) && t.plans > 0 && !t.Judged {
-		t.Judged, t.FirstTime = true, kind == markers.Approve && t.plans == 1
+	if (kind == markers.Approve || kind == markers.Reject) && t.plans > 0 && !t.sum.Judged {
+		t.sum.Judged = true
+		t.sum.FirstTime = kind == markers.Approve && t.plans == 1
 	}
 	switch kind {
 	case markers.Start, markers.Approve, markers.Skeleton, markers.Playbook:
@@ -133,10 +150,12 @@ func (t *tally) decide(kind markers.Kind, text string) {
 	case markers.Resume:
 		t.paused = false
 		if t.failures > 0 {
-			t.next, t.failures = bridge, 0
+			t.failures = 0
+			t.next = bridge
 		}
 	case markers.Cancel:
-		t.next, t.paused = nobody, false
+		t.paused = false
+		t.next = nobody
 	}
 }
 

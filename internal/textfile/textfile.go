@@ -8,7 +8,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
+
+	"threadsmith/internal/plaintext"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -36,17 +37,7 @@ func Decode(r io.Reader, name string, limit int) (string, error) {
 	if len(text) > limit {
 		return "", fmt.Errorf("%s is larger than the limit of %d MiB", name, limit>>20)
 	}
-	return Unix(string(text)), nil
-}
-
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
-// Unix gives text LF line ends.
-func Unix(text string) string {
-	if !strings.Contains(text, "\r") {
-		return text
-	}
-	return lineEnds.Replace(text)
+	return plaintext.Unix(string(text)), nil
 }
 
 // Write replaces a file in one step, and makes its folder if need be.

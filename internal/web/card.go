@@ -8,7 +8,8 @@ import (
 
 	"threadsmith/markers"
 	"threadsmith/scanner"
-	"threadsmith/stages"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/ticket"
 )
 
 // closed is shown for a ticket that was closed before it was done, and unread for one with no state to show.
@@ -24,13 +25,13 @@ func states() []markers.Phase {
 
 // card is what a list needs of a ticket. It embeds the facts so that templates can name their fields directly.
 type card struct {
-	*stages.Facts
+	*ticket.Facts
 	Project string
 	Name    markers.Phase
 	// Step is what is running, or else what comes next. Since is zero unless it is running.
-	Step       stages.Step
+	Step       decide.Step
 	Since      time.Time
-	On         stages.Party
+	On         decide.Party
 	Why, Error string
 	Elsewhere  bool
 	// Moved is the time of the newest report that the state remembers.
@@ -71,7 +72,7 @@ func lastMoved(state *markers.State) time.Time {
 }
 
 // Waiting reports whether it waits on whoever reads the board.
-func (c card) Waiting() bool { return c.On == stages.OnPerson || c.On == stages.OnOperator }
+func (c card) Waiting() bool { return c.On == decide.OnPerson || c.On == decide.OnOperator }
 
 func (c card) Running() bool { return !c.Since.IsZero() && c.Step.RunsAgent() }
 
@@ -86,13 +87,13 @@ func (c card) Status() string {
 	switch {
 	case c.Running():
 		return "Running " + string(c.Step)
-	case c.On == stages.OnPerson:
+	case c.On == decide.OnPerson:
 		return "Waiting on you"
-	case c.On == stages.OnOperator:
+	case c.On == decide.OnOperator:
 		return "Waiting on the operator"
-	case c.Step == stages.Wait:
+	case c.Step == decide.Wait:
 		return "Held"
-	case c.Step == stages.Rest:
+	case c.Step == decide.Rest:
 		return ""
 	case c.Elsewhere:
 		return "With another bridge"
@@ -129,7 +130,7 @@ type button struct{ Label, URL string }
 
 func (c card) Button() button {
 	switch {
-	case c.On != stages.OnPerson:
+	case c.On != decide.OnPerson:
 	case c.Name == markers.PhasePlanned:
 		return button{"Review plan", cmp.Or(c.State.Plan.URL, c.URL)}
 	case c.Name == markers.PhaseAsking:
@@ -143,7 +144,7 @@ func (c card) Button() button {
 }
 
 func byName(a, b *card) int {
-	return cmp.Or(cmp.Compare(a.Project, b.Project), stages.CompareIDs(a.ID, b.ID))
+	return cmp.Or(cmp.Compare(a.Project, b.Project), markers.CompareIDs(a.ID, b.ID))
 }
 
 // byNeed puts first what is urgent, then what only the operator can mend, then what has waited
@@ -153,7 +154,7 @@ func byNeed(a, b *card) int {
 		switch {
 		case c.State.Urgent && !c.State.Paused:
 			return 0
-		case c.On == stages.OnOperator:
+		case c.On == decide.OnOperator:
 			return 1
 		case !c.State.Paused:
 			return 2

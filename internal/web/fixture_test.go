@@ -17,7 +17,9 @@ import (
 	"threadsmith/internal/secrets"
 	"threadsmith/markers"
 	"threadsmith/scanner"
-	"threadsmith/stages"
+	"threadsmith/stages/project"
+	"threadsmith/stages/read"
+	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 	"threadsmith/tracker/local"
 )
@@ -73,13 +75,13 @@ func newFixture(t testing.TB) *fixture {
 	known := new(secrets.Set)
 	known.Add(secret)
 	f.tracker = &spyTracker{Tickets: f.as(local.Bridge)}
-	project, err := stages.Open(stages.Setup{
+	p, err := project.Open(project.Options{
 		Config: loaded.Projects[0], Siblings: loaded.Projects, Tracker: f.tracker, Host: local.NewRepository(f.dir),
 		Dir: filepath.Join(f.dir, "state"), Secrets: known, Log: slog.New(slog.DiscardHandler),
 	})
 	must(t, err)
-	project.Assume(stages.Identity{Self: local.Account(local.Bridge), Repo: tracker.Repo{URL: "local://repo"}})
-	f.scanned = scanner.NewProject(project)
+	p.Assume(project.Identity{Self: local.Account(local.Bridge), Repo: tracker.Repo{URL: "local://repo"}})
+	f.scanned = scanner.NewProject(p)
 	f.handler = New(Options{Projects: []*scanner.Project{f.scanned}, Secrets: known})
 	return f
 }
@@ -102,9 +104,9 @@ func (f *fixture) post(author, body string) {
 
 // notice does for ticket 1 what a scan does.
 func (f *fixture) notice() {
-	c, err := f.scanned.Project.Read(f.Context(), "1")
+	c, err := read.Ticket(f.Context(), f.scanned.Project, "1")
 	must(f, err)
-	f.scanned.Record(&c.Facts)
+	f.scanned.Record(c.Facts)
 	f.tracker.reads.Add(-1)
 }
 
@@ -115,7 +117,7 @@ func (f *fixture) seed(count int) {
 		at := now.Add(-time.Duration(count-i) * time.Minute)
 		state := markers.State{
 			Phase:   markers.PhasePlanned,
-			Plan:    markers.PlanVersion{Version: 1, Said: markers.Said{At: at}},
+			Plan:    markers.PlanVersion{Version: 1, Origin: markers.Origin{At: at}},
 			Charges: []markers.Charge{{At: at, USD: 0.01}},
 		}
 		switch i % 4 {
@@ -128,9 +130,9 @@ func (f *fixture) seed(count int) {
 			state.Phase = markers.PhasePlanning
 		}
 		id := fmt.Sprint(i + 1)
-		f.scanned.Record(&stages.Facts{
+		f.scanned.Record(ticket.Facts{
 			ID: id, Title: "Mend widget " + id + " of the cart", URL: "https://tracker.example/" + id,
-			Labels: []string{"threadsmith"}, Routes: []string{"shop"}, State: state, Read: time.Now(),
+			Labels: []string{"threadsmith"}, Routes: []string{"shop"}, State: state, ReadAt: time.Now(),
 		})
 	}
 }

@@ -14,7 +14,7 @@ import (
 	_ "time/tzdata"
 
 	"threadsmith/markers"
-	"threadsmith/stages"
+	"threadsmith/stages/ticket"
 )
 
 // listed returns the ids in the list of waiting tickets, or in that of rows.
@@ -57,17 +57,20 @@ func TestWaitingComesInOrderOfNeed(t *testing.T) {
 	f := newFixture(t)
 	now := time.Now()
 	plan := func(version int, url string, at time.Time) markers.PlanVersion {
-		return markers.PlanVersion{Version: version, URL: url, Said: markers.Said{At: at}}
+		return markers.PlanVersion{Version: version, URL: url, Origin: markers.Origin{At: at}}
 	}
 	for id, state := range map[string]markers.State{
 		"1": {Phase: markers.PhasePlanned, Paused: true},
 		"2": {Phase: markers.PhasePlanned, Plan: plan(2, "https://tracker.example/2#plan", now)},
 		"3": {Phase: markers.PhasePlanned, Plan: plan(1, "javascript:x", now.Add(-time.Hour))},
-		"4": {Phase: markers.PhaseAsking, Urgent: true, Trouble: markers.Said{At: now}, Spent: markers.Usage{Runs: 1, Unpriced: 1}},
+		"4": {
+			Phase: markers.PhaseAsking, Urgent: true, Trouble: markers.Trouble{Origin: markers.Origin{At: now}},
+			Spent: markers.Usage{Runs: 1, Unpriced: 1},
+		},
 		"5": {Phase: markers.PhasePlanning},
 		"6": {Phase: markers.PhaseDone},
 	} {
-		f.scanned.Record(&stages.Facts{ID: id, State: state, Labels: []string{"threadsmith"}, Routes: []string{"shop"}})
+		f.scanned.Record(ticket.Facts{ID: id, State: state, Labels: []string{"threadsmith"}, Routes: []string{"shop"}})
 	}
 	page := f.get("/")
 	if got := strings.Join(listed(page, "waiting"), " "); got != "4 3 2 1" {

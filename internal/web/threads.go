@@ -5,9 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hashicorp/golang-lru/v2/expirable"
+	"threadsmith/stages/ticket"
 
-	"threadsmith/stages"
+	"github.com/hashicorp/golang-lru/v2/expirable"
 )
 
 const (
@@ -34,7 +34,7 @@ type thread struct {
 	// mu is held while reading, so that many viewers make one read.
 	mu sync.Mutex
 	// seen is what the scanner knew of the ticket at the last read.
-	seen     *stages.Facts
+	seen     *ticket.Facts
 	read     time.Time
 	timeline *timeline
 	err      error
@@ -42,7 +42,7 @@ type thread struct {
 
 // get returns the last timeline that could be read, with the error of any later try. current is what the scanner knows now.
 func (c *threadCache) get(
-	ctx context.Context, key string, current *stages.Facts, read func(context.Context) (*timeline, error),
+	ctx context.Context, key string, current *ticket.Facts, read func(context.Context) (*timeline, error),
 ) (*timeline, error) {
 	t := c.findOrAdd(key)
 	t.mu.Lock()
@@ -75,7 +75,7 @@ func (c *threadCache) findOrAdd(key string) *thread {
 	return t
 }
 
-func (t *thread) needsReading(current *stages.Facts) bool {
+func (t *thread) needsReading(current *ticket.Facts) bool {
 	if t.seen == nil || t.seen.State.Turn != current.State.Turn {
 		return true
 	}

@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"threadsmith/scanner"
-	"threadsmith/stages"
+	"threadsmith/stages/read"
+	"threadsmith/stages/transcript"
 )
 
 // ticketPage is one ticket in full.
@@ -35,7 +36,7 @@ func (s *site) serveTicket(w http.ResponseWriter, r *http.Request) {
 	page := ticketPage{card: newCard(scanned.Name(), row)}
 	var err error
 	page.Timeline, err = s.threads.get(r.Context(), page.Page(), row.Facts, func(ctx context.Context) (*timeline, error) {
-		c, err := scanned.Project.Read(ctx, row.Facts.ID)
+		c, err := read.Ticket(ctx, scanned.Project, row.Facts.ID)
 		if err != nil {
 			return nil, err
 		}
@@ -68,7 +69,7 @@ func tail(path string) (lines []logLine) {
 	if err != nil {
 		return nil
 	}
-	text, end, _ := stages.ReadTranscript(path, max(info.Size()-maxTail, 0))
+	text, end, _ := transcript.Read(path, max(info.Size()-maxTail, 0))
 	offset := end - int64(len(text))
 	// A tail that begins within the file may begin within a line.
 	partial := offset > 0

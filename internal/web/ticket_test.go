@@ -12,7 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"threadsmith/stages"
+	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 	"threadsmith/tracker/local"
 )
@@ -130,7 +130,7 @@ func TestThreadsAreSharedBoundedAndForgotten(t *testing.T) {
 	// The cache starts a goroutine that never ends, so it must be made outside the bubble.
 	cache := newThreadCache()
 	synctest.Test(t, func(t *testing.T) {
-		facts := &stages.Facts{}
+		facts := &ticket.Facts{}
 		reads := 0
 		get := func(key string) {
 			_, _ = cache.get(t.Context(), key, facts, func(context.Context) (*timeline, error) {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"html/template"
 	"slices"
 	"strings"
@@ -8,7 +9,7 @@ import (
 
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
-	"threadsmith/stages"
+	"threadsmith/stages/ticket"
 )
 
 // Bounds on what is shown: of one comment, of a stranger's, and of a thread, which keeps its newest comments.
@@ -57,73 +58,76 @@ type entry struct {
 	Superseded bool
 	Body       template.HTML
 	Ignored    []markers.Ignored
-	text       string
-	report     bool
 }
 
-func (s *site) newTimeline(c *stages.Case) *timeline {
-	if c.Ticket.Confidential {
+func (s *site) newTimeline(whole *ticket.Whole) *timeline {
+	source := whole.Source
+	if source.Confidential {
 		return &timeline{Confidential: true}
 	}
-	t := &timeline{Author: c.Ticket.Author.Login, Description: s.markdown(plaintext.Clip(s.clean(c.Ticket.Description), maxComment), false)}
-	ignored := map[string][]markers.Ignored{}
-	for _, marker := range c.State.Ignored {
-		ignored[marker.Comment] = append(ignored[marker.Comment], marker)
-	}
-	room, newest := maxTimeline, true
-	for _, comment := range slices.Backward(c.Thread.Comments) {
-		e := s.newEntry(comment, ignored[comment.ID], newest)
-		t.Used, newest = t.Used.Plus(e.Record.Usage), newest && !e.report
-		room -= len(e.text)
+	t := &timeline{Author: source.Author.Login, Description: s.markdown(plaintext.Clip(s.clean(source.Description), maxComment), false)}
+	room := maxTimeline
+	isNewestReport := true
+	for _, event := range slices.Backward(whole.History.Events) {
+		t.Used = t.Used.Plus(event.Record.Usage)
+		e, text := s.newEntry(event, isNewestReport)
+		isNewestReport = isNewestReport && !event.IsReport
+		room -= len(text)
 		if room < 0 || len(t.Entries) == maxEntries {
 			t.Earlier++
 			continue
 		}
-		if e.report && len(e.Ignored) == 0 {
-			t.place(&e, c.State)
-		}
-		e.Restricted = comment.Audience != "" && comment.Audience != c.Ticket.Audience
+		t.noteReport(&e, event, &whole.State)
+		e.Restricted = whole.IsRestricted(e.ID)
 		if !e.Restricted {
-			e.Body = s.markdown(e.text, e.report)
-			if state := &c.State; e.report && e.ID == state.Trouble.Comment && (state.Name() == markers.PhaseBlocked || state.Turn == e.ID) {
-				gist, _, _ := strings.Cut(e.text, "\n")
-				t.Trouble = &trouble{e.ID, e.Markers[0], s.markdown(plaintext.Clip(gist, maxGist), false)}
-			}
+			e.Body = s.markdown(text, event.IsReport)
 		}
-		e.text = ""
-		t.Entries, t.Ignored = append(t.Entries, e), append(t.Ignored, e.Ignored...)
+		if !e.Restricted && event.IsReport && isHeldBy(&whole.State, e.ID) {
+			gist, _, _ := strings.Cut(text, "\n")
+			t.Trouble = &trouble{ID: e.ID, Marker: e.Markers[0], Gist: s.markdown(plaintext.Clip(gist, maxGist), false)}
+		}
+		t.Entries = append(t.Entries, e)
+		t.Ignored = append(t.Ignored, e.Ignored...)
 	}
 	slices.Reverse(t.Entries)
 	slices.Reverse(t.Ignored)
 	return t
 }
 
-// newEntry keeps a report's advice on what to do next only while it is the newest.
-func (s *site) newEntry(comment markers.Comment, ignored []markers.Ignored, newest bool) entry {
-	e := entry{ID: comment.ID, URL: comment.URL, Author: comment.Author.Login, At: comment.Created, Edited: !comment.Edited.IsZero(), Ignored: ignored}
-	text, limit := comment.Body, maxStranger
-	if comment.Trusted() {
-		limit = maxComment
-		switch reading := markers.Parse(comment.Body); {
-		case comment.Reports(reading):
-			e.report, e.Markers, text = true, []markers.Marker{reading.Report}, reading.Text
-			if reading.Record != nil {
-				e.Record = *reading.Record
-			}
-			if at := strings.LastIndex(text, "\n\n**Next:** "); at >= 0 && !newest && !strings.Contains(text[at+2:], "\n") {
-				text = text[:at]
-			}
-		case comment.Approver && len(reading.Decisions) > 0 && len(ignored) == 0:
-			e.Markers, text = reading.Decisions, reading.Text
-		}
-	}
-	e.text = plaintext.Clip(s.clean(text), limit)
-	return e
+// isHeldBy reports whether a comment is the failure or block that the ticket now rests on.
+func isHeldBy(state *markers.State, comment string) bool {
+	return comment == state.Trouble.Comment && (state.Name() == markers.PhaseBlocked || state.Turn == comment)
 }
 
-// place takes the reports that counted, newest first.
-func (t *timeline) place(e *entry, state markers.State) {
-	switch e.Markers[0].Kind {
+// newEntry also returns the text to show. A report keeps its advice on what to do next only while it is the newest.
+func (s *site) newEntry(event markers.Event, isNewestReport bool) (entry, string) {
+	comment := event.Comment
+	e := entry{
+		ID: comment.ID, URL: comment.URL, Author: comment.Author.Login, At: comment.Created, Edited: !comment.Edited.IsZero(),
+		Record: event.Record, Verdict: event.Verdict(), Ignored: event.Ignored,
+	}
+	text := comment.Body
+	switch {
+	case event.IsReport && isNewestReport:
+		e.Markers = []markers.Marker{event.Written.Report}
+		text = event.Written.Text
+	case event.IsReport:
+		e.Markers = []markers.Marker{event.Written.Report}
+		text = event.Text
+	case len(event.Decisions) > 0 && len(event.Ignored) == 0:
+		e.Markers = event.Written.Decisions
+		text = event.Text
+	}
+	limit := maxStranger
+	if comment.Trusted() {
+		limit = maxComment
+	}
+	return e, plaintext.Clip(s.clean(text), limit)
+}
+
+// noteReport is shown the comments newest first, and takes note of the reports that counted.
+func (t *timeline) noteReport(e *entry, event markers.Event, state *markers.State) {
+	switch event.Report.Kind {
 	case markers.Planned, markers.Skeleton:
 		e.Superseded = e.ID != state.Plan.Comment
 	case markers.Forged:
@@ -131,13 +135,6 @@ func (t *timeline) place(e *entry, state markers.State) {
 			t.Evidence = e.ID
 		}
 	case markers.Review:
-		for _, verdict := range []markers.Verdict{markers.Merge, markers.Hold, markers.Refuse} {
-			if strings.HasPrefix(e.text, string(verdict)) {
-				e.Verdict = verdict
-			}
-		}
-		if t.Review == "" {
-			t.Review = e.ID
-		}
+		t.Review = cmp.Or(t.Review, e.ID)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"threadsmith/internal/lists"
 )
 
 // Change is one file that differs between two trees.
@@ -97,4 +99,9 @@ func (m *Mirror) Changes(ctx context.Context, from, to string) (changes []Change
 		return nil
 	}, "--numstat")
 	return changes, err
+}
+
+// Paths lists the paths of some changes.
+func Paths(changes []Change) []string {
+	return lists.Map(changes, func(change Change) string { return change.Path })
 }

@@ -5,14 +5,14 @@ import (
 	"regexp"
 	"strings"
 
+	"threadsmith/internal/plaintext"
+
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
-
-	"threadsmith/internal/textfile"
 )
 
 // Document is a parsed comment, from which all that a reader cannot see is gone.
@@ -52,7 +52,7 @@ func (d linkDefinitions) Transform(node *ast.Paragraph, reader text.Reader, pc p
 
 // Parse reads a comment. Call CheckSize first, since some Markdown takes quadratic time to parse.
 func (p Parser) Parse(body string) Document {
-	source := []byte(strings.TrimPrefix(textfile.Unix(body), "\ufeff"))
+	source := []byte(strings.TrimPrefix(plaintext.Unix(body), "\ufeff"))
 	doc := Document{source, p.goldmark.Parse(text.NewReader(source))}
 	// Markdown resumes where hidden HTML stood, so what is left is parsed anew.
 	if shown := doc.withoutHidden(); !bytes.Equal(shown, source) {

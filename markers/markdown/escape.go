@@ -9,9 +9,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/yuin/goldmark/util"
+	"threadsmith/internal/plaintext"
 
-	"threadsmith/internal/textfile"
+	"github.com/yuin/goldmark/util"
 )
 
 // Text is Markdown that is safe to post. Anything from an agent, a log or a
@@ -26,7 +26,7 @@ var terminalEscape = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // Clean drops what a reader could not see. Scripts and emoji keep their joiners and selectors.
 func Clean(text string) string {
-	text = terminalEscape.ReplaceAllString(textfile.Unix(text), "")
+	text = terminalEscape.ReplaceAllString(plaintext.Unix(text), "")
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r == '\n', r == '\t', r >= ' ' && r < unicode.MaxASCII, r == '\u200c', r == '\u200d', r == '\ufe0f':
@@ -186,7 +186,8 @@ func Code(text string) Text {
 }
 
 // Languages that trackers run or draw are left out.
-var highlighted = regexp.MustCompile(`^(?:sh|bash|console|diff|go|python|rust|java|c|cpp|js|javascript|ts|typescript|tsx|json|yaml|toml|sql|ruby|html|css)$`)
+var highlighted = regexp.MustCompile(
+	`^(?:sh|bash|console|diff|go|python|rust|java|c|cpp|js|javascript|ts|typescript|tsx|json|yaml|toml|sql|ruby|html|css)$`)
 
 // Block shows text as a code block.
 func Block(language, text string) Text {
@@ -205,8 +206,9 @@ func indent(by string, text Text) Text {
 }
 
 var (
-	closingWord = regexp.MustCompile(`(?i)\b(c|f|r|i)((?:los|ix|esolv|eopen|mplement)\w*[\s:*_~\\(\[<` + "`" + `]+(?:issues?\s+)?(?:[\w./-]*\\?[#!]\d|https?:|[a-z]\w*-\d))`)
-	mention     = regexp.MustCompile(`\B@\b`)
+	closingWord = regexp.MustCompile(`(?i)\b(c|f|r|i)((?:los|ix|esolv|eopen|mplement)\w*[\s:*_~\\(\[<` + "`" +
+		`]+(?:issues?\s+)?(?:[\w./-]*\\?[#!]\d|https?:|[a-z]\w*-\d))`)
+	mention = regexp.MustCompile(`\B@\b`)
 	// command is how Jira and YouTrack are told, from a commit, to move a ticket.
 	command = regexp.MustCompile(`\B([#^])(\pL)`)
 	skipCI  = regexp.MustCompile(`(?i)(\[|\b)((?:skip|no)[ _-](?:ci|actions|checks)|(?:ci|actions)[ _-]skip)`)

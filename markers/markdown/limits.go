@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/yuin/goldmark/util"
+	"threadsmith/internal/plaintext"
 
-	"threadsmith/internal/textfile"
+	"github.com/yuin/goldmark/util"
 )
 
 // Limits on a text that is parsed.
@@ -28,7 +28,7 @@ func CheckSize(body string) error {
 		return fmt.Errorf("it is %d KiB long, and the limit is %d KiB", (len(body)+1023)>>10, MaxBytes>>10)
 	}
 	marks := 0
-	for line := range strings.Lines(textfile.Unix(body)) {
+	for line := range strings.Lines(plaintext.Unix(body)) {
 		if len(line) > MaxNesting && deepNesting.MatchString(line) {
 			return fmt.Errorf("it nests quotes or lists more than %d deep", MaxNesting)
 		}

@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"threadsmith/internal/feed"
-	"threadsmith/stages"
+	"threadsmith/stages/project"
+	"threadsmith/stages/ticket"
 )
 
 // saveEvery bounds how often a server writes the cache. An older cache only means more to read at the next start.
@@ -23,10 +24,10 @@ type cache struct {
 	Settings string
 	// Tokens is a digest of the tokens that Identity was found with.
 	Tokens    [sha256.Size]byte
-	Identity  stages.Identity
+	Identity  project.Identity
 	Position  feed.Position
 	Rechecked time.Time
-	Tickets   []*stages.Facts
+	Tickets   []*ticket.Facts
 	// Stale lists the tickets to read again, which include those that could not be read.
 	Stale []string
 	// Changed lists the tickets whose dependents are not yet up to date.

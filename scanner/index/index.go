@@ -14,7 +14,8 @@ import (
 	"time"
 
 	"threadsmith/internal/feed"
-	"threadsmith/stages"
+	"threadsmith/stages/project"
+	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 )
 
@@ -35,7 +36,7 @@ type Observer interface {
 // Index is what is known of one project's tickets. It is safe for concurrent use.
 // The facts that it hands out are never changed afterwards, and callers must not change them either.
 type Index struct {
-	Project *stages.Project
+	Project *project.Project
 
 	observer Observer
 	rereads  chan struct{}
@@ -66,13 +67,13 @@ type Index struct {
 }
 
 type entry struct {
-	facts *stages.Facts
+	facts *ticket.Facts
 	// stored is zero for facts that came from the cache file.
 	stored time.Time
 }
 
 // New returns an index that knows nothing until its first Sync.
-func New(project *stages.Project, observer Observer) *Index {
+func New(project *project.Project, observer Observer) *Index {
 	return &Index{
 		Project:        project,
 		observer:       observer,
@@ -94,7 +95,7 @@ func (x *Index) Known() bool {
 }
 
 // Tickets returns the tickets as they were last seen, in no order.
-func (x *Index) Tickets() []*stages.Facts {
+func (x *Index) Tickets() []*ticket.Facts {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	return x.list()
@@ -108,17 +109,17 @@ func (x *Index) Unread() map[string]string {
 }
 
 // Snapshot returns what Tickets and Unread would, both as of one moment.
-func (x *Index) Snapshot() (tickets []*stages.Facts, unread map[string]string) {
+func (x *Index) Snapshot() (tickets []*ticket.Facts, unread map[string]string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	return x.list(), maps.Clone(x.unread)
 }
 
 // Record takes the facts of a ticket that somebody else has read afresh.
-func (x *Index) Record(f *stages.Facts) {
+func (x *Index) Record(facts ticket.Facts) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.store(f.Slim())
+	x.store(&facts)
 }
 
 // Forget drops a ticket that no longer exists.
@@ -160,8 +161,8 @@ func (x *Index) askForReread() {
 
 // The methods from here on expect the caller to hold mu.
 
-func (x *Index) list() []*stages.Facts {
-	tickets := make([]*stages.Facts, 0, len(x.tickets))
+func (x *Index) list() []*ticket.Facts {
+	tickets := make([]*ticket.Facts, 0, len(x.tickets))
 	for _, known := range x.tickets {
 		tickets = append(tickets, known.facts)
 	}
@@ -173,14 +174,14 @@ func (x *Index) isUnread(id string) bool {
 	return unread
 }
 
-// store takes slim facts. It keeps them only if this project has, or may soon have, something to do with the ticket.
-func (x *Index) store(f *stages.Facts) {
+// store keeps facts only if this project has, or may soon have, something to do with the ticket.
+func (x *Index) store(f *ticket.Facts) {
 	old, known := x.tickets[f.ID]
-	if known && old.stored.After(f.Read) && !old.facts.Read.Equal(f.Read) {
+	if known && old.stored.After(f.ReadAt) && !old.facts.ReadAt.Equal(f.ReadAt) {
 		// Two readings overlapped, so either may have seen the newer thread. A third one settles it.
 		x.stale[f.ID] = true
 		x.askForReread()
-		if old.facts.Read.After(f.Read) {
+		if old.facts.ReadAt.After(f.ReadAt) {
 			return
 		}
 	}
@@ -204,7 +205,7 @@ func (x *Index) store(f *stages.Facts) {
 	}
 }
 
-func hasChanged(before, after *stages.Facts) bool {
+func hasChanged(before, after *ticket.Facts) bool {
 	return before.Closed != after.Closed || before.State.Turn != after.State.Turn || before.State.Phase != after.State.Phase
 }
 

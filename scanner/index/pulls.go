@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"threadsmith/internal/parallel"
-	"threadsmith/stages"
+	"threadsmith/stages/read"
+	"threadsmith/stages/ticket"
 )
 
 // No feed reports what happens to a pull request's checks and base, so the index has to ask, and does so sparingly.
@@ -19,17 +20,17 @@ const (
 
 // pickRechecks returns the tickets whose pull requests are read again although no feed has named them. That is every
 // one if the host cannot say which have changed. Otherwise it is the oldest, as many as the time since the last allows.
-func pickRechecks(tickets []*stages.Facts, all bool, last, now time.Time) map[string]bool {
-	var picked []*stages.Facts
+func pickRechecks(tickets []*ticket.Facts, all bool, last, now time.Time) map[string]bool {
+	var picked []*ticket.Facts
 	for _, f := range tickets {
-		aged := f.Pull.IsOpen() && now.Sub(f.Read) > recheckAfter
+		aged := f.Pull.IsOpen() && now.Sub(f.ReadAt) > recheckAfter
 		if aged || all && f.Pull != nil {
 			picked = append(picked, f)
 		}
 	}
 	if !all {
 		allowed := max(int(now.Sub(last)/recheckPace), 0)
-		slices.SortFunc(picked, func(a, b *stages.Facts) int { return a.Read.Compare(b.Read) })
+		slices.SortFunc(picked, func(a, b *ticket.Facts) int { return a.ReadAt.Compare(b.ReadAt) })
 		picked = picked[:min(len(picked), allowed)]
 	}
 	ids := map[string]bool{}
@@ -40,9 +41,9 @@ func pickRechecks(tickets []*stages.Facts, all bool, last, now time.Time) map[st
 }
 
 // pollCI asks about the checks that are still expected, except on tickets that this pass has read anyway.
-func (x *Index) pollCI(ctx context.Context, reader *stages.Reader) {
-	waiting := slices.DeleteFunc(x.Tickets(), func(f *stages.Facts) bool {
-		return !f.Pull.AwaitsCI(x.Project.Config.Limits.CIWait, time.Now()) || !f.Read.Before(reader.Started)
+func (x *Index) pollCI(ctx context.Context, reader *read.Reader) {
+	waiting := slices.DeleteFunc(x.Tickets(), func(f *ticket.Facts) bool {
+		return !f.Pull.AwaitsCI(x.Project.Config.Limits.CIWait, time.Now()) || !f.ReadAt.Before(reader.Started)
 	})
 	parallel.Each(len(waiting), func(i int) {
 		polled, err := reader.PollCI(ctx, waiting[i])
@@ -58,7 +59,7 @@ func (x *Index) pollCI(ctx context.Context, reader *stages.Reader) {
 }
 
 // pollConflicts touches the pull requests that a moved base has brought into conflict, or out of it.
-func (x *Index) pollConflicts(ctx context.Context, reader *stages.Reader) {
+func (x *Index) pollConflicts(ctx context.Context, reader *read.Reader) {
 	x.mu.Lock()
 	baseMoved := x.baseMoved
 	x.baseMoved = false
@@ -66,7 +67,7 @@ func (x *Index) pollConflicts(ctx context.Context, reader *stages.Reader) {
 	if !baseMoved {
 		return
 	}
-	open := slices.DeleteFunc(x.Tickets(), func(f *stages.Facts) bool { return !f.InReview() })
+	open := slices.DeleteFunc(x.Tickets(), func(f *ticket.Facts) bool { return !f.InReview() })
 	parallel.Each(len(open), func(i int) {
 		pull := open[i].Pull
 		if conflicts, err := reader.Conflicts(ctx, pull.ID); err != nil || conflicts != pull.Conflicted {

@@ -7,16 +7,16 @@ import (
 	"testing"
 	"time"
 
-	"threadsmith/stages"
+	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 )
 
 func TestRechecksArePacedAndTakeTheOldestFirst(t *testing.T) {
 	now := time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
-	read := func(id string, state tracker.PullState, age time.Duration) *stages.Facts {
-		return &stages.Facts{ID: id, Read: now.Add(-age), Pull: &stages.Pull{Pull: tracker.Pull{State: state}}}
+	read := func(id string, state tracker.PullState, age time.Duration) *ticket.Facts {
+		return &ticket.Facts{ID: id, ReadAt: now.Add(-age), Pull: &ticket.Pull{State: state}}
 	}
-	tickets := []*stages.Facts{
+	tickets := []*ticket.Facts{
 		read("fresh", tracker.PullOpen, time.Minute),
 		read("old", tracker.PullOpen, 10*time.Minute),
 		read("oldest", tracker.PullOpen, time.Hour),

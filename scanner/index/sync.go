@@ -11,7 +11,8 @@ import (
 
 	"threadsmith/internal/feed"
 	"threadsmith/internal/parallel"
-	"threadsmith/stages"
+	"threadsmith/stages/read"
+	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 )
 
@@ -38,7 +39,7 @@ func (x *Index) Sync(ctx context.Context) error {
 			}
 		}
 	}
-	reader, err := x.Project.NewReader(ctx)
+	reader, err := read.New(ctx, x.Project)
 	if err != nil {
 		return err
 	}
@@ -88,7 +89,7 @@ func (x *Index) readFeeds(ctx context.Context, from feed.Position) (tracker.Chan
 
 // Reread reads what webhooks have named and what finished work has affected, without asking the feeds.
 func (x *Index) Reread(ctx context.Context) error {
-	reader, err := x.Project.NewReader(ctx)
+	reader, err := read.New(ctx, x.Project)
 	if err != nil {
 		return err
 	}
@@ -98,18 +99,18 @@ func (x *Index) Reread(ctx context.Context) error {
 
 // apply takes in the tickets that have changed or are stale, and then updates the tickets that this affects.
 // Those in rechecks count as affected in any case.
-func (x *Index) apply(ctx context.Context, reader *stages.Reader, changes tracker.Changes, rechecks map[string]bool) {
+func (x *Index) apply(ctx context.Context, reader *read.Reader, changes tracker.Changes, rechecks map[string]bool) {
 	x.pollConflicts(ctx, reader)
 	stale := x.takeStale()
 	// A ticket that the feed has just failed to read is not tried again in the same pass.
 	maps.DeleteFunc(stale, func(id string, _ bool) bool { return changes.Unread[id] != nil })
 	seen := maps.Clone(stale)
-	for _, ticket := range changes.Tickets {
-		seen[ticket.ID] = true
+	for _, changed := range changes.Tickets {
+		seen[changed.ID] = true
 	}
-	batch := feed.Digest(ctx, x.Project.Tracker, changes, stale, func(ctx context.Context, ticket tracker.Ticket) (*stages.Facts, error) {
-		x.observer.Touched(ticket.ID)
-		return reader.Fold(ctx, ticket)
+	batch := feed.Digest(ctx, x.Project.Tracker, changes, stale, func(ctx context.Context, source tracker.Ticket) (*ticket.Facts, error) {
+		x.observer.Touched(source.ID)
+		return reader.Facts(ctx, source)
 	})
 
 	x.mu.Lock()
@@ -155,8 +156,8 @@ func (x *Index) dropUnseen(seen map[string]bool, began time.Time) {
 
 // takeAffected returns copies of the tickets whose own threads are unchanged, but whose pull request or dependencies
 // may have changed. It clears the notes that led to them. The caller holds mu.
-func (x *Index) takeAffected(fresh map[string]*stages.Facts, rechecks map[string]bool) []*stages.Facts {
-	var affected []*stages.Facts
+func (x *Index) takeAffected(fresh map[string]*ticket.Facts, rechecks map[string]bool) []*ticket.Facts {
+	var affected []*ticket.Facts
 	for id, known := range x.tickets {
 		if fresh[id] != nil || x.isUnread(id) {
 			continue
@@ -179,7 +180,7 @@ func (x *Index) takeAffected(fresh map[string]*stages.Facts, rechecks map[string
 }
 
 // completeAndStore reads each ticket's pull request and dependencies, and stores the facts that are then whole.
-func (x *Index) completeAndStore(ctx context.Context, reader *stages.Reader, fresh map[string]*stages.Facts, affected []*stages.Facts) {
+func (x *Index) completeAndStore(ctx context.Context, reader *read.Reader, fresh map[string]*ticket.Facts, affected []*ticket.Facts) {
 	all := slices.AppendSeq(affected, maps.Values(fresh))
 	for _, f := range all {
 		for _, ref := range f.Needs() {
@@ -198,7 +199,7 @@ func (x *Index) completeAndStore(ctx context.Context, reader *stages.Reader, fre
 			return
 		}
 		changedElsewhere := x.changed[f.ID]
-		x.store(f.Slim())
+		x.store(f)
 		if !changedElsewhere {
 			// The tickets that depend on this one are in this very batch, so they need no further pass.
 			delete(x.changed, f.ID)

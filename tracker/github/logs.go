@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"strconv"
 
-	"threadsmith/internal/textfile"
+	"threadsmith/internal/plaintext"
 	"threadsmith/tracker"
 	"threadsmith/tracker/internal/httpapi"
 )
@@ -35,7 +35,7 @@ func (g *GitHub) CheckLog(ctx context.Context, check tracker.Check) (string, err
 	if err != nil {
 		return "", fmt.Errorf("the log of %s at %s: %w", check.Name, signed.Host, err)
 	}
-	return logNoise.ReplaceAllString(textfile.Unix(string(log)), ""), nil
+	return logNoise.ReplaceAllString(plaintext.Unix(string(log)), ""), nil
 }
 
 func (g *GitHub) download(ctx context.Context, from *url.URL) ([]byte, error) {

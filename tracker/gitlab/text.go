@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"threadsmith/internal/plaintext"
-	"threadsmith/internal/textfile"
 )
 
 var (
@@ -19,7 +18,7 @@ var (
 
 // toGitLab rewrites Markdown so that it shows the same there, and runs no quick action.
 func toGitLab(markdown string) string {
-	lines := strings.Split(textfile.Unix(markdown), "\n")
+	lines := strings.Split(plaintext.Unix(markdown), "\n")
 	for i := 0; i < len(lines); {
 		if length := codeLength(lines[i:]); length > 0 {
 			indentQuickActions(lines[i : i+length])
@@ -55,7 +54,7 @@ func fromGitLab(text string) string {
 	if !strings.Contains(text, ">>") {
 		return text
 	}
-	lines := strings.Split(textfile.Unix(text), "\n")
+	lines := strings.Split(plaintext.Unix(text), "\n")
 	for i := 0; i < len(lines); {
 		if open := quoteFence.FindStringSubmatch(lines[i]); open != nil {
 			i += requote(lines[i:], open[1], open[2])

@@ -128,7 +128,7 @@ func normalizeKeys(front string) string {
 
 // storable replaces what a text file cannot hold.
 func storable(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(textfile.Unix(text), "\ufffd"), "\x00", "\ufffd")
+	return strings.ReplaceAll(strings.ToValidUTF8(plaintext.Unix(text), "\ufffd"), "\x00", "\ufffd")
 }
 
 // write replaces a file in one step, so that no reader sees half of it.

@@ -5,14 +5,14 @@ import (
 	"regexp"
 	"strings"
 
+	"threadsmith/internal/plaintext"
+
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	east "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
-
-	"threadsmith/internal/textfile"
 )
 
 // commonMark knows no link definitions, so "[APPROVE]: fine" stays a paragraph.
@@ -30,7 +30,7 @@ var foldStart = regexp.MustCompile(`^<details>\s*<summary>(.*)</summary>$`)
 
 // readMarkdown parses Markdown into the model. It nests blocks only as both of Jira's formats can.
 func readMarkdown(markdown string) []*block {
-	r := markdownReader{[]byte(textfile.Unix(markdown))}
+	r := markdownReader{[]byte(plaintext.Unix(markdown))}
 	top := &block{}
 	into := top
 	for node := commonMark.Parse(text.NewReader(r.source)).FirstChild(); node != nil; node = node.NextSibling() {

@@ -13,7 +13,6 @@ import (
 	"github.com/yuin/goldmark/util"
 
 	"threadsmith/internal/plaintext"
-	"threadsmith/internal/textfile"
 )
 
 func writeMarkdown(blocks []*block) string { return markdownBlocks(blocks, 0, false) }
@@ -50,7 +49,7 @@ func markdownBlock(b *block, depth int) string {
 		return strings.TrimSpace(strings.Repeat("#", min(max(b.number, 1), 6)) + " " + text)
 	case code:
 		fence := backticksAround(b.text, 3)
-		return fence + languageName.FindString(b.language) + "\n" + textfile.Unix(b.text) + "\n" + fence
+		return fence + languageName.FindString(b.language) + "\n" + plaintext.Unix(b.text) + "\n" + fence
 	case quote:
 		return prefixed("> ", "> ", markdownBlocks(b.children, depth+1, false))
 	case bullets, numbers:

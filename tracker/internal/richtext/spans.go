@@ -5,14 +5,14 @@ import (
 	"strings"
 	"unicode"
 
-	"threadsmith/internal/textfile"
+	"threadsmith/internal/plaintext"
 )
 
 // lines splits spans at their line breaks, and puts each line in the one form that writers expect.
 func lines(spans []span) [][]span {
 	all := [][]span{nil}
 	for _, s := range spans {
-		for i, text := range strings.Split(textfile.Unix(s.text), "\n") {
+		for i, text := range strings.Split(plaintext.Unix(s.text), "\n") {
 			if i > 0 {
 				all = append(all, nil)
 			}

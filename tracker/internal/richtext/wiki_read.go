@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"threadsmith/internal/textfile"
+	"threadsmith/internal/plaintext"
 )
 
 // wikiTag matches a macro that spans blocks, or the markup that keeps one from being seen.
@@ -15,7 +15,7 @@ const wikiMacros = `code|noformat|html|quote|panel|info|note|tip|warning|expand|
 // readWiki takes macros first, as Jira does: they may start anywhere in a line.
 // One that is never closed takes in the rest, so no marker escapes it.
 func readWiki(source string) []*block {
-	source = textfile.Unix(source)
+	source = plaintext.Unix(source)
 	open := []*wikiFrame{{}}
 	closeTo := func(depth int) {
 		for len(open) > depth {

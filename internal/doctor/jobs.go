@@ -1,0 +1,143 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"time"
+
+	"threadsmith/config"
+	"threadsmith/internal/agent"
+	"threadsmith/internal/git"
+	"threadsmith/internal/sandbox"
+	"threadsmith/stages/gates"
+	"threadsmith/stages/job"
+	"threadsmith/stages/setback"
+)
+
+func (e *examiner) checkSandbox(ctx context.Context) Check {
+	kind := e.project.Sandbox.Kind()
+	switch err := e.project.Sandbox.Prove(ctx); {
+	case err != nil && kind == sandbox.Bubblewrap:
+		return failed(err, "install the package bubblewrap; "+
+			"on Ubuntu 24.04 and later, or in a container, also allow user namespaces as docs/install.md shows")
+	case err != nil:
+		return failed(err, "correct sandbox.kind, sandbox.command and sandbox.mounts")
+	case kind == sandbox.None:
+		return Check{
+			Status: Warning, Detail: "none: agents and gates can read and change all that this account can",
+			Fix: "remove sandbox.kind, unless the machine is disposable",
+		}
+	}
+	return ok("%s runs commands, and hides the bridge's files", kind)
+}
+
+// tryAgents runs each different agent once.
+func (e *examiner) tryAgents(ctx context.Context) {
+	agents := e.project.Config.Agent
+	var tried []config.Agent
+	for _, kind := range append([]string{string(agent.Reply), string(agent.Plan)}, slices.Sorted(maps.Keys(agents.Jobs))...) {
+		settings := agents.For(kind)
+		if slices.ContainsFunc(tried, func(other config.Agent) bool { return reflect.DeepEqual(other, settings) }) {
+			continue
+		}
+		name := "agent"
+		if len(tried) > 0 {
+			name += " for " + kind
+		}
+		tried = append(tried, settings)
+		e.try(ctx, name, func(ctx context.Context) Check { return e.checkAgent(ctx, agent.Job(kind)) }, "git", "sandbox")
+	}
+}
+
+// signOfLife is any JSON object, so that a program that knows only the real jobs passes too.
+type signOfLife struct {
+	Text string `json:"text,omitempty"`
+}
+
+func (signOfLife) Validate() error { return nil }
+
+func (e *examiner) checkAgent(ctx context.Context, kind agent.Job) Check {
+	p := e.project
+	dir, err := os.MkdirTemp(p.Dir, "trial")
+	if err != nil {
+		return failed(err, "make room in state_dir")
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	empty := sandbox.Workspace{Dir: filepath.Join(dir, "workspace"), Scratch: filepath.Join(dir, "scratch"), Writable: true}
+	_, err = git.Runner{}.Isolated().Run(ctx, "init", "--template=", empty.Dir)
+	if err := errors.Join(err, os.Mkdir(empty.Scratch, 0o700)); err != nil {
+		return failed(err, "make room in state_dir")
+	}
+	limit := min(p.Config.Limits.JobTimeout, 3*time.Minute)
+	bounded, cancel := context.WithTimeoutCause(ctx, limit, errors.New("the agent did not answer in time"))
+	defer cancel()
+	_, usage, err := agent.Ask[signOfLife](bounded, p.Agents, agent.Request{
+		Job: kind, Ticket: "0", Workspace: empty, Budget: agent.Budget{USD: 1, Tokens: 200_000},
+		Prompt: "This only tests your connection. Read no files and run no commands. Answer with the text: ready",
+	})
+	switch {
+	case err != nil:
+		return failed(err, "install the agent and log in or export its key, or correct `agent` in the config")
+	case usage.USD > 0:
+		return ok("%s answered, for $%.3f", p.Agents.Describe(kind), usage.USD)
+	}
+	return ok("%s answered", p.Agents.Describe(kind))
+}
+
+func (e *examiner) checkCheckout(ctx context.Context) Check {
+	var err error
+	e.checkout, err = job.Prepare(ctx, e.project, job.Wanted{})
+	if errors.As(err, new(*setback.Error)) {
+		return failed(err, "make a first commit on that branch, and push it if there is a remote")
+	}
+	if err != nil {
+		return failed(err, TokenAdvice(e.project.Config.Host))
+	}
+	return ok("%s at %.7s", e.checkout.Base.Branch, e.checkout.Start)
+}
+
+// tryGates runs setup and each gate on the default branch, as a forge would.
+func (e *examiner) tryGates(ctx context.Context) {
+	settings := &e.project.Config
+	var runner *gates.Runner
+	if e.checkout != nil {
+		runner = e.checkout.Runner(e.project, io.Discard)
+	}
+	tryCommand := func(name string, run func() (gates.Check, error)) {
+		e.try(ctx, name, func(context.Context) Check { return e.checkCommand(runner.Clock, run) }, "setup", "checkout", "sandbox")
+	}
+	if settings.Setup != "" {
+		tryCommand("setup", func() (gates.Check, error) { return runner.Prepare(ctx, e.checkout.Start) })
+	}
+	for _, gate := range settings.Gates {
+		tryCommand("gate "+gate.Name, func() (gates.Check, error) { return runner.Run(ctx, gates.Check{Command: gate.Run}) })
+	}
+	if len(settings.Gates) == 0 {
+		e.try(ctx, "gates", func(context.Context) Check {
+			return Check{
+				Status: Warning, Detail: "none, so only a plan's own checks test a change", Fix: "list your test command under gates",
+			}
+		})
+	}
+}
+
+func (e *examiner) checkCommand(clock *gates.Clock, run func() (gates.Check, error)) Check {
+	clock.Restart()
+	began := time.Now()
+	check, err := run()
+	if err == nil && check.Result == gates.Failed {
+		err = fmt.Errorf("%s fails on %s\n%s", check.Command, e.checkout.Base.Branch, check.Log)
+	}
+	if err != nil {
+		return failed(err, "correct the command, or mend the branch; "+
+			"if it passes outside the sandbox, add what it needs to setup, sandbox.env or sandbox.mounts")
+	}
+	return ok("passed in %s", time.Since(began).Round(100*time.Millisecond))
+}

@@ -1,0 +1,124 @@
+package learn
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"threadsmith/internal/lessons"
+	"threadsmith/internal/workspace"
+	"threadsmith/markers"
+)
+
+// The journal is a branch of empty commits. Their trailers say, in digests, what has been proposed and
+// what an agent has read, since a pull request that is closed may leave nothing else behind.
+const (
+	journalBranch = "threadsmith/learned"
+	emptyTree     = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
+	lessonTrailer   = "Threadsmith-Lesson"
+	readTrailer     = "Threadsmith-Read"
+	spentTrailer    = "Threadsmith-Spent"
+	proposedTrailer = "Threadsmith-Proposed"
+)
+
+// journalEntry is what one or more runs did.
+type journalEntry struct {
+	changes []lessons.Change
+	// read holds the keys that an agent was shown, and commits those that proposed the changes.
+	read, commits []string
+	// spent holds the tickets whose pull requests no machine need read again.
+	spent []string
+}
+
+func (e journalEntry) trailers() []workspace.Trailer {
+	const perLine = 100
+	var trailers []workspace.Trailer
+	add := func(key, value string) { trailers = append(trailers, workspace.Trailer{Key: key, Value: value}) }
+	for _, change := range e.changes {
+		add(lessonTrailer, change.ID+";"+strings.Join(change.Keys, " ")+";"+strings.Join(change.Tickets, " "))
+	}
+	for keys := range slices.Chunk(e.read, perLine) {
+		add(readTrailer, strings.Join(keys, " "))
+	}
+	for ids := range slices.Chunk(e.spent, perLine) {
+		add(spentTrailer, strings.Join(ids, " "))
+	}
+	for _, commit := range e.commits {
+		add(proposedTrailer, commit)
+	}
+	return trailers
+}
+
+// addTrailersOf is the reverse of trailers.
+func (e *journalEntry) addTrailersOf(commit workspace.Commit) {
+	for _, trailer := range commit.Trailers {
+		switch parts := strings.Split(trailer.Value, ";"); {
+		case trailer.Key == lessonTrailer && len(parts) == 3:
+			lesson := lessons.Lesson{ID: parts[0], Tickets: strings.Fields(parts[2])}
+			e.changes = append(e.changes, lessons.Change{Lesson: lesson, Keys: strings.Fields(parts[1])})
+		case trailer.Key == readTrailer:
+			e.read = append(e.read, strings.Fields(trailer.Value)...)
+		case trailer.Key == spentTrailer:
+			e.spent = append(e.spent, strings.Fields(trailer.Value)...)
+		case trailer.Key == proposedTrailer:
+			e.commits = append(e.commits, trailer.Value)
+		}
+	}
+}
+
+// holds goes by what a commit proposes, since a rebase gives the commit another name.
+func (e journalEntry) holds(commit workspace.Commit) bool {
+	var proposed journalEntry
+	proposed.addTrailersOf(commit)
+	return len(proposed.changes) > 0 && slices.ContainsFunc(e.changes, func(change lessons.Change) bool {
+		return change.ID == proposed.changes[0].ID && slices.Equal(change.Tickets, proposed.changes[0].Tickets)
+	})
+}
+
+func (e journalEntry) addTo(memory lessons.Memory) {
+	for _, change := range e.changes {
+		memory.Note(change)
+	}
+	for _, key := range e.read {
+		memory.Read[key] = true
+	}
+}
+
+func readJournal(ctx context.Context, mirror *workspace.Mirror, baseTip, tip string) (all journalEntry, err error) {
+	if tip == "" {
+		return all, nil
+	}
+	commits, err := mirror.Log(ctx, baseTip, tip)
+	for _, commit := range slices.Backward(commits) {
+		all.addTrailersOf(commit)
+	}
+	return all, err
+}
+
+// writeJournal comes last, so that nothing counts as proposed before a person could see it.
+func (l *learner) writeJournal(ctx context.Context, remarkKeys map[string][]string) error {
+	if len(l.entry.trailers()) == 0 {
+		return nil
+	}
+	memory := l.proposal.shelf.Memory
+	l.entry.addTo(memory)
+	for _, id := range slices.SortedFunc(maps.Keys(remarkKeys), markers.CompareIDs) {
+		if !slices.ContainsFunc(remarkKeys[id], func(key string) bool { return memory.Filed[key] == "" }) {
+			l.entry.spent = append(l.entry.spent, id)
+		}
+	}
+	commit := workspace.Commit{
+		Tree: emptyTree, Trailers: l.entry.trailers(),
+		Message: "Note what threadsmith learn has seen [skip ci]\n\nKeep this branch, or lessons that were turned down are proposed again.",
+	}
+	if l.proposal.journalTip != "" {
+		commit.Parents = []string{l.proposal.journalTip}
+	}
+	id, err := l.project.Mirror.Commit(ctx, commit)
+	if err != nil {
+		return err
+	}
+	return l.lease.Push(ctx, id, journalBranch, l.proposal.journalTip)
+}

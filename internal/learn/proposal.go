@@ -1,0 +1,191 @@
+package learn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"threadsmith/internal/git"
+	"threadsmith/internal/lessons"
+	"threadsmith/internal/lists"
+	"threadsmith/markers"
+	"threadsmith/stages/guidance"
+	"threadsmith/stages/project"
+	"threadsmith/tracker"
+)
+
+const (
+	// branchPrefix is followed by a number. Each pull request has a branch of its own, so that no old one is ever rewritten.
+	branchPrefix = "threadsmith/lessons-"
+	// maxOldBranches bounds those that are asked about, where a host keeps them all.
+	maxOldBranches = 5
+)
+
+// proposal is where the lessons stand on the host.
+type proposal struct {
+	base       *guidance.Base
+	journalTip string
+	// tip is empty while branch is yet to be made, and pull while it is yet to be opened.
+	branch, tip string
+	pull        tracker.Pull
+	// merged is the default branch's file, and file the one to change.
+	merged, file *lessons.File
+	shelf        lessons.Shelf
+	doubts       []string
+	// spent holds the tickets whose review comments have all gone into lessons.
+	spent map[string]bool
+	// unrecorded is what an interrupted run pushed, and did not tell the journal.
+	unrecorded journalEntry
+}
+
+// defaultBase fetches the default branch, and returns it with the tips of some other refs.
+func defaultBase(ctx context.Context, p *project.Project, refs ...string) (*guidance.Base, map[string]string, error) {
+	identity, err := p.Identity(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	branch := identity.Repo.DefaultBranch
+	tips, err := p.Mirror.Fetch(ctx, append(refs, git.Heads+branch)...)
+	if err != nil {
+		return nil, nil, err
+	}
+	if tips[git.Heads+branch] == "" {
+		return nil, nil, fmt.Errorf("the default branch %s does not exist", branch)
+	}
+	base, err := guidance.Open(ctx, p, branch, tips[git.Heads+branch])
+	return base, tips, err
+}
+
+func readProposal(ctx context.Context, p *project.Project) (*proposal, error) {
+	base, tips, err := defaultBase(ctx, p, git.Heads+branchPrefix+"*", git.Heads+journalBranch)
+	if err != nil {
+		return nil, err
+	}
+	o := &proposal{base: base, journalTip: tips[git.Heads+journalBranch], spent: map[string]bool{}}
+	journal, err := readJournal(ctx, p.Mirror, base.Tip, o.journalTip)
+	if err != nil {
+		return nil, err
+	}
+	shared, err := guidance.SharedLessons(p)
+	if err != nil {
+		return nil, err
+	}
+	o.merged, err = guidance.LessonsAt(ctx, p, base.Tip)
+	if err != nil {
+		return nil, err
+	}
+	found, err := o.findBranch(ctx, p, tips, journal)
+	if err != nil {
+		return nil, err
+	}
+	if !found {
+		o.startBranch(tips, len(journal.commits)+1)
+	}
+	o.shelf = lessons.Shelf{Memory: lessons.NewMemory(), Own: o.file.Lessons, Others: slices.Concat(o.merged.Lessons, shared.Lessons)}
+	journal.addTo(o.shelf.Memory)
+	o.unrecorded.addTo(o.shelf.Memory)
+	o.doubts = slices.Concat(o.file.Doubts, shared.Doubts)
+	for _, id := range journal.spent {
+		o.spent[id] = true
+	}
+	return o, nil
+}
+
+// findBranch takes the branch that has an open pull request, or one that a run pushed and died before proposing.
+func (o *proposal) findBranch(
+	ctx context.Context, p *project.Project, tips map[string]string, journal journalEntry,
+) (found bool, err error) {
+	o.branch, o.pull, err = openOrNewestBranch(ctx, p.Host, tips)
+	if err != nil || o.branch == "" {
+		return false, err
+	}
+	o.tip = tips[git.Heads+o.branch]
+	commits, err := p.Mirror.Log(ctx, o.base.Tip, o.tip)
+	if err != nil {
+		return false, err
+	}
+	wasProposed := false
+	for _, commit := range commits {
+		if journal.holds(commit) {
+			wasProposed = true
+		} else if commit.Trailer(lessonTrailer) != "" {
+			o.unrecorded.addTrailersOf(commit)
+			o.unrecorded.commits = append(o.unrecorded.commits, commit.ID)
+		}
+	}
+	isOpen := o.pull.ID != ""
+	if !isOpen && (wasProposed || len(o.unrecorded.commits) == 0) {
+		return false, nil
+	}
+	o.file, err = guidance.LessonsAt(ctx, p, o.tip)
+	if err != nil {
+		return false, err
+	}
+	return isOpen || len(o.added())+len(o.attested()) > 0, nil
+}
+
+func openOrNewestBranch(ctx context.Context, host tracker.Host, tips map[string]string) (string, tracker.Pull, error) {
+	var branches []string
+	for _, ref := range slices.Backward(slices.SortedFunc(maps.Keys(tips), markers.CompareIDs)) {
+		if branch := strings.TrimPrefix(ref, git.Heads); strings.HasPrefix(branch, branchPrefix) {
+			branches = append(branches, branch)
+		}
+	}
+	if len(branches) == 0 {
+		return "", tracker.Pull{}, nil
+	}
+	for _, branch := range lists.First(branches, maxOldBranches) {
+		if pull, err := host.FindPull(ctx, branch); !errors.Is(err, tracker.ErrNotFound) {
+			return branch, pull, err
+		}
+	}
+	return branches[0], tracker.Pull{}, nil
+}
+
+// startBranch names a new branch, with the first free number from this one on.
+func (o *proposal) startBranch(tips map[string]string, number int) {
+	for tips[fmt.Sprint(git.Heads+branchPrefix, number)] != "" {
+		number++
+	}
+	o.branch = fmt.Sprint(branchPrefix, number)
+	o.tip = ""
+	o.file = o.merged
+	o.unrecorded = journalEntry{}
+}
+
+// room counts the new lessons that the pull request can still take.
+func (o *proposal) room() int { return maxProposed - len(o.added()) }
+
+func (o *proposal) changes(groups []lessons.Group) []lessons.Change {
+	return o.shelf.Changes(groups, o.room())
+}
+
+// added lists the lessons that the default branch lacks.
+func (o *proposal) added() []lessons.Lesson {
+	counts := o.mergedTickets()
+	return lists.Keep(o.file.Lessons, func(lesson lessons.Lesson) bool {
+		_, merged := counts[lesson.ID]
+		return !merged
+	})
+}
+
+// attested lists the lessons that the default branch has with fewer tickets.
+func (o *proposal) attested() []lessons.Lesson {
+	counts := o.mergedTickets()
+	return lists.Keep(o.file.Lessons, func(lesson lessons.Lesson) bool {
+		tickets, merged := counts[lesson.ID]
+		return merged && len(lesson.Tickets) > tickets
+	})
+}
+
+// mergedTickets counts the tickets of each lesson on the default branch.
+func (o *proposal) mergedTickets() map[string]int {
+	counts := map[string]int{}
+	for _, lesson := range o.merged.Lessons {
+		counts[lesson.ID] = max(counts[lesson.ID], len(lesson.Tickets))
+	}
+	return counts
+}

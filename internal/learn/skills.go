@@ -1,0 +1,84 @@
+package learn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"threadsmith/internal/lessons"
+	"threadsmith/markers"
+	"threadsmith/stages/guidance"
+	"threadsmith/stages/project"
+	"threadsmith/stages/read"
+)
+
+// LessonsSkill exports the lessons that are in force on the default branch.
+func LessonsSkill(ctx context.Context, p *project.Project) (lessons.Skill, error) {
+	base, _, err := defaultBase(ctx, p)
+	if err != nil {
+		return lessons.Skill{}, err
+	}
+	inForce, err := base.Lessons(ctx)
+	if err != nil {
+		return lessons.Skill{}, err
+	}
+	if len(inForce) == 0 {
+		return lessons.Skill{}, fmt.Errorf("there is nothing to export: %s on %s holds no lesson", guidance.LessonsFile, base.Branch)
+	}
+	return lessons.SkillOf(p.Config.Name, inForce), nil
+}
+
+// PlaybookSkill exports a playbook of the default branch. If none has that name, it takes the name for a ticket to draft one from.
+func PlaybookSkill(ctx context.Context, p *project.Project, typed string) (lessons.Skill, error) {
+	base, _, err := defaultBase(ctx, p)
+	if err != nil {
+		return lessons.Skill{}, err
+	}
+	if playbook, exists := base.FindPlaybook(typed); exists {
+		text, err := base.Read(ctx, playbook.File)
+		return lessons.PlaybookSkill(playbook.Name, text), err
+	}
+	id, isTicket := p.Tracker.TicketID(typed)
+	if !isTicket {
+		return lessons.Skill{}, fmt.Errorf("there is no playbook %q; %s", typed, base.DescribePlaybooks())
+	}
+	draft, err := DraftPlaybook(ctx, p, id)
+	return lessons.PlaybookSkill("from ticket "+id, draft.String()), err
+}
+
+// DraftPlaybook writes down how a finished split ticket was done, from the plans that people approved.
+func DraftPlaybook(ctx context.Context, p *project.Project, id string) (draft lessons.Playbook, err error) {
+	reader, err := read.New(ctx, p)
+	if err != nil {
+		return draft, err
+	}
+	t, err := reader.Thread(ctx, id)
+	switch {
+	case err != nil:
+		return draft, err
+	case !t.HasParts || len(t.State.Parts) != len(t.Plan.Parts):
+		return draft, fmt.Errorf("ticket %s was not split into parts, so it makes no playbook", id)
+	case t.State.Phase != markers.PhaseDone:
+		return draft, fmt.Errorf("ticket %s is %s; a playbook is drafted once all its parts are done", id, t.State.Name())
+	case t.Confidential() || t.PlanIsRestricted():
+		return draft, fmt.Errorf("the plan of ticket %s is not for everyone's eyes, and a playbook is", id)
+	}
+	goal := cmp.Or(t.Plan.Goal, "The work of ticket "+id)
+	draft = lessons.Playbook{
+		Title: strings.TrimSuffix(goal, "."), When: "a ticket asks for work like this: " + goal, Acceptance: t.Plan.Acceptance,
+	}
+	for _, i := range t.Plan.PartOrder() {
+		part := lessons.Part{Title: t.Plan.Parts[i].Title, Body: t.Plan.Parts[i].Body}
+		child, err := reader.Thread(ctx, t.State.Parts[i])
+		if err != nil && !errors.Is(err, read.ErrGone) {
+			return draft, err
+		}
+		if err == nil && !child.Confidential() && !child.PlanIsRestricted() {
+			part.Acceptance = child.Plan.Acceptance
+		}
+		draft.Parts = append(draft.Parts, part)
+	}
+	return draft, nil
+}

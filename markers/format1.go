@@ -1,0 +1,26 @@
+package markers
+
+import (
+	"regexp"
+	"strings"
+)
+
+// The first release left two facts out of its records, so they are read from its wording. The sentences below are
+// those of threads that people have stored. They must stay as they are, however today's reports are worded.
+
+var format1RedGate = regexp.MustCompile("The gate `+ ?(.+?) ?`+ was still red")
+
+const format1Repaired = "Repaired in commit"
+
+// withFormat1Facts completes the record of a report that the first release may have written.
+func withFormat1Facts(record Record, kind Kind, text string) Record {
+	switch {
+	case kind == Failed && record.Gate == "":
+		if match := format1RedGate.FindStringSubmatch(text); match != nil {
+			record.Gate = strings.Clone(match[1])
+		}
+	case kind == Note && strings.HasPrefix(text, format1Repaired):
+		record.Repaired = true
+	}
+	return record
+}

@@ -1,0 +1,106 @@
+package markers
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"threadsmith/internal/plaintext"
+	"threadsmith/markers/markdown"
+	"threadsmith/tracker"
+)
+
+// The advice that several reports end with.
+const (
+	// ThenResume finishes a sentence that says what to mend.
+	ThenResume = "comment `[RESUME]`."
+	// ToApprove follows a plan.
+	ToApprove = "comment `approve` to build this, or `[REJECT]` and what to change."
+	// ReviewFollows follows a [FORGED].
+	ReviewFollows = "nothing yet; a review follows."
+)
+
+// Message is a marker that a person or a CI bot posts by command.
+type Message struct {
+	Marker Marker
+	Text   string
+}
+
+var (
+	typedMarker  = regexp.MustCompile(`(?i)^\[? *([a-z-]+) *(?:v(\d{1,6})|: *(.*?))? *\]?$`)
+	versionAlone = regexp.MustCompile(`^[vV]\d{1,6}$`)
+)
+
+// NewMessage takes a marker in any of its spellings. For one with an argument, that may be given as the text.
+func NewMessage(typed, text string) (Message, error) {
+	var name, version, argument string
+	if match := typedMarker.FindStringSubmatch(typed); match != nil {
+		name, version, argument = match[1], match[2], match[3]
+	}
+	spec, known := Lookup(name)
+	if !known {
+		return Message{}, fmt.Errorf("%q is not a marker; see threadsmith post --help", typed)
+	}
+	text = strings.TrimSpace(text)
+	if spec.Argument != "" && argument == "" {
+		argument = text
+		text = ""
+	}
+	if spec.Kind == Approve && version == "" && versionAlone.MatchString(text) {
+		version = text[1:]
+		text = ""
+	}
+	m := Message{Marker: Marker{Kind: spec.Kind, Argument: argument}, Text: text}
+	m.Marker.Version, _ = strconv.Atoi(version) // With no version, it is 0.
+	if text == "" && (spec.Kind == Forged || spec.Kind == Planned) {
+		return m, fmt.Errorf("%s needs text: %s", m.Marker, spec.Meaning)
+	}
+	reading := Parse(m.Marker.String() + " text")
+	if reading.Report.Kind != spec.Kind && (len(reading.Decisions) != 1 || len(reading.Misses) > 0) {
+		return m, fmt.Errorf("%s is not well formed; write it like %s", m.Marker, spec.Example())
+	}
+	return m, nil
+}
+
+// Render writes the message as a comment for a tracker.
+func (m Message) Render(traits tracker.Traits) (string, error) {
+	if m.Marker.Kind.spec().Report {
+		return m.report().Render(traits)
+	}
+	body := strings.TrimSpace(string(markdown.Paragraphs(markdown.Text(m.Marker.String()), markdown.Prose(m.Text))))
+	if !traits.Fits(body) {
+		return "", ErrTooLong
+	}
+	if reading := Parse(body); len(reading.Decisions) != 1 || reading.Record != nil {
+		return "", errors.New("nothing was posted: the text holds a marker of its own")
+	}
+	return body, nil
+}
+
+func (m Message) report() Report {
+	const longestGist = 200
+	report := Report{Marker: m.Marker, Next: "see `threadsmith explain` for where the ticket stands."}
+	first, rest, _ := strings.Cut(m.Text, "\n")
+	switch m.Marker.Kind {
+	case Planned:
+		report.Body = markdown.Prose(m.Text)
+		report.Next = ToApprove
+	case Forged:
+		url, more, _ := strings.Cut(first, " ")
+		report.Gist = markdown.Text(url) + " " + markdown.Line(more)
+		report.Passages = []Passage{{Text: rest}}
+		report.Next = ReviewFollows
+	case Failed:
+		report.Gist = markdown.Line(plaintext.Clip(first, longestGist))
+		report.Next = "fix the cause; three failures in a row block the ticket until `[RESUME]`."
+		if rest != "" || len(first) > longestGist {
+			report.Passages = []Passage{{Title: "Log", Text: plaintext.LogExcerpt(m.Text), Log: true}}
+		}
+	default:
+		report.Gist, rest = markdown.Lead(m.Text)
+		report.Passages = []Passage{{Text: rest}}
+	}
+	return report
+}

@@ -1,0 +1,57 @@
+package decide
+
+import (
+	"slices"
+
+	"threadsmith/markers"
+	"threadsmith/stages/ticket"
+	"threadsmith/tracker"
+)
+
+// TicketInterrupts says why a step that began on one reading of a ticket must not go on after a later one.
+// It is empty if the step may go on.
+func TicketInterrupts(step Step, then, now *ticket.Whole) string {
+	was, is := &then.State, &now.State
+	switch {
+	case now.Closed:
+		return "the ticket was closed"
+	case is.Halted() || is.Phase == markers.PhaseDone:
+		return "the ticket is now " + string(is.Name())
+	case !slices.Equal(then.Routes, now.Routes):
+		return "the ticket was routed elsewhere"
+	case step == Answer && len(is.Asks) == 0:
+		return "the question is gone"
+	case step == Answer:
+		return ""
+	case is.Phase != was.Phase:
+		return "the ticket is now " + string(is.Phase)
+	case is.Base != was.Base:
+		return "the base changed"
+	case is.Plan.Comment != was.Plan.Comment || now.PlanText() != then.PlanText():
+		return "the plan changed"
+	case is.Pull.Forged.Comment != was.Pull.Forged.Comment:
+		return "another pull request was reported"
+	case len(is.WaitsFor()) > 0 && !slices.Equal(is.After, was.After):
+		return "it now comes after other tickets"
+	case step.Info().NeedsApproval && !sameApproval(then, now):
+		return "the approval changed"
+	}
+	return ""
+}
+
+func sameApproval(then, now *ticket.Whole) bool {
+	was, is := then.State.Approval, now.State.Approval
+	sameText := func(a, b markers.Origin) bool { return then.History.Text(a.Comment) == now.History.Text(b.Comment) }
+	return was != nil && is != nil && was.Comment == is.Comment && slices.EqualFunc(was.Notes, is.Notes, sameText)
+}
+
+// PullInterrupts is TicketInterrupts for the pull request that was open when the step began.
+func PullInterrupts(step Step, then, now *ticket.Pull) string {
+	switch {
+	case now.State != tracker.PullOpen:
+		return "the pull request was " + string(now.State)
+	case step.Info().WritesCode && !now.FromFork() && now.Head != then.Head:
+		return "someone else pushed to the branch"
+	}
+	return ""
+}

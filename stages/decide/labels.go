@@ -1,0 +1,44 @@
+package decide
+
+import (
+	"slices"
+	"strings"
+
+	"threadsmith/markers"
+	"threadsmith/stages/ticket"
+	"threadsmith/tracker"
+)
+
+const stateLabelPrefix = "threadsmith:"
+
+// StateLabel is the label that shows a state. Labels only mirror the thread, and are never read as state.
+func StateLabel(state markers.Phase) string { return stateLabelPrefix + string(state) }
+
+// LabelChanges lists what would bring a ticket's labels in line with its thread.
+func (p Policy) LabelChanges(f *ticket.Facts) (add, remove []string) {
+	has := func(label string) bool { return tracker.ContainsFold(f.Labels, label) }
+	state := f.State.Name()
+	underWay := f.State.Enrolled() && !f.Closed && state != markers.PhaseDone && state != markers.PhaseCancelled
+	if underWay && !has(p.Config.Label) {
+		add = append(add, p.Config.Label)
+	}
+	if !p.Config.StateLabels {
+		return add, nil
+	}
+	for _, label := range f.Labels {
+		name, hasPrefix := strings.CutPrefix(strings.ToLower(label), stateLabelPrefix)
+		if shown := markers.Phase(name); hasPrefix && shown != state && slices.Contains(markers.Phases(), shown) {
+			remove = append(remove, label)
+		}
+	}
+	if f.State.Enrolled() && !has(StateLabel(state)) {
+		add = append(add, StateLabel(state))
+	}
+	return add, remove
+}
+
+// mislabelled is false for a ticket that merely has no state label, so that a first scan does not relabel every old ticket.
+func (p Policy) mislabelled(f *ticket.Facts) bool {
+	add, remove := p.LabelChanges(f)
+	return len(f.Routes) == 1 && (len(remove) > 0 || slices.Contains(add, p.Config.Label))
+}

@@ -1,0 +1,173 @@
+package decide
+
+import (
+	"slices"
+	"strings"
+
+	"threadsmith/config"
+	"threadsmith/internal/digest"
+	"threadsmith/internal/lists"
+	"threadsmith/internal/plaintext"
+	"threadsmith/markers"
+	"threadsmith/markers/markdown"
+	"threadsmith/stages/ticket"
+)
+
+// A notice is a report that follows from the facts alone, so the action carries it ready to be posted.
+
+const unroutedKey = ticket.OnceKey + "route"
+
+// maxHints bounds the lines of a note. The rest are only counted.
+const maxHints = 20
+
+func note(why string, report markers.Report) Action {
+	report.Marker.Kind = markers.Note
+	return Action{Step: Note, Why: why, Report: report}
+}
+
+func block(why string, report markers.Report) Action {
+	report.Marker.Kind = markers.Blocked
+	return Action{Step: Block, Why: why, Report: report}
+}
+
+func finish(why string, gist markdown.Text) Action {
+	report := markers.Report{Marker: markers.Marker{Kind: markers.Metta}, Gist: gist, Next: "nothing. For more work, open a new ticket."}
+	return Action{Step: Finish, Why: why, Report: report}
+}
+
+func merged(f *ticket.Facts) Action {
+	gist := markdown.Sprintf("Merged into %s: %s", markdown.Code(f.Pull.Base), markdown.Text(f.Pull.URL))
+	return finish("its pull request was merged", gist)
+}
+
+func partsDone(f *ticket.Facts) Action {
+	const gist = "Every part is done: %s. Each was checked against its own plan; the checks of the whole were not run."
+	return finish("all its parts are done", markdown.Sprintf(gist, markdown.TicketRefs(f.State.Parts, ", ")))
+}
+
+// hintsAndStops acknowledges the decisions that stopped approved work, and says why other markers did not count.
+func hintsAndStops(f *ticket.Facts) Action {
+	var (
+		lines  []markdown.Text
+		record markers.Record
+	)
+	why := "a decision that stops approved work needs acknowledging"
+	for _, stop := range f.State.Stops {
+		lines = append(lines, markdown.Sprintf("Stopped by %s from %s.", markdown.Code(stop.Marker.String()), markdown.Line(stop.Author)))
+		record.Stops = append(record.Stops, stop.Comment)
+	}
+	record.Stops = slices.Compact(record.Stops)
+	if len(lines) > 0 && len(f.State.Parts) > 0 {
+		parts := markdown.TicketRefs(f.State.Parts, ", ")
+		lines = append(lines, markdown.Sprintf("Its parts %s are tickets of their own, and go on unless each is stopped.", parts))
+	}
+	for _, hint := range f.State.Hints {
+		why = "a marker did not count, and its author should know"
+		const line = "The %s from %s did not count: %s."
+		lines = append(lines, markdown.Sprintf(line, markdown.Code(hint.Marker), markdown.Line(hint.Author), markdown.Text(hint.Why)))
+		if hint.Edit.After(record.Edit) {
+			record.Edit = hint.Edit
+		}
+	}
+	lines = slices.Compact(lines)
+	if more := len(lines) - maxHints; more > 0 {
+		lines = append(lines[:maxHints], markdown.Sprintf("And %s like these.", markdown.Count(more, "other")))
+	}
+	return note(why, markers.Report{Gist: lines[0], Body: markdown.Bullets(lines[1:]), Next: f.State.Advice(), Record: record})
+}
+
+func unrouted(f *ticket.Facts, siblings []config.Project) Action {
+	gist := markdown.Text("No repository takes this ticket.")
+	if len(f.Routes) > 1 {
+		gist = markdown.Sprintf("More than one repository takes this ticket: %s.", markdown.Codes(f.Routes))
+	}
+	var routes []markdown.Text
+	for _, project := range siblings {
+		names := slices.Concat(project.Route.Labels, project.Route.Components)
+		if len(names) == 0 {
+			names = []string{project.Label}
+		}
+		routes = append(routes, markdown.Sprintf("%s leads to %s", markdown.Codes(names), markdown.Code(project.Name)))
+	}
+	return note("it leads to no single repository", markers.Report{
+		Gist:   gist,
+		Body:   markdown.Bullets(routes),
+		Next:   "give it the label or component of exactly one.",
+		Record: markers.Record{Key: unroutedKey},
+	})
+}
+
+func rerouted(f *ticket.Facts, project string) Action {
+	const gist = "The plan was made for %s, but the ticket now leads to %s."
+	return block("its plan was made for another repository", markers.Report{
+		Gist: markdown.Sprintf(gist, markdown.Code(f.State.Plan.Project), markdown.Code(project)),
+		Next: "comment `[REJECT]` with a reason for a new plan, or route the ticket back and " + markers.ThenResume,
+	})
+}
+
+// stuck reports the dependencies that will not finish by themselves, if there are any.
+func stuck(f *ticket.Facts) (Action, bool) {
+	var lines []string
+	if len(f.Cycle) > 0 {
+		lines = append(lines, "These tickets wait for each other: "+string(markdown.TicketRefs(f.Cycle, " → "))+".")
+	}
+	for _, dependency := range f.Awaited {
+		if dependency.Stuck != "" {
+			lines = append(lines, "This waits for "+string(markdown.TicketRef(dependency.ID))+", which "+dependency.Stuck+".")
+		}
+	}
+	next := markdown.Text("comment `[AFTER]` to stop waiting, or `[AFTER: …]` with another list.")
+	if f.State.Phase == markers.PhaseSplit {
+		next = "restart that part with `[START]`, or close this ticket."
+	}
+	return note("a ticket that it waits for will not finish", markers.Report{
+		Gist:   markdown.Text(strings.Join(lines, " ")),
+		Next:   next,
+		Record: markers.Record{Key: ticket.OnceKey + digest.Of(lines...)},
+	}), len(lines) > 0
+}
+
+func closedUnmerged(f *ticket.Facts) Action {
+	return block("its pull request was closed unmerged", markers.Report{
+		Gist:   markdown.Sprintf("The pull request was closed without merging, or is gone: %s", markdown.Text(f.Pull.URL)),
+		Next:   "comment `[RESUME]` to forge afresh, `[REJECT]` and what to change for a new plan, or `[CANCEL]`.",
+		Record: markers.Record{Closed: f.Pull.Closing()},
+	})
+}
+
+func overLimit(limit string, spent markers.Usage) Action {
+	return block("it reached "+limit, markers.Report{
+		Gist: markdown.Sprintf("This ticket reached %s, after %s.", markdown.Code(limit), markdown.Line(spent.String())),
+		Next: "for a fresh allowance, " + markers.ThenResume,
+	})
+}
+
+func repairsSpent(why string, rounds int, review markers.Reviewed) Action {
+	open := lists.Map(review.Open, func(point string) markdown.Text { return markdown.Line(plaintext.Clip(point, 300)) })
+	return block(why+", and its repairs are spent", markers.Report{
+		Gist: markdown.Sprintf("After %s of repairs, %s.", markdown.Count(rounds, "round"), markdown.Line(why)),
+		Body: markdown.Bullets(open),
+		Next: "fix the branch or merge it as it is; for more rounds, " + markers.ThenResume,
+	})
+}
+
+func repairNeedsConsent(why string) Action {
+	return block(why+", and autonomy is ask", markers.Report{
+		Gist: markdown.Sprintf("A repair is due, since %s.", markdown.Line(why)),
+		Next: "to let an agent make it, " + markers.ThenResume,
+	})
+}
+
+// maxDeaths is how many runs in a row may die holding a ticket before it is blocked.
+const maxDeaths = 3
+
+// AfterDeaths replaces a job with a block once too many runs have died in it. Only the ticket's lease knows that count.
+func AfterDeaths(next Action, deaths int) Action {
+	if !next.Step.RunsAgent() || deaths < maxDeaths {
+		return next
+	}
+	return block("its runs keep dying", markers.Report{
+		Gist: markdown.Sprintf("The bridge died in the middle of this ticket %s in a row.", markdown.Count(deaths, "time")),
+		Next: "look at the machine's memory and the bridge's log, then " + markers.ThenResume,
+	})
+}

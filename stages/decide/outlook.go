@@ -1,0 +1,52 @@
+package decide
+
+import (
+	"cmp"
+	"iter"
+	"time"
+
+	"threadsmith/markers"
+	"threadsmith/stages/ticket"
+)
+
+// Outlook is what one ticket's action depends on, beyond its own facts.
+type Outlook struct {
+	Now time.Time
+	// Spent is the project's cost in the last day.
+	Spent float64
+	// Outage says why no agent can run, if so.
+	Outage string
+	// Locks gives the ticket that holds each glob of scope.locks.
+	Locks map[string]string
+}
+
+// Survey sums up a project's tickets. working tells which have a job running.
+func Survey(tickets iter.Seq[*ticket.Facts], working func(id string) bool, now time.Time) Outlook {
+	outlook := Outlook{Now: now, Locks: map[string]string{}}
+	forging := map[string]string{}
+	for f := range tickets {
+		for _, charge := range f.State.Charges {
+			if now.Sub(charge.At) < 24*time.Hour {
+				outlook.Spent += charge.USD
+			}
+		}
+		giveToOldest(outlook.Locks, f.HeldLocks(), f.ID)
+		if len(f.Locks) > 0 && f.State.Name() == markers.PhaseApproved && working(f.ID) {
+			giveToOldest(forging, f.Locks, f.ID)
+		}
+	}
+	// An open pull request goes before a forge that is still running.
+	for lock, id := range forging {
+		outlook.Locks[lock] = cmp.Or(outlook.Locks[lock], id)
+	}
+	return outlook
+}
+
+// giveToOldest makes a ticket the holder of each lock that no older ticket holds.
+func giveToOldest(holders map[string]string, locks []string, id string) {
+	for _, lock := range locks {
+		if other, held := holders[lock]; !held || markers.CompareIDs(id, other) < 0 {
+			holders[lock] = id
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package decide
+
+import "slices"
+
+// Step is one kind of thing that the bridge does. A step that runs an agent is called a job.
+// The values are public: they are the names of commands, and what JSON prints as "action".
+type Step string
+
+// The jobs.
+const (
+	Plan    Step = "plan"
+	Answer  Step = "answer"
+	Forge   Step = "forge"
+	Review  Step = "review"
+	Repair  Step = "repair"
+	Address Step = "address"
+)
+
+// The other steps.
+const (
+	// Rest means that there is nothing to do and nothing to wait for.
+	Rest Step = "none"
+	Wait Step = "wait"
+	// Note, Block and Finish post a report that follows from the facts alone.
+	Note   Step = "note"
+	Block  Step = "block"
+	Finish Step = "metta"
+	// UpdateVerdict follows a change in CI's result, with no new review.
+	UpdateVerdict Step = "verdict"
+	Split         Step = "split"
+	Relabel       Step = "label"
+)
+
+// StepInfo is all that code outside a step needs to know of it.
+type StepInfo struct {
+	Step Step
+	// Summary is the help of the command that runs a job by hand.
+	Summary string
+	// RunsAgent gives the step a checkout, a slot in the queue and a command, and holds it to the budgets.
+	RunsAgent bool
+	// WritesCode lets its agent change files.
+	WritesCode bool
+	// NeedsApproval stops the step if the approval is withdrawn or changed.
+	NeedsApproval bool
+	// NeedsPull is set for a step that works on the head of the open pull request.
+	NeedsPull bool
+	// OpensPull is set for a step that starts a branch, and so must take the locks of scope.locks first.
+	OpensPull bool
+	// ReadsDiscussion is set for a step that works from the ticket's conversation. The pull request's fate does not stop it.
+	ReadsDiscussion bool
+}
+
+// steps has a row for each step that does more than post a report. The jobs are in the order that help lists them.
+var steps = []StepInfo{
+	{
+		Step: Plan, RunsAgent: true, ReadsDiscussion: true,
+		Summary: "Draft a ticket's plan, and enrol it if need be",
+	},
+	{
+		Step: Answer, RunsAgent: true, ReadsDiscussion: true,
+		Summary: "Answer the open [ASK] on a ticket",
+	},
+	{
+		Step: Forge, RunsAgent: true, WritesCode: true, NeedsApproval: true, OpensPull: true,
+		Summary: "Build an approved plan into a draft pull request",
+	},
+	{
+		Step: Review, RunsAgent: true, NeedsPull: true,
+		Summary: "Review the newest commit of a ticket's pull request, or of any pull request",
+	},
+	{
+		Step: Repair, RunsAgent: true, WritesCode: true, NeedsApproval: true, NeedsPull: true,
+		Summary: "Repair a pull request that is held or conflicts",
+	},
+	{
+		Step: Address, RunsAgent: true, WritesCode: true, NeedsApproval: true, NeedsPull: true,
+		Summary: "Turn review comments into commits and replies",
+	},
+	{Step: UpdateVerdict, NeedsPull: true},
+	{Step: Split, NeedsApproval: true},
+}
+
+// Steps lists the rows of the table.
+func Steps() []StepInfo { return slices.Clone(steps) }
+
+// Info returns the step's row, which is empty for a step that has none.
+func (s Step) Info() StepInfo {
+	for _, info := range steps {
+		if info.Step == s {
+			return info
+		}
+	}
+	return StepInfo{Step: s}
+}
+
+// RunsAgent reports whether the step is a job.
+func (s Step) RunsAgent() bool { return s.Info().RunsAgent }

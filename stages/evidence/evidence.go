@@ -1,0 +1,102 @@
+// Package evidence puts what the gates saw into words, for reports and for prompts.
+// Every sentence is derived from results that the bridge measured, and none from an agent's word.
+package evidence
+
+import (
+	"fmt"
+	"slices"
+
+	"threadsmith/internal/lists"
+	"threadsmith/internal/plaintext"
+	"threadsmith/markers"
+	"threadsmith/markers/markdown"
+	"threadsmith/stages/gates"
+	"threadsmith/stages/prompt"
+)
+
+// MaxListed bounds each list in a comment.
+const MaxListed = 40
+
+// Status is DONE, FIXED or PARTIAL. A bug counts as fixed only when a check that failed on the base passes now.
+func Status(results gates.Results, isBug bool) markdown.Text {
+	all := results.All()
+	switch {
+	case len(results.Acceptance) == 0 || len(gates.With(gates.Passed, all)) < len(all):
+		return "**PARTIAL**"
+	case !isBug:
+		return "**DONE**"
+	case slices.ContainsFunc(results.Acceptance, func(check gates.Check) bool { return check.Before == gates.Failed }):
+		return "**FIXED**"
+	}
+	return "**PARTIAL** (no check reproduced the bug)"
+}
+
+// Tally sums the results up in a sentence.
+func Tally(results gates.Results) markdown.Text {
+	passed := func(checks []gates.Check, noun string) string {
+		return fmt.Sprintf("%d of %s", len(gates.With(gates.Passed, checks)), plaintext.Plural(len(checks), noun))
+	}
+	aboutGates := "No gates are set"
+	if len(results.Gates) > 0 {
+		aboutGates = passed(results.Gates, "gate") + " passed"
+	}
+	aboutItems := "the plan has no acceptance items"
+	if len(results.Acceptance) > 0 {
+		aboutItems = passed(results.Acceptance, "acceptance item") + " proven"
+	}
+	return markdown.Text(aboutGates + "; " + aboutItems + ".")
+}
+
+// List has a line for every result. For a confidential ticket, it leaves out the plan's words.
+func List(results gates.Results, confidential bool) markdown.Text {
+	var lines []markdown.Text
+	for _, gate := range lists.First(results.Gates, MaxListed) {
+		lines = append(lines, line(gate, "gate "+markdown.Code(gate.Name)))
+	}
+	for i, check := range lists.First(results.Acceptance, MaxListed) {
+		name := markdown.Line(plaintext.Clip(check.Name, 200))
+		if confidential || name == "" {
+			name = markdown.Text(fmt.Sprintf("acceptance item %d", i+1))
+		}
+		lines = append(lines, line(check, name))
+	}
+	if more := len(results.All()) - len(lines); more > 0 {
+		lines = append(lines, markdown.Text(fmt.Sprintf("and %d more", more)))
+	}
+	return markdown.Bullets(lines)
+}
+
+var marks = map[gates.Result]markdown.Text{
+	gates.Passed:     "✅ passed:",
+	gates.Failed:     markers.FailedMark,
+	gates.NotChecked: "➖ not checked:",
+}
+
+func line(check gates.Check, name markdown.Text) markdown.Text {
+	line := marks[check.Result] + " " + name
+	switch {
+	case check.Result == gates.Passed && check.Before == gates.Failed:
+		return line + " (red on the base, green now)"
+	case check.Result == gates.Passed && check.Before == gates.Passed:
+		return line + " (green on the base already, so it only guards against regression)"
+	case check.Result == gates.Failed && check.Before == gates.Passed:
+		return line + " (green on the base)"
+	case check.Command == "":
+		return line + " (it has no command)"
+	}
+	return line
+}
+
+// Logs shows what the first few failures printed, in a report.
+func Logs(failures ...gates.Check) []markers.Passage {
+	return lists.Map(lists.First(failures, 3), func(check gates.Check) markers.Passage {
+		return markers.Passage{Title: "Log", Text: check.Output(), Log: true}
+	})
+}
+
+// Sections shows what each failure printed, in a prompt.
+func Sections(failures ...gates.Check) []prompt.Section {
+	return lists.Map(failures, func(check gates.Check) prompt.Section {
+		return prompt.Section{Title: "a command that fails", From: check.Name, Text: check.Output(), Rank: prompt.Useful}
+	})
+}

@@ -1,0 +1,104 @@
+package forge
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"threadsmith/internal/plaintext"
+	"threadsmith/internal/workspace"
+	"threadsmith/markers"
+	"threadsmith/markers/markdown"
+	"threadsmith/stages/job"
+	"threadsmith/stages/setback"
+)
+
+// commit records a change, with the plan's stamp and any other trailers, and keeps it in case it cannot be pushed.
+func (w *writer) commit(ctx context.Context, made change, subject string, parents []string, trailers ...workspace.Trailer) (string, error) {
+	message := markdown.Plain(plaintext.Clip(plaintext.OneLine(subject), 100))
+	if !w.ticket.Confidential() && made.summary != "" {
+		message += "\n\n" + markdown.Plain(plaintext.Clip(made.summary, 8<<10))
+	}
+	trailers = slices.Insert(trailers, 0, workspace.Trailer{Key: job.PlanTrailer, Value: w.job.Stamp()})
+	commit := workspace.Commit{Tree: made.tree, Parents: parents, Message: message, Trailers: trailers}
+	id, signErr := w.mirror.Commit(ctx, commit)
+	if signErr != nil {
+		// The work is kept without its signature, and is signed when it is adopted.
+		commit.Unsigned = true
+		unsigned, err := w.mirror.Commit(ctx, commit)
+		if err != nil {
+			return "", err
+		}
+		id = unsigned
+	}
+	w.tools.RememberResults(id, made.results)
+	if err := w.mirror.Keep(ctx, w.ticket.ID, id); err != nil {
+		return "", err
+	}
+	return id, w.signingError(signErr)
+}
+
+// signingError blames the signature for a commit that failed, if commits are signed.
+func (w *writer) signingError(err error) error {
+	if err == nil || w.config.Commit.Sign == "" {
+		return err
+	}
+	return setback.Blocked("The commit could not be signed. The work is kept, and no agent will run for it again.",
+		"fix `commit` in the bridge's config, then "+markers.ThenResume,
+		markers.Passage{Text: w.job.Project.Secrets.Redact(err.Error()), Log: true})
+}
+
+// recommit commits kept work again, under the author and key that are set now, since those may be why it was kept.
+// The commits are newest first, and are changed in place.
+func (w *writer) recommit(ctx context.Context, commits []workspace.Commit) error {
+	for i, commit := range slices.Backward(commits) {
+		if i+1 < len(commits) {
+			commit.Parents[0] = commits[i+1].ID
+		}
+		id, err := w.mirror.Commit(ctx, commit)
+		if err != nil {
+			return w.signingError(err)
+		}
+		commits[i].ID = id
+		if results, known := w.tools.KnownResults(commit.ID, w.job.Acceptance()); known {
+			w.tools.RememberResults(id, results)
+		}
+	}
+	return w.mirror.Keep(ctx, w.ticket.ID, commits[0].ID)
+}
+
+// summaryOf recovers what an agent said of its commit.
+func summaryOf(commit workspace.Commit) string {
+	_, summary, _ := strings.Cut(commit.Message, "\n\n")
+	return strings.TrimSpace(summary)
+}
+
+// isStamped reports whether a commit serves this very forge of this plan.
+func (w *writer) isStamped(commit workspace.Commit) bool {
+	return commit.Trailer(job.PlanTrailer) == w.job.Stamp()
+}
+
+// findStamped returns the newest such commit below a tip, if there is one.
+func (w *writer) findStamped(ctx context.Context, tip string) (*workspace.Commit, error) {
+	commits, err := w.mirror.Log(ctx, w.base.Tip, tip)
+	for _, commit := range commits {
+		if w.isStamped(commit) && len(commit.Parents) > 0 {
+			return &commit, nil
+		}
+	}
+	return nil, err
+}
+
+// kept returns the unpushed commits that lead on from a commit, newest first.
+func (w *writer) kept(ctx context.Context, from string) ([]workspace.Commit, error) {
+	tip, err := w.mirror.Kept(ctx, w.ticket.ID)
+	if err != nil || tip == "" {
+		return nil, err
+	}
+	return w.mirror.Log(ctx, from, tip)
+}
+
+// continues reports whether commits, newest first, start right at head.
+func continues(commits []workspace.Commit, head string) bool {
+	return len(commits) > 0 && slices.Index(commits[len(commits)-1].Parents, head) == 0
+}

@@ -1,0 +1,175 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"strings"
+
+	"threadsmith/internal/git"
+	"threadsmith/internal/workspace"
+	"threadsmith/markers/markdown"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/gates"
+	"threadsmith/stages/guidance"
+	"threadsmith/stages/project"
+	"threadsmith/stages/setback"
+	"threadsmith/stages/ticket"
+)
+
+// Wanted says what to check out. Its zero value asks for the default branch.
+type Wanted struct {
+	Base string
+	// HeadRef and Head are set for work on an open pull request.
+	HeadRef, Head string
+	// BranchPrefix starts the names of other branches to fetch, if any.
+	BranchPrefix string
+}
+
+// CheckoutFor says what a step on a ticket needs checked out.
+func CheckoutFor(f *ticket.Facts, step decide.Step) Wanted {
+	wanted := Wanted{Base: f.State.Base}
+	if step.Info().OpensPull {
+		wanted.BranchPrefix = BranchPrefix(f.ID)
+	}
+	pull := f.Pull
+	if !pull.IsOpen() {
+		return wanted
+	}
+	// A new plan, and its forge, go on from the open pull request if they can add to it.
+	canAdd := !pull.FromFork() && cmp.Or(wanted.Base, pull.Base) == pull.Base
+	if step.Info().NeedsPull || canAdd {
+		wanted.Base = pull.Base
+		wanted.Head = pull.Head
+		wanted.HeadRef = pull.HeadRef
+	}
+	return wanted
+}
+
+// BranchPrefix starts the name of every branch that is made for a ticket.
+func BranchPrefix(id string) string { return "threadsmith/" + id + "-" }
+
+// Checkout is the files of a fresh base or of a pull request's head, with the guidance of that base.
+type Checkout struct {
+	Files    *workspace.Checkout
+	Base     *guidance.Base
+	Briefing guidance.Briefing
+	// Start is the commit that was checked out.
+	Start         string
+	DefaultBranch string
+	// Branches gives the tip of each branch that has the wanted prefix.
+	Branches map[string]string
+}
+
+// Prepare fetches what is wanted, and checks it out.
+func Prepare(ctx context.Context, p *project.Project, wanted Wanted) (*Checkout, error) {
+	repo, err := p.Host.Repo(ctx)
+	if err != nil {
+		return nil, err
+	}
+	base := cmp.Or(wanted.Base, repo.DefaultBranch)
+	tips, err := p.Mirror.Fetch(ctx, wanted.refs(base)...)
+	if err != nil {
+		return nil, err
+	}
+	baseTip := tips[git.Heads+base]
+	if baseTip == "" {
+		return nil, setback.Blocked(markdown.Sprintf("The base branch %s does not exist.", markdown.Code(base)),
+			"push it and comment `[RESUME]`, or name another with `[BASE: branch] [RESUME]` and approve the plan for that base.")
+	}
+	if tips[wanted.HeadRef] != wanted.Head {
+		return nil, setback.Stale("the branch has moved")
+	}
+	c := &Checkout{Start: cmp.Or(wanted.Head, baseTip), DefaultBranch: repo.DefaultBranch, Branches: map[string]string{}}
+	for ref, tip := range tips {
+		if name := strings.TrimPrefix(ref, git.Heads); wanted.BranchPrefix != "" && strings.HasPrefix(name, wanted.BranchPrefix) {
+			c.Branches[name] = tip
+		}
+	}
+	c.Base, err = guidance.Open(ctx, p, base, baseTip)
+	if err != nil {
+		return nil, err
+	}
+	c.Briefing, err = c.Base.Briefing(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.Files, err = p.Mirror.Checkout(ctx, c.Start)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (w Wanted) refs(base string) []string {
+	refs := []string{git.Heads + base}
+	if w.HeadRef != "" {
+		refs = append(refs, w.HeadRef)
+	}
+	if w.BranchPrefix != "" {
+		refs = append(refs, git.Heads+w.BranchPrefix+"*")
+	}
+	return refs
+}
+
+// Runner returns what runs the project's setup and gates here. Its clock starts now.
+func (c *Checkout) Runner(p *project.Project, log io.Writer) *gates.Runner {
+	runner := &gates.Runner{
+		Checkout: c.Files, Mirror: p.Mirror, Sandbox: p.Sandbox, Secrets: p.Secrets,
+		Setup: p.Config.Setup, Gates: p.Config.Gates, Clock: gates.StartClock(p.Config.Limits.JobTimeout), Log: log,
+	}
+	runner.Begin(c.Start)
+	return runner
+}
+
+// Close gives the files up. A folder that is left behind is swept later.
+func (c *Checkout) Close() { _ = c.Files.Close() }
+
+// Ahead is a checkout that is prepared while the ticket's lease is being claimed, since both take a round trip.
+// A nil Ahead has prepared nothing.
+type Ahead struct {
+	wanted Wanted
+	stop   context.CancelFunc
+	// checkout may be used once done is closed. It is nil if it could not be made, or has been handed on.
+	done     chan struct{}
+	checkout *Checkout
+}
+
+// PrepareAhead starts on a checkout, and does not wait for it.
+func PrepareAhead(ctx context.Context, p *project.Project, wanted Wanted) *Ahead {
+	ctx, stop := context.WithCancel(ctx)
+	ahead := &Ahead{wanted: wanted, stop: stop, done: make(chan struct{})}
+	go func() {
+		defer close(ahead.done)
+		// Errors are met again when the job asks.
+		ahead.checkout, _ = Prepare(ctx, p, wanted)
+		_ = p.Sandbox.Prove(ctx)
+	}()
+	return ahead
+}
+
+// Take returns the prepared checkout if it is the right one, and otherwise a new one.
+func (a *Ahead) Take(ctx context.Context, p *project.Project, wanted Wanted) (*Checkout, error) {
+	if a != nil && a.wanted == wanted {
+		<-a.done
+		if checkout := a.checkout; checkout != nil {
+			a.checkout = nil
+			return checkout, nil
+		}
+	}
+	a.Discard()
+	return Prepare(ctx, p, wanted)
+}
+
+// Discard gives up a checkout that was not taken.
+func (a *Ahead) Discard() {
+	if a == nil {
+		return
+	}
+	a.stop()
+	<-a.done
+	if a.checkout != nil {
+		a.checkout.Close()
+		a.checkout = nil
+	}
+}

@@ -1,0 +1,116 @@
+// Package job is all that a stage may use: the ticket as it stood when the step began, and the means to ask an agent,
+// to confirm that the step is still wanted, and to publish.
+//
+// A Job (job.go) is one step on one ticket. Its Tools (tools.go) run agents and commands in a Checkout (checkout.go)
+// and know no ticket, so a pull request can also be reviewed by itself. watch.go stops a job whose grounds have changed,
+// locks.go keeps two forges off the same locked paths, and publish.go pushes and posts. material.go and lessons.go say
+// which words reach which agent. trailers.go and pull_text.go hold what is written to be found again, and memo.go what
+// this machine remembers in order not to pay twice.
+package job
+
+import (
+	"context"
+	"errors"
+
+	"threadsmith/internal/lease"
+	"threadsmith/markers"
+	"threadsmith/markers/markdown"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/evidence"
+	"threadsmith/stages/gates"
+	"threadsmith/stages/project"
+	"threadsmith/stages/setback"
+	"threadsmith/stages/ticket"
+	"threadsmith/tracker"
+)
+
+// Stage does one step and returns its report. It may instead return one of the errors of package setback.
+type Stage func(context.Context, *Job) (markers.Report, error)
+
+// Index is what is known of a project's other tickets.
+type Index interface {
+	Outlook() decide.Outlook
+	// Tickets are as last seen, and Sync brings them up to date.
+	Tickets() []*ticket.Facts
+	Sync(ctx context.Context) error
+	// Record takes facts that were read afresh.
+	Record(facts ticket.Facts)
+}
+
+// Job is one step on one ticket. It is for one goroutine at a time, and must be closed.
+type Job struct {
+	Project *project.Project
+	// Ticket is as it stood when the step began.
+	Ticket *ticket.Whole
+	Action decide.Action
+	Lease  *lease.Lease
+	Index  Index
+	Memo   *Memo
+	// Nudges says that the ticket has changed, so that a running job looks at once.
+	Nudges <-chan struct{}
+
+	// Tools is set while a step that runs an agent is under way.
+	Tools *Tools
+	// Unlanded describes the work that would be lost if the pull request were closed now.
+	Unlanded []string
+
+	watch *Watch
+	// confirmed is the last look at the ticket, once that has been taken.
+	confirmed *ticket.Whole
+	locks     []*lease.Lease
+}
+
+// Run does the step. One that runs an agent gets its Tools, and is stopped if its grounds change.
+func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Report, error) {
+	if !j.Action.Step.RunsAgent() {
+		return stage(ctx, j)
+	}
+	watched, watch := StartWatch(ctx, j.Nudges, j.repeatedLook())
+	j.watch = watch
+	defer watch.Stop()
+	checkout, err := ahead.Take(watched, j.Project, CheckoutFor(&j.Ticket.Facts, j.Action.Step))
+	if err != nil {
+		return markers.Report{}, watch.Explain(err)
+	}
+	j.Tools = NewTools(j.Project, j.Ticket.ID, j.Action, checkout, j.Memo)
+	j.Tools.Spent = j.Ticket.State.Spent
+	report, err := stage(watched, j)
+	return report, watch.Explain(err)
+}
+
+// Close lets go of all that the job holds, except for the ticket's lease.
+func (j *Job) Close(ctx context.Context) {
+	for _, lock := range j.locks {
+		j.Project.Release(ctx, lock)
+	}
+	if j.Tools != nil {
+		j.Tools.Close()
+	}
+}
+
+// Acceptance lists the plan's acceptance items as checks. Those of a restricted plan are left out, since evidence is published.
+func (j *Job) Acceptance() []gates.Check {
+	if j.Ticket.PlanIsRestricted() {
+		return nil
+	}
+	var checks []gates.Check
+	for _, item := range j.Ticket.Plan.Acceptance {
+		// A check is a command, so it runs only once a person has approved it.
+		checks = append(checks, gates.Check{
+			Name: item.Text, Command: item.Check, Result: gates.NotChecked, Skip: j.Ticket.State.Approval == nil,
+		})
+	}
+	return checks
+}
+
+// SetbackOf returns the report that an error calls for. It is nil for an error that posts nothing.
+func SetbackOf(p *project.Project, err error) *setback.Error {
+	if errors.Is(err, tracker.ErrRefused) {
+		return setback.Failed(markdown.Sprintf("A request was refused: %s", markdown.Line(p.Secrets.Redact(err.Error()))))
+	}
+	if timeout, ok := errors.AsType[*gates.TimeoutError](err); ok {
+		return setback.Failed(markdown.Text(timeout.Error()), evidence.Logs(timeout.Check)...)
+	}
+	back, _ := errors.AsType[*setback.Error](err)
+	return back
+}

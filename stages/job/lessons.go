@@ -1,0 +1,71 @@
+package job
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"threadsmith/internal/agent"
+	"threadsmith/internal/lessons"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/prompt"
+)
+
+// NewPrompt starts an agent's prompt with what the repository tells it, and the lessons that bear on the ticket.
+func (j *Job) NewPrompt(kind agent.Job) prompt.Prompt { return j.Tools.NewPrompt(kind, j.Lessons()) }
+
+// Lessons chooses by the step and the paths. A planner has yet to find its paths, so it is given the other lessons too.
+func (j *Job) Lessons() []lessons.Lesson {
+	t := j.Ticket
+	need := lessons.Need{Paths: slices.Clone(t.Files), Roaming: len(t.Files) == 0}
+	switch step := j.Action.Step.Info(); {
+	case step.ReadsDiscussion:
+		need.Paths = append(need.Paths, pathsIn(t.Title+" "+t.Source.Description)...)
+		need.Roaming = true
+	case step.WritesCode:
+		need.Kind = lessons.Tactical
+	}
+	if j.Action.Step == decide.Address {
+		for _, request := range t.Requests {
+			if request.Discussion.Path != "" {
+				need.Paths = append(need.Paths, request.Discussion.Path)
+			}
+		}
+	}
+	return j.Tools.Lessons(need)
+}
+
+// Lessons chooses those that meet a need, within an eighth of limits.context.
+func (t *Tools) Lessons(need lessons.Need) []lessons.Lesson {
+	need.Room = t.Project.Config.Limits.Context / 8
+	return lessons.Choose(t.Checkout.Briefing.Lessons, need)
+}
+
+// pathsIn returns the first words of a text that look like paths.
+func pathsIn(text string) (found []string) {
+	const most = 50
+	for word := range strings.FieldsSeq(text) {
+		word = strings.Trim(word, "`'\"()*,.:;!?")
+		if strings.ContainsAny(word, "/.") && len(word) < 200 && len(found) < most {
+			found = append(found, word)
+		}
+	}
+	return found
+}
+
+// lessonSections numbers the lessons from 1, so that a planner can say which it used.
+func lessonSections(chosen []lessons.Lesson) []prompt.Section {
+	var sure, tentative []string
+	for i, lesson := range chosen {
+		line := fmt.Sprintf("%d. %s", i+1, lesson.Advice())
+		if lesson.Confidence() == lessons.Tentative {
+			tentative = append(tentative, line)
+		} else {
+			sure = append(sure, line)
+		}
+	}
+	return []prompt.Section{
+		{Title: "tentative lessons from earlier work here, as suggestions", Text: strings.Join(tentative, "\n"), Rank: prompt.Useful},
+		{Title: "lessons from earlier work here, to follow", Text: strings.Join(sure, "\n"), Rank: prompt.Useful},
+	}
+}

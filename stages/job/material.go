@@ -1,0 +1,113 @@
+package job
+
+import (
+	"slices"
+
+	"threadsmith/markers"
+	"threadsmith/stages/prompt"
+	"threadsmith/stages/ticket"
+)
+
+// This file is the one place that says which of a ticket's words reach which agent.
+
+const (
+	// newestKept is how many of approvers' newest decisions, and of their newest remarks, are never cut.
+	newestKept = 3
+	// longRemark is the size above which a remark may be cut all the same, so that a pasted log does not keep the agent from running.
+	longRemark = 2 << 10
+)
+
+// Discussion is the ticket's conversation, for the planner and for answers. withheld counts restricted comments.
+func (j *Job) Discussion() (sections []prompt.Section, withheld int) {
+	t := j.Ticket
+	chooser := commentChooser{ticket: t}
+	for _, event := range slices.Backward(t.History.Events) {
+		if !event.Comment.Trusted() && !chooser.isByAuthor(event.Comment) {
+			continue
+		}
+		if t.IsRestricted(event.Comment.ID) {
+			withheld++
+			continue
+		}
+		if section, wanted := chooser.section(event); wanted {
+			section.Text = markers.ForAgent(event.Comment.Body)
+			sections = append(sections, section)
+		}
+	}
+	sections = append(sections,
+		prompt.Section{Title: "the ticket's description", Text: markers.ForAgent(t.Source.Description), Rank: prompt.Useful},
+		prompt.Section{Title: "the ticket's title", Text: markers.ForAgent(t.Title), Rank: prompt.Essential})
+	slices.Reverse(sections)
+	return sections, withheld
+}
+
+// commentChooser is shown a thread's comments from the newest back.
+type commentChooser struct {
+	ticket *ticket.Whole
+	// decisions and remarks count the comments of approvers so far.
+	decisions, remarks int
+}
+
+func (c *commentChooser) isByAuthor(comment markers.Comment) bool {
+	return comment.Author.ID != "" && comment.Author.ID == c.ticket.Source.Author.ID
+}
+
+// section introduces a comment, and says whether an agent should read it at all.
+func (c *commentChooser) section(event markers.Event) (section prompt.Section, wanted bool) {
+	comment := event.Comment
+	switch {
+	case comment.ID == c.ticket.State.Plan.Comment:
+		return prompt.Section{Title: "the earlier plan", Rank: prompt.Essential}, true
+	case event.IsReport && (event.Written.Record != nil || event.Written.Report.Kind == markers.Planned):
+		return prompt.Section{Title: "a comment", From: "the bridge"}, true
+	case comment.Approver:
+		return c.approversSection(event), true
+	}
+	from := comment.Author.Login + ", the ticket's author, who cannot approve"
+	return prompt.Section{Title: "a comment", From: from}, comment.Self || c.isByAuthor(comment)
+}
+
+func (c *commentChooser) approversSection(event markers.Event) prompt.Section {
+	section := prompt.Section{Title: "a comment", From: event.Comment.Author.Login + ", an approver"}
+	isDecision := len(event.Written.Decisions) > 0
+	count := &c.remarks
+	if isDecision {
+		count = &c.decisions
+	}
+	*count++
+	switch {
+	case *count > newestKept || event.Comment.Created.Before(c.ticket.State.Plan.At):
+	case !isDecision && len(event.Comment.Body) > longRemark:
+		section.Title = "a long comment"
+		section.Rank = prompt.Useful
+	default:
+		section.Rank = prompt.Essential
+	}
+	return section
+}
+
+// PlanSection is for the agents that read no conversation.
+func (j *Job) PlanSection() prompt.Section {
+	section := prompt.Section{Title: "the plan", Rank: prompt.Essential}
+	if !j.Ticket.PlanIsRestricted() {
+		section.Text = markers.ForAgent(j.Ticket.PlanText())
+	}
+	return section
+}
+
+// Approved is what a person approved, for the forge and for repairs.
+// The description is part of that only if the plan was drafted from this very text.
+func (j *Job) Approved() []prompt.Section {
+	t := j.Ticket
+	sections := []prompt.Section{j.PlanSection()}
+	for _, note := range t.ApprovalNotes() {
+		sections = append(sections, prompt.Section{
+			Title: "a note with the approval", From: note.Comment.Author.Login, Text: markers.ForAgent(note.Text), Rank: prompt.Essential,
+		})
+	}
+	if t.PlanKnowsDescription() {
+		const title = "the ticket's description, as background"
+		sections = append(sections, prompt.Section{Title: title, Text: markers.ForAgent(t.Source.Description)})
+	}
+	return sections
+}

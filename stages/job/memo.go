@@ -1,0 +1,82 @@
+package job
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+
+	"threadsmith/markers"
+	"threadsmith/markers/markdown"
+	"threadsmith/stages/gates"
+)
+
+// Memo is what this machine knows of a ticket beyond its thread. It saves money and time, and may be lost at any
+// moment. Only the holder of the ticket's lease uses it.
+type Memo struct {
+	// Usage is what no report has told yet, unless a report with Key turns out to exist.
+	Usage markers.Usage
+	Key   string
+	// Answers holds unpublished answers by the digest of their prompt.
+	Answers map[string]json.RawMessage
+	// Replies holds the replies to review comments that came with no commit.
+	Replies map[string]markdown.Text
+	// Results are the newest of the gates, and Proved names what they are about.
+	Proved  string
+	Results gates.Results
+	// Parts holds the tickets made by a split, which a tracker may be slow to list.
+	Parts map[string]string
+
+	path string
+}
+
+// OpenMemo reads a memo. One that is missing or damaged is begun afresh.
+func OpenMemo(path string) *Memo {
+	var saved Memo
+	data, err := os.ReadFile(path)
+	if err != nil || json.Unmarshal(data, &saved) != nil || saved.Answers == nil || saved.Replies == nil || saved.Parts == nil {
+		saved = Memo{Answers: map[string]json.RawMessage{}, Replies: map[string]markdown.Text{}, Parts: map[string]string{}}
+	}
+	saved.path = path
+	return &saved
+}
+
+// Save writes the memo, if it can.
+func (m *Memo) Save() {
+	if data, err := json.Marshal(m); err == nil && os.MkdirAll(filepath.Dir(m.path), 0o700) == nil {
+		_ = os.WriteFile(m.path, data, 0o600)
+	}
+}
+
+// Charge adds to what the next report must tell.
+func (m *Memo) Charge(usage markers.Usage) {
+	m.Usage = m.Usage.Plus(usage)
+	m.Key = ""
+	m.Save()
+}
+
+// Posting notes the key of the report that is about to tell the usage.
+func (m *Memo) Posting(key string) {
+	if m.Usage.Runs > 0 {
+		m.Key = key
+		m.Save()
+	}
+}
+
+// Posted forgets all that a report has now published.
+func (m *Memo) Posted() {
+	if m.Usage.Runs == 0 && len(m.Answers) == 0 {
+		return
+	}
+	m.Usage = markers.Usage{}
+	m.Key = ""
+	clear(m.Answers)
+	clear(m.Replies)
+	m.Save()
+}
+
+// Settle notices a post that took effect although its reply was lost.
+func (m *Memo) Settle(history markers.History) {
+	if m.Key != "" && history.Keys[m.Key] {
+		m.Posted()
+	}
+}

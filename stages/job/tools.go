@@ -1,0 +1,170 @@
+package job
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"threadsmith/internal/agent"
+	"threadsmith/internal/digest"
+	"threadsmith/internal/lessons"
+	"threadsmith/internal/plaintext"
+	"threadsmith/markers"
+	"threadsmith/markers/markdown"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/gates"
+	"threadsmith/stages/project"
+	"threadsmith/stages/prompt"
+	"threadsmith/stages/setback"
+	"threadsmith/stages/transcript"
+)
+
+// Tools runs agents and commands in one checkout, within one budget and deadline.
+type Tools struct {
+	Project  *project.Project
+	Checkout *Checkout
+	Gates    *gates.Runner
+	Clock    *gates.Clock
+	Memo     *Memo
+	// Spent is what earlier reports have charged against the budget.
+	Spent markers.Usage
+
+	// name is that of the ticket, or of whatever else the work is for.
+	name       string
+	writes     bool
+	transcript *transcript.Writer
+}
+
+// NewTools takes a checkout over, and starts the clock and the transcript.
+func NewTools(p *project.Project, name string, action decide.Action, checkout *Checkout, memo *Memo) *Tools {
+	log, err := transcript.Open(p.TranscriptFile(name), fmt.Sprintf("%s: %s", action.Step, action.Why))
+	if err != nil {
+		p.Log.Warn("no transcript is kept", "ticket", name, "error", err)
+	}
+	runner := checkout.Runner(p, log)
+	runner.TimingsFile = filepath.Join(p.Dir, "gates.json")
+	return &Tools{
+		Project: p, Checkout: checkout, Gates: runner, Clock: runner.Clock, Memo: memo,
+		name: name, writes: action.Step.Info().WritesCode, transcript: log,
+	}
+}
+
+// Close ends the transcript and gives up the checkout.
+func (t *Tools) Close() {
+	t.transcript.Close()
+	t.Checkout.Close()
+}
+
+// NewPrompt starts an agent's prompt with what the repository tells every job.
+func (t *Tools) NewPrompt(kind agent.Job, chosen []lessons.Lesson) prompt.Prompt {
+	briefing := t.Checkout.Briefing
+	p := prompt.Prompt{Template: string(kind), Additions: briefing.Additions, Sections: briefing.Conventions}
+	for _, gate := range t.Project.Config.Gates {
+		p.Options.Gates = append(p.Options.Gates, strings.ReplaceAll(strings.TrimSpace(gate.Run), "\n", "\n    "))
+	}
+	return p.With(lessonSections(chosen)...)
+}
+
+// Ask runs an agent. An answer that changed no files is remembered until it is published,
+// so that a tracker's bad day is not paid for twice.
+func Ask[A agent.Answer](ctx context.Context, t *Tools, kind agent.Job, asked prompt.Prompt) (answer A, err error) {
+	text, err := t.render(asked)
+	if err != nil {
+		return answer, err
+	}
+	key := digest.Of(t.Checkout.Start, t.Project.Agents.Describe(kind), text)
+	if saved, known := t.Memo.Answers[key]; known && json.Unmarshal(saved, &answer) == nil {
+		return answer, nil
+	}
+	budget, err := t.budget()
+	if err != nil {
+		return answer, err
+	}
+	t.Project.AnnounceAgent(kind)
+	bounded, cancel := t.Clock.Bound(ctx)
+	defer cancel()
+	if t.writes {
+		t.Gates.Touch()
+	}
+	answer, usage, err := agent.Ask[A](bounded, t.Project.Agents, agent.Request{
+		Job: kind, Ticket: t.name, Workspace: t.Checkout.Files.Sandbox(t.writes), Prompt: text, Transcript: t.transcript, Budget: budget,
+	})
+	if saved, marshalErr := json.Marshal(answer); err == nil && marshalErr == nil && !t.writes {
+		t.Memo.Answers[key] = saved
+	}
+	t.Memo.Charge(usage)
+	return answer, t.agentError(ctx, kind, err)
+}
+
+func (t *Tools) render(asked prompt.Prompt) (string, error) {
+	text, omitted, err := asked.Render(t.Project.Config.Limits.Context)
+	if err != nil {
+		gist := markdown.Sprintf("The agent was not started: %s.", markdown.Line(err.Error()))
+		return "", setback.Blocked(gist, "shorten the plan or the newest comments, or raise `limits.context`; then "+markers.ThenResume)
+	}
+	if len(omitted) > 0 {
+		what := strings.Join(omitted, "; ")
+		t.Project.Log.Info("left out of the prompt", "ticket", t.name, "what", what)
+		transcript.Heading(t.transcript, "left out of the prompt: "+what)
+	}
+	return text, nil
+}
+
+// agentError turns an agent's own failure into a setback. An outage and a stop are not the ticket's fault, and stay errors.
+func (t *Tools) agentError(ctx context.Context, kind agent.Job, err error) error {
+	const longestGist = 300
+	if outage, _ := agent.Outage(err); err == nil || outage != "" || ctx.Err() != nil {
+		return err
+	}
+	if _, overBudget := t.budget(); overBudget != nil && errors.Is(err, agent.ErrBudget) {
+		return overBudget
+	}
+	cause, detail, _ := strings.Cut(err.Error(), "\n")
+	if len(cause) > longestGist {
+		detail = err.Error()
+	}
+	gist := markdown.Sprintf("The %s job failed: %s", markdown.Line(string(kind)), markdown.Line(plaintext.Clip(cause, longestGist)))
+	return setback.Failed(gist, markers.Passage{Title: "Details", Text: detail, Log: true})
+}
+
+// budget also counts what this machine has spent and not yet reported.
+func (t *Tools) budget() (agent.Budget, error) {
+	limits := t.Project.Config.Limits
+	spent := t.Spent.Plus(t.Memo.Usage)
+	if block, reached := decide.OverBudget(spent, limits); reached {
+		return agent.Budget{}, &setback.Error{Report: block.Report}
+	}
+	return agent.Budget{USD: limits.TicketUSD - spent.USD, Tokens: limits.TicketTokens - spent.Tokens, Runs: limits.Runs - spent.Runs}, nil
+}
+
+// evidenceKey names all that the results on a commit depend on.
+func (t *Tools) evidenceKey(commit string, acceptance []gates.Check) string {
+	parts := []string{commit, t.Project.Config.Setup, fmt.Sprint(t.Project.Config.Gates)}
+	for _, check := range acceptance {
+		parts = append(parts, check.Name, check.Command, fmt.Sprint(check.Skip))
+	}
+	return digest.Of(parts...)
+}
+
+// RememberResults notes what the gates and some acceptance checks showed on a commit.
+func (t *Tools) RememberResults(commit string, results gates.Results) {
+	t.Memo.Proved = t.evidenceKey(commit, results.Acceptance)
+	t.Memo.Results = results
+	t.Memo.Save()
+}
+
+// KnownResults returns what was seen on a commit, if this machine remembers it.
+func (t *Tools) KnownResults(commit string, acceptance []gates.Check) (gates.Results, bool) {
+	return t.Memo.Results, t.Memo.Proved == t.evidenceKey(commit, acceptance)
+}
+
+// ResultsOn returns what was seen on a commit, or looks again.
+func (t *Tools) ResultsOn(ctx context.Context, commit string, acceptance []gates.Check) (gates.Results, error) {
+	if results, known := t.KnownResults(commit, acceptance); known {
+		return results, nil
+	}
+	return t.Gates.Prove(ctx, commit, acceptance)
+}

@@ -1,0 +1,42 @@
+package plan
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"threadsmith/config"
+	"threadsmith/internal/scope"
+	"threadsmith/markers"
+	"threadsmith/stages/read"
+)
+
+// approvesItself applies autonomy yolo.
+func (p *planner) approvesItself(ctx context.Context, plan markers.Plan) (bool, error) {
+	// A person who has sent a plan back wants to see the next.
+	_, wasRejected := p.ticket.LastRejection()
+	touchesLock := len(scope.Touching(p.config.Scope.Locks, plan.Paths())) > 0
+	if p.config.Autonomy != config.AutonomyYolo || wasRejected || touchesLock || !p.isSmall(plan) {
+		return false, nil
+	}
+	if slices.ContainsFunc(plan.Files, p.needsPerson) {
+		return false, nil
+	}
+	reader, err := read.New(ctx, p.job.Project)
+	if err != nil {
+		return false, err
+	}
+	author, err := reader.Role(ctx, p.ticket.Source.Author)
+	// A part's author is the bridge, and each part needs its own approval.
+	return author.Approver && p.ticket.State.Parent == "", err
+}
+
+// needsPerson is true for a deletion, for a protected path, and for a glob or folder, which may hide any amount of work.
+func (p *planner) needsPerson(file markers.File) bool {
+	name := path.Clean(file.Path)
+	mayBeMany := scope.IsGlob(name) || strings.HasSuffix(file.Path, "/") || markers.File{Path: name}.ExistsIn(p.files)
+	isOneFile := slices.Contains(p.files, name) || strings.EqualFold(file.Change, "add") && !mayBeMany
+	unprotected := scope.Bounds{Open: true, Protected: p.config.Scope.Protected}
+	return !isOneFile || strings.EqualFold(file.Change, "delete") || !unprotected.Allows(name)
+}

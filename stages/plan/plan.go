@@ -1,0 +1,166 @@
+// Package plan has the stages that work from a ticket's conversation and change no code.
+//
+// Plan (plan.go) drafts a plan and has it criticised. faults.go checks a draft against the repository, playbook.go and
+// family.go add to what the planner reads, and report.go, changes.go and estimate.go lay the plan out for a person.
+// auto.go says when a plan may approve itself. Answer (answer.go) replies to an [ASK], and Split (split.go) turns an
+// approved plan's parts into tickets.
+package plan
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"threadsmith/config"
+	"threadsmith/internal/agent"
+	"threadsmith/internal/lessons"
+	"threadsmith/internal/plaintext"
+	"threadsmith/markers"
+	"threadsmith/markers/markdown"
+	"threadsmith/stages/guidance"
+	"threadsmith/stages/job"
+	"threadsmith/stages/prompt"
+	"threadsmith/stages/setback"
+	"threadsmith/stages/ticket"
+)
+
+// maxRedrafts is how often a plan's faults go back to the planner.
+const maxRedrafts = 2
+
+// planner drafts one plan.
+type planner struct {
+	job    *job.Job
+	ticket *ticket.Whole
+	config *config.Project
+	base   *guidance.Base
+
+	prompt prompt.Prompt
+	// files are those of the commit that the plan starts from.
+	files []string
+	// playbook is the one to follow, if any. While enforced is set, whatever a draft leaves out of it is put back.
+	playbook lessons.Playbook
+	enforced bool
+	// remarks go into the plan's outlook.
+	remarks []markdown.Text
+	// auto is set once the plan has been found fit to approve itself.
+	auto bool
+}
+
+// Plan drafts the ticket's next plan, or asks what the planner needs to know.
+func Plan(ctx context.Context, j *job.Job) (markers.Report, error) {
+	p := &planner{job: j, ticket: j.Ticket, config: &j.Project.Config, base: j.Tools.Checkout.Base}
+	if _, exists := p.chosenPlaybook(); !exists && p.ticket.State.Playbook != "" {
+		return p.unknownPlaybook(), nil
+	}
+	if err := p.gather(ctx); err != nil {
+		return markers.Report{}, err
+	}
+	draft, err := p.draft(ctx, p.prompt)
+	if err == nil && draft.Question == "" && !p.isSmall(draft.Plan) {
+		draft, err = p.critique(ctx, draft)
+	}
+	if err != nil {
+		return markers.Report{}, err
+	}
+	if draft.Question != "" {
+		return markers.NewQuestion(draft.Question), nil
+	}
+	p.auto, err = p.approvesItself(ctx, draft.Plan)
+	if err != nil {
+		return markers.Report{}, err
+	}
+	return p.report(draft), nil
+}
+
+func (p *planner) remark(format string, words ...markdown.Text) {
+	p.remarks = append(p.remarks, markdown.Sprintf(format, words...))
+}
+
+// gather writes the prompt, and notes what the planner will not get to read.
+func (p *planner) gather(ctx context.Context) (err error) {
+	p.files, err = p.job.Project.Mirror.Files(ctx, p.job.Tools.Checkout.Start)
+	if err != nil {
+		return err
+	}
+	family, err := p.family(ctx)
+	if err != nil {
+		return err
+	}
+	playbook, err := p.playbookSection(ctx)
+	if err != nil {
+		return err
+	}
+	discussion, withheld := p.job.Discussion()
+	if withheld > 0 {
+		p.remark("The planner did not read %s.", markdown.Count(withheld, "restricted comment"))
+	}
+	if parts := p.ticket.State.Parts; len(parts) > 0 {
+		p.remark("The earlier parts %s go on by themselves: `[CANCEL]` those that this plan replaces.", markdown.TicketRefs(parts, ", "))
+	}
+	p.prompt = p.job.NewPrompt(agent.Plan).With(family...).With(playbook).With(discussion...)
+	p.prompt.Options = prompt.Options{Bug: p.ticket.IsBug(), Skeleton: p.ticket.State.WantsSkeleton, MaxSize: p.config.Limits.PlanSize}
+	for _, glob := range p.config.Scope.Locks {
+		p.prompt.Options.Locks = append(p.prompt.Options.Locks, string(markdown.Code(glob)))
+	}
+	if _, omitted, _ := p.prompt.Render(p.config.Limits.Context); len(omitted) > 0 {
+		p.remark("For length, the planner did not read %s.", markdown.Line(strings.Join(omitted, "; ")))
+	}
+	return nil
+}
+
+// draft asks until the plan fits the repository, or is a question.
+func (p *planner) draft(ctx context.Context, asked prompt.Prompt) (agent.PlanAnswer, error) {
+	for redrafts := 0; ; redrafts++ {
+		draft, err := job.Ask[agent.PlanAnswer](ctx, p.job.Tools, agent.Plan, asked)
+		draft.Question = strings.TrimSpace(draft.Question)
+		if err != nil || draft.Question != "" {
+			return draft, err
+		}
+		inferChanges(draft.Plan, p.files)
+		if p.enforced {
+			draft.Plan, _ = p.playbook.Complete(draft.Plan)
+		}
+		faults := p.faults(draft)
+		if len(faults) == 0 {
+			return draft, nil
+		}
+		if redrafts == maxRedrafts {
+			const gist = "The planner's plan still did not fit the repository after two corrections."
+			return draft, setback.Failed(gist, markers.Passage{Text: plaintext.Bullets(faults)})
+		}
+		// The count makes each prompt differ, so that a repeated fault does not find the last answer in the memo.
+		asked = p.revisionPrompt(draft.Plan, append(faults, plaintext.Plural(maxRedrafts-redrafts, "attempt")+" left."))
+	}
+}
+
+func draftSection(draft markers.Plan) prompt.Section {
+	shown := draft.Report(1)
+	return prompt.Section{Title: "the draft", Text: string(markdown.Paragraphs(shown.Gist, shown.Body)), Rank: prompt.Useful}
+}
+
+func (p *planner) revisionPrompt(draft markers.Plan, problems []string) prompt.Prompt {
+	text := plaintext.Clip(plaintext.Bullets(problems), 16<<10)
+	return p.prompt.With(draftSection(draft), prompt.Section{Title: "problems with your draft", Text: text, Rank: prompt.Essential})
+}
+
+// critique has a second agent attack the draft, and the planner revise it once.
+// A sound draft is worth more than no plan, so it survives their failure.
+func (p *planner) critique(ctx context.Context, draft agent.PlanAnswer) (agent.PlanAnswer, error) {
+	asked := p.prompt.With(draftSection(draft.Plan))
+	asked.Template = string(agent.Critique)
+	revised := draft
+	found, err := job.Ask[agent.CritiqueAnswer](ctx, p.job.Tools, agent.Critique, asked)
+	if err == nil && len(found.Problems) > 0 {
+		revised, err = p.draft(ctx, p.revisionPrompt(draft.Plan, found.Problems))
+	}
+	if back, ok := errors.AsType[*setback.Error](err); ok {
+		p.remark("Not checked by a second agent: %s", back.Report.Gist)
+		return draft, nil
+	}
+	if len(found.Problems) > 0 {
+		p.remark("Revised after a second agent raised %s.", markdown.Count(len(found.Problems), "problem"))
+	} else {
+		p.remark("A second agent looked for gaps and found none.")
+	}
+	return revised, err
+}

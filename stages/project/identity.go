@@ -1,0 +1,56 @@
+package project
+
+import (
+	"cmp"
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"threadsmith/tracker"
+)
+
+// Identity is what seldom changes, and is needed to fold any thread.
+type Identity struct {
+	// Self is the bridge's account on the tracker, and HostSelf that on the host.
+	Self, HostSelf tracker.Account
+	Repo           tracker.Repo
+}
+
+// Identity asks the services, unless it is known already.
+func (p *Project) Identity(ctx context.Context) (Identity, error) {
+	if known := p.identity.Load(); known != nil && *known != (Identity{}) {
+		return *known, nil
+	}
+	return p.Identify(ctx)
+}
+
+// Identify asks the services afresh.
+func (p *Project) Identify(ctx context.Context) (Identity, error) {
+	var (
+		found  Identity
+		onHost errgroup.Group
+	)
+	onHost.Go(func() (err error) {
+		found.Repo, err = p.Host.Repo(ctx)
+		return err
+	})
+	if !p.OneService() {
+		onHost.Go(func() (err error) {
+			found.HostSelf, err = p.Host.Self(ctx)
+			return err
+		})
+	}
+	self, err := p.Tracker.Self(ctx)
+	if err := cmp.Or(err, onHost.Wait()); err != nil {
+		return Identity{}, err
+	}
+	found.Self = self
+	if p.OneService() {
+		found.HostSelf = self
+	}
+	p.Assume(found)
+	return found, nil
+}
+
+// Assume takes an identity from a cache.
+func (p *Project) Assume(identity Identity) { p.identity.Store(&identity) }

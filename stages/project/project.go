@@ -1,0 +1,160 @@
+// Package project holds one configured project with the means to work on it: its tracker, its code host, the local
+// mirror of its repository, the sandbox and the agents. Code that reads or changes anything takes a *Project.
+package project
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"threadsmith/config"
+	"threadsmith/internal/agent"
+	"threadsmith/internal/digest"
+	"threadsmith/internal/lease"
+	"threadsmith/internal/sandbox"
+	"threadsmith/internal/secrets"
+	"threadsmith/internal/workspace"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/transcript"
+	"threadsmith/tracker"
+)
+
+// Host is all that the bridge needs of a code host.
+type Host interface {
+	tracker.Host
+	tracker.Reviews
+}
+
+// Options are what a Project is made from. They mean what the Project's fields of the same names do.
+type Options struct {
+	Config   config.Project
+	Siblings []config.Project
+	Tracker  tracker.Tracker
+	Host     Host
+	Dir      string
+	Secrets  *secrets.Set
+	Log      *slog.Logger
+	// Hidden holds the bridge's own files, which no agent may see.
+	Hidden []string
+}
+
+// Project is one tracker and one repository. It is safe for concurrent use.
+type Project struct {
+	Config config.Project
+	// Siblings are the projects that share the tracker, this one included, in the config's order.
+	Siblings []config.Project
+	Tracker  tracker.Tracker
+	Host     Host
+	// Dir is the project's own folder of caches and logs.
+	Dir     string
+	Secrets *secrets.Set
+	Log     *slog.Logger
+	Mirror  *workspace.Mirror
+	Sandbox *sandbox.Sandbox
+	Agents  *agent.Runner
+	// HasCIFiles remembers whether the files of a commit set CI up, since each open pull request asks.
+	HasCIFiles *lru.Cache[string, bool]
+
+	identity atomic.Pointer[Identity]
+	// announced holds the names of the agents that the log has named.
+	announced sync.Map
+}
+
+// Open checks the settings. It makes no request and writes no file.
+func Open(options Options) (*Project, error) {
+	settings := options.Config
+	options.Secrets.Written(slices.Concat(settings.Sandbox.Env, settings.Agent.Env)...)
+	box, err := sandbox.New(settings.Sandbox, sandbox.Options{
+		Hidden: options.Hidden, CacheDir: filepath.Join(options.Dir, "build"), Secrets: options.Secrets,
+	})
+	if err != nil {
+		return nil, err
+	}
+	const commitsRemembered = 64
+	hasCIFiles, err := lru.New[string, bool](commitsRemembered)
+	if err != nil {
+		return nil, err
+	}
+	p := &Project{
+		Config: settings, Siblings: options.Siblings, Tracker: options.Tracker, Host: options.Host,
+		Dir: options.Dir, Secrets: options.Secrets, Log: options.Log,
+		Sandbox: box, Agents: agent.New(settings.Agent, box, options.Secrets), HasCIFiles: hasCIFiles,
+	}
+	p.Mirror = workspace.Open(workspace.Options{
+		Dir: filepath.Join(p.Dir, "git"),
+		CloneURL: func(ctx context.Context) (string, error) {
+			identity, err := p.Identity(ctx)
+			return identity.Repo.CloneURL, err
+		},
+		Credential: func(ctx context.Context) (tracker.Credential, error) { return p.Host.Credential(ctx) },
+		CAFile:     settings.Host.CAFile,
+		Commit:     settings.Commit,
+		Secrets:    p.Secrets,
+	})
+	return p, nil
+}
+
+// Policy is what decisions need of the config.
+func (p *Project) Policy() decide.Policy {
+	return decide.Policy{Config: &p.Config, Siblings: p.Siblings}
+}
+
+// OneService reports whether the tickets and the code are in one project of one service.
+func (p *Project) OneService() bool { return p.Config.Tracker == p.Config.Host }
+
+// Settings names the program and the config that a thread's reading depends on. A cache made under others is no use.
+func (p *Project) Settings() string {
+	build, _ := debug.ReadBuildInfo()
+	c := p.Config
+	settings := fmt.Sprint(build, c.Name, c.Tracker, c.Host, c.Label, c.Trust, c.Autonomy, c.Scope.Locks)
+	for _, sibling := range p.Siblings {
+		settings += fmt.Sprint(sibling.Name, sibling.Label, sibling.Route)
+	}
+	return digest.Of(settings)
+}
+
+// Claim takes the lease of a ticket or a lock. The error is a *lease.HeldError if another run has it.
+func (p *Project) Claim(ctx context.Context, name string) (*lease.Lease, error) {
+	return lease.Claim(ctx, p.Mirror, name, p.Config.Limits.Lease)
+}
+
+// Release lets a lease go, also when the bridge is stopping. A failure is only logged, since the lease will expire.
+func (p *Project) Release(ctx context.Context, held *lease.Lease) {
+	if err := held.Release(ctx); err != nil {
+		p.Log.Warn("a lease was not released, and will expire", "error", err)
+	}
+}
+
+// AnnounceAgent logs which agent does a job, once for each agent, since it may have been picked from PATH.
+func (p *Project) AnnounceAgent(job agent.Job) {
+	name := p.Agents.Describe(job)
+	if _, known := p.announced.LoadOrStore(name, true); !known && name != "" {
+		p.Log.Info("using an agent", "agent", name, "sandbox", p.Sandbox.Kind())
+	}
+}
+
+func (p *Project) ticketFolder() string { return filepath.Join(p.Dir, "tickets") }
+
+// TranscriptFile holds what a ticket's agents and commands printed on this machine.
+func (p *Project) TranscriptFile(id string) string {
+	return filepath.Join(p.ticketFolder(), url.QueryEscape(id)+".log")
+}
+
+// MemoFile holds what this machine knows of a ticket beyond its thread.
+func (p *Project) MemoFile(id string) string {
+	return filepath.Join(p.ticketFolder(), url.QueryEscape(id)+".json")
+}
+
+// Sweep deletes what old and dead jobs left behind.
+func (p *Project) Sweep(ctx context.Context) error {
+	return errors.Join(p.Mirror.Sweep(ctx), transcript.Sweep(p.ticketFolder()))
+}

@@ -1,0 +1,93 @@
+package read
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"threadsmith/markers"
+	"threadsmith/stages/ticket"
+	"threadsmith/tracker"
+)
+
+// maxWalk bounds the tickets that the search for a cycle visits.
+const maxWalk = 200
+
+// Offer lets dependencies be looked up in a ticket that this pass has read anyway.
+func (r *Reader) Offer(f *ticket.Facts) { r.others.set(f.ID, new(*f)) }
+
+// other returns the facts of the ticket that a number, key or URL names, without what surrounds it.
+func (r *Reader) other(ctx context.Context, ref string) (*ticket.Facts, error) {
+	id, ok := r.project.Tracker.TicketID(ref)
+	if !ok {
+		return nil, tracker.ErrNotFound
+	}
+	return r.others.get(id, func() (*ticket.Facts, error) {
+		source, err := r.project.Tracker.Ticket(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		return r.Facts(ctx, source)
+	})
+}
+
+func (r *Reader) addDependencies(ctx context.Context, f *ticket.Facts) (err error) {
+	for _, ref := range f.State.WaitsFor() {
+		other, err := r.other(ctx, ref)
+		switch {
+		case errors.Is(err, tracker.ErrNotFound):
+			f.Awaited = append(f.Awaited, ticket.Dependency{ID: ref, Stuck: "does not exist"})
+		case err != nil:
+			return err
+		case !other.Finished():
+			why, err := r.whyStuck(ctx, other)
+			if err != nil {
+				return err
+			}
+			f.Awaited = append(f.Awaited, ticket.Dependency{ID: other.ID, Stuck: why})
+		}
+	}
+	if len(f.Awaited) > 0 {
+		f.Cycle, err = r.cycle(ctx, []string{f.ID}, f.State, map[string]bool{})
+	}
+	return err
+}
+
+// whyStuck says why an unfinished ticket will not finish by itself. It is empty if the ticket may yet finish.
+func (r *Reader) whyStuck(ctx context.Context, f *ticket.Facts) (string, error) {
+	switch {
+	case f.State.Cancelled:
+		return "was cancelled", nil
+	case !f.Closed || f.State.Phase == markers.PhaseSplit || !f.RoutedTo(r.project.Config.Name):
+		return "", nil
+	case f.State.Pull.ID != "":
+		// A merge closes a ticket before the bridge can say that it is done.
+		pull, err := r.project.Host.Pull(ctx, f.State.Pull.ID)
+		if pull.State == tracker.PullMerged || err != nil && !errors.Is(err, tracker.ErrNotFound) {
+			return "", err
+		}
+	}
+	return "was closed with nothing merged", nil
+}
+
+// cycle extends a trail of waiting tickets until it returns to its start, if it can.
+func (r *Reader) cycle(ctx context.Context, trail []string, last markers.State, visited map[string]bool) ([]string, error) {
+	for _, ref := range last.WaitsFor() {
+		other, err := r.other(ctx, ref)
+		switch {
+		case errors.Is(err, tracker.ErrNotFound):
+			continue
+		case err != nil:
+			return nil, err
+		case other.ID == trail[0]:
+			return append(slices.Clone(trail), other.ID), nil
+		case visited[other.ID] || len(visited) >= maxWalk || other.Finished():
+			continue
+		}
+		visited[other.ID] = true
+		if found, err := r.cycle(ctx, append(trail, other.ID), other.State, visited); found != nil || err != nil {
+			return found, err
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,88 @@
+package read
+
+import (
+	"context"
+	"errors"
+
+	"golang.org/x/sync/errgroup"
+
+	"threadsmith/internal/git"
+	"threadsmith/stages/ticket"
+	"threadsmith/tracker"
+)
+
+// addPull sets the ticket's pull request. Its checks, conflicts and comments are read only while they can lead to work.
+func (r *Reader) addPull(ctx context.Context, f *ticket.Facts) (requests []ticket.Request, err error) {
+	reported := f.State.Pull
+	found, err := r.hostPull(ctx, reported.ID, reported.URL)
+	f.Pull = ticket.NewPull(found)
+	if err != nil || !f.InReview() {
+		return nil, err
+	}
+	var reads errgroup.Group
+	if f.State.Approval != nil {
+		reads.Go(func() (err error) {
+			requests, err = r.requests(ctx, found.ID, reported.Seen)
+			return err
+		})
+	}
+	_, reviewed := reported.ReviewOf(found.Head)
+	r.readHealth(ctx, &reads, f.Pull, found, reviewed)
+	err = reads.Wait()
+	f.Pull.Requests = len(requests)
+	return requests, err
+}
+
+// Pull reads a pull request that no ticket names, with its checks and conflicts if it is open.
+func (r *Reader) Pull(ctx context.Context, id string) (*ticket.Pull, error) {
+	found, err := r.hostPull(ctx, id, "")
+	pull := ticket.NewPull(found)
+	if err != nil || !pull.IsOpen() {
+		return pull, err
+	}
+	var reads errgroup.Group
+	r.readHealth(ctx, &reads, pull, found, false)
+	return pull, reads.Wait()
+}
+
+// hostPull takes a pull request that is gone for one that was closed.
+func (r *Reader) hostPull(ctx context.Context, id, url string) (tracker.Pull, error) {
+	found, err := r.project.Host.Pull(ctx, id)
+	if !errors.Is(err, tracker.ErrNotFound) {
+		return found, err
+	}
+	// A host gives the same answer for what a token may not see, so the repository must still be there.
+	_, err = r.project.Host.Repo(ctx)
+	return tracker.Pull{ID: id, URL: url, State: tracker.PullClosed}, err
+}
+
+// readHealth starts reading a pull request's conflicts and checks.
+func (r *Reader) readHealth(ctx context.Context, reads *errgroup.Group, pull *ticket.Pull, found tracker.Pull, reviewed bool) {
+	reads.Go(func() (err error) {
+		pull.Conflicted, err = r.conflicts(ctx, found)
+		return err
+	})
+	reads.Go(func() error { return r.addChecks(ctx, pull, reviewed) })
+}
+
+// Conflicts reports whether a pull request conflicts with its base now.
+func (r *Reader) Conflicts(ctx context.Context, id string) (bool, error) {
+	pull, err := r.project.Host.Pull(ctx, id)
+	if err != nil {
+		return false, err
+	}
+	return r.conflicts(ctx, pull)
+}
+
+// conflicts asks git where the host cannot tell.
+func (r *Reader) conflicts(ctx context.Context, pull tracker.Pull) (bool, error) {
+	if !pull.MayConflict {
+		return pull.Conflicted, nil
+	}
+	baseRef, headRef := git.Heads+pull.Base, ticket.NewPull(pull).HeadRef
+	tips, err := r.project.Mirror.Fetch(ctx, baseRef, headRef)
+	if err != nil || tips[baseRef] == "" || tips[headRef] == "" {
+		return false, err
+	}
+	return r.project.Mirror.Conflicts(ctx, tips[baseRef], tips[headRef])
+}

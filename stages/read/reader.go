@@ -1,0 +1,206 @@
+// Package read gathers all that is known of a ticket from the tracker, the host and git. It changes nothing.
+// A ticket that cannot be read whole gives an error, so nothing is ever decided on a partial read.
+//
+// reader.go folds a ticket's own thread, with the roles from roles.go and the routes from route.go. Surround then adds
+// what lies outside the thread: the pull request (pull.go, with ci.go and requests.go) and the tickets that it waits
+// for (dependencies.go).
+package read
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unique"
+
+	"threadsmith/config"
+	"threadsmith/internal/lists"
+	"threadsmith/markers"
+	"threadsmith/stages/project"
+	"threadsmith/stages/ticket"
+	"threadsmith/tracker"
+)
+
+// ErrGone is wrapped by the error for a ticket that does not exist.
+var ErrGone = errors.New("there is no such ticket")
+
+// Reader makes one pass over any number of tickets. It remembers roles and dependencies, so each pass needs a new one.
+// It is safe for concurrent use.
+type Reader struct {
+	Identity project.Identity
+	// Started is when the pass began. All that the Reader returns is at least that new.
+	Started time.Time
+
+	project          *project.Project
+	onTicket, onPull *roles
+	// others holds the tickets that dependencies are looked up in.
+	others *lookups[*ticket.Facts]
+}
+
+// New starts a pass.
+func New(ctx context.Context, p *project.Project) (*Reader, error) {
+	started := time.Now()
+	identity, err := p.Identity(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{Identity: identity, Started: started, project: p, others: new(lookups[*ticket.Facts])}
+	r.onTicket = &roles{people: p.Tracker, self: identity.Self, trust: p.Config.Trust}
+	r.onPull = r.onTicket
+	if !p.OneService() {
+		tickets, code := p.Config.Tracker, p.Config.Host
+		foreign := tickets.Kind != code.Kind || tickets.URL != code.URL
+		r.onPull = &roles{people: p.Host, self: identity.HostSelf, trust: p.Config.Trust, foreign: foreign}
+	}
+	return r, nil
+}
+
+// Ticket reads one ticket afresh, with the role of everyone on it and all that surrounds it.
+func Ticket(ctx context.Context, p *project.Project, id string) (*ticket.Whole, error) {
+	r, err := New(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	whole, err := r.Thread(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	whole.Requests, err = r.surround(ctx, &whole.Facts)
+	return whole, err
+}
+
+// Role is an account's standing on the tracker.
+func (r *Reader) Role(ctx context.Context, who tracker.Account) (markers.Role, error) {
+	return r.onTicket.of(ctx, who)
+}
+
+// RoleOnPull is an account's standing on the host.
+func (r *Reader) RoleOnPull(ctx context.Context, who tracker.Account) (markers.Role, error) {
+	return r.onPull.of(ctx, who)
+}
+
+// Thread reads and folds a ticket with the role of everyone on it, and leaves out what surrounds it.
+func (r *Reader) Thread(ctx context.Context, id string) (*ticket.Whole, error) {
+	source, err := r.project.Tracker.Ticket(ctx, id)
+	if errors.Is(err, tracker.ErrNotFound) {
+		return nil, fmt.Errorf("%w: %w", ErrGone, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.fold(ctx, source, func(tracker.Account) bool { return true })
+}
+
+// Fold folds a ticket that was read already. To save requests, it looks up only the roles that the state depends on,
+// so people who merely talk appear as strangers.
+func (r *Reader) Fold(ctx context.Context, source tracker.Ticket) (*ticket.Whole, error) {
+	var speakers map[string]bool
+	if len(source.Comments) <= markers.MaxComments {
+		speakers = markers.Speakers(source.Comments, r.Identity.Self)
+	}
+	return r.fold(ctx, source, func(who tracker.Account) bool { return speakers[who.ID] })
+}
+
+// Facts is Fold for a caller that keeps only the facts.
+func (r *Reader) Facts(ctx context.Context, source tracker.Ticket) (*ticket.Facts, error) {
+	whole, err := r.Fold(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	return new(whole.Facts), nil
+}
+
+func (r *Reader) fold(ctx context.Context, source tracker.Ticket, matters func(tracker.Account) bool) (*ticket.Whole, error) {
+	thread, err := r.withRoles(ctx, source, matters)
+	if err != nil {
+		return nil, err
+	}
+	history, err := markers.Fold(thread)
+	if err != nil {
+		return nil, err
+	}
+	part, err := r.partOf(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	whole := &ticket.Whole{Source: source, Thread: thread, History: history, Facts: ticket.Facts{
+		ID: source.ID, Title: source.Title, URL: source.URL, Closed: source.Closed, Labels: lists.Map(source.Labels, shared),
+		State: history.State, ReadAt: r.Started, Part: part, Routes: routes(r.project.Siblings, source, part),
+	}}
+	for key := range history.Keys {
+		if strings.HasPrefix(key, ticket.OnceKey) {
+			whole.Told = append(whole.Told, key)
+		}
+	}
+	if whole.State.Plan.Version > 0 {
+		whole.Plan = markers.ParsePlan(whole.PlanText())
+		whole.Files = lists.Map(whole.Plan.Paths(), shared)
+		whole.HasParts = len(whole.Plan.Parts) > 0
+		whole.Locks = whole.LocksAmong(r.project.Config.Scope.Locks)
+	}
+	return whole, nil
+}
+
+// shared returns one copy for equal words. Facts are kept by the thousand, and most have the same labels and authors.
+func shared(word string) string { return unique.Make(word).Value() }
+
+func (r *Reader) withRoles(ctx context.Context, source tracker.Ticket, matters func(tracker.Account) bool) (markers.Thread, error) {
+	thread := markers.Thread{
+		Repo:     r.Identity.Repo.URL,
+		Labelled: source.HasLabel(r.project.Config.Label),
+		Yolo:     r.project.Config.Autonomy == config.AutonomyYolo,
+		Comments: make([]markers.Comment, len(source.Comments)),
+	}
+	for i, comment := range source.Comments {
+		comment.Author.Login = shared(comment.Author.Login)
+		thread.Comments[i] = markers.Comment{Comment: comment, Role: markers.Role{Self: comment.Author.ID == r.Identity.Self.ID}}
+		if !matters(comment.Author) {
+			continue
+		}
+		role, err := r.Role(ctx, comment.Author)
+		if err != nil {
+			return markers.Thread{}, err
+		}
+		thread.Comments[i].Role = role
+	}
+	return thread, nil
+}
+
+// partOf believes a part's mark only on a ticket that someone trusted opened.
+func (r *Reader) partOf(ctx context.Context, source tracker.Ticket) (ticket.Part, error) {
+	part, marked := ticket.PartIn(source.Description)
+	if !marked || source.Author.ID == r.Identity.Self.ID {
+		return part, nil
+	}
+	role, err := r.Role(ctx, source.Author)
+	if !role.Trusted() {
+		return ticket.Part{}, err
+	}
+	return part, nil
+}
+
+// Surround reads what lies outside the thread into the facts: the pull request and the dependencies.
+func (r *Reader) Surround(ctx context.Context, f *ticket.Facts) error {
+	_, err := r.surround(ctx, f)
+	return err
+}
+
+func (r *Reader) surround(ctx context.Context, f *ticket.Facts) (requests []ticket.Request, err error) {
+	f.ReadAt = r.Started
+	f.Pull, f.Awaited, f.Cycle = nil, nil, nil
+	if f.State.Phase == markers.PhaseDone || !f.RoutedTo(r.project.Config.Name) {
+		return nil, nil
+	}
+	if f.State.Pull.ID != "" {
+		requests, err = r.addPull(ctx, f)
+		if err != nil {
+			return nil, err
+		}
+	}
+	// A split ticket that was closed still gets its [METTA] when its parts are done.
+	if f.Closed && f.State.Phase != markers.PhaseSplit {
+		return requests, nil
+	}
+	return requests, r.addDependencies(ctx, f)
+}

@@ -1,0 +1,71 @@
+// Package ticket holds what is known of one ticket and its pull request. It does no I/O: package read fills it in.
+//
+// There are two sizes. Facts is all that the next action is decided from. It holds no texts, so a server can keep
+// thousands. Whole adds the description, the comments and the parsed plan, and is read afresh for each job.
+package ticket
+
+import (
+	"slices"
+	"time"
+
+	"threadsmith/markers"
+)
+
+// Facts is all that is decided from, for one ticket.
+type Facts struct {
+	ID, Title, URL string
+	Closed         bool
+	Labels         []string
+	State          markers.State
+	// ReadAt is when the reading began, by this machine's clock.
+	ReadAt time.Time
+
+	// Routes names the projects that the ticket's labels and components lead to.
+	Routes []string
+	// Part is set on a ticket that a split made.
+	Part Part
+	// Files are the paths in the newest plan, and Locks the globs of scope.locks that they touch.
+	Files, Locks []string
+	// HasParts is set when the newest plan splits the work.
+	HasParts bool
+	// Pull is nil unless the thread names a pull request and the ticket is not done.
+	Pull *Pull
+	// Awaited are the tickets that it comes after, or its parts, that are not done.
+	Awaited []Dependency
+	// Cycle lists tickets that wait for each other, from this one round to itself.
+	Cycle []string
+	// Told holds the keys of the notes that are posted only once. Each starts with OnceKey.
+	Told []string
+}
+
+// OnceKey starts the key of a note that is never repeated.
+const OnceKey = "once-"
+
+// Dependency is a ticket that another waits for.
+type Dependency struct {
+	ID string
+	// Stuck says why it will not finish by itself, if so.
+	Stuck string
+}
+
+// Active reports whether the bridge has, or may soon have, anything to do with the ticket.
+func (f *Facts) Active() bool {
+	return f.State.Enrolled() || len(f.State.Asks) > 0 || len(f.State.Charges) > 0 || f.Part.Parent != ""
+}
+
+// Finished reports whether other tickets need no longer wait for this one.
+// A closed ticket that was never enrolled counts, since people did its work.
+func (f *Facts) Finished() bool {
+	return f.State.Phase == markers.PhaseDone || f.Closed && !f.State.Enrolled()
+}
+
+// InReview reports whether what happens on the ticket's pull request can lead to work.
+func (f *Facts) InReview() bool {
+	return f.Pull.IsOpen() && !f.Closed && !f.State.Halted() && f.State.Phase == markers.PhaseForged
+}
+
+// Needs lists the tickets whose progress can change these facts.
+func (f *Facts) Needs() []string { return slices.Concat(f.State.WaitsFor(), f.Cycle) }
+
+// RoutedTo reports whether the ticket belongs to that project and to no other.
+func (f *Facts) RoutedTo(project string) bool { return slices.Equal(f.Routes, []string{project}) }

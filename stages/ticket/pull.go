@@ -1,0 +1,48 @@
+package ticket
+
+import (
+	"strconv"
+	"time"
+
+	"threadsmith/tracker"
+)
+
+// Pull is what decisions need of a pull request. The fields that it shares with tracker.Pull mean the same.
+type Pull struct {
+	ID, URL string
+	State   tracker.PullState
+	Draft   bool
+	// Branch is empty when the commits live in a fork.
+	Base, Branch string
+	// Head is the newest commit, and HeadRef the ref to fetch it by.
+	Head, HeadRef   string
+	Conflicted      bool
+	Updated, Closed time.Time
+
+	CI     CI
+	Checks []tracker.Check
+	// Requests counts the review comments that wait for the bridge.
+	Requests int
+}
+
+// NewPull takes a pull request as the host has it.
+func NewPull(from tracker.Pull) *Pull {
+	pull := &Pull{
+		ID: from.ID, URL: from.URL, State: from.State, Draft: from.Draft, Base: from.Base, Branch: from.Branch,
+		Head: from.Head, HeadRef: from.HeadRef, Conflicted: from.Conflicted, Updated: from.Updated, Closed: from.Closed,
+	}
+	// Hosts update their own ref a little later than the branch.
+	if from.Branch != "" {
+		pull.HeadRef = "refs/heads/" + from.Branch
+	}
+	return pull
+}
+
+// IsOpen is false for a nil Pull.
+func (p *Pull) IsOpen() bool { return p != nil && p.State == tracker.PullOpen }
+
+// FromFork reports whether the commits live in another repository, which the bridge cannot push to.
+func (p *Pull) FromFork() bool { return p.Branch == "" }
+
+// Closing tells one closing of the pull request from the next.
+func (p *Pull) Closing() string { return strconv.FormatInt(max(p.Closed.Unix(), 1), 10) }

@@ -1,0 +1,77 @@
+package ticket
+
+import (
+	"regexp"
+	"slices"
+
+	"threadsmith/internal/digest"
+	"threadsmith/markers"
+	"threadsmith/tracker"
+)
+
+// Whole is a ticket's facts, together with the texts that a job reads.
+type Whole struct {
+	Facts
+	// Source is the ticket as the tracker gave it, and Thread its comments with their authors' roles.
+	Source  tracker.Ticket
+	Thread  markers.Thread
+	History markers.History
+	// Plan is the newest plan, parsed from its comment.
+	Plan markers.Plan
+	// Requests are the review comments that wait for the bridge.
+	Requests []Request
+}
+
+// Confidential reports whether the ticket's words must stay out of branches, commits and pull requests.
+func (t *Whole) Confidential() bool { return t.Source.Confidential || t.Source.Audience != "" }
+
+// IsRestricted reports whether fewer people may read a comment than may read the bridge's own. No agent is given its text.
+func (t *Whole) IsRestricted(comment string) bool {
+	audience := t.History.Event(comment).Comment.Audience
+	return audience != "" && audience != t.Source.Audience
+}
+
+// PlanIsRestricted is IsRestricted for the newest plan.
+func (t *Whole) PlanIsRestricted() bool { return t.IsRestricted(t.State.Plan.Comment) }
+
+// PlanText is the newest plan as it was written.
+func (t *Whole) PlanText() string { return t.History.Text(t.State.Plan.Comment) }
+
+// DescriptionDigest names the description as it is now. A plan's record holds that of the one it was drafted from.
+func (t *Whole) DescriptionDigest() string { return digest.Of(t.Source.Description) }
+
+// PlanKnowsDescription reports whether the newest plan was drafted from the description as it is now.
+func (t *Whole) PlanKnowsDescription() bool {
+	return t.History.Event(t.State.Plan.Comment).Record.Description == t.DescriptionDigest()
+}
+
+// ApprovalNotes are the texts that came with the standing approval, less those that no agent may read.
+func (t *Whole) ApprovalNotes() []markers.Event {
+	if t.State.Approval == nil {
+		return nil
+	}
+	var notes []markers.Event
+	for _, note := range t.State.Approval.Notes {
+		if !t.IsRestricted(note.Comment) {
+			notes = append(notes, t.History.Event(note.Comment))
+		}
+	}
+	return notes
+}
+
+// LastRejection returns the newest comment in which an approver wrote [REJECT], whether or not it counted.
+func (t *Whole) LastRejection() (markers.Event, bool) {
+	for _, event := range slices.Backward(t.History.Events) {
+		if event.Comment.Approver && slices.Contains(event.Written.Decisions, markers.Marker{Kind: markers.Reject}) {
+			return event, true
+		}
+	}
+	return markers.Event{}, false
+}
+
+var bugWord = regexp.MustCompile(`(?i)(^|[:/ ])(bug|defect|regression)$`)
+
+// IsBug goes by the ticket's type and labels.
+func (t *Whole) IsBug() bool {
+	return bugWord.MatchString(t.Source.Type) || slices.ContainsFunc(t.Source.Labels, bugWord.MatchString)
+}

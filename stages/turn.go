@@ -1,0 +1,195 @@
+// Package stages takes one turn on one ticket: it claims the ticket's lease, reads it afresh, takes the action that is
+// due, and repeats until the ticket waits on someone.
+//
+// Advance (turn.go) is the way in. perform.go runs one step and posts its report, and has the table that leads from
+// a step to its stage. labels.go shows the state on the ticket. commands.go has what people ask for by command.
+//
+// The packages below, in the order that a turn meets them:
+//
+//   - project holds a project's services, and ticket what is known of one of its tickets.
+//   - read fills a ticket in, and decide picks its next action with no I/O.
+//   - job is a stage's only handle. It uses guidance, prompt, gates, evidence and transcript.
+//   - plan, forge and review hold the stages, and never import each other. They end early with an error of setback.
+package stages
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"threadsmith/internal/lease"
+	"threadsmith/markers"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/job"
+	"threadsmith/stages/project"
+	"threadsmith/stages/read"
+	"threadsmith/stages/ticket"
+)
+
+// Order asks for one ticket to be advanced.
+type Order struct {
+	// Seen is the ticket as last seen. It is read again before anything is done.
+	Seen  *ticket.Facts
+	Index job.Index
+	// Only runs that one job, and the notices that are due before it.
+	Only decide.Step
+	// Begin is called before each step, and ends the turn by returning false.
+	Begin func(decide.Step) bool
+	// Nudges says that the ticket has changed, so that a running job looks at once.
+	Nudges <-chan struct{}
+}
+
+// Outcome is what a turn came to.
+type Outcome struct {
+	Did []Posted
+	// Next is where the ticket was left. It is still due if the turn was ended, or went round in a circle.
+	Next decide.Action
+	// Circled is set when a step was due again although nothing had changed.
+	Circled bool
+	// Gone is set when the ticket no longer exists.
+	Gone bool
+	// Refused is set when a rule, rather than a lack of work, stands in the way of the job that was asked for.
+	Refused bool
+}
+
+// Posted is one report that a turn posted.
+type Posted struct {
+	Step   decide.Step `json:"action"`
+	Marker string      `json:"marker"`
+	Gist   string      `json:"gist"`
+	// Failed is set for a job that did not come off.
+	Failed bool          `json:"failed"`
+	Usage  markers.Usage `json:"usage"`
+	Took   time.Duration `json:"-"`
+}
+
+// turn is one stretch of work on one ticket, under one lease.
+type turn struct {
+	project *project.Project
+	order   Order
+	policy  decide.Policy
+	outcome Outcome
+
+	lease *lease.Lease
+	memo  *job.Memo
+	ahead *job.Ahead
+	// shown is the state that the ticket's labels and status were last made to show.
+	shown markers.Phase
+}
+
+// Advance acts on a ticket until it waits on someone, or a job fails.
+// An error means that nothing was posted about it, and that a later scan should try again.
+func Advance(ctx context.Context, p *project.Project, order Order) (Outcome, error) {
+	t := &turn{project: p, order: order, policy: p.Policy()}
+	t.policy.Only = order.Only
+	var err error
+	switch {
+	case !t.decideNext(order.Seen):
+	case t.outcome.Next.Step == decide.Relabel:
+		err = t.relabel(ctx)
+	default:
+		err = t.work(ctx)
+	}
+	return t.outcome, err
+}
+
+// relabel needs no lease, since labels grant nothing.
+func (t *turn) relabel(ctx context.Context) error {
+	now, err := t.reread(ctx)
+	if err != nil {
+		return err
+	}
+	t.decideNext(&now.Facts)
+	return t.leave(ctx, now)
+}
+
+func (t *turn) work(ctx context.Context) (err error) {
+	seen := t.order.Seen
+	if step := t.outcome.Next.Step; step.RunsAgent() {
+		t.ahead = job.PrepareAhead(ctx, t.project, job.CheckoutFor(seen, step))
+		defer t.ahead.Discard()
+	}
+	t.lease, err = t.project.Claim(ctx, seen.ID)
+	if err != nil {
+		return err
+	}
+	defer t.project.Release(ctx, t.lease)
+	leased, cancel := t.lease.Context(ctx)
+	defer cancel()
+	t.memo = job.OpenMemo(t.project.MemoFile(seen.ID))
+	return t.takeSteps(leased)
+}
+
+// attempt is a step with all that it rests on. To meet one twice in a turn is to go round in a circle.
+type attempt struct {
+	step       decide.Step
+	turn, head string
+}
+
+func (t *turn) takeSteps(ctx context.Context) error {
+	tried := map[attempt]bool{}
+	for {
+		now, err := t.reread(ctx)
+		if err != nil {
+			return err
+		}
+		t.memo.Settle(now.History)
+		if !t.decideNext(&now.Facts) || t.outcome.Next.Step == decide.Relabel || t.isOver() {
+			return t.leave(ctx, now)
+		}
+		next := attempt{step: t.outcome.Next.Step, turn: now.State.Turn}
+		if now.Pull != nil {
+			next.head = now.Pull.Head
+		}
+		if tried[next] {
+			t.outcome.Circled = true
+			return t.leave(ctx, now)
+		}
+		tried[next] = true
+		t.outcome.Next = decide.AfterDeaths(t.outcome.Next, t.lease.Abandoned())
+		if err := t.perform(ctx, now, t.outcome.Next); err != nil {
+			return err
+		}
+	}
+}
+
+func (t *turn) reread(ctx context.Context) (*ticket.Whole, error) {
+	now, err := read.Ticket(ctx, t.project, t.order.Seen.ID)
+	t.outcome.Gone = errors.Is(err, read.ErrGone)
+	if err != nil {
+		return nil, err
+	}
+	t.order.Index.Record(now.Facts)
+	return now, nil
+}
+
+// decideNext sets the next action, and reports whether this turn takes it.
+func (t *turn) decideNext(facts *ticket.Facts) bool {
+	next := decide.Next(facts, t.policy, t.order.Index.Outlook())
+	t.outcome.Next = next
+	t.outcome.Refused = t.order.Only != "" && decide.Refuses(facts, t.order.Only, next)
+	if !next.Due() || next.Step.RunsAgent() && !t.policy.Wants(next.Step) {
+		return false
+	}
+	return t.order.Begin == nil || t.order.Begin(next.Step)
+}
+
+// isOver reports whether the last job failed, or was the one asked for.
+func (t *turn) isOver() bool {
+	if len(t.outcome.Did) == 0 {
+		return false
+	}
+	last := t.outcome.Did[len(t.outcome.Did)-1]
+	return last.Failed || last.Step == t.order.Only
+}
+
+// leave brings the labels up to date.
+func (t *turn) leave(ctx context.Context, now *ticket.Whole) (err error) {
+	if len(t.outcome.Did) == 0 && t.outcome.Next.Step != decide.Relabel {
+		return nil
+	}
+	now.Labels, err = t.showState(ctx, &now.Facts)
+	t.order.Index.Record(now.Facts)
+	t.outcome.Next = decide.Next(&now.Facts, t.policy, t.order.Index.Outlook())
+	return err
+}
