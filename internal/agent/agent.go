@@ -47,7 +47,14 @@ type Request struct {
 	Job       Job
 	Ticket    string
 	Workspace sandbox.Workspace
-	Prompt    string
+	// Prompt is all that a fresh agent needs.
+	Prompt string
+	// Session, if set, is the conversation that the job continues. Without one the agent is fresh.
+	Session *Session
+	// FollowUp is sent in place of Prompt if the session is resumed. An agent that cannot resume gets Prompt.
+	FollowUp string
+	// OnUsage, if set, is told the job's total so far whenever that grows. Calls come one at a time, and must not block.
+	OnUsage func(markers.Usage)
 	// Transcript, if set, receives plain text as the run goes.
 	Transcript io.Writer
 	Budget     Budget
@@ -121,6 +128,9 @@ func (r *Runner) ask(ctx context.Context, req Request, schema schemas, accept fu
 		attempt := r.newRun(req, chosen, schema)
 		said, err := attempt.do(ctx, accept)
 		usage = usage.Plus(attempt.meter.usage())
+		if req.OnUsage != nil {
+			req.OnUsage(usage)
+		}
 		flaw, malformed := errors.AsType[*malformedError](err)
 		if !malformed {
 			return usage, err
