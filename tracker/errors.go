@@ -7,12 +7,14 @@ import (
 
 // Adapters wrap these errors, so that callers can tell what a failure means without knowing the service.
 var (
-	// ErrNotFound is about a ticket or pull request that does not exist.
+	// ErrNotFound is about a ticket, pull request or comment that does not exist.
 	ErrNotFound = errors.New("not found")
 	// ErrRefused means that the service turned the request itself down, so repeating it will not help.
 	ErrRefused = errors.New("the service refused the request")
 	// ErrUnavailable means that the service is failing, busy or at its rate limit.
 	ErrUnavailable = errors.New("the service is unavailable")
+	// ErrUnsupported means that the service has no way to do it.
+	ErrUnsupported = errors.New("the service cannot do that")
 )
 
 // IsTemporary reports whether the same request may well succeed later.

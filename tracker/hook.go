@@ -22,4 +22,8 @@ type Touched struct {
 	Pulls   []string
 	// Commits are those whose checks have changed.
 	Commits []string
+	// OnlyEdit says that nothing happened but an edit of one comment.
+	OnlyEdit bool
+	// By is who made that edit, which need not be the comment's author. It is zero where the delivery does not say.
+	By Account
 }

@@ -28,6 +28,13 @@ type Host interface {
 	DescribePull(ctx context.Context, id, body string) error
 }
 
+// PullReactor is a Host whose comments take reactions.
+type PullReactor interface {
+	// ReactOnPull puts the "eyes" reaction on any comment of a pull request's Feedback, as Reactor does on a ticket.
+	// It does nothing where that kind of comment takes no reactions.
+	ReactOnPull(ctx context.Context, pull, comment string) error
+}
+
 // Repo says where a repository is.
 type Repo struct {
 	// URL is its page. The URLs of its pull requests start with it.
@@ -64,12 +71,14 @@ const (
 // Pull is a pull request or merge request.
 type Pull struct {
 	// ID is the number that ends its URL.
-	ID    string
-	URL   string
-	State PullState
-	Draft bool
-	Body  string
-	Base  string
+	ID     string
+	URL    string
+	Title  string
+	Author Account
+	State  PullState
+	Draft  bool
+	Body   string
+	Base   string
 	// Branch is empty when the commits live in a fork.
 	Branch string
 	// Head is the newest commit, and HeadRef a ref of this repository that leads to it.

@@ -5,9 +5,12 @@ import "context"
 // Reviews is the part of a Host that holds CI results and what people say about a pull request.
 type Reviews interface {
 	// Checks lists the newest result of each CI job on a commit. Jobs that may fail count as passed.
+	// A run that was cancelled in favour of another run of the same job is left out.
 	Checks(ctx context.Context, commit string) ([]Check, error)
 	// CheckLog returns a job's log as plain text, or ErrNotFound where the host keeps none.
 	CheckLog(ctx context.Context, check Check) (string, error)
+	// Rerun starts a job that has ended once more. It returns ErrUnsupported where the host cannot do that for this check.
+	Rerun(ctx context.Context, check Check) error
 
 	// Feedback reads all that was said on a pull request, whole or not at all.
 	Feedback(ctx context.Context, id string) (Feedback, error)
@@ -16,6 +19,8 @@ type Reviews interface {
 	PostReview(ctx context.Context, id string, review Review) error
 	// Reply answers in a discussion. The zero Discussion is the pull request's own conversation.
 	Reply(ctx context.Context, id string, in Discussion, body string) error
+	// Resolve marks a discussion as resolved. It returns ErrUnsupported where the host has no API for that.
+	Resolve(ctx context.Context, id string, in Discussion) error
 	// MarkReady takes a pull request out of draft.
 	MarkReady(ctx context.Context, id string) error
 }
@@ -23,11 +28,15 @@ type Reviews interface {
 // CheckState is how far a CI job has come.
 type CheckState string
 
-// The states of a CI job. One that was skipped has passed, and one that was cancelled has failed.
+// The states of a CI job.
 const (
 	CheckPending CheckState = "pending"
 	CheckPassed  CheckState = "passed"
 	CheckFailed  CheckState = "failed"
+	// CheckSkipped is a job that did not run, such as one whose condition leaves drafts out.
+	CheckSkipped CheckState = "skipped"
+	// CheckCancelled is a job that was stopped before it had a result.
+	CheckCancelled CheckState = "cancelled"
 )
 
 // Check is one CI job, or one commit status.
@@ -36,7 +45,9 @@ type Check struct {
 	State   CheckState
 	URL     string
 	Summary string
-	// Job is what CheckLog needs. Only the adapter knows its form.
+	// Attempt is 1 for a job's first run on the commit and 2 for its first rerun. It is 0 where that is not known.
+	Attempt int
+	// Job is what CheckLog and Rerun need. Only the adapter knows its form.
 	Job string
 }
 
@@ -62,6 +73,9 @@ type Feedback struct {
 	Requests []Comment
 	// Conversation holds the other review bodies and the plain comments.
 	Conversation []Comment
+	// Reviews finds a review's body by the id in Discussion.Review. Each is also in Requests or Conversation.
+	// A review with an empty body is in none of the three.
+	Reviews map[string]Comment
 }
 
 // Discussion is a thread that can be resolved.
@@ -72,5 +86,21 @@ type Discussion struct {
 	Path     string
 	Line     int
 	Resolved bool
-	Comments []Comment
+	// ResolvedBy is zero where the host does not say who resolved it.
+	ResolvedBy Account
+	Comments   []Comment
+
+	// The rest says where the first remark was made. Each field is zero where the host does not say.
+
+	// Commit is the head that the remark was made on.
+	Commit string
+	// OldSide is set for a remark on the old side of the diff. Its lines are then counted in the file before the change.
+	OldSide bool
+	// OriginalLine is the line as it was numbered then. For a range it is the last line, and StartLine is the first.
+	OriginalLine int
+	StartLine    int
+	// Hunk is the part of the diff that the host shows above the remark.
+	Hunk string
+	// Review is the id of the review that the remark was submitted with.
+	Review string
 }

@@ -58,6 +58,9 @@ type Tracker interface {
 	Create(ctx context.Context, draft Draft) (Ticket, error)
 	// Post appends a comment.
 	Post(ctx context.Context, id, body string) error
+	// Edit replaces the text of one of the bridge's own comments, and notifies nobody where the service allows that.
+	// It returns ErrNotFound if the comment is gone.
+	Edit(ctx context.Context, id, comment, body string) error
 	// Relabel adds and removes labels, and leaves the ticket's others alone.
 	Relabel(ctx context.Context, id string, add, remove []string) error
 	// Move sets a ticket's status by name, and leaves a closed ticket alone.
@@ -69,6 +72,12 @@ type Tracker interface {
 type Linker interface {
 	// Link relates two tickets. Linking them again changes nothing.
 	Link(ctx context.Context, id, other string) error
+}
+
+// Reactor is a Tracker whose comments take reactions.
+type Reactor interface {
+	// React puts the "eyes" reaction on a comment. Doing it again changes nothing, and the comment does not look edited.
+	React(ctx context.Context, id, comment string) error
 }
 
 // Traits says what a tracker can do.
@@ -137,6 +146,8 @@ type Ticket struct {
 	Author   Account
 	Closed   bool
 	Comments []Comment
+	// Deletions holds the times at which comments were deleted, oldest first, where the tracker shows that.
+	Deletions []time.Time
 	// Type is the tracker's own kind of ticket, such as Bug, where it has kinds.
 	Type string
 	// Components are the parts of a product that the ticket is filed under.

@@ -18,6 +18,11 @@ func (r *Repository) CheckLog(_ context.Context, check tracker.Check) (string, e
 	return "", fmt.Errorf("log of %s: %w", check.Name, tracker.ErrNotFound)
 }
 
+// Rerun implements tracker.Reviews.
+func (r *Repository) Rerun(_ context.Context, check tracker.Check) error {
+	return fmt.Errorf("rerunning %s: %w", check.Name, tracker.ErrUnsupported)
+}
+
 // placeLine opens a comment on one line of a file.
 var placeLine = regexp.MustCompile(`\AOn (\S.*):(\d{1,9}):?[ \t]*\n+`)
 
@@ -42,7 +47,9 @@ func (r *Repository) Feedback(_ context.Context, id string) (tracker.Feedback, e
 			if _, known := positions[key]; !known {
 				line, _ := strconv.Atoi(place[2])
 				positions[key] = len(feedback.Discussions)
-				feedback.Discussions = append(feedback.Discussions, tracker.Discussion{ID: key, Path: place[1], Line: line})
+				feedback.Discussions = append(feedback.Discussions, tracker.Discussion{
+					ID: key, Path: place[1], Line: line, OriginalLine: line,
+				})
 			}
 			c.Body = c.Body[len(place[0]):]
 			discussion := &feedback.Discussions[positions[key]]
@@ -72,6 +79,11 @@ func (r *Repository) Reply(_ context.Context, id string, in tracker.Discussion, 
 		body = withPlace(in.ID, body)
 	}
 	return r.update(id, func(file *pullFile) { file.add(r.self, body) })
+}
+
+// Resolve implements tracker.Reviews. A file has no mark for it.
+func (r *Repository) Resolve(_ context.Context, _ string, in tracker.Discussion) error {
+	return fmt.Errorf("resolving the discussion on %s: %w", in.ID, tracker.ErrUnsupported)
 }
 
 // MarkReady implements tracker.Reviews.

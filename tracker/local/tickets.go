@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -171,6 +172,20 @@ func (t *Tickets) Post(_ context.Context, id, body string) error {
 	}
 	return t.update(id, func(file *ticketFile) error {
 		file.add(t.self, body)
+		return nil
+	})
+}
+
+// Edit implements tracker.Tracker.
+func (t *Tickets) Edit(_ context.Context, id, comment, body string) error {
+	return t.update(id, func(file *ticketFile) error {
+		// An id is used again once the last comment has been deleted, so the author has to match too.
+		at := slices.IndexFunc(file.comments, func(c tracker.Comment) bool { return c.ID == comment && c.Author.ID == t.self.ID })
+		if at < 0 {
+			return fmt.Errorf("comment %s of %s: %w", comment, t.folder.path(id), tracker.ErrNotFound)
+		}
+		file.comments[at].Body = storable(body)
+		file.comments[at].Edited = time.Now()
 		return nil
 	})
 }
