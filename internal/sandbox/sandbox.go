@@ -17,12 +17,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"sync"
 
 	"threadsmith/config"
+	"threadsmith/internal/egress"
 	"threadsmith/internal/secrets"
 )
 
@@ -72,6 +75,12 @@ type Command struct {
 	Env, Mounts []string
 	// Home comes from NewHome. Without one, the command shares the home of setup and gates.
 	Home Home
+	// Model is served to this command alone, while it runs, at ModelURL. That comes from Sandbox.ModelURL, and
+	// Model sees paths without it. Run cancels the requests that are left, and returns when their handlers have.
+	Model    http.Handler
+	ModelURL string
+	// Allow adds hosts for this command alone, in the config's notation.
+	Allow []string
 	// Stdin may be left unread. Stdout and Stderr are written concurrently;
 	// without a Stderr, Stdout gets both in order.
 	Stdin          io.Reader
@@ -84,6 +93,9 @@ type Sandbox struct {
 	opts Options
 	// confine turns a policy and a command into what is started, in the way of this kind of sandbox.
 	confine func(policy, []string) (launch, error)
+	gateway *egress.Gateway
+	// gatewayAddress is where commands reach the gateway.
+	gatewayAddress func() (string, error)
 
 	// proving guards proven, which is set once Prove has succeeded.
 	proving sync.Mutex
@@ -101,7 +113,8 @@ func New(cfg config.Sandbox, opts Options) (*Sandbox, error) {
 	if opts.Secrets == nil {
 		opts.Secrets = new(secrets.Set)
 	}
-	s := &Sandbox{cfg: cfg, opts: opts}
+	s := &Sandbox{cfg: cfg, opts: opts, gateway: new(egress.Gateway)}
+	s.gatewayAddress = sync.OnceValues(s.listenOnMachine)
 	switch cfg.Kind {
 	case Bubblewrap:
 		s.confine = bubblewrap
@@ -165,6 +178,12 @@ func (s *Sandbox) run(ctx context.Context, ws Workspace, cmd Command) error {
 	start, err := s.confine(p, append([]string{program}, cmd.Args[1:]...))
 	if err != nil {
 		return err
+	}
+	if cmd.Model != nil {
+		revoke := s.gateway.Admit(path.Base(cmd.ModelURL), egress.Pass{
+			Rules: egress.ParseRules(cmd.Allow), Model: cmd.Model, Refused: func(egress.Target) {},
+		})
+		defer revoke()
 	}
 	return supervise(ctx, start, ws.Dir, cmd)
 }
