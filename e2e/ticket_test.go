@@ -54,10 +54,10 @@ func (k ticket) read() tracker.Ticket {
 	return read
 }
 
-// reports returns the comments that carry a record, with their kinds.
+// reports returns the comments that carry a record, with their kinds. The status comment comes and goes with time, and is left out.
 func (k ticket) reports() (kinds, bodies []string) {
 	for _, comment := range k.read().Comments {
-		if reading := markers.Parse(comment.Body); reading.Record != nil {
+		if reading := markers.Parse(comment.Body); reading.Record != nil && reading.Report.Kind != markers.Status {
 			kinds = append(kinds, string(reading.Report.Kind))
 			bodies = append(bodies, comment.Body)
 		}

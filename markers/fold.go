@@ -14,8 +14,12 @@ func Fold(thread Thread) (History, error) {
 	}
 	f := newFolder(thread)
 	for i := range f.entries {
-		f.take(&f.entries[i])
+		e := &f.entries[i]
+		f.take(e)
+		f.takeQuietRuns(e)
+		f.restoreStops(e)
 	}
+	f.checkDeletions()
 	return f.history(), nil
 }
 
@@ -24,6 +28,10 @@ type entry struct {
 	*Comment
 	Reading
 	position int
+	// plain is set for a comment that is read in format 2.
+	plain bool
+	// isCarried is set on the copy of a note that stands for the decisions in it.
+	isCarried bool
 
 	countedReport    Marker
 	countedDecisions []Marker
@@ -65,6 +73,19 @@ type folder struct {
 	asks     []*entry
 	answered int
 
+	// talks holds all talk, and heard is the position up to which agents have read it.
+	talks []*entry
+	heard int
+	quiet map[int][]QuietRun
+
+	namedStops map[int][]namedStop
+	// pausedInDoubt says that the pause stands in for a stop whose comment is gone, and whose effect is not known.
+	pausedInDoubt bool
+	// approvalConfirmed says that no deletion can have moved the standing approval.
+	approvalConfirmed bool
+	// lastReport is the position of the newest report that the bridge wrote in format 2.
+	lastReport int
+
 	hints hintLedger
 	stops stopLedger
 }
@@ -73,31 +94,33 @@ func newFolder(thread Thread) *folder {
 	f := &folder{
 		State:     State{Turn: ReadNothing},
 		thread:    thread,
-		entries:   make([]entry, len(thread.Comments)),
+		entries:   parseAll(thread.Comments),
 		positions: make(map[string]int, len(thread.Comments)),
 		keys:      map[string]bool{},
 		enrolled:  thread.Labelled,
 		answered:  -1,
+		heard:     -1,
 		hints:     hintLedger{seen: make([]time.Time, len(thread.Comments))},
 	}
-	for i := range thread.Comments {
-		comment := &thread.Comments[i]
-		parse := parseStart
-		if comment.Trusted() {
-			parse = Parse
+	for i, e := range f.entries {
+		f.positions[e.ID] = i
+		if e.plain && e.Record != nil && e.Reports(e.Reading) && e.Report.Kind != Status && e.Report.Kind != Note {
+			f.lastReport = i
 		}
-		f.entries[i] = entry{Comment: comment, Reading: parse(comment.Body), position: i}
-		f.positions[comment.ID] = i
 	}
 	f.stops.findAcknowledged(f.entries)
+	f.findNamedStops()
+	f.findQuietRuns()
 	return f
 }
 
 // take applies one comment, as far as its author's role allows.
 func (f *folder) take(e *entry) {
 	switch {
-	case f.done:
-		f.ignoreAll(e, "the ticket was already done")
+	case e.Report.Kind == Status && e.Reports(e.Reading):
+		f.status(e)
+	case f.done && !f.reopens(e):
+		f.afterDone(e)
 	case e.Reports(e.Reading):
 		f.report(e)
 	case e.Approver:
@@ -172,11 +195,26 @@ func (f *folder) history() History {
 		h.Events[i] = f.entries[i].event()
 	}
 	f.Phase = f.phase()
+	f.HearsSince = f.hearsSince()
+	f.Ignored = slices.Clone(f.Ignored[max(len(f.Ignored)-maxIgnored, 0):])
+	if f.enrolled {
+		f.Hints = f.hints.owed()
+	}
 	if !f.done {
 		f.addWhatIsOwed(h)
 	}
 	h.State = f.State
 	return h
+}
+
+func (f *folder) hearsSince() (since time.Time) {
+	for _, e := range slices.Backward(f.entries) {
+		if !e.plain {
+			break
+		}
+		since = e.Created
+	}
+	return since
 }
 
 // addWhatIsOwed completes the state of an unfinished ticket with all that still waits for the bridge.
@@ -186,8 +224,8 @@ func (f *folder) addWhatIsOwed(h History) {
 			f.Asks = append(f.Asks, ask.origin())
 		}
 	}
-	if f.enrolled && !f.Cancelled {
-		f.Hints = f.hints.owed()
+	if !f.Cancelled {
+		f.Talk = f.unheardTalk()
 	}
 	f.Stops = f.stops.owed(f.Approval != nil)
 	for i, review := range slices.All(f.Pull.Reviews) {

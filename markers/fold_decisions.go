@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"threadsmith/markers/markdown"
 )
@@ -25,12 +26,15 @@ func (f *folder) decisions(e *entry) {
 	for _, decision := range inOrder(e.Decisions) {
 		f.decide(e, decision)
 	}
+	if e.plain {
+		f.talk(e)
+	}
 	f.nearMisses(e)
 
-	// After the planner's question, an approver's prose is the answer. A [BASE] may come with it.
+	// In format 1, an approver's prose after the planner's question is the answer. A [BASE] may come with it.
 	decidesMore := slices.ContainsFunc(e.Decisions, func(m Marker) bool { return m.Kind != Base })
 	isProse := (e.Text != "" || e.Report.Kind != "") && !decidesMore
-	if f.questioned && isProse && !f.Cancelled {
+	if !e.plain && f.questioned && isProse && !f.Cancelled {
 		f.Turn = e.ID
 		f.requestPlan(e)
 	}
@@ -73,7 +77,10 @@ func (f *folder) decide(e *entry, m Marker) {
 
 func (f *folder) apply(e *entry, m Marker) {
 	if f.Cancelled && m.Kind != Start {
-		f.ignore(e, m, "the ticket was cancelled; `[START]` restarts it")
+		ignored := f.ignore(e, m, "the ticket was cancelled; `[START]` restarts it")
+		if e.plain && !m.Kind.spec().Halts {
+			f.hints.add(hint{Ignored: ignored, position: e.position}, e.Edited)
+		}
 		return
 	}
 	f.Turn = e.ID
@@ -101,8 +108,9 @@ func (f *folder) apply(e *entry, m Marker) {
 	case Urgent:
 		f.Urgent = true
 	case Pause:
-		if !f.Paused {
+		if !f.Paused || f.pausedInDoubt {
 			f.Paused = true
+			f.pausedInDoubt = false
 			f.stops.pause = f.stop(e, m)
 		}
 	case Resume:
@@ -110,6 +118,7 @@ func (f *folder) apply(e *entry, m Marker) {
 	case Cancel:
 		f.withdraw(e, m)
 		f.Cancelled = true
+		f.hints.drop()
 	}
 }
 
@@ -134,6 +143,10 @@ func (f *folder) after(e *entry, m Marker) {
 
 func (f *folder) unpause() {
 	f.Paused = false
+	f.pausedInDoubt = false
+	if f.Label == LabelTakenOff {
+		f.Label = LabelWanted
+	}
 	f.stops.pause = nil
 }
 
@@ -151,6 +164,8 @@ func (f *folder) resume() {
 
 func (f *folder) start(e *entry, m Marker) {
 	switch {
+	case f.done:
+		f.beginRound(e)
 	case f.Cancelled:
 		f.Cancelled = false
 		f.unpause()
@@ -163,6 +178,46 @@ func (f *folder) start(e *entry, m Marker) {
 	case f.plan != nil || f.questioned:
 		f.ignore(e, m, "the ticket was already under way")
 	}
+}
+
+// reopens reports whether a comment is the [START] of a new round on a ticket that was done. The ticket must be open,
+// unless a report shows that the round began.
+func (f *folder) reopens(e *entry) bool {
+	return e.Approver && e.plain && e.Report.Kind == "" && has(e.Decisions, Start) && (!f.thread.Closed || f.lastReport > e.position)
+}
+
+// afterDone takes a comment that cannot move the ticket. Someone who wants a new round is told how to get one.
+func (f *folder) afterDone(e *entry) {
+	const why = "the ticket was already done"
+	switch {
+	case e.plain && e.Report.Kind == Note && e.Reports(e.Reading):
+		record := e.record()
+		f.charge(record.Usage, e.Created)
+		f.hints.noted(f.readUpTo(e), e.Created, record.Edit)
+	case e.Approver && e.Report.Kind == "" && has(e.Decisions, Start) && (e.plain || !f.thread.Closed):
+		ignored := f.ignore(e, Marker{Kind: Start}, why+"; for a new round, the ticket must be open, and then get a new `[START]`")
+		f.hints.add(hint{Ignored: ignored, position: e.position}, e.Edited)
+	default:
+		f.ignoreAll(e, why)
+	}
+}
+
+// beginRound forgets how the last round ended. Its plan stays, for the planner to read and to number the next from.
+func (f *folder) beginRound(e *entry) {
+	f.done = false
+	f.Finished = time.Time{}
+	f.Cancelled = false
+	f.resume()
+	f.questioned = false
+	f.outcome = ""
+	f.Pull = Pull{}
+	f.Parts = nil
+	f.After = nil
+	f.Trouble = Trouble{}
+	f.answered = max(f.answered, e.position-1)
+	f.stops = stopLedger{acknowledged: f.stops.acknowledged}
+	f.hints.drop()
+	f.requestPlan(e)
 }
 
 func (f *folder) reject(e *entry, m Marker) {
@@ -178,17 +233,19 @@ func (f *folder) reject(e *entry, m Marker) {
 }
 
 func (f *folder) changeBase(e *entry, m Marker) {
-	if f.phase() == PhaseForged && !f.Blocked {
+	if f.phase() == PhaseForged && !f.Blocked && m.Argument != f.Pull.Retargeted {
 		f.hint(e, m, "the pull request is already open; to change its base, close it and send this again once the ticket is blocked")
 		return
 	}
-	if m.Argument != f.Base && f.Approval != nil {
+	if m.Argument != f.HeldBase && f.Approval != nil {
 		approval := &f.entries[f.positions[f.Approval.Comment]]
 		why := fmt.Sprintf("the base then changed to %s; approve again to forge from there", markdown.Code(m.Argument))
 		f.hints.add(hint{Ignored: f.ignore(approval, Marker{Kind: Approve}, why), position: e.position, reapprovable: true}, e.Edited)
 		f.withdraw(e, m)
 	}
 	f.Base = m.Argument
+	f.HeldBase = m.Argument
+	f.BaseAsked = true
 	f.base = e
 }
 
@@ -204,7 +261,10 @@ func (f *folder) approve(e *entry, m Marker, note string) {
 			return
 		}
 		f.Approval = &Approval{Comment: e.ID, Author: e.Author.Login}
+		f.approvalConfirmed = false
 	}
+	f.approvalConfirmed = f.approvalConfirmed || m.Version != 0 || e == f.plan
+	f.endDoubt()
 	if notes := f.Approval.Notes; note != "" && (len(notes) == 0 || f.entries[f.positions[notes[len(notes)-1].Comment]].Text != note) {
 		f.Approval.Notes = append(notes, e.origin())
 	}

@@ -31,6 +31,9 @@ func (l *hintLedger) add(h hint, edit time.Time) {
 	l.all = append(l.all, h)
 }
 
+// drop forgets the hints so far, which the end of a ticket has made needless.
+func (l *hintLedger) drop() { l.all = nil }
+
 func (l *hintLedger) noted(read int, created, edit time.Time) {
 	if read >= 0 {
 		// Records keep milliseconds, and a note has seen the edit that it names.
@@ -84,13 +87,17 @@ func (f *folder) nearMisses(e *entry) {
 		if miss.Malformed {
 			why = "write it as " + string(markdown.Code(miss.Kind.spec().Example()))
 		}
-		if !told[miss] {
+		pausedInstead := miss.isStop() && e.plain && has(e.countedDecisions, Pause)
+		if !told[miss] && !pausedInstead {
 			f.hint(e, Marker{Kind: miss.Kind}, why)
 		}
 		told[miss] = true
 	}
 	if e.SoundsApproving && f.phase() == PhasePlanned {
-		const why = "the comment sounds like an approval but says more or less than that; start a new one with `[APPROVE]`"
+		why := "only a comment that says just `approve` approves the plan"
+		if !e.plain {
+			why = "the comment sounds like an approval but says more or less than that; start a new one with `[APPROVE]`"
+		}
 		f.hint(e, Marker{Kind: Approve}, why)
 	}
 }

@@ -3,16 +3,14 @@ package markers
 import (
 	"cmp"
 	"strings"
+	"time"
 )
 
 // report takes a report from a trusted author.
 func (f *folder) report(e *entry) {
 	record := e.record()
 	// A repeated run was paid for all the same, so its cost counts before its key is looked at.
-	f.Spent = f.Spent.Plus(record.Usage)
-	if record.Usage.USD > 0 {
-		f.Charges = append(f.Charges, Charge{At: e.Created, USD: record.Usage.USD})
-	}
+	f.charge(record.Usage, e.Created)
 	if record.Key != "" && f.keys[record.Key] {
 		f.ignore(e, e.Report, "it repeats an earlier report")
 		return
@@ -24,6 +22,13 @@ func (f *folder) report(e *entry) {
 	if record.Repair {
 		f.Repairs++
 	}
+	if record.Heard != "" {
+		f.hear(min(f.positionOf(record.Heard), e.position))
+	}
+	if record.Labelled && f.Label != LabelTakenOff {
+		f.Label = LabelSeen
+	}
+	f.checkGrounds(e, record)
 
 	read := f.readUpTo(e)
 	switch e.Report.Kind {
@@ -52,6 +57,14 @@ func (f *folder) report(e *entry) {
 	case Metta:
 		f.done = true
 		f.Finished = e.Created
+		f.hints.drop()
+	}
+}
+
+func (f *folder) charge(usage Usage, at time.Time) {
+	f.Spent = f.Spent.Plus(usage)
+	if usage.USD > 0 {
+		f.Charges = append(f.Charges, Charge{At: at, USD: usage.USD})
 	}
 }
 
@@ -65,6 +78,13 @@ func (f *folder) planned(e *entry, record Record, read int) {
 		f.Plans++
 	}
 	f.plan = e
+	f.HeldBase = cmp.Or(record.OnBase, f.Base)
+	// A [BASE] that the planner had not read still stands.
+	f.BaseAsked = f.base != nil && f.base.position > read
+	if f.BaseAsked {
+		f.HeldBase = f.Base
+	}
+	f.endDoubt()
 	f.Approval = nil
 	f.outcome = ""
 	f.MissingPlaybook = ""
@@ -91,6 +111,7 @@ func (f *folder) asked(e *entry, read int) {
 
 // settleRequest ends the request for a plan, unless it came while the planner was already running.
 func (f *folder) settleRequest(read int) {
+	f.hear(read)
 	if f.request != nil && f.request.position <= read {
 		f.request = nil
 	}
@@ -98,6 +119,10 @@ func (f *folder) settleRequest(read int) {
 
 func (f *folder) forged(e *entry, record Record, read int) {
 	id, url, ok := PullIn(e.Text, f.thread.Repo)
+	moved := !ok && f.wasOurPull(e, record)
+	if moved {
+		id, url, ok = movedPullIn(e.Text, f.thread.Repo)
+	}
 	if !ok {
 		e.countedReport = Marker{}
 	}
@@ -111,18 +136,44 @@ func (f *folder) forged(e *entry, record Record, read int) {
 		return
 	}
 	// The copies let the comment's text be freed.
-	pull := Pull{ID: strings.Clone(id), URL: strings.Clone(url), Forged: e.origin(), Locks: record.Locks}
+	pull := Pull{ID: strings.Clone(id), URL: strings.Clone(url), Forged: e.origin(), Moved: moved, Locks: record.Locks}
 	if id == f.Pull.ID {
 		pull.Reviews = f.Pull.Reviews
 		pull.Seen = f.Pull.Seen
 	}
 	f.Pull = pull
+	f.HeldBase = cmp.Or(f.HeldBase, record.OnBase)
+	f.endDoubt()
+	// What was said before someone else's pull request existed is no comment on it.
+	if record.Key == "" {
+		f.hear(e.position)
+	}
 	f.enrolled = true
 	f.unblock()
 	if f.onlyEnrolment {
 		f.request = nil
 	}
 	f.conclude(PhaseForged, read)
+}
+
+// wasOurPull reports whether a [FORGED] must have named a pull request of this repository when it was written:
+// the bridge made that pull request, or went on to review it.
+func (f *folder) wasOurPull(e *entry, record Record) bool {
+	if record.Key != "" && record.Commit != "" {
+		return true
+	}
+	for _, later := range f.entries[e.position+1:] {
+		if !later.Reports(later.Reading) {
+			continue
+		}
+		switch later.Report.Kind {
+		case Review:
+			return f.Pull.ID == "" || f.Pull.Moved
+		case Forged:
+			return false
+		}
+	}
+	return false
 }
 
 // conclude records what became of the newest plan, if the report had read that plan.
@@ -157,6 +208,15 @@ func (f *folder) noted(e *entry, record Record, read int) {
 	if record.Parent != "" && record.Base != "" && f.Base == "" && f.plan == nil {
 		f.Base = record.Base
 		f.base = e
+	}
+	if record.Unlabelled && !f.Cancelled {
+		f.Paused = true
+		f.Label = LabelTakenOff
+		f.HaltedBy = e.ID
+	}
+	f.Pull.Retargeted = cmp.Or(record.Retargeted, f.Pull.Retargeted)
+	if record.Carries != "" {
+		f.carried(e, record)
 	}
 	if len(record.After) > 0 {
 		f.After = record.After

@@ -16,6 +16,8 @@ type stop struct {
 	position int
 	// ofApproved says that an approval stood when it came.
 	ofApproved bool
+	// carried says that it came in a note, which needs no second one to acknowledge it.
+	carried bool
 }
 
 type stopLedger struct {
@@ -58,6 +60,7 @@ func (l *stopLedger) owed(approved bool) []Stop {
 			continue
 		}
 		_, named := l.acknowledged[s.Comment]
+		named = named || s.carried
 		if !named && (approved || s.ofApproved || l.contested != nil && l.contested.position > s.position) {
 			owed = append(owed, s.Stop)
 		}
@@ -66,7 +69,12 @@ func (l *stopLedger) owed(approved bool) []Stop {
 }
 
 func (f *folder) stop(e *entry, m Marker) *stop {
-	return &stop{Stop{e.ID, e.Author.Login, m}, e.position, f.Approval != nil}
+	f.HaltedBy = e.ID
+	// In format 2, an open pull request is told of a stop, so that too makes it worth a note.
+	matters := f.Approval != nil || e.plain && f.phase() == PhaseForged
+	return &stop{
+		Stop: Stop{Comment: e.ID, Author: e.Author.Login, Marker: m}, position: e.position, ofApproved: matters, carried: e.isCarried,
+	}
 }
 
 func (f *folder) withdraw(e *entry, m Marker) {
@@ -81,7 +89,10 @@ func (f *folder) keptDecisions(e *entry) {
 		f.decide(e, Marker{Kind: Pause})
 		return
 	}
-	e.Reading = Parse(e.Body)
+	e.Reading = parse(e.Body, e.plain)
+	if asksToStop(e) && e.plain && len(e.Decisions) == 0 {
+		f.decide(e, Marker{Kind: Pause})
+	}
 	for _, m := range inOrder(e.Decisions) {
 		if m.Kind.spec().Halts {
 			f.decide(e, m)

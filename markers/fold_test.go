@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -103,7 +104,7 @@ func TestFold(t *testing.T) {
 			lines{failed, failed, failed, "alice: [PAUSE]", "alice: [CANCEL]", "alice: [START]"},
 		},
 		{"start applies first", "cancelled", lines{plan, "alice: [CANCEL] [START]"}},
-		{"resume does not lift cancel", "cancelled", lines{"alice: [CANCEL]", "alice: [RESUME] [BASE: x]", "alice: no [ASK]"}},
+		{"resume does not lift cancel", "cancelled hint", lines{"alice: [CANCEL]", "alice: [RESUME] [BASE: x]", "alice: no [ASK]"}},
 		{"pause conflicts with resume", "planned hint", lines{plan, "alice: [PAUSE] [RESUME]"}},
 		{"a near miss spares other decisions", "planning hint", lines{plan, "alice: [REJECT] or [CANCEL]"}},
 		{"skeleton redrafts", "planning stop", lines{plan, approve, "alice: [SKELETON]"}},
@@ -155,7 +156,7 @@ func TestFold(t *testing.T) {
 		{"split", "split ok", lines{plan, approve, "bot: [SPLIT] x{key=}"}},
 		{"a child waits", "planning after=3,4", lines{"bot: [NOTE] x{parent=1 after=3,4}"}},
 		{"after alone clears", "planning", lines{"alice: [AFTER: 3]", "alice: [AFTER]"}},
-		{"nothing counts after metta", "done", lines{"alice: [CANCEL]", "ci: [METTA]", "alice: [START]", plan}},
+		{"nothing counts after metta", "done", lines{"alice: [CANCEL]", "ci: [METTA]", "alice: [RESUME]", plan}},
 
 		{"a review resets the count", "forged pr", lines{forged, failed, failed, "bot: [REVIEW] Hold{key=}", failed}},
 		{"and lifts no block", "blocked pr", lines{forged, failed, failed, failed, "bot: [REVIEW] Hold{key=}"}},
@@ -236,7 +237,8 @@ func TestLimits(t *testing.T) {
 		"deep nesting":            {saved("alice: " + strings.Repeat("> - ", markdown.MaxNesting)), true},
 		"dense markup":            {saved("alice: " + strings.Repeat("*a_ ", markdown.MaxMarkup)), true},
 		"long log":                {saved("alice: " + strings.Repeat("max_row_len=3\n", 2*markdown.MaxMarkup)), false},
-		"long thread":             {saved(strings.Split(strings.Repeat("eve: x|", MaxComments), "|")...), true},
+		"long thread":             {saved(slices.Repeat([]string{"ci: x"}, MaxComments+1)...), true},
+		"strangers' long thread":  {saved(slices.Repeat([]string{"eve: x"}, MaxComments+1)...), false},
 	} {
 		thread, _ := tc.thread.Thread()
 		if _, err := Fold(thread); errors.Is(err, ErrTooLarge) != tc.refused {

@@ -5,16 +5,23 @@ import (
 	"strings"
 )
 
-// The first release left two facts out of its records, so they are read from its wording. The sentences below are
+// The first release left three facts out of its records, so they are read from its wording. The sentences below are
 // those of threads that people have stored. They must stay as they are, however today's reports are worded.
 
 var format1RedGate = regexp.MustCompile("The gate `+ ?(.+?) ?`+ was still red")
+
+var format1Base = regexp.MustCompile("\n#### Outlook\\s+[-*] +Size: [^`\n]*, on `+ ?(.+?) ?`+\\.")
 
 const format1Repaired = "Repaired in commit"
 
 // withFormat1Facts completes the record of a report that the first release may have written.
 func withFormat1Facts(record Record, kind Kind, text string) Record {
 	switch {
+	case record.Format >= Format:
+	case (kind == Planned || kind == Skeleton) && record.Description != "":
+		if matches := format1Base.FindAllStringSubmatch(text, -1); matches != nil {
+			record.OnBase = strings.Clone(matches[len(matches)-1][1])
+		}
 	case kind == Failed && record.Gate == "":
 		if match := format1RedGate.FindStringSubmatch(text); match != nil {
 			record.Gate = strings.Clone(match[1])

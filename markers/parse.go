@@ -13,8 +13,12 @@ type Reading struct {
 	Decisions []Marker
 	// Misses are decisions that were attempted and cannot count.
 	Misses []Miss
-	// SoundsApproving is set for prose that opens with approve, approved or LGTM.
+	// SoundsApproving is set for prose that opens with approve or LGTM, or that only agrees.
 	SoundsApproving bool
+	// SoundsStopping is set for prose that opens with a word such as stop or wait.
+	SoundsStopping bool
+	// Pleasantry is set for prose that is only thanks, praise or agreement, which is not worth an agent's reading.
+	Pleasantry bool
 	// Text is what follows the markers, as Markdown, less hidden HTML and the record.
 	Text   string
 	Record *Record
@@ -38,13 +42,18 @@ var (
 )
 
 // Parse reads a comment. Bound its size first: see markdown.CheckSize.
-func Parse(body string) Reading {
+func Parse(body string) Reading { return parse(body, true) }
+
+// parseFormat1 reads a comment as the first release did, which knew no plain words but "approve".
+func parseFormat1(body string) Reading { return parse(body, false) }
+
+func parse(body string, plain bool) Reading {
 	v := newView(commentParser.Parse(body))
 	start := len(lead.FindString(v.text))
 	record, recordAt := v.record()
 	reading := Reading{Record: record}
 
-	tokens := v.leadingTokens(start)
+	tokens := v.leadingTokens(start, plain)
 	end := start
 	for i, t := range tokens {
 		if t.Kind == Planned && t.Version == 0 && !t.alias && v.textFrom(tokens[len(tokens)-1].end, len(v.text)) == "" {
@@ -52,7 +61,8 @@ func Parse(body string) Reading {
 		}
 		isReport := t.Kind.spec().Report || t.Kind == Skeleton && (t.Version > 0 || record != nil)
 		if isReport && i == 0 {
-			reading.Report, end = t.Marker, t.end
+			reading.Report = t.Marker
+			end = t.end
 		}
 		if isReport {
 			break
@@ -64,14 +74,21 @@ func Parse(body string) Reading {
 			reading.Decisions = append(reading.Decisions, t.Marker)
 		}
 	}
-	reading.SoundsApproving = len(tokens) == 0 && soundsApproving.MatchString(v.text[start:])
+	if len(tokens) == 0 && plain {
+		reading.readTone(v.text[start:])
+	} else if len(tokens) == 0 {
+		reading.SoundsApproving = soundsApproving.MatchString(v.text[start:])
+	}
 	reading.Misses = append(reading.Misses, v.misplaced(end)...)
 	reading.Text = v.textFrom(end, max(end, recordAt))
+	if record != nil && record.Format >= Format {
+		reading.Text = withoutFooter(reading.Text)
+	}
 	return reading
 }
 
 // leadingTokens reads the markers that follow one another from pos.
-func (v view) leadingTokens(pos int) []token {
+func (v view) leadingTokens(pos int, plain bool) []token {
 	var tokens []token
 	inHeading := strings.Contains(v.text[strings.LastIndexByte(v.text[:pos], '\n')+1:pos], headingMark)
 	for lineStart := true; ; {
@@ -86,7 +103,11 @@ func (v view) leadingTokens(pos int) []token {
 		}
 		if !ok && len(tokens) == 0 && !inHeading {
 			word := strings.TrimRight(bareApproval.FindString(v.text[pos:]), "\n")
-			t, ok = token{Marker: Marker{Kind: Approve}, end: pos + len(word)}, word != "" && !disapproving.MatchString(word)
+			t = token{Marker: Marker{Kind: Approve}, end: pos + len(word)}
+			ok = word != "" && !disapproving.MatchString(word) && (!plain || !isDoubtful(word))
+		}
+		if !ok && plain && !inHeading {
+			t, ok = v.plainToken(pos, tokens)
 		}
 		if !ok {
 			return tokens

@@ -18,6 +18,8 @@ const ReadNothing = "0"
 // Record is the line of inline code that ends each of the bridge's comments. It holds the facts that code needs
 // from the comment. To add one, give it a field here and a row in fields.
 type Record struct {
+	// Format is that of the thread, and 0 in a report of the first release.
+	Format int
 	// Read is the newest comment that the run had read. Empty means all before the report.
 	Read string
 	// ReadAt is that comment's time, for trackers whose ids have no order.
@@ -29,6 +31,22 @@ type Record struct {
 	// Took is how long the job ran, and Usage is what its agents consumed.
 	Took  time.Duration
 	Usage Usage
+
+	// Heard is the newest talk that an agent has read for this report.
+	Heard string
+	// Plan and Approval name the comments that the work rests on, and OnBase the base that it is held to.
+	// BaseAsked says that a [BASE] chose that base after the plan was written.
+	Plan, Approval, OnBase string
+	BaseAsked              bool
+	// Labelled says that the ticket had the enrol label. Unlabelled pauses it, since the label was taken off.
+	Labelled, Unlabelled bool
+	// Carries names something that was said elsewhere, and Decided holds its decisions, written as markers.
+	Carries, Decided string
+	// Retargeted is the base that someone has moved the pull request to.
+	Retargeted string
+	// Shows and Quiet are those of a StatusComment.
+	Shows string
+	Quiet []QuietRun
 
 	// Auto approves a plan while autonomy is yolo.
 	Auto bool
@@ -48,8 +66,8 @@ type Record struct {
 	After  []string
 	Base   string
 
-	// Stops names the comments whose halting decisions a note acknowledges.
-	Stops []string
+	// Stops names the comments whose halting decisions a note acknowledges, and StopKinds gives the kind of each.
+	Stops, StopKinds []string
 	// Edit is the newest edit that a note has seen, since clocks may tick too slowly to tell.
 	Edit time.Time
 
@@ -79,6 +97,7 @@ type recordField struct {
 // fields lists the keys, in the order that they are written.
 func (r *Record) fields() []recordField {
 	return []recordField{
+		{"v", (*countValue)(&r.Format)},
 		{"read", (*textValue)(&r.Read)},
 		{"at", (*timeValue)(&r.ReadAt)},
 		{"key", (*textValue)(&r.Key)},
@@ -88,6 +107,19 @@ func (r *Record) fields() []recordField {
 		{"commit", (*textValue)(&r.Commit)},
 		{"desc", (*textValue)(&r.Description)},
 		{"stop", (*listValue)(&r.Stops)},
+		{"as", (*listValue)(&r.StopKinds)},
+		{"heard", (*textValue)(&r.Heard)},
+		{"plan", (*textValue)(&r.Plan)},
+		{"approval", (*textValue)(&r.Approval)},
+		{"on", (*textValue)(&r.OnBase)},
+		{"asked", (*flagValue)(&r.BaseAsked)},
+		{"labelled", (*flagValue)(&r.Labelled)},
+		{"unlabelled", (*flagValue)(&r.Unlabelled)},
+		{"carries", (*textValue)(&r.Carries)},
+		{"decided", (*textValue)(&r.Decided)},
+		{"retargeted", (*textValue)(&r.Retargeted)},
+		{"shows", (*textValue)(&r.Shows)},
+		{"quiet", (*quietValue)(&r.Quiet)},
 		{"edit", (*timeValue)(&r.Edit)},
 		{"closed", (*textValue)(&r.Closed)},
 		{"base", (*textValue)(&r.Base)},
@@ -124,7 +156,10 @@ func (r Record) String() string {
 }
 
 // Markdown writes the record as the line that ends a comment.
-func (r Record) Markdown() markdown.Text { return markdown.Code(r.String()) }
+func (r Record) Markdown() markdown.Text {
+	r.Format = Format
+	return markdown.Code(r.String())
+}
 
 // MarkRead notes that the run had read these comments of the thread.
 func (r *Record) MarkRead(comments []tracker.Comment) {
@@ -139,7 +174,7 @@ func (r *Record) MarkRead(comments []tracker.Comment) {
 	}
 }
 
-var recordLine = regexp.MustCompile(`^\x05 *threadsmith((?: +[^ =\x06]+=[^ \x06]*)*) *\x06[ \n]*$`)
+var recordLine = regexp.MustCompile(`^\x05 *threadsmith((?: +[^ =\x06]+=[^ \x06]*)*) *\x06[ \n\x03]*$`)
 
 // record returns the comment's record and where it starts, or nil and the end.
 // It ignores unknown keys and unreadable values, which another version may have written.
@@ -166,7 +201,7 @@ func (v view) record() (*Record, int) {
 
 // RecordOf returns the record that ends a comment on a pull request, or nil. It does not ask who wrote the comment.
 func RecordOf(comment tracker.Comment) *Record {
-	const tail = 2 << 10
+	const tail = 4 << 10
 	if !strings.Contains(comment.Body[max(len(comment.Body)-tail, 0):], "`threadsmith ") || markdown.CheckSize(comment.Body) != nil {
 		return nil
 	}

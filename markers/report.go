@@ -3,7 +3,10 @@ package markers
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"regexp"
 	"strings"
+	"time"
 
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers/markdown"
@@ -22,7 +25,9 @@ type Report struct {
 	Body     markdown.Text
 	Passages []Passage
 	// Next says in one line what a person can do.
-	Next   markdown.Text
+	Next markdown.Text
+	// Agent names the program that did the work, if any.
+	Agent  string
 	Record Record
 }
 
@@ -42,6 +47,49 @@ const nextLabel = "**Next:** "
 func (r *Report) Follow(read []tracker.Comment, now State) {
 	r.Record.MarkRead(read)
 	r.Record.Key = cmp.Or(r.Record.Key, strings.ToLower(string(r.Marker.Kind))+"-"+now.Turn)
+	r.Record.RestOn(now)
+}
+
+// RestOn names the standing approval and what it covers, so that deleting a comment cannot move it.
+func (r *Record) RestOn(now State) {
+	if now.Approval == nil {
+		return
+	}
+	r.Approval = now.Approval.Comment
+	r.Plan = now.Plan.Comment
+	r.OnBase = cmp.Or(r.OnBase, now.HeldBase)
+	r.BaseAsked = now.BaseAsked
+}
+
+const (
+	footerOpens  = "<details><summary>"
+	footerStarts = "Posted by threadsmith"
+)
+
+// footer says in words what the report took, and holds the record, folded away where the tracker can.
+func (r Report) footer(folds bool) markdown.Text {
+	words := markdown.Text(footerStarts)
+	if usage := r.Record.Usage; usage.Runs > 0 {
+		took := max(r.Record.Took.Round(time.Second), time.Second)
+		// The summary of a fold is HTML, so the agent's name keeps only what is plain in both languages.
+		agent := cmp.Or(unusualInName.ReplaceAllString(r.Agent, ""), "an agent")
+		words += markdown.Text(fmt.Sprintf(". With %s, it took %s: %s", agent, took, usage))
+	}
+	if folds {
+		return markdown.Paragraphs(footerOpens+words+".</summary>", r.Record.Markdown(), "</details>")
+	}
+	return words + ". " + r.Record.Markdown()
+}
+
+var (
+	unusualInName = regexp.MustCompile(`[^\pL\pN ().,/-]`)
+	footerWords   = regexp.MustCompile(`\s*(?:` + footerOpens + `)?` + footerStarts + `[^\n]*$`)
+)
+
+// withoutFooter takes a report's text that has lost its record already.
+func withoutFooter(text string) string {
+	lastLine := strings.LastIndexByte(text, '\n') + 1
+	return strings.TrimSpace(text[:lastLine] + footerWords.ReplaceAllString(text[lastLine:], ""))
 }
 
 // Render writes the report for a tracker.
@@ -51,7 +99,7 @@ func (r Report) Render(traits tracker.Traits) (string, error) {
 		for _, passage := range r.Passages {
 			parts = append(parts, passage.Render(traits.Folds, room))
 		}
-		body := string(markdown.Paragraphs(append(parts, nextLabel+r.Next, r.Record.Markdown())...))
+		body := string(markdown.Paragraphs(append(parts, nextLabel+r.Next, r.footer(traits.Folds))...))
 		if markdown.CheckSize(body) == nil && traits.Fits(body) {
 			return body, nil
 		}

@@ -101,7 +101,7 @@ var (
 // checkStaysText posts text in every position that a report has.
 func checkStaysText(t rapid.TB, raw string) {
 	gist, rest := markdown.Lead(raw)
-	record := Record{Read: "7", Key: "answer-7"}
+	record := Record{Format: Format, Read: "7", Key: "answer-7"}
 	for _, report := range []Report{
 		{Gist: gist, Passages: []Passage{{Text: rest}}},
 		{Gist: markdown.Line(raw), Body: markdown.Bullets([]markdown.Text{markdown.Line(raw), markdown.Code(raw)})},
@@ -119,6 +119,8 @@ func checkStaysText(t rapid.TB, raw string) {
 		if reading.Report != report.Marker || len(reading.Decisions) > 0 || !reflect.DeepEqual(reading.Record, &record) {
 			t.Fatalf("%q\nwas read as %+v", body, reading)
 		}
+		// The footer is the bridge's own HTML.
+		body = body[:strings.LastIndex(body, footerOpens+footerStarts)]
 		if strings.Contains(body, "\n/") || strings.Contains(body, "\r") {
 			t.Fatalf("%q could run a quick action", body)
 		}
@@ -191,7 +193,9 @@ func TestRecordParsesBack(t *testing.T) {
 		{Usage: Usage{Runs: 3, Tokens: 9, USD: 0.125, Unpriced: 1}},
 		{Usage: Usage{Runs: 2, Unpriced: 2}},
 		{Usage: Usage{Runs: 1}},
+		{Quiet: []QuietRun{{Heard: "4-1", Usage: Usage{Runs: 1, Tokens: 7, USD: 0.25}}}, Decided: "[BASE: a,b] [RESUME] text"},
 	} {
+		record.Format = Format
 		if got := Parse(mustRender(t, Report{Marker: Marker{Kind: Note}, Record: record})).Record; !reflect.DeepEqual(*got, record) {
 			t.Errorf("%s was read as %s", record, got)
 		}

@@ -16,6 +16,8 @@ type Saved struct {
 	Approvers []string       `json:"approvers"`
 	Bots      []string       `json:"bots"`
 	Labelled  bool           `json:"labelled"`
+	Closed    bool           `json:"closed,omitempty"`
+	Deletions []time.Time    `json:"deletions,omitempty"`
 	Autonomy  string         `json:"autonomy,omitempty"`
 	Comments  []SavedComment `json:"comments"`
 }
@@ -41,7 +43,10 @@ func (s Saved) Thread() (Thread, error) {
 	for _, name := range s.Bots {
 		roles[name] = Role{Bot: true}
 	}
-	thread := Thread{Repo: s.Repo, Labelled: s.Labelled, Yolo: s.Autonomy == "yolo", Comments: make([]Comment, len(s.Comments))}
+	thread := Thread{
+		Repo: s.Repo, Labelled: s.Labelled, Closed: s.Closed, Deletions: s.Deletions, Yolo: s.Autonomy == "yolo",
+		Comments: make([]Comment, len(s.Comments)),
+	}
 	ids := make(map[string]bool, len(s.Comments))
 	for i, saved := range s.Comments {
 		if saved.ID == "" || ids[saved.ID] {
@@ -64,7 +69,8 @@ func (s Saved) Thread() (Thread, error) {
 // Save is the reverse of Saved.Thread. Accounts that share a name are told apart by their ids.
 func (t Thread) Save(self tracker.Account, autonomy string) Saved {
 	s := Saved{
-		Repo: t.Repo, Self: self.Login, Labelled: t.Labelled, Autonomy: autonomy, Approvers: []string{}, Bots: []string{},
+		Repo: t.Repo, Self: self.Login, Labelled: t.Labelled, Closed: t.Closed, Deletions: t.Deletions, Autonomy: autonomy,
+		Approvers: []string{}, Bots: []string{},
 		Comments: []SavedComment{},
 	}
 	owners := map[string]string{self.Login: self.ID}

@@ -49,7 +49,10 @@ type State struct {
 	Plan PlanVersion
 	// Approval is nil unless the newest plan has a standing approval.
 	Approval *Approval
-	Base     string
+	// Base is the one that a [BASE] asked for. HeldBase is the one that the newest plan is held to: the base that it
+	// showed, or with BaseAsked the one asked for since. Either is empty for the default branch.
+	Base, HeldBase string
+	BaseAsked      bool
 	// Pull is the newest pull request reported, or has an empty ID.
 	Pull Pull
 
@@ -68,6 +71,16 @@ type State struct {
 	Question Origin
 	// Asks are the questions that no answer has read.
 	Asks []Origin
+	// Talk is what approvers have said in their own words, and no agent has read.
+	Talk []Origin
+	// HearsSince is when the thread came into format 2. It is zero while the thread is in format 1.
+	HearsSince time.Time
+	// Carried names what notes have brought here from the pull request or the parent.
+	Carried []string
+	// HaltedBy is the newest comment that paused or cancelled the ticket, or withdrew an approval.
+	HaltedBy string
+	Label    LabelState
+	Status   StatusComment
 	// Failures counts those in a row. Trouble is the newest failure or block.
 	Failures int
 	Trouble  Trouble
@@ -88,6 +101,20 @@ type State struct {
 	// Turn is the newest comment that counted. Bridges that agree on it derive the same keys.
 	Turn string
 }
+
+// LabelState is what the thread knows of the enrol label.
+type LabelState int
+
+// The states of the label.
+const (
+	LabelUnseen LabelState = iota
+	// LabelSeen means that a report saw it on the ticket.
+	LabelSeen
+	// LabelTakenOff means that the ticket is paused because someone took it off.
+	LabelTakenOff
+	// LabelWanted means that the ticket was resumed after that, so the label may be put back.
+	LabelWanted
+)
 
 // Name is the state that people see: the strongest condition, or else the phase.
 func (s State) Name() Phase {
@@ -181,6 +208,10 @@ type Pull struct {
 	URL string
 	// Forged is the comment that reported it.
 	Forged Origin
+	// Moved says that the report named it under another repository's name, which may be this one's former name.
+	Moved bool
+	// Retargeted is the base that a note last saw it moved to.
+	Retargeted string
 	// Closed identifies the closing that a block has reported.
 	Closed  string
 	Reviews []Reviewed

@@ -37,6 +37,7 @@ const (
 	Split    Kind = "SPLIT"
 	Blocked  Kind = "BLOCKED"
 	Note     Kind = "NOTE"
+	Status   Kind = "STATUS"
 )
 
 // Spec is one row of the marker table.
@@ -56,7 +57,10 @@ type Spec struct {
 }
 
 var table = []Spec{
-	{Kind: Start, Aliases: []string{"MELLON", "FRIEND"}, Meaning: "Enrol the ticket, or restart a rejected or cancelled one."},
+	{
+		Kind: Start, Aliases: []string{"MELLON", "FRIEND"},
+		Meaning: "Enrol the ticket, or restart one that is rejected, cancelled, or done and reopened.",
+	},
 	{
 		Kind: Approve, Aliases: []string{"APPROVED", "FORTH"}, Versioned: true, Conflicts: []Kind{Reject, Cancel, Skeleton, Playbook},
 		Meaning: "Approve the newest plan. Text goes to the forge as a note.",
@@ -81,7 +85,7 @@ var table = []Spec{
 	{Kind: Planned, Aliases: []string{"COUNSEL"}, Report: true, Versioned: true, Meaning: "A plan, waiting for approval."},
 	{Kind: Forged, Aliases: []string{"GWAITH", "SHIPPED"}, Report: true, Meaning: "A pull request is open, at the first URL in the text."},
 	{Kind: Failed, Report: true, Meaning: "A run failed, and why."},
-	{Kind: Metta, Report: true, Meaning: "Merged. Nothing after it counts."},
+	{Kind: Metta, Report: true, Meaning: "Merged. Only `[START]` counts after it."},
 	{Kind: Question, Aliases: []string{"PARLEY", "AGENT-ASK"}, Report: true, NeedsRecord: true, Meaning: "The planner needs an answer."},
 	{Kind: Answer, Aliases: []string{"PEDO"}, Report: true, NeedsRecord: true, Meaning: "The reply to a question from a person."},
 	{Kind: Review, Report: true, NeedsRecord: true, Meaning: "The verdict on one commit: Merge, Hold or Refuse."},
@@ -91,6 +95,7 @@ var table = []Spec{
 		Kind: Note, Aliases: []string{"VINYA", "RENEWED", "ENWINA", "STALE", "DOOM", "VERDICT"}, Report: true, NeedsRecord: true,
 		Meaning: "A hint or notice.",
 	},
+	{Kind: Status, Report: true, NeedsRecord: true, Meaning: "What is running, or what holds the ticket. It is edited in place."},
 }
 
 var spellings = func() map[string]Spec {

@@ -1,6 +1,8 @@
 package markers
 
 import (
+	"time"
+
 	"threadsmith/markers/markdown"
 	"threadsmith/tracker"
 )
@@ -10,6 +12,10 @@ type Thread struct {
 	// Repo is the page of the repository whose pull requests count.
 	Repo     string
 	Labelled bool
+	Closed   bool
+	// Audience is who may read the bridge's own comments. Deletions holds when comments were deleted, where the tracker tells.
+	Audience  string
+	Deletions []time.Time
 	// Yolo is set while the project lets the bridge approve its own plans.
 	Yolo     bool
 	Comments []Comment
@@ -31,22 +37,31 @@ type Role struct {
 // Trusted reports whether the author's reports count.
 func (r Role) Trusted() bool { return r.Self || r.Bot || r.Approver }
 
-// Speakers lists the accounts whose roles the state depends on, which spares
-// looking up people who only talk. Self's recorded reports count in any role.
-func Speakers(comments []tracker.Comment, self tracker.Account) map[string]bool {
-	speakers, questioned := map[string]bool{}, false
+// Speakers lists the accounts whose roles the state depends on, which spares looking up people who only talk on a ticket
+// that is not enrolled, or in format 1. Self's recorded reports count in any role.
+func Speakers(comments []tracker.Comment, self tracker.Account, labelled bool) map[string]bool {
+	speakers := map[string]bool{}
+	mayBeEnrolled := labelled
+	questioned := false
+	mayBePlain := true
 	for _, c := range comments {
 		// An edited comment may have been a stop.
-		if markdown.CheckSize(c.Body) != nil || !c.Edited.IsZero() {
+		if markdown.CheckSize(c.Body) != nil || !c.Edited.IsZero() && c.Author.ID != self.ID {
 			speakers[c.Author.ID] = true
+			mayBeEnrolled = true
 			continue
 		}
 		r := Parse(c.Body)
 		questioned = questioned || r.Report.Kind == Question
-		if c.Author.ID == self.ID && r.Report.Kind != "" && r.Record != nil {
+		hasMarker := r.Report.Kind != "" || len(r.Decisions)+len(r.Misses) > 0
+		mayBeEnrolled = mayBeEnrolled || hasMarker
+		isRecorded := r.Report.Kind != "" && r.Record != nil
+		if isRecorded && c.Author.ID == self.ID {
+			mayBePlain = r.Record.Format >= Format
 			continue
 		}
-		if questioned || r.Report.Kind != "" || len(r.Decisions)+len(r.Misses) > 0 || r.SoundsApproving {
+		mayBePlain = mayBePlain || isRecorded
+		if questioned || hasMarker || mayBeEnrolled && (mayBePlain || r.SoundsApproving) || !c.Edited.IsZero() {
 			speakers[c.Author.ID] = true
 		}
 	}

@@ -53,6 +53,9 @@ func Of(history markers.History, closed bool) Ticket {
 	t.sum.Merged = state.Phase == markers.PhaseDone && state.Pull.ID != ""
 	for _, e := range history.Events {
 		t.sum.Usage = t.sum.Usage.Plus(e.Record.Usage)
+		if e.Report.Kind == markers.Status {
+			continue
+		}
 		answers := t.question && e.Comment.Approver && !e.IsReport && len(e.Decisions) == 0
 		if e.Report.Kind == "" && len(e.Decisions) == 0 && !answers {
 			continue
@@ -64,9 +67,6 @@ func Of(history markers.History, closed bool) Ticket {
 		}
 		for _, decision := range e.Decisions {
 			t.decide(decision.Kind, e.Text)
-		}
-		if e.Report.Kind == markers.Metta {
-			break
 		}
 	}
 	return t.sum
@@ -127,6 +127,9 @@ func (t *tally) report(e markers.Event) {
 		if record.Commit != "" {
 			t.next = bridge
 		}
+	case markers.Metta:
+		t.next = nobody
+		t.paused = false
 	case markers.Split:
 		t.next = nobody // Each part keeps its own time.
 	}

@@ -87,7 +87,7 @@ func (s *simulation) facts() *ticket.Facts {
 
 // checkSpeakers folds again with only the roles that a scan looks up.
 func (s *simulation) checkSpeakers(want markers.State) {
-	speakers, thrifty := markers.Speakers(s.comments(), tracker.Account{ID: fmt.Sprint(self)}), s.thread
+	speakers, thrifty := markers.Speakers(s.comments(), tracker.Account{ID: fmt.Sprint(self)}, s.thread.Labelled), s.thread
 	thrifty.Comments = slices.Clone(thrifty.Comments)
 	for i, c := range thrifty.Comments {
 		if !speakers[c.Author.ID] {

@@ -95,10 +95,7 @@ func (r *Reader) Thread(ctx context.Context, id string) (*ticket.Whole, error) {
 // Fold folds a ticket that was read already. To save requests, it looks up only the roles that the state depends on,
 // so people who merely talk appear as strangers.
 func (r *Reader) Fold(ctx context.Context, source tracker.Ticket) (*ticket.Whole, error) {
-	var speakers map[string]bool
-	if len(source.Comments) <= markers.MaxComments {
-		speakers = markers.Speakers(source.Comments, r.Identity.Self)
-	}
+	speakers := markers.Speakers(source.Comments, r.Identity.Self, source.HasLabel(r.project.Config.Label))
 	return r.fold(ctx, source, func(who tracker.Account) bool { return speakers[who.ID] })
 }
 
@@ -147,10 +144,13 @@ func shared(word string) string { return unique.Make(word).Value() }
 
 func (r *Reader) withRoles(ctx context.Context, source tracker.Ticket, matters func(tracker.Account) bool) (markers.Thread, error) {
 	thread := markers.Thread{
-		Repo:     r.Identity.Repo.URL,
-		Labelled: source.HasLabel(r.project.Config.Label),
-		Yolo:     r.project.Config.Autonomy == config.AutonomyYolo,
-		Comments: make([]markers.Comment, len(source.Comments)),
+		Repo:      r.Identity.Repo.URL,
+		Labelled:  source.HasLabel(r.project.Config.Label),
+		Closed:    source.Closed,
+		Audience:  source.Audience,
+		Deletions: source.Deletions,
+		Yolo:      r.project.Config.Autonomy == config.AutonomyYolo,
+		Comments:  make([]markers.Comment, len(source.Comments)),
 	}
 	for i, comment := range source.Comments {
 		comment.Author.Login = shared(comment.Author.Login)
