@@ -24,6 +24,14 @@ type Touched struct {
 	Commits []string
 	// OnlyEdit says that nothing happened but an edit of one comment.
 	OnlyEdit bool
-	// By is who made that edit, which need not be the comment's author. It is zero where the delivery does not say.
+	// By is who made that edit, which need not be the comment's author. Either its ID or its Login may be empty.
 	By Account
+}
+
+// IsEditBy reports whether nothing happened but that account's edit of a comment.
+func (t Touched) IsEditBy(who Account) bool {
+	if t.By.ID != "" {
+		return t.OnlyEdit && t.By.ID == who.ID
+	}
+	return t.OnlyEdit && t.By.Login != "" && t.By.Login == who.Login
 }

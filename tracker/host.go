@@ -71,8 +71,9 @@ const (
 // Pull is a pull request or merge request.
 type Pull struct {
 	// ID is the number that ends its URL.
-	ID     string
-	URL    string
+	ID  string
+	URL string
+	// Title is without the prefix that marks a draft.
 	Title  string
 	Author Account
 	State  PullState

@@ -78,6 +78,14 @@ type Feedback struct {
 	Reviews map[string]Comment
 }
 
+// AddReview makes a review's body known under the review's id.
+func (f *Feedback) AddReview(id string, body Comment) {
+	if f.Reviews == nil {
+		f.Reviews = map[string]Comment{}
+	}
+	f.Reviews[id] = body
+}
+
 // Discussion is a thread that can be resolved.
 type Discussion struct {
 	// ID is stable, and is what Reply needs.

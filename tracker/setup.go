@@ -6,7 +6,7 @@ import "context"
 type Labeler interface {
 	// HasLabel reports whether the project has the label, ignoring case.
 	HasLabel(ctx context.Context, name string) (bool, error)
-	// CreateLabel adds the label to the project, unless it exists.
+	// CreateLabel adds the enrol label to the project, unless it exists.
 	CreateLabel(ctx context.Context, name string) error
 }
 

@@ -5,7 +5,7 @@
 // The two contracts are in tracker.go and host.go. An adapter may also have the
 // optional abilities in review.go (CI and reviews), hook.go (webhooks) and
 // setup.go (labels and accounts). Its errors wrap those in errors.go, and
-// read.go holds helpers for writing one.
+// labels.go and read.go hold helpers for writing one.
 //
 // Each service has an adapter in a folder of its own, and every adapter must
 // pass the suite in package trackertest. The packages under internal hold what
@@ -22,8 +22,8 @@ import (
 // Recent is how far back a cold read looks for tickets that lack the enrol label.
 const Recent = 7 * 24 * time.Hour
 
-// LabelColor is for the labels that adapters create.
-const LabelColor = "#5319e7"
+// Eyes is the name that every service has for the reaction which says that a comment was seen.
+const Eyes = "eyes"
 
 // Closed is the status that every tracker knows.
 const Closed = "closed"

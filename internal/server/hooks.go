@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -64,7 +65,9 @@ func (h *hooks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the delivery cannot be read", http.StatusBadRequest)
 	default:
 		h.onAccepted(scanned.Name())
-		scanned.Index.Touch(touched)
+		if !isOwnEdit(r.Context(), scanned, touched) {
+			scanned.Index.Touch(touched)
+		}
 		w.WriteHeader(http.StatusAccepted)
 	}
 }
@@ -82,10 +85,22 @@ func readDelivery(scanned *scanner.Project, header http.Header, body []byte, sec
 	fromHost, hostErr := read(scanned.Project.Host)
 	switch {
 	case trackerErr == nil || hostErr == nil:
-		return tracker.Touched{Tickets: fromTracker.Tickets, Pulls: fromHost.Pulls, Commits: fromHost.Commits}, nil
+		touched := fromTracker
+		touched.Pulls = fromHost.Pulls
+		touched.Commits = fromHost.Commits
+		return touched, nil
 	case errors.Is(trackerErr, tracker.ErrSignature):
 		// The tracker did not send it, so the host's reason says more.
 		return tracker.Touched{}, hostErr
 	}
 	return tracker.Touched{}, trackerErr
+}
+
+// isOwnEdit reports whether the bridge itself edited a comment, as it often does with its status. That is no reason to wake it.
+func isOwnEdit(ctx context.Context, scanned *scanner.Project, touched tracker.Touched) bool {
+	if !touched.OnlyEdit {
+		return false
+	}
+	identity, err := scanned.Project.Identity(ctx)
+	return err == nil && touched.IsEditBy(identity.Self)
 }

@@ -9,10 +9,8 @@ import (
 	"threadsmith/tracker"
 )
 
-const stateLabelPrefix = "threadsmith:"
-
 // StateLabel is the label that shows a state. Labels only mirror the thread, and are never read as state.
-func StateLabel(state markers.Phase) string { return stateLabelPrefix + string(state) }
+func StateLabel(state markers.Phase) string { return tracker.StateLabelPrefix + string(state) }
 
 // LabelChanges lists what would bring a ticket's labels in line with its thread.
 func (p Policy) LabelChanges(f *ticket.Facts) (add, remove []string) {
@@ -26,7 +24,7 @@ func (p Policy) LabelChanges(f *ticket.Facts) (add, remove []string) {
 		return add, nil
 	}
 	for _, label := range f.Labels {
-		name, hasPrefix := strings.CutPrefix(strings.ToLower(label), stateLabelPrefix)
+		name, hasPrefix := strings.CutPrefix(strings.ToLower(label), tracker.StateLabelPrefix)
 		if shown := markers.Phase(name); hasPrefix && shown != state && slices.Contains(markers.Phases(), shown) {
 			remove = append(remove, label)
 		}

@@ -60,7 +60,7 @@ func (g *Gitea) CanWrite(ctx context.Context, who tracker.Account) (bool, error)
 		return false, nil
 	}
 	api := g.api(ctx)
-	direct, resp, err := api.CollaboratorPermission(g.owner, g.name, who.Login)
+	direct, resp, err := api.CollaboratorPermission(g.repo.Owner(), g.repo.Base(), who.Login)
 	err = explain(resp, err)
 	if err != nil && !isHidden(err) {
 		return false, err
@@ -69,11 +69,11 @@ func (g *Gitea) CanWrite(ctx context.Context, who tracker.Account) (bool, error)
 		return true, nil
 	}
 	// Everyone who can push can be assigned, and so can some members of teams that cannot push.
-	assignable, err := checked(api.GetAssignees(g.owner, g.name))
+	assignable, err := checked(api.GetAssignees(g.repo.Owner(), g.repo.Base()))
 	if err != nil || !slices.ContainsFunc(assignable, func(user *sdk.User) bool { return idOf(user.ID) == who.ID }) {
 		return false, err
 	}
-	teams, err := checked(api.GetRepoTeams(g.owner, g.name))
+	teams, err := checked(api.GetRepoTeams(g.repo.Owner(), g.repo.Base()))
 	if httpapi.HasStatus(err, http.StatusMethodNotAllowed) {
 		return true, nil // A person's repository has no teams.
 	}
@@ -134,7 +134,7 @@ func (g *Gitea) canWriteThroughTeams(ctx context.Context, who tracker.Account, t
 	}
 	if mayBeWriter {
 		const advice = "list trust.approvers in the config, or use the token of an owner of the organisation"
-		return false, fmt.Errorf("this token cannot see whether %s may push to %s/%s: %s", who.Login, g.owner, g.name, advice)
+		return false, fmt.Errorf("this token cannot see whether %s may push to %s/%s: %s", who.Login, g.repo.Owner(), g.repo.Base(), advice)
 	}
 	return false, nil
 }

@@ -123,7 +123,7 @@ func TestRelabel(t *testing.T) {
 	swap("ready", "approved", 5, "Ready")
 	got(writer.EditLabel(org, p.Repo, approved.ID, sdk.EditLabelOption{Name: new("renamed")}))
 	swap("approved", "ready", 6, "approved")
-	shared := got(p.Client(giteatest.Admin).CreateOrgLabel(org, sdk.CreateOrgLabelOption{Name: "of-" + p.Repo, Color: tracker.LabelColor}))
+	shared := got(p.Client(giteatest.Admin).CreateOrgLabel(org, sdk.CreateOrgLabelOption{Name: "of-" + p.Repo, Color: "#5319e7"}))
 	if swap(shared.Name, "approved", 2, shared.Name)[0].ID != shared.ID {
 		t.Error("the organisation's label was made again")
 	}

@@ -26,7 +26,7 @@ func (g *Gitea) api(ctx context.Context) *sdk.Client {
 
 // call makes a request, below the repository, that the SDK cannot make. Its results are as the SDK's.
 func call[T any](ctx context.Context, g *Gitea, method, path string, body []byte) (value T, _ *sdk.Response, _ error) {
-	address := g.url + "/api/v1/repos/" + url.PathEscape(g.owner) + "/" + url.PathEscape(g.name) + path
+	address := g.url + "/api/v1/repos/" + url.PathEscape(g.repo.Owner()) + "/" + url.PathEscape(g.repo.Base()) + path
 	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
 		return value, nil, err
@@ -134,7 +134,7 @@ func (g *Gitea) issues(ctx context.Context, query sdk.ListIssueOption) (issues [
 	index := func(issue *sdk.Issue) int64 { return issue.Index }
 	issues, err = allPages(index, func(page sdk.ListOptions) ([]*sdk.Issue, *sdk.Response, error) {
 		query.ListOptions = page
-		issues, resp, err := g.api(ctx).ListRepoIssues(g.owner, g.name, query)
+		issues, resp, err := g.api(ctx).ListRepoIssues(g.repo.Owner(), g.repo.Base(), query)
 		if err == nil && at.IsZero() {
 			at, err = httpapi.ServerTime(resp.Response)
 		}
@@ -145,7 +145,7 @@ func (g *Gitea) issues(ctx context.Context, query sdk.ListIssueOption) (issues [
 
 // checkRepo reads the repository, notes when it was migrated, and returns the server's time. Its error explains a wrong project.
 func (g *Gitea) checkRepo(ctx context.Context) (time.Time, error) {
-	repo, resp, err := g.api(ctx).GetRepo(g.owner, g.name)
+	repo, resp, err := g.api(ctx).GetRepo(g.repo.Owner(), g.repo.Base())
 	err = explain(resp, err)
 	if httpapi.HasStatus(err, http.StatusNotFound) {
 		return time.Time{}, fmt.Errorf("%s does not exist, or is hidden from this token: %w", g.page(), err)

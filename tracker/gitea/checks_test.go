@@ -105,11 +105,28 @@ func TestActionsJobsAndTheirLogs(t *testing.T) {
 		if err != nil || !strings.HasPrefix(check.URL, p.Config().URL+"/"+p.Config().Project+"/actions/") {
 			t.Errorf("the log of %+v: %v", check, err)
 		}
+		// The bridge may not list runs, and this server has no API for a rerun.
+		for _, who := range []trackertest.Person{trackertest.Bridge, giteatest.Admin} {
+			if err := p.Adapter(who).Rerun(t.Context(), check); !errors.Is(err, tracker.ErrUnsupported) || check.Attempt != 1 {
+				t.Errorf("a rerun of %+v by %s gave %v", check, who, err)
+			}
+		}
 		seen = append(seen, fmt.Sprint(check.Name, " ", check.State, " ", log))
 	}
 	slices.Sort(seen)
-	want := []string{"a / lint (push) passed ran lint\n", "b / build (push) failed ran build\n", "b / test (push) failed ran test\n"}
+	want := []string{"a / lint (push) passed ran lint\n", "b / build (push) cancelled ran build\n", "b / test (push) failed ran test\n"}
 	if !slices.Equal(seen, want) {
 		t.Errorf("the checks are %q, want %q", seen, want)
+	}
+}
+
+func TestAJobCancelledForItsTwinDoesNotCount(t *testing.T) {
+	p := fresh(t)
+	commit := trackertest.Push(t, p.Remote(), trackertest.DefaultBranch, "topic", nil)
+	p.ReportCheck(commit, "ci / test (pull_request)", tracker.CheckPassed, "")
+	p.ReportCheck(commit, "ci / test (push)", tracker.CheckCancelled, "")
+	checks, err := p.Adapter(trackertest.Bridge).Checks(t.Context(), commit)
+	if err != nil || len(checks) != 1 || checks[0].State != tracker.CheckPassed {
+		t.Errorf("the checks are %+v, %v", checks, err)
 	}
 }

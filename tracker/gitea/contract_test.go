@@ -69,3 +69,5 @@ func TestLongTextKeepsEveryCharacter(t *testing.T) {
 		t.Errorf("the text was changed on its way: %v", err)
 	}
 }
+
+func TestRename(t *testing.T) { trackertest.TestRename(t, fresh(t)) }

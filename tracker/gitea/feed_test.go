@@ -87,7 +87,7 @@ func TestColdReadLeavesOutTheArchive(t *testing.T) {
 	expect(enrol, "1 2 4 5")
 	expect("a,b", "1 2 4 5")
 	expect("unknown", "4 5")
-	got(p.Client(trackertest.Writer).CreateLabel(org, p.Repo, sdk.CreateLabelOption{Name: "Threadsmith", Color: tracker.LabelColor}))
+	got(p.Client(trackertest.Writer).CreateLabel(org, p.Repo, sdk.CreateLabelOption{Name: "Threadsmith", Color: "#5319e7"}))
 	expect(enrol, "1 2 4 5")
 }
 

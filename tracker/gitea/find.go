@@ -84,7 +84,8 @@ func (g *Gitea) listBranches(ctx context.Context) error {
 	}
 	index := func(pr *sdk.PullRequest) int64 { return pr.Index }
 	open, err := allPages(index, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
-		return g.api(ctx).ListRepoPullRequests(g.owner, g.name, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateOpen})
+		return g.api(ctx).ListRepoPullRequests(g.repo.Owner(), g.repo.Base(),
+			sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateOpen})
 	})
 	if err != nil {
 		return err

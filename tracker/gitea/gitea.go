@@ -1,8 +1,8 @@
 // Package gitea is the Tracker and Host for Gitea.
 //
 // gitea.go sets up the client, api.go wraps the SDK's errors and paging, and
-// ascii.go works around a fault in Gitea's JSON decoder. Tickets are in
-// tickets.go, labels.go and setup.go. The change feed is in feed.go, with cold.go
+// ascii.go works around a fault in Gitea's JSON decoder. renamed.go follows a repository to its new name.
+// Tickets are in tickets.go, comments.go, labels.go and setup.go. The change feed is in feed.go, with cold.go
 // for the first read and threads.go for reading many threads at once; hook.go
 // reads webhooks. Pull requests are in pulls.go, find.go, reviews.go and
 // checks.go. accounts.go and migrated.go decide who wrote what, and who may push.
@@ -20,13 +20,15 @@ import (
 	"threadsmith/config"
 	"threadsmith/tracker"
 	"threadsmith/tracker/internal/httpapi"
+	"threadsmith/tracker/internal/reponame"
 )
 
 // Gitea is one repository on one server.
 type Gitea struct {
-	url, owner, name string
-	token            string
-	http             *http.Client
+	url   string
+	repo  *reponame.Name
+	token string
+	http  *http.Client
 	// labelling keeps two workers from creating the same label twice, which Gitea would allow.
 	labelling sync.Mutex
 	branches  branchIndex
@@ -35,10 +37,12 @@ type Gitea struct {
 }
 
 var (
-	_ tracker.Tracker = (*Gitea)(nil)
-	_ tracker.Host    = (*Gitea)(nil)
-	_ tracker.Reviews = (*Gitea)(nil)
-	_ tracker.Hooked  = (*Gitea)(nil)
+	_ tracker.Tracker     = (*Gitea)(nil)
+	_ tracker.Host        = (*Gitea)(nil)
+	_ tracker.Reviews     = (*Gitea)(nil)
+	_ tracker.Hooked      = (*Gitea)(nil)
+	_ tracker.Reactor     = (*Gitea)(nil)
+	_ tracker.PullReactor = (*Gitea)(nil)
 )
 
 // New makes no request.
@@ -59,11 +63,12 @@ func New(service config.Service) (*Gitea, error) {
 	if err != nil {
 		return nil, err
 	}
-	client.Transport = asciiJSON{client.Transport}
-	return &Gitea{url: strings.TrimRight(service.URL, "/"), owner: owner, name: name, token: token, http: client}, nil
+	repo := reponame.New(service.Project)
+	client.Transport = renames{next: asciiJSON{client.Transport}, repo: repo}
+	return &Gitea{url: strings.TrimRight(service.URL, "/"), repo: repo, token: token, http: client}, nil
 }
 
-func (g *Gitea) page() string { return g.url + "/" + g.owner + "/" + g.name }
+func (g *Gitea) page() string { return g.url + "/" + g.repo.String() }
 
 func idOf(number int64) string { return strconv.FormatInt(number, 10) }
 

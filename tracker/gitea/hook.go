@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
+
+	sdk "code.gitea.io/sdk/gitea"
 
 	"threadsmith/tracker"
 	"threadsmith/tracker/internal/httpapi"
@@ -23,7 +24,10 @@ type event struct {
 	Pull *struct {
 		Number int64 `json:"number"`
 	} `json:"pull_request"`
-	SHA string `json:"sha"`
+	SHA     string    `json:"sha"`
+	Action  string    `json:"action"`
+	Comment *struct{} `json:"comment"`
+	Sender  *sdk.User `json:"sender"`
 }
 
 // Hook implements tracker.Hooked.
@@ -42,7 +46,8 @@ func (g *Gitea) Hook(header http.Header, body []byte, secret string) (tracker.To
 	}
 	var touched tracker.Touched
 	switch {
-	case !strings.EqualFold(e.Repository.FullName, g.owner+"/"+g.name):
+	case !g.repo.Is(e.Repository.FullName):
+		return touched, nil
 	case e.Pull != nil:
 		touched.Pulls = []string{idOf(e.Pull.Number)}
 	case e.Issue != nil && e.Issue.Pull != nil:
@@ -51,6 +56,10 @@ func (g *Gitea) Hook(header http.Header, body []byte, secret string) (tracker.To
 		touched.Tickets = []string{idOf(e.Issue.Number)}
 	case header.Get("X-Gitea-Event") == "status":
 		touched.Commits = []string{e.SHA}
+	}
+	if e.Action == "edited" && e.Comment != nil {
+		touched.OnlyEdit = true
+		touched.By = toAccount(e.Sender)
 	}
 	return touched, nil
 }

@@ -23,7 +23,7 @@ func (g *Gitea) Relabel(ctx context.Context, id string, add, remove []string) er
 	}
 	for _, label := range held {
 		if tracker.ContainsFold(remove, label.Name) && !tracker.ContainsFold(add, label.Name) {
-			if err := explain(g.api(ctx).DeleteIssueLabel(g.owner, g.name, numberOf(id), label.ID)); err != nil {
+			if err := explain(g.api(ctx).DeleteIssueLabel(g.repo.Owner(), g.repo.Base(), numberOf(id), label.ID)); err != nil {
 				return err
 			}
 		}
@@ -35,7 +35,7 @@ func (g *Gitea) Relabel(ctx context.Context, id string, add, remove []string) er
 // a remembered id cannot go stale. Gitea passes over names that it does not know.
 func (g *Gitea) addLabels(ctx context.Context, id string, names []string) ([]*sdk.Label, error) {
 	if len(names) == 0 {
-		return checked(g.api(ctx).GetIssueLabels(g.owner, g.name, numberOf(id), sdk.ListLabelsOptions{ListOptions: unpaged}))
+		return checked(g.api(ctx).GetIssueLabels(g.repo.Owner(), g.repo.Base(), numberOf(id), sdk.ListLabelsOptions{ListOptions: unpaged}))
 	}
 	body, _ := json.Marshal(struct { // It holds nothing that JSON refuses.
 		Labels []string `json:"labels"`
@@ -45,11 +45,11 @@ func (g *Gitea) addLabels(ctx context.Context, id string, names []string) ([]*sd
 	if err != nil || len(unknown) == 0 {
 		return held, err
 	}
-	ids, err := g.ensureLabels(ctx, unknown)
+	ids, err := g.ensureLabels(ctx, unknown, tracker.StyleOf)
 	if err != nil {
 		return nil, err
 	}
-	return checked(g.api(ctx).AddIssueLabels(g.owner, g.name, numberOf(id), sdk.IssueLabelsOption{Labels: ids}))
+	return checked(g.api(ctx).AddIssueLabels(g.repo.Owner(), g.repo.Base(), numberOf(id), sdk.IssueLabelsOption{Labels: ids}))
 }
 
 func namesOf(labels []*sdk.Label) []string {
@@ -65,13 +65,13 @@ func (g *Gitea) labels(ctx context.Context) ([]*sdk.Label, error) {
 	api := g.api(ctx)
 	key := func(label *sdk.Label) int64 { return label.ID }
 	own, err := allPages(key, func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
-		return api.ListRepoLabels(g.owner, g.name, sdk.ListLabelsOptions{ListOptions: page})
+		return api.ListRepoLabels(g.repo.Owner(), g.repo.Base(), sdk.ListLabelsOptions{ListOptions: page})
 	})
 	if err != nil {
 		return nil, err
 	}
 	shared, err := allPages(key, func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
-		return api.ListOrgLabels(g.owner, sdk.ListOrgLabelsOptions{ListOptions: page})
+		return api.ListOrgLabels(g.repo.Owner(), sdk.ListOrgLabelsOptions{ListOptions: page})
 	})
 	if err != nil && !isHidden(err) {
 		return nil, err
@@ -80,7 +80,7 @@ func (g *Gitea) labels(ctx context.Context) ([]*sdk.Label, error) {
 }
 
 // ensureLabels creates the labels that do not exist, and returns the ids of all.
-func (g *Gitea) ensureLabels(ctx context.Context, names []string) ([]int64, error) {
+func (g *Gitea) ensureLabels(ctx context.Context, names []string, styleOf func(string) tracker.LabelStyle) ([]int64, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
@@ -94,8 +94,9 @@ func (g *Gitea) ensureLabels(ctx context.Context, names []string) ([]int64, erro
 	for _, name := range names {
 		at := slices.IndexFunc(known, func(label *sdk.Label) bool { return strings.EqualFold(label.Name, name) })
 		if at < 0 {
-			options := sdk.CreateLabelOption{Name: name, Color: tracker.LabelColor}
-			label, err := checked(g.api(ctx).CreateLabel(g.owner, g.name, options))
+			style := styleOf(name)
+			options := sdk.CreateLabelOption{Name: name, Color: style.Color, Description: style.Description}
+			label, err := checked(g.api(ctx).CreateLabel(g.repo.Owner(), g.repo.Base(), options))
 			if err != nil {
 				return nil, err
 			}

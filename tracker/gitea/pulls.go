@@ -18,7 +18,7 @@ import (
 // Repo implements tracker.Host. Git goes to the configured address, which is
 // known to be reachable and is the only one that may see the token.
 func (g *Gitea) Repo(ctx context.Context) (tracker.Repo, error) {
-	repo, err := checked(g.api(ctx).GetRepo(g.owner, g.name))
+	repo, err := checked(g.api(ctx).GetRepo(g.repo.Owner(), g.repo.Base()))
 	if err != nil {
 		return tracker.Repo{}, err
 	}
@@ -32,13 +32,13 @@ func (g *Gitea) Credential(context.Context) (tracker.Credential, error) {
 
 // Pull implements tracker.Host.
 func (g *Gitea) Pull(ctx context.Context, id string) (tracker.Pull, error) {
-	return toPull(checked(g.api(ctx).GetPullRequest(g.owner, g.name, numberOf(id))))
+	return toPull(checked(g.api(ctx).GetPullRequest(g.repo.Owner(), g.repo.Base(), numberOf(id))))
 }
 
 // OpenPull implements tracker.Host. The prefix is what makes a draft.
 func (g *Gitea) OpenPull(ctx context.Context, p tracker.Proposal) (tracker.Pull, error) {
 	options := sdk.CreatePullRequestOption{Title: "WIP: " + p.Title, Body: p.Body, Head: p.Branch, Base: p.Base}
-	pull, err := toPull(checked(g.api(ctx).CreatePullRequest(g.owner, g.name, options)))
+	pull, err := toPull(checked(g.api(ctx).CreatePullRequest(g.repo.Owner(), g.repo.Base(), options)))
 	if err == nil {
 		g.branches.add(pull)
 	}
@@ -49,12 +49,12 @@ var draftPrefix = regexp.MustCompile(`(?i)^(?:(?:WIP:|\[WIP\])\s*)+`)
 
 // MarkReady implements tracker.Reviews.
 func (g *Gitea) MarkReady(ctx context.Context, id string) error {
-	pr, err := checked(g.api(ctx).GetPullRequest(g.owner, g.name, numberOf(id)))
+	pr, err := checked(g.api(ctx).GetPullRequest(g.repo.Owner(), g.repo.Base(), numberOf(id)))
 	if err != nil || !pr.Draft {
 		return err
 	}
 	options := sdk.EditPullRequestOption{Title: draftPrefix.ReplaceAllString(pr.Title, "")}
-	pr, err = checked(g.api(ctx).EditPullRequest(g.owner, g.name, numberOf(id), options))
+	pr, err = checked(g.api(ctx).EditPullRequest(g.repo.Owner(), g.repo.Base(), numberOf(id), options))
 	if err == nil && pr.Draft {
 		return fmt.Errorf("%s is still a draft: take the prefix off its title by hand", pr.HTMLURL)
 	}
@@ -63,7 +63,7 @@ func (g *Gitea) MarkReady(ctx context.Context, id string) error {
 
 // DescribePull implements tracker.Host. Gitea ignores the option's empty fields.
 func (g *Gitea) DescribePull(ctx context.Context, id, body string) error {
-	_, err := checked(g.api(ctx).EditPullRequest(g.owner, g.name, numberOf(id), sdk.EditPullRequestOption{Body: &body}))
+	_, err := checked(g.api(ctx).EditPullRequest(g.repo.Owner(), g.repo.Base(), numberOf(id), sdk.EditPullRequestOption{Body: &body}))
 	return err
 }
 
@@ -77,6 +77,8 @@ func toPull(pr *sdk.PullRequest, err error) (tracker.Pull, error) {
 	pull := tracker.Pull{
 		ID:      idOf(pr.Index),
 		URL:     pr.HTMLURL,
+		Title:   draftPrefix.ReplaceAllString(pr.Title, ""),
+		Author:  toAccount(pr.Poster),
 		State:   tracker.PullOpen,
 		Draft:   pr.Draft,
 		Body:    pr.Body,
@@ -128,7 +130,7 @@ func (g *Gitea) PullChanges(ctx context.Context, cursor string) (changes tracker
 		State:       sdk.StateAll,
 		Sort:        "recentupdate",
 	}
-	newest, resp, err := g.api(ctx).ListRepoPullRequests(g.owner, g.name, options)
+	newest, resp, err := g.api(ctx).ListRepoPullRequests(g.repo.Owner(), g.repo.Base(), options)
 	err = explain(resp, err)
 	if err != nil && !errors.Is(err, tracker.ErrNotFound) { // An empty repository has no such list.
 		return changes, err

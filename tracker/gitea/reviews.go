@@ -14,6 +14,9 @@ import (
 	"threadsmith/tracker"
 )
 
+// reviewPrefix starts the id of a review's body, since reviews are numbered apart from comments.
+const reviewPrefix = "review-"
+
 // PostReview implements tracker.Reviews.
 func (g *Gitea) PostReview(ctx context.Context, id string, review tracker.Review) error {
 	options := sdk.CreatePullReviewOptions{State: sdk.ReviewStateComment, CommitID: review.Commit, Body: review.Body}
@@ -26,7 +29,7 @@ func (g *Gitea) PostReview(ctx context.Context, id string, review tracker.Review
 			OldLineNum: int64(max(-remark.Line, 0)),
 		})
 	}
-	_, err := checked(g.api(ctx).CreatePullReview(g.owner, g.name, numberOf(id), options))
+	_, err := checked(g.api(ctx).CreatePullReview(g.repo.Owner(), g.repo.Base(), numberOf(id), options))
 	return err
 }
 
@@ -48,7 +51,7 @@ func (g *Gitea) Reply(ctx context.Context, id string, in tracker.Discussion, bod
 func (g *Gitea) Feedback(ctx context.Context, id string) (tracker.Feedback, error) {
 	reviewID := func(review *sdk.PullReview) int64 { return review.ID }
 	reviews, err := allPages(reviewID, func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
-		return g.api(ctx).ListPullReviews(g.owner, g.name, numberOf(id), sdk.ListPullReviewsOptions{ListOptions: page})
+		return g.api(ctx).ListPullReviews(g.repo.Owner(), g.repo.Base(), numberOf(id), sdk.ListPullReviewsOptions{ListOptions: page})
 	})
 	if err != nil {
 		return tracker.Feedback{}, err
@@ -71,7 +74,7 @@ func (g *Gitea) Feedback(ctx context.Context, id string) (tracker.Feedback, erro
 	approved := map[string]bool{}
 	for _, review := range slices.Backward(reviews) {
 		body := tracker.Comment{
-			ID:      "review-" + idOf(review.ID),
+			ID:      reviewPrefix + idOf(review.ID),
 			URL:     review.HTMLURL,
 			Author:  toAccount(review.Reviewer),
 			Body:    review.Body,
@@ -90,18 +93,21 @@ func (g *Gitea) Feedback(ctx context.Context, id string) (tracker.Feedback, erro
 	if err := cmp.Or(g.clearMigratedAuthors(ctx, feedback.Requests), g.clearMigratedAuthors(ctx, bodies)); err != nil {
 		return tracker.Feedback{}, err
 	}
+	for _, body := range slices.Concat(feedback.Requests, bodies) {
+		feedback.AddReview(body.ID, body)
+	}
 	slices.Reverse(feedback.Requests)
 	slices.Reverse(bodies)
 	feedback.Conversation = append(feedback.Conversation, bodies...)
 	// A review's page ends in its number among the comments, which orders those of one second.
 	slices.SortStableFunc(feedback.Conversation, func(a, b tracker.Comment) int {
-		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(commentNumber(a), commentNumber(b)))
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(commentNumber(a.URL), commentNumber(b.URL)))
 	})
 	return feedback, nil
 }
 
-func commentNumber(c tracker.Comment) int64 {
-	_, number, _ := strings.Cut(c.URL, "#issuecomment-")
+func commentNumber(page string) int64 {
+	_, number, _ := strings.Cut(page, "#issuecomment-")
 	return numberOf(number)
 }
 
@@ -133,7 +139,7 @@ func (g *Gitea) discussions(ctx context.Context, id string, reviews []*sdk.PullR
 	for i, review := range reviews {
 		if review.CodeCommentsCount > 0 {
 			group.Go(func() (err error) {
-				remarks[i], err = checked(g.api(ctx).ListPullReviewComments(g.owner, g.name, numberOf(id), review.ID))
+				remarks[i], err = checked(g.api(ctx).ListPullReviewComments(g.repo.Owner(), g.repo.Base(), numberOf(id), review.ID))
 				if err == nil && len(remarks[i]) < review.CodeCommentsCount {
 					return fmt.Errorf("%s gave %d of %d remarks", review.HTMLURL, len(remarks[i]), review.CodeCommentsCount)
 				}
@@ -151,10 +157,22 @@ func (g *Gitea) discussions(ctx context.Context, id string, reviews []*sdk.PullR
 			place := fmt.Sprintf("%s:%d:%s", review.CommitID, int64(c.LineNum)-int64(c.OldLineNum), c.Path)
 			if _, known := positions[place]; !known {
 				positions[place] = len(discussions)
-				discussions = append(discussions, tracker.Discussion{ID: place, Path: c.Path, Line: int(c.LineNum)})
+				discussions = append(discussions, tracker.Discussion{
+					ID:           place,
+					Path:         c.Path,
+					Line:         int(c.LineNum),
+					Commit:       review.CommitID,
+					OldSide:      c.OldLineNum > 0,
+					OriginalLine: int(max(c.LineNum, c.OldLineNum)),
+					Hunk:         c.DiffHunk,
+					Review:       reviewPrefix + idOf(review.ID),
+				})
 			}
 			d := &discussions[positions[place]]
-			d.Resolved = d.Resolved || c.Resolver != nil
+			if c.Resolver != nil {
+				d.Resolved = true
+				d.ResolvedBy = toAccount(c.Resolver)
+			}
 			comment := &sdk.Comment{
 				ID:      c.ID,
 				HTMLURL: c.HTMLURL,

@@ -14,7 +14,7 @@ var (
 
 // CreateLabel implements tracker.Labeler.
 func (g *Gitea) CreateLabel(ctx context.Context, name string) error {
-	_, err := g.ensureLabels(ctx, []string{name})
+	_, err := g.ensureLabels(ctx, []string{name}, tracker.EnrolStyle)
 	return err
 }
 

@@ -70,7 +70,7 @@ func (g *Gitea) fillThreads(ctx context.Context, threads map[string][]tracker.Co
 		if position < total {
 			// A page of one comment tells the time at which this span should end.
 			options := sdk.ListIssueCommentOptions{ListOptions: sdk.ListOptions{Page: position, PageSize: 1}}
-			edge, err := checked(g.api(ctx).ListRepoIssueComments(g.owner, g.name, options))
+			edge, err := checked(g.api(ctx).ListRepoIssueComments(g.repo.Owner(), g.repo.Base(), options))
 			if err != nil {
 				return err
 			}
@@ -97,12 +97,12 @@ func (g *Gitea) fillThreads(ctx context.Context, threads map[string][]tracker.Co
 // Its callers compare it with other counts, which shows when it is short.
 func (g *Gitea) commentsBetween(ctx context.Context, from, until time.Time) ([]*sdk.Comment, error) {
 	options := sdk.ListIssueCommentOptions{ListOptions: unpaged, Since: from, Before: until}
-	return checked(g.api(ctx).ListRepoIssueComments(g.owner, g.name, options))
+	return checked(g.api(ctx).ListRepoIssueComments(g.repo.Owner(), g.repo.Base(), options))
 }
 
 func (g *Gitea) countComments(ctx context.Context, until time.Time) (count int, now time.Time, err error) {
 	options := sdk.ListIssueCommentOptions{ListOptions: sdk.ListOptions{PageSize: 1}, Before: until}
-	_, resp, err := g.api(ctx).ListRepoIssueComments(g.owner, g.name, options)
+	_, resp, err := g.api(ctx).ListRepoIssueComments(g.repo.Owner(), g.repo.Base(), options)
 	if err != nil {
 		return 0, now, explain(resp, err)
 	}

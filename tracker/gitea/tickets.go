@@ -21,7 +21,7 @@ func (g *Gitea) Traits() tracker.Traits {
 }
 
 // TicketID implements tracker.Tracker.
-func (g *Gitea) TicketID(ref string) (string, bool) { return tracker.NumberIn(ref, g.page()) }
+func (g *Gitea) TicketID(ref string) (string, bool) { return g.repo.TicketID(ref, g.url) }
 
 // Ticket implements tracker.Tracker.
 func (g *Gitea) Ticket(ctx context.Context, id string) (tracker.Ticket, error) {
@@ -33,7 +33,7 @@ func (g *Gitea) Ticket(ctx context.Context, id string) (tracker.Ticket, error) {
 		comments, err = g.comments(ctx, id)
 		return err
 	})
-	issue, err := checked(g.api(ctx).GetIssue(g.owner, g.name, numberOf(id)))
+	issue, err := checked(g.api(ctx).GetIssue(g.repo.Owner(), g.repo.Base(), numberOf(id)))
 	commentsErr := both.Wait()
 	switch {
 	case err != nil:
@@ -48,7 +48,7 @@ func (g *Gitea) Ticket(ctx context.Context, id string) (tracker.Ticket, error) {
 
 func (g *Gitea) comments(ctx context.Context, id string) ([]tracker.Comment, error) {
 	listed, err := readUnpaged(func() ([]*sdk.Comment, *sdk.Response, error) {
-		return g.api(ctx).ListIssueComments(g.owner, g.name, numberOf(id), sdk.ListIssueCommentOptions{ListOptions: unpaged})
+		return g.api(ctx).ListIssueComments(g.repo.Owner(), g.repo.Base(), numberOf(id), sdk.ListIssueCommentOptions{ListOptions: unpaged})
 	})
 	if err != nil {
 		return nil, err
@@ -86,12 +86,12 @@ func toTicket(issue *sdk.Issue, comments []tracker.Comment) tracker.Ticket {
 
 // Create implements tracker.Tracker.
 func (g *Gitea) Create(ctx context.Context, draft tracker.Draft) (tracker.Ticket, error) {
-	labels, err := g.ensureLabels(ctx, draft.Labels)
+	labels, err := g.ensureLabels(ctx, draft.Labels, tracker.StyleOf)
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
 	options := sdk.CreateIssueOption{Title: draft.Title, Body: draft.Description, Labels: labels}
-	issue, err := checked(g.api(ctx).CreateIssue(g.owner, g.name, options))
+	issue, err := checked(g.api(ctx).CreateIssue(g.repo.Owner(), g.repo.Base(), options))
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
@@ -100,14 +100,14 @@ func (g *Gitea) Create(ctx context.Context, draft tracker.Draft) (tracker.Ticket
 
 // Post implements tracker.Tracker.
 func (g *Gitea) Post(ctx context.Context, id, body string) error {
-	_, err := checked(g.api(ctx).CreateIssueComment(g.owner, g.name, numberOf(id), sdk.CreateIssueCommentOption{Body: body}))
+	_, err := checked(g.api(ctx).CreateIssueComment(g.repo.Owner(), g.repo.Base(), numberOf(id), sdk.CreateIssueCommentOption{Body: body}))
 	return g.orNotFound(ctx, id, err)
 }
 
 // orNotFound returns tracker.ErrNotFound in place of the server error that Gitea gives for the comments of a ticket that does not exist.
 func (g *Gitea) orNotFound(ctx context.Context, id string, err error) error {
 	if httpapi.HasStatus(err, http.StatusInternalServerError) {
-		if _, absent := checked(g.api(ctx).GetIssue(g.owner, g.name, numberOf(id))); errors.Is(absent, tracker.ErrNotFound) {
+		if _, absent := checked(g.api(ctx).GetIssue(g.repo.Owner(), g.repo.Base(), numberOf(id))); errors.Is(absent, tracker.ErrNotFound) {
 			return absent
 		}
 	}
@@ -119,6 +119,6 @@ func (g *Gitea) Move(ctx context.Context, id, status string) error {
 	if !strings.EqualFold(status, tracker.Closed) {
 		return fmt.Errorf("gitea has no status %q: the only one is %s", status, tracker.Closed)
 	}
-	_, err := checked(g.api(ctx).EditIssue(g.owner, g.name, numberOf(id), sdk.EditIssueOption{State: new(sdk.StateClosed)}))
+	_, err := checked(g.api(ctx).EditIssue(g.repo.Owner(), g.repo.Base(), numberOf(id), sdk.EditIssueOption{State: new(sdk.StateClosed)}))
 	return err
 }

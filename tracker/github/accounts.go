@@ -91,12 +91,12 @@ func (g *GitHub) CanWrite(ctx context.Context, who tracker.Account) (bool, error
 
 // permission looks the account up by its login. known is false when that login no longer belongs to the account.
 func (g *GitHub) permission(ctx context.Context, who tracker.Account) (writes, known bool, err error) {
-	level, err := checked(g.rest.Repositories.GetPermissionLevel(ctx, g.owner, g.name, segment(who.Login)))
+	level, err := checked(g.rest.Repositories.GetPermissionLevel(ctx, g.repo.Owner(), g.repo.Base(), segment(who.Login)))
 	switch {
 	case refused(err, http.StatusNotFound, "is not a user"):
 		return false, false, nil
 	case err != nil:
-		return false, false, fmt.Errorf("cannot tell whether %s may push to %s: %w", who.Login, g.project(), err)
+		return false, false, fmt.Errorf("cannot tell whether %s may push to %s: %w", who.Login, g.repo.String(), err)
 	case idOf(level.GetUser().GetID()) != who.ID:
 		return false, false, nil
 	}

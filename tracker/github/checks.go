@@ -34,10 +34,14 @@ func (g *GitHub) Checks(ctx context.Context, commit string) ([]tracker.Check, er
 	if err != nil {
 		return nil, err
 	}
+	bySuite := map[int64]*sdk.WorkflowRun{}
+	for _, run := range workflows {
+		bySuite[run.GetCheckSuiteID()] = run
+	}
 	shown := map[int64][]tracker.CheckState{}
 	for _, run := range newestRuns(runs) {
 		if suite := run.GetCheckSuite().GetID(); !superseded[suite] {
-			check := toCheck(run)
+			check := toCheck(run, bySuite[suite])
 			checks = append(checks, check)
 			shown[suite] = append(shown[suite], check.State)
 		}
@@ -49,8 +53,15 @@ func (g *GitHub) Checks(ctx context.Context, commit string) ([]tracker.Check, er
 			state = tracker.CheckPending // It waits for a person to allow it.
 		}
 		// A job that needs another has no check run yet, and a workflow that could not start has none at all.
-		if state == tracker.CheckPending && !slices.Contains(jobs, state) || state == tracker.CheckFailed && len(jobs) == 0 {
-			checks = append(checks, tracker.Check{Name: run.GetName(), State: state, URL: run.GetHTMLURL(), Summary: run.GetConclusion()})
+		if state == tracker.CheckPending && !slices.Contains(jobs, state) || state != tracker.CheckPassed && len(jobs) == 0 {
+			checks = append(checks, tracker.Check{
+				Name:    run.GetName(),
+				State:   state,
+				URL:     run.GetHTMLURL(),
+				Summary: run.GetConclusion(),
+				Attempt: run.GetRunAttempt(),
+				Job:     actionsJob{run: run.GetID()}.String(),
+			})
 		}
 	}
 	return checks, nil
@@ -60,13 +71,18 @@ func stateOf(status, conclusion string) tracker.CheckState {
 	switch {
 	case status != "completed":
 		return tracker.CheckPending
-	case conclusion == "success" || conclusion == "neutral" || conclusion == "skipped":
+	case conclusion == "success" || conclusion == "neutral":
 		return tracker.CheckPassed
+	case conclusion == "skipped":
+		return tracker.CheckSkipped
+	case conclusion == "cancelled" || conclusion == "stale":
+		return tracker.CheckCancelled
 	}
 	return tracker.CheckFailed
 }
 
-func toCheck(run *sdk.CheckRun) tracker.Check {
+// toCheck takes the workflow run that the check belongs to, which may be nil.
+func toCheck(run *sdk.CheckRun, workflow *sdk.WorkflowRun) tracker.Check {
 	check := tracker.Check{
 		Name:    run.GetName(),
 		State:   stateOf(run.GetStatus(), run.GetConclusion()),
@@ -74,7 +90,8 @@ func toCheck(run *sdk.CheckRun) tracker.Check {
 		Summary: strings.TrimSpace(run.GetOutput().GetTitle() + "\n" + run.GetOutput().GetSummary()),
 	}
 	if run.GetApp().GetSlug() == actionsApp {
-		check.Job = idOf(run.GetID())
+		check.Job = actionsJob{workflow.GetID(), run.GetID()}.String()
+		check.Attempt = workflow.GetRunAttempt()
 	}
 	return check
 }
@@ -82,7 +99,7 @@ func toCheck(run *sdk.CheckRun) tracker.Check {
 // statuses lists the commit's statuses. It ignores their combined state, which is "pending" when there are none.
 func (g *GitHub) statuses(ctx context.Context, commit string) (checks []tracker.Check, err error) {
 	statuses, err := allPages(func(page sdk.ListOptions) ([]*sdk.RepoStatus, *sdk.Response, error) {
-		combined, resp, err := g.rest.Repositories.GetCombinedStatus(ctx, g.owner, g.name, commit, &page)
+		combined, resp, err := g.rest.Repositories.GetCombinedStatus(ctx, g.repo.Owner(), g.repo.Base(), commit, &page)
 		return cmp.Or(combined, &sdk.CombinedStatus{}).Statuses, resp, err
 	})
 	for _, status := range statuses {
@@ -103,7 +120,7 @@ func (g *GitHub) statuses(ctx context.Context, commit string) (checks []tracker.
 func (g *GitHub) checkRuns(ctx context.Context, commit string) ([]*sdk.CheckRun, error) {
 	return allPages(func(page sdk.ListOptions) ([]*sdk.CheckRun, *sdk.Response, error) {
 		options := &sdk.ListCheckRunsOptions{Filter: new("latest"), ListOptions: page}
-		found, resp, err := g.rest.Checks.ListCheckRunsForRef(ctx, g.owner, g.name, commit, options)
+		found, resp, err := g.rest.Checks.ListCheckRunsForRef(ctx, g.repo.Owner(), g.repo.Base(), commit, options)
 		return cmp.Or(found, &sdk.ListCheckRunsResults{}).CheckRuns, resp, err
 	})
 }
@@ -135,18 +152,26 @@ func newestRuns(runs []*sdk.CheckRun) []*sdk.CheckRun {
 func (g *GitHub) workflowRuns(ctx context.Context, commit string) ([]*sdk.WorkflowRun, map[int64]bool, error) {
 	runs, err := allPages(func(page sdk.ListOptions) ([]*sdk.WorkflowRun, *sdk.Response, error) {
 		options := &sdk.ListWorkflowRunsOptions{HeadSHA: commit, ListOptions: page}
-		found, resp, err := g.rest.Actions.ListRepositoryWorkflowRuns(ctx, g.owner, g.name, options)
+		found, resp, err := g.rest.Actions.ListRepositoryWorkflowRuns(ctx, g.repo.Owner(), g.repo.Base(), options)
 		return cmp.Or(found, &sdk.WorkflowRuns{}).WorkflowRuns, resp, err
 	})
 	if errors.Is(err, tracker.ErrNotFound) {
 		return nil, nil, nil // An Enterprise Server may be without Actions.
 	}
 	slices.SortFunc(runs, func(a, b *sdk.WorkflowRun) int { return cmp.Compare(b.GetID(), a.GetID()) })
+	// Runs of one workflow in one concurrency group cancel each other, as those for a push and its pull request do.
+	ran := map[int64]bool{}
+	for _, run := range runs {
+		if conclusion := run.GetConclusion(); conclusion != "cancelled" && conclusion != "skipped" {
+			ran[run.GetWorkflowID()] = true
+		}
+	}
 	var current []*sdk.WorkflowRun
 	superseded := map[int64]bool{}
 	seen := map[string]bool{}
 	for _, run := range runs {
-		if key := fmt.Sprint(run.GetWorkflowID(), run.GetEvent()); seen[key] {
+		key := fmt.Sprint(run.GetWorkflowID(), run.GetEvent())
+		if seen[key] || run.GetConclusion() == "cancelled" && ran[run.GetWorkflowID()] {
 			superseded[run.GetCheckSuiteID()] = true
 		} else {
 			seen[key] = true
@@ -161,7 +186,7 @@ func (g *GitHub) jobs(ctx context.Context, workflows []*sdk.WorkflowRun) (runs [
 	for _, workflow := range workflows {
 		jobs, err := allPages(func(page sdk.ListOptions) ([]*sdk.WorkflowJob, *sdk.Response, error) {
 			options := &sdk.ListWorkflowJobsOptions{ListOptions: page}
-			found, resp, err := g.rest.Actions.ListWorkflowJobs(ctx, g.owner, g.name, workflow.GetID(), options)
+			found, resp, err := g.rest.Actions.ListWorkflowJobs(ctx, g.repo.Owner(), g.repo.Base(), workflow.GetID(), options)
 			return cmp.Or(found, &sdk.Jobs{}).Jobs, resp, err
 		})
 		if err != nil {

@@ -2,6 +2,7 @@ package github_test
 
 import (
 	"testing"
+	"time"
 
 	"threadsmith/config"
 	"threadsmith/internal/fake/githubtest"
@@ -35,4 +36,12 @@ func TestLive(t *testing.T) {
 	runSuite(t, func(t *testing.T) *trackertest.LiveProject {
 		return trackertest.Live(t, "github", func(service config.Service) (*github.GitHub, error) { return github.New(service, nil) })
 	})
+}
+
+func TestRename(t *testing.T) { trackertest.TestRename(t, fresh(t)) }
+
+func TestRenameAsAnApp(t *testing.T) {
+	server := fresh(t)
+	server.UseApp(time.Hour)
+	trackertest.TestRename(t, server)
 }

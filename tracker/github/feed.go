@@ -40,7 +40,7 @@ func encode[C ticketCursor | pullCursor](cursor C) string {
 // Changes implements tracker.Tracker. When nothing has changed it makes three
 // requests, and each is a 304: for issues, for edits and for deletions.
 func (g *GitHub) Changes(ctx context.Context, label, cursor string) (tracker.Changes, error) {
-	next := ticketCursor{Scope: g.project() + " " + label}
+	next := ticketCursor{Scope: g.repo.Configured() + " " + label}
 	var last ticketCursor
 	if json.Unmarshal([]byte(cursor), &last) != nil || last.Scope != next.Scope {
 		last = ticketCursor{}
@@ -48,7 +48,7 @@ func (g *GitHub) Changes(ctx context.Context, label, cursor string) (tracker.Cha
 	issues, err := g.follow(ctx, issueList, last.Issues)
 	if errors.Is(err, tracker.ErrNotFound) {
 		const reasons = "does not exist, has no issues, or is hidden from this token"
-		return tracker.Changes{}, fmt.Errorf("%s/%s %s: %w", g.server, g.project(), reasons, err)
+		return tracker.Changes{}, fmt.Errorf("%s/%s %s: %w", g.server, g.repo.String(), reasons, err)
 	} else if err != nil {
 		return tracker.Changes{}, err
 	}
@@ -94,7 +94,7 @@ func (g *GitHub) Changes(ctx context.Context, label, cursor string) (tracker.Cha
 // PullChanges implements tracker.Host, in one 304 when nothing has changed.
 func (g *GitHub) PullChanges(ctx context.Context, cursor string) (tracker.PullChanges, error) {
 	var last pullCursor
-	if json.Unmarshal([]byte(cursor), &last) != nil || last.Scope != g.project() {
+	if json.Unmarshal([]byte(cursor), &last) != nil || last.Scope != g.repo.Configured() {
 		last = pullCursor{}
 	}
 	pulls, err := g.follow(ctx, pullList, last.Pulls)
@@ -102,7 +102,7 @@ func (g *GitHub) PullChanges(ctx context.Context, cursor string) (tracker.PullCh
 		return tracker.PullChanges{}, err
 	}
 	changes := tracker.PullChanges{All: !pulls.complete}
-	next := pullCursor{Scope: g.project(), Pulls: pulls.next}
+	next := pullCursor{Scope: g.repo.Configured(), Pulls: pulls.next}
 	if !pulls.changed {
 		changes.IDs = last.Unsettled
 		if !pulls.now.After(last.Pulls.At.Add(time.Second)) {

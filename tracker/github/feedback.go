@@ -17,9 +17,22 @@ type reviewText struct {
 	comment
 	State       string
 	PublishedAt time.Time
+
+	// The rest is read for remarks only.
+	DiffHunk          string
+	OriginalCommit    struct{ OID string }
+	PullRequestReview struct{ FullDatabaseID string }
 }
 
-const reviewTextFields = commentFields + ` state publishedAt`
+const (
+	reviewTextFields = commentFields + ` state publishedAt`
+	remarkFields     = reviewTextFields + ` diffHunk originalCommit { oid } pullRequestReview { fullDatabaseId }`
+	threadFields     = `id path line originalLine originalStartLine diffSide isResolved resolvedBy { __typename login databaseId } `
+
+	// The kinds of reviewText.
+	reviewKind = "review"
+	remarkKind = "remark"
+)
 
 // toComment puts the kind before the id, since each kind of comment is numbered by itself.
 func (s reviewText) toComment(kind string) tracker.Comment {
@@ -33,19 +46,47 @@ func (s reviewText) toComment(kind string) tracker.Comment {
 }
 
 type reviewThread struct {
-	ID, Path   string
-	Line       int
-	IsResolved bool
-	Comments   page[reviewText]
+	ID, Path                              string
+	Line, OriginalLine, OriginalStartLine int
+	DiffSide                              string
+	IsResolved                            bool
+	ResolvedBy                            *actor
+	Comments                              page[reviewText]
+}
+
+// toDiscussion takes the thread's submitted remarks, of which there is at least one.
+func (t reviewThread) toDiscussion(remarks []reviewText) tracker.Discussion {
+	first := remarks[0]
+	discussion := tracker.Discussion{
+		ID:           t.ID,
+		Path:         t.Path,
+		Line:         t.Line,
+		Resolved:     t.IsResolved,
+		Commit:       first.OriginalCommit.OID,
+		OldSide:      t.DiffSide == "LEFT",
+		OriginalLine: t.OriginalLine,
+		StartLine:    t.OriginalStartLine,
+		Hunk:         first.DiffHunk,
+	}
+	if review := first.PullRequestReview.FullDatabaseID; review != "" {
+		discussion.Review = reviewKind + "-" + review
+	}
+	if t.IsResolved && t.ResolvedBy != nil {
+		discussion.ResolvedBy = t.ResolvedBy.account()
+	}
+	for _, remark := range remarks {
+		discussion.Comments = append(discussion.Comments, remark.toComment(remarkKind))
+	}
+	return discussion
 }
 
 // Feedback implements tracker.Reviews, in one request for up to 100 of each kind.
 func (g *GitHub) Feedback(ctx context.Context, id string) (tracker.Feedback, error) {
 	var (
-		ofThread = connection[reviewText]{"PullRequestReviewThread", "comments", reviewTextFields}
-		threads  = connection[reviewThread]{"PullRequest", "reviewThreads", `id path line isResolved ` + ofThread.first()}
-		reviews  = connection[reviewText]{"PullRequest", "reviews", reviewTextFields}
-		comments = connection[comment]{"PullRequest", "comments", commentFields}
+		ofThread = connection[reviewText]{on: "PullRequestReviewThread", name: "comments", fields: remarkFields}
+		threads  = connection[reviewThread]{on: "PullRequest", name: "reviewThreads", fields: threadFields + ofThread.first()}
+		reviews  = connection[reviewText]{on: "PullRequest", name: "reviews", fields: reviewTextFields}
+		comments = connection[comment]{on: "PullRequest", name: "comments", fields: commentFields}
 	)
 	pull, err := queryByNumber[struct {
 		ID            string
@@ -68,12 +109,8 @@ func (g *GitHub) Feedback(ctx context.Context, id string) (tracker.Feedback, err
 		if err != nil {
 			return tracker.Feedback{}, err
 		}
-		discussion := tracker.Discussion{ID: thread.ID, Path: thread.Path, Line: thread.Line, Resolved: thread.IsResolved}
-		for _, s := range submitted(said) {
-			discussion.Comments = append(discussion.Comments, s.toComment("remark"))
-		}
-		if len(discussion.Comments) > 0 {
-			feedback.Discussions = append(feedback.Discussions, discussion)
+		if remarks := submitted(said); len(remarks) > 0 {
+			feedback.Discussions = append(feedback.Discussions, thread.toDiscussion(remarks))
 		}
 	}
 	slices.SortStableFunc(feedback.Discussions, func(a, b tracker.Discussion) int { return byAge(a.Comments[0], b.Comments[0]) })
@@ -99,12 +136,15 @@ func toFeedback(reviews []reviewText, comments []comment) (feedback tracker.Feed
 		}
 	}
 	for i, review := range reviews {
-		switch {
-		case strings.TrimSpace(review.Body) == "":
-		case review.State == "CHANGES_REQUESTED" && lastApproval[review.Author] <= i:
-			feedback.Requests = append(feedback.Requests, review.toComment("review"))
-		default:
-			feedback.Conversation = append(feedback.Conversation, review.toComment("review"))
+		if strings.TrimSpace(review.Body) == "" {
+			continue
+		}
+		body := review.toComment(reviewKind)
+		feedback.AddReview(body.ID, body)
+		if review.State == "CHANGES_REQUESTED" && lastApproval[review.Author] <= i {
+			feedback.Requests = append(feedback.Requests, body)
+		} else {
+			feedback.Conversation = append(feedback.Conversation, body)
 		}
 	}
 	for _, c := range comments {

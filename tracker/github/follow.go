@@ -158,6 +158,7 @@ func (g *GitHub) readPage(ctx context.Context, address, etag string) (got listin
 	var resp *sdk.Response
 	resp, err = g.rest.Do(ctx, req, &got.entries)
 	err = explain(resp, err)
+	g.followRename(ctx, resp)
 	got.unchanged = httpapi.HasStatus(err, http.StatusNotModified)
 	if err != nil && !got.unchanged {
 		return got, err

@@ -3,15 +3,16 @@
 // GraphQL reads threads, since it reads many at once and alone knows what was edited.
 //
 // github.go and login.go set up the clients, and graph.go holds the helpers for
-// GraphQL. threads.go reads tickets; tickets.go, status.go and setup.go change
+// GraphQL. threads.go reads tickets; tickets.go, comments.go, status.go and setup.go change
 // them. The change feeds are in feed.go, which builds on follow.go (what a list
 // shows as new), deletions.go (deleted comments) and cold.go (the first read);
 // hook.go reads webhooks. Pull requests are in pulls.go, their reviews in
-// feedback.go and review.go, and their CI in checks.go and logs.go.
+// feedback.go and review.go, and their CI in checks.go, logs.go and rerun.go.
 // accounts.go tells who is who.
 package github
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -28,12 +29,14 @@ import (
 	"threadsmith/config"
 	"threadsmith/tracker"
 	"threadsmith/tracker/internal/httpapi"
+	"threadsmith/tracker/internal/reponame"
 )
 
 // GitHub is one repository on one server.
 type GitHub struct {
-	server, owner, name string
-	token               tokenSource
+	server string
+	repo   *reponame.Name
+	token  tokenSource
 
 	http *http.Client
 	// anonymous sends no token. It is for downloads from signed addresses.
@@ -48,10 +51,12 @@ type GitHub struct {
 }
 
 var (
-	_ tracker.Tracker = (*GitHub)(nil)
-	_ tracker.Host    = (*GitHub)(nil)
-	_ tracker.Reviews = (*GitHub)(nil)
-	_ tracker.Hooked  = (*GitHub)(nil)
+	_ tracker.Tracker     = (*GitHub)(nil)
+	_ tracker.Host        = (*GitHub)(nil)
+	_ tracker.Reviews     = (*GitHub)(nil)
+	_ tracker.Hooked      = (*GitHub)(nil)
+	_ tracker.Reactor     = (*GitHub)(nil)
+	_ tracker.PullReactor = (*GitHub)(nil)
 )
 
 var projectForm = regexp.MustCompile(`^([\w-]+)/([\w.-]*[\w-][\w.-]*)$`)
@@ -66,7 +71,7 @@ func New(service config.Service, quotas *httpapi.Quotas) (*GitHub, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &GitHub{server: at.web, owner: project[1], name: project[2], tickets: httpapi.NewLRU[knownTicket]()}
+	g := &GitHub{server: at.web, repo: reponame.New(project[0]), tickets: httpapi.NewLRU[knownTicket]()}
 	options := httpapi.Options{URL: at.rest.String(), CAFile: service.CAFile}
 	g.anonymous, err = httpapi.NewClient(options)
 	if err != nil {
@@ -122,11 +127,19 @@ func restClient(client *http.Client, base *url.URL) *sdk.Client {
 	return rest
 }
 
-func (g *GitHub) project() string { return g.owner + "/" + g.name }
+// followRename learns the repository's new name if a reply came through a redirect, and reports whether it has one.
+func (g *GitHub) followRename(ctx context.Context, resp *sdk.Response) bool {
+	if resp == nil || resp.Request == nil || resp.Request.Response == nil {
+		return false
+	}
+	before := g.repo.String()
+	_, err := g.Repo(ctx)
+	return err == nil && g.repo.String() != before
+}
 
 // address is that of a path below the repository in the REST API.
 func (g *GitHub) address(path string) string {
-	return g.rest.BaseURL.String() + "repos/" + g.project() + "/" + path
+	return g.rest.BaseURL.String() + "repos/" + g.repo.String() + "/" + path
 }
 
 // checked turns the results of a go-github call into a value and an error that names the request.

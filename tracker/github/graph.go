@@ -47,14 +47,20 @@ func pageOf(fields string) string {
 }
 
 // connection names a list in the schema, and the fields to read of its items.
-type connection[T any] struct{ on, name, fields string }
+type connection[T any] struct {
+	on, name, fields string
+	// filter holds further arguments, each after a comma.
+	filter string
+}
 
 // first selects the first page.
-func (c connection[T]) first() string { return c.name + `(first: 100) ` + pageOf(c.fields) }
+func (c connection[T]) first() string {
+	return c.name + `(first: 100` + c.filter + `) ` + pageOf(c.fields)
+}
 
 // readAll returns the items of the page last, and of all that follow it, for the node with that id.
 func (c connection[T]) readAll(ctx context.Context, g *GitHub, id string, last page[T]) ([]T, error) {
-	selection := fmt.Sprintf(`... on %s { more: %s(first: 100, after: $after) %s }`, c.on, c.name, pageOf(c.fields))
+	selection := fmt.Sprintf(`... on %s { more: %s(first: 100, after: $after%s) %s }`, c.on, c.name, c.filter, pageOf(c.fields))
 	query := `query($id: ID!, $after: String!) { node(id: $id) { ` + selection + ` } }`
 	items := last.Nodes
 	for last.PageInfo.HasNextPage {
@@ -73,8 +79,8 @@ func (c connection[T]) readAll(ctx context.Context, g *GitHub, id string, last p
 
 // queryRepository reads a selection of the repository. params declares its variables, each after a comma.
 func queryRepository[T any](ctx context.Context, g *GitHub, params, selection string, variables httpapi.Variables) (T, error) {
-	variables["owner"] = g.owner
-	variables["name"] = g.name
+	variables["owner"] = g.repo.Owner()
+	variables["name"] = g.repo.Base()
 	var data struct{ Repository T }
 	query := `query($owner: String!, $name: String!` + params + `) { repository(owner: $owner, name: $name) { ` + selection + ` } }`
 	err := g.graph.Query(ctx, query, variables, &data)
@@ -93,7 +99,7 @@ func queryByNumber[T any](ctx context.Context, g *GitHub, kind, id, fields strin
 		return item, err
 	}
 	if found.Item == nil {
-		return item, fmt.Errorf("%s#%s: %w", g.project(), id, tracker.ErrNotFound)
+		return item, fmt.Errorf("%s#%s: %w", g.repo.String(), id, tracker.ErrNotFound)
 	}
 	return *found.Item, nil
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 
 	"threadsmith/tracker"
 	"threadsmith/tracker/internal/httpapi"
@@ -15,6 +14,11 @@ import (
 
 // delivery holds the little that is used of a webhook.
 type delivery struct {
+	Action string
+	Sender struct {
+		ID          int64
+		Login, Type string
+	}
 	Repository struct {
 		FullName string `json:"full_name"`
 	}
@@ -51,13 +55,18 @@ func (g *GitHub) Hook(header http.Header, body []byte, secret string) (touched t
 	}
 	commit := cmp.Or(event.SHA, event.CheckRun.SHA, event.CheckSuite.SHA, event.WorkflowRun.SHA)
 	switch {
-	case !strings.EqualFold(event.Repository.FullName, g.project()):
+	case !g.repo.Is(event.Repository.FullName):
+		return touched, nil
 	case event.Pull.Number != 0 || event.Issue.Pull != nil:
 		touched.Pulls = []string{idOf(cmp.Or(event.Pull.Number, event.Issue.Number))}
 	case event.Issue.Number != 0:
 		touched.Tickets = []string{idOf(event.Issue.Number)}
 	case commit != "":
 		touched.Commits = []string{commit}
+	}
+	if name == "issue_comment" && event.Action == "edited" {
+		touched.OnlyEdit = true
+		touched.By = actor{event.Sender.Type, event.Sender.Login, event.Sender.ID}.account()
 	}
 	return touched, nil
 }

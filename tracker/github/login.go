@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -17,6 +19,7 @@ import (
 	"threadsmith/internal/textfile"
 	"threadsmith/tracker"
 	"threadsmith/tracker/internal/httpapi"
+	"threadsmith/tracker/internal/reponame"
 )
 
 // tokenSource returns a token that is good for at least another minute.
@@ -37,7 +40,7 @@ func (g *GitHub) login(service config.Service, api *url.URL) (tokenSource, error
 	}
 	signer.BaseURL = api.String()
 	rest := restClient(&http.Client{Transport: signer, CheckRedirect: g.anonymous.CheckRedirect}, api)
-	return (&app{owner: g.owner, name: g.name, signer: signer, rest: rest}).token, nil
+	return (&app{repo: g.repo, signer: signer, rest: rest}).token, nil
 }
 
 func keyOf(app config.App) (string, error) {
@@ -55,9 +58,9 @@ func keyOf(app config.App) (string, error) {
 
 // app logs in as the installation of a GitHub App on one repository.
 type app struct {
-	owner, name string
-	signer      *ghinstallation.AppsTransport
-	rest        *sdk.Client
+	repo   *reponame.Name
+	signer *ghinstallation.AppsTransport
+	rest   *sdk.Client
 
 	mu           sync.Mutex
 	installation *ghinstallation.Transport
@@ -67,15 +70,16 @@ func (a *app) token(ctx context.Context) (string, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.installation == nil {
-		found, err := checked(a.rest.Apps.FindRepositoryInstallation(ctx, a.owner, a.name))
+		found, resp, err := a.rest.Apps.FindRepositoryInstallation(ctx, a.repo.Owner(), a.repo.Base())
+		err = explain(resp, err)
 		if errors.Is(err, tracker.ErrNotFound) {
 			// The error is not wrapped, or every ticket would seem to be gone.
-			return "", fmt.Errorf("app %d is not installed on %s/%s", a.signer.AppID(), a.owner, a.name)
+			return "", fmt.Errorf("app %d is not installed on %s", a.signer.AppID(), a.repo)
 		} else if err != nil {
 			return "", fmt.Errorf("app %d cannot log in; check its id, its key and this machine's clock: %w", a.signer.AppID(), err)
 		}
 		a.installation = ghinstallation.NewFromAppsTransport(a.signer, found.GetID())
-		a.installation.InstallationTokenOptions = &sdk.InstallationTokenOptions{Repositories: []string{a.name}}
+		a.installation.InstallationTokenOptions = a.onlyThisRepository(resp.Request.URL)
 	}
 	// A second token does no harm, so asking may be retried.
 	token, err := a.installation.Token(httpapi.Reading(ctx))
@@ -83,6 +87,18 @@ func (a *app) token(ctx context.Context) (string, error) {
 		a.installation = nil // The app may have been installed anew, under another id.
 	}
 	return token, err
+}
+
+// renamedInstallation is where GitHub leads the search for an installation once the repository has a new name.
+var renamedInstallation = regexp.MustCompile(`/repositories/(\d+)/installation$`)
+
+// onlyThisRepository limits a token to the repository whose installation was found at an address.
+func (a *app) onlyThisRepository(foundAt *url.URL) *sdk.InstallationTokenOptions {
+	if match := renamedInstallation.FindStringSubmatch(foundAt.Path); match != nil {
+		id, _ := strconv.ParseInt(match[1], 10, 64) // GitHub refuses the result of an overflow.
+		return &sdk.InstallationTokenOptions{RepositoryIDs: []int64{id}}
+	}
+	return &sdk.InstallationTokenOptions{Repositories: []string{a.repo.Base()}}
 }
 
 func (g *GitHub) authorize(req *http.Request) error {

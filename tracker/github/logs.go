@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"strconv"
 
 	"threadsmith/internal/plaintext"
 	"threadsmith/tracker"
@@ -20,11 +19,11 @@ var logNoise = regexp.MustCompile(`(?m)^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b
 
 // CheckLog implements tracker.Reviews. Only Actions keeps logs.
 func (g *GitHub) CheckLog(ctx context.Context, check tracker.Check) (string, error) {
-	job, err := strconv.ParseInt(check.Job, 10, 64)
-	if err != nil {
+	job := jobOf(check).job
+	if job == 0 {
 		return "", fmt.Errorf("the log of %s: %w", check.Name, tracker.ErrNotFound)
 	}
-	signed, err := checked(g.rest.Actions.GetWorkflowJobLogs(ctx, g.owner, g.name, job, 1))
+	signed, err := checked(g.rest.Actions.GetWorkflowJobLogs(ctx, g.repo.Owner(), g.repo.Base(), job, 1))
 	if err != nil {
 		return "", err
 	}

@@ -48,6 +48,10 @@ func meaning(event any) (project string, touched tracker.Touched) {
 	default:
 		return githubtest.Project, touched
 	}
+	if edit, isComment := event.(*sdk.IssueCommentEvent); isComment && edit.GetAction() == "edited" {
+		touched.OnlyEdit = true
+		touched.By = tracker.Account{ID: fmt.Sprint(edit.GetSender().GetID()), Login: edit.GetSender().GetLogin()}
+	}
 	return event.(interface{ GetRepo() *sdk.Repository }).GetRepo().GetFullName(), touched
 }
 

@@ -23,10 +23,11 @@ const (
 
 // Repo implements tracker.Host.
 func (g *GitHub) Repo(ctx context.Context) (tracker.Repo, error) {
-	repo, err := checked(g.rest.Repositories.Get(ctx, g.owner, g.name))
+	repo, err := checked(g.rest.Repositories.Get(ctx, g.repo.Owner(), g.repo.Base()))
 	if errors.Is(err, tracker.ErrNotFound) {
-		err = fmt.Errorf("%s/%s does not exist, or is hidden from this token: %w", g.server, g.project(), err)
+		err = fmt.Errorf("%s/%s does not exist, or is hidden from this token: %w", g.server, g.repo.String(), err)
 	}
+	g.repo.Learn(repo.GetFullName())
 	return tracker.Repo{URL: repo.GetHTMLURL(), CloneURL: repo.GetCloneURL(), DefaultBranch: repo.GetDefaultBranch()}, err
 }
 
@@ -34,6 +35,8 @@ func toPull(from *sdk.PullRequest) tracker.Pull {
 	pull := tracker.Pull{
 		ID:      idOf(from.GetNumber()),
 		URL:     from.GetHTMLURL(),
+		Title:   strings.TrimPrefix(from.GetTitle(), draftPrefix),
+		Author:  toAccount(from.GetUser()),
 		State:   tracker.PullOpen,
 		Draft:   from.GetDraft() || strings.HasPrefix(from.GetTitle(), draftPrefix),
 		Body:    from.GetBody(),
@@ -63,7 +66,7 @@ func (g *GitHub) restPull(ctx context.Context, id string) (*sdk.PullRequest, err
 	if err != nil {
 		return nil, err
 	}
-	return checked(g.rest.PullRequests.Get(ctx, g.owner, g.name, number))
+	return checked(g.rest.PullRequests.Get(ctx, g.repo.Owner(), g.repo.Base(), number))
 }
 
 var errMergeNotTried = errors.New("GitHub has not yet tried the merge")
@@ -87,10 +90,15 @@ func (g *GitHub) Pull(ctx context.Context, id string) (tracker.Pull, error) {
 
 // FindPull implements tracker.Host.
 func (g *GitHub) FindPull(ctx context.Context, branch string) (tracker.Pull, error) {
-	pulls, err := allPages(func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
-		options := &sdk.PullRequestListOptions{State: "open", Head: g.owner + ":" + branch, ListOptions: page}
-		return g.rest.PullRequests.List(ctx, g.owner, g.name, options)
+	var last *sdk.Response
+	pulls, err := allPages(func(page sdk.ListOptions) (pulls []*sdk.PullRequest, _ *sdk.Response, err error) {
+		options := &sdk.PullRequestListOptions{State: "open", Head: g.repo.Owner() + ":" + branch, ListOptions: page}
+		pulls, last, err = g.rest.PullRequests.List(ctx, g.repo.Owner(), g.repo.Base(), options)
+		return pulls, last, err
 	})
+	if g.followRename(ctx, last) {
+		return g.FindPull(ctx, branch) // The filter may have named the former owner.
+	}
 	if err != nil {
 		return tracker.Pull{}, err
 	}
@@ -107,7 +115,7 @@ func (g *GitHub) FindPull(ctx context.Context, branch string) (tracker.Pull, err
 func (g *GitHub) OpenPull(ctx context.Context, proposal tracker.Proposal) (tracker.Pull, error) {
 	open := func(title string, draft bool) (*sdk.PullRequest, error) {
 		title = fmt.Sprintf("%.*s", maxTitle, title)
-		return checked(g.rest.PullRequests.Create(ctx, g.owner, g.name, &sdk.NewPullRequest{
+		return checked(g.rest.PullRequests.Create(ctx, g.repo.Owner(), g.repo.Base(), &sdk.NewPullRequest{
 			Title: &title, Body: &proposal.Body, Head: &proposal.Branch, Base: &proposal.Base, Draft: &draft,
 		}))
 	}
@@ -130,7 +138,7 @@ func (g *GitHub) DescribePull(ctx context.Context, id, body string) error {
 	if err != nil {
 		return err
 	}
-	_, err = checked(g.rest.PullRequests.Edit(ctx, g.owner, g.name, number, &sdk.PullRequest{Body: &body}))
+	_, err = checked(g.rest.PullRequests.Edit(ctx, g.repo.Owner(), g.repo.Base(), number, &sdk.PullRequest{Body: &body}))
 	return err
 }
 
@@ -141,7 +149,7 @@ func (g *GitHub) MarkReady(ctx context.Context, id string) error {
 		return err
 	}
 	if title, prefixed := strings.CutPrefix(found.GetTitle(), draftPrefix); prefixed {
-		_, err = checked(g.rest.PullRequests.Edit(ctx, g.owner, g.name, found.GetNumber(), &sdk.PullRequest{Title: &title}))
+		_, err = checked(g.rest.PullRequests.Edit(ctx, g.repo.Owner(), g.repo.Base(), found.GetNumber(), &sdk.PullRequest{Title: &title}))
 	}
 	if err != nil || !found.GetDraft() {
 		return err

@@ -28,7 +28,7 @@ func (g *GitHub) PostReview(ctx context.Context, id string, review tracker.Revie
 		return err
 	}
 	files, err := allPages(func(page sdk.ListOptions) ([]*sdk.CommitFile, *sdk.Response, error) {
-		return g.rest.PullRequests.ListFiles(ctx, g.owner, g.name, number, &page)
+		return g.rest.PullRequests.ListFiles(ctx, g.repo.Owner(), g.repo.Base(), number, &page)
 	})
 	if err != nil {
 		return err
@@ -56,7 +56,7 @@ func (g *GitHub) submit(ctx context.Context, number int, review tracker.Review, 
 			})
 		}
 	}
-	_, err := checked(g.rest.PullRequests.CreateReview(ctx, g.owner, g.name, number, request))
+	_, err := checked(g.rest.PullRequests.CreateReview(ctx, g.repo.Owner(), g.repo.Base(), number, request))
 	return err
 }
 

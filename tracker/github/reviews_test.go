@@ -138,7 +138,9 @@ func TestChecks(t *testing.T) {
 		return made
 	}
 	for want, runs := range map[string][]githubtest.Run{
-		"a passed, b passed, c failed, d failed": {run("ci", "push", "failure", "a skipped", "b neutral", "c cancelled", "d timed_out")},
+		"a skipped, b passed, c cancelled, d failed": {
+			run("ci", "push", "failure", "a skipped", "b neutral", "c cancelled", "d timed_out"),
+		},
 		"test failed, test passed": {
 			run("one", "push", "failure", "test failure"),
 			run("two", "push", "success", "test success"),
@@ -151,6 +153,15 @@ func TestChecks(t *testing.T) {
 			run("ci", "push", "cancelled", "build success", "test cancelled"),
 			run("ci", "push", "", "build"),
 		},
+		"all passed, test passed": {
+			run("ci", "pull_request", "success", "test success", "all success"),
+			run("ci", "push", "cancelled", "test cancelled", "all failure"),
+		},
+		"test cancelled, test skipped": {
+			run("ci", "push", "skipped", "test skipped"),
+			run("ci", "pull_request", "cancelled", "test cancelled"),
+		},
+		"queued cancelled":         {run("queued", "push", "cancelled")},
 		"build passed, ci pending": {run("ci", "push", "", "build success")},
 		"allow pending":            {run("allow", "pull_request", "action_required")},
 		"broken failed":            {run("broken", "push", "startup_failure")},
@@ -211,5 +222,24 @@ func TestALogIsPlainText(t *testing.T) {
 		if log != want || errors.Is(err, tracker.ErrNotFound) != (want == "") || mentions(err, "signature") {
 			t.Errorf("the log of %s is %q, %v", checks[i].Name, log, err)
 		}
+	}
+}
+
+func TestTheJobsOfOneRunAreRerunTogether(t *testing.T) {
+	server := fresh(t)
+	adapter := server.Adapter(bridge)
+	commit := server.Repository.Tip(trackertest.DefaultBranch)
+	jobs := []githubtest.Job{{Name: "a", Conclusion: "failure"}, {Name: "b", Conclusion: "cancelled"}}
+	server.RunWorkflow(githubtest.Run{Commit: commit, Workflow: "ci", Event: "push", Conclusion: "failure", Jobs: jobs})
+	server.SetStatus(commit, "outside", "failure", "")
+	checks, err := adapter.Checks(t.Context(), commit)
+	must(t, err)
+	for _, check := range checks {
+		if err := adapter.Rerun(t.Context(), check); err != nil && (check.Name != "outside" || !errors.Is(err, tracker.ErrUnsupported)) {
+			t.Errorf("rerunning %s: %v", check.Name, err)
+		}
+	}
+	if got := checksOn(t, server, commit); got != "a pending, b pending, outside failed" {
+		t.Errorf("the checks are %q", got)
 	}
 }

@@ -16,17 +16,17 @@ var (
 
 // CreateLabel implements tracker.Labeler.
 func (g *GitHub) CreateLabel(ctx context.Context, name string) error {
-	return g.ensureLabels(ctx, []string{name})
+	return g.ensureLabels(ctx, []string{name}, tracker.EnrolStyle)
 }
 
 // HasLabel implements tracker.Labeler.
 func (g *GitHub) HasLabel(ctx context.Context, name string) (bool, error) {
-	return exists(g.rest.Issues.GetLabel(ctx, g.owner, g.name, segment(name)))
+	return exists(g.rest.Issues.GetLabel(ctx, g.repo.Owner(), g.repo.Base(), segment(name)))
 }
 
 // Knows implements tracker.Directory.
 func (g *GitHub) Knows(ctx context.Context, name string) (bool, error) {
-	return exists(g.rest.Repositories.GetPermissionLevel(ctx, g.owner, g.name, segment(name)))
+	return exists(g.rest.Repositories.GetPermissionLevel(ctx, g.repo.Owner(), g.repo.Base(), segment(name)))
 }
 
 func exists[T any](_ T, resp *sdk.Response, err error) (bool, error) {

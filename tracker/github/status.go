@@ -35,7 +35,7 @@ func (g *GitHub) Move(ctx context.Context, id, status string) error {
 	}
 	if strings.EqualFold(status, tracker.Closed) {
 		request := &sdk.IssueRequest{State: new("closed"), StateReason: new("completed")}
-		_, err := checked(g.rest.Issues.Edit(ctx, g.owner, g.name, found.GetNumber(), request))
+		_, err := checked(g.rest.Issues.Edit(ctx, g.repo.Owner(), g.repo.Base(), found.GetNumber(), request))
 		return err
 	}
 	placed, err := queryByNumber[struct{ ProjectItems page[projectItem] }](ctx, g, "issue", id, projectItemFields)

@@ -25,19 +25,36 @@ type issue struct {
 	Author           actor
 	Labels           page[struct{ Name string }]
 	Comments         page[comment]
+	TimelineItems    page[deletion]
 }
 
 func issueComments() connection[comment] {
-	return connection[comment]{"Issue", "comments", commentFields}
+	return connection[comment]{on: "Issue", name: "comments", fields: commentFields}
+}
+
+type deletion struct{ CreatedAt time.Time }
+
+func issueDeletions() connection[deletion] {
+	return connection[deletion]{
+		on:     "Issue",
+		name:   "timelineItems",
+		fields: `... on CommentDeletedEvent { createdAt }`,
+		filter: `, itemTypes: [COMMENT_DELETED_EVENT]`,
+	}
 }
 
 func issueFields() string {
-	return `id number url title body closed ` + authorField + ` labels(first: 100) { nodes { name } } ` + issueComments().first()
+	return `id number url title body closed ` + authorField + ` labels(first: 100) { nodes { name } } ` +
+		issueComments().first() + issueDeletions().first()
 }
 
 // complete reads the rest of a long thread.
 func (g *GitHub) complete(ctx context.Context, from issue) (tracker.Ticket, error) {
 	comments, err := issueComments().readAll(ctx, g, from.ID, from.Comments)
+	if err != nil {
+		return tracker.Ticket{}, err
+	}
+	deletions, err := issueDeletions().readAll(ctx, g, from.ID, from.TimelineItems)
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
@@ -51,6 +68,9 @@ func (g *GitHub) complete(ctx context.Context, from issue) (tracker.Ticket, erro
 	}
 	for _, label := range from.Labels.Nodes {
 		ticket.Labels = append(ticket.Labels, label.Name)
+	}
+	for _, deleted := range deletions {
+		ticket.Deletions = append(ticket.Deletions, deleted.CreatedAt)
 	}
 	for _, c := range comments {
 		ticket.Comments = append(ticket.Comments, c.toComment())

@@ -27,10 +27,10 @@ func (g *GitHub) Traits() tracker.Traits {
 
 // TicketID implements tracker.Tracker. It also takes owner/repository#12.
 func (g *GitHub) TicketID(ref string) (string, bool) {
-	if project, number, ok := strings.Cut(strings.TrimSpace(ref), "#"); ok && strings.EqualFold(project, g.project()) {
+	if project, number, ok := strings.Cut(strings.TrimSpace(ref), "#"); ok && g.repo.Is(project) {
 		ref = number
 	}
-	return tracker.NumberIn(ref, g.server+"/"+g.project())
+	return g.repo.TicketID(ref, g.server)
 }
 
 // restIssue refuses a pull request, and an issue that REST has followed to another repository.
@@ -39,9 +39,9 @@ func (g *GitHub) restIssue(ctx context.Context, id string) (*sdk.Issue, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := checked(g.rest.Issues.Get(ctx, g.owner, g.name, number))
+	found, err := checked(g.rest.Issues.Get(ctx, g.repo.Owner(), g.repo.Base(), number))
 	if err == nil && (found.IsPullRequest() || found.GetNumber() != number) {
-		return nil, fmt.Errorf("%s#%d is a pull request, or was moved: issue %w", g.project(), number, tracker.ErrNotFound)
+		return nil, fmt.Errorf("%s#%d is a pull request, or was moved: issue %w", g.repo.String(), number, tracker.ErrNotFound)
 	}
 	return found, err
 }
@@ -57,12 +57,12 @@ func labelsOf(of *sdk.Issue) (names []string) {
 
 // Create implements tracker.Tracker.
 func (g *GitHub) Create(ctx context.Context, draft tracker.Draft) (tracker.Ticket, error) {
-	if err := g.ensureLabels(ctx, draft.Labels); err != nil {
+	if err := g.ensureLabels(ctx, draft.Labels, tracker.StyleOf); err != nil {
 		return tracker.Ticket{}, err
 	}
 	labels := append([]string{}, draft.Labels...)
 	request := &sdk.IssueRequest{Title: &draft.Title, Body: &draft.Description, Labels: &labels}
-	made, err := checked(g.rest.Issues.Create(ctx, g.owner, g.name, request))
+	made, err := checked(g.rest.Issues.Create(ctx, g.repo.Owner(), g.repo.Base(), request))
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
@@ -84,7 +84,7 @@ func (g *GitHub) Post(ctx context.Context, id, body string) error {
 	if err != nil {
 		return err
 	}
-	_, err = checked(g.rest.Issues.CreateComment(ctx, g.owner, g.name, number, &sdk.IssueComment{Body: &body}))
+	_, err = checked(g.rest.Issues.CreateComment(ctx, g.repo.Owner(), g.repo.Base(), number, &sdk.IssueComment{Body: &body}))
 	return err
 }
 
@@ -104,7 +104,7 @@ func (g *GitHub) Relabel(ctx context.Context, id string, add, remove []string) e
 		if !tracker.ContainsFold(remove, name) || tracker.ContainsFold(add, name) {
 			continue
 		}
-		err := explain(g.rest.Issues.RemoveLabelForIssue(ctx, g.owner, g.name, found.GetNumber(), segment(name)))
+		err := explain(g.rest.Issues.RemoveLabelForIssue(ctx, g.repo.Owner(), g.repo.Base(), found.GetNumber(), segment(name)))
 		if err != nil && !errors.Is(err, tracker.ErrNotFound) {
 			return err
 		}
@@ -114,7 +114,7 @@ func (g *GitHub) Relabel(ctx context.Context, id string, add, remove []string) e
 
 // addLabels sends the object that GitHub documents, where go-github would send a bare list.
 func (g *GitHub) addLabels(ctx context.Context, number int, names []string) error {
-	if err := g.ensureLabels(ctx, names); err != nil {
+	if err := g.ensureLabels(ctx, names, tracker.StyleOf); err != nil {
 		return err
 	}
 	req, err := g.rest.NewRequest(http.MethodPost, g.address(fmt.Sprintf("issues/%d/labels", number)), sdk.IssueRequest{Labels: &names})
@@ -124,16 +124,17 @@ func (g *GitHub) addLabels(ctx context.Context, number int, names []string) erro
 	return explain(g.rest.Do(ctx, req, nil))
 }
 
-// ensureLabels creates labels in the bridge's colour, which GitHub would leave grey.
-func (g *GitHub) ensureLabels(ctx context.Context, names []string) error {
+// ensureLabels creates labels in their own colours, which GitHub would leave grey.
+func (g *GitHub) ensureLabels(ctx context.Context, names []string, styleOf func(string) tracker.LabelStyle) error {
 	for _, name := range names {
 		if _, known := g.labels.Load(name); known {
 			continue
 		}
-		_, err := checked(g.rest.Issues.GetLabel(ctx, g.owner, g.name, segment(name)))
+		_, err := checked(g.rest.Issues.GetLabel(ctx, g.repo.Owner(), g.repo.Base(), segment(name)))
 		if errors.Is(err, tracker.ErrNotFound) {
-			label := &sdk.Label{Name: &name, Color: new(strings.TrimPrefix(tracker.LabelColor, "#"))}
-			_, err = checked(g.rest.Issues.CreateLabel(ctx, g.owner, g.name, label))
+			style := styleOf(name)
+			label := &sdk.Label{Name: &name, Color: new(strings.TrimPrefix(style.Color, "#")), Description: &style.Description}
+			_, err = checked(g.rest.Issues.CreateLabel(ctx, g.repo.Owner(), g.repo.Base(), label))
 		}
 		if err != nil && !refused(err, http.StatusUnprocessableEntity, "already_exists") {
 			return fmt.Errorf("label %q: %w", name, err)

@@ -54,7 +54,7 @@ func (g *GitLab) CanWrite(ctx context.Context, who tracker.Account) (bool, error
 	id := numberOf(who.ID)
 	members, err := allPages(func(page sdk.ListOptions) (members []member, _ *sdk.Response, _ error) {
 		options := &sdk.ListProjectMembersOptions{ListOptions: page, UserIDs: &[]int{id}}
-		path := "projects/" + sdk.PathEscape(g.project) + "/members/all"
+		path := "projects/" + sdk.PathEscape(g.repo.String()) + "/members/all"
 		req, err := g.api.NewRequest(http.MethodGet, path, options, []sdk.RequestOptionFunc{sdk.WithContext(ctx)})
 		if err != nil {
 			return nil, nil, err

@@ -2,8 +2,10 @@ package gitlab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,6 +14,7 @@ import (
 	sdk "github.com/xanzy/go-gitlab"
 
 	"threadsmith/tracker"
+	"threadsmith/tracker/internal/httpapi"
 )
 
 // Checks implements tracker.Reviews. A commit's statuses are its CI jobs and what other services report.
@@ -32,21 +35,7 @@ func (g *GitLab) Checks(ctx context.Context, commit string) ([]tracker.Check, er
 		statuses = append(statuses, merged...)
 	}
 
-	var checks []tracker.Check
-	named := map[string]bool{}
-	slices.SortFunc(statuses, func(a, b *sdk.CommitStatus) int { return b.ID - a.ID })
-	for _, s := range statuses {
-		if !named[s.Name] {
-			named[s.Name] = true
-			checks = append(checks, tracker.Check{
-				Name:    s.Name,
-				State:   stateOf(s.Status, s.AllowFailure),
-				URL:     g.jobPage(s),
-				Summary: s.Description,
-				Job:     strconv.Itoa(s.ID),
-			})
-		}
-	}
+	checks := g.toChecks(statuses)
 	// A pipeline whose definition is broken has no job to fail.
 	if pipeline != nil && pipeline.YamlErrors != "" {
 		checks = append(checks, tracker.Check{
@@ -59,9 +48,58 @@ func (g *GitLab) Checks(ctx context.Context, commit string) ([]tracker.Check, er
 	return checks, nil
 }
 
+// toChecks keeps the newest run of each job. If that was cancelled, a run in another pipeline counts in its place,
+// since the pipelines of a branch and of its merge request may cancel each other.
+func (g *GitLab) toChecks(statuses []*sdk.CommitStatus) []tracker.Check {
+	type job struct {
+		name     string
+		pipeline int
+	}
+	slices.SortFunc(statuses, func(a, b *sdk.CommitStatus) int { return b.ID - a.ID })
+	runs := map[job]int{}
+	var newest []*sdk.CommitStatus
+	for _, s := range statuses {
+		runs[job{s.Name, s.PipelineId}]++
+		if runs[job{s.Name, s.PipelineId}] == 1 {
+			newest = append(newest, s)
+		}
+	}
+	var checks []tracker.Check
+	positions := map[string]int{}
+	for _, s := range newest {
+		check := tracker.Check{
+			Name:    s.Name,
+			State:   stateOf(s.Status, s.AllowFailure),
+			URL:     g.jobPage(s),
+			Summary: s.Description,
+			Attempt: runs[job{s.Name, s.PipelineId}],
+			Job:     strconv.Itoa(s.ID),
+		}
+		at, seen := positions[s.Name]
+		if !seen {
+			positions[s.Name] = len(checks)
+			checks = append(checks, check)
+		} else if checks[at].State == tracker.CheckCancelled && check.State != tracker.CheckSkipped {
+			checks[at] = check
+		}
+	}
+	return checks
+}
+
+// Rerun implements tracker.Reviews. A status that another service has reported is no job, and is not found.
+func (g *GitLab) Rerun(ctx context.Context, check tracker.Check) error {
+	err := errorOf(g.api.Jobs.RetryJob(g.repo.String(), numberOf(check.Job), sdk.WithContext(ctx)))
+	if errors.Is(err, tracker.ErrNotFound) || httpapi.HasStatus(err, http.StatusForbidden) {
+		return fmt.Errorf("rerunning %s: %w", check.Name, tracker.ErrUnsupported)
+	}
+	return err
+}
+
+// statuses lists every run of every job, so that they can be counted.
 func (g *GitLab) statuses(ctx context.Context, commit string) ([]*sdk.CommitStatus, error) {
 	return allPages(func(page sdk.ListOptions) ([]*sdk.CommitStatus, *sdk.Response, error) {
-		return g.api.Commits.GetCommitStatuses(g.project, commit, &sdk.GetCommitStatusesOptions{ListOptions: page}, sdk.WithContext(ctx))
+		options := &sdk.GetCommitStatusesOptions{ListOptions: page, All: new(true)}
+		return g.api.Commits.GetCommitStatuses(g.repo.String(), commit, options, sdk.WithContext(ctx))
 	})
 }
 
@@ -75,7 +113,7 @@ func (g *GitLab) jobPage(status *sdk.CommitStatus) string {
 // headPipeline finds the pipeline of the merge request that a commit heads, if there is one.
 // It may run on a trial merge of the commit, and just after a push it is still the former head's.
 func (g *GitLab) headPipeline(ctx context.Context, commit string) (*sdk.Pipeline, error) {
-	requests, err := checked(g.api.Commits.ListMergeRequestsByCommit(g.project, commit, sdk.WithContext(ctx)))
+	requests, err := checked(g.api.Commits.ListMergeRequestsByCommit(g.repo.String(), commit, sdk.WithContext(ctx)))
 	i := slices.IndexFunc(requests, func(r *sdk.MergeRequest) bool { return r.State == "opened" && r.SHA == commit })
 	if err != nil || i < 0 {
 		return nil, err
@@ -88,7 +126,7 @@ func (g *GitLab) headPipeline(ctx context.Context, commit string) (*sdk.Pipeline
 	if pipeline.SHA == commit {
 		return pipeline, nil
 	}
-	tested, err := checked(g.api.Commits.GetCommit(g.project, pipeline.SHA, nil, sdk.WithContext(ctx)))
+	tested, err := checked(g.api.Commits.GetCommit(g.repo.String(), pipeline.SHA, nil, sdk.WithContext(ctx)))
 	if err != nil || len(tested.ParentIDs) != 2 || tested.ParentIDs[1] != commit {
 		return nil, err
 	}
@@ -97,9 +135,13 @@ func (g *GitLab) headPipeline(ctx context.Context, commit string) (*sdk.Pipeline
 
 func stateOf(status string, mayFail bool) tracker.CheckState {
 	switch {
-	case mayFail, status == "success", status == "skipped":
+	case status == "skipped", status == "manual" && mayFail:
+		return tracker.CheckSkipped
+	case mayFail, status == "success":
 		return tracker.CheckPassed
-	case status == "failed", status == "canceled":
+	case status == "canceled":
+		return tracker.CheckCancelled
+	case status == "failed":
 		return tracker.CheckFailed
 	}
 	return tracker.CheckPending
@@ -110,7 +152,7 @@ var logMarkup = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|section_(?:start|end)
 
 // CheckLog implements tracker.Reviews.
 func (g *GitLab) CheckLog(ctx context.Context, check tracker.Check) (string, error) {
-	trace, err := checked(g.api.Jobs.GetTraceFile(g.project, numberOf(check.Job), sdk.WithContext(ctx)))
+	trace, err := checked(g.api.Jobs.GetTraceFile(g.repo.String(), numberOf(check.Job), sdk.WithContext(ctx)))
 	if err != nil {
 		return "", err
 	}

@@ -31,3 +31,5 @@ func TestLive(t *testing.T) {
 	trackertest.TestHost(t, func(t *testing.T) trackertest.Forge { return live(t) })
 	trackertest.TestReviews(t, func(t *testing.T) trackertest.Forge { return live(t) })
 }
+
+func TestRename(t *testing.T) { trackertest.TestRename(t, fresh(t)) }

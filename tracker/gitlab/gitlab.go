@@ -1,10 +1,10 @@
 // Package gitlab is the Tracker and Host for gitlab.com and self-managed GitLab.
 // Threads are read through GraphQL, which alone nests notes and tells edits. The rest is REST.
 //
-// gitlab.go sets up the client, and graphql.go runs queries. Tickets are in
+// gitlab.go sets up the client, graphql.go runs queries, and renamed.go follows a project that has moved. Tickets are in
 // tickets.go, labels.go and setup.go, and their comments, which GitLab calls
-// notes, in notes.go. The change feeds are in feed.go and cursor.go, and hook.go
-// reads webhooks. Merge requests are in pulls.go, reviews.go and checks.go.
+// notes, in notes.go and comments.go. The change feeds are in feed.go and cursor.go, and hook.go
+// reads webhooks. Merge requests are in pulls.go, reviews.go, feedback.go and checks.go.
 // accounts.go tells who is who, and text.go converts to and from GitLab's Markdown.
 package gitlab
 
@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/xanzy/go-gitlab"
@@ -23,6 +24,7 @@ import (
 	"threadsmith/config"
 	"threadsmith/tracker"
 	"threadsmith/tracker/internal/httpapi"
+	"threadsmith/tracker/internal/reponame"
 )
 
 // DefaultURL is the public service.
@@ -32,18 +34,24 @@ const pageSize = 100
 
 // GitLab is one project on one server.
 type GitLab struct {
-	url, project string
-	token        string
-	public       bool
-	http         *http.Client
-	api          *sdk.Client
+	url    string
+	repo   *reponame.Name
+	token  string
+	public bool
+	http   *http.Client
+	api    *sdk.Client
+	// editsAreUnclear is set once the server has named the ghost as a note's editor, as some versions do for every note.
+	// There, a reaction would look like an edit.
+	editsAreUnclear atomic.Bool
 }
 
 var (
-	_ tracker.Tracker = (*GitLab)(nil)
-	_ tracker.Host    = (*GitLab)(nil)
-	_ tracker.Reviews = (*GitLab)(nil)
-	_ tracker.Hooked  = (*GitLab)(nil)
+	_ tracker.Tracker     = (*GitLab)(nil)
+	_ tracker.Host        = (*GitLab)(nil)
+	_ tracker.Reviews     = (*GitLab)(nil)
+	_ tracker.Hooked      = (*GitLab)(nil)
+	_ tracker.Reactor     = (*GitLab)(nil)
+	_ tracker.PullReactor = (*GitLab)(nil)
 )
 
 // New makes no request.
@@ -66,18 +74,20 @@ func New(service config.Service, quotas *httpapi.Quotas) (*GitLab, error) {
 	if err != nil {
 		return nil, err
 	}
+	g := &GitLab{url: url, repo: reponame.New(service.Project), token: token, public: service.Public, http: client}
+	client.Transport = renames{next: client.Transport, gitlab: g}
 	// The library's own retries would repeat a write. The client logs in, retries and paces instead.
-	api, err := sdk.NewOAuthClient(
+	g.api, err = sdk.NewOAuthClient(
 		"",
 		sdk.WithBaseURL(url),
 		sdk.WithHTTPClient(client),
 		sdk.WithoutRetries(),
 		sdk.WithCustomLimiter(rate.NewLimiter(rate.Inf, 0)),
 	)
-	return &GitLab{url: url, project: service.Project, token: token, public: service.Public, http: client, api: api}, err
+	return g, err
 }
 
-func (g *GitLab) page() string { return g.url + "/" + g.project }
+func (g *GitLab) page() string { return g.url + "/" + g.repo.String() }
 
 // unreachable is the error for a project that cannot be read. It is not a tracker.ErrNotFound, which would pass for a deleted ticket.
 func (g *GitLab) unreachable() error {

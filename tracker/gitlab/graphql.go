@@ -34,11 +34,15 @@ func (r *reader) RoundTrip(req *http.Request) (*http.Response, error) {
 // query asks about the project, and returns the field that the query calls "found", or nil if that is null.
 func query[T any](ctx context.Context, r *reader, text string, variables httpapi.Variables) (*T, error) {
 	var reply struct{ Project *struct{ Found *T } }
-	variables["project"] = r.gitlab.project
+	project := r.gitlab.repo.String()
+	variables["project"] = project
 	client := &http.Client{Transport: r, CheckRedirect: r.gitlab.http.CheckRedirect}
 	endpoint := httpapi.GraphQL{Client: client, URL: r.gitlab.url + "/api/graphql"}
 	if err := endpoint.Query(ctx, text, variables, &reply); err != nil {
 		return nil, err
+	}
+	if reply.Project == nil && r.gitlab.followRename(ctx, project) { // GraphQL itself follows none.
+		return query[T](ctx, r, text, variables)
 	}
 	if reply.Project == nil {
 		return nil, r.gitlab.unreachable()

@@ -15,8 +15,11 @@ import (
 )
 
 type subject struct {
-	IID int    `json:"iid"`
-	SHA string `json:"sha"`
+	IID    int    `json:"iid"`
+	SHA    string `json:"sha"`
+	Action string `json:"action"`
+	// Editor is who changed a note. The delivery's user is the note's author.
+	Editor int `json:"updated_by_id"`
 }
 
 func (s subject) ids() []string {
@@ -44,7 +47,7 @@ func (g *GitLab) Hook(header http.Header, body []byte, secret string) (tracker.T
 	if err := json.Unmarshal(body, &event); err != nil {
 		return tracker.Touched{}, fmt.Errorf("the delivery is not a GitLab event: %w", err)
 	}
-	if !strings.EqualFold(event.Project.Path, g.project) {
+	if !g.repo.Is(event.Project.Path) {
 		return tracker.Touched{}, nil
 	}
 	switch event.Kind {
@@ -53,7 +56,12 @@ func (g *GitLab) Hook(header http.Header, body []byte, secret string) (tracker.T
 	case "merge_request":
 		return tracker.Touched{Pulls: event.Object.ids()}, nil
 	case "note":
-		return tracker.Touched{Tickets: event.Issue.ids(), Pulls: event.Pull.ids()}, nil
+		touched := tracker.Touched{Tickets: event.Issue.ids(), Pulls: event.Pull.ids()}
+		if event.Object.Action == "update" {
+			touched.OnlyEdit = true
+			touched.By.ID = strconv.Itoa(event.Object.Editor)
+		}
+		return touched, nil
 	case "pipeline":
 		// The commit may be a trial merge, which only its merge request leads back from.
 		return tracker.Touched{Commits: []string{event.Object.SHA}, Pulls: event.Pull.ids()}, nil

@@ -18,7 +18,7 @@ import (
 func (g *GitLab) spellings(ctx context.Context, name string) ([]string, error) {
 	labels, err := allPages(func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
 		options := &sdk.ListLabelsOptions{ListOptions: page, Search: &name, IncludeAncestorGroups: new(true)}
-		return g.api.Labels.ListLabels(g.project, options, sdk.WithContext(ctx))
+		return g.api.Labels.ListLabels(g.repo.String(), options, sdk.WithContext(ctx))
 	})
 	if errors.Is(err, tracker.ErrNotFound) {
 		return nil, g.unreachable()
@@ -33,7 +33,7 @@ func (g *GitLab) spellings(ctx context.Context, name string) ([]string, error) {
 }
 
 // ensureLabels makes the labels that the project lacks, and returns all as the project spells them.
-func (g *GitLab) ensureLabels(ctx context.Context, names []string) (*sdk.LabelOptions, error) {
+func (g *GitLab) ensureLabels(ctx context.Context, names []string, styleOf func(string) tracker.LabelStyle) (*sdk.LabelOptions, error) {
 	var labels sdk.LabelOptions
 	for _, name := range names {
 		if strings.Contains(name, ",") {
@@ -41,8 +41,9 @@ func (g *GitLab) ensureLabels(ctx context.Context, names []string) (*sdk.LabelOp
 		}
 		known, err := g.spellings(ctx, name)
 		if err == nil && len(known) == 0 {
-			options := &sdk.CreateLabelOptions{Name: &name, Color: new(tracker.LabelColor)}
-			err = errorOf(g.api.Labels.CreateLabel(g.project, options, sdk.WithContext(ctx)))
+			style := styleOf(name)
+			options := &sdk.CreateLabelOptions{Name: &name, Color: &style.Color, Description: &style.Description}
+			err = errorOf(g.api.Labels.CreateLabel(g.repo.String(), options, sdk.WithContext(ctx)))
 		}
 		// Another worker may have made it meanwhile.
 		if err != nil && !httpapi.HasStatus(err, http.StatusConflict) && !httpapi.HasStatus(err, http.StatusBadRequest) {
@@ -66,7 +67,7 @@ func orNil(labels sdk.LabelOptions) *sdk.LabelOptions {
 
 // Relabel implements tracker.Tracker.
 func (g *GitLab) Relabel(ctx context.Context, id string, add, remove []string) error {
-	before, err := checked(g.api.Issues.GetIssue(g.project, numberOf(id), sdk.WithContext(ctx)))
+	before, err := checked(g.api.Issues.GetIssue(g.repo.String(), numberOf(id), sdk.WithContext(ctx)))
 	if err != nil {
 		return err
 	}
@@ -75,12 +76,12 @@ func (g *GitLab) Relabel(ctx context.Context, id string, add, remove []string) e
 	if len(add)+len(remove) == 0 {
 		return nil
 	}
-	added, err := g.ensureLabels(ctx, add)
+	added, err := g.ensureLabels(ctx, add, tracker.StyleOf)
 	if err != nil {
 		return err
 	}
 	options := &sdk.UpdateIssueOptions{AddLabels: added, RemoveLabels: orNil(remove)}
-	after, err := checked(g.api.Issues.UpdateIssue(g.project, numberOf(id), options, sdk.WithContext(ctx)))
+	after, err := checked(g.api.Issues.UpdateIssue(g.repo.String(), numberOf(id), options, sdk.WithContext(ctx)))
 	if err != nil {
 		return err
 	}

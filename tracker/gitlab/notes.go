@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"time"
 
@@ -16,7 +17,7 @@ const (
 	// internal is the audience of an internal note.
 	internal = "internal"
 
-	noteFields = `id body system internal createdAt lastEditedAt lastEditedBy { id } author { id username bot }`
+	noteFields = `id body system internal createdAt lastEditedAt lastEditedBy { username } author { id username bot }`
 	nextPage   = `pageInfo { hasNextPage endCursor }`
 )
 
@@ -28,15 +29,33 @@ type note struct {
 
 	// The rest is read for merge requests only.
 	Resolvable, Resolved bool
+	ResolvedBy           *user
 	Discussion           struct{ ID string }
 	Position             struct {
-		NewPath string
-		NewLine int
+		NewPath          string
+		NewLine, OldLine int
+		DiffRefs         struct{ HeadSha string }
 	}
 }
 
 // localID takes the number or hash out of a global id, such as gid://gitlab/Note/12.
 func localID(global string) string { return path.Base(global) }
+
+// ghost matches the account that stands in for deleted ones. It has a number if its name was taken.
+var ghost = regexp.MustCompile(`^ghost\d*$`)
+
+func (n note) editorIsGhost() bool {
+	return n.LastEditedBy != nil && ghost.MatchString(n.LastEditedBy.Username)
+}
+
+// isEdited goes by the editor, since until a note has one, lastEditedAt follows reactions, replies and resolving.
+// Some versions name the ghost for a note that has none, and then only the time is left to go by.
+func (n note) isEdited() bool {
+	if n.editorIsGhost() {
+		return n.LastEditedAt.After(n.CreatedAt)
+	}
+	return n.LastEditedBy != nil
+}
 
 func (n note) comment(page string) tracker.Comment {
 	id := localID(n.ID)
@@ -47,8 +66,7 @@ func (n note) comment(page string) tracker.Comment {
 		Body:    fromGitLab(n.Body),
 		Created: n.CreatedAt,
 	}
-	// Until a note has an editor, lastEditedAt follows reactions, replies and resolving.
-	if n.LastEditedBy != nil {
+	if n.isEdited() {
 		comment.Edited = cmp.Or(n.LastEditedAt, n.CreatedAt)
 	}
 	if n.Internal {
@@ -84,6 +102,9 @@ func (r *reader) allNotes(ctx context.Context, text, id string, page connection[
 		}
 		page = next.Notes
 		notes = append(notes, page.Nodes...)
+	}
+	if slices.ContainsFunc(notes, note.editorIsGhost) {
+		r.gitlab.editsAreUnclear.Store(true)
 	}
 	slices.SortFunc(notes, func(a, b note) int {
 		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), numberOf(localID(a.ID))-numberOf(localID(b.ID)))

@@ -16,12 +16,13 @@ import (
 
 // Repo implements tracker.Host. Git goes to the configured address, the only one that may see the token.
 func (g *GitLab) Repo(ctx context.Context) (tracker.Repo, error) {
-	project, err := checked(g.api.Projects.GetProject(g.project, nil, sdk.WithContext(ctx)))
+	project, err := checked(g.api.Projects.GetProject(g.repo.String(), nil, sdk.WithContext(ctx)))
 	if errors.Is(err, tracker.ErrNotFound) {
 		return tracker.Repo{}, g.unreachable()
 	} else if err != nil {
 		return tracker.Repo{}, err
 	}
+	g.repo.Learn(project.PathWithNamespace)
 	return tracker.Repo{
 		URL:           project.WebURL,
 		CloneURL:      g.url + "/" + project.PathWithNamespace + ".git",
@@ -35,7 +36,7 @@ func (g *GitLab) Credential(context.Context) (tracker.Credential, error) {
 }
 
 func (g *GitLab) mergeRequest(ctx context.Context, iid int) (*sdk.MergeRequest, error) {
-	return checked(g.api.MergeRequests.GetMergeRequest(g.project, iid, nil, sdk.WithContext(ctx)))
+	return checked(g.api.MergeRequests.GetMergeRequest(g.repo.String(), iid, nil, sdk.WithContext(ctx)))
 }
 
 // Pull implements tracker.Host.
@@ -61,7 +62,7 @@ func (g *GitLab) Pull(ctx context.Context, id string) (tracker.Pull, error) {
 
 // versions lists a merge request's latest diffs, newest first.
 func (g *GitLab) versions(ctx context.Context, id string) ([]*sdk.MergeRequestDiffVersion, error) {
-	return checked(g.api.MergeRequests.GetMergeRequestDiffVersions(g.project, numberOf(id), nil, sdk.WithContext(ctx)))
+	return checked(g.api.MergeRequests.GetMergeRequestDiffVersions(g.repo.String(), numberOf(id), nil, sdk.WithContext(ctx)))
 }
 
 // withBranchHead takes the head from the branch itself. The merge request may
@@ -70,7 +71,7 @@ func (g *GitLab) withBranchHead(ctx context.Context, pull tracker.Pull) (tracker
 	if pull.Branch == "" {
 		return pull, nil
 	}
-	branch, resp, err := g.api.Branches.GetBranch(g.project, pull.Branch, sdk.WithContext(ctx))
+	branch, resp, err := g.api.Branches.GetBranch(g.repo.String(), pull.Branch, sdk.WithContext(ctx))
 	err = errorOf(branch, resp, err)
 	switch {
 	case errors.Is(err, tracker.ErrNotFound):
@@ -93,6 +94,7 @@ func toPull(request *sdk.MergeRequest) tracker.Pull {
 	pull := tracker.Pull{
 		ID:      strconv.Itoa(request.IID),
 		URL:     request.WebURL,
+		Title:   draftPrefix.ReplaceAllString(request.Title, ""),
 		State:   tracker.PullOpen,
 		Draft:   request.Draft,
 		Body:    fromGitLab(request.Description),
@@ -100,6 +102,9 @@ func toPull(request *sdk.MergeRequest) tracker.Pull {
 		Head:    request.SHA,
 		HeadRef: fmt.Sprintf("refs/merge-requests/%d/head", request.IID),
 		Updated: timeOf(request.UpdatedAt),
+	}
+	if request.Author != nil {
+		pull.Author = tracker.Account{ID: strconv.Itoa(request.Author.ID), Login: request.Author.Username}
 	}
 	if request.SourceProjectID == request.TargetProjectID {
 		pull.Branch = request.SourceBranch
@@ -121,7 +126,7 @@ func toPull(request *sdk.MergeRequest) tracker.Pull {
 func (g *GitLab) FindPull(ctx context.Context, branch string) (tracker.Pull, error) {
 	open, err := allPages(func(page sdk.ListOptions) ([]*sdk.MergeRequest, *sdk.Response, error) {
 		options := &sdk.ListProjectMergeRequestsOptions{ListOptions: page, State: new("opened"), SourceBranch: &branch}
-		return g.api.MergeRequests.ListProjectMergeRequests(g.project, options, sdk.WithContext(ctx))
+		return g.api.MergeRequests.ListProjectMergeRequests(g.repo.String(), options, sdk.WithContext(ctx))
 	})
 	if errors.Is(err, tracker.ErrNotFound) {
 		return tracker.Pull{}, g.unreachable()
@@ -144,7 +149,7 @@ func (g *GitLab) OpenPull(ctx context.Context, p tracker.Proposal) (tracker.Pull
 		SourceBranch: &p.Branch,
 		TargetBranch: &p.Base,
 	}
-	request, err := checked(g.api.MergeRequests.CreateMergeRequest(g.project, options, sdk.WithContext(ctx)))
+	request, err := checked(g.api.MergeRequests.CreateMergeRequest(g.repo.String(), options, sdk.WithContext(ctx)))
 	if err != nil {
 		return tracker.Pull{}, err
 	}
@@ -154,7 +159,7 @@ func (g *GitLab) OpenPull(ctx context.Context, p tracker.Proposal) (tracker.Pull
 // DescribePull implements tracker.Host.
 func (g *GitLab) DescribePull(ctx context.Context, id, body string) error {
 	options := &sdk.UpdateMergeRequestOptions{Description: new(toGitLab(body))}
-	return errorOf(g.api.MergeRequests.UpdateMergeRequest(g.project, numberOf(id), options, sdk.WithContext(ctx)))
+	return errorOf(g.api.MergeRequests.UpdateMergeRequest(g.repo.String(), numberOf(id), options, sdk.WithContext(ctx)))
 }
 
 var draftPrefix = regexp.MustCompile(`(?i)^(?:\s*(?:draft:|\[draft\]|\(draft\)))+\s*`)
@@ -167,5 +172,5 @@ func (g *GitLab) MarkReady(ctx context.Context, id string) error {
 	}
 	title := cmp.Or(draftPrefix.ReplaceAllString(request.Title, ""), request.SourceBranch)
 	options := &sdk.UpdateMergeRequestOptions{Title: &title}
-	return errorOf(g.api.MergeRequests.UpdateMergeRequest(g.project, request.IID, options, sdk.WithContext(ctx)))
+	return errorOf(g.api.MergeRequests.UpdateMergeRequest(g.repo.String(), request.IID, options, sdk.WithContext(ctx)))
 }

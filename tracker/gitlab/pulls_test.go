@@ -68,6 +68,10 @@ func TestAnApprovalEndsItsAuthorsRequests(t *testing.T) {
 	p.ApprovePull(trackertest.CI, id)
 	all := feedback(t, p, id)
 	same(t, [][]string{bodies(all.Requests), bodies(all.Conversation)}, [][]string{{"Add a test"}, {"Built"}})
+	p.Advance(time.Minute)
+	p.ApprovePull(trackertest.Writer, id)
+	all = feedback(t, p, id)
+	same(t, [][]string{bodies(all.Requests), bodies(all.Conversation)}, [][]string{nil, {"Built", "Add a test"}})
 }
 
 func TestChecks(t *testing.T) {
@@ -86,8 +90,8 @@ func TestChecks(t *testing.T) {
 	merge := p.Repo.Git("commit-tree", "-p", trackertest.DefaultBranch, "-p", pull.Head, "-m", "Trial", pull.Head+"^{tree}")
 	p.StartPipeline(pull.ID, merge, "")
 	want := map[string]tracker.CheckState{
-		"skipped":  tracker.CheckPassed,
-		"canceled": tracker.CheckFailed,
+		"skipped":  tracker.CheckSkipped,
+		"canceled": tracker.CheckCancelled,
 		"manual":   tracker.CheckPending,
 		"created":  tracker.CheckPending,
 	}
@@ -134,4 +138,16 @@ func TestSignedHooks(t *testing.T) {
 	touched, err = adapter.Hook(http.Header{"X-Gitlab-Token": {"plain"}}, other, "plain")
 	must(t, err)
 	same(t, touched, tracker.Touched{})
+}
+
+func TestAJobCancelledForItsTwinDoesNotCount(t *testing.T) {
+	p := fresh(t)
+	commit := openPull(t, p).Head
+	p.ReportCheck(commit, "test", tracker.CheckPassed, "")
+	p.NextPipeline()
+	p.ReportCheck(commit, "test", tracker.CheckCancelled, "")
+	checks, err := p.Adapter(trackertest.Bridge).Checks(t.Context(), commit)
+	if err != nil || len(checks) != 1 || checks[0].State != tracker.CheckPassed || checks[0].Attempt != 1 {
+		t.Errorf("the checks are %+v, %v", checks, err)
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	sdk "github.com/xanzy/go-gitlab"
 
@@ -16,7 +15,8 @@ import (
 )
 
 const (
-	pullNoteFields = noteFields + ` resolvable resolved discussion { id } position { newPath newLine }`
+	pullNoteFields = noteFields + ` resolvable resolved resolvedBy { id username bot } discussion { id }
+		position { newPath newLine oldLine diffRefs { headSha } }`
 
 	pullNotesQuery = `query($project: ID!, $iid: String!, $after: String) { project(fullPath: $project) {
 		found: mergeRequest(iid: $iid) { webUrl
@@ -32,57 +32,13 @@ func (g *GitLab) Feedback(ctx context.Context, id string) (tracker.Feedback, err
 		return tracker.Feedback{}, err
 	}
 	if request == nil {
-		return tracker.Feedback{}, fmt.Errorf("merge request %s of %s: %w", id, g.project, tracker.ErrNotFound)
+		return tracker.Feedback{}, fmt.Errorf("merge request %s of %s: %w", id, g.repo.String(), tracker.ErrNotFound)
 	}
 	notes, err := r.allNotes(ctx, pullNotesQuery, iid, request.Notes)
 	if err != nil {
 		return tracker.Feedback{}, err
 	}
 	return toFeedback(notes, request.WebURL), nil
-}
-
-// toFeedback sorts a merge request's notes into discussions, requests for changes that still stand, and the rest.
-func toFeedback(notes []note, page string) (feedback tracker.Feedback) {
-	discussions := map[string]int{}
-	for _, n := range notes {
-		comment := n.comment(page)
-		switch {
-		case n.System && n.Body == "requested changes":
-			requestChanges(&feedback, comment)
-		case n.System && n.Body == "approved this merge request":
-			byApprover := func(c tracker.Comment) bool { return c.Author.ID == comment.Author.ID }
-			feedback.Requests = slices.DeleteFunc(feedback.Requests, byApprover)
-		case n.System:
-		case n.Resolvable:
-			id := localID(n.Discussion.ID)
-			if _, known := discussions[id]; !known {
-				discussions[id] = len(feedback.Discussions)
-				started := tracker.Discussion{ID: id, Path: n.Position.NewPath, Line: n.Position.NewLine, Resolved: true}
-				feedback.Discussions = append(feedback.Discussions, started)
-			}
-			discussion := &feedback.Discussions[discussions[id]]
-			discussion.Comments = append(discussion.Comments, comment)
-			discussion.Resolved = discussion.Resolved && n.Resolved
-		default:
-			feedback.Conversation = append(feedback.Conversation, comment)
-		}
-	}
-	return feedback
-}
-
-// requestChanges finds a request's text. GitLab saves a review's summary as a plain note, just before
-// the system note for its verdict. A review with no summary says it all in its discussions.
-func requestChanges(feedback *tracker.Feedback, verdict tracker.Comment) {
-	const sameReview = 30 * time.Second
-	for i, summary := range slices.Backward(feedback.Conversation) {
-		if summary.Author.ID == verdict.Author.ID && verdict.Created.Sub(summary.Created) <= sameReview {
-			feedback.Requests = append(feedback.Requests, summary)
-			feedback.Conversation = slices.Delete(feedback.Conversation, i, i+1)
-			return
-		}
-	}
-	verdict.Body = "Requested changes."
-	feedback.Requests = append(feedback.Requests, verdict)
 }
 
 // PostReview implements tracker.Reviews. It avoids draft notes, since publishing
@@ -109,7 +65,7 @@ func (g *GitLab) PostReview(ctx context.Context, id string, review tracker.Revie
 func (g *GitLab) postRemark(ctx context.Context, id string, diff *sdk.MergeRequestDiffVersion, postRemark tracker.Remark) error {
 	start := func(body string, position *sdk.PositionOptions) error {
 		options := &sdk.CreateMergeRequestDiscussionOptions{Body: new(toGitLab(body)), Position: position}
-		return errorOf(g.api.Discussions.CreateMergeRequestDiscussion(g.project, numberOf(id), options, sdk.WithContext(ctx)))
+		return errorOf(g.api.Discussions.CreateMergeRequestDiscussion(g.repo.String(), numberOf(id), options, sdk.WithContext(ctx)))
 	}
 	if diff != nil {
 		position := &sdk.PositionOptions{
@@ -134,8 +90,8 @@ func (g *GitLab) Reply(ctx context.Context, id string, in tracker.Discussion, bo
 	text := new(toGitLab(body))
 	if in.ID == "" {
 		options := &sdk.CreateMergeRequestNoteOptions{Body: text}
-		return errorOf(g.api.Notes.CreateMergeRequestNote(g.project, numberOf(id), options, sdk.WithContext(ctx)))
+		return errorOf(g.api.Notes.CreateMergeRequestNote(g.repo.String(), numberOf(id), options, sdk.WithContext(ctx)))
 	}
 	options := &sdk.AddMergeRequestDiscussionNoteOptions{Body: text}
-	return errorOf(g.api.Discussions.AddMergeRequestDiscussionNote(g.project, numberOf(id), in.ID, options, sdk.WithContext(ctx)))
+	return errorOf(g.api.Discussions.AddMergeRequestDiscussionNote(g.repo.String(), numberOf(id), in.ID, options, sdk.WithContext(ctx)))
 }

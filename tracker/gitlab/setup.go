@@ -17,7 +17,7 @@ var (
 
 // CreateLabel implements tracker.Labeler.
 func (g *GitLab) CreateLabel(ctx context.Context, name string) error {
-	_, err := g.ensureLabels(ctx, []string{name})
+	_, err := g.ensureLabels(ctx, []string{name}, tracker.EnrolStyle)
 	return err
 }
 
@@ -31,7 +31,7 @@ func (g *GitLab) HasLabel(ctx context.Context, name string) (bool, error) {
 func (g *GitLab) Knows(ctx context.Context, name string) (bool, error) {
 	members, err := allPages(func(page sdk.ListOptions) ([]*sdk.ProjectMember, *sdk.Response, error) {
 		options := &sdk.ListProjectMembersOptions{ListOptions: page, Query: &name}
-		return g.api.ProjectMembers.ListAllProjectMembers(g.project, options, sdk.WithContext(ctx))
+		return g.api.ProjectMembers.ListAllProjectMembers(g.repo.String(), options, sdk.WithContext(ctx))
 	})
 	return slices.ContainsFunc(members, func(m *sdk.ProjectMember) bool { return strings.EqualFold(m.Username, name) }), err
 }

@@ -45,7 +45,7 @@ func (g *GitLab) Traits() tracker.Traits {
 }
 
 // TicketID implements tracker.Tracker.
-func (g *GitLab) TicketID(ref string) (string, bool) { return tracker.NumberIn(ref, g.page()) }
+func (g *GitLab) TicketID(ref string) (string, bool) { return g.repo.TicketID(ref, g.url) }
 
 // Ticket implements tracker.Tracker.
 func (g *GitLab) Ticket(ctx context.Context, id string) (tracker.Ticket, error) {
@@ -55,7 +55,7 @@ func (g *GitLab) Ticket(ctx context.Context, id string) (tracker.Ticket, error) 
 		return tracker.Ticket{}, err
 	}
 	if found == nil {
-		return tracker.Ticket{}, fmt.Errorf("issue %s of %s: %w", id, g.project, tracker.ErrNotFound)
+		return tracker.Ticket{}, fmt.Errorf("issue %s of %s: %w", id, g.repo.String(), tracker.ErrNotFound)
 	}
 	return r.ticket(ctx, *found)
 }
@@ -96,7 +96,7 @@ func (r *reader) ticket(ctx context.Context, from issue) (tracker.Ticket, error)
 
 // Create implements tracker.Tracker.
 func (g *GitLab) Create(ctx context.Context, draft tracker.Draft) (tracker.Ticket, error) {
-	labels, err := g.ensureLabels(ctx, draft.Labels)
+	labels, err := g.ensureLabels(ctx, draft.Labels, tracker.StyleOf)
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
@@ -105,7 +105,7 @@ func (g *GitLab) Create(ctx context.Context, draft tracker.Draft) (tracker.Ticke
 		Description: new(toGitLab(draft.Description)),
 		Labels:      labels,
 	}
-	made, err := checked(g.api.Issues.CreateIssue(g.project, options, sdk.WithContext(ctx)))
+	made, err := checked(g.api.Issues.CreateIssue(g.repo.String(), options, sdk.WithContext(ctx)))
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
@@ -137,7 +137,7 @@ func (g *GitLab) Post(ctx context.Context, id, body string) error {
 		Body     string `json:"body"`
 		Internal bool   `json:"internal,omitempty"`
 	}{toGitLab(body), found != nil && found.fromServiceDesk() && !g.public}
-	path := fmt.Sprintf("projects/%s/issues/%d/notes", sdk.PathEscape(g.project), numberOf(id))
+	path := fmt.Sprintf("projects/%s/issues/%d/notes", sdk.PathEscape(g.repo.String()), numberOf(id))
 	req, err := g.api.NewRequest(http.MethodPost, path, note, []sdk.RequestOptionFunc{sdk.WithContext(ctx)})
 	if err != nil {
 		return err
@@ -153,5 +153,5 @@ func (g *GitLab) Move(ctx context.Context, id, status string) error {
 		return fmt.Errorf("GitLab issues have no status %q: they can only be %s", status, tracker.Closed)
 	}
 	options := &sdk.UpdateIssueOptions{StateEvent: new("close")}
-	return errorOf(g.api.Issues.UpdateIssue(g.project, numberOf(id), options, sdk.WithContext(ctx)))
+	return errorOf(g.api.Issues.UpdateIssue(g.repo.String(), numberOf(id), options, sdk.WithContext(ctx)))
 }

@@ -6,6 +6,7 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/internal/fake/jiratest"
+	"threadsmith/tracker"
 	"threadsmith/tracker/jira"
 	"threadsmith/tracker/trackertest"
 )
@@ -47,4 +48,31 @@ func (site liveSite) Name(who trackertest.Person) string {
 
 func TestLive(t *testing.T) {
 	trackertest.TestTracker(t, func(t *testing.T) trackertest.Desk { return liveSite{trackertest.Live(t, "jira", open)} })
+}
+
+func TestAnEditIsQuietWhereItMayBeAndStaysInternal(t *testing.T) {
+	for _, noSilence := range []bool{false, true} {
+		site := jiratest.NewCloud(t)
+		site.MakeServiceDesk()
+		site.SetQuirks(jiratest.Quirks{NoSilence: noSilence})
+		adapter := site.Tracker()
+		id := site.Open(trackertest.Writer, tracker.Draft{Title: "Help"})
+		err := adapter.Edit(t.Context(), id, site.Internal(trackertest.Bridge, id, "Planning"), "Forging")
+		if c := site.Stored(id).Comments[0]; err != nil || c.Edited.IsZero() || !c.Internal || c.Notified != noSilence {
+			t.Errorf("without the right to silence: %v; the comment is %+v, %v", noSilence, c, err)
+		}
+	}
+}
+
+func TestDeletionsBeyondTheFirstPageOfTheHistory(t *testing.T) {
+	site := jiratest.NewCloud(t)
+	site.SetQuirks(jiratest.Quirks{ShortPages: true})
+	id := site.Open(trackertest.Writer, tracker.Draft{Title: "Busy"})
+	for range 20 {
+		site.Delete(id, site.Comment(trackertest.Writer, id, "Never mind"))
+	}
+	changes, err := site.Tracker().Changes(t.Context(), "threadsmith", "")
+	if err != nil || len(changes.Tickets) != 1 || len(changes.Tickets[0].Deletions) != 20 {
+		t.Errorf("read %+v, %v", changes, err)
+	}
 }

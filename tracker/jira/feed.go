@@ -139,7 +139,7 @@ func (j *Jira) readCold(ctx context.Context, wanted string, recent []polled.Upda
 	}
 	listed := map[string]bool{}
 	partial := map[string]issue{}
-	query := url.Values{"jql": {j.filtered(wanted) + " ORDER BY key ASC"}, "fields": {ticketFields}}
+	query := url.Values{"jql": {j.filtered(wanted) + " ORDER BY key ASC"}, "fields": {ticketFields}, "expand": {"changelog"}}
 	for found, err := range j.search(ctx, query, pageSize) {
 		if err != nil {
 			return changes, err
@@ -148,10 +148,9 @@ func (j *Jira) readCold(ctx context.Context, wanted string, recent []polled.Upda
 			continue
 		}
 		listed[found.Key] = true
-		if found.isWhole(p) {
+		if found.hasAllComments(p) && found.History.isWhole() {
 			changes.Tickets = append(changes.Tickets, j.toTicket(p, found, found.Fields.Comments.Comments))
 		} else {
-			found.Fields.Comments = nil
 			partial[found.Key] = found
 		}
 		delete(reread, found.Key)

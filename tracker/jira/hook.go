@@ -15,6 +15,12 @@ func (j *Jira) Hook(header http.Header, body []byte, secret string) (touched tra
 		return touched, err
 	}
 	var event struct {
+		Name string `json:"webhookEvent"`
+		// Data Center also reports an edit of a comment as this kind of update of its issue.
+		Update  string `json:"issue_event_type_name"`
+		Comment struct {
+			Editor user `json:"updateAuthor"`
+		} `json:"comment"`
 		Issue     keyed `json:"issue"`
 		Changelog struct {
 			Items []struct {
@@ -36,6 +42,10 @@ func (j *Jira) Hook(header http.Header, body []byte, secret string) (touched tra
 		if id, err := j.key.ID(key); err == nil {
 			touched.Tickets = append(touched.Tickets, id)
 		}
+	}
+	if len(touched.Tickets) > 0 && (event.Name == "comment_updated" || event.Update == "issue_comment_edited") {
+		touched.OnlyEdit = true
+		touched.By = event.Comment.Editor.account()
 	}
 	return touched, nil
 }

@@ -1,7 +1,7 @@
 // Package jira is the Tracker for Jira Cloud and Jira Data Center.
 //
 // jira.go sets up the client and converts text, which is a JSON document (ADF)
-// on Cloud and wiki markup on Data Center. tickets.go reads tickets, write.go
+// on Cloud and wiki markup on Data Center. tickets.go and history.go read tickets, write.go
 // changes them, and feed.go and hook.go find those that have changed.
 // accounts.go matches the names in a config file to accounts. What Jira shares
 // with YouTrack is in package polled.
@@ -46,6 +46,7 @@ type Jira struct {
 	profiles *polled.Cache[user]
 	// names holds whether a name stands for an account.
 	names *polled.Cache[bool]
+	quiet polled.Quiet
 }
 
 var (

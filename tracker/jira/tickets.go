@@ -28,9 +28,10 @@ const (
 )
 
 type issue struct {
-	ID     string `json:"id"`
-	Key    string `json:"key"`
-	Fields struct {
+	ID      string  `json:"id"`
+	Key     string  `json:"key"`
+	History history `json:"changelog"`
+	Fields  struct {
 		Summary     string          `json:"summary"`
 		Description json.RawMessage `json:"description"`
 		Labels      []string        `json:"labels"`
@@ -130,7 +131,11 @@ func (j *Jira) issue(ctx context.Context, id, fields string) (found issue, err e
 	if err != nil {
 		return found, err
 	}
-	if err := j.get(ctx, "issue/"+id, url.Values{"fields": {fields}}, &found); err != nil {
+	query := url.Values{"fields": {fields}}
+	if fields == ticketFields {
+		query.Set("expand", "changelog")
+	}
+	if err := j.get(ctx, "issue/"+id, query, &found); err != nil {
 		return found, err
 	}
 	if found.Key == "" {
@@ -167,20 +172,26 @@ func (j *Jira) checkFilter(ctx context.Context, found issue) error {
 	return j.confirmNotFound(ctx, fmt.Errorf("%s is outside the filter: %w", found.Key, tracker.ErrNotFound))
 }
 
-// isWhole reports whether an issue came with all of its comments, and with who may read them.
-func (i issue) isWhole(p project) bool {
+// hasAllComments reports whether an issue came with all of its comments, and with who may read them.
+func (i issue) hasAllComments(p project) bool {
 	page := i.Fields.Comments
 	return page != nil && len(page.Comments) >= page.Total &&
 		(!p.isServiceDesk() || !slices.ContainsFunc(page.Comments, func(c comment) bool { return c.Public == nil }))
 }
 
-// complete makes a ticket of an issue, and reads its comments if they did not all come with it.
+// complete makes a ticket of an issue, and reads its comments and its history if they did not come whole with it.
 func (j *Jira) complete(ctx context.Context, found issue) (tracker.Ticket, error) {
 	p, err := j.project(ctx)
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
-	if found.isWhole(p) {
+	if !found.History.isWhole() {
+		found.History.Entries, err = j.changes(ctx, found.Key)
+		if err != nil {
+			return tracker.Ticket{}, err
+		}
+	}
+	if found.hasAllComments(p) {
 		return j.toTicket(p, found, found.Fields.Comments.Comments), nil
 	}
 	comments, err := j.comments(ctx, found.Key)
@@ -212,6 +223,7 @@ func (j *Jira) toTicket(p project, found issue, comments []comment) tracker.Tick
 		ID:           found.Key,
 		URL:          p.Site + "/browse/" + found.Key,
 		Author:       fields.Reporter.account(),
+		Deletions:    found.History.deletions(),
 		Type:         fields.Type.Name,
 		Closed:       isDone(fields.Status),
 		Confidential: fields.Security != nil || p.isServiceDesk(),

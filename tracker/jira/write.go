@@ -88,6 +88,23 @@ func (j *Jira) issueType(ctx context.Context) (string, error) {
 
 // Post implements tracker.Tracker.
 func (j *Jira) Post(ctx context.Context, id, body string) error {
+	return j.writeComment(ctx, http.MethodPost, id, "", body)
+}
+
+// Edit implements tracker.Tracker. Only Cloud can be asked to notify nobody.
+func (j *Jira) Edit(ctx context.Context, id, comment, body string) error {
+	path := "/" + url.PathEscape(comment)
+	if !j.cloud {
+		return j.writeComment(ctx, http.MethodPut, id, path, body)
+	}
+	return j.quiet.Write(func(quietly bool) error {
+		return j.writeComment(ctx, http.MethodPut, id, fmt.Sprint(path, "?notifyUsers=", !quietly), body)
+	})
+}
+
+// writeComment sends a comment to a path below the ticket's comments. In a service desk it always says who may
+// read it, since an edit that does not would show the comment to the customer.
+func (j *Jira) writeComment(ctx context.Context, method, id, path, body string) error {
 	id, err := j.key.ID(id)
 	if err != nil {
 		return err
@@ -103,7 +120,7 @@ func (j *Jira) Post(ctx context.Context, id, body string) error {
 	if p.isServiceDesk() {
 		request.Properties = []property{{publicProperty, fmt.Appendf(nil, `{"internal":%t}`, j.audience(p) == internal)}}
 	}
-	return j.send(ctx, http.MethodPost, "issue/"+id+"/comment", request, &named{})
+	return j.send(ctx, method, "issue/"+id+"/comment"+path, request, &named{})
 }
 
 // Relabel implements tracker.Tracker. It reads first, since Jira tells labels apart by case.

@@ -19,6 +19,7 @@ import (
 // pullHeader is a pull request's front matter.
 type pullHeader struct {
 	Title  string `yaml:"title"`
+	Author string `yaml:"author,omitempty"`
 	Branch string `yaml:"branch"`
 	Base   string `yaml:"base"`
 	Draft  bool   `yaml:"draft"`
@@ -132,6 +133,8 @@ func (r *Repository) Pull(ctx context.Context, id string) (tracker.Pull, error) 
 	return tracker.Pull{
 		ID:         id,
 		URL:        pullURL(id),
+		Title:      seen.Title,
+		Author:     Account(seen.Author),
 		State:      seen.state(),
 		Draft:      seen.Draft,
 		Body:       unescape(file.opening),
@@ -200,6 +203,7 @@ func (r *Repository) OpenPull(ctx context.Context, p tracker.Proposal) (tracker.
 	}
 	front, err := yaml.Marshal(pullHeader{
 		Title:  plaintext.OneLine(p.Title),
+		Author: r.self.Login,
 		Branch: p.Branch,
 		Base:   p.Base,
 		Draft:  true,

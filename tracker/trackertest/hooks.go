@@ -95,8 +95,23 @@ func testTicketHooks(t *testing.T, desk Desk, sender Sender) {
 			return slices.Equal(touched.Tickets, []string{id}) && len(touched.Pulls) == 0
 		})
 	}
-	desk.Comment(Writer, commented, "approve")
+	approval := desk.Comment(Writer, commented, "approve")
 	await("a comment", commented)
+	adapter := desk.Tracker()
+	self, err := adapter.Self(t.Context())
+	must(t, err)
+	awaitEdit := func(what string, onlyEdit, isOwn bool) {
+		t.Helper()
+		inbox.await(t, adapter.(tracker.Hooked), what, func(touched tracker.Touched) bool {
+			return slices.Equal(touched.Tickets, []string{commented}) && touched.OnlyEdit == onlyEdit && touched.IsEditBy(self) == isOwn
+		})
+	}
+	status := postStatus(t, adapter, commented)
+	awaitEdit("the bridge's comment", false, false)
+	must(t, adapter.Edit(t.Context(), commented, status.ID, "[STATUS] Forging"))
+	awaitEdit("the bridge's edit", true, true)
+	desk.Edit(commented, approval, "cancel")
+	awaitEdit("a person's edit", true, false)
 	desk.Label(labelled, enrol)
 	await("a label", labelled)
 	desk.Close(closed)

@@ -4,8 +4,8 @@
 // people.go defines what a test service offers: a Desk is what people do on a
 // tracker, and a Forge what they do on a host. The packages under internal/fake
 // implement them, and so does live.go for a real service. An adapter's tests hand
-// one to TestTracker (tickets.go, feed.go), TestHost (pulls.go), TestReviews
-// (reviews.go) and TestHooks (hooks.go), which share the helpers in suite.go.
+// one to TestTracker (tickets.go, comments.go, feed.go), TestHost (pulls.go), TestReviews
+// (reviews.go), TestHooks (hooks.go) and TestRename (renames.go), which share the helpers in suite.go.
 // gitserver.go, counter.go and editors.go are parts from which the fakes are built.
 package trackertest
 
@@ -95,4 +95,14 @@ type Sender interface {
 // Reopener is a Forge on which people can undo ClosePull.
 type Reopener interface {
 	ReopenPull(id string)
+}
+
+// ReactionCounter is a Service that can tell how many "eyes" reactions a comment on a ticket or pull request has.
+type ReactionCounter interface {
+	Eyes(id string, comment tracker.Comment) int
+}
+
+// Reviewer is a Forge on which people submit remarks together, as one review that neither approves nor requests changes.
+type Reviewer interface {
+	SubmitReview(who Person, id, body string, remarks ...tracker.Remark)
 }

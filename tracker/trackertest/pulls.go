@@ -183,13 +183,16 @@ func testOpenPushSquash(t *testing.T, forge Forge) {
 	c.push("one")
 	repo, err := host.Repo(t.Context())
 	must(t, err)
+	self, err := host.Self(t.Context())
+	must(t, err)
 	opened := c.open()
 	id := opened.ID
 	for _, pull := range []tracker.Pull{opened, readPull(t, forge, id)} {
 		isOpenDraft := pull.State == tracker.PullOpen && pull.Draft && !pull.Conflicted && pull.Closed.IsZero()
 		asProposed := pull.Base == c.Base && pull.Branch == c.Branch && pull.Head == c.head && sameMarkdown(pull.Body, c.Body)
+		isOwn := pull.Title == c.Title && pull.Author.ID == self.ID
 		hasItsURL := strings.HasPrefix(pull.URL, repo.URL+"/") && strings.HasSuffix(pull.URL, "/"+id)
-		if !isOpenDraft || !asProposed || !hasItsURL {
+		if !isOpenDraft || !asProposed || !isOwn || !hasItsURL {
 			t.Errorf("%+v at %s was opened as %+v", c.Proposal, c.head, pull)
 		}
 	}
@@ -255,6 +258,7 @@ func testConflict(t *testing.T, forge Forge) {
 	if pull := readPull(t, forge, id); pull.URL != page || pull.Branch != c.Branch || pull.Draft || pull.Conflicted {
 		t.Errorf("a person's pull request at %s is %+v", page, pull)
 	}
+	checkNamed(t, forge, forge.Host(), readPull(t, forge, id).Author, Writer)
 	Push(t, forge.Remote(), c.Base, c.Base, Files{c.file: "theirs\n"})
 	Eventually(t, "the conflict", func() bool {
 		pull := readPull(t, forge, id)

@@ -2,6 +2,7 @@ package trackertest
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -15,7 +16,11 @@ func TestReviews(t *testing.T, fresh func(*testing.T) Forge) {
 		{"Discussions", testDiscussions},
 		{"Conversation", testConversation},
 		{"ManyRemarks", testManyRemarks},
+		{"Review", testReview},
+		{"Resolve", testResolve},
+		{"ReactOnPull", testReactOnPull},
 		{"Checks", testChecks},
+		{"Rerun", testRerun},
 	})
 }
 
@@ -37,12 +42,16 @@ func (r underReview) feedback() tracker.Feedback {
 	r.change.t.Helper()
 	feedback, err := r.reviews.Feedback(r.change.t.Context(), r.id)
 	must(r.change.t, err)
+	checkCommentIDs(r.change.t, allComments(feedback))
+	return feedback
+}
+
+func allComments(feedback tracker.Feedback) []tracker.Comment {
 	all := slices.Concat(feedback.Requests, feedback.Conversation)
 	for _, discussion := range feedback.Discussions {
 		all = append(all, discussion.Comments...)
 	}
-	checkCommentIDs(r.change.t, all)
-	return feedback
+	return all
 }
 
 // discussion is the one that consists of these comments, or else the zero one.
@@ -95,7 +104,79 @@ func testDiscussions(t *testing.T, forge Forge) {
 	all := feedback.Discussions
 	sameTwo := len(all) == 2 && all[0].ID == finding.ID && all[1].ID == remark.ID
 	if !sameTwo || all[0].Resolved || !all[1].Resolved || !haveBodies(feedback.Conversation, report) {
-		t.Errorf("with the second discussion resolved, the feedback is %+v", feedback)
+		t.Fatalf("with the second discussion resolved, the feedback is %+v", feedback)
+	}
+	checkNamed(t, forge, forge.Host(), all[1].ResolvedBy, Writer)
+}
+
+// testReview checks that each remark is still known by its place and its review after the branch has moved on.
+func testReview(t *testing.T, forge Forge) {
+	reviewer, can := forge.(Reviewer)
+	if !can {
+		t.Skip("the host has no reviews of several remarks")
+	}
+	r := openForReview(t, forge, 5)
+	reviewed := r.change.head
+	reviewer.SubmitReview(Writer, r.id, "Two things",
+		tracker.Remark{Path: r.change.file, Line: 2, Body: "Drop this"},
+		tracker.Remark{Path: r.change.file, Line: 4, Body: "Same here"})
+	feed := watch(t, forge, r.id)
+	r.change.push(numbered("other", 3)...)
+	feed.awaitPull("the push", func(pull tracker.Pull) bool { return pull.Head == r.change.head })
+
+	feedback := r.feedback()
+	if len(feedback.Discussions) != 2 || !haveBodies(feedback.Conversation, "Two things") {
+		t.Fatalf("the review was read as %+v", feedback)
+	}
+	for i, line := range []int{2, 4} {
+		d := feedback.Discussions[i]
+		showsLine := d.Hunk == "" || strings.Contains(d.Hunk, fmt.Sprint("+line ", line))
+		if d.Commit != reviewed || d.OriginalLine != line || d.OldSide || d.StartLine != 0 || !showsLine {
+			t.Errorf("the remark on line %d of %s was read as %+v", line, reviewed, d)
+		}
+		if feedback.Reviews[d.Review] != feedback.Conversation[0] {
+			t.Errorf("the review %q is not among %+v", d.Review, feedback.Reviews)
+		}
+	}
+}
+
+func testResolve(t *testing.T, forge Forge) {
+	r := openForReview(t, forge, 2)
+	remarks := []tracker.Remark{{Path: r.change.file, Line: 1, Body: "Fixed"}, {Path: r.change.file, Line: 2, Body: "Open"}}
+	must(t, r.reviews.PostReview(t.Context(), r.id, tracker.Review{Commit: r.change.head, Body: "Hold", Remarks: remarks}))
+	for range 2 {
+		err := r.reviews.Resolve(t.Context(), r.id, r.discussion("Fixed"))
+		if errors.Is(err, tracker.ErrUnsupported) && !r.discussion("Fixed").Resolved {
+			return
+		}
+		must(t, err)
+	}
+	fixed, open := r.discussion("Fixed"), r.discussion("Open")
+	if !fixed.Resolved || open.Resolved || open.ResolvedBy != (tracker.Account{}) {
+		t.Errorf("the first of these was resolved: %+v, %+v", fixed, open)
+	}
+	checkNamed(t, forge, forge.Host(), fixed.ResolvedBy, Bridge)
+}
+
+func testRerun(t *testing.T, forge Forge) {
+	r := openForReview(t, forge, 1)
+	only := func() tracker.Check {
+		t.Helper()
+		checks, err := r.reviews.Checks(t.Context(), r.change.head)
+		if err != nil || len(checks) != 1 {
+			t.Fatalf("the checks are %+v, %v", checks, err)
+		}
+		return checks[0]
+	}
+	forge.ReportCheck(r.change.head, "test", tracker.CheckFailed, "FAIL")
+	first := only()
+	err := r.reviews.Rerun(t.Context(), first)
+	if errors.Is(err, tracker.ErrUnsupported) && only() == first {
+		return
+	}
+	must(t, err)
+	if second := only(); first.Attempt != 1 || second.Attempt != 2 || second.State != tracker.CheckPending {
+		t.Errorf("%+v was run again, as %+v", first, second)
 	}
 }
 
@@ -187,5 +268,8 @@ func testChecks(t *testing.T, forge Forge) {
 
 	r.change.push("mended")
 	expect(r.change.head)
+	forge.ReportCheck(r.change.head, "lint", tracker.CheckSkipped, "")
+	forge.ReportCheck(r.change.head, "test", tracker.CheckCancelled, "")
+	expect(r.change.head, "lint skipped", "test cancelled")
 	expect(first, "lint passed", "test failed")
 }

@@ -23,6 +23,9 @@ func TestTracker(t *testing.T, fresh func(*testing.T) Desk) {
 	runCases(t, fresh, []testCase[Desk]{
 		{"Read", testRead},
 		{"Write", testWrite},
+		{"Edit", testEdit},
+		{"React", testReact},
+		{"Deletions", testDeletions},
 		{"LongThread", testLongThread},
 		{"Rights", testRights},
 		{"Labels", testLabels},

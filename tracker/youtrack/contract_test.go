@@ -5,6 +5,7 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/internal/fake/youtracktest"
+	"threadsmith/tracker"
 	"threadsmith/tracker/trackertest"
 	"threadsmith/tracker/youtrack"
 )
@@ -31,4 +32,16 @@ func TestContractWithShortPagesAndAStateMachine(t *testing.T) {
 
 func TestLive(t *testing.T) {
 	trackertest.TestTracker(t, func(t *testing.T) trackertest.Desk { return trackertest.Live(t, "youtrack", open) })
+}
+
+func TestAnEditIsQuietWhereItMayBe(t *testing.T) {
+	for _, noSilence := range []bool{false, true} {
+		server := youtracktest.New(t)
+		server.SetQuirks(youtracktest.Quirks{NoSilence: noSilence})
+		id := server.Open(trackertest.Writer, tracker.Draft{Title: "Help"})
+		err := server.Tracker().Edit(t.Context(), id, server.Comment(trackertest.Bridge, id, "Planning"), "Forging")
+		if c := server.Stored(id).Comments[0]; err != nil || c.Body != "Forging" || c.Notified != noSilence {
+			t.Errorf("without the right to silence: %v; the comment is %+v, %v", noSilence, c, err)
+		}
+	}
 }

@@ -73,6 +73,7 @@ type comment struct {
 	Created    int64      `json:"created"`
 	Updated    int64      `json:"updated"`
 	Deleted    bool       `json:"deleted"`
+	Reactions  []reaction `json:"reactions"`
 	Visibility visibility `json:"visibility"`
 }
 
@@ -200,11 +201,16 @@ func (y *YouTrack) complete(ctx context.Context, found issue) (tracker.Ticket, e
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
+	deletions, err := y.deletions(ctx, found)
+	if err != nil {
+		return tracker.Ticket{}, err
+	}
 	ticket := tracker.Ticket{
 		Draft:        tracker.Draft{Title: found.Summary, Description: found.Description, Labels: namesOf(found.Tags)},
 		ID:           found.Key,
 		URL:          y.service.URL + "/issue/" + found.Key,
 		Author:       found.Reporter.account(),
+		Deletions:    deletions,
 		Closed:       found.Resolved != nil,
 		Confidential: found.Visibility.Type == limited || p.Plugins.Helpdesk.Enabled,
 		Audience:     own.audience(""),

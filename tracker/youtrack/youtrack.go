@@ -1,7 +1,7 @@
 // Package youtrack is the Tracker for YouTrack.
 //
 // youtrack.go sets up the client and checks webhooks. tickets.go reads tickets,
-// write.go changes them, and feed.go finds those that have changed. tags.go
+// write.go and comments.go change them, and feed.go finds those that have changed. tags.go
 // treats YouTrack's tags as labels, and accounts.go matches the names in a config
 // file to accounts. What YouTrack shares with Jira is in package polled.
 package youtrack
@@ -37,6 +37,7 @@ type YouTrack struct {
 	client  *http.Client
 	// tagging keeps two workers from creating the same tag.
 	tagging sync.Mutex
+	quiet   polled.Quiet
 
 	projects *polled.Cache[project]
 	profiles *polled.Cache[user]
@@ -47,6 +48,7 @@ var (
 	_ tracker.Tracker = (*YouTrack)(nil)
 	_ tracker.Linker  = (*YouTrack)(nil)
 	_ tracker.Hooked  = (*YouTrack)(nil)
+	_ tracker.Reactor = (*YouTrack)(nil)
 )
 
 var (
@@ -171,14 +173,26 @@ func (y *YouTrack) Hook(header http.Header, body []byte, secret string) (tracker
 		Project struct {
 			ShortName string `json:"shortName"`
 		} `json:"project"`
+		Name     string `json:"event"`
+		Comments []struct {
+			Author user `json:"author"`
+		} `json:"comments"`
 	}
 	if err := json.Unmarshal(body, &event); err != nil {
 		return tracker.Touched{}, fmt.Errorf("the delivery is not an event of YouTrack's: %w", err)
 	}
 	for _, key := range []string{event.ID, fmt.Sprint(event.Project.ShortName, "-", event.Number)} {
-		if id, err := y.key.ID(key); err == nil {
-			return tracker.Touched{Tickets: []string{id}}, nil
+		id, err := y.key.ID(key)
+		if err != nil {
+			continue
 		}
+		touched := tracker.Touched{Tickets: []string{id}}
+		if event.Name == "commentUpdated" && len(event.Comments) == 1 {
+			// The app names no editor, so the author stands in. The next poll finds an edit by anyone else.
+			touched.OnlyEdit = true
+			touched.By.Login = event.Comments[0].Author.Login
+		}
+		return touched, nil
 	}
 	return tracker.Touched{}, nil
 }

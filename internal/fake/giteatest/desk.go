@@ -83,7 +83,7 @@ func (p *Project) labelID(name string) int64 {
 	if at := slices.IndexFunc(labels, func(label *sdk.Label) bool { return label.Name == name }); at >= 0 {
 		return labels[at].ID
 	}
-	label, _, err := client.CreateLabel(Organisation, p.Repo, sdk.CreateLabelOption{Name: name, Color: tracker.LabelColor})
+	label, _, err := client.CreateLabel(Organisation, p.Repo, sdk.CreateLabelOption{Name: name, Color: tracker.StyleOf(name).Color})
 	p.must(err)
 	return label.ID
 }

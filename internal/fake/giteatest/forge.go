@@ -66,8 +66,17 @@ func (p *Project) ReopenPull(id string) {
 // Remark implements trackertest.Forge.
 func (p *Project) Remark(who trackertest.Person, id string, remark tracker.Remark) {
 	p.t.Helper()
-	comments := []sdk.CreatePullReviewComment{{Path: remark.Path, NewLineNum: int64(remark.Line), Body: remark.Body}}
-	p.review(who, id, sdk.CreatePullReviewOptions{State: sdk.ReviewStateComment, Comments: comments})
+	p.SubmitReview(who, id, "", remark)
+}
+
+// SubmitReview implements trackertest.Reviewer.
+func (p *Project) SubmitReview(who trackertest.Person, id, body string, remarks ...tracker.Remark) {
+	p.t.Helper()
+	review := sdk.CreatePullReviewOptions{State: sdk.ReviewStateComment, Body: body}
+	for _, r := range remarks {
+		review.Comments = append(review.Comments, sdk.CreatePullReviewComment{Path: r.Path, NewLineNum: int64(r.Line), Body: r.Body})
+	}
+	p.review(who, id, review)
 }
 
 // RequestChanges implements trackertest.Forge.
@@ -125,9 +134,14 @@ func (p *Project) firstComment(id string, discussion tracker.Discussion) *sdk.Pu
 func (p *Project) ReportCheck(commit, name string, state tracker.CheckState, log string) {
 	p.t.Helper()
 	states := map[tracker.CheckState]sdk.StatusState{
-		tracker.CheckPending: sdk.StatusPending,
-		tracker.CheckPassed:  sdk.StatusSuccess,
-		tracker.CheckFailed:  sdk.StatusFailure,
+		tracker.CheckPending:   sdk.StatusPending,
+		tracker.CheckPassed:    sdk.StatusSuccess,
+		tracker.CheckFailed:    sdk.StatusFailure,
+		tracker.CheckSkipped:   "skipped",
+		tracker.CheckCancelled: sdk.StatusFailure,
+	}
+	if state == tracker.CheckCancelled {
+		log = "Has been cancelled" // So Actions reports it.
 	}
 	options := sdk.CreateStatusOption{State: states[state], Context: name, Description: log}
 	_, _, err := p.Client(trackertest.CI).CreateStatus(Organisation, p.Repo, commit, options)

@@ -1,6 +1,7 @@
 package giteatest
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -29,7 +30,9 @@ type Project struct {
 	server *server
 	// configURL is the address that Config gives: the server's, or that of a proxy before it.
 	configURL string
-	labelling sync.Mutex
+	// formerName is the name that Config keeps after a rename.
+	formerName string
+	labelling  sync.Mutex
 }
 
 var (
@@ -82,6 +85,15 @@ func (p *Project) number(id string) int64 {
 // Page is the repository's page.
 func (p *Project) Page() string { return p.URL + "/" + Organisation + "/" + p.Repo }
 
+// RenameRepo implements trackertest.Renamer.
+func (p *Project) RenameRepo(name string) {
+	p.t.Helper()
+	_, _, err := p.Client(Admin).EditRepo(Organisation, p.Repo, sdk.EditRepoOption{Name: &name})
+	p.must(err)
+	p.formerName = cmp.Or(p.formerName, p.Repo)
+	p.Repo = name
+}
+
 // Client calls the API as a person, or as Admin.
 func (p *Project) Client(who trackertest.Person) *sdk.Client {
 	return p.server.client(sdk.SetToken(p.server.accounts[who].token))
@@ -100,7 +112,9 @@ func (p *Project) Intercept(wrap func(http.Handler) http.Handler) {
 
 // Config implements trackertest.Service.
 func (p *Project) Config() config.Service {
-	return config.Service{Kind: "gitea", URL: p.configURL, Project: Organisation + "/" + p.Repo, TokenEnv: "GITEA_TOKEN"}
+	return config.Service{
+		Kind: "gitea", URL: p.configURL, Project: Organisation + "/" + cmp.Or(p.formerName, p.Repo), TokenEnv: "GITEA_TOKEN",
+	}
 }
 
 // ConfigAs is a Config that logs in from this process, with no Env.

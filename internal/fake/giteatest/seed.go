@@ -105,7 +105,7 @@ func Seeded(t testing.TB, seeds []Seed) *Project {
 			issue.State = "closed"
 		}
 		for _, name := range seed.Labels {
-			labels[name] = dumpedLabel{name, tracker.LabelColor}
+			labels[name] = dumpedLabel{name, tracker.StyleOf(name).Color}
 			issue.Labels = append(issue.Labels, labels[name])
 		}
 		switch {

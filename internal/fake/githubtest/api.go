@@ -86,6 +86,11 @@ func operations() map[string]operation {
 		"GET" + repo + "/labels/{name}":                          (*Server).getLabel,
 		"POST" + repo + "/labels":                                (*Server).createLabel,
 
+		"PATCH" + repo + "/issues/comments/{comment_id}":          (*Server).editComment,
+		"POST" + repo + "/issues/comments/{comment_id}/reactions": (*Server).reactToComment,
+		"POST" + repo + "/pulls/comments/{comment_id}/reactions":  (*Server).reactToRemark,
+		"GET" + repo + "/pulls/{pull_number}/reviews/{review_id}": onPull((*Server).getReview),
+
 		"GET" + repo + "/pulls":                        (*Server).listPulls,
 		"POST" + repo + "/pulls":                       (*Server).createPull,
 		"GET" + repo + "/pulls/{pull_number}":          onPull((*Server).getPull),
@@ -98,6 +103,10 @@ func operations() map[string]operation {
 		"GET" + repo + "/actions/runs":               (*Server).listWorkflowRuns,
 		"GET" + repo + "/actions/runs/{run_id}/jobs": (*Server).listJobs,
 		"GET" + repo + "/actions/jobs/{job_id}/logs": (*Server).getLog,
+
+		"GET" + repo + "/actions/runs/{run_id}":                    onRun((*Server).getRun),
+		"POST" + repo + "/actions/runs/{run_id}/rerun":             onRun((*Server).rerun),
+		"POST" + repo + "/actions/runs/{run_id}/rerun-failed-jobs": onRun((*Server).rerun),
 	}
 }
 

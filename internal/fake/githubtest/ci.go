@@ -25,6 +25,8 @@ type run struct {
 	Run
 	id int64
 	at time.Time
+	// reruns counts the times that it was started again.
+	reruns int
 }
 
 type job struct {
@@ -42,7 +44,14 @@ type status struct {
 // RunWorkflow adds a run. The jobs of earlier runs stay on the commit, as they do on GitHub.
 func (s *Server) RunWorkflow(workflow Run) {
 	s.do(func() {
-		s.state.runs = append(s.state.runs, &run{workflow, s.state.nextID(), s.now()})
+		added := &run{Run: workflow, id: s.state.nextID(), at: s.now()}
+		for _, r := range s.state.runs {
+			// The report of a run that was started again ends that attempt.
+			if r.Commit == added.Commit && r.Workflow == added.Workflow && r.Event == added.Event {
+				added.reruns = r.reruns
+			}
+		}
+		s.state.runs = append(s.state.runs, added)
 		s.state.serial += int64(len(workflow.Jobs))
 		s.queueHook("check_suite", "completed", func() object { return object{"check_suite": object{"head_sha": workflow.Commit}} })
 	})
@@ -50,7 +59,12 @@ func (s *Server) RunWorkflow(workflow Run) {
 
 // ReportCheck implements trackertest.Forge, by a new run of a workflow with one job.
 func (s *Server) ReportCheck(commit, name string, state tracker.CheckState, log string) {
-	conclusion := map[tracker.CheckState]string{tracker.CheckPassed: "success", tracker.CheckFailed: "failure"}[state]
+	conclusion := map[tracker.CheckState]string{
+		tracker.CheckPassed:    "success",
+		tracker.CheckFailed:    "failure",
+		tracker.CheckSkipped:   "skipped",
+		tracker.CheckCancelled: "cancelled",
+	}[state]
 	s.RunWorkflow(Run{Commit: commit, Workflow: name, Event: "pull_request", Conclusion: conclusion, Jobs: []Job{{name, conclusion, log}}})
 }
 
@@ -135,17 +149,49 @@ func (s *Server) listJobs(c call) reply {
 
 func (s *Server) listWorkflowRuns(c call) reply {
 	runs := where(s.state.runs, func(r *run) bool { return r.Commit == c.query("head_sha") })
-	return byNumber(c, runs, func(r *run) object {
-		page := fmt.Sprint(s.Page(), "/actions/runs/", r.id)
-		first := slices.IndexFunc(s.state.runs, func(other *run) bool { return other.Workflow == r.Workflow })
-		links := s.links(page, "jobs", "logs", "check_suite", "cancel", "rerun", "artifacts", "workflow")
-		return progress(r.Conclusion).with(links).with(object{
-			"id": r.id, "node_id": nodeID("WFR", r.id), "check_suite_id": r.id, "workflow_id": first + 1, "run_number": 1,
-			"name": r.Workflow, "display_title": r.Workflow, "path": ".github/workflows/ci.yml", "event": r.Event,
-			"head_sha": r.Commit, "head_branch": nil, "head_commit": nil, "url": page, "html_url": page, "pull_requests": []object{},
-			"repository": s.repoJSON(), "head_repository": s.repoJSON(), "created_at": r.at, "updated_at": r.at,
-		})
-	}).under("workflow_runs", len(runs), nil)
+	return byNumber(c, runs, s.runJSON).under("workflow_runs", len(runs), nil)
+}
+
+func (s *Server) runJSON(r *run) object {
+	page := fmt.Sprint(s.Page(), "/actions/runs/", r.id)
+	first := slices.IndexFunc(s.state.runs, func(other *run) bool { return other.Workflow == r.Workflow })
+	links := s.links(page, "jobs", "logs", "check_suite", "cancel", "rerun", "artifacts", "workflow")
+	return progress(r.Conclusion).with(links).with(object{
+		"id": r.id, "node_id": nodeID("WFR", r.id), "check_suite_id": r.id, "workflow_id": first + 1, "run_number": 1,
+		"run_attempt": r.reruns + 1,
+		"name":        r.Workflow, "display_title": r.Workflow, "path": ".github/workflows/ci.yml", "event": r.Event,
+		"head_sha": r.Commit, "head_branch": nil, "head_commit": nil, "url": page, "html_url": page, "pull_requests": []object{},
+		"repository": s.repoJSON(), "head_repository": s.repoJSON(), "created_at": r.at, "updated_at": r.at,
+	})
+}
+
+func onRun(handle func(*Server, *run) reply) operation {
+	return func(s *Server, c call) reply {
+		for _, r := range s.state.runs {
+			if r.id == c.number("run_id") {
+				return handle(s, r)
+			}
+		}
+		return notFound()
+	}
+}
+
+func (s *Server) getRun(r *run) reply { return ok(s.runJSON(r)) }
+
+// rerun starts the jobs that did not pass. They stay under way until a test reports on them.
+func (s *Server) rerun(r *run) reply {
+	if r.Conclusion == "" {
+		return refusal(http.StatusForbidden, "This workflow is already running")
+	}
+	r.reruns++
+	r.Conclusion = ""
+	r.Jobs = slices.Clone(r.Jobs)
+	for i, j := range r.Jobs {
+		if j.Conclusion != "success" {
+			r.Jobs[i] = Job{Name: j.Name}
+		}
+	}
+	return created(object{})
 }
 
 func (s *Server) finishedJob(id string) (job, bool) {

@@ -62,11 +62,8 @@ func (s *Server) Edit(id, commentID, body string) {
 	s.t.Helper()
 	s.onComment(id, commentID, func(c *comment) {
 		s.skew += time.Second
-		c.body = body
-		c.updated = s.now()
-		c.edited = s.now()
+		s.edit(s.logins.people[trackertest.Writer], c, body)
 		s.skew += time.Second
-		s.queueCommentHook(c, "edited")
 	})
 }
 
@@ -86,7 +83,8 @@ func (s *Server) Delete(id, commentID string) {
 		isOther := func(other *comment) bool { return other != c }
 		c.on.comments = where(c.on.comments, isOther)
 		s.state.comments = where(s.state.comments, isOther)
-		s.queueCommentHook(c, "deleted")
+		c.on.deletions = append(c.on.deletions, s.now())
+		s.queueCommentHook(s.logins.people[trackertest.Writer], c, "deleted")
 	})
 }
 

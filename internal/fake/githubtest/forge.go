@@ -34,11 +34,11 @@ type pull struct {
 }
 
 type thread struct {
-	id       string
-	path     string
-	line     int
-	resolved bool
-	comments []*comment
+	id         string
+	path, hunk string
+	line       int
+	resolvedBy *account
+	comments   []*comment
 }
 
 func (s *Server) propose(by *account, proposal tracker.Proposal, draft bool) (*issue, error) {
@@ -92,10 +92,17 @@ func (s *Server) moved(branch, commit string) {
 }
 
 func (s *Server) review(by *account, on *issue, state, body string, remarks ...tracker.Remark) *comment {
-	review := &comment{authoredText: s.write(by, body), on: on, state: state}
+	review := &comment{authoredText: s.write(by, body), on: on, state: state, commit: on.pull.head}
 	on.pull.reviews = append(on.pull.reviews, review)
+	var patches []patch
+	if len(remarks) > 0 {
+		patches = s.patches(on.pull, on.pull.head)
+	}
 	for _, remark := range remarks {
 		t := &thread{id: nodeID("PRRT", s.state.nextID()), path: remark.Path, line: remark.Line}
+		if at := slices.IndexFunc(patches, func(p patch) bool { return p.path == remark.Path }); at >= 0 {
+			t.hunk = patches[at].hunks
+		}
 		t.add(s, review, remark.Body)
 		on.pull.threads = append(on.pull.threads, t)
 	}
@@ -107,7 +114,7 @@ func (s *Server) review(by *account, on *issue, state, body string, remarks ...t
 }
 
 func (t *thread) add(s *Server, review *comment, body string) *comment {
-	c := &comment{authoredText: s.write(review.author, body), on: review.on, state: "SUBMITTED"}
+	c := &comment{authoredText: s.write(review.author, body), on: review.on, state: "SUBMITTED", review: review}
 	if review.state == pending {
 		c.state = pending
 	}
@@ -196,7 +203,13 @@ func (s *Server) ReopenPull(id string) {
 // Remark implements trackertest.Forge.
 func (s *Server) Remark(who trackertest.Person, id string, remark tracker.Remark) {
 	s.t.Helper()
-	s.on(id, func(i *issue) { s.review(s.logins.people[who], i, commented, "", remark) })
+	s.SubmitReview(who, id, "", remark)
+}
+
+// SubmitReview implements trackertest.Reviewer.
+func (s *Server) SubmitReview(who trackertest.Person, id, body string, remarks ...tracker.Remark) {
+	s.t.Helper()
+	s.on(id, func(i *issue) { s.review(s.logins.people[who], i, commented, body, remarks...) })
 }
 
 // BeginReview writes a review with one remark, and does not submit it.
@@ -230,8 +243,15 @@ func (s *Server) FollowUp(who trackertest.Person, id string, in tracker.Discussi
 // Resolve implements trackertest.Forge. It moves no time.
 func (s *Server) Resolve(id string, discussion tracker.Discussion) {
 	s.t.Helper()
-	s.on(id, func(i *issue) {
-		s.threadWith(discussion.ID).resolved = true
-		s.queueHook("pull_request_review_thread", "resolved", func() object { return object{"pull_request": s.pullJSON(i)} })
-	})
+	s.on(id, func(*issue) { s.resolve(s.logins.people[trackertest.Writer], discussion.ID) })
+}
+
+func (s *Server) resolve(by *account, id string) any {
+	t := s.threadWith(id)
+	if t == nil {
+		return unresolved("a PullRequestReviewThread")
+	}
+	t.resolvedBy = by
+	s.queueHook("pull_request_review_thread", "resolved", func() object { return object{"pull_request": s.pullJSON(t.comments[0].on)} })
+	return object{}
 }

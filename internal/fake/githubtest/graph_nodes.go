@@ -18,12 +18,14 @@ func (s *Server) root(viewer *account) object {
 		"viewer": object{"__typename": "User", "login": viewer.restLogin(), "databaseId": viewer.id},
 		"node":   resolver(func(given arguments) any { return s.node(given.text("id")) }),
 		"repository": resolver(func(given arguments) any {
-			if !strings.EqualFold(given.text("owner")+"/"+given.text("name"), Project) {
+			if find([]string{Project, s.fullName()}, given.text("owner")+"/"+given.text("name")) < 0 {
 				return unresolved("a Repository")
 			}
 			return object{"issues": resolver(s.issuesNode), "issue": s.numbered("Issue"), "pullRequest": s.numbered("PullRequest")}
 		}),
 		"markPullRequestReadyForReview":   mutation(s.markReady),
+		"addReaction":                     mutation(func(input arguments) any { return s.addReaction(viewer, input) }),
+		"resolveReviewThread":             mutation(func(input arguments) any { return s.resolve(viewer, input.text("threadId")) }),
 		"updateProjectV2ItemFieldValue":   mutation(s.setField),
 		"addPullRequestReviewThreadReply": mutation(func(input arguments) any { return s.addReply(viewer, input) }),
 	}
@@ -94,7 +96,10 @@ func (s *Server) issueNode(i *issue) object {
 	node := object{
 		"__typename": "Issue", "id": i.nodeID(), "number": i.number, "url": s.pageOf(i), "title": i.title, "body": i.body,
 		"closed": !i.isOpen(), "author": actorNode(i.author), "comments": connection(i.comments, s.commentNode),
-		"labels":       connection(i.labels, func(label string) object { return object{"name": label} }),
+		"labels": connection(i.labels, func(label string) object { return object{"name": label} }),
+		"timelineItems": connection(i.deletions, func(at time.Time) object {
+			return object{"__typename": "CommentDeletedEvent", "createdAt": at}
+		}),
 		"projectItems": connection([]*issue{i}, s.projectItemNode),
 	}
 	if i.pull != nil {
@@ -119,10 +124,21 @@ func (s *Server) commentNode(c *comment) object {
 }
 
 func (s *Server) threadNode(t *thread) object {
-	return object{
-		"__typename": "PullRequestReviewThread", "id": t.id, "path": t.path, "line": orNull(t.line), "isResolved": t.resolved,
-		"comments": connection(t.comments, s.commentNode),
+	node := object{
+		"__typename": "PullRequestReviewThread", "id": t.id, "path": t.path, "line": orNull(t.line),
+		"originalLine": orNull(t.line), "originalStartLine": nil, "diffSide": "RIGHT",
+		"isResolved": t.resolvedBy != nil, "resolvedBy": nil,
+		"comments": connection(t.comments, func(c *comment) object {
+			return s.commentNode(c).with(object{
+				"diffHunk": t.hunk, "originalCommit": object{"oid": c.review.commit}, "pullRequestReview": s.commentNode(c.review),
+			})
+		}),
 	}
+	if by := t.resolvedBy; by != nil {
+		// Only a User can stand here, so an app is shown as one.
+		node["resolvedBy"] = object{"__typename": "User", "login": by.restLogin(), "databaseId": by.id}
+	}
+	return node
 }
 
 func (s *Server) projectItemNode(i *issue) object {

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -150,6 +151,9 @@ func (s *Server) getInstallation(call) reply {
 func (s *Server) mintToken(c call) reply {
 	if c.number("installation_id") != installationID {
 		return notFound()
+	}
+	if slices.ContainsFunc(input[struct{ Repositories []string }](c).Repositories, func(name string) bool { return name != s.repoName() }) {
+		return invalid("There is at least one repository that does not exist or is not accessible to the parent installation.")
 	}
 	token := "made-up-token-" + rand.Text()
 	s.logins.minted[token] = true

@@ -141,8 +141,20 @@ func (s *Server) createReview(c call, i *issue) reply {
 	}
 	states := map[string]string{"": pending, "COMMENT": commented, "APPROVE": approved, "REQUEST_CHANGES": changesRequested}
 	review := s.review(c.by, i, states[in.Event], in.Body, in.Comments...)
-	return ok(s.textJSON("PRR", review.authoredText).with(object{
-		"state": review.state, "commit_id": in.Commit, "html_url": s.commentPage(review), "pull_request_url": s.pageOf(i),
-		"_links": hrefs(s.pageOf(i), "html", "pull_request"),
-	}))
+	review.commit = in.Commit
+	return ok(s.reviewJSON(review))
+}
+
+func (s *Server) reviewJSON(review *comment) object {
+	return s.textJSON("PRR", review.authoredText).with(object{
+		"state": review.state, "commit_id": review.commit, "html_url": s.commentPage(review), "pull_request_url": s.pageOf(review.on),
+		"_links": hrefs(s.pageOf(review.on), "html", "pull_request"),
+	})
+}
+
+func (s *Server) getReview(c call, i *issue) reply {
+	if review := withID(i.pull.reviews, c.number("review_id")); review != nil {
+		return ok(s.reviewJSON(review))
+	}
+	return notFound()
 }

@@ -52,7 +52,7 @@ func (s *Server) repoJSON() object {
 		notifications pulls releases ssh stargazers statuses subscribers subscription svn tags teams trees`
 	founded := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 	repo := s.links(s.apiURL(""), strings.Fields(links)...).with(object{
-		"id": repoID, "node_id": nodeID("R", repoID), "name": name, "full_name": Project, "owner": s.userJSON(organisation()),
+		"id": repoID, "node_id": nodeID("R", repoID), "name": s.repoName(), "full_name": s.fullName(), "owner": s.userJSON(organisation()),
 		"url": s.apiURL(""), "html_url": s.Page(), "clone_url": s.Page() + ".git", "default_branch": defaultBranch,
 		"created_at": founded, "updated_at": founded, "pushed_at": founded,
 	})

@@ -86,7 +86,9 @@ func (s *schemas) checkValue(want *ast.Type, value any) error {
 		fits = definition.IsCompositeType() && want.Elem == nil && (!named && !definition.IsAbstractType() ||
 			slices.ContainsFunc(s.graph.GetPossibleTypes(definition), func(d *ast.Definition) bool { return d.Name == kind }))
 	case string:
-		fits = slices.Contains([]string{"String", "ID", "URI", "BigInt"}, want.NamedType) || definition.EnumValues.ForName(value) != nil
+		fits = slices.Contains([]string{
+			"String", "ID", "URI", "BigInt", "GitObjectID",
+		}, want.NamedType) || definition.EnumValues.ForName(value) != nil
 	case int, int64:
 		fits = want.NamedType == "Int"
 	case bool:

@@ -17,6 +17,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -44,6 +45,7 @@ type Server struct {
 	schemas *schemas
 	// storage is the other origin, from which logs are downloaded.
 	storage *httptest.Server
+	renamed atomic.Pointer[string]
 
 	mu     sync.Mutex
 	state  state
@@ -60,10 +62,12 @@ type Server struct {
 }
 
 var (
-	_ trackertest.Desk     = (*Server)(nil)
-	_ trackertest.Forge    = (*Server)(nil)
-	_ trackertest.Sender   = (*Server)(nil)
-	_ trackertest.Reopener = (*Server)(nil)
+	_ trackertest.Desk            = (*Server)(nil)
+	_ trackertest.Forge           = (*Server)(nil)
+	_ trackertest.Sender          = (*Server)(nil)
+	_ trackertest.Reopener        = (*Server)(nil)
+	_ trackertest.Reviewer        = (*Server)(nil)
+	_ trackertest.ReactionCounter = (*Server)(nil)
 )
 
 // New starts a server that lasts until the test ends.
@@ -94,6 +98,9 @@ func New(t testing.TB) *Server {
 // ServeHTTP lets a test offer the same server at a second address, as with TLS.
 func (s *Server) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	var next http.Handler = s.routes
+	if s.renamed.Load() != nil {
+		next = s.followingRename(next)
+	}
 	s.do(func() {
 		if s.intercept != nil {
 			next = s.intercept(next)
@@ -154,7 +161,7 @@ func (s *Server) TakeRequests() (taken []Request) {
 }
 
 // Page is the repository's page.
-func (s *Server) Page() string { return s.URL + "/" + Project }
+func (s *Server) Page() string { return s.URL + "/" + s.fullName() }
 
 // Adapter makes a new adapter that logs in as a person.
 func (s *Server) Adapter(who trackertest.Person) *github.GitHub {

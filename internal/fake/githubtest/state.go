@@ -49,6 +49,8 @@ type issue struct {
 	closed   time.Time
 	deleted  bool
 	comments []*comment
+	// deletions holds the times at which its comments were deleted.
+	deletions []time.Time
 	// status is its place in the project.
 	status string
 	pull   *pull
@@ -60,6 +62,10 @@ type comment struct {
 	edited time.Time
 	// state is that of a review, or of the review that a remark belongs to.
 	state string
+	// review is the one that a remark belongs to, and commit is what a review is of.
+	review    *comment
+	commit    string
+	reactions []reaction
 }
 
 func tooLong(body string) bool { return utf8.RuneCountInString(body) > 65536 }
@@ -138,10 +144,12 @@ func (s *Server) addComment(by *account, on *issue, body string) *comment {
 	on.comments = append(on.comments, c)
 	s.state.comments = append(s.state.comments, c)
 	on.updated = c.created
-	s.queueCommentHook(c, "created")
+	s.queueCommentHook(by, c, "created")
 	return c
 }
 
-func (s *Server) queueCommentHook(c *comment, action string) {
-	s.queueHook("issue_comment", action, func() object { return object{"issue": s.issueJSON(c.on), "comment": s.commentJSON(c)} })
+func (s *Server) queueCommentHook(by *account, c *comment, action string) {
+	s.queueHook("issue_comment", action, func() object {
+		return object{"issue": s.issueJSON(c.on), "comment": s.commentJSON(c), "sender": s.userJSON(by)}
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 )
@@ -25,7 +26,7 @@ type call struct {
 
 type params struct {
 	Title, Description, Body, Name, Color string
-	Internal                              bool
+	Internal, Resolved                    bool
 	Labels                                string
 	AddLabels                             string `json:"add_labels"`
 	RemoveLabels                          string `json:"remove_labels"`
@@ -70,6 +71,12 @@ func (p *Project) api() http.Handler {
 		"POST " + project + pull + "/discussions":                    p.createDiscussion,
 		"POST " + project + pull + "/discussions/{discussion}/notes": p.createNote,
 
+		"PUT " + project + issue + "/notes/{note}":              p.updateNote,
+		"POST " + project + issue + "/notes/{note}/award_emoji": p.award,
+		"POST " + project + pull + "/notes/{note}/award_emoji":  p.award,
+		"PUT " + project + pull + "/discussions/{discussion}":   p.resolveDiscussion,
+
+		"POST " + project + "/jobs/{job}/retry":                          p.retryJob,
 		"GET " + project + "/repository/branches/{branch}":               p.getBranch,
 		"GET " + project + "/repository/commits/{commit}":                p.getCommit,
 		"GET " + project + "/repository/commits/{commit}/statuses":       p.listStatuses,
@@ -96,8 +103,15 @@ func (p *Project) serve(c call, handle handler) (int, any) {
 	if !known {
 		return refuse(http.StatusUnauthorized, "401 Unauthorized")
 	}
-	if name := c.PathValue("project"); name != "" && !strings.EqualFold(name, Path) && name != strconv.Itoa(projectID) {
+	switch name := c.PathValue("project"); {
+	case name == "" || strings.EqualFold(name, p.path()) || name == strconv.Itoa(projectID):
+	case !strings.EqualFold(name, Path):
 		return refuse(http.StatusNotFound, "404 Project Not Found")
+	case c.Method != http.MethodGet:
+		return refuse(http.StatusMethodNotAllowed, "Non GET methods are not allowed for moved projects")
+	default:
+		c.header.Set("Location", p.URL+strings.Replace(c.URL.RequestURI(), url.PathEscape(name), strconv.Itoa(projectID), 1))
+		return refuse(http.StatusMovedPermanently, "This resource has been moved permanently")
 	}
 	if err := json.NewDecoder(c.Body).Decode(&c.params); err != nil && err != io.EOF {
 		return refuse(http.StatusBadRequest, err.Error())

@@ -60,11 +60,11 @@ func (p *Project) existing(items []*item, id string) *item {
 func (p *Project) note(id, comment string) (*item, *note) {
 	p.t.Helper()
 	it := p.existing(p.issues, id)
-	i := slices.IndexFunc(it.notes, func(n *note) bool { return strconv.Itoa(n.id) == comment })
-	if i < 0 {
+	n := it.note(comment)
+	if n == nil {
 		p.t.Fatalf("issue %s has no note %q", id, comment)
 	}
-	return it, it.notes[i]
+	return it, n
 }
 
 // Open implements trackertest.Desk.
@@ -105,11 +105,7 @@ func (p *Project) Edit(id, comment, body string) {
 	defer p.lock()()
 	p.Advance(time.Second)
 	it, n := p.note(id, comment)
-	n.body = p.runQuickActions(it, n.author, body)
-	n.updated = p.Now()
-	n.edited = p.Now()
-	p.touch(it)
-	p.queueNoteHook(it)
+	p.edit(it, n, p.user(trackertest.Writer), body)
 }
 
 // React adds an emoji to a note, which moves its timestamps but is no edit.

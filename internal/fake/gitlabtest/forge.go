@@ -2,6 +2,7 @@ package gitlabtest
 
 import (
 	"regexp"
+	"slices"
 
 	"threadsmith/tracker"
 	"threadsmith/tracker/trackertest"
@@ -12,6 +13,7 @@ type job struct {
 	commit, name, status string
 	log                  string
 	mayFail              bool
+	pipeline             int
 }
 
 type pipeline struct{ commit, yamlErrors string }
@@ -119,14 +121,18 @@ func (p *Project) FollowUp(who trackertest.Person, id string, in tracker.Discuss
 // Resolve implements trackertest.Forge.
 func (p *Project) Resolve(id string, discussion tracker.Discussion) {
 	defer p.lock()()
-	it := p.existing(p.pulls, id)
-	for _, n := range it.notes {
-		if n.discussion == discussion.ID {
-			n.resolved = true
-			n.updated = p.Now()
-		}
+	p.resolve(p.existing(p.pulls, id), discussion.ID, p.user(trackertest.Writer))
+}
+
+// SubmitReview implements trackertest.Reviewer.
+func (p *Project) SubmitReview(who trackertest.Person, id, body string, remarks ...tracker.Remark) {
+	for _, remark := range remarks {
+		p.Remark(who, id, remark)
 	}
-	p.touch(it)
+	defer p.lock()()
+	it := p.existing(p.pulls, id)
+	p.write(it, &note{author: p.user(who), body: body})
+	p.write(it, &note{author: p.user(who), body: "left review comments", system: true})
 }
 
 // RequestChanges implements trackertest.Forge.
@@ -145,15 +151,31 @@ func (p *Project) ApprovePull(who trackertest.Person, id string) {
 
 // ReportCheck implements trackertest.Forge.
 func (p *Project) ReportCheck(commit, name string, state tracker.CheckState, log string) {
-	status := map[tracker.CheckState]string{tracker.CheckPending: "running", tracker.CheckPassed: "success", tracker.CheckFailed: "failed"}
+	status := map[tracker.CheckState]string{
+		tracker.CheckPending:   "running",
+		tracker.CheckPassed:    "success",
+		tracker.CheckFailed:    "failed",
+		tracker.CheckSkipped:   "skipped",
+		tracker.CheckCancelled: "canceled",
+	}
 	p.ReportJob(commit, name, status[state], false, log)
 }
 
 // ReportJob is ReportCheck in GitLab's own terms.
 func (p *Project) ReportJob(commit, name, status string, mayFail bool, log string) {
 	defer p.lock()()
-	p.jobs = append(p.jobs, job{p.nextID(), commit, name, status, log, mayFail})
+	// A job that is under way ends. One that has ended is followed by another run.
+	p.jobs = slices.DeleteFunc(p.jobs, func(j job) bool {
+		return j.commit == commit && j.name == name && j.pipeline == p.pipeline && j.status == "running"
+	})
+	p.jobs = append(p.jobs, job{p.nextID(), commit, name, status, log, mayFail, p.pipeline})
 	p.queueHook("Job Hook", object{"object_kind": "build", "sha": commit, "build_name": name, "build_status": status})
+}
+
+// NextPipeline puts the jobs that are reported from now on in another pipeline.
+func (p *Project) NextPipeline() {
+	defer p.lock()()
+	p.pipeline++
 }
 
 // StartPipeline gives a merge request its head pipeline, whose commit may be a trial merge.

@@ -8,11 +8,13 @@
 package gitlabtest
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"path"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -90,9 +92,10 @@ type Project struct {
 	// Requests counts calls of the API, but not git's.
 	Requests trackertest.Counter
 
-	t      testing.TB
-	front  atomic.Pointer[http.Handler]
-	offset atomic.Int64
+	t       testing.TB
+	front   atomic.Pointer[http.Handler]
+	offset  atomic.Int64
+	renamed atomic.Pointer[string]
 
 	mu     sync.Mutex
 	lastID int
@@ -100,6 +103,8 @@ type Project struct {
 	pulls  []*item
 	labels []string
 	jobs   []job
+	// pipeline is the id of the one that new jobs join.
+	pipeline int
 	// ran holds the quick actions that have run.
 	ran     []string
 	lagging bool
@@ -107,16 +112,18 @@ type Project struct {
 }
 
 var (
-	_ trackertest.Desk     = (*Project)(nil)
-	_ trackertest.Forge    = (*Project)(nil)
-	_ trackertest.Reopener = (*Project)(nil)
-	_ trackertest.Sender   = (*Project)(nil)
+	_ trackertest.Desk            = (*Project)(nil)
+	_ trackertest.Forge           = (*Project)(nil)
+	_ trackertest.Reopener        = (*Project)(nil)
+	_ trackertest.Sender          = (*Project)(nil)
+	_ trackertest.Reviewer        = (*Project)(nil)
+	_ trackertest.ReactionCounter = (*Project)(nil)
 )
 
 // New starts a server whose project has no tickets.
 func New(t testing.TB) *Project {
 	t.Helper()
-	p := &Project{t: t, Repo: trackertest.NewRepository(t), lastID: 1000}
+	p := &Project{t: t, Repo: trackertest.NewRepository(t), lastID: 1000, pipeline: 7}
 	p.front.Store(new(http.StripPrefix(subPath, p.api())))
 	git := p.Repo.Handler(func(_, secret string) bool {
 		who, known := holderOf(secret)
@@ -124,7 +131,7 @@ func New(t testing.TB) *Project {
 	}, p.pushed)
 
 	mux := http.NewServeMux()
-	mux.Handle(subPath+"/"+Path+".git/", git)
+	mux.Handle(subPath+"/"+path.Dir(Path)+"/", git)
 	mux.Handle(subPath+"/api/", p.Requests.Wrap(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		w.Header().Set("Date", p.Now().Format(http.TimeFormat))
 		(*p.front.Load()).ServeHTTP(w, req)
@@ -147,7 +154,13 @@ func (p *Project) Now() time.Time { return time.Now().Add(time.Duration(p.offset
 func (p *Project) Advance(by time.Duration) { p.offset.Add(int64(by)) }
 
 // Page is the project's page.
-func (p *Project) Page() string { return p.URL + "/" + Path }
+func (p *Project) Page() string { return p.URL + "/" + p.path() }
+
+// RenameRepo implements trackertest.Renamer.
+func (p *Project) RenameRepo(name string) { p.renamed.Store(new(path.Dir(Path) + "/" + name)) }
+
+// path is the project's present path.
+func (p *Project) path() string { return *cmp.Or(p.renamed.Load(), new(Path)) }
 
 // Config implements trackertest.Service.
 func (p *Project) Config() config.Service {

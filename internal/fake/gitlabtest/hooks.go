@@ -30,7 +30,7 @@ func (p *Project) queueHook(event string, payload object) {
 	if p.hook.handler == nil {
 		return
 	}
-	payload["project"] = object{"id": projectID, "path_with_namespace": Path, "web_url": p.Page()}
+	payload["project"] = object{"id": projectID, "path_with_namespace": p.path(), "web_url": p.Page()}
 	body, _ := json.Marshal(payload) // It holds nothing that JSON refuses.
 	req := httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(body))
 	req.Header.Set("Content-Type", "application/json")
@@ -52,7 +52,14 @@ func (p *Project) queueItemHook(it *item) {
 	p.queueHook(event, object{"object_kind": kind, "object_attributes": object{"iid": it.iid, "state": it.state}})
 }
 
-func (p *Project) queueNoteHook(on *item) {
+func (p *Project) queueNoteHook(on *item, n *note) {
+	attributes := object{"id": n.id, "action": "create", "updated_by_id": nil}
+	if !n.edited.IsZero() {
+		attributes["action"] = "update"
+		attributes["updated_by_id"] = n.editor.id
+	}
 	kind, _ := on.kind()
-	p.queueHook("Note Hook", object{"object_kind": "note", "object_attributes": object{"id": p.lastID}, kind: object{"iid": on.iid}})
+	p.queueHook("Note Hook", object{
+		"object_kind": "note", "object_attributes": attributes, "user": n.author.rest(), kind: object{"iid": on.iid},
+	})
 }

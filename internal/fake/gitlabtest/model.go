@@ -38,12 +38,15 @@ type note struct {
 	body             string
 	created, updated time.Time
 	edited           time.Time
+	editor           user
+	awards           []string
 	system, internal bool
 	// hidden marks a reference from a project that the reader may not see. It takes a place on its page.
 	hidden bool
 
 	discussion string
-	resolved   bool
+	resolvedBy *user
+	commit     string
 	path       string
 	line       int
 }
@@ -129,12 +132,13 @@ func (p *Project) write(it *item, n *note) *note {
 	it.notes = append(it.notes, n)
 	p.touch(it)
 	if !n.system {
-		p.queueNoteHook(it)
+		p.queueNoteHook(it, n)
 	}
 	return n
 }
 
 func (p *Project) startDiscussion(it *item, n *note) *note {
+	n.commit = it.head()
 	n.discussion = fmt.Sprintf("%040x", p.nextID())
 	return p.write(it, n)
 }

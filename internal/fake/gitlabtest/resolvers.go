@@ -12,7 +12,7 @@ import (
 func seconds(at time.Time) string { return at.UTC().Format(time.RFC3339) }
 
 func (p *Project) root(_ string, args arguments) any {
-	if !strings.EqualFold(args.text("fullPath"), Path) {
+	if !strings.EqualFold(args.text("fullPath"), p.path()) {
 		return nil
 	}
 	return resolver(func(field string, args arguments) any {
@@ -106,17 +106,21 @@ func (n *note) resolver() resolver {
 			return seconds(cmp.Or(n.edited, n.updated))
 		case "lastEditedBy":
 			if !n.edited.IsZero() {
-				return resolver(n.author.resolve)
+				return resolver(n.editor.resolve)
 			}
 		case "resolvable":
 			return n.discussion != ""
 		case "resolved":
-			return n.resolved
+			return n.resolvedBy != nil
+		case "resolvedBy":
+			if n.resolvedBy != nil {
+				return resolver(n.resolvedBy.resolve)
+			}
 		case "discussion":
 			return object{"id": "gid://gitlab/Discussion/" + cmp.Or(n.discussion, strconv.Itoa(n.id))}.resolver()
 		case "position":
 			if n.path != "" {
-				return object{"newPath": n.path, "newLine": n.line}.resolver()
+				return object{"newPath": n.path, "newLine": n.line, "diffRefs": object{"headSha": n.commit}.resolver()}.resolver()
 			}
 		}
 		return nil

@@ -23,7 +23,7 @@ func (u user) rest() object {
 func (p *Project) getProject(call) (int, any) {
 	return http.StatusOK, object{
 		"id":                  projectID,
-		"path_with_namespace": Path,
+		"path_with_namespace": p.path(),
 		"web_url":             p.Page(),
 		"default_branch":      trackertest.DefaultBranch,
 	}

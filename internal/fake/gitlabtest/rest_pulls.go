@@ -148,8 +148,22 @@ func (p *Project) getCommit(c call) (int, any) {
 // listStatuses lists a job once for each run, as GitLab does when a commit has several pipelines.
 func (p *Project) listStatuses(c call) (int, any) {
 	return paged(p, c, matching(p.jobs, func(j job) bool { return j.commit == c.PathValue("commit") }), func(j job) object {
-		return object{"id": j.id, "sha": j.commit, "name": j.name, "status": j.status, "allow_failure": j.mayFail, "pipeline_id": 7}
+		return object{
+			"id": j.id, "sha": j.commit, "name": j.name, "status": j.status, "allow_failure": j.mayFail, "pipeline_id": j.pipeline,
+		}
 	})
+}
+
+func (p *Project) retryJob(c call) (int, any) {
+	for _, j := range p.jobs {
+		if strconv.Itoa(j.id) == c.PathValue("job") {
+			j.id = p.nextID()
+			j.status = "running"
+			p.jobs = append(p.jobs, j)
+			return http.StatusCreated, object{"id": j.id}
+		}
+	}
+	return refuse(http.StatusNotFound, "404 Not found")
 }
 
 func (p *Project) getTrace(c call) (int, any) {

@@ -104,7 +104,35 @@ func (s *Server) show(c call, t *polledtest.Ticket, inSearch bool) object {
 			fields[field] = s.embedded(c, t, inSearch)
 		}
 	}
-	return object{"id": idOf(t.Number), "key": t.Key(), "fields": fields}
+	shown := object{"id": idOf(t.Number), "key": t.Key(), "fields": fields}
+	if c.query("expand") == "changelog" {
+		all := history(t)
+		newest := all
+		if s.cloud {
+			newest = all[max(len(all)-s.most(40), 0):]
+		}
+		shown["changelog"] = object{"startAt": 0, "maxResults": len(newest), "total": len(all), "histories": newest}
+	}
+	return shown
+}
+
+// history logs the deleted comments, with their text.
+func history(t *polledtest.Ticket) []object {
+	entries := []object{}
+	for _, c := range t.Comments {
+		if c.Deleted {
+			items := []object{{"field": "Comment", "fieldtype": "jira", "from": c.Body}}
+			entries = append(entries, object{"id": idOf(c.Number), "created": stamp(c.DeletedAt), "items": items})
+		}
+	}
+	return entries
+}
+
+func (s *Server) changelog(c call, ticket *polledtest.Ticket) (int, any) {
+	all := history(ticket)
+	return http.StatusOK, object{
+		"total": len(all), "values": polledtest.Page(all, c.query("startAt"), c.query("maxResults"), 100, s.most(100)),
+	}
 }
 
 func visible(c call, ticket *polledtest.Ticket) []polledtest.Comment {

@@ -61,7 +61,10 @@ func (spec *openAPI) checking(t testing.TB, path string, next http.Handler) http
 		input := &openapi3filter.RequestValidationInput{
 			Request: req, Options: options,
 			Route:      &routers.Route{Spec: (*openapi3.T)(spec), Path: path, PathItem: item, Method: req.Method, Operation: operation},
-			PathParams: map[string]string{"issueIdOrKey": req.PathValue("issueIdOrKey"), "projectIdOrKey": req.PathValue("projectIdOrKey")},
+			PathParams: map[string]string{},
+		}
+		for _, parameter := range operation.Parameters {
+			input.PathParams[parameter.Value.Name] = req.PathValue(parameter.Value.Name)
 		}
 		for name := range req.URL.Query() {
 			if operation.Parameters.GetByInAndName("query", name) == nil {

@@ -43,6 +43,8 @@ type Quirks struct {
 	ShowsEmail, FindsEmailByPrefix bool
 	// NoBrowsing denies the right to browse users.
 	NoBrowsing bool
+	// NoSilence denies the right to make changes that notify nobody.
+	NoSilence bool
 }
 
 // Server is a trackertest.Desk and Sender.
@@ -79,7 +81,7 @@ func start(t testing.TB, cloud bool, dialect polledtest.Dialect) *Server {
 	s := &Server{cloud: cloud, adf: adftest.Load(t), stale: map[int]*polledtest.Ticket{}}
 	dialect.Kind = "jira"
 	dialect.CommentID = idOf
-	dialect.Delivery = delivery
+	dialect.Delivery = s.delivery
 	routes := map[string]handler{
 		"GET /myself":                            s.myself,
 		"GET /user":                              s.user,
@@ -94,6 +96,7 @@ func start(t testing.TB, cloud bool, dialect polledtest.Dialect) *Server {
 		"POST /issue/{issueIdOrKey}/comment":     s.onTicket(s.addComment),
 		"GET /issue/{issueIdOrKey}/transitions":  s.onTicket(s.transitions),
 		"POST /issue/{issueIdOrKey}/transitions": s.onTicket(s.transition),
+		"PUT /issue/{issueIdOrKey}/comment/{id}": s.onTicket(s.editComment),
 		"GET /issueLinkType":                     s.linkTypes,
 		"POST /issueLink":                        s.link,
 		"GET /search":                            s.search,
@@ -105,6 +108,7 @@ func start(t testing.TB, cloud bool, dialect polledtest.Dialect) *Server {
 		base = "/rest/api/3"
 		spec = loadOpenAPI(t)
 		routes["GET /search/jql"] = s.search
+		routes["GET /issue/{issueIdOrKey}/changelog"] = s.onTicket(s.changelog)
 		routes["GET /search"] = func(call) (int, any) { return refuse(http.StatusGone, "The requested API has been removed.") }
 		mux.Handle(GatewayPath+"/", http.StripPrefix(GatewayPath, mux))
 	}
@@ -169,7 +173,7 @@ var eventNames = map[polledtest.Change]string{
 	polledtest.CommentDeleted: "comment_deleted",
 }
 
-func delivery(event polledtest.Event, secret string) (http.Header, []byte) {
+func (s *Server) delivery(event polledtest.Event, secret string) (http.Header, []byte) {
 	payload := object{
 		"webhookEvent": eventNames[event.Change],
 		"timestamp":    event.At.UnixMilli(),
@@ -178,6 +182,9 @@ func delivery(event polledtest.Event, secret string) (http.Header, []byte) {
 	if event.Ticket.Project != polledtest.Project {
 		formerKey := fmt.Sprint(polledtest.Project, "-", event.Ticket.Number)
 		payload["changelog"] = object{"items": []object{{"field": "Key", "fromString": formerKey, "toString": event.Ticket.Key()}}}
+	}
+	if c := event.Comment; c != nil {
+		payload["comment"] = object{"author": s.person(c.Author), "updateAuthor": s.person(c.Editor)}
 	}
 	body, _ := json.Marshal(payload) // It holds nothing that JSON refuses.
 	mac := hmac.New(sha256.New, []byte(secret))

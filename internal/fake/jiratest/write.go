@@ -96,7 +96,8 @@ func (s *Server) edit(c call, ticket *polledtest.Ticket) (int, any) {
 	return http.StatusNoContent, nil
 }
 
-func (s *Server) addComment(c call, ticket *polledtest.Ticket) (int, any) {
+// commentIn reads the comment that a request holds. It is internal only if the request says so.
+func (s *Server) commentIn(c call) (polledtest.Comment, error) {
 	var body struct {
 		Body       json.RawMessage
 		Properties []struct {
@@ -105,17 +106,39 @@ func (s *Server) addComment(c call, ticket *polledtest.Ticket) (int, any) {
 		}
 	}
 	if err := c.decode(&body); err != nil {
-		return refuse(http.StatusBadRequest, "%v", err)
+		return polledtest.Comment{}, err
 	}
 	text, err := s.stored(body.Body)
-	if err != nil {
-		return refuseField("comment", err.Error())
-	}
 	comment := polledtest.Comment{Author: c.who, Body: text}
 	for _, property := range body.Properties {
 		comment.Internal = comment.Internal || s.ServiceDesk && property.Key == "sd.public.comment" && property.Value.Internal
 	}
+	return comment, err
+}
+
+func (s *Server) addComment(c call, ticket *polledtest.Ticket) (int, any) {
+	comment, err := s.commentIn(c)
+	if err != nil {
+		return refuseField("comment", err.Error())
+	}
 	return http.StatusCreated, s.comment(s.Append(ticket, comment), false)
+}
+
+func (s *Server) editComment(c call, ticket *polledtest.Ticket) (int, any) {
+	comment := s.FindComment(ticket, c.PathValue("id"))
+	given, err := s.commentIn(c)
+	quietly := s.cloud && c.query("notifyUsers") == "false"
+	switch {
+	case comment == nil || comment.Deleted:
+		return refuse(http.StatusNotFound, "Can not find a comment for the id.")
+	case err != nil:
+		return refuseField("comment", err.Error())
+	case quietly && s.quirks.NoSilence:
+		return refuse(http.StatusForbidden, "To discard the user notification either admin or project admin permissions are required.")
+	}
+	comment.Internal = given.Internal
+	s.Rewrite(ticket, comment, c.who, given.Body, quietly)
+	return http.StatusOK, s.comment(*comment, false)
 }
 
 // transitions are not named as their statuses are, and those that resolve a ticket need a resolution.

@@ -24,10 +24,10 @@ func (p *Project) pulls() string { return filepath.Join(p.Dir, "threadsmith", "p
 func (p *Project) PullFile(id string) string { return filepath.Join(p.pulls(), id+".md") }
 
 // Propose implements trackertest.Forge.
-func (p *Project) Propose(_ trackertest.Person, proposal tracker.Proposal) (id, url string) {
+func (p *Project) Propose(who trackertest.Person, proposal tracker.Proposal) (id, url string) {
 	p.t.Helper()
-	id = p.create(p.pulls(), fmt.Sprintf("---\ntitle: %q\nbranch: %q\nbase: %q\nfork: %q\nhead: %q\n---\n%s\n",
-		proposal.Title, proposal.Branch, proposal.Base, p.Tip(proposal.Base), p.Tip(proposal.Branch), proposal.Body))
+	id = p.create(p.pulls(), fmt.Sprintf("---\ntitle: %q\nauthor: %q\nbranch: %q\nbase: %q\nfork: %q\nhead: %q\n---\n%s\n",
+		proposal.Title, p.Name(who), proposal.Branch, proposal.Base, p.Tip(proposal.Base), p.Tip(proposal.Branch), proposal.Body))
 	return id, "local://repo/pulls/" + id
 }
 

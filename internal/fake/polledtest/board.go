@@ -76,6 +76,12 @@ type Comment struct {
 	Body, Group       string
 	Created, Edited   time.Time
 	Internal, Deleted bool
+	DeletedAt         time.Time
+	Editor            *Account
+	// Notified says that its last edit was announced to the ticket's watchers.
+	Notified bool
+	// SeenBy holds those who gave it the reaction "eyes".
+	SeenBy []*Account
 }
 
 // Change is a kind of event.
@@ -96,6 +102,8 @@ type Event struct {
 	Change Change
 	Ticket *Ticket
 	At     time.Time
+	// Comment is set for an edit of one.
+	Comment *Comment
 }
 
 // Dialect is what differs between trackers.
@@ -209,7 +217,7 @@ func (b *Board) Record(change Change, ticket *Ticket) time.Time {
 	if !slices.Contains(b.Dialect.Quiet, change) {
 		ticket.Updated = now
 	}
-	b.History = append(b.History, Event{change, ticket, now})
+	b.History = append(b.History, Event{Change: change, Ticket: ticket, At: now})
 	return now
 }
 
@@ -229,6 +237,23 @@ func (b *Board) Append(ticket *Ticket, comment Comment) Comment {
 	comment.Created = b.Record(Commented, ticket)
 	ticket.Comments = append(ticket.Comments, comment)
 	return comment
+}
+
+// FindComment returns nil for an id that the ticket never had.
+func (b *Board) FindComment(ticket *Ticket, id string) *Comment {
+	if at := slices.IndexFunc(ticket.Comments, func(c Comment) bool { return b.Dialect.CommentID(c.Number) == id }); at >= 0 {
+		return &ticket.Comments[at]
+	}
+	return nil
+}
+
+// Rewrite edits a comment.
+func (b *Board) Rewrite(ticket *Ticket, comment *Comment, editor *Account, body string, quietly bool) {
+	comment.Body = body
+	comment.Editor = editor
+	comment.Notified = !quietly
+	comment.Edited = b.Record(CommentEdited, ticket)
+	b.History[len(b.History)-1].Comment = comment
 }
 
 // Find returns nil for a key that no ticket has or had.

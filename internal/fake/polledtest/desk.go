@@ -168,26 +168,33 @@ func (b *Board) Internal(who trackertest.Person, id, body string) string {
 	return b.Store(who, id, Comment{Body: b.Dialect.Editor(body), Internal: true})
 }
 
-func (b *Board) withComment(id, commentID string, change Change, apply func(*Comment, time.Time)) {
+func (b *Board) withComment(id, commentID string, use func(*Ticket, *Comment)) {
 	b.with(id, func(ticket *Ticket) {
-		at := slices.IndexFunc(ticket.Comments, func(c Comment) bool { return b.Dialect.CommentID(c.Number) == commentID })
-		if at < 0 {
+		if comment := b.FindComment(ticket, commentID); comment != nil {
+			use(ticket, comment)
+		} else {
 			b.T.Errorf("%s has no comment %s", id, commentID)
-			return
 		}
-		apply(&ticket.Comments[at], b.Record(change, ticket))
 	})
 }
 
 // Edit implements trackertest.Desk.
 func (b *Board) Edit(id, comment, body string) {
-	b.withComment(id, comment, CommentEdited, func(c *Comment, now time.Time) {
-		c.Body = b.Dialect.Editor(body)
-		c.Edited = now
+	b.withComment(id, comment, func(ticket *Ticket, c *Comment) {
+		b.Rewrite(ticket, c, b.Accounts[trackertest.Writer], b.Dialect.Editor(body), false)
 	})
 }
 
 // Delete implements trackertest.Desk.
 func (b *Board) Delete(id, comment string) {
-	b.withComment(id, comment, CommentDeleted, func(c *Comment, _ time.Time) { c.Deleted = true })
+	b.withComment(id, comment, func(ticket *Ticket, c *Comment) {
+		c.Deleted = true
+		c.DeletedAt = b.Record(CommentDeleted, ticket)
+	})
+}
+
+// Eyes implements trackertest.ReactionCounter.
+func (b *Board) Eyes(id string, comment tracker.Comment) (count int) {
+	b.withComment(id, comment.ID, func(_ *Ticket, c *Comment) { count = len(c.SeenBy) })
+	return count
 }

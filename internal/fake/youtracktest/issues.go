@@ -124,6 +124,9 @@ func (s *Server) comment(c polledtest.Comment) object {
 	shown := object{
 		"$type": "IssueComment", "id": s.Dialect.CommentID(c.Number), "text": c.Body, "author": person(c.Author), "deleted": c.Deleted,
 		"created": c.Created.UnixMilli(), "updated": nil, "visibility": visibility(c.Group, c.Internal),
+		"reactions": polledtest.Each(c.SeenBy, func(who *polledtest.Account) object {
+			return object{"reaction": "eyes", "author": person(who)}
+		}),
 	}
 	if !c.Edited.IsZero() {
 		shown["updated"] = c.Edited.UnixMilli()

@@ -1,7 +1,7 @@
 // Package youtracktest is a fake of YouTrack.
 //
 // Its tickets, and what people do to them, are in package polledtest. This package
-// serves them as YouTrack's API: server.go routes requests to issues.go, search.go,
+// serves them as YouTrack's API: server.go routes requests to issues.go, comments.go, search.go,
 // tags.go and people.go, and cuts each reply down to the fields that were asked for.
 package youtracktest
 
@@ -36,6 +36,8 @@ type Quirks struct {
 	Guest bool
 	// Before2026 cannot list a group's members.
 	Before2026 bool
+	// NoSilence denies the right to make changes that notify nobody.
+	NoSilence bool
 }
 
 // Server is a trackertest.Desk and Sender.
@@ -77,6 +79,11 @@ func New(t testing.TB) *Server {
 		"POST /issues/{id}/tags":                s.onTicket(s.addTag),
 		"DELETE /issues/{id}/tags/{tag}":        s.onTicket(s.removeTag),
 		"POST /issues/{id}/links/{link}/issues": s.onTicket(s.link),
+
+		"GET /issues/{id}/activities":                    s.onTicket(s.commentActivities),
+		"GET /issues/{id}/comments/{comment}":            s.onComment(s.getComment),
+		"POST /issues/{id}/comments/{comment}":           s.onComment(s.editComment),
+		"POST /issues/{id}/comments/{comment}/reactions": s.onComment(s.react),
 	} {
 		mux.Handle(strings.Replace(route, " ", " /youtrack/api", 1), s.serve(handle))
 	}
@@ -195,6 +202,9 @@ var eventNames = map[polledtest.Change]string{
 
 func delivery(event polledtest.Event, secret string) (http.Header, []byte) {
 	payload := object{"event": eventNames[event.Change], "id": event.Ticket.Key(), "project": object{"shortName": event.Ticket.Project}}
+	if event.Comment != nil {
+		payload["comments"] = []object{{"author": object{"login": event.Comment.Author.Login}}}
+	}
 	body, _ := json.Marshal(payload) // It holds nothing that JSON refuses.
 	return http.Header{"Content-Type": {"application/json"}, "X-Youtrack-Token": {secret}}, body
 }

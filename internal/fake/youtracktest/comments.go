@@ -1,0 +1,67 @@
+package youtracktest
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+
+	"threadsmith/internal/fake/polledtest"
+)
+
+// onComment also finds a deleted comment, which can still be restored.
+func (s *Server) onComment(handle func(call, *polledtest.Ticket, *polledtest.Comment) any) handler {
+	return s.onTicket(func(c call, ticket *polledtest.Ticket) any {
+		if comment := s.FindComment(ticket, c.PathValue("comment")); comment != nil {
+			return handle(c, ticket, comment)
+		}
+		return notFound
+	})
+}
+
+func (s *Server) getComment(_ call, _ *polledtest.Ticket, comment *polledtest.Comment) any {
+	return s.comment(*comment)
+}
+
+func (s *Server) editComment(c call, ticket *polledtest.Ticket, comment *polledtest.Comment) any {
+	var body struct{ Text string }
+	if err := c.decode(&body); err != nil || body.Text == "" {
+		return invalid("The comment is empty or malformed: %v", err)
+	}
+	quietly := c.query("muteUpdateNotifications") == "true"
+	if quietly && s.quirks.NoSilence {
+		return refusal{http.StatusForbidden, "You do not have the permission Apply Commands Silently"}
+	}
+	s.Rewrite(ticket, comment, c.who, body.Text, quietly)
+	return s.comment(*comment)
+}
+
+// react does not look for a repeat, which YouTrack's description leaves open.
+func (s *Server) react(c call, _ *polledtest.Ticket, comment *polledtest.Comment) any {
+	var body struct{ Reaction string }
+	if err := c.decode(&body); err != nil || body.Reaction != "eyes" {
+		return invalid("The reaction is unknown or malformed: %v", err)
+	}
+	comment.SeenBy = append(slices.Clone(comment.SeenBy), c.who)
+	return object{"$type": "Reaction", "id": "334-1"}
+}
+
+func (s *Server) commentActivities(c call, ticket *polledtest.Ticket) any {
+	if c.query("categories") != "CommentsCategory" {
+		return invalid("No categories were given")
+	}
+	var found []object
+	for _, comment := range visible(c, ticket) {
+		item := func(change string, at int64) object {
+			shown := object{
+				"$type": "CommentActivityItem", "id": fmt.Sprint(change, comment.Number), "timestamp": at, "removed": []object{},
+			}
+			shown[change] = []object{s.comment(comment)}
+			return shown
+		}
+		found = append(found, item("added", comment.Created.UnixMilli()))
+		if comment.Deleted {
+			found = append(found, item("removed", comment.DeletedAt.UnixMilli()))
+		}
+	}
+	return page(s, c, found, func(activity object) object { return activity })
+}
