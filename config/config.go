@@ -194,12 +194,40 @@ type Agent struct {
 	Env []string `yaml:"env"`
 	// Mounts holds paths to show read-only, or PATH:rw.
 	Mounts []string `yaml:"mounts"`
+	// Allow holds hosts that the agent may reach, and setup and gates may not.
+	Allow []string `yaml:"allow"`
+	// Effort is how hard the model thinks. Empty means DefaultEffort.
+	Effort string               `yaml:"effort"`
+	MCP    map[string]MCPServer `yaml:"mcp"`
+}
+
+// DefaultEffort is fit for real work. Some agents pick the lowest when they are told none.
+const DefaultEffort = "high"
+
+// MCPServer is a server of tools for the agent: a program that runs in its sandbox, or an address.
+type MCPServer struct {
+	Command []string `yaml:"command"`
+	// Env is the program's, in the notation of the agent's.
+	Env []string `yaml:"env"`
+	URL string   `yaml:"url"`
+	// TokenEnv names the variable that holds the bearer token for URL.
+	TokenEnv string `yaml:"token_env"`
+}
+
+// Price is what a million tokens of each kind cost, in dollars.
+type Price struct {
+	Input      float64 `yaml:"input"`
+	Cached     float64 `yaml:"cached"`
+	CacheWrite float64 `yaml:"cache_write"`
+	Output     float64 `yaml:"output"`
 }
 
 // Agents is a project's agent, and what differs from it for some jobs.
 type Agents struct {
 	Agent `yaml:",inline"`
 	Jobs  map[string]Agent `yaml:"jobs"`
+	// Prices outrank the built-in ones, by model.
+	Prices map[string]Price `yaml:"prices"`
 }
 
 // For returns the agent of one job. An override of another kind inherits
@@ -212,12 +240,18 @@ func (a Agents) For(job string) Agent {
 	if own.Kind != "" && own.Kind != a.Kind {
 		return own
 	}
+	if own.MCP == nil {
+		own.MCP = a.MCP
+	}
 	return Agent{
 		Kind:    a.Kind,
 		Model:   cmp.Or(own.Model, a.Model),
 		Command: orList(own.Command, a.Command),
 		Env:     orList(own.Env, a.Env),
 		Mounts:  orList(own.Mounts, a.Mounts),
+		Allow:   orList(own.Allow, a.Allow),
+		Effort:  cmp.Or(own.Effort, a.Effort),
+		MCP:     own.MCP,
 	}
 }
 

@@ -14,6 +14,7 @@ const commandKind = "command"
 // These list the values that Load accepts and Schema offers.
 var (
 	agentKinds   = []string{"claude", "codex", "acp", commandKind}
+	efforts      = []string{"low", "medium", "high", "xhigh", "max"}
 	sandboxKinds = []string{"bubblewrap", "seatbelt", "wrapper", "none"}
 )
 
@@ -30,6 +31,7 @@ func (l loader) agents(at location, a *Agents) {
 	}
 	l.agent(at, &a.Agent)
 	needsCommand(at, a.Agent)
+	checkPrices(at.key("prices"), a.Prices)
 
 	for _, job := range slices.Sorted(maps.Keys(a.Jobs)) {
 		at := at.key("jobs").key(job)
@@ -49,6 +51,12 @@ func (l loader) agent(at location, a *Agent) {
 	}
 	l.command(at.key("command"), a.Command)
 	l.mounts(at.key("mounts"), a.Mounts)
+	if a.Effort != "" {
+		at.key("effort").oneOf(a.Effort, efforts...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.MCP)) {
+		a.MCP[name] = l.mcpServer(at.key("mcp").key(name), name, a.MCP[name])
+	}
 }
 
 func needsCommand(at location, a Agent) {

@@ -34,6 +34,7 @@ func Schema(kinds []Kind) *jsonschema.Schema {
 	jobs.PropertyNames = &jsonschema.Schema{Enum: asValues(JobNames())}
 	for _, agent := range []*jsonschema.Schema{keys["agent"], jobs.AdditionalProperties} {
 		limitTo(agent.Properties["kind"], asValues(agentKinds)...)
+		limitTo(agent.Properties["effort"], asValues(efforts)...)
 	}
 
 	root := schemaOf(reflect.ValueOf(*defaultConfig()))

@@ -47,12 +47,22 @@ func checkSecretsStayOut(locations []location, cfg *Config) {
 			}
 		}
 	}
+	checkAgent := func(at location, agent Agent) {
+		check(at, agent.Env)
+		for _, name := range slices.Sorted(maps.Keys(agent.MCP)) {
+			at := at.key("mcp").key(name)
+			check(at, agent.MCP[name].Env)
+			if slices.Contains(secret, agent.MCP[name].TokenEnv) {
+				at.key("token_env").fail("names a token that only threadsmith itself may use", "give the server a token of its own")
+			}
+		}
+	}
 	for i, p := range cfg.Projects {
 		agent := locations[i].key("agent")
 		check(locations[i].key("sandbox"), p.Sandbox.Env)
-		check(agent, p.Agent.Env)
+		checkAgent(agent, p.Agent.Agent)
 		for _, job := range slices.Sorted(maps.Keys(p.Agent.Jobs)) {
-			check(agent.key("jobs").key(job), p.Agent.Jobs[job].Env)
+			checkAgent(agent.key("jobs").key(job), p.Agent.Jobs[job])
 		}
 	}
 }

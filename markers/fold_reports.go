@@ -17,6 +17,9 @@ func (f *folder) report(e *entry) {
 	}
 	f.keys[record.Key] = true
 	e.countedReport = e.Report
+	if record.OnlyCost {
+		return
+	}
 	f.Turn = e.ID
 	f.Pull.Seen = append(f.Pull.Seen, record.Seen...)
 	if record.Repair {
@@ -63,8 +66,8 @@ func (f *folder) report(e *entry) {
 
 func (f *folder) charge(usage Usage, at time.Time) {
 	f.Spent = f.Spent.Plus(usage)
-	if usage.USD > 0 {
-		f.Charges = append(f.Charges, Charge{At: at, USD: usage.USD})
+	if usage.Charged() > 0 {
+		f.Charges = append(f.Charges, Charge{At: at, USD: usage.USD, Estimate: usage.Estimate})
 	}
 }
 

@@ -31,6 +31,8 @@ type Record struct {
 	// Took is how long the job ran, and Usage is what its agents consumed.
 	Took  time.Duration
 	Usage Usage
+	// OnlyCost says that a note tells of Usage, and changes nothing else.
+	OnlyCost bool
 
 	// Heard is the newest talk that an agent has read for this report.
 	Heard string
@@ -137,10 +139,13 @@ func (r *Record) fields() []recordField {
 		{"no_playbook", (*flagValue)(&r.NoPlaybook)},
 		{"locks", (*listValue)(&r.Locks)},
 		{"seen", (*listValue)(&r.Seen)},
+		{"only_cost", (*flagValue)(&r.OnlyCost)},
 		{"runs", (*runsValue)(&r.Usage)},
 		{"tokens", (*tokensValue)(&r.Usage)},
+		{"cached", (*cachedValue)(&r.Usage)},
 		{"cost", (*costValue)(&r.Usage)},
 		{"unpriced", (*unpricedValue)(&r.Usage)},
+		{"estimate", (*dollarsValue)(&r.Usage.Estimate)},
 	}
 }
 

@@ -86,13 +86,43 @@ type tokensValue Usage
 func (v *tokensValue) format() string    { return formatIf(v.Tokens > 0, "%d", v.Tokens) }
 func (v *tokensValue) parse(text string) { v.Tokens = wholeNumber(text) }
 
+type cachedValue Usage
+
+func (v *cachedValue) format() string    { return formatIf(v.Cached > 0, "%d", v.Cached) }
+func (v *cachedValue) parse(text string) { v.Cached = wholeNumber(text) }
+
+// dollarsValue is written to a millionth.
+type dollarsValue float64
+
+func formatDollars(usd float64) string { return strconv.FormatFloat(math.Round(usd*1e6)/1e6, 'f', -1, 64) }
+
+func parseDollars(text string) (usd float64, valid bool) {
+	usd, err := strconv.ParseFloat(text, 64)
+	if err == nil && usd >= 0 && !math.IsInf(usd, 0) {
+		return usd, true
+	}
+	return 0, false
+}
+
+func (v *dollarsValue) format() string {
+	if *v <= 0 {
+		return ""
+	}
+	return formatDollars(float64(*v))
+}
+
+func (v *dollarsValue) parse(text string) {
+	usd, _ := parseDollars(text)
+	*v = dollarsValue(usd)
+}
+
 // costValue is "unknown" when no run gave its cost.
 type costValue Usage
 
 func (v *costValue) format() string {
 	switch {
 	case v.Unpriced < v.Runs:
-		return strconv.FormatFloat(math.Round(v.USD*1e6)/1e6, 'f', -1, 64)
+		return formatDollars(v.USD)
 	case v.Runs > 0:
 		return "unknown"
 	}
@@ -101,7 +131,7 @@ func (v *costValue) format() string {
 
 func (v *costValue) parse(text string) {
 	v.Runs = max(v.Runs, 1)
-	if usd, err := strconv.ParseFloat(text, 64); err == nil && usd >= 0 && !math.IsInf(usd, 0) {
+	if usd, valid := parseDollars(text); valid {
 		v.USD = usd
 	} else {
 		v.Unpriced = v.Runs

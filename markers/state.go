@@ -249,6 +249,16 @@ func (p Pull) ReviewOf(commit string) (Reviewed, bool) {
 type Charge struct {
 	At  time.Time
 	USD float64
+	// Estimate is what the runs of unknown cost count for.
+	Estimate float64 `json:",omitempty"`
+}
+
+// Sum adds up what some charges count for against limits.
+func Sum(charges []Charge) (usd float64) {
+	for _, charge := range charges {
+		usd += charge.USD + charge.Estimate
+	}
+	return usd
 }
 
 // Ignored is a marker that did nothing.

@@ -9,24 +9,39 @@ import (
 type Usage struct {
 	Runs   int   `json:"runs"`
 	Tokens int64 `json:"tokens"`
+	// Cached counts those of the tokens that were read from the provider's cache.
+	Cached int64 `json:"cached_tokens,omitempty"`
 	// USD adds up the costs that are known.
 	USD float64 `json:"usd"`
 	// Unpriced counts the runs whose cost is not known.
 	Unpriced int `json:"unpriced"`
+	// Estimate is what those runs count for against limits, in dollars.
+	Estimate float64 `json:"estimated_usd,omitempty"`
 }
 
 // Plus returns the sum of two usages.
 func (u Usage) Plus(more Usage) Usage {
-	return Usage{u.Runs + more.Runs, u.Tokens + more.Tokens, u.USD + more.USD, u.Unpriced + more.Unpriced}
+	return Usage{
+		Runs: u.Runs + more.Runs, Tokens: u.Tokens + more.Tokens, Cached: u.Cached + more.Cached,
+		USD: u.USD + more.USD, Unpriced: u.Unpriced + more.Unpriced, Estimate: u.Estimate + more.Estimate,
+	}
 }
 
-// String never passes an unknown cost off as zero.
+// Charged is what counts against a limit of dollars.
+func (u Usage) Charged() float64 { return u.USD + u.Estimate }
+
+// Uncached is what counts against a limit of tokens. Each turn of a model reads the whole conversation again from the cache.
+func (u Usage) Uncached() int64 { return max(u.Tokens-u.Cached, 0) }
+
+// String never passes an unknown cost off as zero, nor an estimate as a cost.
 func (u Usage) String() string {
 	runs, cost := "runs", fmt.Sprintf("$%.2f", u.USD)
 	if u.Runs == 1 {
 		runs = "run"
 	}
 	switch {
+	case u.Estimate >= 0.005:
+		cost = fmt.Sprintf("an estimated $%.2f", u.Charged())
 	case u.Runs > 0 && u.Unpriced >= u.Runs:
 		cost = "cost unknown"
 	case u.Unpriced > 0:

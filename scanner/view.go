@@ -29,6 +29,7 @@ func (p *Project) view() *view {
 	v.running, v.backoff = p.Queue.snapshot()
 	v.tickets, v.unread = p.Index.Snapshot()
 	v.survey(time.Now())
+	v.outlook.Spent += p.Project.Ledger.Beyond(v.tickets, v.outlook.Now)
 	return v
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"threadsmith/internal/agent"
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
@@ -58,6 +59,11 @@ func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Ac
 	if stale, ok := errors.AsType[*setback.StaleError](err); ok {
 		t.project.Log.Info("stopped; nothing was published", "ticket", seen.ID, "why", stale.Why)
 		return t.reportUnlanded(ctx, seen, j.Unlanded)
+	}
+	if errors.Is(err, agent.ErrDay) {
+		// The next decision finds the day spent too, and waits.
+		t.project.Log.Info("stopped; nothing was published", "ticket", seen.ID, "why", agent.ErrDay)
+		return nil
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", action.Step, err)

@@ -3,6 +3,7 @@
 //
 // Advance (turn.go) is the way in. perform.go runs one step and posts its report, and has the table that leads from
 // a step to its stage. labels.go shows the state on the ticket. commands.go has what people ask for by command.
+// cost.go tells of the runs that came to no report.
 //
 // The packages below, in the order that a turn meets them:
 //
@@ -117,6 +118,7 @@ func (t *turn) work(ctx context.Context) (err error) {
 	leased, cancel := t.lease.Context(ctx)
 	defer cancel()
 	t.memo = job.OpenMemo(t.project.MemoFile(seen.ID))
+	defer t.tellCost(ctx)
 	return t.takeSteps(leased)
 }
 

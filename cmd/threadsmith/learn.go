@@ -55,7 +55,7 @@ func (a *app) chores(projects []*scanner.Project) (chores []scanner.Chore) {
 			continue
 		}
 		gather := func(ctx context.Context) error {
-			learned, err := learn.Run(ctx, p.Project)
+			learned, err := learn.Run(ctx, p.Project, p)
 			if learned.Why == "" {
 				p.Project.Log.Info("proposed lessons", "pr", learned.Pull, "added", len(learned.Added), "attested", learned.Attested)
 			}
@@ -86,7 +86,7 @@ func (a *app) learn(ctx context.Context) error {
 	found := a.newResults()
 	for _, p := range projects {
 		name := p.Name()
-		learned, err := learn.Run(ctx, p.Project)
+		learned, err := learn.Run(ctx, p.Project, p)
 		found.fail(name, learned.Unread, err)
 		if err != nil {
 			continue

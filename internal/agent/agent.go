@@ -125,10 +125,13 @@ func (r *Runner) ask(ctx context.Context, req Request, schema schemas, accept fu
 	}
 	req.Prompt = r.known.Redact(req.Prompt)
 	for retried := false; ; retried = true {
+		if req.Budget.dayIsSpent() {
+			return usage, ErrDay
+		}
 		attempt := r.newRun(req, chosen, schema)
 		said, err := attempt.do(ctx, accept)
 		usage = usage.Plus(attempt.meter.usage())
-		if req.OnUsage != nil {
+		if req.OnUsage != nil && usage.Runs > 0 {
 			req.OnUsage(usage)
 		}
 		flaw, malformed := errors.AsType[*malformedError](err)

@@ -11,15 +11,19 @@ type Budget struct {
 	USD    float64
 	Tokens int64
 	Runs   int
+	// DayLeft says what the whole project may still spend, once Request.OnUsage has been told of this job's part.
+	DayLeft func() float64
 }
 
 // after returns the budget less some usage, and whether any is left.
 func (b Budget) after(used markers.Usage) (Budget, bool) {
-	usd, hasUSD := subtract(b.USD, used.USD)
-	tokens, hasTokens := subtract(b.Tokens, used.Tokens)
+	usd, hasUSD := subtract(b.USD, used.Charged())
+	tokens, hasTokens := subtract(b.Tokens, used.Uncached())
 	runs, hasRuns := subtract(b.Runs, used.Runs)
-	return Budget{USD: usd, Tokens: tokens, Runs: runs}, hasUSD && hasTokens && hasRuns
+	return Budget{USD: usd, Tokens: tokens, Runs: runs, DayLeft: b.DayLeft}, hasUSD && hasTokens && hasRuns
 }
+
+func (b Budget) dayIsSpent() bool { return b.DayLeft != nil && b.DayLeft() <= 0 }
 
 func subtract[N int | int64 | float64](bound, used N) (N, bool) {
 	if bound == 0 {

@@ -12,6 +12,9 @@ import (
 // ErrBudget means that a run was stopped, or not repeated, because its budget is spent.
 var ErrBudget = errors.New("the budget is spent")
 
+// ErrDay means that a run was stopped, or not started, because the project has spent all that it may in a day.
+var ErrDay = errors.New("limits.daily_usd is spent")
+
 // UnavailableError means that no ticket can be served until the provider, or the operator, acts.
 type UnavailableError struct {
 	// Reason says what is wrong and how to fix it.

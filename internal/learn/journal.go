@@ -5,16 +5,18 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"threadsmith/internal/lessons"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
+	"threadsmith/stages/project"
 )
 
 // The journal is a branch of empty commits. Their trailers say, in digests, what has been proposed and
 // what an agent has read, since a pull request that is closed may leave nothing else behind.
 const (
-	journalBranch = "threadsmith/learned"
+	journalBranch = project.JournalBranch
 	emptyTree     = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 	lessonTrailer   = "Threadsmith-Lesson"
@@ -30,6 +32,8 @@ type journalEntry struct {
 	read, commits []string
 	// spent holds the tickets whose pull requests no machine need read again.
 	spent []string
+	// usd is what the agent counts for against the day's limit.
+	usd float64
 }
 
 func (e journalEntry) trailers() []workspace.Trailer {
@@ -47,6 +51,9 @@ func (e journalEntry) trailers() []workspace.Trailer {
 	}
 	for _, commit := range e.commits {
 		add(proposedTrailer, commit)
+	}
+	if e.usd > 0 {
+		trailers = append(trailers, project.CostTrailer(e.usd, time.Now()))
 	}
 	return trailers
 }
@@ -109,8 +116,22 @@ func (l *learner) writeJournal(ctx context.Context, remarkKeys map[string][]stri
 			l.entry.spent = append(l.entry.spent, id)
 		}
 	}
+	return l.pushJournal(ctx, l.entry)
+}
+
+// tellCost notes what a run that failed has spent, and nothing else of it.
+func (l *learner) tellCost(ctx context.Context) error {
+	if l.entry.usd == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	return l.pushJournal(ctx, journalEntry{usd: l.entry.usd})
+}
+
+func (l *learner) pushJournal(ctx context.Context, entry journalEntry) error {
 	commit := workspace.Commit{
-		Tree: emptyTree, Trailers: l.entry.trailers(),
+		Tree: emptyTree, Trailers: entry.trailers(),
 		Message: "Note what threadsmith learn has seen [skip ci]\n\nKeep this branch, or lessons that were turned down are proposed again.",
 	}
 	if l.proposal.journalTip != "" {

@@ -44,6 +44,7 @@ type Result struct {
 // learner is one gathering of lessons.
 type learner struct {
 	project  *project.Project
+	index    job.Index
 	result   Result
 	proposal *proposal
 	lease    *lease.Lease
@@ -52,9 +53,9 @@ type learner struct {
 	entry journalEntry
 }
 
-// Run proposes what the finished tickets teach.
-func Run(ctx context.Context, p *project.Project) (Result, error) {
-	l := &learner{project: p, result: Result{Did: "nothing", Why: "nothing is new", Added: []string{}}}
+// Run proposes what the finished tickets teach. The index tells what the project has spent today.
+func Run(ctx context.Context, p *project.Project, index job.Index) (Result, error) {
+	l := &learner{project: p, index: index, result: Result{Did: "nothing", Why: "nothing is new", Added: []string{}}}
 	err := l.run(ctx)
 	if l.proposal != nil {
 		l.result.Pull = l.proposal.pull.URL
@@ -112,12 +113,12 @@ func (l *learner) propose(ctx context.Context, groups []lessons.Group, remarkKey
 	l.entry = l.proposal.unrecorded
 	if l.wantsAgent(ctx, groups) {
 		groups, err = l.reword(ctx, groups)
-		if err != nil {
-			return err
-		}
 	}
-	if err := l.publish(ctx, l.proposal.changes(groups)); err != nil {
-		return err
+	if err == nil {
+		err = l.publish(ctx, l.proposal.changes(groups))
+	}
+	if err != nil {
+		return errors.Join(err, l.tellCost(ctx))
 	}
 	return l.writeJournal(ctx, remarkKeys)
 }

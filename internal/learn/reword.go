@@ -2,6 +2,7 @@ package learn
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +11,10 @@ import (
 	"threadsmith/internal/lessons"
 	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
+	"threadsmith/markers"
 	"threadsmith/stages/gates"
+	"threadsmith/stages/job"
+	"threadsmith/stages/project"
 	"threadsmith/stages/prompt"
 	"threadsmith/stages/transcript"
 )
@@ -41,6 +45,9 @@ func (l *learner) reword(ctx context.Context, groups []lessons.Group) ([]lessons
 	shelf := l.proposal.shelf
 	filed, loose := shelf.Sort(groups)
 	shown, others := groupsThatFit(loose, l.project.Config.Limits.Context/3)
+	if err := l.index.Sync(ctx); err != nil {
+		return nil, err
+	}
 	answer, err := l.ask(ctx, shown)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -49,8 +56,8 @@ func (l *learner) reword(ctx context.Context, groups []lessons.Group) ([]lessons
 		l.project.Log.Warn("only equal texts are grouped, since the agent failed", "error", err)
 		answer.Lessons = nil
 	}
-	// After an outage, the same observations are worth another try.
-	if outage, _ := agent.Outage(err); outage == "" {
+	// After an outage, or on another day, the same observations are worth another try.
+	if outage, _ := agent.Outage(err); outage == "" && !errors.Is(err, agent.ErrDay) {
 		for _, g := range loose {
 			if !shelf.Read[g.ID] {
 				l.entry.read = append(l.entry.read, g.ID)
@@ -123,7 +130,11 @@ func (l *learner) ask(ctx context.Context, groups []lessons.Group) (answer agent
 	p.AnnounceAgent(agent.Learn)
 	answer, l.result.Usage, err = agent.Ask[agent.LearnAnswer](bounded, p.Agents, agent.Request{
 		Job: agent.Learn, Workspace: l.checkout.Files.Sandbox(false), Prompt: text, Transcript: log,
-		Budget: agent.Budget{USD: limits.TicketUSD, Tokens: limits.TicketTokens},
+		Budget: agent.Budget{USD: limits.TicketUSD, Tokens: limits.TicketTokens, DayLeft: job.DayLeft(p, l.index)},
+		OnUsage: func(usage markers.Usage) {
+			p.Ledger.Add(project.Learning, 0, usage.Charged()-l.entry.usd)
+			l.entry.usd = usage.Charged()
+		},
 	})
 	return answer, err
 }

@@ -121,6 +121,7 @@ func (c card) Used() markers.Usage {
 	used := markers.Usage{Runs: c.State.Spent.Runs, Unpriced: c.State.Spent.Unpriced}
 	for _, charge := range c.State.Charges {
 		used.USD += charge.USD
+		used.Estimate += charge.Estimate
 	}
 	return used
 }

@@ -76,6 +76,8 @@ func usd(amount float64) string {
 // cost is empty when no agent ran, and never passes an unknown cost off as zero.
 func cost(used markers.Usage) string {
 	switch {
+	case used.Estimate >= 0.005:
+		return "about " + usd(used.Charged())
 	case used.Unpriced > 0 && used.USD == 0:
 		return "unknown"
 	case used.Unpriced > 0:

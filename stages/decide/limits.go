@@ -45,9 +45,9 @@ func (d decider) retryAt() time.Time {
 // OverBudget returns the block for a ticket that has spent all that its limits allow.
 func OverBudget(spent markers.Usage, limits config.Limits) (block Action, reached bool) {
 	switch {
-	case spent.USD >= limits.TicketUSD:
+	case spent.Charged() >= limits.TicketUSD:
 		return overLimit(fmt.Sprintf("limits.ticket_usd: %g", limits.TicketUSD), spent), true
-	case spent.Tokens >= limits.TicketTokens:
+	case spent.Uncached() >= limits.TicketTokens:
 		return overLimit(fmt.Sprintf("limits.ticket_tokens: %d", limits.TicketTokens), spent), true
 	case spent.Runs >= limits.Runs:
 		return overLimit(fmt.Sprintf("limits.runs: %d", limits.Runs), spent), true

@@ -25,11 +25,7 @@ func Survey(tickets iter.Seq[*ticket.Facts], working func(id string) bool, now t
 	outlook := Outlook{Now: now, Locks: map[string]string{}}
 	forging := map[string]string{}
 	for f := range tickets {
-		for _, charge := range f.State.Charges {
-			if now.Sub(charge.At) < 24*time.Hour {
-				outlook.Spent += charge.USD
-			}
-		}
+		outlook.Spent += SpentInDay(f.State.Charges, now)
 		giveToOldest(outlook.Locks, f.HeldLocks(), f.ID)
 		if len(f.Locks) > 0 && f.State.Name() == markers.PhaseApproved && working(f.ID) {
 			giveToOldest(forging, f.Locks, f.ID)
@@ -40,6 +36,19 @@ func Survey(tickets iter.Seq[*ticket.Facts], working func(id string) bool, now t
 		outlook.Locks[lock] = cmp.Or(outlook.Locks[lock], id)
 	}
 	return outlook
+}
+
+// Day is how long a cost counts against limits.daily_usd.
+const Day = 24 * time.Hour
+
+// SpentInDay adds up the charges of the last Day, estimates included.
+func SpentInDay(charges []markers.Charge, now time.Time) (usd float64) {
+	for _, charge := range charges {
+		if now.Sub(charge.At) < Day {
+			usd += charge.USD + charge.Estimate
+		}
+	}
+	return usd
 }
 
 // giveToOldest makes a ticket the holder of each lock that no older ticket holds.

@@ -80,6 +80,9 @@ func Prepare(ctx context.Context, p *project.Project, wanted Wanted) (*Checkout,
 	if tips[wanted.HeadRef] != wanted.Head {
 		return nil, setback.Stale("the branch has moved")
 	}
+	if err := p.ReadJournal(ctx, baseTip, tips[git.Heads+project.JournalBranch]); err != nil {
+		return nil, err
+	}
 	c := &Checkout{Start: cmp.Or(wanted.Head, baseTip), DefaultBranch: repo.DefaultBranch, Branches: map[string]string{}}
 	for ref, tip := range tips {
 		if name := strings.TrimPrefix(ref, git.Heads); wanted.BranchPrefix != "" && strings.HasPrefix(name, wanted.BranchPrefix) {
@@ -102,7 +105,7 @@ func Prepare(ctx context.Context, p *project.Project, wanted Wanted) (*Checkout,
 }
 
 func (w Wanted) refs(base string) []string {
-	refs := []string{git.Heads + base}
+	refs := []string{git.Heads + base, git.Heads + project.JournalBranch}
 	if w.HeadRef != "" {
 		refs = append(refs, w.HeadRef)
 	}

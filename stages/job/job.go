@@ -74,8 +74,15 @@ func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Repor
 	}
 	j.Tools = NewTools(j.Project, j.Ticket.ID, j.Action, checkout, j.Memo)
 	j.Tools.Spent = j.Ticket.State.Spent
+	j.Tools.Charges = j.Ticket.State.Charges
+	j.Tools.DayLeft = DayLeft(j.Project, j.Index)
 	report, err := stage(watched, j)
 	return report, watch.Explain(err)
+}
+
+// DayLeft returns a function that says how much of limits.daily_usd is left at the time, counting the runs under way.
+func DayLeft(p *project.Project, index Index) func() float64 {
+	return func() float64 { return p.Config.Limits.DailyUSD - index.Outlook().Spent }
 }
 
 // Close lets go of all that the job holds, except for the ticket's lease.

@@ -48,8 +48,11 @@ func (m *Memo) Save() {
 }
 
 // Charge adds to what the next report must tell.
-func (m *Memo) Charge(usage markers.Usage) {
-	m.Usage = m.Usage.Plus(usage)
+func (m *Memo) Charge(usage markers.Usage) { m.Owe(m.Usage.Plus(usage)) }
+
+// Owe sets all that the next report must tell.
+func (m *Memo) Owe(usage markers.Usage) {
+	m.Usage = usage
 	m.Key = ""
 	m.Save()
 }
@@ -62,16 +65,21 @@ func (m *Memo) Posting(key string) {
 	}
 }
 
+// Told forgets the usage alone, which a note has now published.
+func (m *Memo) Told() {
+	m.Usage = markers.Usage{}
+	m.Key = ""
+	m.Save()
+}
+
 // Posted forgets all that a report has now published.
 func (m *Memo) Posted() {
 	if m.Usage.Runs == 0 && len(m.Answers) == 0 {
 		return
 	}
-	m.Usage = markers.Usage{}
-	m.Key = ""
 	clear(m.Answers)
 	clear(m.Replies)
-	m.Save()
+	m.Told()
 }
 
 // Settle notices a post that took effect although its reply was lost.

@@ -31,6 +31,10 @@ type Tools struct {
 	Memo     *Memo
 	// Spent is what earlier reports have charged against the budget.
 	Spent markers.Usage
+	// Charges lists all that those reports have told of, also before the last [RESUME].
+	Charges []markers.Charge
+	// DayLeft is nil for work that does not know the project's tickets.
+	DayLeft func() float64
 
 	// name is that of the ticket, or of whatever else the work is for.
 	name       string
@@ -89,14 +93,25 @@ func Ask[A agent.Answer](ctx context.Context, t *Tools, kind agent.Job, asked pr
 	if t.writes {
 		t.Gates.Touch()
 	}
-	answer, usage, err := agent.Ask[A](bounded, t.Project.Agents, agent.Request{
+	answer, _, err = agent.Ask[A](bounded, t.Project.Agents, agent.Request{
 		Job: kind, Ticket: t.name, Workspace: t.Checkout.Files.Sandbox(t.writes), Prompt: text, Transcript: t.transcript, Budget: budget,
+		OnUsage: t.chargeAsItGoes(),
 	})
 	if saved, marshalErr := json.Marshal(answer); err == nil && marshalErr == nil && !t.writes {
 		t.Memo.Answers[key] = saved
 	}
-	t.Memo.Charge(usage)
 	return answer, t.agentError(ctx, kind, err)
+}
+
+// chargeAsItGoes books each turn of a run at once, so that other jobs count it and a crash does not lose it.
+func (t *Tools) chargeAsItGoes() func(markers.Usage) {
+	before := t.Memo.Usage
+	return func(run markers.Usage) {
+		total := before.Plus(run)
+		booked := t.Memo.Usage.Charged()
+		t.Project.Ledger.Add(t.name, markers.Sum(t.Charges)+booked, total.Charged()-booked)
+		t.Memo.Owe(total)
+	}
 }
 
 func (t *Tools) render(asked prompt.Prompt) (string, error) {
@@ -113,10 +128,10 @@ func (t *Tools) render(asked prompt.Prompt) (string, error) {
 	return text, nil
 }
 
-// agentError turns an agent's own failure into a setback. An outage and a stop are not the ticket's fault, and stay errors.
+// agentError turns an agent's own failure into a setback. An outage, a stop and a spent day are not the ticket's fault, and stay errors.
 func (t *Tools) agentError(ctx context.Context, kind agent.Job, err error) error {
 	const longestGist = 300
-	if outage, _ := agent.Outage(err); err == nil || outage != "" || ctx.Err() != nil {
+	if outage, _ := agent.Outage(err); err == nil || outage != "" || ctx.Err() != nil || errors.Is(err, agent.ErrDay) {
 		return err
 	}
 	if _, overBudget := t.budget(); overBudget != nil && errors.Is(err, agent.ErrBudget) {
@@ -137,7 +152,10 @@ func (t *Tools) budget() (agent.Budget, error) {
 	if block, reached := decide.OverBudget(spent, limits); reached {
 		return agent.Budget{}, &setback.Error{Report: block.Report}
 	}
-	return agent.Budget{USD: limits.TicketUSD - spent.USD, Tokens: limits.TicketTokens - spent.Tokens, Runs: limits.Runs - spent.Runs}, nil
+	return agent.Budget{
+		USD: limits.TicketUSD - spent.Charged(), Tokens: limits.TicketTokens - spent.Uncached(), Runs: limits.Runs - spent.Runs,
+		DayLeft: t.DayLeft,
+	}, nil
 }
 
 // evidenceKey names all that the results on a commit depend on.

@@ -61,6 +61,7 @@ type Project struct {
 	Mirror  *workspace.Mirror
 	Sandbox *sandbox.Sandbox
 	Agents  *agent.Runner
+	Ledger  Ledger
 	// HasCIFiles remembers whether the files of a commit set CI up, since each open pull request asks.
 	HasCIFiles *lru.Cache[string, bool]
 
