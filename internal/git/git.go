@@ -1,7 +1,8 @@
 // Package git runs the git program, with an environment that does not depend on where the bridge was started.
 //
 // git.go has the Runner, env.go builds its environment, and the process files make sure that
-// cancelling a command ends its helpers too. ref.go checks names, and version.go git itself.
+// cancelling a command ends its helpers too. remote.go ends a command whose host has stopped answering.
+// ref.go checks names, and version.go git itself.
 package git
 
 import (
@@ -16,6 +17,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -31,6 +33,8 @@ type Runner struct {
 	Fatal *regexp.Regexp
 
 	isolated bool
+	// service names the host that the command talks to over HTTP, if any.
+	service string
 }
 
 // WithEnv returns a copy with more variables.
@@ -66,7 +70,29 @@ type Error struct {
 	Stderr  string
 }
 
-func (e *Error) Error() string { return fmt.Sprintf("git %s: %s", e.Command, e.Stderr) }
+// ErrUnrelated means that two commits share no history.
+var ErrUnrelated = errors.New("the commits share no history")
+
+func (e *Error) Error() string {
+	if e.Killed() {
+		return strings.TrimSpace(fmt.Sprintf("git %s was ended by a signal. %s", e.Command, e.Stderr))
+	}
+	return fmt.Sprintf("git %s: %s", e.Command, e.Stderr)
+}
+
+// Killed reports whether a signal ended git, in which case its failure says nothing of the repository.
+func (e *Error) Killed() bool { return e.Code < 0 }
+
+// Is recognises the causes that git gives only in words.
+func (e *Error) Is(target error) bool {
+	switch target {
+	case syscall.ENOSPC, syscall.EDQUOT:
+		return strings.Contains(strings.ToLower(e.Stderr), target.Error())
+	case ErrUnrelated:
+		return strings.Contains(e.Stderr, "unrelated histories")
+	}
+	return false
+}
 
 // Run returns what git printed, less its last line end, also when it failed.
 func (r Runner) Run(ctx context.Context, args ...string) (string, error) {
@@ -103,12 +129,24 @@ func (r Runner) Read(ctx context.Context, read func(*bufio.Reader) error, args .
 
 // Stream is Run for output of any size.
 func (r Runner) Stream(ctx context.Context, stdout io.Writer, args ...string) error {
-	var stderr bytes.Buffer
+	if r.service != "" {
+		return r.streamOverHTTP(ctx, stdout, args)
+	}
+	return r.execute(ctx, stdout, new(bytes.Buffer), args)
+}
+
+// errorOutput gathers what git prints on its standard error.
+type errorOutput interface {
+	io.Writer
+	fmt.Stringer
+}
+
+func (r Runner) execute(ctx context.Context, stdout io.Writer, stderr errorOutput, args []string) error {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir = r.Dir
 	cmd.Stdin = r.Stdin
 	cmd.Stdout = stdout
-	cmd.Stderr = &stderr
+	cmd.Stderr = stderr
 	cmd.Env = r.environment()
 	endWithHelpers(cmd)
 	cmd.WaitDelay = 2 * time.Second
@@ -116,7 +154,7 @@ func (r Runner) Stream(ctx context.Context, stdout io.Writer, args ...string) er
 	err := cmd.Run()
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
-	case err == nil && r.Fatal != nil && r.Fatal.Match(stderr.Bytes()):
+	case err == nil && r.Fatal != nil && r.Fatal.MatchString(stderr.String()):
 		return &Error{Command: args[0], Code: 0, Stderr: strings.TrimSpace(stderr.String())}
 	case err == nil:
 		return nil

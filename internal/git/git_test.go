@@ -3,6 +3,8 @@ package git
 import (
 	"bufio"
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -52,5 +54,16 @@ func TestTooOld(t *testing.T) {
 		if tooOld("git version "+version) != want {
 			t.Errorf("%s: want %v", version, want)
 		}
+	}
+}
+
+func TestTheTraceOfHTTPIsNoPartOfAnError(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	run := Runner{}.Isolated().WithConfig("http.extraHeader=X-Login: made-up").OverHTTP("the host")
+	_, err := run.Run(t.Context(), "ls-remote", server.URL+"/shop.git")
+	want := "git ls-remote: remote: 404 page not found\nfatal: repository '" + server.URL + "/shop.git/' not found"
+	if err == nil || err.Error() != want {
+		t.Errorf("got %v", err)
 	}
 }

@@ -37,7 +37,7 @@ func (c Commit) Trailer(key string) string {
 }
 
 // ErrUnrelated means that two commits share no history.
-var ErrUnrelated = errors.New("the commits share no history")
+var ErrUnrelated = git.ErrUnrelated
 
 // MergeBase returns the best common ancestor of two commits, or ErrUnrelated.
 func (m *Mirror) MergeBase(ctx context.Context, a, b string) (base string, err error) {

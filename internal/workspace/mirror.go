@@ -39,6 +39,7 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/internal/git"
+	"threadsmith/internal/once"
 	"threadsmith/internal/secrets"
 	"threadsmith/tracker"
 )
@@ -78,7 +79,7 @@ func Open(opts Options) *Mirror {
 	}
 	opts.Secrets = cmp.Or(opts.Secrets, new(secrets.Set))
 	m := &Mirror{opts: opts, turn: make(chan struct{}, 1)}
-	m.operatorConfig = sync.OnceValues(m.readOperatorConfig)
+	m.operatorConfig = once.Succeeded(m.readOperatorConfig)
 	return m
 }
 

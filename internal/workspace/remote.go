@@ -50,8 +50,7 @@ func (m *Mirror) remote(ctx context.Context) (remote, error) {
 	}
 	// Another HOME keeps the operator's .netrc from being used.
 	r.git = r.git.WithEnv("HOME="+m.gitPath(), "GIT_ASKPASS=", "SSH_ASKPASS=").WithConfig(operator...).WithConfig(
-		"protocol.http.allow=always", "protocol.https.allow=always", "http.followRedirects=false",
-		"http.lowSpeedLimit=1", "http.lowSpeedTime=120")
+		"protocol.http.allow=always", "protocol.https.allow=always", "http.followRedirects=false")
 	if m.opts.CAFile != "" {
 		bundle, err := m.writeCertificates(operator)
 		if err != nil {
@@ -92,11 +91,15 @@ func parseHTTP(address string) (*url.URL, error) {
 
 // loggedIn sends the credential with the first request, which saves the round trip of a 401.
 func (r remote) loggedIn() git.Runner {
-	if r.login.Secret == "" {
+	if r.local {
 		return r.git
 	}
+	run := r.git.OverHTTP(r.url)
+	if r.login.Secret == "" {
+		return run
+	}
 	pair := base64.StdEncoding.EncodeToString([]byte(r.login.User + ":" + r.login.Secret))
-	return r.git.WithConfig("http." + r.url + ".extraHeader=Authorization: Basic " + pair)
+	return run.WithConfig("http." + r.url + ".extraHeader=Authorization: Basic " + pair)
 }
 
 // serviceFlags returns the flag that starts a local repository's end of the

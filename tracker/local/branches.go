@@ -28,8 +28,11 @@ func (r *Repository) tips(ctx context.Context, branches ...string) (map[string]s
 // bare repository, since in a checkout that is whatever the person is working on.
 func (r *Repository) defaultBranch(ctx context.Context, bare bool) (string, error) {
 	// Both are often unset, which leaves them empty.
-	head, _ := r.git.Run(ctx, "symbolic-ref", "--quiet", "HEAD")
-	upstream, _ := r.git.Run(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+	head, headErr := r.git.Run(ctx, "symbolic-ref", "--quiet", "HEAD")
+	upstream, upstreamErr := r.git.Run(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+	if wasKilled(headErr) || wasKilled(upstreamErr) {
+		return "", errors.Join(headErr, upstreamErr)
+	}
 	head = strings.TrimPrefix(head, "refs/heads/")
 	candidates := []string{strings.TrimPrefix(upstream, "refs/remotes/origin/"), "main", "master", "trunk", head}
 	if bare {
@@ -43,6 +46,11 @@ func (r *Repository) defaultBranch(ctx context.Context, bare bool) (string, erro
 		}
 	}
 	return head, err
+}
+
+func wasKilled(err error) bool {
+	failed, ok := errors.AsType[*git.Error](err)
+	return ok && failed.Killed()
 }
 
 // descendsFrom reports whether tip is commit, or came from it.

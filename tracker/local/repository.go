@@ -5,9 +5,9 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
-	"sync"
 
 	"threadsmith/internal/git"
+	"threadsmith/internal/once"
 	"threadsmith/tracker"
 )
 
@@ -30,8 +30,11 @@ var (
 // NewRepository takes any folder of a checkout, or a bare repository.
 func NewRepository(dir string) *Repository {
 	r := &Repository{people: people{Account(Bridge)}, git: git.Runner{Dir: dir}}
-	r.gitDir = sync.OnceValues(func() (string, error) {
+	r.gitDir = once.Succeeded(func() (string, error) {
 		gitDir, err := r.git.Run(context.Background(), "rev-parse", "--path-format=absolute", "--git-common-dir")
+		if wasKilled(err) {
+			return "", err
+		}
 		if err != nil {
 			return "", fmt.Errorf("%s is not a git repository; run git init there, or set host.path: %w", dir, err)
 		}

@@ -20,6 +20,8 @@ import (
 	"net/url"
 	"os"
 	"strings"
+
+	"threadsmith/internal/silence"
 )
 
 // Options describes one API.
@@ -53,6 +55,8 @@ func Header(name, value string) Authorizer {
 func NewClient(options Options) (*http.Client, error) {
 	network := http.DefaultTransport.(*http.Transport).Clone()
 	network.MaxIdleConnsPerHost = 16
+	// Giving up a request leaves its HTTP/2 connection in use, so only a ping can tell that the connection is dead.
+	network.HTTP2 = &http.HTTP2Config{SendPingTimeout: silence.Limit}
 	if options.CAFile != "" {
 		roots, err := rootsWith(options.CAFile)
 		if err != nil {

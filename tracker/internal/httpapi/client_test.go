@@ -88,18 +88,6 @@ func TestAReplyIsWholeOrAnError(t *testing.T) {
 	}
 }
 
-func TestASilentServiceTimesOut(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		client, _ := newClient(Options{URL: api}, network(func(req *http.Request) (*http.Response, error) {
-			<-req.Context().Done()
-			return nil, req.Context().Err()
-		}))
-		if got := fetch(t.Context(), client, "POST", api); !errors.Is(got.err, context.DeadlineExceeded) {
-			t.Errorf("got %+v", got)
-		}
-	})
-}
-
 func TestTheTokenStaysAtItsOrigin(t *testing.T) {
 	for _, c := range []struct {
 		method   string

@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"time"
 
+	"threadsmith/internal/silence"
+
 	"github.com/cenkalti/backoff/v5"
 )
 
@@ -75,7 +77,7 @@ func (t *transport) read(req *http.Request, payload []byte) (*http.Response, err
 			return nil, backoff.Permanent(fmt.Errorf("%w; name a private authority's certificate in ca_file", err))
 		}
 		switch {
-		case errors.Is(err, errTooLarge):
+		case errors.Is(err, errTooLarge), silence.Is(err):
 			return nil, backoff.Permanent(err)
 		case err == nil && resp.StatusCode >= http.StatusInternalServerError:
 			return resp, errServer
@@ -107,6 +109,7 @@ func (t *transport) prepare(req *http.Request) (*http.Request, error) {
 func (t *transport) send(req *http.Request, payload []byte) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(req.Context(), tryTimeout)
 	defer cancel()
+	ctx, call := silence.Begin(ctx, req.URL.Host)
 	req = req.WithContext(ctx)
 	req.Body = nil
 	req.ContentLength = int64(len(payload))
@@ -116,10 +119,10 @@ func (t *transport) send(req *http.Request, payload []byte) (*http.Response, err
 	}
 	resp, err := t.network.RoundTrip(req)
 	if err != nil {
-		return nil, err
+		return nil, call.End(err)
 	}
-	body, err := readBounded(resp)
-	if err != nil {
+	body, err := readBounded(resp, call)
+	if err := call.End(err); err != nil {
 		return nil, err
 	}
 	resp.Body = bodyOf(body)
@@ -131,16 +134,27 @@ func (t *transport) send(req *http.Request, payload []byte) (*http.Response, err
 	return resp, nil
 }
 
-func readBounded(resp *http.Response) ([]byte, error) {
+func readBounded(resp *http.Response, call *silence.Call) ([]byte, error) {
 	defer resp.Body.Close()
 	if resp.ContentLength > MaxBody {
 		return nil, errTooLarge
 	}
-	body, err := io.ReadAll(io.LimitReader(resp.Body, MaxBody+1))
+	body, err := io.ReadAll(io.LimitReader(progressReader{resp.Body, call}, MaxBody+1))
 	if len(body) > MaxBody {
 		return nil, errTooLarge
 	}
 	return body, err
+}
+
+// progressReader renews a call's deadline each time that more of its reply is asked for.
+type progressReader struct {
+	body io.Reader
+	call *silence.Call
+}
+
+func (r progressReader) Read(into []byte) (int, error) {
+	r.call.Progress()
+	return r.body.Read(into)
 }
 
 // bufferedBody lets the cache keep a reply's bytes without reading them again.
