@@ -73,7 +73,6 @@ runs:
       with:
         path: |
           ${{ runner.temp }}/threadsmith/*/tickets.gob.gz
-          ${{ runner.temp }}/threadsmith/*/gates.json
         key: threadsmith-state-${{ github.run_id }}-${{ github.run_attempt }}
         restore-keys: threadsmith-state-
 
@@ -94,5 +93,4 @@ runs:
       with:
         path: |
           ${{ runner.temp }}/threadsmith/*/tickets.gob.gz
-          ${{ runner.temp }}/threadsmith/*/gates.json
         key: threadsmith-state-${{ github.run_id }}-${{ github.run_attempt }}

@@ -57,6 +57,8 @@ type Project struct {
 	Agent       Agents   `yaml:"agent"`
 	Sandbox     Sandbox  `yaml:"sandbox"`
 	Setup       string   `yaml:"setup"`
+	// SetupInputs holds the globs of all files that the result of setup depends on. With none, it depends on every file.
+	SetupInputs []string `yaml:"setup_inputs"`
 	Gates       []Gate   `yaml:"gates"`
 	Scope       Scope    `yaml:"scope"`
 	Review      Review   `yaml:"review"`
@@ -287,6 +289,8 @@ type Scope struct {
 	Always    []string `yaml:"always"`
 	// Locks holds the paths that only one ticket at a time may change.
 	Locks []string `yaml:"locks"`
+	// Tests holds the tests and their data, besides those that the usual patterns find.
+	Tests []string `yaml:"tests"`
 }
 
 // Commit says how the bridge's commits are made.

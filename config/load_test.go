@@ -102,7 +102,9 @@ func TestTheSmallestConfigHasTheExamplesDefaults(t *testing.T) {
 	same(t, []string{s.Name, s.Tracker.Path, s.Agent.Kind}, []string{"my-shop", dir + "/.threadsmith/tickets", ""})
 	same(t, []string{s.Host.Kind, s.Host.Path}, []string{Local, dir})
 	same(t, f.Host, f.Tracker)
-	same(t, f.Scope, Scope{append(alwaysProtected(), "bridge.yaml"), []string{"go.sum"}, []string{"migrations/**"}})
+	same(t, f.Scope, Scope{
+		Protected: append(alwaysProtected(), "bridge.yaml"), Always: []string{"go.sum"}, Locks: []string{"migrations/**"},
+	})
 	same(t, s.StateLabels && slices.Contains(s.Scope.Always, "**/go.sum"), true)
 }
 

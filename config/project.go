@@ -57,6 +57,7 @@ func (l loader) project(at location, schedule string) Project {
 
 	l.agents(at.key("agent"), &p.Agent)
 	l.sandbox(at.key("sandbox"), &p.Sandbox)
+	tidyGlobs(at.key("setup_inputs"), p.SetupInputs)
 	nameGates(at.key("gates"), p.Gates)
 	l.scope(at.key("scope"), &p.Scope)
 	l.commit(at.key("commit"), &p.Commit)
@@ -98,6 +99,7 @@ func (l loader) scope(at location, s *Scope) {
 	tidyGlobs(at.key("protected"), s.Protected)
 	tidyGlobs(at.key("always"), s.Always)
 	tidyGlobs(at.key("locks"), s.Locks)
+	tidyGlobs(at.key("tests"), s.Tests)
 	// The config protects itself, under whatever name it has.
 	configFile := globSyntax.ReplaceAllString(filepath.Base(l.file), `\$0`)
 	own := append([]string{configFile}, s.Protected...)

@@ -116,7 +116,7 @@ func TestActionlintIsContent(t *testing.T) {
 }
 
 func TestStepsTrustNoEventAndCacheNoLogin(t *testing.T) {
-	harmless := []string{"threadsmith-program", "threadsmith/*/tickets.gob.gz", "threadsmith/*/gates.json"}
+	harmless := []string{"threadsmith-program", "threadsmith/*/tickets.gob.gz"}
 	for name, text := range actionFiles(t) {
 		var workflow struct {
 			Jobs map[string]struct{ Steps []step }

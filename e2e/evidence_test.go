@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -36,7 +35,7 @@ func TestGatesSeeExactlyWhatIsCommitted(t *testing.T) {
 	w.set("gates", `[
     {name: messy, run: "test -e from-setup.txt && test -e deps.local && grep -q kept kept.txt &&
       echo x >from-gate.txt && echo spoilt >kept.txt"},
-    {name: honest, run: "grep -q kept kept.txt && ! test -e crutch.local && ! test -e from-gate.txt &&
+    {name: honest, run: "grep -q kept kept.txt && ! test -e crutch.local && test -e from-gate.txt &&
       git diff --quiet HEAD -- greeting-1.txt"}]`)
 	w.agent.does("forge", "echo x >crutch.local; "+forges)
 	k := w.forged()
@@ -44,18 +43,16 @@ func TestGatesSeeExactlyWhatIsCommitted(t *testing.T) {
 	equal(w, "committed", w.git("diff", "--name-only", trunk, k.pull().Head), k.file())
 }
 
-func TestCheapGatesComeFirst(t *testing.T) {
-	w := on(t, "local")
-	w.limit("repairs: 0").set("gates", `[{name: slow, run: "true"}, {name: quick, run: "! test -e greeting-2.txt"}]`)
-	w.forged()
-	timings, err := filepath.Glob(filepath.Join(w.stateDir(), "*", "gates.json"))
-	must(w, err)
-	measured, err := os.ReadFile(timings[0])
-	must(w, err)
-	must(w, os.WriteFile(timings[0], []byte(strings.Replace(string(measured), `"true":`, `"true":9000`, 1)), 0o600))
-	k := w.approved()
-	w.fails("scan")
-	w.lacks(w.run("logs", k.id), "$ true")
+func TestGatesRunInTheWrittenOrder(t *testing.T) {
+	w := on(t, "local").limit("repairs: 0")
+	w.push(trunk, trunk, files{".gitignore": "dist/\n"})
+	w.set("gates", `[{name: build, run: "seq 2000000 | cksum >sum.txt; mkdir dist; cp README.md dist"},
+    {name: test, run: "test -e dist/README.md && test -e sum.txt"}]`)
+	for range 2 {
+		k := w.forged()
+		w.has(k.last("FORGED"), "2 of 2 gates passed")
+		equal(w, "committed", w.git("diff", "--name-only", trunk, k.pull().Head), k.file())
+	}
 }
 
 func TestNoModelIsPaidOnABrokenBase(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"threadsmith/internal/lists"
 	"threadsmith/internal/scope"
 	"threadsmith/markers/markdown"
 )
@@ -27,6 +28,7 @@ type Plan struct {
 type File struct {
 	Path   string `json:"path,omitempty" jsonschema:"a path or glob, from the repository's root"`
 	Change string `json:"change,omitempty" jsonschema:"add, edit or delete"`
+	Test   bool   `json:"test,omitempty" jsonschema:"true for a test, its data or the script of a check"`
 }
 
 // Acceptance is something that is true once the work is done.
@@ -74,6 +76,11 @@ func (p Plan) Paths() []string {
 		paths = append(paths, file.Path)
 	}
 	return paths
+}
+
+// Tests lists the files and globs that the plan marks as tests.
+func (p Plan) Tests() []string {
+	return Plan{Files: lists.Keep(p.Files, func(file File) bool { return file.Test })}.Paths()
 }
 
 // PartOrder lists the indexes of the parts, each after those that it waits for. It leaves out any that never gets its turn.

@@ -178,10 +178,14 @@ func (r *planReader) plain(node ast.Node) string {
 	return strings.TrimSpace(markdown.Clean(out.String()))
 }
 
+var testMark = regexp.MustCompile(`(?i)(?: \(tests?\)|, tests?(\)))$`)
+
 // filesIn reads "edit `a.go`", "`a.go`, `b.go` (add)" or "a.go: delete". What follows the paths is comment.
-// With no verb, any change is meant.
+// With no verb, any change is meant. "(test)" at the end marks tests.
 func filesIn(text string) []File {
 	var paths []string
+	isTest := testMark.MatchString(text)
+	text = testMark.ReplaceAllString(text, "$1")
 	change, listing := "", true
 	for text = strings.TrimSpace(text); text != ""; text = strings.TrimLeft(text, " ,;:") {
 		word, isCode := "", false
@@ -209,7 +213,7 @@ func filesIn(text string) []File {
 	}
 	files := make([]File, len(paths))
 	for i, path := range paths {
-		files[i] = File{path, change}
+		files[i] = File{Path: path, Change: change, Test: isTest}
 	}
 	return files
 }

@@ -39,7 +39,11 @@ func each[T string | File | Acceptance | Part](items []T, render func(T) markdow
 }
 
 func (f File) item() markdown.Text {
-	return markdown.Line(strings.ToLower(cmp.Or(f.Change, "edit"))) + " " + markdown.Code(path.Clean(f.Path))
+	item := markdown.Line(strings.ToLower(cmp.Or(f.Change, "edit"))) + " " + markdown.Code(path.Clean(f.Path))
+	if f.Test {
+		return item + " (test)"
+	}
+	return item
 }
 
 func (a Acceptance) item() markdown.Text {

@@ -28,7 +28,10 @@ var (
 		Steps: []string{
 			"Read rows[2] and max_row_len from __init__.py", "1. Keep *args, <T>, a\\b, $HOME and &amp; at https://x.test/a_b.", "/close",
 		},
-		Files: []File{{"cart/__init__.py", "edit"}, {"docs/**/a `b`.md", "add"}, {"old file", "delete"}},
+		Files: []File{
+			{Path: "cart/__init__.py", Change: "edit", Test: true}, {Path: "docs/**/a `b`.md", Change: "add"},
+			{Path: "old file", Change: "delete"},
+		},
 		Acceptance: []Acceptance{
 			{"Tests pass in `cart`", "go test ./... | grep -v '```' <<E\n\t@x\n\n/bin/true\nE"},
 			{"- It reads well", ""},
@@ -62,7 +65,7 @@ func TestFilesInAPersonsPlan(t *testing.T) {
 	if got := ParsePlan("## Files\n- a.go").Files; !reflect.DeepEqual(got, []File{{Path: "a.go"}}) {
 		t.Errorf("a path with no verb is %v", got)
 	}
-	want := []File{{"a.go", "edit"}, {"b/c.go", "add"}}
+	want := []File{{Path: "a.go", Change: "edit"}, {Path: "b/c.go", Change: "add"}}
 	for _, text := range []string{
 		"## Files\n- a.go: edit\n- b/c.go (new)\n## Risks\n- d.go",
 		"**Files to change:**\n* Edit `a.go`: call `Foo`\n* Add b/c.go, like d.go",
@@ -151,7 +154,7 @@ func TestAnyPlanKeepsItsShapeAndCommands(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		draw := func(name string) string { return hostileText.Draw(t, name) }
 		plan := Plan{
-			Goal: draw("goal") + "x", Steps: []string{draw("step") + "x", "y"}, Files: []File{{"a.go", "edit"}},
+			Goal: draw("goal") + "x", Steps: []string{draw("step") + "x", "y"}, Files: []File{{Path: "a.go", Change: "edit"}},
 			Acceptance: []Acceptance{{draw("item") + "x", "x" + draw("check") + "x"}}, Avoid: []string{draw("avoid") + "x"},
 		}
 		got := posted(t, plan)

@@ -25,7 +25,6 @@ threadsmith:
     paths:
       - .threadsmith-ci/program-*
       - .threadsmith-ci/threadsmith/*/tickets.gob.gz
-      - .threadsmith-ci/threadsmith/*/gates.json
   script:
     - apt-get update -qq && apt-get install -qq --no-install-recommends bubblewrap git-lfs nodejs npm
     - npm install --global @anthropic-ai/claude-code

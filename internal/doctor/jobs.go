@@ -111,7 +111,7 @@ func (e *examiner) tryGates(ctx context.Context) {
 		runner = e.checkout.Runner(e.project, io.Discard)
 	}
 	tryCommand := func(name string, run func() (gates.Check, error)) {
-		e.try(ctx, name, func(context.Context) Check { return e.checkCommand(runner.Clock, run) }, "setup", "checkout", "sandbox")
+		e.try(ctx, name, func(context.Context) Check { return e.checkCommand(run) }, "setup", "checkout", "sandbox")
 	}
 	if settings.Setup != "" {
 		tryCommand("setup", func() (gates.Check, error) { return runner.Prepare(ctx, e.checkout.Start) })
@@ -128,8 +128,7 @@ func (e *examiner) tryGates(ctx context.Context) {
 	}
 }
 
-func (e *examiner) checkCommand(clock *gates.Clock, run func() (gates.Check, error)) Check {
-	clock.Restart()
+func (e *examiner) checkCommand(run func() (gates.Check, error)) Check {
 	began := time.Now()
 	check, err := run()
 	if err == nil && check.Result == gates.Failed {

@@ -23,6 +23,9 @@ func NewHome(ws Workspace) (Home, error) {
 // sharedHome is the home of a job's setup, gates and checks.
 func sharedHome(ws Workspace) Home { return Home{filepath.Join(ws.Scratch, "shell")} }
 
+// ShellFolder holds the home and the temporary files of a job's setup, gates and checks.
+func ShellFolder(ws Workspace) string { return sharedHome(ws).base }
+
 // Dir is the value of HOME.
 func (h Home) Dir() string { return filepath.Join(h.base, "home") }
 

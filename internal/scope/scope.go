@@ -1,5 +1,5 @@
 // Package scope compares paths with the globs of a plan and of a config.
-// Match and Overlap compare single patterns, and Bounds decides whether a change may touch a path.
+// Match and Overlap compare single patterns, and Bounds decides whether a change may touch a path. tests.go knows tests by their names.
 package scope
 
 import (
@@ -36,7 +36,7 @@ func Overlap(a, b string) bool {
 	if !mayBeMany(a) || !mayBeMany(b) {
 		return false
 	}
-	rootA, rootB := root(a), root(b)
+	rootA, rootB := Root(a), Root(b)
 	extA, extB := path.Ext(a), path.Ext(b)
 	extensionsDiffer := extA != extB && extA != "" && extB != "" && !IsGlob(extA+extB)
 	return !extensionsDiffer && (Match(rootA, rootB) || Match(rootB, rootA))
@@ -48,8 +48,8 @@ func mayBeMany(pattern string) bool {
 	return IsGlob(pattern) || path.Ext(base) == "" && base == strings.ToLower(base)
 }
 
-// root is the part of a pattern that holds no wildcard.
-func root(pattern string) string {
+// Root is the part of a pattern that holds no wildcard.
+func Root(pattern string) string {
 	if !IsGlob(pattern) {
 		return pattern
 	}

@@ -16,6 +16,8 @@ import (
 type Checkout struct {
 	slot *slot
 	work *workTree
+	// installed is the result of setup that the checkout holds, if any.
+	installed *installation
 }
 
 // Checkout returns the files of a commit and nothing else. It takes over the
@@ -46,7 +48,7 @@ func (c *Checkout) fill(ctx context.Context, tree string) error {
 		return err
 	}
 	warm := c.work.manifest.Tree != ""
-	err := c.work.reset(ctx, tree, false)
+	err := c.work.reset(ctx, tree, keepNothing)
 	if err == nil || !warm || ctx.Err() != nil {
 		return err
 	}
@@ -54,7 +56,7 @@ func (c *Checkout) fill(ctx context.Context, tree string) error {
 	if err := c.work.empty(); err != nil {
 		return err
 	}
-	return c.work.reset(ctx, tree, false)
+	return c.work.reset(ctx, tree, keepNothing)
 }
 
 func (c *Checkout) emptyScratch() error {
@@ -67,14 +69,44 @@ func (c *Checkout) Sandbox(writable bool) sandbox.Workspace {
 }
 
 // Snapshot stores the tracked files, and the new ones that are not ignored, as
-// a tree in the mirror. A fault of the files themselves wraps ErrContent.
-func (c *Checkout) Snapshot(ctx context.Context) (tree string, err error) {
-	return c.work.snapshot(ctx)
+// a tree in the mirror. It also takes the ignored files that are wanted, by path or glob.
+// A fault of the files themselves wraps ErrContent.
+func (c *Checkout) Snapshot(ctx context.Context, wanted ...string) (tree string, err error) {
+	return c.work.snapshot(ctx, wanted...)
 }
 
 // Reset makes the files exactly those of a commit or tree, and keeps ignored
 // files. A commit also becomes the agent's HEAD.
 func (c *Checkout) Reset(ctx context.Context, treeish string) error {
+	return c.reset(ctx, treeish, keepIgnored)
+}
+
+// Switch is Reset, but keeps all untracked files.
+func (c *Checkout) Switch(ctx context.Context, treeish string) error {
+	return c.reset(ctx, treeish, keepAll)
+}
+
+// Replace is Reset, but keeps no untracked file, and nothing in the home of setup and gates.
+func (c *Checkout) Replace(ctx context.Context, treeish string) error {
+	c.shelve()
+	return errors.Join(removeAll(c.home()), c.reset(ctx, treeish, keepNothing))
+}
+
+// Restore undoes all changes to tracked files.
+func (c *Checkout) Restore(ctx context.Context) error {
+	return c.work.reset(ctx, c.work.manifest.Tree, keepAll)
+}
+
+// SetHead makes a commit the agent's HEAD, and changes no file.
+func (c *Checkout) SetHead(commit string) error {
+	if c.work.head == commit {
+		return nil
+	}
+	c.work.head = commit
+	return errors.Join(removeAll(c.work.path(".git")), c.work.writeAgentGit())
+}
+
+func (c *Checkout) reset(ctx context.Context, treeish string, keep keeping) error {
 	commit, tree, err := c.work.mirror.resolve(ctx, treeish)
 	if err != nil {
 		return err
@@ -83,13 +115,7 @@ func (c *Checkout) Reset(ctx context.Context, treeish string) error {
 		c.work.head = commit
 		c.work.merging = ""
 	}
-	return c.work.reset(ctx, tree, true)
-}
-
-// Clean goes back to the files of the last Checkout, Reset or Merge, removes
-// ignored files too, and empties Scratch.
-func (c *Checkout) Clean(ctx context.Context) error {
-	return errors.Join(c.emptyScratch(), c.work.reset(ctx, c.work.manifest.Tree, false))
+	return c.work.reset(ctx, tree, keep)
 }
 
 // Merge leaves the merge of two commits in the files, with conflict markers,
@@ -111,7 +137,7 @@ func (c *Checkout) Merge(ctx context.Context, head, other string) (conflicts []s
 		return nil, err
 	}
 	w.merging = other
-	return conflicts, w.reset(ctx, tree, true)
+	return conflicts, w.reset(ctx, tree, keepIgnored)
 }
 
 // mergeTree stores the merge of two commits as a tree, with conflict markers in its files.
@@ -133,6 +159,7 @@ func (c *Checkout) Close() error {
 	if !c.slot.lock.Locked() {
 		return nil
 	}
+	c.shelve()
 	// Removing build output now keeps it off the next job's path to its agent.
 	_, strays, err := c.work.walk()
 	if err != nil || c.work.remove(strays) != nil {

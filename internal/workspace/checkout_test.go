@@ -158,12 +158,12 @@ clean=T
 	ok(t, pushBranch(t.Context(), m, commit, "work"))
 	equal(t, must(c.Merge(t.Context(), commit, other))(t), []string{"a.txt"})
 	plant()
-	ok(t, c.Clean(t.Context()))
+	ok(t, c.Replace(t.Context(), commit))
 	equal(t, exists(ran), false)
 	equal(t, exists(dir+"/.git/hooks"), false)
 }
 
-func TestResetKeepsIgnoredFilesAndCleanDoesNot(t *testing.T) {
+func TestResetKeepsIgnoredFilesAndReplaceDoesNot(t *testing.T) {
 	t.Parallel()
 	m := localMirror(t, gittest.NewRepo(t, sample()))
 	base := tip(t, m)
@@ -177,8 +177,8 @@ func TestResetKeepsIgnoredFilesAndCleanDoesNot(t *testing.T) {
 
 	commit := must(m.Commit(t.Context(), Commit{Tree: tree, Parents: []string{base}}))(t)
 	ok(t, c.Reset(t.Context(), commit))
-	gittest.Write(t, c.Sandbox(true).Scratch, files{"cache": "x"})
-	ok(t, c.Clean(t.Context()))
+	gittest.Write(t, c.home(), files{"cache": "x"})
+	ok(t, c.Replace(t.Context(), commit))
 	equal(t, gittest.Git(t, dir, "status", "--short", "--ignored"), "")
 	equal(t, gittest.Git(t, dir, "rev-parse", "HEAD"), commit)
 	equal(t, len(must(readDir(c.Sandbox(true).Scratch))(t)), 0)

@@ -4,7 +4,7 @@
 // A repository's folder holds only what can be made again, and unpushed work:
 //
 //	mirror.git/       the objects, the fetched refs and the kept refs
-//	checkouts/NAME/   a work tree, its scratch folder and its private index
+//	checkouts/NAME/   a work tree, its scratch folder, its private index and its shelves
 //	holders/NAME      locked for as long as a lease's process lives
 //	modules/NAME/     the mirror of a submodule
 //
@@ -24,8 +24,9 @@
 // checkout.go is what a job uses. A checkout occupies a slot (slot.go), a folder that
 // later jobs use again so that only the files that differ are written. worktree.go
 // writes the files, and manifest.go records what it wrote. survey.go compares the files
-// with that record, and snapshot.go stores the changes as a tree. submodule.go does
+// with that record, and snapshot.go and exact.go store the changes as a tree. submodule.go does
 // all this for submodules, and agentgit.go writes the .git that an agent sees.
+// shelf.go keeps what a project's setup installed, for the next job that needs the same.
 package workspace
 
 import (
@@ -36,6 +37,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"threadsmith/config"
 	"threadsmith/internal/git"
@@ -64,6 +67,9 @@ type Mirror struct {
 	// operatorConfig returns the part of the operator's git config that is honoured.
 	operatorConfig func() ([]string, error)
 
+	// trees remembers what Tree has found, since a job asks about the same few commits again and again.
+	trees *lru.Cache[string, string]
+
 	// turn is held by the one goroutine that may change refs.
 	turn chan struct{}
 
@@ -80,6 +86,8 @@ func Open(opts Options) *Mirror {
 	opts.Secrets = cmp.Or(opts.Secrets, new(secrets.Set))
 	m := &Mirror{opts: opts, turn: make(chan struct{}, 1)}
 	m.operatorConfig = once.Succeeded(m.readOperatorConfig)
+	m.trees, _ = lru.New[string, string](256) // It fails only for a size below one.
+	m.operatorConfig = sync.OnceValues(m.readOperatorConfig)
 	return m
 }
 

@@ -9,6 +9,8 @@ import (
 	"path"
 	"strconv"
 	"strings"
+
+	"threadsmith/internal/lists"
 )
 
 const maxFile = 1 << 20
@@ -118,6 +120,28 @@ func (m *Mirror) eachObject(ctx context.Context, names []string, visit func(obje
 		}
 		return nil
 	}, "cat-file", "--batch", "--buffer")
+}
+
+// Tree returns the tree of a commit, or a tree itself.
+func (m *Mirror) Tree(ctx context.Context, treeish string) (string, error) {
+	if tree, known := m.trees.Get(treeish); known {
+		return tree, nil
+	}
+	_, tree, err := m.resolve(ctx, treeish)
+	if err == nil {
+		m.trees.Add(treeish, tree)
+	}
+	return tree, err
+}
+
+// Digest names the paths, modes and contents of some of a tree's files.
+func (m *Mirror) Digest(ctx context.Context, tree string, wanted func(name string) bool) (string, error) {
+	listing, err := m.output(ctx, []string{tree}, "ls-tree", "-r", "-z", tree)
+	entries := lists.Keep(records(listing), func(entry string) bool {
+		_, name, _ := strings.Cut(entry, "\t")
+		return wanted(name)
+	})
+	return digest(strings.Join(entries, "\x00")), err
 }
 
 // resolve returns the tree that a name leads to, and its commit if it is one.

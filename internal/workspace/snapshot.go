@@ -18,7 +18,7 @@ var ErrContent = errors.New("the files cannot be committed")
 
 // snapshot works on a copy of the index, so it depends on no earlier snapshot.
 // It avoids git add, which would run git inside any nested repository.
-func (w *workTree) snapshot(ctx context.Context) (tree string, err error) {
+func (w *workTree) snapshot(ctx context.Context, wanted ...string) (tree string, err error) {
 	if !exists(w.manifestPath()) {
 		return "", fmt.Errorf("the checkout %s was deleted or left half-written", w.dir)
 	}
@@ -42,13 +42,13 @@ func (w *workTree) snapshot(ctx context.Context) (tree string, err error) {
 		return w.manifest.Tree, nil
 	}
 	err = w.mirror.withObjects(ctx, []string{w.head}, func() error {
-		tree, err = w.writeTree(ctx, s)
+		tree, err = w.writeTree(ctx, s, wanted)
 		return err
 	})
 	return tree, err
 }
 
-func (w *workTree) writeTree(ctx context.Context, s survey) (string, error) {
+func (w *workTree) writeTree(ctx context.Context, s survey, wanted []string) (string, error) {
 	index := filepath.Join(w.private, "snapshot")
 	if err := errors.Join(copyFile(w.index(), index), removeAll(index+".lock")); err != nil {
 		return "", err
@@ -82,13 +82,20 @@ func (w *workTree) writeTree(ctx context.Context, s survey) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		added = records(out)
+		ignored, err := w.ignoredButWanted(ctx, run, wanted)
+		if err != nil {
+			return "", err
+		}
+		added = append(records(out), ignored...)
 	}
 	if names := slices.Concat(s.touched, added); len(names) > 0 {
 		if err := w.checkContent(names); err != nil {
 			return "", err
 		}
 		if _, err := run(strings.Join(names, "\x00")+"\x00", "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
+			return "", err
+		}
+		if err := w.keepBytes(run, names); err != nil {
 			return "", err
 		}
 	}

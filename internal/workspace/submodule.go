@@ -16,19 +16,19 @@ import (
 const maxNesting = 8
 
 // resetModules gives each submodule a work tree of its own, from a mirror of its own.
-func (w *workTree) resetModules(ctx context.Context, keepIgnored bool) error {
+func (w *workTree) resetModules(ctx context.Context, keep keeping) error {
 	for name, file := range w.manifest.Files {
 		if file.Mode != gitlinkMode {
 			continue
 		}
-		if err := w.resetModule(ctx, name, file.ID, keepIgnored); err != nil {
+		if err := w.resetModule(ctx, name, file.ID, keep); err != nil {
 			return fmt.Errorf("submodule %s: %w", name, err)
 		}
 	}
 	return nil
 }
 
-func (w *workTree) resetModule(ctx context.Context, name, commit string, keepIgnored bool) error {
+func (w *workTree) resetModule(ctx context.Context, name, commit string, keep keeping) error {
 	// A submodule keeps the address that it came with, so an agent's .gitmodules is never followed.
 	if _, known := w.addresses[name]; !known {
 		if err := w.readAddresses(ctx, w.manifest.Tree, false); err != nil {
@@ -63,7 +63,7 @@ func (w *workTree) resetModule(ctx context.Context, name, commit string, keepIgn
 	}
 	w.modules[name] = module
 	module.head = commit
-	return module.reset(ctx, tree, keepIgnored)
+	return module.reset(ctx, tree, keep)
 }
 
 // dropModules removes the submodules that a tree does not have, since git would leave their files behind.

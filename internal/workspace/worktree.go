@@ -65,15 +65,24 @@ func trustIndex(index string) error {
 	return unlessMissing(os.Chtimes(index, time.Time{}, time.Now().Add(time.Hour)))
 }
 
+// keeping says which untracked files outlast a reset.
+type keeping int
+
+const (
+	keepNothing keeping = iota
+	keepIgnored
+	keepAll
+)
+
 // reset makes the files exactly those of a tree, and the .git beside them new.
-func (w *workTree) reset(ctx context.Context, tree string, keepIgnored bool) error {
+func (w *workTree) reset(ctx context.Context, tree string, keep keeping) error {
 	s, err := w.survey()
 	if err != nil {
 		return err
 	}
 	unwanted := append(slices.Clone(s.touched), ".git")
 	for _, name := range s.strays {
-		if !keepIgnored || w.mustNotStay(name) {
+		if keep == keepNothing || w.mustNotStay(name) {
 			unwanted = append(unwanted, name)
 		}
 	}
@@ -86,12 +95,12 @@ func (w *workTree) reset(ctx context.Context, tree string, keepIgnored bool) err
 			return err
 		}
 	}
-	if keepIgnored && len(s.strays) > 0 {
+	if keep == keepIgnored && len(s.strays) > 0 {
 		if err := w.removeUnignored(ctx, s.strays); err != nil {
 			return err
 		}
 	}
-	if err := w.resetModules(ctx, keepIgnored); err != nil {
+	if err := w.resetModules(ctx, keep); err != nil {
 		return err
 	}
 	return w.writeAgentGit()

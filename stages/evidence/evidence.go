@@ -17,7 +17,7 @@ import (
 // MaxListed bounds each list in a comment.
 const MaxListed = 40
 
-// Status is DONE, FIXED or PARTIAL. A bug counts as fixed only when a check that failed on the base passes now.
+// Status is DONE, FIXED or PARTIAL. A bug counts as fixed only when a check that fails on the old code, with the new tests, passes now.
 func Status(results gates.Results, isBug bool) markdown.Text {
 	all := results.All()
 	switch {
@@ -27,6 +27,9 @@ func Status(results gates.Results, isBug bool) markdown.Text {
 		return "**DONE**"
 	case slices.ContainsFunc(results.Acceptance, func(check gates.Check) bool { return check.Before == gates.Failed }):
 		return "**FIXED**"
+	}
+	if slices.ContainsFunc(results.Acceptance, func(check gates.Check) bool { return notShown[check.Before] != "" }) {
+		return "**PARTIAL** (the fix is not shown)"
 	}
 	return "**PARTIAL** (no check reproduced the bug)"
 }
@@ -44,43 +47,68 @@ func Tally(results gates.Results) markdown.Text {
 	if len(results.Acceptance) > 0 {
 		aboutItems = passed(results.Acceptance, "acceptance item") + " proven"
 	}
-	return markdown.Text(aboutGates + "; " + aboutItems + ".")
+	if red := len(gates.With(gates.RedOnBase, results.Gates)); red > 0 {
+		aboutGates += fmt.Sprintf(" (%d red on the base too)", red)
+	}
+	tally := markdown.Text(aboutGates + "; " + aboutItems + ".")
+	if len(brokenOldTests(results)) > 0 {
+		return tally + " The tests as they were no longer pass."
+	}
+	return tally
 }
 
 // List has a line for every result. For a confidential ticket, it leaves out the plan's words.
 func List(results gates.Results, confidential bool) markdown.Text {
 	var lines []markdown.Text
 	for _, gate := range lists.First(results.Gates, MaxListed) {
-		lines = append(lines, line(gate, "gate "+markdown.Code(gate.Name)))
+		lines = append(lines, line(gate, "gate "+markdown.Code(gate.Name), "on the base"))
+	}
+	oldCode := markdown.Text("on the base")
+	if len(results.NewTests) > 0 {
+		oldCode = "on the base with the new tests"
 	}
 	for i, check := range lists.First(results.Acceptance, MaxListed) {
-		name := markdown.Line(plaintext.Clip(check.Name, 200))
-		if confidential || name == "" {
-			name = markdown.Text(fmt.Sprintf("acceptance item %d", i+1))
-		}
-		lines = append(lines, line(check, name))
+		lines = append(lines, line(check, itemName(results, i, confidential), oldCode))
 	}
 	if more := len(results.All()) - len(lines); more > 0 {
 		lines = append(lines, markdown.Text(fmt.Sprintf("and %d more", more)))
 	}
-	return markdown.Bullets(lines)
+	return markdown.Bullets(append(lines, oldTestLines(results, confidential)...))
+}
+
+func itemName(results gates.Results, i int, confidential bool) markdown.Text {
+	name := markdown.Line(plaintext.Clip(results.Acceptance[i].Name, 200))
+	if confidential || name == "" {
+		return markdown.Text(fmt.Sprintf("acceptance item %d", i+1))
+	}
+	return name
+}
+
+// notShown says why a result on the old code proves nothing.
+var notShown = map[gates.Result]markdown.Text{
+	gates.TimedOut:    "it timed out on the old code",
+	gates.NotRunnable: "it cannot run on the old code",
+	gates.Inseparable: "its tests cannot be told from the code",
 }
 
 var marks = map[gates.Result]markdown.Text{
 	gates.Passed:     "✅ passed:",
 	gates.Failed:     markers.FailedMark,
 	gates.NotChecked: "➖ not checked:",
+	gates.RedOnBase:  "⚠️ red on the base too:",
 }
 
-func line(check gates.Check, name markdown.Text) markdown.Text {
+func line(check gates.Check, name, oldCode markdown.Text) markdown.Text {
 	line := marks[check.Result] + " " + name
 	switch {
 	case check.Result == gates.Passed && check.Before == gates.Failed:
-		return line + " (red on the base, green now)"
+		return line + " (red " + oldCode + ", green now)"
 	case check.Result == gates.Passed && check.Before == gates.Passed:
-		return line + " (green on the base already, so it only guards against regression)"
+		return line + " (green " + oldCode + " already, so it only guards against regression)"
 	case check.Result == gates.Failed && check.Before == gates.Passed:
-		return line + " (green on the base)"
+		return line + " (green " + oldCode + ")"
+	case check.Result == gates.Passed && notShown[check.Before] != "":
+		return line + " (red to green is not shown: " + notShown[check.Before] + ")"
 	case check.Command == "":
 		return line + " (it has no command)"
 	}

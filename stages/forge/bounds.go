@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"threadsmith/internal/agent"
 	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/scope"
@@ -44,6 +45,77 @@ func (w *writer) pullBounds(ctx context.Context) (scope.Bounds, error) {
 // widestBounds are for what a person or the base brings about. They hold all but the protected paths.
 func (w *writer) widestBounds() scope.Bounds {
 	return scope.Bounds{Planned: w.ticket.Files, Open: true, Protected: w.config.Scope.Protected}
+}
+
+// holdToBounds sets a change's tree to the work, once that is within bounds and holds no secret.
+// The agent gets one chance to undo what is not.
+func (w *writer) holdToBounds(ctx context.Context, t task, made *change) error {
+	if t.job == agent.Forge {
+		if err := w.gates.TakeSetupOutput(ctx, made.from); err != nil {
+			return err
+		}
+	}
+	changes, err := w.mirror.Changes(ctx, made.from, w.gates.Work())
+	if err != nil || len(changes) == 0 && !t.merging {
+		return err
+	}
+	strays := t.strays(changes)
+	if len(strays) == 0 {
+		return w.accept(ctx, made)
+	}
+	dropped, err := w.dropGateOutput(ctx, t, made, strays)
+	switch {
+	case err != nil:
+		return err
+	case dropped:
+		return w.holdToBounds(ctx, t, made)
+	case made.warned:
+		made.refused = true
+		return outOfBounds(strays)
+	}
+	made.warned = true
+	return w.revise(ctx, t, agent.Repair, []prompt.Section{undoSection(strays)}, made)
+}
+
+// accept refuses work that holds a secret.
+func (w *writer) accept(ctx context.Context, made *change) error {
+	leaks, err := w.mirror.Leaks(ctx, made.from, w.gates.Work())
+	if err != nil {
+		return err
+	}
+	if len(leaks) > 0 {
+		names := markdown.Codes(lists.Map(leaks, w.job.Project.Secrets.Redact))
+		return setback.Failed(markdown.Sprintf("The agent wrote a key or token into %s, so nothing was pushed.", names))
+	}
+	made.tree = w.gates.Work()
+	return nil
+}
+
+// dropGateOutput takes out of the work the strays that the gates write, since an agent is told to run those.
+// It finds them by proving the work without its strays, which is not done again if that turns out to be the work.
+func (w *writer) dropGateOutput(ctx context.Context, t task, made *change, strays []string) (dropped bool, err error) {
+	if len(w.config.Gates) == 0 {
+		return false, nil
+	}
+	without, err := w.mirror.Overlay(ctx, w.gates.Work(), made.from, strays)
+	if err != nil {
+		return false, err
+	}
+	results, err := w.gates.ProveTree(ctx, without, w.parents(t), nil)
+	if err != nil {
+		return false, err
+	}
+	var output []string
+	for _, gate := range results.Gates {
+		output = append(output, lists.Keep(gate.Wrote, func(name string) bool { return slices.Contains(strays, name) })...)
+	}
+	if len(output) == 0 {
+		return false, nil
+	}
+	work, err := w.mirror.Overlay(ctx, w.gates.Work(), made.from, output)
+	w.gates.SetWork(work)
+	made.leftOut = append(made.leftOut, lists.Without(output, made.leftOut)...)
+	return true, err
 }
 
 // strays lists the changed paths that the task does not allow.

@@ -31,7 +31,6 @@ func (w *writer) commit(ctx context.Context, made change, subject string, parent
 		}
 		id = unsigned
 	}
-	w.tools.RememberResults(id, made.results)
 	if err := w.mirror.Keep(ctx, w.ticket.ID, id); err != nil {
 		return "", err
 	}
@@ -60,9 +59,6 @@ func (w *writer) recommit(ctx context.Context, commits []workspace.Commit) error
 			return w.signingError(err)
 		}
 		commits[i].ID = id
-		if results, known := w.tools.KnownResults(commit.ID, w.job.Acceptance()); known {
-			w.tools.RememberResults(id, results)
-		}
 	}
 	return w.mirror.Keep(ctx, w.ticket.ID, commits[0].ID)
 }

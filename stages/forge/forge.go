@@ -63,6 +63,10 @@ func Forge(ctx context.Context, j *job.Job) (report markers.Report, err error) {
 }
 
 func (f *forger) publish(ctx context.Context) (report markers.Report, err error) {
+	f.made.results, err = f.writer.tools.ResultsOn(ctx, f.head, f.writer.job.Acceptance())
+	if err != nil {
+		return report, err
+	}
 	changes, err := f.writer.mirror.Changes(ctx, f.parent, f.head)
 	if err != nil {
 		return report, err
@@ -76,7 +80,7 @@ func (f *forger) publish(ctx context.Context) (report markers.Report, err error)
 	return f.report(changes), nil
 }
 
-// adopt takes work that was pushed, or kept for pushing, and checks it again unless its results are remembered.
+// adopt takes work that was pushed, or kept for pushing.
 func (f *forger) adopt(ctx context.Context) (adopted bool, err error) {
 	w := f.writer
 	commit, err := f.earlierWork(ctx)
@@ -85,20 +89,11 @@ func (f *forger) adopt(ctx context.Context) (adopted bool, err error) {
 	}
 	f.parent = commit.Parents[0]
 	f.made = change{summary: summaryOf(*commit)}
-	if results, known := w.tools.KnownResults(f.head, w.job.Acceptance()); known {
-		f.made.results = results
-		return true, nil
-	}
-	acceptance, err := f.tryBase(ctx)
-	if err != nil {
-		return false, err
-	}
 	if w.tools.Memo.Usage.Runs == 0 {
 		// The run was on another machine, or is forgotten.
 		w.tools.Memo.Charge(markers.Usage{Runs: 1, Unpriced: 1})
 	}
-	f.made.results, err = w.gates.Prove(ctx, f.head, acceptance)
-	return true, err
+	return true, nil
 }
 
 // earlierWork sets head to the work of an interrupted run, and returns that run's commit.
@@ -142,7 +137,7 @@ func (f *forger) build(ctx context.Context) error {
 	if err := w.job.Project.Agents.Check(ctx, agent.Forge); err != nil {
 		return err
 	}
-	acceptance, err := f.tryBase(ctx)
+	err := f.tryBase(ctx)
 	if err == nil && f.parent != w.base.Tip {
 		_, err = w.gates.Prepare(ctx, f.parent)
 	}
@@ -153,7 +148,9 @@ func (f *forger) build(ctx context.Context) error {
 	if w.ticket.State.Trouble.Comment != "" || f.branch.tip != "" {
 		brief = append(brief, w.handoffSection())
 	}
-	f.made, err = w.write(ctx, task{job: agent.Forge, parent: f.parent, brief: brief, bounds: w.planBounds(), acceptance: acceptance})
+	f.made, err = w.write(ctx, task{
+		job: agent.Forge, parent: f.parent, brief: brief, bounds: w.planBounds(), acceptance: w.job.Acceptance(),
+	})
 	if err != nil {
 		return err
 	}
@@ -164,17 +161,16 @@ func (f *forger) build(ctx context.Context) error {
 	return err
 }
 
-// tryBase runs setup, the preflight gates and the acceptance checks on the base, before any model is paid.
-// It returns the acceptance checks with their results there.
-func (f *forger) tryBase(ctx context.Context) ([]gates.Check, error) {
+// tryBase runs setup and the preflight gates on the base, before any model is paid.
+func (f *forger) tryBase(ctx context.Context) error {
 	w := f.writer
 	base := markdown.Code(w.base.Branch)
 	setup, err := w.gates.Prepare(ctx, w.base.Tip)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if setup.Result == gates.Failed {
-		return nil, setback.Failed(markdown.Sprintf("Setup fails on %s, so no agent was started.", base), evidence.Logs(setup)...)
+		return setback.Failed(markdown.Sprintf("Setup fails on %s, so no agent was started.", base), evidence.Logs(setup)...)
 	}
 	for _, gate := range w.config.Gates {
 		if !gate.Preflight {
@@ -182,12 +178,12 @@ func (f *forger) tryBase(ctx context.Context) ([]gates.Check, error) {
 		}
 		check, err := w.gates.Run(ctx, gates.Check{Name: gate.Name, Command: gate.Run})
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if check.Result == gates.Failed {
 			gist := markdown.Sprintf("The gate %s is red on %s already, so no agent was started.", markdown.Code(gate.Name), base)
-			return nil, setback.Blocked(gist, "fix the base, then "+markers.ThenResume, evidence.Logs(check)...)
+			return setback.Blocked(gist, "fix the base, then "+markers.ThenResume, evidence.Logs(check)...)
 		}
 	}
-	return w.gates.Baseline(ctx, w.job.Acceptance())
+	return nil
 }

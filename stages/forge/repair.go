@@ -73,12 +73,10 @@ func (w *writer) repair(ctx context.Context, review markers.Reviewed) (commit st
 		return "", made, nothingChanged(made)
 	}
 	subject := "Repair what the review found"
-	parents := []string{w.start}
 	if t.merging {
 		subject = "Merge " + w.base.Branch + " into " + w.ticket.Pull.Branch
-		parents = append(parents, w.base.Tip)
 	}
-	commit, err = w.commit(ctx, made, subject, parents, workspace.Trailer{Key: job.RepairTrailer, Value: w.start})
+	commit, err = w.commit(ctx, made, subject, w.parents(t), workspace.Trailer{Key: job.RepairTrailer, Value: w.start})
 	return commit, made, err
 }
 

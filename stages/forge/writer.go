@@ -14,7 +14,6 @@ import (
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
-	"threadsmith/stages/evidence"
 	"threadsmith/stages/gates"
 	"threadsmith/stages/guidance"
 	"threadsmith/stages/job"
@@ -76,13 +75,30 @@ type task struct {
 	conflicts []string
 }
 
-// change is work that is within bounds and has passed the gates.
+// parents are those of the task's commit.
+func (w *writer) parents(t task) []string {
+	if t.merging {
+		return []string{t.parent, w.base.Tip}
+	}
+	return []string{t.parent}
+}
+
+// change is what has become of a task so far.
 type change struct {
-	// tree is empty when nothing changed.
-	tree    string
+	// from is the tree or commit that the task began with.
+	from string
+	// tree is the work, which is within bounds. It is empty when nothing changed.
+	tree string
+	// summary is what the last agent to change anything said of the whole change, and said the last answer of all.
 	summary string
+	said    agent.ForgeAnswer
 	lessons []string
+	// results are set once the work is proved.
 	results gates.Results
+	// leftOut holds the files beyond the bounds that were dropped, since the gates write them.
+	leftOut []string
+	// warned says that the agent has had its one chance to undo what is out of bounds.
+	warned bool
 	// refused says that the error which came with it is the bridge's refusal of the work.
 	refused bool
 }
@@ -99,125 +115,69 @@ func (c *change) learn(lessons ...string) {
 	}
 }
 
-func nothingChanged(made change) error {
-	said := markers.Passage{Title: "What it said", Text: made.summary}
-	return setback.Failed("The agent ended without changing anything, so there was nothing to push.", said)
-}
-
 // write has an agent make a change, and sends it back until it is in bounds and green. The agent's word counts for nothing here.
-func (w *writer) write(ctx context.Context, t task) (made change, err error) {
-	start := w.gates.Work()
-	kind := t.job
-	trouble := t.trouble
-	warned := false
-	wasRed := map[string]bool{w.ticket.State.Trouble.Gate: true}
-	for repairs := 0; ; kind = agent.Repair {
-		before := w.gates.Work()
-		if err := w.runAgent(ctx, kind, slices.Concat(t.brief, trouble), &made); err != nil {
-			return made, err
-		}
-		changes, err := w.mirror.Changes(ctx, start, w.gates.Work())
-		if err != nil || len(changes) == 0 && !t.merging {
-			return made, err
-		}
-		if strays := t.strays(changes); len(strays) > 0 {
-			if warned {
-				made.refused = true
-				return made, outOfBounds(strays)
-			}
-			warned = true
-			trouble = []prompt.Section{undoSection(strays)}
-			continue
-		}
-		made.results, err = w.prove(ctx, t, start)
-		if err != nil {
-			return made, err
-		}
-		redGates := gates.With(gates.Failed, made.results.Gates)
-		made.learnFromGates(redGates, wasRed)
-		// An acceptance item that an agent cannot meet is reported as failed. A red gate is never published.
-		agentGaveUp := len(redGates) == 0 && repairs > 0 && w.gates.Work() == before
-		isLast := repairs == w.config.Limits.Repairs || agentGaveUp
-		if len(redGates) > 0 && isLast {
-			made.refused = true
-			return made, stillRed(redGates, repairs, made.lessons)
-		}
-		if len(made.results.Failures()) == 0 || isLast {
-			made.tree = w.gates.Work()
-			return made, nil
-		}
-		repairs++
-		trouble = evidence.Sections(made.results.Failures()...)
+func (w *writer) write(ctx context.Context, t task) (change, error) {
+	made, err := w.draft(ctx, t)
+	if err != nil || made.tree == "" {
+		return made, err
 	}
+	return w.mend(ctx, t, made)
 }
 
-// learnFromGates draws a lesson from each gate that is red for the second time, and notes them all as red.
-func (c *change) learnFromGates(red []gates.Check, wasRed map[string]bool) {
-	for _, gate := range red {
-		if wasRed[gate.Name] {
-			// The words are the same on every ticket, so that learn can group them.
-			name := string(markdown.Code(gate.Name))
-			c.learn("The gate " + name + " has failed repeatedly on work like this: run it early, and again before finishing.")
-		}
-		wasRed[gate.Name] = true
-	}
+// draft has an agent make a change that is within bounds and holds no secret. It is not proved: mend does that.
+func (w *writer) draft(ctx context.Context, t task) (change, error) {
+	made := change{from: w.gates.Work()}
+	err := w.revise(ctx, t, t.job, t.trouble, &made)
+	return made, err
 }
 
-func stillRed(red []gates.Check, repairs int, lessons []string) error {
-	const form = "The gate %s was still red after %s, so nothing was pushed."
-	gist := markdown.Sprintf(form, markdown.Code(red[0].Name), markdown.Count(repairs, "repair"))
-	failure := setback.Failed(gist, append(evidence.Logs(red...), markers.LessonsPassage(lessons))...)
-	failure.Report.Record.Gate = red[0].Name
-	return failure
+// revise runs one agent on a change, and holds what it leaves to the bounds.
+func (w *writer) revise(ctx context.Context, t task, kind agent.Job, trouble []prompt.Section, made *change) error {
+	made.tree = ""
+	if err := w.runAgent(ctx, t, kind, trouble, made); err != nil {
+		return err
+	}
+	return w.holdToBounds(ctx, t, made)
 }
 
 // runAgent runs one agent that may write, and takes in its changes.
-func (w *writer) runAgent(ctx context.Context, kind agent.Job, sections []prompt.Section, made *change) error {
-	said, err := w.ask(ctx, kind, w.job.NewPrompt(kind).With(sections...))
+func (w *writer) runAgent(ctx context.Context, t task, kind agent.Job, trouble []prompt.Section, made *change) (err error) {
+	if err := w.gates.Ready(ctx, t.parent); err != nil {
+		return err
+	}
+	before, err := w.mirror.Tree(ctx, w.gates.Work())
 	if err != nil {
 		return err
 	}
-	if strings.TrimSpace(said.Blocked) != "" {
-		gist, rest := markdown.Lead(said.Blocked)
+	made.said, err = w.ask(ctx, kind, slices.Concat(t.brief, trouble))
+	if err != nil {
+		return err
+	}
+	if strings.TrimSpace(made.said.Blocked) != "" {
+		gist, rest := markdown.Lead(made.said.Blocked)
 		const next = "see to it and comment `[RESUME]`, or `[REJECT]` and what to change in the plan."
 		return setback.Blocked("The agent stopped: "+gist, next, markers.Passage{Text: rest})
 	}
-	if made.summary == "" {
-		made.summary = strings.TrimSpace(said.Summary)
-	}
-	made.learn(said.Lessons...)
+	made.learn(made.said.Lessons...)
 	err = w.gates.TakeChanges(ctx)
 	if errors.Is(err, workspace.ErrContent) {
 		why := markdown.Line(plaintext.Clip(w.job.Project.Secrets.Redact(err.Error()), 500))
 		return setback.Failed("The agent left files that cannot be committed: " + why)
 	}
+	// An earlier summary may tell of something that this run has undone.
+	if made.summary == "" || w.gates.Work() != before {
+		made.summary = strings.TrimSpace(made.said.Summary)
+	}
 	return err
 }
 
-func (w *writer) ask(ctx context.Context, kind agent.Job, asked prompt.Prompt) (agent.ForgeAnswer, error) {
+// ask continues the job's session. An agent that still has the conversation is not given the plan again.
+func (w *writer) ask(ctx context.Context, kind agent.Job, sections []prompt.Section) (agent.ForgeAnswer, error) {
+	asked := w.job.NewPrompt(kind).With(sections...)
+	news := lists.Without(sections, w.job.Approved())
 	if kind != agent.Address {
-		return job.Ask[agent.ForgeAnswer](ctx, w.tools, kind, asked)
+		return job.Continue[agent.ForgeAnswer](ctx, w.tools, kind, asked, news)
 	}
-	answer, err := job.Ask[agent.AddressAnswer](ctx, w.tools, kind, asked)
+	answer, err := job.Continue[agent.AddressAnswer](ctx, w.tools, kind, asked, news)
 	return agent.ForgeAnswer{Summary: answer.Reply}, err
-}
-
-// prove refuses work that holds a secret, takes a conflict marker that is left for a red gate, and runs the gates.
-func (w *writer) prove(ctx context.Context, t task, start string) (gates.Results, error) {
-	leaks, err := w.mirror.Leaks(ctx, start, w.gates.Work())
-	if err != nil {
-		return gates.Results{}, err
-	}
-	if len(leaks) > 0 {
-		names := markdown.Codes(lists.Map(leaks, w.job.Project.Secrets.Redact))
-		return gates.Results{}, setback.Failed(markdown.Sprintf("The agent wrote a key or token into %s, so nothing was pushed.", names))
-	}
-	for _, name := range t.conflicts {
-		// A file that is gone, or too large to read, has no markers to find.
-		if text, _ := w.mirror.File(ctx, w.gates.Work(), name); strings.Contains("\n"+text, "\n<<<<<<< ") {
-			merge := gates.Check{Name: "merge", Command: "git merge", Result: gates.Failed, Log: name + " still has conflict markers"}
-			return gates.Results{Gates: []gates.Check{merge}}, nil
-		}
-	}
-	return w.gates.ProveWork(ctx, t.parent, t.acceptance)
 }

@@ -1,7 +1,9 @@
 // Package gates runs a project's setup, its gates and a plan's acceptance checks in a checkout. It knows no tickets.
 //
 // A Runner (runner.go) keeps the work apart from what commands leave lying about, so that only the work is ever
-// committed. prove.go runs everything on one tree and returns the Results, and clock.go bounds how long that may take.
+// committed. setup.go fills the checkout, and memory.go runs no command twice on one tree. prove.go runs everything on
+// a commit and returns the Results. compare.go adds what the same commands make of the old code and of the old tests,
+// with tests.go to tell tests from code. clock.go bounds how long agents and commands may take.
 package gates
 
 import (
@@ -18,6 +20,17 @@ const (
 	Passed     Result = "passed"
 	Failed     Result = "failed"
 	NotChecked Result = "not checked"
+	// RedOnBase is for a gate that fails without the change as well. It is not among the Failures.
+	RedOnBase Result = "red on the base too"
+)
+
+// These are results only on other code than the change. None of them counts as red.
+const (
+	TimedOut Result = "timed out"
+	// NotRunnable means that the command failed before it could test anything.
+	NotRunnable Result = "not runnable"
+	// Inseparable means that the change's tests cannot be had without its code.
+	Inseparable Result = "inseparable"
 )
 
 // Check is one command and what became of it: the setup, a gate, or the check of an acceptance item.
@@ -27,10 +40,12 @@ type Check struct {
 	// Skip keeps the command from running, as for a plan that nobody has approved.
 	Skip   bool
 	Result Result
-	// Before is the result on the base, if it was run there.
+	// Before is the result on the old code, if it was run there.
 	Before Result
 	// Log is kept only of a failure.
 	Log string
+	// Wrote lists the files that the command changed or added, other than ignored ones.
+	Wrote []string
 }
 
 func (c Check) runnable() bool { return c.Command != "" && !c.Skip }
@@ -46,6 +61,12 @@ func With(result Result, checks []Check) []Check {
 // Results is what the bridge saw on one tree.
 type Results struct {
 	Gates, Acceptance []Check
+	// NewTests are the changed files that the old code was given as tests.
+	NewTests []string
+	// AlteredTests are those that existed, and that the change edits or deletes.
+	AlteredTests []string
+	// OldTests has what was run on the new code with the tests as they were. Before is the result on the base.
+	OldTests []Check
 }
 
 // All lists the gates and then the acceptance checks.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"threadsmith/internal/plaintext"
@@ -13,28 +14,27 @@ import (
 // ErrTimeout is the cause with which a Clock ends a context.
 var ErrTimeout = errors.New("limits.job_timeout has passed")
 
-// Clock holds a job's agents and commands to one deadline. Publishing their work is not bound by it.
-type Clock struct {
-	limit    time.Duration
-	deadline time.Time
-}
+// Clock allows some time in all, and runs only while it bounds something. A job's agents share one, and each command
+// has its own, so a slow suite takes no time from a repair.
+type Clock struct{ limit, used time.Duration }
 
-// StartClock allows limit from now on.
-func StartClock(limit time.Duration) *Clock {
-	clock := &Clock{limit: limit}
-	clock.Restart()
-	return clock
-}
+// StartClock allows limit.
+func StartClock(limit time.Duration) *Clock { return &Clock{limit: limit} }
 
 // Restart allows the whole limit again.
-func (c *Clock) Restart() { c.deadline = time.Now().Add(c.limit) }
+func (c *Clock) Restart() { c.used = 0 }
 
-// Bound returns a context that ends at the deadline.
+// Bound returns a context that ends when the time is used up. Cancelling it stops the clock.
 func (c *Clock) Bound(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithDeadlineCause(ctx, c.deadline, fmt.Errorf("%w (%s)", ErrTimeout, c.limit))
+	began := time.Now()
+	bounded, cancel := context.WithTimeoutCause(ctx, c.limit-c.used, fmt.Errorf("%w (%s)", ErrTimeout, c.limit))
+	return bounded, sync.OnceFunc(func() {
+		c.used += time.Since(began)
+		cancel()
+	})
 }
 
-// TimeoutError is about a command that was still running at the deadline.
+// TimeoutError is about a command that was still running when its time was up.
 type TimeoutError struct {
 	Check Check
 	Cause error

@@ -4,97 +4,130 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
+	"threadsmith/internal/scope"
 	"threadsmith/internal/workspace"
 )
 
 // Unchecked lists the gates and some acceptance checks, with none of them run.
 func (r *Runner) Unchecked(acceptance []Check) Results {
 	results := Results{Acceptance: slices.Clone(acceptance)}
-	for _, gate := range r.timings().cheapestFirst(r.Gates) {
+	for _, gate := range r.Gates {
 		results.Gates = append(results.Gates, Check{Name: gate.Name, Command: gate.Run, Result: NotChecked})
 	}
 	return results
 }
 
-func (r *Runner) hasWork(acceptance []Check) bool {
+// HasWork reports whether there is any command to run.
+func (r *Runner) HasWork(acceptance []Check) bool {
 	return len(r.Gates) > 0 || slices.ContainsFunc(acceptance, Check.runnable)
 }
 
-// Prove runs the gates on a tree or commit until one fails, and then the acceptance checks.
-// It starts from that tree alone, so that no ignored file of an agent's can help them.
-func (r *Runner) Prove(ctx context.Context, tree string, acceptance []Check) (Results, error) {
+// Prove runs the gates on a commit, in their order and until one fails, and then the acceptance checks.
+// A gate that fails is tried on the base. If it fails there too, the others go on.
+func (r *Runner) Prove(ctx context.Context, commit string, acceptance []Check) (Results, error) {
 	results := r.Unchecked(acceptance)
-	if !r.hasWork(acceptance) {
+	if !r.HasWork(acceptance) {
 		return results, nil
 	}
-	setup, err := r.Prepare(ctx, tree)
-	if err != nil || setup.Result == Failed {
-		results.Gates = slices.Insert(results.Gates, 0, setup)
-		return results, err
+	err := r.prove(ctx, commit, &results)
+	if errors.Is(err, errSetup) {
+		results.Gates = slices.Insert(results.Gates, 0, r.setup)
+		return results, nil
 	}
-	for i, gate := range results.Gates {
-		began := time.Now()
-		results.Gates[i], err = r.Run(ctx, gate)
-		if err != nil || results.Gates[i].Result == Failed {
-			return results, err
+	return results, err
+}
+
+func (r *Runner) prove(ctx context.Context, commit string, results *Results) error {
+	onChange, err := r.newTrial(ctx, commit)
+	if err != nil {
+		return err
+	}
+	for i := range results.Gates {
+		gate := &results.Gates[i]
+		*gate, _, err = onChange.gate(ctx, *gate)
+		if err == nil && gate.Result == Failed {
+			err = r.tryOnBase(ctx, commit, gate, onChange.before[:i], results.Acceptance)
 		}
-		r.noteTiming(gate.Command, time.Since(began))
+		if err != nil || gate.Result == Failed {
+			return err
+		}
 	}
-	for i, check := range acceptance {
+	for i, check := range results.Acceptance {
 		if !check.runnable() {
 			continue
 		}
-		results.Acceptance[i], err = r.Run(ctx, check)
+		results.Acceptance[i], _, err = onChange.check(ctx, check)
 		if err != nil {
-			return results, err
+			return err
 		}
 	}
-	return results, nil
+	return nil
 }
 
-// ProveWork proves the work as a commit on its parent, so that a gate finds a clean checkout, as it would in CI.
-// If something fails, git shows the work as uncommitted again, ready for a repair.
-func (r *Runner) ProveWork(ctx context.Context, parent string, acceptance []Check) (Results, error) {
-	if !r.hasWork(acceptance) {
+// tryOnBase runs a red gate on the commit that the change was built on, and turns its result to RedOnBase if it fails there.
+// A gate that the change is meant to mend stays Failed: one that is an acceptance check too, or that names a file which is new.
+func (r *Runner) tryOnBase(ctx context.Context, commit string, gate *Check, before []string, acceptance []Check) error {
+	fork, err := r.Mirror.MergeBase(ctx, r.Base, commit)
+	if err != nil {
+		return err
+	}
+	changes, err := r.Mirror.Changes(ctx, fork, commit)
+	if err != nil {
+		return err
+	}
+	words := parseCommand(gate.Command).words
+	namesNewFile := slices.ContainsFunc(changes, func(change workspace.Change) bool {
+		return change.Kind == "add" && slices.ContainsFunc(words, func(word string) bool { return names(word, change.Path) })
+	})
+	if namesNewFile || slices.ContainsFunc(acceptance, func(check Check) bool { return check.Command == gate.Command }) {
+		return nil
+	}
+	onBase, err := r.newTrial(ctx, fork)
+	if err != nil {
+		return err
+	}
+	onBase.before = slices.Clone(before)
+	onBase.limit = r.Limit
+	there, _, err := onBase.check(ctx, *gate)
+	if errors.Is(err, errSetup) {
+		return nil
+	}
+	if err == nil {
+		gate.Before = there.Result
+	}
+	if gate.Before == Failed {
+		gate.Result = RedOnBase
+	}
+	return err
+}
+
+// names reports whether a command's word stands for a file, by its path or as a glob.
+func names(word, file string) bool {
+	return word == file || scope.IsGlob(word) && scope.Match(word, file)
+}
+
+// ProveWork is Prove for the work.
+func (r *Runner) ProveWork(ctx context.Context, parents []string, acceptance []Check) (Results, error) {
+	return r.ProveTree(ctx, r.work, parents, acceptance)
+}
+
+// ProveTree proves a tree as a commit on some parents, so that a gate finds a clean checkout, as it would in CI.
+func (r *Runner) ProveTree(ctx context.Context, tree string, parents []string, acceptance []Check) (Results, error) {
+	if !r.HasWork(acceptance) {
 		return r.Unchecked(acceptance), nil
 	}
-	work := r.work
-	trial, err := r.Mirror.Commit(ctx, workspace.Commit{
-		Tree: work, Parents: []string{parent}, Message: "Work to be checked", Unsigned: true,
-	})
+	commit, err := r.trialCommit(ctx, tree, parents...)
 	if err != nil {
 		return Results{}, err
 	}
-	results, err := r.Prove(ctx, trial, acceptance)
-	r.work = work
-	if r.files == trial {
-		r.files = work
-	}
-	if err != nil || len(results.Failures()) == 0 {
-		return results, err
-	}
-	return results, r.SetHead(ctx, parent)
+	return r.Prove(ctx, commit, acceptance)
 }
 
-var errSlowOnBase = errors.New("it did not end in a tenth of limits.job_timeout")
-
-// Baseline runs acceptance checks on the base, which Prepare must have put in the checkout, and sets their Before.
-func (r *Runner) Baseline(ctx context.Context, acceptance []Check) ([]Check, error) {
-	acceptance = slices.Clone(acceptance)
-	for i, check := range acceptance {
-		if !check.runnable() {
-			continue
-		}
-		// The bug may be that the program hangs, which must not use up the job's time.
-		brief, cancel := context.WithTimeoutCause(ctx, r.Clock.limit/10, errSlowOnBase)
-		onBase, err := r.Run(brief, check)
-		cancel()
-		if err != nil {
-			return nil, err
-		}
-		acceptance[i].Before = onBase.Result
+func (r *Runner) trialCommit(ctx context.Context, treeish string, parents ...string) (string, error) {
+	tree, err := r.Mirror.Tree(ctx, treeish)
+	if err != nil {
+		return "", err
 	}
-	return acceptance, nil
+	return r.Mirror.Commit(ctx, workspace.Commit{Tree: tree, Parents: parents, Message: "Work to be checked", Unsigned: true})
 }

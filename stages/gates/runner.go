@@ -5,11 +5,13 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"time"
 
 	"threadsmith/config"
 	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/sandbox"
+	"threadsmith/internal/scope"
 	"threadsmith/internal/secrets"
 	"threadsmith/internal/workspace"
 	"threadsmith/stages/transcript"
@@ -17,95 +19,165 @@ import (
 
 // Runner runs commands in one checkout. Call Begin before anything else. It is for one goroutine at a time.
 type Runner struct {
-	Checkout *workspace.Checkout
-	Mirror   *workspace.Mirror
-	Sandbox  *sandbox.Sandbox
-	Secrets  *secrets.Set
-	Setup    string
-	Gates    []config.Gate
-	Clock    *Clock
+	Checkout    *workspace.Checkout
+	Mirror      *workspace.Mirror
+	Sandbox     *sandbox.Sandbox
+	Secrets     *secrets.Set
+	Setup       string
+	SetupInputs []string
+	Gates       []config.Gate
+	// Settings names all that results depend on besides files and commands, such as the sandbox's variables.
+	Settings string
+	// Limit is how long each command may take.
+	Limit time.Duration
+	// Base is the tip of the branch that the work is for.
+	Base string
+	// Planned holds the paths and globs that the work is meant to change, and Tests those that are tests besides the usual.
+	Planned, Tests []string
+	// Memory holds the results so far, and Save, if set, is called when it has grown.
+	Memory Memory
+	Save   func()
 	// Log gets all that the commands print.
 	Log io.Writer
-	// TimingsFile keeps how long each gate took.
-	TimingsFile string
 
-	// work is the tree that would be committed.
+	// work is the tree or commit that would be committed.
 	work string
-	// files is the tree of the checkout as it was last looked at: the work, and whatever setup added to it.
-	files string
+	// tracked is the tree or commit whose files the checkout holds, and files is that with all that commands added to it.
+	tracked, files string
 	// untouched is what the checkout holds as long as nothing has run in it, and is empty after that.
 	untouched string
+	// loaded is the tree on which only setup and the commands in ran have run. It is empty once anything else has.
+	loaded string
+	ran    []string
+	// setup is what became of the last setup.
+	setup Check
 }
 
 // Begin says which commit the checkout holds.
-func (r *Runner) Begin(commit string) { r.work, r.files, r.untouched = commit, commit, commit }
+func (r *Runner) Begin(commit string) {
+	r.work, r.tracked, r.files, r.untouched = commit, commit, commit, commit
+}
 
 // Work returns the tree or commit that holds the work so far.
 func (r *Runner) Work() string { return r.work }
 
+// SetWork replaces the work. The checkout follows when it is next needed.
+func (r *Runner) SetWork(tree string) { r.work = tree }
+
 // Touch says that something other than this Runner may have changed the checkout.
-func (r *Runner) Touch() { r.untouched = "" }
+func (r *Runner) Touch() { r.untouched, r.loaded = "", "" }
 
 // Prepare puts exactly a tree or commit in the checkout, makes it the work, and runs setup on it.
 func (r *Runner) Prepare(ctx context.Context, tree string) (setup Check, err error) {
-	if r.untouched != tree {
-		if err := r.Checkout.Reset(ctx, tree); err != nil {
-			return setup, err
-		}
-		if err := r.Checkout.Clean(ctx); err != nil {
-			return setup, err
-		}
-	}
-	r.Begin(tree)
-	if r.Setup == "" {
-		return Check{Result: Passed}, nil
-	}
-	setup, err = r.shell(ctx, Check{Name: "setup", Command: r.Setup})
-	if err != nil {
-		return setup, err
-	}
-	err = r.keepOnlyAdditions(ctx)
-	if errors.Is(err, workspace.ErrContent) {
-		setup.Result = Failed
-		setup.Log = err.Error()
-		return setup, nil
-	}
-	return setup, err
+	r.work = tree
+	return r.load(ctx, tree)
 }
 
-// keepOnlyAdditions undoes what setup did to the work's own files, and notes the files that it added.
-func (r *Runner) keepOnlyAdditions(ctx context.Context) (err error) {
-	r.files, err = r.Checkout.Snapshot(ctx)
-	if err != nil {
-		r.files = r.work
-		return err
+// Ready comes before an agent writes. It brings the work back if the checkout was used for something else,
+// and has git show that work as uncommitted on top of a commit.
+func (r *Runner) Ready(ctx context.Context, head string) error {
+	if r.tracked != r.work || len(r.ran) > 0 {
+		if _, err := r.load(ctx, r.work); err != nil {
+			return err
+		}
 	}
-	changes, err := r.Mirror.Changes(ctx, r.work, r.files)
-	altered := lists.Keep(changes, func(change workspace.Change) bool { return change.Kind != "add" })
-	if err != nil || len(altered) == 0 {
-		return err
-	}
-	r.files, err = r.Mirror.Overlay(ctx, r.files, r.work, workspace.Paths(altered))
-	if err != nil {
-		return err
-	}
-	return r.Checkout.Reset(ctx, r.files)
+	return r.Checkout.SetHead(head)
 }
 
-// Run runs one command, and then undoes all that it did to files that are not ignored.
+// TakeChanges adds to the work what an agent has changed in the checkout. What setup added stays out of it.
+func (r *Runner) TakeChanges(ctx context.Context) error {
+	r.Touch()
+	now, err := r.Checkout.Snapshot(ctx, r.Planned...)
+	if err != nil {
+		return err
+	}
+	work, err := r.Mirror.Tree(ctx, r.work)
+	if err != nil {
+		return err
+	}
+	if r.files == work {
+		work = now
+	} else {
+		changes, err := r.Mirror.Changes(ctx, r.files, now)
+		if err != nil {
+			return err
+		}
+		work, err = r.Mirror.Overlay(ctx, r.work, now, workspace.Paths(changes))
+		if err != nil {
+			return err
+		}
+	}
+	r.work, r.tracked, r.files = work, work, now
+	return nil
+}
+
+// SetHead makes a commit of the work the one that git shows as checked out.
+func (r *Runner) SetHead(ctx context.Context, commit string) error {
+	holdsWork := r.tracked == r.work
+	r.work = commit
+	if !holdsWork {
+		return nil
+	}
+	r.tracked = commit
+	return r.Checkout.Switch(ctx, commit)
+}
+
+// Show puts a commit's files in the checkout for an agent to read. What setup and gates left stays, if they ran on that commit.
+func (r *Runner) Show(ctx context.Context, commit string) error {
+	if r.tracked == commit {
+		return nil
+	}
+	r.Touch()
+	r.tracked, r.files, r.ran = commit, commit, nil
+	return r.Checkout.Replace(ctx, commit)
+}
+
+// Run runs one command, and then undoes what it did to tracked files. What it added stays for the commands that follow.
 func (r *Runner) Run(ctx context.Context, check Check) (Check, error) {
+	r.ran = append(r.ran, check.Command)
 	check, err := r.shell(ctx, check)
 	if err != nil {
+		r.Touch()
 		return check, err
 	}
-	return check, r.Checkout.Reset(context.WithoutCancel(ctx), r.files)
+	_, check.Wrote, err = r.keepOnlyAdditions(ctx)
+	if errors.Is(err, workspace.ErrContent) {
+		// Nothing of a command's is committed, so it may leave what it likes.
+		return check, r.Checkout.Restore(ctx)
+	}
+	return check, err
+}
+
+// keepOnlyAdditions undoes what a command did to files that were there. It returns the tree as the command left it, and what it wrote.
+func (r *Runner) keepOnlyAdditions(ctx context.Context) (left string, wrote []string, err error) {
+	left, err = r.Checkout.Snapshot(ctx, r.Planned...)
+	if err != nil || left == r.files {
+		return left, nil, err
+	}
+	changes, err := r.Mirror.Changes(ctx, r.files, left)
+	if err != nil {
+		return "", nil, err
+	}
+	r.files = left
+	if slices.ContainsFunc(changes, func(change workspace.Change) bool { return change.Kind != "add" }) {
+		if err := r.Checkout.Restore(ctx); err != nil {
+			return "", nil, err
+		}
+		r.files, err = r.Checkout.Snapshot(ctx, r.Planned...)
+	}
+	return left, workspace.Paths(changes), err
+}
+
+// namedInPlan keeps the paths that the plan lists one by one.
+func (r *Runner) namedInPlan(paths []string) []string {
+	return lists.Keep(paths, func(name string) bool { return scope.Names(r.Planned, name) })
 }
 
 // shell gives no error for a command that merely fails.
 func (r *Runner) shell(ctx context.Context, check Check) (Check, error) {
-	r.Touch()
+	r.untouched = ""
 	transcript.Heading(r.Log, "$ "+r.Secrets.Redact(check.Command))
-	bounded, cancel := r.Clock.Bound(ctx)
+	bounded, cancel := StartClock(r.Limit).Bound(ctx)
 	defer cancel()
 	var output tail
 	err := r.Sandbox.Shell(bounded, r.Checkout.Sandbox(true), check.Command, io.MultiWriter(&output, r.Log))
@@ -116,51 +188,13 @@ func (r *Runner) shell(ctx context.Context, check Check) (Check, error) {
 	check.Result = Failed
 	check.Log = plaintext.LogExcerpt(string(output.kept)) + "\n(" + err.Error() + ")"
 	switch {
-	case errors.As(err, new(*sandbox.ExitError)), errors.Is(err, errSlowOnBase):
+	case errors.As(err, new(*sandbox.ExitError)):
 		return check, nil
 	case errors.Is(err, ErrTimeout):
+		check.Result = TimedOut
 		return check, &TimeoutError{Check: check, Cause: err}
 	}
 	return check, err
-}
-
-// TakeChanges adds to the work what an agent has changed in the checkout. What setup added stays out of it.
-func (r *Runner) TakeChanges(ctx context.Context) error {
-	r.Touch()
-	now, err := r.Checkout.Snapshot(ctx)
-	if err != nil {
-		return err
-	}
-	work := now
-	if r.files != r.work {
-		changes, err := r.Mirror.Changes(ctx, r.files, now)
-		if err != nil {
-			return err
-		}
-		work, err = r.Mirror.Overlay(ctx, r.work, now, workspace.Paths(changes))
-		if err != nil {
-			return err
-		}
-	}
-	r.work = work
-	r.files = now
-	return nil
-}
-
-// SetHead makes a commit the one that git shows as checked out, and leaves the files as they were last seen.
-func (r *Runner) SetHead(ctx context.Context, commit string) error {
-	if err := r.Checkout.Reset(ctx, commit); err != nil {
-		return err
-	}
-	return r.Checkout.Reset(ctx, r.files)
-}
-
-// Show puts a commit's files in the checkout for an agent to read. Ignored files, such as what setup built, stay.
-func (r *Runner) Show(ctx context.Context, commit string) error {
-	if r.untouched == commit {
-		return nil
-	}
-	return r.Checkout.Reset(ctx, commit)
 }
 
 // tail keeps the end of what is written to it.

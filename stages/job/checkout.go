@@ -3,6 +3,7 @@ package job
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"strings"
 
@@ -115,11 +116,12 @@ func (w Wanted) refs(base string) []string {
 	return refs
 }
 
-// Runner returns what runs the project's setup and gates here. Its clock starts now.
+// Runner returns what runs the project's setup and gates here.
 func (c *Checkout) Runner(p *project.Project, log io.Writer) *gates.Runner {
 	runner := &gates.Runner{
 		Checkout: c.Files, Mirror: p.Mirror, Sandbox: p.Sandbox, Secrets: p.Secrets,
-		Setup: p.Config.Setup, Gates: p.Config.Gates, Clock: gates.StartClock(p.Config.Limits.JobTimeout), Log: log,
+		Setup: p.Config.Setup, SetupInputs: p.Config.SetupInputs, Gates: p.Config.Gates, Tests: p.Config.Scope.Tests,
+		Settings: fmt.Sprint(p.Config.Sandbox), Limit: p.Config.Limits.JobTimeout, Base: c.Base.Tip, Log: log,
 	}
 	runner.Begin(c.Start)
 	return runner

@@ -11,6 +11,7 @@ package job
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"threadsmith/internal/lease"
 	"threadsmith/markers"
@@ -76,6 +77,8 @@ func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Repor
 	j.Tools.Spent = j.Ticket.State.Spent
 	j.Tools.Charges = j.Ticket.State.Charges
 	j.Tools.DayLeft = DayLeft(j.Project, j.Index)
+	j.Tools.Gates.Planned = j.Ticket.Files
+	j.Tools.Gates.Tests = slices.Concat(j.Tools.Gates.Tests, j.Ticket.Plan.Tests())
 	report, err := stage(watched, j)
 	return report, watch.Explain(err)
 }

@@ -20,9 +20,9 @@ type Memo struct {
 	Answers map[string]json.RawMessage
 	// Replies holds the replies to review comments that came with no commit.
 	Replies map[string]markdown.Text
-	// Results are the newest of the gates, and Proved names what they are about.
-	Proved  string
-	Results gates.Results
+	// Evidence is what gates and checks came to. Its failures are those since the failure or block that Trouble names.
+	Evidence gates.Memory
+	Trouble  string
 	// Parts holds the tickets made by a split, which a tracker may be slow to list.
 	Parts map[string]string
 
@@ -35,6 +35,9 @@ func OpenMemo(path string) *Memo {
 	data, err := os.ReadFile(path)
 	if err != nil || json.Unmarshal(data, &saved) != nil || saved.Answers == nil || saved.Replies == nil || saved.Parts == nil {
 		saved = Memo{Answers: map[string]json.RawMessage{}, Replies: map[string]markdown.Text{}, Parts: map[string]string{}}
+	}
+	if saved.Evidence == nil {
+		saved.Evidence = gates.Memory{}
 	}
 	saved.path = path
 	return &saved
@@ -82,8 +85,12 @@ func (m *Memo) Posted() {
 	m.Told()
 }
 
-// Settle notices a post that took effect although its reply was lost.
+// Settle notices a post that took effect although its reply was lost. After a failure or a block, what was red is tried again.
 func (m *Memo) Settle(history markers.History) {
+	if trouble := history.State.Trouble.Comment; trouble != m.Trouble {
+		m.Trouble = trouble
+		m.Evidence.ForgetFailures()
+	}
 	if m.Key != "" && history.Keys[m.Key] {
 		m.Posted()
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"threadsmith/internal/agent"
@@ -27,8 +26,9 @@ type Tools struct {
 	Project  *project.Project
 	Checkout *Checkout
 	Gates    *gates.Runner
-	Clock    *gates.Clock
-	Memo     *Memo
+	// Clock counts the time of the agents alone.
+	Clock *gates.Clock
+	Memo  *Memo
 	// Spent is what earlier reports have charged against the budget.
 	Spent markers.Usage
 	// Charges lists all that those reports have told of, also before the last [RESUME].
@@ -40,6 +40,9 @@ type Tools struct {
 	name       string
 	writes     bool
 	transcript *transcript.Writer
+	// session is the conversation of the agents that write, and briefed says that one of them has answered in this job.
+	session *agent.Session
+	briefed bool
 }
 
 // NewTools takes a checkout over, and starts the clock and the transcript.
@@ -49,15 +52,17 @@ func NewTools(p *project.Project, name string, action decide.Action, checkout *C
 		p.Log.Warn("no transcript is kept", "ticket", name, "error", err)
 	}
 	runner := checkout.Runner(p, log)
-	runner.TimingsFile = filepath.Join(p.Dir, "gates.json")
+	runner.Memory = memo.Evidence
+	runner.Save = memo.Save
 	return &Tools{
-		Project: p, Checkout: checkout, Gates: runner, Clock: runner.Clock, Memo: memo,
-		name: name, writes: action.Step.Info().WritesCode, transcript: log,
+		Project: p, Checkout: checkout, Gates: runner, Clock: gates.StartClock(p.Config.Limits.JobTimeout), Memo: memo,
+		name: name, writes: action.Step.Info().WritesCode, transcript: log, session: p.Agents.NewSession(),
 	}
 }
 
 // Close ends the transcript and gives up the checkout.
 func (t *Tools) Close() {
+	t.session.Close()
 	t.transcript.Close()
 	t.Checkout.Close()
 }
@@ -72,7 +77,7 @@ func (t *Tools) NewPrompt(kind agent.Job, chosen []lessons.Lesson) prompt.Prompt
 	return p.With(lessonSections(chosen)...)
 }
 
-// Ask runs an agent. An answer that changed no files is remembered until it is published,
+// Ask runs a fresh agent. An answer that changed no files is remembered until it is published,
 // so that a tracker's bad day is not paid for twice.
 func Ask[A agent.Answer](ctx context.Context, t *Tools, kind agent.Job, asked prompt.Prompt) (answer A, err error) {
 	text, err := t.render(asked)
@@ -83,24 +88,54 @@ func Ask[A agent.Answer](ctx context.Context, t *Tools, kind agent.Job, asked pr
 	if saved, known := t.Memo.Answers[key]; known && json.Unmarshal(saved, &answer) == nil {
 		return answer, nil
 	}
-	budget, err := t.budget()
+	answer, err = run[A](ctx, t, agent.Request{Job: kind, Prompt: text})
+	if saved, marshalErr := json.Marshal(answer); err == nil && marshalErr == nil && !t.writes {
+		t.Memo.Answers[key] = saved
+		t.Memo.Save()
+	}
+	return answer, err
+}
+
+// Continue runs an agent in the job's session. One that has answered in this job, and can resume, is told only the news.
+func Continue[A agent.Answer](
+	ctx context.Context, t *Tools, kind agent.Job, asked prompt.Prompt, news []prompt.Section,
+) (answer A, err error) {
+	text, err := t.render(asked)
 	if err != nil {
 		return answer, err
 	}
-	t.Project.AnnounceAgent(kind)
+	request := agent.Request{Job: kind, Prompt: text, Session: t.session, FollowUp: text}
+	if t.briefed {
+		const asBefore = "They are as you were given them earlier in this conversation."
+		asked.Sections = append([]prompt.Section{{Title: "the plan and the conventions", Text: asBefore, Rank: prompt.Essential}}, news...)
+		request.FollowUp, err = t.render(asked)
+		if err != nil {
+			return answer, err
+		}
+	}
+	answer, err = run[A](ctx, t, request)
+	t.briefed = t.briefed || err == nil
+	return answer, err
+}
+
+// run completes a request with the job's checkout, budget and clock, and charges what it used.
+func run[A agent.Answer](ctx context.Context, t *Tools, request agent.Request) (answer A, err error) {
+	request.Budget, err = t.budget()
+	if err != nil {
+		return answer, err
+	}
+	request.Ticket = t.name
+	request.Workspace = t.Checkout.Files.Sandbox(t.writes)
+	request.Transcript = t.transcript
+	t.Project.AnnounceAgent(request.Job)
 	bounded, cancel := t.Clock.Bound(ctx)
 	defer cancel()
 	if t.writes {
 		t.Gates.Touch()
 	}
-	answer, _, err = agent.Ask[A](bounded, t.Project.Agents, agent.Request{
-		Job: kind, Ticket: t.name, Workspace: t.Checkout.Files.Sandbox(t.writes), Prompt: text, Transcript: t.transcript, Budget: budget,
-		OnUsage: t.chargeAsItGoes(),
-	})
-	if saved, marshalErr := json.Marshal(answer); err == nil && marshalErr == nil && !t.writes {
-		t.Memo.Answers[key] = saved
-	}
-	return answer, t.agentError(ctx, kind, err)
+	request.OnUsage = t.chargeAsItGoes()
+	answer, _, err = agent.Ask[A](bounded, t.Project.Agents, request)
+	return answer, t.agentError(ctx, request.Job, err)
 }
 
 // chargeAsItGoes books each turn of a run at once, so that other jobs count it and a crash does not lose it.
@@ -158,31 +193,11 @@ func (t *Tools) budget() (agent.Budget, error) {
 	}, nil
 }
 
-// evidenceKey names all that the results on a commit depend on.
-func (t *Tools) evidenceKey(commit string, acceptance []gates.Check) string {
-	parts := []string{commit, t.Project.Config.Setup, fmt.Sprint(t.Project.Config.Gates)}
-	for _, check := range acceptance {
-		parts = append(parts, check.Name, check.Command, fmt.Sprint(check.Skip))
-	}
-	return digest.Of(parts...)
-}
-
-// RememberResults notes what the gates and some acceptance checks showed on a commit.
-func (t *Tools) RememberResults(commit string, results gates.Results) {
-	t.Memo.Proved = t.evidenceKey(commit, results.Acceptance)
-	t.Memo.Results = results
-	t.Memo.Save()
-}
-
-// KnownResults returns what was seen on a commit, if this machine remembers it.
-func (t *Tools) KnownResults(commit string, acceptance []gates.Check) (gates.Results, bool) {
-	return t.Memo.Results, t.Memo.Proved == t.evidenceKey(commit, acceptance)
-}
-
-// ResultsOn returns what was seen on a commit, or looks again.
+// ResultsOn returns all the evidence about a commit. What this machine has seen on the same trees is not run again.
 func (t *Tools) ResultsOn(ctx context.Context, commit string, acceptance []gates.Check) (gates.Results, error) {
-	if results, known := t.KnownResults(commit, acceptance); known {
-		return results, nil
+	results, err := t.Gates.Prove(ctx, commit, acceptance)
+	if err != nil {
+		return results, err
 	}
-	return t.Gates.Prove(ctx, commit, acceptance)
+	return t.Gates.Compare(ctx, commit, results)
 }

@@ -113,7 +113,7 @@ func (r *reviewer) readDiff(ctx context.Context, v *verdict, passes []string, pa
 		job.RequestedSection(commits),
 		prompt.Section{Title: "the evidence", Text: string(shown), Rank: prompt.Essential},
 		prompt.Section{Title: "earlier findings", Text: earlier, Rank: prompt.Essential},
-	).With(evidence.Sections(v.results.Failures()...)...)
+	).With(evidence.Sections(v.results.Failures()...)...).With(evidence.OldTestSections(v.results)...)
 	files := strings.Join(lists.Map(patches, func(patch workspace.Patch) string { return patch.Path }), "\n")
 	for i, pass := range passes {
 		asked := common.With(prompt.Section{Title: "the diff", Text: pass, Rank: prompt.Essential})

@@ -1,0 +1,92 @@
+package forge
+
+import (
+	"context"
+	"strings"
+
+	"threadsmith/internal/agent"
+	"threadsmith/markers"
+	"threadsmith/markers/markdown"
+	"threadsmith/stages/evidence"
+	"threadsmith/stages/gates"
+	"threadsmith/stages/setback"
+)
+
+// mend proves a draft, and sends it back with the log of what is red, up to limits.repairs times.
+// The draft may be an earlier one: it needs only its from, its tree and its summary.
+func (w *writer) mend(ctx context.Context, t task, made change) (_ change, err error) {
+	w.gates.SetWork(made.tree)
+	wasRed := map[string]bool{w.ticket.State.Trouble.Gate: true}
+	before := ""
+	for repairs := 0; ; repairs++ {
+		made.results, err = w.prove(ctx, t)
+		if err != nil {
+			return change{from: made.from}, err
+		}
+		redGates := gates.With(gates.Failed, made.results.Gates)
+		made.learnFromGates(redGates, wasRed)
+		// An acceptance item that an agent cannot meet is reported as failed. A red gate is never published.
+		agentGaveUp := len(redGates) == 0 && made.tree == before
+		isLast := repairs == w.config.Limits.Repairs || agentGaveUp
+		if len(redGates) > 0 && isLast {
+			made.tree = ""
+			made.refused = true
+			return made, stillRed(redGates, repairs, made.lessons)
+		}
+		failures := made.results.Failures()
+		if len(failures) == 0 || isLast {
+			return made, nil
+		}
+		before = made.tree
+		if err := w.revise(ctx, t, agent.Repair, evidence.Sections(failures...), &made); err != nil {
+			return made, err
+		}
+		if made.tree == "" {
+			made.refused = true
+			return made, undone(failures[0])
+		}
+	}
+}
+
+// prove takes a conflict marker that is left for a red gate, and otherwise runs the gates.
+func (w *writer) prove(ctx context.Context, t task) (gates.Results, error) {
+	for _, name := range t.conflicts {
+		// A file that is gone, or too large to read, has no markers to find.
+		if text, _ := w.mirror.File(ctx, w.gates.Work(), name); strings.Contains("\n"+text, "\n<<<<<<< ") {
+			merge := gates.Check{Name: "merge", Command: "git merge", Result: gates.Failed, Log: name + " still has conflict markers"}
+			return gates.Results{Gates: []gates.Check{merge}}, nil
+		}
+	}
+	return w.gates.ProveWork(ctx, w.parents(t), t.acceptance)
+}
+
+// learnFromGates draws a lesson from each gate that is red for the second time, and notes them all as red.
+func (c *change) learnFromGates(red []gates.Check, wasRed map[string]bool) {
+	for _, gate := range red {
+		if wasRed[gate.Name] {
+			// The words are the same on every ticket, so that learn can group them.
+			name := string(markdown.Code(gate.Name))
+			c.learn("The gate " + name + " has failed repeatedly on work like this: run it early, and again before finishing.")
+		}
+		wasRed[gate.Name] = true
+	}
+}
+
+func stillRed(red []gates.Check, repairs int, lessons []string) error {
+	const form = "The gate %s was still red after %s, so nothing was pushed."
+	gist := markdown.Sprintf(form, markdown.Code(red[0].Name), markdown.Count(repairs, "repair"))
+	failure := setback.Failed(gist, append(evidence.Logs(red...), markers.LessonsPassage(lessons))...)
+	failure.Report.Record.Gate = red[0].Name
+	return failure
+}
+
+// undone quotes no agent, since what one said of the change is no longer true.
+func undone(red gates.Check) error {
+	gist := markdown.Sprintf("The change failed %s, and the repair undid all of it.", markdown.Code(red.Command))
+	return setback.Failed(gist, evidence.Logs(red)...)
+}
+
+func nothingChanged(made change) error {
+	said := markers.Passage{Title: "What it said", Text: made.summary}
+	return setback.Failed("The agent ended without changing anything, so there was nothing to push.", said)
+}

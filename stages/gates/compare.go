@@ -1,0 +1,242 @@
+package gates
+
+import (
+	"context"
+	"errors"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"threadsmith/internal/lists"
+	"threadsmith/internal/workspace"
+)
+
+// comparison sets a commit against the one that it was built on.
+type comparison struct {
+	runner       *Runner
+	fork, commit string
+	changes      []workspace.Change
+	sorter       *sorter
+	// builds are the gates that leave files, which an acceptance check may need.
+	builds []string
+	// took is how long each acceptance check ran on the change.
+	took map[string]time.Duration
+}
+
+// Compare completes what Prove saw on a commit. It runs each acceptance check on the old code with the new tests and,
+// if the change alters tests that existed, runs those as they were on the new code.
+func (r *Runner) Compare(ctx context.Context, commit string, results Results) (Results, error) {
+	if !r.HasWork(results.Acceptance) || len(With(Failed, results.Gates)) > 0 {
+		return results, nil
+	}
+	c, err := r.newComparison(ctx, commit, results)
+	if err != nil {
+		return results, err
+	}
+	results.Acceptance = slices.Clone(results.Acceptance)
+	for i, check := range results.Acceptance {
+		if check.Result != Passed && check.Result != Failed {
+			continue
+		}
+		tests := c.sorter.testsOf(check.Command)
+		results.NewTests = append(results.NewTests, lists.Without(tests, results.NewTests)...)
+		results.Acceptance[i].Before, err = c.onOldCode(ctx, check, tests)
+		if err != nil {
+			return results, err
+		}
+	}
+	return results, c.tryOldTests(ctx, &results)
+}
+
+func (r *Runner) newComparison(ctx context.Context, commit string, results Results) (c *comparison, err error) {
+	c = &comparison{runner: r, commit: commit, took: map[string]time.Duration{}}
+	c.fork, err = r.Mirror.MergeBase(ctx, r.Base, commit)
+	if err != nil {
+		return nil, err
+	}
+	c.changes, err = r.Mirror.Changes(ctx, c.fork, commit)
+	if err != nil {
+		return nil, err
+	}
+	c.sorter, err = r.newSorter(ctx, c.fork, commit, c.changes)
+	if err != nil {
+		return nil, err
+	}
+	// Prove has run all of these, so their outcomes come from the memory.
+	onChange, err := r.newTrial(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	for _, gate := range results.Gates {
+		_, outcome, err := onChange.gate(ctx, gate)
+		if err != nil {
+			return nil, err
+		}
+		if outcome.Builds {
+			c.builds = append(c.builds, gate.Command)
+		}
+	}
+	for _, check := range lists.Keep(results.Acceptance, Check.runnable) {
+		_, outcome, err := onChange.check(ctx, check)
+		if err != nil {
+			return nil, err
+		}
+		c.took[check.Command] = outcome.Took
+	}
+	return c, nil
+}
+
+// mixed starts a trial of one commit with some files of another.
+func (c *comparison) mixed(ctx context.Context, onto, from string, paths []string) (*trial, error) {
+	r := c.runner
+	if len(paths) == 0 {
+		return r.newTrial(ctx, onto)
+	}
+	tree, err := r.Mirror.Overlay(ctx, onto, from, paths)
+	if err != nil {
+		return nil, err
+	}
+	commit, err := r.trialCommit(ctx, tree, onto)
+	return &trial{runner: r, commit: commit, tree: tree}, err
+}
+
+// attempt runs an acceptance check on other code than the change. The bug may be that the program hangs, so the check
+// gets a tenth of the usual time, or three times what it took on the change.
+func (c *comparison) attempt(ctx context.Context, t *trial, check Check) (Check, error) {
+	whole := c.runner.Limit
+	t.limit = min(max(whole/10, 3*c.took[check.Command]), whole)
+	check, _, err := t.check(ctx, check)
+	if errors.Is(err, errSetup) {
+		check.Result = NotRunnable
+		return check, nil
+	}
+	return check, err
+}
+
+// onOldCode returns what a check comes to on the base with some of the change's files, which are its tests.
+func (c *comparison) onOldCode(ctx context.Context, check Check, tests []string) (Result, error) {
+	code := lists.Without(workspace.Paths(c.changes), tests)
+	if c.sorter.isInseparable(check.Command, code) {
+		return Inseparable, nil
+	}
+	old, err := c.mixed(ctx, c.fork, c.commit, tests)
+	if err != nil {
+		return "", err
+	}
+	old.before = c.builds
+	there, err := c.attempt(ctx, old, check)
+	switch {
+	case err != nil:
+		return "", err
+	case there.Result == Failed && c.failedToStart(there, code, len(tests) > 0):
+		return NotRunnable, nil
+	case there.Result == Passed && slices.ContainsFunc(tests, c.sorter.mayBeCode):
+		return Inseparable, nil
+	}
+	return there.Result, nil
+}
+
+var (
+	// notStarted matches a shell that found no program to run, and a command that gave up by a timeout of its own.
+	notStarted = regexp.MustCompile(`\(exit status 12[467]\)$`)
+	// notBuilt matches what compilers and loaders say of a test that uses something which does not exist.
+	notBuilt = regexp.MustCompile(`\[(build|setup) failed\]|ImportError|ModuleNotFoundError|Cannot find (module|package)|` +
+		`does not provide an export|error\[E0\d+\]|cannot find symbol|error (TS|CS)\d+|undefined reference to|LoadError`)
+	notFound = regexp.MustCompile(`(?i)no such file|not found|cannot (find|open|access)|can't open|ENOENT`)
+)
+
+// failedToStart reports whether a check was red on the old code only for want of something that the change brings.
+// A file that the check itself names is what it tests, unless it runs that file.
+func (c *comparison) failedToStart(check Check, code []string, hasNewTests bool) bool {
+	if notStarted.MatchString(check.Log) || hasNewTests && notBuilt.MatchString(check.Log) {
+		return true
+	}
+	for line := range strings.Lines(check.Log) {
+		isMissed := func(name string) bool {
+			return c.sorter.isAdded(name) && strings.Contains(line, path.Base(name)) && !strings.Contains(check.Command, path.Base(name))
+		}
+		if notFound.MatchString(line) && slices.ContainsFunc(code, isMissed) {
+			return true
+		}
+	}
+	return false
+}
+
+// tryOldTests runs the gates and the checks on the new code, with all tests as they were on the base.
+func (c *comparison) tryOldTests(ctx context.Context, results *Results) error {
+	commands := lists.Map(lists.Keep(results.All(), Check.runnable), func(check Check) string { return check.Command })
+	tests := c.sorter.testsOf(commands...)
+	added := lists.Keep(tests, c.sorter.isAdded)
+	results.AlteredTests = lists.Without(tests, added)
+	if len(results.AlteredTests) > 0 {
+		if err := c.runOldTests(ctx, results, tests, added); err != nil {
+			return err
+		}
+	}
+	for _, name := range lists.Without(c.sorter.alteredInline, tests) {
+		results.AlteredTests = append(results.AlteredTests, name)
+		results.OldTests = append(results.OldTests, Check{Name: name, Result: Inseparable})
+	}
+	return nil
+}
+
+func (c *comparison) runOldTests(ctx context.Context, results *Results, tests, added []string) error {
+	// A new script that a gate runs has no old version, and the gate cannot do without it.
+	var needed []string
+	for _, gate := range results.Gates {
+		needed = append(needed, parseCommand(gate.Command).scripts...)
+	}
+	needed = lists.Keep(needed, c.sorter.isAdded)
+	withOld, err := c.mixed(ctx, c.commit, c.fork, lists.Without(tests, needed))
+	if err != nil {
+		return err
+	}
+	for _, gate := range results.Gates {
+		withOld.limit = c.runner.Limit
+		old, _, err := withOld.gate(ctx, gate)
+		if errors.Is(err, errSetup) {
+			results.OldTests = []Check{{Name: "setup", Command: c.runner.Setup, Result: NotRunnable}}
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		results.OldTests = append(results.OldTests, old)
+	}
+	first := len(results.OldTests)
+	for _, check := range With(Passed, results.Acceptance) {
+		words := parseCommand(check.Command).words
+		if slices.ContainsFunc(added, func(name string) bool { return slices.Contains(words, name) }) {
+			continue
+		}
+		check.Before = ""
+		old, err := c.attempt(ctx, withOld, check)
+		if err != nil {
+			return err
+		}
+		results.OldTests = append(results.OldTests, old)
+	}
+	return c.addResultsOnBase(ctx, results.OldTests[first:])
+}
+
+// addResultsOnBase tells the checks that no longer pass from those that never did.
+func (c *comparison) addResultsOnBase(ctx context.Context, checks []Check) error {
+	for i, check := range checks {
+		if check.Result != Failed {
+			continue
+		}
+		base, err := c.mixed(ctx, c.fork, c.commit, nil)
+		if err != nil {
+			return err
+		}
+		base.before = c.builds
+		there, err := c.attempt(ctx, base, check)
+		if err != nil {
+			return err
+		}
+		checks[i].Before = there.Result
+	}
+	return nil
+}

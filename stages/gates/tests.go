@@ -1,0 +1,158 @@
+package gates
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"path"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"threadsmith/internal/lists"
+	"threadsmith/internal/scope"
+	"threadsmith/internal/workspace"
+)
+
+// sorter tells the tests among a change's files from its code.
+type sorter struct {
+	changes []workspace.Change
+	added   map[string]bool
+	// patterns hold the tests that the usual patterns miss.
+	patterns []string
+	// recipes has what the task files at the root say, by the programs that read them.
+	recipes map[string]string
+	// retooled are the changed task files, less each package.json in which only dependencies and the like changed.
+	retooled []string
+	// inline are the files of code in which tests changed, and alteredInline those of them that lost a line of a test.
+	inline, alteredInline []string
+}
+
+// taskFiles are the files from which programs learn what to run.
+var taskFiles = map[string][]string{
+	"make": {"Makefile", "makefile", "GNUmakefile"}, "just": {"justfile", "Justfile"}, "rake": {"Rakefile"},
+	"task": {"Taskfile.yml", "Taskfile.yaml"},
+	"npm":  {"package.json"}, "pnpm": {"package.json"}, "yarn": {"package.json"}, "bun": {"package.json"},
+}
+
+func isTaskFile(name string) bool {
+	return slices.Contains(slices.Concat(slices.Collect(maps.Values(taskFiles))...), path.Base(name))
+}
+
+func (r *Runner) newSorter(ctx context.Context, fork, commit string, changes []workspace.Change) (*sorter, error) {
+	s := &sorter{changes: changes, added: map[string]bool{}, patterns: r.Tests, recipes: map[string]string{}}
+	// A file that is missing, or too large to read, says nothing.
+	read := func(commit, name string) string {
+		text, _ := r.Mirror.File(ctx, commit, name)
+		return text
+	}
+	for _, change := range changes {
+		name := change.Path
+		s.added[name] = change.Kind == "add"
+		switch {
+		case path.Base(name) == "package.json" && reflect.DeepEqual(testSettings(read(fork, name)), testSettings(read(commit, name))):
+		case isTaskFile(name):
+			s.retooled = append(s.retooled, name)
+		case inlineTests[path.Ext(name)] != nil && !scope.IsTest(s.patterns, name):
+			s.compareInline(name, read(fork, name), read(commit, name))
+		}
+	}
+	atRoot, err := r.Mirror.Files(ctx, commit, "package.json", "Makefile")
+	for _, name := range atRoot {
+		s.recipes[name] = recipesIn(name, read(commit, name))
+	}
+	return s, err
+}
+
+// packageTests are the parts of a package.json that say how it is tested.
+type packageTests struct {
+	Scripts          map[string]string
+	Jest, Mocha, Ava json.RawMessage
+}
+
+func testSettings(packageJSON string) (settings packageTests) {
+	_ = json.Unmarshal([]byte(packageJSON), &settings) // What npm cannot read has no settings.
+	return settings
+}
+
+var recipeLine = regexp.MustCompile(`(?m)^\t[@+-]*([^$\n]*)$`)
+
+// recipesIn returns the plain commands of a task file, one to a line.
+func recipesIn(name, text string) string {
+	if name == "package.json" {
+		return strings.Join(slices.Collect(maps.Values(testSettings(text).Scripts)), "\n")
+	}
+	return strings.Join(lists.Map(recipeLine.FindAllStringSubmatch(text, -1), func(match []string) string { return match[1] }), "\n")
+}
+
+// inlineTests match the tests that a language lets stand in a file of code. Rust's test module is by custom the end of its file.
+var inlineTests = map[string]*regexp.Regexp{
+	".rs":  regexp.MustCompile("(?s)#\\[(cfg\\(test\\)\\]\\s*(pub )?mod \\w+\\s*\\{|(\\w+::)?test\\b).*|(?m:^\\s*//[/!] *```.*?```)"),
+	".zig": regexp.MustCompile(`(?ms)^test .*?^}`),
+	".py":  regexp.MustCompile(`(?m)^[ \t]*>>> .*\n.*`),
+	".js":  vitestInline, ".ts": vitestInline,
+}
+
+var vitestInline = regexp.MustCompile(`(?s)import\.meta\.vitest.*`)
+
+func (s *sorter) compareInline(name, before, after string) {
+	lines := func(text string) []string {
+		return strings.Split(strings.Join(inlineTests[path.Ext(name)].FindAllString(text, -1), "\n"), "\n")
+	}
+	was, is := lines(before), lines(after)
+	if !slices.Equal(was, is) {
+		s.inline = append(s.inline, name)
+	}
+	if strings.Join(lists.Without(was, is), "") != "" {
+		s.alteredInline = append(s.alteredInline, name)
+	}
+}
+
+func (s *sorter) isAdded(name string) bool { return s.added[name] }
+
+var checkerName = regexp.MustCompile(`(?i)test|check|verif|repro|accept|assert|smoke|lint|gate|^ci\b`)
+
+// testsOf lists the changed files that are tests, their data, or the own scripts of some commands.
+func (s *sorter) testsOf(commands ...string) []string {
+	var own []string
+	for _, text := range commands {
+		own = append(own, s.scriptsOf(parseCommand(text))...)
+	}
+	return lists.Keep(workspace.Paths(s.changes), func(name string) bool {
+		return scope.IsTest(s.patterns, name) || slices.Contains(own, name)
+	})
+}
+
+// scriptsOf lists what a command runs in order to judge. A program that it runs in order to look at it is code.
+func (s *sorter) scriptsOf(c command) []string {
+	isChecker := func(script string) bool { return checkerName.MatchString(path.Base(script)) }
+	own := slices.Concat(c.verdicts, lists.Keep(c.scripts, s.isAdded), lists.Keep(c.scripts, isChecker))
+	for _, program := range c.programs {
+		for _, file := range taskFiles[program] {
+			own = append(own, lists.Keep(s.retooled, func(name string) bool { return path.Base(name) == file })...)
+			for line := range strings.Lines(s.recipes[file]) {
+				own = append(own, lists.Keep(parseCommand(line).scripts, isChecker)...)
+			}
+		}
+	}
+	return own
+}
+
+// mayBeCode is true of a file that counts as a test only because a check runs it.
+func (s *sorter) mayBeCode(name string) bool {
+	return !scope.IsTest(s.patterns, name) && !checkerName.MatchString(path.Base(name))
+}
+
+// isInseparable reports whether a check may run tests that stand inside the code. One that names a test file of its own does not.
+func (s *sorter) isInseparable(check string, code []string) bool {
+	if !slices.ContainsFunc(s.inline, func(name string) bool { return slices.Contains(code, name) }) {
+		return false
+	}
+	words := parseCommand(check).words
+	return !slices.ContainsFunc(lists.Without(workspace.Paths(s.changes), code), func(test string) bool {
+		stem := strings.TrimSuffix(path.Base(test), path.Ext(test))
+		return scope.IsTest(s.patterns, test) &&
+			(slices.Contains(words, test) || slices.Contains(words, "--test") && slices.Contains(words, stem))
+	})
+}
