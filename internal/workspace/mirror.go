@@ -87,7 +87,6 @@ func Open(opts Options) *Mirror {
 	m := &Mirror{opts: opts, turn: make(chan struct{}, 1)}
 	m.operatorConfig = once.Succeeded(m.readOperatorConfig)
 	m.trees, _ = lru.New[string, string](256) // It fails only for a size below one.
-	m.operatorConfig = sync.OnceValues(m.readOperatorConfig)
 	return m
 }
 
