@@ -42,7 +42,7 @@ func TestFindingsAreRepairedAndAccountedFor(t *testing.T) {
 		equal(w, "inline comments", len(feedback.Discussions), 1)
 		equal(w, "their place", fmt.Sprint(feedback.Discussions[0].Path, feedback.Discussions[0].Line), k.file()+"1")
 		w.has(allSaid(feedback), "| security | 1 high |", "`README.md:1`: OUTSIDE-THE-DIFF", "unlocated: NO-SUCH-LINE")
-		w.has(allSaid(feedback), "**fixed:** high, security", "**still open:** low, style, `README.md:1`")
+		w.has(pull.Body, "**Merge**", "**fixed:** high, security", "**still open:** low, style, `README.md:1`")
 		equal(w, "draft", pull.Draft, false)
 		equal(w, "state", pull.State, tracker.PullOpen)
 		equal(w, "commits", w.git("rev-list", "--count", trunk+".."+pull.Head), "2")
@@ -224,7 +224,7 @@ func TestAnInterruptedReviewIsAdopted(t *testing.T) {
 	w.dropState = true
 	w.scan()
 	w.has(k.shows("FORGED REVIEW BLOCKED"), "greeting-1.txt:1", "Slip number 1")
-	equal(w, "reviews", strings.Count(allSaid(w.feedback(k.pull().ID)), "| Axis |"), 1)
+	equal(w, "reviews", strings.Count(allSaid(w.feedback(k.pull().ID)), "**Hold**"), 1)
 	equal(w, "runs", w.agent.runs("review"), 1)
 }
 

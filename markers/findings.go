@@ -1,15 +1,20 @@
 package markers
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/yuin/goldmark/util"
 
+	"threadsmith/internal/digest"
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers/markdown"
+	"threadsmith/tracker"
 )
 
 // A review keeps what it found only in what it posts. This file writes those lists and reads them back. Their form is
@@ -37,6 +42,8 @@ func verdictIn(text string) Verdict {
 
 // Finding is one problem that a reviewer found.
 type Finding struct {
+	// ID stays the same from the review that first found it through all that find it again.
+	ID string
 	// Severity is critical, high or low, and Axis says what kind of problem it is.
 	Severity, Axis string
 	Path           string
@@ -70,7 +77,24 @@ func ListFindings(findings []Finding, longest int) string {
 	return strings.Join(lines, "\n")
 }
 
-var findingLine = regexp.MustCompile("(?m)^ *\\d+\\. +(critical|high|low), (\\w+), (?:unlocated|`+ ?(.+?):(\\d+) ?`+): (.*)$")
+// NewFindingID names a finding by the commit and the place that it was first found in, and by how its text begins.
+func NewFindingID(commit string, f Finding) string {
+	letters := strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return -1
+	}, f.Text)
+	return digest.Of(ShortCommit(commit), f.Path, strconv.Itoa(f.Line), plaintext.Clip(letters, 200))[:8]
+}
+
+// NumberedFinding writes a finding as an item of a list that has only some of a review's, and so cannot number them itself.
+func NumberedFinding(number int, f Finding, longest int) string {
+	return fmt.Sprintf("- Finding %d: %s", number, plaintext.Clip(f.String(), longest))
+}
+
+var findingLine = regexp.MustCompile(
+	"(?m)^ *(?:\\d+\\.|[-*] +Finding \\d+:) +(critical|high|low), (\\w+), (?:unlocated|`+ ?(.+?):(\\d+) ?`+): (.*)$")
 
 func findingsIn(text string) []Finding {
 	var findings []Finding
@@ -83,12 +107,24 @@ func findingsIn(text string) []Finding {
 	return findings
 }
 
+// identify gives a review's findings the ids in its record. The first release wrote none.
+func identify(findings []Finding, record Record) []Finding {
+	for i, finding := range findings {
+		if i < len(record.Findings) {
+			findings[i].ID = record.Findings[i]
+		} else {
+			findings[i].ID = NewFindingID(record.Commit, finding)
+		}
+	}
+	return findings
+}
+
 func unescaped(text string) string { return string(util.UnescapePunctuations([]byte(text))) }
 
 // Findings returns those that a review on the ticket lists.
-func (e Event) Findings() []Finding { return findingsIn(e.Text) }
+func (e Event) Findings() []Finding { return identify(findingsIn(e.Text), e.Record) }
 
-// FindingsOnPull returns those that the bridge's review on a pull request lists.
+// FindingsOnPull returns those that the bridge's review on a pull request lists, without their ids.
 func FindingsOnPull(body string) []Finding {
 	at := strings.LastIndex(body, "\n#### "+FindingsTitle+"\n")
 	if at < 0 {
@@ -97,8 +133,29 @@ func FindingsOnPull(body string) []Finding {
 	return findingsIn(body[at:])
 }
 
-// FailedMark starts the list item for a gate, an acceptance check or a CI job that failed.
-const FailedMark = "❌ failed:"
+// FindingOf returns the id of the finding that a thread was opened for, or nothing. It does not ask who opened it.
+func FindingOf(thread tracker.Discussion) string {
+	if len(thread.Comments) == 0 {
+		return ""
+	}
+	record := RecordOf(thread.Comments[0])
+	switch {
+	case record == nil || record.Read != "" || record.Key != "":
+		return ""
+	case len(record.Findings) > 0:
+		return record.Findings[0]
+	}
+	// The first release wrote the severity, the text and the record, and no id.
+	_, text, _ := strings.Cut(thread.Comments[0].Body, "\n\n")
+	text, _, _ = strings.Cut(text, "`threadsmith ")
+	return NewFindingID(record.Commit, Finding{Path: thread.Path, Line: cmp.Or(thread.OriginalLine, thread.Line), Text: text})
+}
+
+// FailedMark starts the list item for a gate, an acceptance check or a CI job that failed. FailedCI starts the last kind.
+const (
+	FailedMark = "❌ failed:"
+	FailedCI   = FailedMark + " CI "
+)
 
 var failedLine = regexp.MustCompile(`(?m)^ *[-*] +(` + FailedMark + `.*)$`)
 
@@ -111,11 +168,16 @@ func (e Event) FailedChecks() []string {
 	return lines
 }
 
-// openPoints lists all that a review holds against its commit.
-func (e Event) openPoints() []string {
-	points := e.FailedChecks()
-	for _, finding := range e.Findings() {
-		if finding.Serious() {
+// openPoints lists all that a verdict holds against its commit.
+func (h History) openPoints(review Reviewed, pull Pull) []string {
+	source := h.Event(review.Source)
+	points := source.FailedChecks()
+	if review.Source != review.Comment {
+		points = slices.DeleteFunc(points, func(point string) bool { return strings.HasPrefix(point, FailedCI+"`") })
+		points = append(points, h.Event(review.Comment).FailedChecks()...)
+	}
+	for _, finding := range source.Findings() {
+		if finding.Serious() && !pull.IsDismissed(finding.ID) {
 			points = append(points, finding.String())
 		}
 	}

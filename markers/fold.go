@@ -230,7 +230,7 @@ func (f *folder) addWhatIsOwed(h History) {
 	f.Stops = f.stops.owed(f.Approval != nil)
 	for i, review := range slices.All(f.Pull.Reviews) {
 		if review.Verdict != Merge {
-			f.Pull.Reviews[i].Open = h.Event(review.Comment).openPoints()
+			f.Pull.Reviews[i].Open = h.openPoints(review, f.Pull)
 		}
 	}
 }

@@ -105,6 +105,8 @@ func (f *folder) apply(e *entry, m Marker) {
 		f.requestPlan(e)
 	case After:
 		f.after(e, m)
+	case Dismiss:
+		f.dismiss(e, m)
 	case Urgent:
 		f.Urgent = true
 	case Pause:
@@ -160,6 +162,7 @@ func (f *folder) resume() {
 	f.Repairs = 0
 	f.Spent = Usage{}
 	f.Pull.Resumed = true
+	f.overruleDisputes()
 }
 
 func (f *folder) start(e *entry, m Marker) {
@@ -262,6 +265,7 @@ func (f *folder) approve(e *entry, m Marker, note string) {
 		}
 		f.Approval = &Approval{Comment: e.ID, Author: e.Author.Login}
 		f.approvalConfirmed = false
+		f.outdateReviews()
 	}
 	f.approvalConfirmed = f.approvalConfirmed || m.Version != 0 || e == f.plan
 	f.endDoubt()

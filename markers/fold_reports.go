@@ -49,7 +49,7 @@ func (f *folder) report(e *entry) {
 		f.failed(e, record)
 	case Blocked:
 		f.Blocked = true
-		f.Trouble = Trouble{Origin: e.origin()}
+		f.Trouble = Trouble{Origin: e.origin(), ByVerdict: record.ByVerdict}
 		f.Pull.Closed = cmp.Or(record.Closed, f.Pull.Closed)
 	case Review:
 		f.reviewed(e, record)
@@ -80,6 +80,7 @@ func (f *folder) planned(e *entry, record Record, read int) {
 	if e.Record != nil {
 		f.Plans++
 	}
+	f.outdateReviews()
 	f.plan = e
 	f.HeldBase = cmp.Or(record.OnBase, f.Base)
 	// A [BASE] that the planner had not read still stands.
@@ -142,6 +143,8 @@ func (f *folder) forged(e *entry, record Record, read int) {
 	pull := Pull{ID: strings.Clone(id), URL: strings.Clone(url), Forged: e.origin(), Moved: moved, Locks: record.Locks}
 	if id == f.Pull.ID {
 		pull.Reviews = f.Pull.Reviews
+		pull.Dismissed = f.Pull.Dismissed
+		pull.Disputes = f.Pull.Disputes
 		pull.Seen = f.Pull.Seen
 	}
 	f.Pull = pull
@@ -190,15 +193,8 @@ func (f *folder) conclude(outcome Phase, read int) {
 
 func (f *folder) failed(e *entry, record Record) {
 	f.Failures++
-	f.Trouble = Trouble{Origin: e.origin(), Gate: record.Gate}
+	f.Trouble = Trouble{Origin: e.origin(), Gate: record.Gate, ByVerdict: record.Repair}
 	f.Blocked = f.Blocked || f.Failures >= MaxFailures
-}
-
-func (f *folder) reviewed(e *entry, record Record) {
-	f.Failures = 0
-	f.Pull.Resumed = false
-	review := Reviewed{Comment: e.ID, Commit: record.Commit, Verdict: verdictIn(e.Text), CI: record.CI, Held: record.Held}
-	f.Pull.Reviews = append(f.Pull.Reviews, review)
 }
 
 func (f *folder) noted(e *entry, record Record, read int) {
@@ -207,6 +203,7 @@ func (f *folder) noted(e *entry, record Record, read int) {
 		f.MissingPlaybook = f.Playbook
 		f.Playbook = ""
 	}
+	f.disputed(e, record.Disputed)
 	f.Parent = cmp.Or(record.Parent, f.Parent)
 	if record.Parent != "" && record.Base != "" && f.Base == "" && f.plan == nil {
 		f.Base = record.Base

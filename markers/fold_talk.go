@@ -9,7 +9,7 @@ import (
 // says how far it was heard.
 
 // decidesAll lists the decisions whose text has a use of its own, or none.
-var decidesAll = []Kind{Approve, Reject, Ask, Cancel}
+var decidesAll = []Kind{Approve, Reject, Ask, Cancel, Dismiss}
 
 // talk takes the prose of an approver's comment in format 2.
 func (f *folder) talk(e *entry) {

@@ -88,6 +88,20 @@ type Record struct {
 	Repair bool
 	// Seen names the comments on the pull request that needed no reply.
 	Seen []string
+	// Findings holds the id of each finding that a review lists, in order, or of the one that a thread is about.
+	Findings []string
+	// Dismissed names the findings that a verdict is the first to leave out, and Disputed those that a repair objects to.
+	Dismissed, Disputed []string
+	// Superseded numbers the acceptance items that a person's later word has overtaken.
+	Superseded []string
+	// Follows says that a verdict was derived again from the last review of its commit.
+	Follows bool
+	// Partial says that a review left some of the diff unread.
+	Partial bool
+	// Rerun says that the bridge has started CI again.
+	Rerun bool
+	// ByVerdict says that a block rests on the verdict, and Lifts that a verdict leaves no ground for such a block.
+	ByVerdict, Lifts bool
 }
 
 // recordField ties a key to the place in a Record that holds its value.
@@ -140,6 +154,15 @@ func (r *Record) fields() []recordField {
 		{"locks", (*listValue)(&r.Locks)},
 		{"seen", (*listValue)(&r.Seen)},
 		{"only_cost", (*flagValue)(&r.OnlyCost)},
+		{"findings", (*listValue)(&r.Findings)},
+		{"dismissed", (*listValue)(&r.Dismissed)},
+		{"disputed", (*listValue)(&r.Disputed)},
+		{"superseded", (*listValue)(&r.Superseded)},
+		{"follows", (*flagValue)(&r.Follows)},
+		{"partial", (*flagValue)(&r.Partial)},
+		{"rerun", (*flagValue)(&r.Rerun)},
+		{"by_verdict", (*flagValue)(&r.ByVerdict)},
+		{"lifts", (*flagValue)(&r.Lifts)},
 		{"runs", (*runsValue)(&r.Usage)},
 		{"tokens", (*tokensValue)(&r.Usage)},
 		{"cached", (*cachedValue)(&r.Usage)},

@@ -1,8 +1,6 @@
 package markers
 
 import (
-	"slices"
-	"strings"
 	"time"
 
 	"threadsmith/markers/markdown"
@@ -181,6 +179,8 @@ type Trouble struct {
 	Origin
 	// Gate names the gate that a failed run left red, if any.
 	Gate string
+	// ByVerdict is set when it came of repairing what a verdict holds against the work.
+	ByVerdict bool
 }
 
 // PlanVersion is one posted plan.
@@ -215,34 +215,15 @@ type Pull struct {
 	// Closed identifies the closing that a block has reported.
 	Closed  string
 	Reviews []Reviewed
+	// Dismissed and Disputes are about the findings of those reviews.
+	Dismissed []Dismissal
+	Disputes  []Dispute
 	// Resumed is set when a [RESUME] follows the newest review.
 	Resumed bool
 	// Seen names the comments on it that needed no reply.
 	Seen []string
 	// Locks are those in the record of its report.
 	Locks []string
-}
-
-// Reviewed is the verdict on one commit.
-type Reviewed struct {
-	Comment string
-	Commit  string
-	Verdict Verdict
-	// Open lists the failed checks and serious findings, for as long as the ticket is not done.
-	Open []string
-	// CI and Held are as in its record.
-	CI   string
-	Held int
-}
-
-// ReviewOf returns the newest review of a commit, if there is one.
-func (p Pull) ReviewOf(commit string) (Reviewed, bool) {
-	for _, review := range slices.Backward(p.Reviews) {
-		if review.Commit != "" && strings.HasPrefix(commit, review.Commit) {
-			return review, true
-		}
-	}
-	return Reviewed{}, false
 }
 
 // Charge is the cost in one report.

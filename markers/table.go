@@ -19,6 +19,7 @@ const (
 	Skeleton Kind = "SKELETON" // with a version or a record, it is a report
 	Playbook Kind = "PLAYBOOK"
 	After    Kind = "AFTER"
+	Dismiss  Kind = "DISMISS"
 	Urgent   Kind = "URGENT"
 	Pause    Kind = "PAUSE"
 	Resume   Kind = "RESUME"
@@ -77,6 +78,7 @@ var table = []Spec{
 	{Kind: Skeleton, Versioned: true, NeedsRecord: true, Halts: true, Meaning: "Draft the plan, or redraft it, with a skeleton."},
 	{Kind: Playbook, Argument: "name", Halts: true, Meaning: "Draft the plan from that playbook."},
 	{Kind: After, Argument: "3, 4", Halts: true, Meaning: "Plan and forge only once those tickets are done. With no list, stop waiting."},
+	{Kind: Dismiss, Argument: "1, 3", Meaning: "These findings of the newest review no longer hold the pull request."},
 	{Kind: Urgent, Meaning: "Go to the front of the queue."},
 	{Kind: Pause, Halts: true, Conflicts: []Kind{Resume}, Meaning: "Stop, running agent included, until resumed."},
 	{Kind: Resume, Aliases: []string{"RETRY"}, Meaning: "Lift a pause or a block, with fresh tries and budget."},

@@ -78,6 +78,10 @@ func (v view) argument(t token, pos int) (token, bool) {
 		var wellFormed bool
 		t.Argument, wellFormed = ticketIDs(t.Argument)
 		t.malformed = !wellFormed || strings.Contains(rest, opaqueMark)
+	case Dismiss:
+		var wellFormed bool
+		t.Argument, wellFormed = ticketIDs(t.Argument)
+		t.malformed = !wellFormed || t.Argument == "" || strings.Contains(t.Argument, "-")
 	case Playbook:
 		t.malformed = t.Argument == ""
 	default:

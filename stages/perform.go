@@ -73,6 +73,9 @@ func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Ac
 		// A round of repairs that fails has no review to count it.
 		report.Record.Repair = action.Step == decide.Repair
 	}
+	if report.Marker.Kind == markers.Blocked && action.Step == decide.Repair {
+		report.Record.ByVerdict = true
+	}
 	posted.Took = time.Since(began)
 	if action.Step.RunsAgent() {
 		report.Record.Took = posted.Took

@@ -45,6 +45,8 @@ type Check struct {
 	State   CheckState
 	URL     string
 	Summary string
+	// Workflow names the workflow of the host's own Actions that the job belongs to, if any.
+	Workflow string
 	// Attempt is 1 for a job's first run on the commit and 2 for its first rerun. It is 0 where that is not known.
 	Attempt int
 	// Job is what CheckLog and Rerun need. Only the adapter knows its form.

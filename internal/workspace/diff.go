@@ -25,6 +25,8 @@ type Change struct {
 type difference struct {
 	path, kind    string
 	before, after string
+	// mode is that of the file as it ends up, or as it was if it is deleted.
+	mode string
 }
 
 // diff calls read with the differences, and the rest of the output that flags
@@ -71,12 +73,13 @@ func parseDifference(header, path string) difference {
 		return id
 	}
 	fields := strings.Fields(header)
-	d := difference{path: path, kind: "edit", before: blob(fields[0], fields[2]), after: blob(fields[1], fields[3])}
+	d := difference{path: path, kind: "edit", before: blob(fields[0], fields[2]), after: blob(fields[1], fields[3]), mode: fields[1]}
 	switch fields[4] {
 	case "A":
 		d.kind = "add"
 	case "D":
 		d.kind = "delete"
+		d.mode = fields[0]
 	}
 	return d
 }
@@ -104,4 +107,28 @@ func (m *Mirror) Changes(ctx context.Context, from, to string) (changes []Change
 // Paths lists the paths of some changes.
 func Paths(changes []Change) []string {
 	return lists.Map(changes, func(change Change) string { return change.Path })
+}
+
+// Move is a file that has only changed its path.
+type Move struct{ From, To string }
+
+// Moves pairs the files that were deleted with those that were added with the very same content and mode.
+func (m *Mirror) Moves(ctx context.Context, from, to string) (moves []Move, err error) {
+	err = m.diff(ctx, from, to, func(differences []difference, _ *bufio.Reader) error {
+		moves = nil
+		deleted := map[string][]string{}
+		for _, d := range differences {
+			if d.kind == "delete" && d.before != "" {
+				deleted[d.mode+d.before] = append(deleted[d.mode+d.before], d.path)
+			}
+		}
+		for _, d := range differences {
+			if sources := deleted[d.mode+d.after]; d.kind == "add" && len(sources) > 0 {
+				moves = append(moves, Move{From: sources[0], To: d.path})
+				deleted[d.mode+d.after] = sources[1:]
+			}
+		}
+		return nil
+	})
+	return moves, err
 }

@@ -40,10 +40,21 @@ func pickRechecks(tickets []*ticket.Facts, all bool, last, now time.Time) map[st
 	return ids
 }
 
-// pollCI asks about the checks that are still expected, except on tickets that this pass has read anyway.
+// heldByFindings returns the tickets on which resolving a thread would change the verdict, which no feed reports.
+// A server meets them in its rechecks. A single scan would not, so it reads those with recent activity.
+func heldByFindings(tickets []*ticket.Facts, recent time.Duration, now time.Time) (ids []string) {
+	for _, f := range tickets {
+		if review := f.State.Pull.Newest(); f.InReview() && f.Pull.IsRecent(recent, now) && review.Held > 0 && len(review.Findings) > 0 {
+			ids = append(ids, f.ID)
+		}
+	}
+	return ids
+}
+
+// pollCI asks about the checks that may soon change, except on tickets that this pass has read anyway.
 func (x *Index) pollCI(ctx context.Context, reader *read.Reader) {
 	waiting := slices.DeleteFunc(x.Tickets(), func(f *ticket.Facts) bool {
-		return !f.Pull.AwaitsCI(x.Project.Config.Limits.CIWait, time.Now()) || !f.ReadAt.Before(reader.Started)
+		return !f.Pull.WorthPolling(x.Project.Config.Limits.CIWait, time.Now()) || !f.ReadAt.Before(reader.Started)
 	})
 	parallel.Each(len(waiting), func(i int) {
 		polled, err := reader.PollCI(ctx, waiting[i])

@@ -20,7 +20,8 @@ import (
 func (x *Index) Sync(ctx context.Context) error {
 	x.syncing.Lock()
 	defer x.syncing.Unlock()
-	if !x.loaded {
+	isFirst := !x.loaded
+	if isFirst {
 		if err := x.load(ctx); err != nil {
 			return err
 		}
@@ -60,6 +61,9 @@ func (x *Index) Sync(ctx context.Context) error {
 	x.mu.Unlock()
 	if len(rechecks) > 0 && !pulls.All {
 		rechecked = time.Now()
+	}
+	if isFirst {
+		addAll(rechecks, heldByFindings(x.Tickets(), x.Project.Config.Limits.CIWait, time.Now()))
 	}
 
 	x.apply(ctx, reader, changes, rechecks)

@@ -15,7 +15,7 @@ func TicketInterrupts(step Step, then, now *ticket.Whole) string {
 	switch {
 	case now.Closed:
 		return "the ticket was closed"
-	case is.Halted() || is.Phase == markers.PhaseDone:
+	case is.Halted() && (step != UpdateVerdict || !is.BlockedByVerdict()), is.Phase == markers.PhaseDone:
 		return "the ticket is now " + string(is.Name())
 	case !slices.Equal(then.Routes, now.Routes):
 		return "the ticket was routed elsewhere"
@@ -33,6 +33,8 @@ func TicketInterrupts(step Step, then, now *ticket.Whole) string {
 		return "another pull request was reported"
 	case len(is.WaitsFor()) > 0 && !slices.Equal(is.After, was.After):
 		return "it now comes after other tickets"
+	case step == Repair && len(is.Pull.Dismissed) != len(was.Pull.Dismissed):
+		return "a finding was dismissed"
 	case step.Info().NeedsApproval && !sameApproval(then, now):
 		return "the approval changed"
 	}

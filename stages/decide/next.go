@@ -52,6 +52,8 @@ func (d decider) next() Action {
 		return rest("it was cancelled; [START] restarts it")
 	case d.state.Paused:
 		return wait(OnPerson, "it is paused; [RESUME] goes on")
+	case d.facts.InReview() && d.state.Blocked && d.verdictUpdate().Due():
+		return d.verdictUpdate()
 	case d.state.Blocked:
 		return wait(OnPerson, "it is blocked; see the last [BLOCKED] or [FAILED], then [RESUME]")
 	}

@@ -6,8 +6,6 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/internal/digest"
-	"threadsmith/internal/lists"
-	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/ticket"
@@ -139,22 +137,6 @@ func overLimit(limit string, spent markers.Usage) Action {
 	return block("it reached "+limit, markers.Report{
 		Gist: markdown.Sprintf("This ticket reached %s, after %s.", markdown.Code(limit), markdown.Line(spent.String())),
 		Next: "for a fresh allowance, " + markers.ThenResume,
-	})
-}
-
-func repairsSpent(why string, rounds int, review markers.Reviewed) Action {
-	open := lists.Map(review.Open, func(point string) markdown.Text { return markdown.Line(plaintext.Clip(point, 300)) })
-	return block(why+", and its repairs are spent", markers.Report{
-		Gist: markdown.Sprintf("After %s of repairs, %s.", markdown.Count(rounds, "round"), markdown.Line(why)),
-		Body: markdown.Bullets(open),
-		Next: "fix the branch or merge it as it is; for more rounds, " + markers.ThenResume,
-	})
-}
-
-func repairNeedsConsent(why string) Action {
-	return block(why+", and autonomy is ask", markers.Report{
-		Gist: markdown.Sprintf("A repair is due, since %s.", markdown.Line(why)),
-		Next: "to let an agent make it, " + markers.ThenResume,
 	})
 }
 

@@ -25,7 +25,7 @@ const (
 	Note   Step = "note"
 	Block  Step = "block"
 	Finish Step = "metta"
-	// UpdateVerdict follows a change in CI's result, with no new review.
+	// UpdateVerdict follows a change in CI's result or a dismissed finding, with no new review.
 	UpdateVerdict Step = "verdict"
 	Split         Step = "split"
 	Relabel       Step = "label"

@@ -96,6 +96,7 @@ var marks = map[gates.Result]markdown.Text{
 	gates.Failed:     markers.FailedMark,
 	gates.NotChecked: "➖ not checked:",
 	gates.RedOnBase:  "⚠️ red on the base too:",
+	gates.Superseded: "➖ superseded by a person's later change:",
 }
 
 func line(check gates.Check, name, oldCode markdown.Text) markdown.Text {

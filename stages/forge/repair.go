@@ -143,7 +143,7 @@ func (w *writer) mergeBaseIn(ctx context.Context, t *task) (tree string, err err
 // reasonsToHold gathers a review's findings, and the logs of the checks and CI jobs that fail.
 func (w *writer) reasonsToHold(ctx context.Context, review markers.Reviewed) ([]prompt.Section, error) {
 	const mostCIJobs = 5
-	event := w.ticket.History.Event(review.Comment)
+	event := w.ticket.History.Event(review.Source)
 	points := plaintext.Bullets(review.Open)
 	if points == "" {
 		points = plaintext.Clip(markers.ForAgent(event.Text), 16<<10)
@@ -156,7 +156,7 @@ func (w *writer) reasonsToHold(ctx context.Context, review markers.Reviewed) ([]
 		}
 		sections = append(sections, evidence.Sections(results.Failures()...)...)
 	}
-	for _, check := range lists.First(w.ticket.Pull.ChecksIn(tracker.CheckFailed), mostCIJobs) {
+	for _, check := range lists.First(w.ticket.Pull.OwnFailures(), mostCIJobs) {
 		log, err := w.job.Project.Host.CheckLog(ctx, check)
 		if err != nil && !errors.Is(err, tracker.ErrNotFound) {
 			return nil, fmt.Errorf("read the log of %s: %w", check.Name, err)

@@ -22,6 +22,8 @@ const (
 	NotChecked Result = "not checked"
 	// RedOnBase is for a gate that fails without the change as well. It is not among the Failures.
 	RedOnBase Result = "red on the base too"
+	// Superseded is for an acceptance check that fails because of what an approver did or asked for after the plan.
+	Superseded Result = "superseded"
 )
 
 // These are results only on other code than the change. None of them counts as red.

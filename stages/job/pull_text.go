@@ -38,17 +38,35 @@ func TicketLink(p *project.Project, t *ticket.Whole) markdown.Text {
 	return markdown.Sprintf("For %s", markdown.Line(t.URL))
 }
 
-// The bridge's text lies between these in a description, so that what people add around it survives.
+// Frame names a part of a pull request's description that is the bridge's. What people add around it survives.
+type Frame string
+
+// The frames.
 const (
-	frameOpens  = "<!-- threadsmith: report -->"
-	frameCloses = "<!-- threadsmith: end of report -->"
+	ReportFrame  Frame = "report"
+	VerdictFrame Frame = "verdict"
 )
 
-// Describe returns a pull request's description, which may be empty, with the bridge's part of it renewed.
+func (f Frame) opens() string  { return "<!-- threadsmith: " + string(f) + " -->" }
+func (f Frame) closes() string { return "<!-- threadsmith: end of " + string(f) + " -->" }
+
+// In returns what the frame holds in a description, or nothing.
+func (f Frame) In(description string) string {
+	_, after, _ := strings.Cut(description, f.opens())
+	text, _, _ := strings.Cut(after, f.closes())
+	return strings.TrimSpace(text)
+}
+
+// Describe returns a pull request's description, which may be empty, with the bridge's report in it renewed.
 func Describe(p *project.Project, description string, text markdown.Text) string {
-	framed := p.Secrets.Redact(string(markdown.Paragraphs(frameOpens, text, frameCloses)))
-	before, after, _ := strings.Cut(description, frameOpens)
-	if _, rest, closed := strings.Cut(after, frameCloses); closed {
+	return ReportFrame.Renew(p, description, text)
+}
+
+// Renew returns a description with new text in the frame, which goes at the end if it was not there.
+func (f Frame) Renew(p *project.Project, description string, text markdown.Text) string {
+	framed := f.opens() + "\n\n" + p.Secrets.Redact(string(text)) + "\n\n" + f.closes()
+	before, after, _ := strings.Cut(description, f.opens())
+	if _, rest, closed := strings.Cut(after, f.closes()); closed {
 		after = rest
 	}
 	return strings.TrimSpace(strings.TrimSpace(before) + "\n\n" + framed + "\n\n" + strings.TrimSpace(after))

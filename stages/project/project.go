@@ -62,8 +62,8 @@ type Project struct {
 	Sandbox *sandbox.Sandbox
 	Agents  *agent.Runner
 	Ledger  Ledger
-	// HasCIFiles remembers whether the files of a commit set CI up, since each open pull request asks.
-	HasCIFiles *lru.Cache[string, bool]
+	// StartsCI remembers whether a base's files start CI for a commit, since each reading of a pull request asks.
+	StartsCI *lru.Cache[string, bool]
 
 	identity atomic.Pointer[Identity]
 	// announced holds the names of the agents that the log has named.
@@ -81,14 +81,14 @@ func Open(options Options) (*Project, error) {
 		return nil, err
 	}
 	const commitsRemembered = 64
-	hasCIFiles, err := lru.New[string, bool](commitsRemembered)
+	startsCI, err := lru.New[string, bool](commitsRemembered)
 	if err != nil {
 		return nil, err
 	}
 	p := &Project{
 		Config: settings, Siblings: options.Siblings, Tracker: options.Tracker, Host: options.Host,
 		Dir: options.Dir, Secrets: options.Secrets, Log: options.Log,
-		Sandbox: box, Agents: agent.New(settings.Agent, box, options.Secrets), HasCIFiles: hasCIFiles,
+		Sandbox: box, Agents: agent.New(settings.Agent, box, options.Secrets), StartsCI: startsCI,
 	}
 	p.Mirror = workspace.Open(workspace.Options{
 		Dir: filepath.Join(p.Dir, "git"),

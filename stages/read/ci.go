@@ -2,13 +2,18 @@ package read
 
 import (
 	"context"
-	"regexp"
+	"errors"
 	"slices"
 
 	"threadsmith/config"
+	"threadsmith/internal/digest"
 	"threadsmith/internal/git"
-	"threadsmith/internal/scope"
+	"threadsmith/internal/lists"
+	"threadsmith/internal/workflows"
+	"threadsmith/internal/workspace"
+	"threadsmith/markers"
 	"threadsmith/stages/ticket"
+	"threadsmith/tracker"
 )
 
 // PollCI returns a copy of the facts with fresh checks, and nothing else read again.
@@ -16,79 +21,115 @@ func (r *Reader) PollCI(ctx context.Context, f *ticket.Facts) (*ticket.Facts, er
 	polled := *f
 	polled.Pull = new(*f.Pull)
 	polled.ReadAt = r.Started
-	_, reviewed := f.State.Pull.ReviewOf(f.Pull.Head)
-	return &polled, r.addChecks(ctx, polled.Pull, reviewed)
+	review, _ := f.State.Pull.ReviewOf(f.Pull.Head)
+	return &polled, r.addChecks(ctx, polled.Pull, review)
 }
 
-// addChecks reads the checks on the head commit. If there are none and the commit has no verdict yet,
-// it finds out whether any are to be expected.
-func (r *Reader) addChecks(ctx context.Context, pull *ticket.Pull, reviewed bool) error {
-	checks, err := r.project.Host.Checks(ctx, pull.Head)
+// addChecks reads the checks on the head commit, whose verdict may be the zero value. If some fail, it looks at the base.
+// If there are none and the commit has no verdict yet, it finds out whether any are to be expected.
+func (r *Reader) addChecks(ctx context.Context, pull *ticket.Pull, review markers.Reviewed) error {
+	checks, err := r.checks(ctx, pull.Head)
 	if err != nil {
 		return err
 	}
 	pull.SetChecks(checks)
-	if len(checks) > 0 || reviewed || pull.CI == ticket.CIUnstarted {
+	pull.Rerun = review.Rerun
+	if len(pull.ChecksIn(tracker.CheckFailed)) > 0 {
+		return r.compareWithBase(ctx, pull, ticket.CI(review.CI) == ticket.CIInherited)
+	}
+	if len(checks) > 0 || review.Comment != "" || pull.CI == ticket.CIUnstarted {
 		return nil
 	}
-	expected, err := r.hasCI(ctx, pull.Base)
+	expected, err := r.expectsCI(ctx, pull)
 	if expected {
 		pull.CI = ticket.CIUnstarted
 	}
 	return err
 }
 
-// hasCI reports whether a base has a file that sets CI up, or has statuses on its newest commit.
-func (r *Reader) hasCI(ctx context.Context, base string) (bool, error) {
+// checks leaves out the job that runs the bridge, whose runs land on whatever commit is newest.
+func (r *Reader) checks(ctx context.Context, commit string) ([]tracker.Check, error) {
+	checks, err := r.project.Host.Checks(ctx, commit)
+	return lists.Keep(checks, func(check tracker.Check) bool {
+		return !workflows.IsOwn(check.Name) && !workflows.IsOwn(check.Workflow)
+	}), err
+}
+
+// ancestry is where a pull request stands to its base. It is the zero value if either is gone, or they share no history.
+type ancestry struct{ baseTip, fork, head string }
+
+func (r *Reader) ancestryOf(ctx context.Context, pull *ticket.Pull) (ancestry, error) {
+	baseRef := git.Heads + pull.Base
+	tips, err := r.project.Mirror.Fetch(ctx, baseRef, pull.HeadRef)
+	found := ancestry{baseTip: tips[baseRef], head: tips[pull.HeadRef]}
+	if err != nil || found.baseTip == "" || found.head == "" {
+		return ancestry{}, err
+	}
+	found.fork, err = r.project.Mirror.MergeBase(ctx, found.baseTip, found.head)
+	if errors.Is(err, workspace.ErrUnrelated) {
+		return ancestry{}, nil
+	}
+	return found, err
+}
+
+func (r *Reader) compareWithBase(ctx context.Context, pull *ticket.Pull, wasRed bool) error {
+	at, err := r.ancestryOf(ctx, pull)
+	if err != nil || at.fork == "" {
+		return err
+	}
+	base := ticket.BaseChecks{Ahead: at.fork != at.baseTip, WasRed: wasRed}
+	base.AtTip, err = r.checks(ctx, at.baseTip)
+	base.AtFork = base.AtTip
+	if err == nil && base.Ahead {
+		base.AtFork, err = r.checks(ctx, at.fork)
+	}
+	pull.CompareWithBase(base)
+	return err
+}
+
+// expectsCI reports whether a file sets up CI that this pull request starts, or a service outside reports on its base.
+func (r *Reader) expectsCI(ctx context.Context, pull *ticket.Pull) (bool, error) {
 	if r.project.Config.Host.Kind == config.Local {
 		return false, nil
 	}
-	tips, err := r.project.Mirror.Fetch(ctx, git.Heads+base)
-	tip := tips[git.Heads+base]
-	if err != nil || tip == "" {
+	at, err := r.ancestryOf(ctx, pull)
+	if err != nil || at.fork == "" {
 		return false, err
 	}
-	hasFiles, known := r.project.HasCIFiles.Get(tip)
+	key := digest.Of(at.baseTip, at.head, pull.Base, pull.Branch)
+	starts, known := r.project.StartsCI.Get(key)
 	if !known {
-		hasFiles, err = r.hasCIFiles(ctx, tip)
+		starts, err = r.filesStartCI(ctx, pull, at)
 		if err != nil {
 			return false, err
 		}
-		r.project.HasCIFiles.Add(tip, hasFiles)
+		r.project.StartsCI.Add(key, starts)
 	}
-	if hasFiles {
+	if starts {
 		return true, nil
 	}
-	checks, err := r.project.Host.Checks(ctx, tip)
-	return len(checks) > 0, err
+	// What a workflow has reported on the base says nothing here, since its file has been read.
+	checks, err := r.checks(ctx, at.baseTip)
+	return slices.ContainsFunc(checks, func(check tracker.Check) bool { return check.Workflow == "" }), err
 }
 
-var (
-	pipelineFiles = []string{
-		".gitlab-ci.yml", ".circleci/config.yml", ".drone.yml", ".woodpecker", ".woodpecker.yml",
-		".buildkite", ".travis.yml", "Jenkinsfile", "azure-pipelines.yml",
+func (r *Reader) filesStartCI(ctx context.Context, pull *ticket.Pull, at ancestry) (bool, error) {
+	mirror := r.project.Mirror
+	files, err := mirror.Files(ctx, at.baseTip, workflows.Places()...)
+	if err != nil || len(files) == 0 {
+		return false, err
 	}
-	workflowFolders = []string{".github/workflows", ".gitea/workflows", ".forgejo/workflows"}
-	// runsOnCommits finds the trigger on the line of "on:", or as a key or an item below it.
-	// A workflow that runs only on a schedule or on comments says nothing about a commit.
-	runsOnCommits = regexp.MustCompile(`(?m)^["']?on["']?:[^#\n]*\b(push|pull_request)` +
-		`|^[ \t-]+["']?(push|pull_request\w*)["']?(:[ \t]*(\{.*|null|~)?)?[ \t]*(#.*)?\r?$`)
-)
-
-func (r *Reader) hasCIFiles(ctx context.Context, commit string) (bool, error) {
-	files, err := r.project.Mirror.Files(ctx, commit, slices.Concat(pipelineFiles, workflowFolders)...)
+	changes, err := mirror.Changes(ctx, at.fork, at.head)
 	if err != nil {
 		return false, err
 	}
+	event := workflows.Pull{Base: pull.Base, Branch: pull.Branch, Changed: workspace.Paths(changes)}
 	for _, file := range files {
-		if !scope.Any(workflowFolders, file) {
-			return true, nil
-		}
-		text, err := r.project.Mirror.File(ctx, commit, file)
+		text, err := mirror.File(ctx, at.baseTip, file)
 		if err != nil {
 			return false, err
 		}
-		if runsOnCommits.MatchString(text) {
+		if workflows.Starts(file, text, event) {
 			return true, nil
 		}
 	}

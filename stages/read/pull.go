@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"threadsmith/internal/git"
+	"threadsmith/markers"
 	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 )
@@ -20,14 +21,19 @@ func (r *Reader) addPull(ctx context.Context, f *ticket.Facts) (requests []ticke
 		return nil, err
 	}
 	var reads errgroup.Group
-	if f.State.Approval != nil {
-		reads.Go(func() (err error) {
-			requests, err = r.requests(ctx, found.ID, reported.Seen)
+	reads.Go(func() error {
+		feedback, err := r.project.Host.Feedback(ctx, found.ID)
+		if err != nil {
 			return err
-		})
-	}
-	_, reviewed := reported.ReviewOf(found.Head)
-	r.readHealth(ctx, &reads, f.Pull, found, reviewed)
+		}
+		f.Pull.Resolved, err = r.resolvedFindings(ctx, feedback, reported.Newest())
+		if err == nil && f.State.Approval != nil {
+			requests, err = r.requests(ctx, feedback, reported.Seen)
+		}
+		return err
+	})
+	review, _ := reported.ReviewOf(found.Head)
+	r.readHealth(ctx, &reads, f.Pull, found, review)
 	err = reads.Wait()
 	f.Pull.Requests = len(requests)
 	return requests, err
@@ -41,7 +47,7 @@ func (r *Reader) Pull(ctx context.Context, id string) (*ticket.Pull, error) {
 		return pull, err
 	}
 	var reads errgroup.Group
-	r.readHealth(ctx, &reads, pull, found, false)
+	r.readHealth(ctx, &reads, pull, found, markers.Reviewed{})
 	return pull, reads.Wait()
 }
 
@@ -57,12 +63,38 @@ func (r *Reader) hostPull(ctx context.Context, id, url string) (tracker.Pull, er
 }
 
 // readHealth starts reading a pull request's conflicts and checks.
-func (r *Reader) readHealth(ctx context.Context, reads *errgroup.Group, pull *ticket.Pull, found tracker.Pull, reviewed bool) {
+func (r *Reader) readHealth(ctx context.Context, reads *errgroup.Group, pull *ticket.Pull, found tracker.Pull, review markers.Reviewed) {
 	reads.Go(func() (err error) {
 		pull.Conflicted, err = r.conflicts(ctx, found)
 		return err
 	})
-	reads.Go(func() error { return r.addChecks(ctx, pull, reviewed) })
+	reads.Go(func() error { return r.addChecks(ctx, pull, review) })
+}
+
+// resolvedFindings lists those of a review whose threads an approver has resolved. A host may let others resolve threads too.
+func (r *Reader) resolvedFindings(ctx context.Context, feedback tracker.Feedback, review markers.Reviewed) ([]markers.Dismissal, error) {
+	var resolved []markers.Dismissal
+	for _, thread := range feedback.Discussions {
+		if !thread.Resolved {
+			continue
+		}
+		finding := markers.FindingOf(thread)
+		if review.Number(finding) == 0 {
+			continue
+		}
+		opener, err := r.RoleOnPull(ctx, thread.Comments[0].Author)
+		if err != nil {
+			return nil, err
+		}
+		resolver, err := r.RoleOnPull(ctx, thread.ResolvedBy)
+		if err != nil {
+			return nil, err
+		}
+		if opener.Trusted() && resolver.Approver {
+			resolved = append(resolved, markers.Dismissal{Finding: finding, By: thread.ResolvedBy.Login})
+		}
+	}
+	return resolved, nil
 }
 
 // Conflicts reports whether a pull request conflicts with its base now.

@@ -27,11 +27,7 @@ type requestFinder struct {
 }
 
 // requests lists the discussions and the requests for changes that wait for the bridge.
-func (r *Reader) requests(ctx context.Context, pull string, seen []string) ([]ticket.Request, error) {
-	feedback, err := r.project.Host.Feedback(ctx, pull)
-	if err != nil {
-		return nil, err
-	}
+func (r *Reader) requests(ctx context.Context, feedback tracker.Feedback, seen []string) ([]ticket.Request, error) {
 	finder := requestFinder{roles: r.onPull, settled: map[string]bool{}, byApprover: map[string]bool{}}
 	for _, id := range seen {
 		finder.settled[id] = true

@@ -1,7 +1,6 @@
 package review
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,56 +14,55 @@ import (
 	"threadsmith/tracker"
 )
 
-// pullReview is the whole verdict, for the pull request. For a confidential ticket, it leaves out all that could quote it.
-func (v *verdict) pullReview(confidential bool, key string) tracker.Review {
-	review := tracker.Review{Commit: v.commit}
-	parts := []markdown.Text{markdown.Sprintf("**%s** %s", markdown.Text(v.outcome()), v.headline())}
-	var findings markdown.Text
+// pullText is the verdict for the pull request: whole the first time, and after that only what has changed.
+// For a confidential ticket, it leaves out all that could quote it.
+func (v *verdict) pullText(confidential bool, key string) markdown.Text {
+	parts := []markdown.Text{markdown.Sprintf("**%s**%s", markdown.Text(v.outcome()), v.headline())}
 	if !confidential {
 		parts = append(parts, markdown.Prose(plaintext.Clip(v.refusal, 4<<10)), markdown.Prose(plaintext.Clip(v.summary, 4<<10)))
-		findings = markdown.Prose(v.listFindings(600))
-		review.Remarks = v.remarks()
 	}
-	if v.reviewed {
+	findings := v.listFindings(600)
+	checks := evidence.List(v.results, confidential)
+	if v.isFirst() {
 		parts = append(parts, v.axisTable())
+	} else {
+		findings = listSome(lists.Keep(v.findings, func(f finding) bool { return !hasID(v.past.open, f.problem.ID) }), 600)
+		checks = v.checksToHeed(confidential)
 	}
-	parts = append(parts,
-		titled(markers.FindingsTitle, findings),
-		titled("Earlier findings", v.fateOfEarlier(confidential)),
-		titled("Evidence", markdown.Paragraphs(evidence.List(v.results, confidential), v.failedCI())),
-		titled("Not reviewed: too large, or not text", markdown.Codes(v.skipped)))
 	if confidential && len(v.findings) > 0 {
-		parts = append(parts, "The findings are on the ticket.")
+		findings = "The findings are on the ticket."
 	}
-	parts = append(parts, markers.Record{Key: key, Commit: markers.ShortCommit(v.commit)}.Markdown())
-	review.Body = string(markdown.Paragraphs(parts...))
-	return review
+	record := markers.Record{Key: key, Commit: markers.ShortCommit(v.pull.Head), Findings: v.findingIDs()}
+	return markdown.Paragraphs(append(parts,
+		v.dismissals(),
+		markdown.Section(markers.FindingsTitle, markdown.Prose(findings)),
+		markdown.Section("Earlier findings", v.fateOfEarlier(confidential)),
+		markdown.Section("Evidence", markdown.Paragraphs(checks, v.ciLines())),
+		markdown.Section("Not reviewed: too large, or not text", markdown.Codes(v.skipped)),
+		record.Markdown())...)
 }
 
-func titled(title, content markdown.Text) markdown.Text {
-	if content == "" {
-		return ""
-	}
-	return markdown.Paragraphs("#### "+title, content)
-}
-
-// remarks puts each finding whose line is in the diff on that line.
-func (v *verdict) remarks() []tracker.Remark {
+// remarks puts each finding whose line is in the diff on that line, unless it has a thread already.
+func (v *verdict) remarks(threads map[string]tracker.Discussion) []tracker.Remark {
 	var remarks []tracker.Remark
 	for _, f := range lists.First(v.findings, maxFindings) {
-		if !f.inDiff {
+		if _, hasThread := threads[f.problem.ID]; hasThread || !f.inDiff {
 			continue
 		}
 		body := markdown.Paragraphs(
 			markdown.Sprintf("**%s, %s**", markdown.Text(f.problem.Severity), markdown.Text(f.problem.Axis)),
 			markdown.Prose(plaintext.Clip(f.problem.Text, 4<<10)),
-			markers.Record{Commit: markers.ShortCommit(v.commit)}.Markdown())
+			markers.Record{Commit: markers.ShortCommit(v.pull.Head), Findings: []string{f.problem.ID}}.Markdown())
 		remarks = append(remarks, tracker.Remark{Path: f.problem.Path, Line: f.problem.Line, Body: string(body)})
 	}
 	return remarks
 }
 
+// axisTable counts the findings on each axis that has any.
 func (v *verdict) axisTable() markdown.Text {
+	if len(v.findings) == 0 {
+		return ""
+	}
 	table := "| Axis | Findings |\n|---|---|"
 	for _, axis := range append(slices.Clone(axes), otherAxis) {
 		counts := map[string]int{}
@@ -77,8 +75,8 @@ func (v *verdict) axisTable() markdown.Text {
 		for _, severity := range slices.Sorted(maps.Keys(counts)) {
 			cells = append(cells, fmt.Sprint(counts[severity], " ", severity))
 		}
-		if len(cells) > 0 || axis != otherAxis {
-			table += fmt.Sprintf("\n| %s | %s |", axis, cmp.Or(strings.Join(cells, ", "), "none"))
+		if len(cells) > 0 {
+			table += fmt.Sprintf("\n| %s | %s |", axis, strings.Join(cells, ", "))
 		}
 	}
 	return markdown.Text(table)
@@ -87,16 +85,20 @@ func (v *verdict) axisTable() markdown.Text {
 // fateOfEarlier says of each earlier finding whether it is fixed.
 func (v *verdict) fateOfEarlier(confidential bool) markdown.Text {
 	var lines []markdown.Text
-	for i, earlier := range v.earlier {
-		fate := markdown.Text("fixed")
-		if slices.ContainsFunc(v.findings, func(f finding) bool { return f.repeats == i+1 || f.problem.String() == earlier.String() }) {
-			fate = "still open"
-		}
-		name := earlier.String()
+	for _, earlier := range v.past.open {
+		name := plaintext.Clip(earlier.String(), 200)
 		if confidential {
-			name = fmt.Sprintf("finding %d", i+1)
+			name = fmt.Sprintf("finding %d of the last review", v.past.last.Number(earlier.ID))
 		}
-		lines = append(lines, markdown.Sprintf("**%s:** %s", fate, markdown.Line(plaintext.Clip(name, 200))))
+		switch number := v.numberOf(earlier.ID); {
+		case number > 0:
+			lines = append(lines, markdown.Sprintf("**still open:** %s (now finding %s)", markdown.Line(name),
+				markdown.Text(fmt.Sprint(number))))
+		case slices.Contains(v.past.disputed, earlier.ID):
+			lines = append(lines, "**withdrawn:** "+markdown.Line(name))
+		default:
+			lines = append(lines, "**fixed:** "+markdown.Line(name))
+		}
 	}
 	return markdown.Bullets(lines)
 }

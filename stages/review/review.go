@@ -2,8 +2,9 @@
 // derives the verdict from those, from the gates and from CI.
 //
 // stages.go has the ways in: Review and UpdateVerdict for a ticket, and Alone for a pull request that no ticket names.
-// review.go gathers all that a verdict rests on, with passes.go to cut a large diff into parts. verdict.go derives the
-// verdict, ticket_text.go and pull_text.go put it into words, and publish.go puts it on the pull request.
+// review.go gathers all that a verdict rests on, with diff.go to find what is still unread and passes.go to cut that
+// into parts. verdict.go derives the verdict, ticket_text.go and pull_text.go put it into words, and publish.go puts
+// it on the pull request.
 package review
 
 import (
@@ -14,7 +15,6 @@ import (
 	"strings"
 
 	"threadsmith/internal/agent"
-	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
@@ -29,50 +29,66 @@ import (
 type reviewer struct {
 	tools     *job.Tools
 	publisher publisher
-	// prompt holds the instructions, the lessons and the plan, if there is one.
+	// prompt holds the instructions and the lessons, and for a ticket its plan and what people have said since.
 	prompt     prompt.Prompt
 	acceptance []gates.Check
-	// lastCommit is the one that was reviewed last, if any, and earlier what was found in it.
-	lastCommit string
-	earlier    []markers.Finding
+	past       past
+	// supersede marks the failed checks that a person's later word has overtaken. It is nil where there is no plan.
+	supersede func(context.Context, gates.Results) (gates.Results, error)
 }
 
 // review derives the verdict and puts it on the pull request.
-func (r *reviewer) review(ctx context.Context) (*verdict, error) {
-	p := r.tools.Project
+func (r *reviewer) review(ctx context.Context) (v *verdict, err error) {
+	p, checkout := r.tools.Project, r.tools.Checkout
 	if err := p.Agents.Check(ctx, agent.Review); err != nil {
 		return nil, err
 	}
-	v := newVerdict(r.publisher.pull)
-	v.reviewed = true
-	v.earlier = r.earlier
-	var err error
+	v = newVerdict(r.publisher.pull, r.past)
 	v.results, err = r.results(ctx)
 	if err != nil {
 		return nil, err
 	}
-	patches, commits, err := r.work(ctx)
+	w, err := readWork(ctx, p.Mirror, checkout.Base.Tip, checkout.Start, r.past.readInFull())
 	if err != nil {
 		return nil, err
 	}
-	v.endsRepair = r.lastCommit != "" && slices.ContainsFunc(commits, func(commit workspace.Commit) bool {
-		return strings.HasPrefix(commit.Trailer(job.RepairTrailer), r.lastCommit)
+	lastCommit := r.past.last.Commit
+	v.endsRepair = lastCommit != "" && slices.ContainsFunc(w.commits, func(commit workspace.Commit) bool {
+		return strings.HasPrefix(commit.Trailer(job.RepairTrailer), lastCommit)
 	})
-	passes, skipped := inPasses(patches, p.Config.Scope.Always, p.Config.Limits.Context/2)
+	passes, skipped := inPasses(w.unread.asPatches(), p.Config.Scope.Always, p.Config.Limits.Context/2)
 	v.skip(skipped, p.Config.Scope.Always)
-	posted, err := r.publisher.findPosted(ctx)
+	found, err := r.publisher.findTraces(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if posted != nil && !r.publisher.confidential {
+	posted, err := r.publisher.interrupted(ctx, found)
+	switch {
+	case err != nil:
+	case posted != nil && !r.publisher.confidential:
 		v.adopt(posted)
-	} else if err := r.readDiff(ctx, v, passes, patches, commits); err != nil {
+	case w.sinceLast && w.unread.isEmpty() && len(r.past.disputed) == 0:
+		v.summary = "The change itself is as it was at the last review."
+		v.keep(r.past.open)
+	default:
+		err = r.readDiff(ctx, v, passes, w)
+	}
+	if err != nil {
 		return nil, err
 	}
-	if err := r.locate(ctx, patches, v.findings); err != nil {
+	if err := r.locate(ctx, w.whole, v.findings); err != nil {
 		return nil, err
 	}
-	return v, r.publisher.publish(ctx, v, posted)
+	v.settle(w.unread.touches)
+	return v, r.publisher.publish(ctx, v, found)
+}
+
+// readInFull returns the commit up to which a new review can rely on the last, or nothing.
+func (p past) readInFull() string {
+	if p.last.Outdated || p.last.Partial || p.last.Verdict == markers.Refuse {
+		return ""
+	}
+	return p.last.Commit
 }
 
 // results runs the gates, and then leaves the commit's own files in the checkout for the agents.
@@ -83,43 +99,31 @@ func (r *reviewer) results(ctx context.Context) (gates.Results, error) {
 	}
 	head := r.tools.Checkout.Start
 	results, err := r.tools.ResultsOn(ctx, head, r.acceptance)
+	if err == nil && r.supersede != nil {
+		results, err = r.supersede(ctx, results)
+	}
 	if err != nil {
 		return results, err
 	}
 	return results, r.tools.Gates.Show(ctx, head)
 }
 
-// work returns what the pull request adds to its base.
-func (r *reviewer) work(ctx context.Context) ([]workspace.Patch, []workspace.Commit, error) {
-	mirror := r.tools.Project.Mirror
-	baseTip, head := r.tools.Checkout.Base.Tip, r.tools.Checkout.Start
-	fork, err := mirror.MergeBase(ctx, baseTip, head)
-	if err != nil {
-		return nil, nil, err
-	}
-	patches, err := mirror.Patches(ctx, fork, head)
-	if err != nil {
-		return nil, nil, err
-	}
-	commits, err := mirror.Log(ctx, baseTip, head)
-	return patches, commits, err
-}
-
 // readDiff has an agent read each pass, and adds what it finds to the verdict.
-func (r *reviewer) readDiff(ctx context.Context, v *verdict, passes []string, patches []workspace.Patch, commits []workspace.Commit) error {
-	shown := markdown.Paragraphs(evidence.Tally(v.results), evidence.List(v.results, false), v.failedCI())
-	earlier := plaintext.Clip(markers.ListFindings(v.earlier, 1000), r.tools.Project.Config.Limits.Context/10)
-	common := r.prompt.With(
-		job.RequestedSection(commits),
-		prompt.Section{Title: "the evidence", Text: string(shown), Rank: prompt.Essential},
-		prompt.Section{Title: "earlier findings", Text: earlier, Rank: prompt.Essential},
-	).With(evidence.Sections(v.results.Failures()...)...).With(evidence.OldTestSections(v.results)...)
-	files := strings.Join(lists.Map(patches, func(patch workspace.Patch) string { return patch.Path }), "\n")
+func (r *reviewer) readDiff(ctx context.Context, v *verdict, passes []string, w work) error {
+	shown := markdown.Paragraphs(evidence.Tally(v.results), evidence.List(v.results, false), v.ciLines())
+	common := r.prompt.With(prompt.Section{Title: "the evidence", Text: string(shown), Rank: prompt.Essential}).
+		With(r.earlierSections()...).With(evidence.Sections(v.results.Failures()...)...).With(evidence.OldTestSections(v.results)...)
+	title := "the diff"
+	if w.sinceLast {
+		title = "the diff since commit " + r.past.last.Commit + ", up to which the pull request has been reviewed"
+		files := strings.Join(w.whole.paths(), "\n")
+		common = common.With(prompt.Section{Title: "all the files that the pull request changes", Text: files, Rank: prompt.Useful})
+	}
 	for i, pass := range passes {
-		asked := common.With(prompt.Section{Title: "the diff", Text: pass, Rank: prompt.Essential})
+		asked := common.With(prompt.Section{Title: title, Text: pass, Rank: prompt.Essential})
 		if len(passes) > 1 || len(v.skipped) > 0 {
 			title := fmt.Sprintf("all the files that changed; your diff is part %d of %d, so judge only its files", i+1, len(passes))
-			asked = asked.With(prompt.Section{Title: title, Text: files, Rank: prompt.Useful})
+			asked = asked.With(prompt.Section{Title: title, Text: strings.Join(w.unread.paths(), "\n"), Rank: prompt.Useful})
 		}
 		found, err := job.Ask[agent.ReviewAnswer](ctx, r.tools, agent.Review, asked)
 		if err != nil {
@@ -130,8 +134,19 @@ func (r *reviewer) readDiff(ctx context.Context, v *verdict, passes []string, pa
 	return nil
 }
 
+// earlierSections numbers the findings of both kinds in one row, so that a reviewer can name any of them.
+func (r *reviewer) earlierSections() []prompt.Section {
+	lines := slices.Collect(strings.Lines(markers.ListFindings(r.past.known(), 1000)))
+	section := func(title string, lines []string) prompt.Section {
+		text := plaintext.Clip(strings.Join(lines, ""), r.tools.Project.Config.Limits.Context/10)
+		return prompt.Section{Title: title, Text: text, Rank: prompt.Essential}
+	}
+	open := len(r.past.open)
+	return []prompt.Section{section("earlier findings", lines[:open]), section("findings that an approver has dismissed", lines[open:])}
+}
+
 // locate checks that each finding points at a real line, and whether that line is in the diff.
-func (r *reviewer) locate(ctx context.Context, patches []workspace.Patch, findings []finding) error {
+func (r *reviewer) locate(ctx context.Context, whole diff, findings []finding) error {
 	checkout := r.tools.Checkout
 	lineCounts := map[string]int{}
 	for i := range findings {
@@ -140,7 +155,7 @@ func (r *reviewer) locate(ctx context.Context, patches []workspace.Patch, findin
 			continue
 		}
 		f.Path = path.Clean(strings.TrimPrefix(f.Path, checkout.Files.Sandbox(false).Dir+"/"))
-		inDiff := slices.ContainsFunc(patches, func(p workspace.Patch) bool { return p.Path == f.Path && slices.Contains(p.Lines, f.Line) })
+		inDiff := whole.touches(f.Path, f.Line)
 		if _, counted := lineCounts[f.Path]; !counted && !inDiff {
 			// Whatever cannot be read as a file has no lines.
 			text, _ := r.tools.Project.Mirror.File(ctx, checkout.Start, f.Path)

@@ -2,26 +2,35 @@ package review
 
 import (
 	"context"
+	"slices"
 
 	"threadsmith/internal/agent"
+	"threadsmith/internal/digest"
 	"threadsmith/internal/lease"
 	"threadsmith/internal/lessons"
+	"threadsmith/internal/lists"
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 	"threadsmith/stages/decide"
 	"threadsmith/stages/job"
 	"threadsmith/stages/project"
+	"threadsmith/stages/prompt"
 	"threadsmith/stages/ticket"
 )
 
 // Review judges the head of a ticket's pull request.
 func Review(ctx context.Context, j *job.Job) (markers.Report, error) {
+	commits, err := j.Project.Mirror.Log(ctx, j.Tools.Checkout.Base.Tip, j.Tools.Checkout.Start)
+	if err != nil {
+		return markers.Report{}, err
+	}
 	r := &reviewer{
 		tools:      j.Tools,
 		publisher:  ticketPublisher(j),
-		prompt:     j.NewPrompt(agent.Review).With(j.PlanSection()),
+		prompt:     j.NewPrompt(agent.Review).With(j.PlanSection(), job.RequestedSection(commits)).With(disputeSections(j.Ticket)...),
 		acceptance: j.Acceptance(),
+		past:       pastOf(j.Ticket, j.Ticket.State.Pull.Newest()),
 	}
-	r.lastCommit, r.earlier = lastFindings(j.Ticket)
 	v, err := r.review(ctx)
 	if err != nil {
 		return markers.Report{}, err
@@ -29,31 +38,41 @@ func Review(ctx context.Context, j *job.Job) (markers.Report, error) {
 	return v.report(), nil
 }
 
-// lastFindings returns the commit that was reviewed last, and what was found in it.
-func lastFindings(t *ticket.Whole) (commit string, findings []markers.Finding) {
-	reviews := t.State.Pull.Reviews
-	if len(reviews) == 0 {
-		return "", nil
-	}
-	commit = reviews[len(reviews)-1].Commit
-	// A verdict that only followed CI lists no findings, so an older one of that commit may have them.
-	for _, review := range reviews {
-		if found := t.History.Event(review.Comment).Findings(); review.Commit == commit && len(found) > 0 {
-			findings = found
+// pastOf gathers what a ticket's reviews have left, up to a verdict that is the last to count.
+func pastOf(t *ticket.Whole, last markers.Reviewed) past {
+	p := past{last: last, dismissals: t.NewDismissals()}
+	p.open = lists.Keep(t.History.Event(last.Source).Findings(), func(f markers.Finding) bool { return !t.IsDismissed(f.ID) })
+	for _, review := range slices.Backward(t.State.Pull.Reviews) {
+		for _, finding := range t.History.Event(review.Source).Findings() {
+			if t.IsDismissed(finding.ID) && !hasID(p.dismissed, finding.ID) {
+				p.dismissed = append(p.dismissed, finding)
+			}
 		}
 	}
-	return commit, findings
+	for _, note := range t.State.Pull.UnheardDisputes() {
+		p.disputed = append(p.disputed, t.History.Event(note).Record.Disputed...)
+	}
+	return p
 }
 
-// UpdateVerdict follows a change in CI's result, with no new review.
+func disputeSections(t *ticket.Whole) []prompt.Section {
+	return lists.Map(t.State.Pull.UnheardDisputes(), func(note string) prompt.Section {
+		text := plaintext.Clip(markers.ForAgent(t.History.Text(note)), 8<<10)
+		return prompt.Section{Title: "a repair's objections to earlier findings", Text: text, Rank: prompt.Essential}
+	})
+}
+
+// UpdateVerdict follows a change in CI's result or a dismissed finding, with no new review.
 func UpdateVerdict(ctx context.Context, j *job.Job) (markers.Report, error) {
 	publisher := ticketPublisher(j)
-	posted, err := publisher.findPosted(ctx)
+	found, err := publisher.findTraces(ctx)
 	if err != nil {
 		return markers.Report{}, err
 	}
-	v := newVerdict(j.Ticket.Pull)
-	return v.report(), publisher.publish(ctx, v, posted)
+	last, _ := j.Ticket.State.Pull.ReviewOf(j.Ticket.Pull.Head)
+	v := followUp(j.Ticket.Pull, pastOf(j.Ticket, last))
+	err = publisher.publish(ctx, v, found)
+	return v.report(), err
 }
 
 func ticketPublisher(j *job.Job) publisher {
@@ -61,6 +80,7 @@ func ticketPublisher(j *job.Job) publisher {
 		project:      j.Project,
 		pull:         j.Ticket.Pull,
 		round:        len(j.Ticket.State.Pull.Reviews),
+		plan:         digest.Of(j.Ticket.URL, j.Ticket.ID, j.Ticket.State.Plan.Comment, j.Ticket.PlanText())[:8],
 		confidential: j.Ticket.Confidential(),
 		confirm: func(ctx context.Context) error {
 			_, err := j.Confirm(ctx)

@@ -7,12 +7,17 @@ import (
 	"testing"
 
 	"threadsmith/internal/agent"
+	"threadsmith/internal/lists"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/stages/gates"
 	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 )
+
+var pull = &ticket.Pull{Head: "abc"}
+
+func untouched(string, int) bool { return false }
 
 func found(severities ...string) agent.ReviewAnswer {
 	var answer agent.ReviewAnswer
@@ -29,26 +34,29 @@ func TestTheVerdictIsDerived(t *testing.T) {
 		results gates.Results
 		ci      ticket.CI
 	}{
-		"Merge: nothing serious.":                                     {},
-		"Merge: nothing serious, CI passed.":                          {ci: ticket.CIPassed},
-		"Merge: nothing serious, CI never reported.":                  {ci: ticket.CISilent},
-		"Merge: 1 minor finding, nothing serious.":                    {answer: found("low")},
-		"Hold: 2 findings to fix, 1 minor finding.":                   {answer: found("LOW", "High", "critical")},
-		"Hold: 1 red check, CI passed.":                               {results: red, ci: ticket.CIPassed},
-		"Hold: CI failed.":                                            {ci: ticket.CIFailed},
-		"Refuse: the reviewer finds the approach wrong, 1 red check.": {answer: agent.ReviewAnswer{Refuse: "No."}, results: red},
+		"Merge: has no serious finding.":                                         {},
+		"Merge: has no serious finding. CI passed.":                              {ci: ticket.CIPassed},
+		"Merge: has no serious finding. CI never reported.":                      {ci: ticket.CISilent},
+		"Merge: has no serious finding. CI did not run.":                         {ci: ticket.CISkipped},
+		"Hold: has no serious finding. CI was cancelled.":                        {ci: ticket.CICancelled},
+		"Merge: has no serious finding and 1 minor finding.":                     {answer: found("low")},
+		"Hold: has 2 findings to fix and 1 minor finding.":                       {answer: found("LOW", "High", "critical")},
+		"Hold: has 1 red check. CI passed.":                                      {results: red, ci: ticket.CIPassed},
+		"Hold: has no serious finding. CI failed.":                               {ci: ticket.CIFailed},
+		"Refuse: has an approach that the reviewer finds wrong and 1 red check.": {answer: agent.ReviewAnswer{Refuse: "No."}, results: red},
 	} {
-		v := &verdict{commit: "abc", reviewed: true, results: c.results, ci: c.ci}
+		v := &verdict{pull: pull, results: c.results, ci: c.ci}
 		v.add(c.answer)
-		if got := strings.Replace(string(v.report().Gist), " (commit `abc`)", "", 1); got != want {
+		if got := strings.Replace(string(v.report().Gist), " commit `abc`", "", 1); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }
 
 func TestFindingsAreReadBackFromBothPlaces(t *testing.T) {
-	v := &verdict{commit: "abc", reviewed: true}
+	v := &verdict{pull: pull}
 	v.add(found("low", "critical"))
+	v.settle(untouched)
 	v.findings[0].problem.Path, v.findings[0].problem.Line, v.findings[0].problem.Located = "a b.go", 3, true
 	want := []markers.Finding{v.findings[0].problem, v.findings[1].problem}
 
@@ -61,19 +69,47 @@ func TestFindingsAreReadBackFromBothPlaces(t *testing.T) {
 	if got := history.Event("1").Findings(); err != nil || !slices.Equal(got, want) {
 		t.Errorf("the ticket gives %+v (%v)", got, err)
 	}
-	if got := markers.FindingsOnPull(v.pullReview(false, "key").Body); !slices.Equal(got, want) {
+	adopted := &verdict{pull: pull}
+	adopted.adopt(reviewIn(string(v.pullText(false, "key-Hold")), "key"))
+	if got := lists.Map(adopted.findings, func(f finding) markers.Finding { return f.problem }); !slices.Equal(got, want) {
 		t.Errorf("the pull request gives %+v", got)
 	}
 }
 
 func TestAFindingInAnUnreadFileStands(t *testing.T) {
-	v := &verdict{
-		earlier: []markers.Finding{{Severity: "high", Path: "read.go", Text: "A."}, {Severity: "high", Path: "big.go", Text: "B."}},
-	}
+	v := newVerdict(pull, past{open: []markers.Finding{
+		{ID: "a", Severity: "high", Path: "read.go", Text: "A."}, {ID: "b", Severity: "high", Path: "big.go", Text: "B."},
+	}})
 	v.skip([]string{"big.go"}, []string{"go.sum"})
-	fates := string(v.fateOfEarlier(true))
-	if v.outcome() != markers.Hold || !v.partial || fates != "- **fixed:** finding 1\n- **still open:** finding 2" {
-		t.Errorf("the verdict is %s, with %q", v.outcome(), fates)
+	v.settle(untouched)
+	if v.outcome() != markers.Hold || !v.partial || !slices.Equal(v.findingIDs(), []string{"b"}) {
+		t.Errorf("the verdict is %s, with %q", v.outcome(), v.findingIDs())
+	}
+}
+
+func TestADismissedFindingIsKnownAgain(t *testing.T) {
+	dismissed := markers.Finding{ID: "old", Severity: "high", Axis: "style", Path: "a.go", Line: 3, Located: true, Text: "Too long."}
+	for name, c := range map[string]struct {
+		again           agent.Finding
+		rewritten, ends bool
+	}{
+		"by its number": {again: agent.Finding{Severity: "high", Earlier: 1, Text: "Wordy."}, ends: true},
+		"by its words":  {again: agent.Finding{Severity: "high", Path: "a.go", Line: 9, Text: "Too\nlong."}, ends: true},
+		"by its place":  {again: agent.Finding{Severity: "high", Axis: "style", Path: "a.go", Line: 3, Text: "Wordy."}, ends: true},
+		"not on a new line": {
+			again: agent.Finding{Severity: "high", Axis: "style", Path: "a.go", Line: 3, Text: "Wordy."}, rewritten: true,
+		},
+		"not on another axis":  {again: agent.Finding{Severity: "high", Axis: "security", Path: "a.go", Line: 3, Text: "A hole."}},
+		"not in another file":  {again: agent.Finding{Severity: "high", Axis: "style", Path: "b.go", Line: 3, Text: "Too long."}},
+		"not by a wild number": {again: agent.Finding{Severity: "high", Earlier: 2, Text: "Wordy."}},
+	} {
+		v := newVerdict(pull, past{dismissed: []markers.Finding{dismissed}})
+		v.add(agent.ReviewAnswer{Findings: []agent.Finding{c.again}})
+		v.findings[0].problem.Located = c.again.Line > 0
+		v.settle(func(string, int) bool { return c.rewritten })
+		if ends := len(v.findings) == 0; ends != c.ends {
+			t.Errorf("%s: the findings are %+v", name, v.findings)
+		}
 	}
 }
 

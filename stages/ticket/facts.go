@@ -61,7 +61,8 @@ func (f *Facts) Finished() bool {
 
 // InReview reports whether what happens on the ticket's pull request can lead to work.
 func (f *Facts) InReview() bool {
-	return f.Pull.IsOpen() && !f.Closed && !f.State.Halted() && f.State.Phase == markers.PhaseForged
+	mayGoOn := !f.State.Halted() || f.State.BlockedByVerdict()
+	return f.Pull.IsOpen() && !f.Closed && mayGoOn && f.State.Phase == markers.PhaseForged
 }
 
 // Needs lists the tickets whose progress can change these facts.

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"time"
 
+	"threadsmith/markers"
 	"threadsmith/tracker"
 )
 
@@ -21,6 +22,11 @@ type Pull struct {
 
 	CI     CI
 	Checks []tracker.Check
+	BaseCI BaseCI
+	// Rerun is when the bridge started CI again on the head, if it did.
+	Rerun time.Time
+	// Resolved lists the findings of the newest review whose threads an approver has resolved.
+	Resolved []markers.Dismissal
 	// Requests counts the review comments that wait for the bridge.
 	Requests int
 }
