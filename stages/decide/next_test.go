@@ -193,6 +193,10 @@ func TestAVerdictFollowsCI(t *testing.T) {
 		{verdict: markers.Hold, then: ticket.CIFailed, now: ticket.CIPassed, want: UpdateVerdict},
 		{verdict: markers.Hold, then: ticket.CIFailed, now: ticket.CIPassed, held: 1, want: Repair},
 		{verdict: markers.Hold, then: ticket.CIFailed, now: ticket.CIFailed, want: Repair},
+		{verdict: markers.Hold, then: ticket.CIFailed, now: ticket.CIPending, waited: late, want: Wait, on: OnCI},
+		{verdict: markers.Hold, then: ticket.CIFailed, now: ticket.CICancelled, want: UpdateVerdict},
+		{verdict: markers.Hold, then: ticket.CICancelled, now: ticket.CICancelled, want: Wait, on: OnPerson},
+		{verdict: markers.Merge, then: ticket.CISkipped, now: ticket.CIPassed, want: UpdateVerdict},
 	} {
 		s := in(markers.PhaseForged)
 		if c.verdict != "" {
@@ -200,6 +204,7 @@ func TestAVerdictFollowsCI(t *testing.T) {
 		}
 		states := map[ticket.CI]tracker.CheckState{
 			ticket.CIPending: tracker.CheckPending, ticket.CIPassed: tracker.CheckPassed, ticket.CIFailed: tracker.CheckFailed,
+			ticket.CICancelled: tracker.CheckCancelled,
 		}
 		s.facts.Pull.CI = c.now
 		if state, reported := states[c.now]; reported {
