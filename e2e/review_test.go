@@ -85,6 +85,12 @@ func TestAVerdictWaitsForCI(t *testing.T) {
 
 		w.forge.ReportCheck(head, "build", tracker.CheckFailed, "LINKER-ERROR")
 		w.scan()
+		// Gitea cannot start an outside service's job again.
+		if w.desk.Config().Kind != "gitea" {
+			w.has(k.shows("FORGED REVIEW"), "CI failed, and has been started again")
+			w.forge.ReportCheck(head, "build", tracker.CheckFailed, "LINKER-ERROR")
+			w.scan()
+		}
 		k.shows("FORGED REVIEW NOTE")
 		w.has(k.last("REVIEW"), "[REVIEW] Hold", "CI failed", head[:10])
 		w.has(w.agent.prompt("repair", k.id, 1), "LINKER-ERROR")

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"threadsmith/internal/fake/githubtest"
 	"threadsmith/markers"
 	"threadsmith/tracker"
 )
@@ -141,4 +142,61 @@ func TestAReReviewReadsOnlyWhatChanged(t *testing.T) {
 	w.scan()
 	equal(w, "verdicts", k.verdicts(), "Merge Merge Merge")
 	equal(w, "runs of the reviewer", w.agent.runs("review"), 2)
+}
+
+func TestSkippedCIIsNotCalledPassed(t *testing.T) {
+	w := on(t, "gitea").withCI()
+	k := w.forged()
+	w.forge.ReportCheck(k.pull().Head, "build", tracker.CheckSkipped, "")
+	w.scan()
+	w.has(k.shows("FORGED REVIEW"), "CI did not run", "ready for review")
+	w.lacks(k.last("REVIEW")+allSaid(w.feedback(k.pull().ID)), "CI passed")
+}
+
+func TestCancelledCIIsRunAgainAndCostsNoRepair(t *testing.T) {
+	w := on(t, "gitlab").withCI()
+	k := w.forged()
+	head := k.pull().Head
+	w.forge.ReportCheck(head, "build", tracker.CheckCancelled, "")
+	w.scan()
+	w.has(k.shows("FORGED REVIEW"), "CI was cancelled, and has been started again")
+	w.forge.ReportCheck(head, "build", tracker.CheckCancelled, "")
+	w.scan()
+	w.has(w.explain(k.id).Why, "CI was cancelled")
+	w.forge.ReportCheck(head, "build", tracker.CheckPassed, "")
+	w.scan()
+	equal(w, "verdicts", k.verdicts(), "Hold Merge")
+	equal(w, "runs", w.agent.runs("*"), 2)
+}
+
+func TestTheBridgesOwnJobIsNotTheProjectsCI(t *testing.T) {
+	t.Parallel()
+	server := githubtest.New(t)
+	w := newWorld(t, server, server)
+	tip := w.push(trunk, trunk, files{".github/workflows/release.yml": "on: {push: {tags: ['v*']}}\n"})
+	for _, name := range []string{"threadsmith", "release"} {
+		jobs := []githubtest.Job{{Name: "scan", Conclusion: "success"}}
+		server.RunWorkflow(githubtest.Run{Commit: tip, Workflow: name, Event: "issue_comment", Conclusion: "success", Jobs: jobs})
+	}
+	k := w.forged()
+	w.lacks(k.shows("FORGED REVIEW"), "CI")
+
+	jobs := []githubtest.Job{{Name: "scan", Conclusion: "failure"}}
+	server.RunWorkflow(githubtest.Run{Commit: k.pull().Head, Workflow: "threadsmith", Event: "issues", Conclusion: "failure", Jobs: jobs})
+	w.has(w.explain(k.id).Why, "ready")
+}
+
+func TestResolvingAFindingsThreadDismissesIt(t *testing.T) {
+	onEach(t, []string{"gitea", "github"}, func(w *world) {
+		w.limit("repairs: 0").agent.does("forge", tenLines).does("review", objectsTwice)
+		k := w.forged()
+		w.forge.Resolve(k.pull().ID, k.threadOn("SECOND-FAULT"))
+		w.scan()
+		w.has(k.shows("FORGED REVIEW BLOCKED REVIEW"), "[REVIEW] Hold", "dismissed finding 2")
+		k.say("[DISMISS: 1]")
+		w.scan()
+		equal(w, "verdicts", k.verdicts(), "Hold Hold Merge")
+		equal(w, "runs", w.agent.runs("*"), 2)
+		equal(w, "resolved by the bridge", k.threadOn("FIRST-FAULT").Resolved, w.desk.Config().Kind != "gitea")
+	})
 }

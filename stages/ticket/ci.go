@@ -122,15 +122,17 @@ func stateIn(checks []tracker.Check, name string) (state tracker.CheckState) {
 	return state
 }
 
+func isFirstRun(check tracker.Check) bool { return check.Attempt == 1 }
+
 // rerunLag is how long a host may go on showing a job's old result after it was asked to run it again.
-const rerunLag = 2 * time.Minute
+const rerunLag = time.Minute
 
 // AwaitsCI reports whether checks may still arrive in time.
 func (p *Pull) AwaitsCI(limit time.Duration, now time.Time) bool {
 	if !p.IsRecent(limit, now) {
 		return false
 	}
-	rerunUnseen := now.Before(p.Rerun.Add(rerunLag)) && len(p.WorthRerunning()) > 0
+	rerunUnseen := now.Before(p.Rerun.Add(rerunLag)) && slices.ContainsFunc(p.WorthRerunning(), isFirstRun)
 	// Hosts start no checks on a branch that conflicts.
 	return p.CI == CIPending || p.CI == CIUnstarted && !p.Conflicted || p.BaseCI.Pending || rerunUnseen
 }

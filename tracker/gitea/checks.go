@@ -82,6 +82,7 @@ func (g *Gitea) toCheck(commit string, status *sdk.Status) tracker.Check {
 		check.URL = server.Scheme + "://" + server.Host + check.URL
 		if job := actionsJob.FindString(check.URL); job != "" {
 			check.Job = commit + " " + job
+			check.Workflow, _, _ = strings.Cut(check.Name, " / ")
 			check.Attempt = 1
 		}
 	}

@@ -55,12 +55,13 @@ func (g *GitHub) Checks(ctx context.Context, commit string) ([]tracker.Check, er
 		// A job that needs another has no check run yet, and a workflow that could not start has none at all.
 		if state == tracker.CheckPending && !slices.Contains(jobs, state) || state != tracker.CheckPassed && len(jobs) == 0 {
 			checks = append(checks, tracker.Check{
-				Name:    run.GetName(),
-				State:   state,
-				URL:     run.GetHTMLURL(),
-				Summary: run.GetConclusion(),
-				Attempt: run.GetRunAttempt(),
-				Job:     actionsJob{run: run.GetID()}.String(),
+				Name:     run.GetName(),
+				State:    state,
+				URL:      run.GetHTMLURL(),
+				Summary:  run.GetConclusion(),
+				Workflow: run.GetName(),
+				Attempt:  run.GetRunAttempt(),
+				Job:      actionsJob{run: run.GetID()}.String(),
 			})
 		}
 	}
@@ -91,6 +92,7 @@ func toCheck(run *sdk.CheckRun, workflow *sdk.WorkflowRun) tracker.Check {
 	}
 	if run.GetApp().GetSlug() == actionsApp {
 		check.Job = actionsJob{workflow.GetID(), run.GetID()}.String()
+		check.Workflow = workflow.GetName()
 		check.Attempt = workflow.GetRunAttempt()
 	}
 	return check
