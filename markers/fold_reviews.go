@@ -82,8 +82,12 @@ func (f *folder) dismiss(e *entry, m Marker) {
 		f.hint(e, m, "its comment was edited, and anyone with write access can do that; send it in a new comment")
 		return
 	}
+	by := e.Author.Login
+	if e.isCarried {
+		by = ""
+	}
 	for _, finding := range findings {
-		f.addDismissal(Dismissal{Finding: finding, By: e.Author.Login})
+		f.addDismissal(Dismissal{Finding: finding, By: by})
 	}
 }
 

@@ -48,7 +48,7 @@ func (r Reviewed) IsSerious(finding string) bool {
 // Dismissal is an approver's word that ends a finding for good.
 type Dismissal struct {
 	Finding string
-	// By is empty where only a verdict's record tells of it.
+	// By is empty where only a report of the bridge tells of it.
 	By string
 	// Settled is set once a verdict has taken it into account.
 	Settled bool
