@@ -78,7 +78,7 @@ func (f *folder) decide(e *entry, m Marker) {
 func (f *folder) apply(e *entry, m Marker) {
 	if f.Cancelled && m.Kind != Start {
 		ignored := f.ignore(e, m, "the ticket was cancelled; `[START]` restarts it")
-		if e.plain && !m.Kind.spec().Halts {
+		if e.plain && !m.Halts() {
 			f.hints.add(hint{Ignored: ignored, position: e.position}, e.Edited)
 		}
 		return
@@ -110,6 +110,7 @@ func (f *folder) apply(e *entry, m Marker) {
 	case Urgent:
 		f.Urgent = true
 	case Pause:
+		f.PausedByParent = false
 		if !f.Paused || f.pausedInDoubt {
 			f.Paused = true
 			f.pausedInDoubt = false
@@ -146,6 +147,7 @@ func (f *folder) after(e *entry, m Marker) {
 func (f *folder) unpause() {
 	f.Paused = false
 	f.pausedInDoubt = false
+	f.PausedByParent = false
 	if f.Label == LabelTakenOff {
 		f.Label = LabelWanted
 	}

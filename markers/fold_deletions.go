@@ -61,7 +61,7 @@ func (f *folder) stillStops(stop namedStop) bool {
 	}
 	e := &f.entries[position]
 	if stop.kind == "" {
-		return e.Edited.IsZero() || slices.ContainsFunc(e.countedDecisions, func(m Marker) bool { return m.Kind.spec().Halts })
+		return e.Edited.IsZero() || slices.ContainsFunc(e.countedDecisions, Marker.Halts)
 	}
 	return has(e.countedDecisions, stop.kind) && (stop.kind != After || len(f.After) > 0)
 }
@@ -74,7 +74,7 @@ func (f *folder) endDoubt() {
 }
 
 // checkGrounds compares the standing approval with what a report saw it cover.
-func (f *folder) checkGrounds(e *entry, record Record) {
+func (f *folder) checkGrounds(record Record, written time.Time) {
 	if f.Approval == nil || record.Approval != f.Approval.Comment {
 		return
 	}
@@ -82,15 +82,18 @@ func (f *folder) checkGrounds(e *entry, record Record) {
 		f.approvalConfirmed = true
 		return
 	}
-	// A status comment is older than what it names, so it may speak of a base that was accepted further down.
 	if record.Plan != f.Plan.Comment || record.BaseAsked {
-		f.voidApproval("the plan or the `[BASE]` that it was for has been deleted", e.Created)
+		f.voidApproval("the plan or the `[BASE]` that it was for has been deleted", written)
 	}
 }
 
 // checkDeletions voids an approval that may have been given to a plan which was deleted since.
 // One that names its version cannot have moved, and nor can one that a report has confirmed.
 func (f *folder) checkDeletions() {
+	// A status comment may be older than what it names, so its turn comes last.
+	if position, exists := f.positions[f.Status.Comment]; exists {
+		f.checkGrounds(*f.entries[position].Record, f.entries[position].Created)
+	}
 	if len(f.thread.Deletions) == 0 || f.approvalConfirmed || f.phase() != PhaseApproved {
 		return
 	}

@@ -31,7 +31,7 @@ func (f *folder) report(e *entry) {
 	if record.Labelled && f.Label != LabelTakenOff {
 		f.Label = LabelSeen
 	}
-	f.checkGrounds(e, record)
+	f.checkGrounds(record, e.Created)
 
 	read := f.readUpTo(e)
 	switch e.Report.Kind {

@@ -72,9 +72,8 @@ func (f *folder) stop(e *entry, m Marker) *stop {
 	f.HaltedBy = e.ID
 	// In format 2, an open pull request is told of a stop, so that too makes it worth a note.
 	matters := f.Approval != nil || e.plain && f.phase() == PhaseForged
-	return &stop{
-		Stop: Stop{Comment: e.ID, Author: e.Author.Login, Marker: m}, position: e.position, ofApproved: matters, carried: e.isCarried,
-	}
+	said := Stop{Comment: e.ID, Author: e.Author.Login, Marker: m, InPlainWords: !has(e.Decisions, m.Kind)}
+	return &stop{Stop: said, position: e.position, ofApproved: matters, carried: e.isCarried}
 }
 
 func (f *folder) withdraw(e *entry, m Marker) {
@@ -94,7 +93,7 @@ func (f *folder) keptDecisions(e *entry) {
 		f.decide(e, Marker{Kind: Pause})
 	}
 	for _, m := range inOrder(e.Decisions) {
-		if m.Kind.spec().Halts {
+		if m.Halts() {
 			f.decide(e, m)
 		}
 	}

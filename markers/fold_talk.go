@@ -66,7 +66,7 @@ func (f *folder) carried(e *entry, record Record) {
 	said.isCarried = true
 	tookAll := true
 	for _, m := range inOrder(said.Decisions) {
-		if m.Kind == Approve || !e.Self && !e.Approver && !m.Kind.spec().Halts {
+		if m.Kind == Approve || !e.Self && !e.Approver && !m.Halts() {
 			tookAll = false
 			continue
 		}
@@ -74,6 +74,7 @@ func (f *folder) carried(e *entry, record Record) {
 	}
 	e.countedDecisions = said.countedDecisions
 	e.ignored = said.ignored
+	f.PausedByParent = f.PausedByParent || record.Parent != "" && has(said.countedDecisions, Pause)
 	if tookAll || e.Self {
 		f.Carried = append(f.Carried, record.Carries)
 	}

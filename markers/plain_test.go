@@ -29,7 +29,9 @@ func TestPlainWordsOnAWaitingPlan(t *testing.T) {
 			"/approve", "/approve v1", "/APPROVE keep the old endpoint", "> Shall I?\n\nApproved — cheers", "approve\n\nBut keep it short.",
 		},
 		"approved ok base=dev": {"[BASE: dev] approve", "[BASE: dev]\n\nApproved, thanks", "/base dev\n/approve", "/base `dev`\napprove"},
-		"planned hint":         {"LGTM", "yes, go ahead", "Looks good to me, thanks!", "👍", "ok", "Ship it 🚀", "/approve v7", "/base is the wrong route"},
+		"planned hint": {
+			"LGTM", "yes, go ahead", "Looks good to me, thanks!", "👍", "ok", "Ship it 🚀", "/approve v7", "/base is the wrong route",
+		},
 		"planned hint talk=2": {
 			"Approved, but rename the flag first.", "approve?", "Approved thanks to Bob", "👎 approve", "approve ✋",
 			"LGTM apart from step 2",
@@ -96,7 +98,7 @@ func TestFoldInFormat2(t *testing.T) {
 
 		{"talk while the planner runs", "planned talk=2", lines{"alice: One.", "alice: Two.", "bot: [PLAN] x{v=2 read=1}"}},
 		{"talk is read once", "planned talk=4", lines{plan2, "alice: One.", "bot: [ANSWER] x{v=2 heard=2}", "bob: Two."}},
-		{"also in silence", "planned", lines{plan2, "bot: [STATUS] x{v=2 quiet=3:1:0:0.1:0}", "alice: One."}},
+		{"also in silence", "planned", lines{plan2, "bot: [STATUS] x{v=2 quiet=heard=3&cost=0.1}", "alice: One."}},
 		{"talk outlasts an approval", "approved ok talk=2", lines{plan2, "alice: One.", approve}},
 		{"and a failure", "approved ok talk=4", lines{plan2, approve, "bot: [BLOCKED] x{v=2}", "alice: [RESUME] Use the stub."}},
 		{"the planner judges an answer", "asking talk=2", lines{asked2, "alice: yes"}},
@@ -174,7 +176,7 @@ func TestAPlanIsHeldToTheBaseThatItShowed(t *testing.T) {
 }
 
 func TestQuietRunsCountTowardsTheLimits(t *testing.T) {
-	status := "bot: [STATUS] x{v=2 quiet=3:1:10:1:0,5:1:10:2:0}"
+	status := "bot: [STATUS] x{v=2 quiet=heard=3&cost=1,heard=5&cost=2}"
 	state := fold(t, saved(plan2, status, "alice: One.", "alice: resume", "alice: Two."))
 	if got := fmt.Sprint(state.Spent.USD, len(state.Charges), len(state.Talk)); got != "2 2 0" {
 		t.Errorf("spent, charges and talk are %s", got)

@@ -118,3 +118,13 @@ func (p Plan) Misfits(files []string) []string {
 func (f File) ExistsIn(files []string) bool {
 	return slices.ContainsFunc(files, func(name string) bool { return scope.Match(f.Path, name) })
 }
+
+// IsEmpty reports whether the plan says nothing at all.
+func (p Plan) IsEmpty() bool {
+	return strings.TrimSpace(p.Goal+p.Skeleton) == "" && len(p.Steps)+len(p.Files)+len(p.Acceptance)+len(p.Parts) == 0
+}
+
+// HasChecks reports whether an acceptance item has a command.
+func (p Plan) HasChecks() bool {
+	return slices.ContainsFunc(p.Acceptance, func(item Acceptance) bool { return item.Check != "" })
+}

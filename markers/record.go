@@ -174,13 +174,16 @@ func (r *Record) fields() []recordField {
 
 // String writes the record, without its backticks.
 func (r Record) String() string {
-	line := "threadsmith"
+	return strings.Join(append([]string{"threadsmith"}, r.pairs()...), " ")
+}
+
+func (r Record) pairs() (pairs []string) {
 	for _, field := range r.fields() {
 		if value := field.value.format(); value != "" {
-			line += " " + field.key + "=" + strings.ReplaceAll(url.PathEscape(value), "%2C", ",")
+			pairs = append(pairs, field.key+"="+strings.ReplaceAll(url.PathEscape(value), "%2C", ","))
 		}
 	}
-	return line
+	return pairs
 }
 
 // Markdown writes the record as the line that ends a comment.
@@ -205,16 +208,20 @@ func (r *Record) MarkRead(comments []tracker.Comment) {
 var recordLine = regexp.MustCompile(`^\x05 *threadsmith((?: +[^ =\x06]+=[^ \x06]*)*) *\x06[ \n\x03]*$`)
 
 // record returns the comment's record and where it starts, or nil and the end.
-// It ignores unknown keys and unreadable values, which another version may have written.
 func (v view) record() (*Record, int) {
 	start := strings.LastIndex(v.text, codeOpen)
 	match := recordLine.FindStringSubmatch(v.text[max(start, 0):])
 	if match == nil {
 		return nil, len(v.text)
 	}
+	return recordFrom(strings.Fields(match[1])), start
+}
+
+// recordFrom ignores unknown keys and unreadable values, which another version may have written.
+func recordFrom(pairs []string) *Record {
 	record := new(Record)
 	fields := record.fields()
-	for pair := range strings.FieldsSeq(match[1]) {
+	for _, pair := range pairs {
 		key, value, _ := strings.Cut(pair, "=")
 		if plain, err := url.PathUnescape(value); err == nil {
 			value = plain
@@ -224,7 +231,7 @@ func (v view) record() (*Record, int) {
 			fields[at].value.parse(strings.Clone(value))
 		}
 	}
-	return record, start
+	return record
 }
 
 // RecordOf returns the record that ends a comment on a pull request, or nil. It does not ask who wrote the comment.

@@ -70,10 +70,12 @@ const (
 func (r Report) footer(folds bool) markdown.Text {
 	words := markdown.Text(footerStarts)
 	if usage := r.Record.Usage; usage.Runs > 0 {
-		took := max(r.Record.Took.Round(time.Second), time.Second)
 		// The summary of a fold is HTML, so the agent's name keeps only what is plain in both languages.
 		agent := cmp.Or(unusualInName.ReplaceAllString(r.Agent, ""), "an agent")
-		words += markdown.Text(fmt.Sprintf(". With %s, it took %s: %s", agent, took, usage))
+		words += markdown.Text(fmt.Sprintf(", with %s: %s", agent, usage))
+	}
+	if took := r.Record.Took.Round(time.Second); took > 0 {
+		words += markdown.Text(fmt.Sprint(", in ", took))
 	}
 	if folds {
 		return markdown.Paragraphs(footerOpens+words+".</summary>", r.Record.Markdown(), "</details>")

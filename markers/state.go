@@ -77,8 +77,10 @@ type State struct {
 	Carried []string
 	// HaltedBy is the newest comment that paused or cancelled the ticket, or withdrew an approval.
 	HaltedBy string
-	Label    LabelState
-	Status   StatusComment
+	// PausedByParent is set on a part that goes on when its parent does.
+	PausedByParent bool
+	Label          LabelState
+	Status         StatusComment
 	// Failures counts those in a row. Trouble is the newest failure or block.
 	Failures int
 	Trouble  Trouble
@@ -156,11 +158,13 @@ func (s State) Advice() markdown.Text {
 	case PhaseRejected:
 		return "comment `[REJECT]` and what to change, for a new plan."
 	case PhasePlanned:
-		return "comment `approve` to build the plan, or `[REJECT]` and what to change."
+		return "comment `approve` to build the plan, or say what to change."
 	case PhaseAsking:
 		return "answer the question in a comment."
 	case PhaseForged:
 		return "review the pull request, and merge it when it is right."
+	case PhaseDone:
+		return "nothing. For more work, reopen the ticket and comment `[START]`."
 	case PhaseIdle:
 		return "comment `[ASK]` to ask more, or `[START]` for a plan."
 	}
@@ -258,4 +262,6 @@ type Stop struct {
 	Comment string
 	Author  string
 	Marker  Marker
+	// InPlainWords says that the comment only asked for it, and holds no such marker.
+	InPlainWords bool
 }

@@ -1,9 +1,9 @@
 package markers
 
 import (
-	"fmt"
-	"strconv"
 	"strings"
+
+	"threadsmith/internal/lists"
 )
 
 // StatusComment is the bridge's one comment that is edited in place. It grants nothing.
@@ -22,29 +22,20 @@ type QuietRun struct {
 	Usage Usage
 }
 
-// quietValue is written as a list of COMMENT:RUNS:TOKENS:DOLLARS:UNPRICED.
+// quietValue is a list of small records, whose pairs are joined by ampersands.
 type quietValue []QuietRun
 
 func (v *quietValue) format() string {
-	var items []string
-	for _, run := range *v {
-		usage := run.Usage
-		items = append(items, fmt.Sprintf("%s:%d:%d:%.6g:%d", run.Heard, usage.Runs, usage.Tokens, usage.USD, usage.Unpriced))
-	}
+	items := lists.Map(*v, func(run QuietRun) string {
+		return strings.Join(Record{Heard: run.Heard, Usage: run.Usage}.pairs(), "&")
+	})
 	return strings.Join(items, ",")
 }
 
 func (v *quietValue) parse(text string) {
 	for item := range strings.SplitSeq(text, ",") {
-		parts := strings.Split(item, ":")
-		if len(parts) != 5 {
-			continue
-		}
-		usage := Usage{Runs: int(wholeNumber(parts[1])), Tokens: wholeNumber(parts[2]), Unpriced: int(wholeNumber(parts[4]))}
-		if usd, err := strconv.ParseFloat(parts[3], 64); err == nil && usd > 0 && usd < 1e9 {
-			usage.USD = usd
-		}
-		*v = append(*v, QuietRun{Heard: parts[0], Usage: usage})
+		record := recordFrom(strings.Split(item, "&"))
+		*v = append(*v, QuietRun{Heard: record.Heard, Usage: record.Usage})
 	}
 }
 
@@ -72,12 +63,11 @@ func (f *folder) takeQuietRuns(e *entry) {
 func (f *folder) status(e *entry) {
 	e.countedReport = e.Report
 	record := e.record()
-	f.checkGrounds(e, record)
 	if record.Labelled && f.Label == LabelUnseen {
 		f.Label = LabelSeen
 	}
 	// Only its own can the bridge edit.
-	if e.Self && f.Status.Comment == "" {
+	if e.Self && e.Record != nil && f.Status.Comment == "" {
 		f.Status = StatusComment{Comment: e.ID, Shows: record.Shows, Quiet: record.Quiet}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"threadsmith/internal/lists"
 )
 
 // Kind is a marker's name, as the bridge spells it.
@@ -141,4 +143,16 @@ func (m Marker) String() string {
 		return fmt.Sprintf("[%s: %s]", m.Kind, m.Argument)
 	}
 	return "[" + string(m.Kind) + "]"
+}
+
+// Halts reports whether the marker is a decision that can stop approved work.
+func (m Marker) Halts() bool { return m.Kind.spec().Halts }
+
+// Write writes decisions as a note's record holds them. Of their text, it keeps only whether there is any.
+func Write(decisions []Marker, text string) string {
+	written := strings.Join(lists.Map(decisions, Marker.String), " ")
+	if text != "" {
+		written += " text"
+	}
+	return written
 }

@@ -38,6 +38,8 @@ type Task struct {
 	// Taken is set by a Remote once a worker has the task. Until then the task is only an offer.
 	Taken atomic.Bool
 
+	// queued is set for a task that only shows on the ticket that its job waits for a slot.
+	queued  bool
 	nudges  chan struct{}
 	recalls chan struct{}
 }
@@ -133,6 +135,7 @@ func (s *Scanner) dispatch(ctx context.Context, projects []*Project) {
 	}
 	s.fill(ctx, s.notices, projects, notices)
 	s.fill(ctx, s.jobs, projects, jobs)
+	s.showQueue(ctx, jobs)
 	if s.remote != nil {
 		s.remote.Reconsider(s.jobs.underWay, jobs)
 	}

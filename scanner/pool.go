@@ -25,5 +25,7 @@ func (p pool) Run(ctx context.Context, task *Task) (stages.Outcome, error) {
 		scanned.Queue.update(task.Facts.ID, func(r *run) { r.step = step })
 		return true
 	}
-	return stages.Advance(ctx, scanned.Project, stages.Order{Seen: task.Facts, Index: scanned, Nudges: task.nudges, Begin: begin})
+	return stages.Advance(ctx, scanned.Project, stages.Order{
+		Seen: task.Facts, Index: scanned, Nudges: task.nudges, Begin: begin, Queued: task.queued, NextEdit: scanned.NextPoll,
+	})
 }

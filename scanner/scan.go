@@ -42,7 +42,11 @@ func (s *Scanner) Scan(ctx context.Context) {
 		if s.isIdle() {
 			break
 		}
-		s.finish(<-s.finished)
+		select {
+		case finished := <-s.finished:
+			s.finish(finished)
+		case <-s.waiting.lookAgain():
+		}
 	}
 	for _, project := range projects {
 		project.sweep(ctx)

@@ -43,6 +43,7 @@ type Scanner struct {
 	finished chan finishedTask
 	// wakeups asks Serve to dispatch again.
 	wakeups chan struct{}
+	waiting waitingJobs
 }
 
 // Turn is what came of advancing one ticket as far as it would go.

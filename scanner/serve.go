@@ -73,6 +73,7 @@ func (s *Scanner) dispatchUntilStopped(ctx context.Context, failures <-chan Turn
 	for {
 		select {
 		case <-s.wakeups:
+		case <-s.waiting.lookAgain():
 		case failure := <-failures:
 			s.OnTurn(failure)
 		case finished := <-s.finished:

@@ -88,7 +88,7 @@ func (v *view) due() (jobs, notices []Candidate) {
 		switch action := decide.Next(f, v.policy, v.outlook); {
 		case action.Step.RunsAgent():
 			jobs = append(jobs, Candidate{Facts: f, Step: action.Step})
-		case action.Due():
+		case action.Due() || action.StatusIsStale:
 			notices = append(notices, Candidate{Facts: f, Step: action.Step})
 		}
 	}
@@ -105,7 +105,7 @@ func byRankThenAge(a, b Candidate) int {
 func dropLockRivals(jobs []Candidate) []Candidate {
 	taken := map[string]bool{}
 	return slices.DeleteFunc(jobs, func(job Candidate) bool {
-		if job.Step != decide.Forge {
+		if !job.Step.Info().OpensPull {
 			return false
 		}
 		wanted := job.Facts.WantedLocks()

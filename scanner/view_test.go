@@ -85,9 +85,9 @@ func TestWhatIsDueAndInWhichOrder(t *testing.T) {
 			},
 			jobs: "2",
 		},
-		"only notices in an outage": {
+		"only notices and status comments in an outage": {
 			view:    view{tickets: tickets{withHint(toPlan("1")), toPlan("2")}, backoff: backoff{outage: Outage{Reason: "no tokens"}}},
-			notices: "1",
+			notices: "1 2",
 		},
 		"one forge for each lock": {
 			view: view{tickets: tickets{toForge("1", "db"), toForge("2", "db"), toForge("3", "api"), toForge("4")}},
@@ -100,13 +100,15 @@ func TestWhatIsDueAndInWhichOrder(t *testing.T) {
 		},
 		"a plan needs no lock": {view: view{tickets: tickets{toForge("1", "db"), inPhase("2", markers.PhasePlanning, "db")}}, jobs: "1 2"},
 		"a running forge holds its lock": {
-			view: view{tickets: tickets{toForge("1", "db"), toForge("2", "db")}, running: map[string]run{"2": {}}},
+			view:    view{tickets: tickets{toForge("1", "db"), toForge("2", "db")}, running: map[string]run{"2": {}}},
+			notices: "1",
 		},
 		"so does another bridge's": {
 			view: view{
 				tickets: tickets{toForge("1", "db"), toForge("2", "db")},
 				backoff: backoff{delays: map[string]delay{"2": {until: noon, heldElsewhere: true}}},
 			},
+			notices: "1",
 		},
 	} {
 		c.view.policy = policy

@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -30,6 +31,10 @@ func (t *turn) showState(ctx context.Context, f *ticket.Facts) ([]string, error)
 		entered = slices.Contains(add, decide.StateLabel(state))
 	}
 	statuses := statusesByState(t.project.Config.Status)
+	if len(f.State.Parts) > 0 && f.State.Pull.ID == "" {
+		// No merge closes a ticket whose work was done in its parts.
+		statuses[markers.PhaseDone] = cmp.Or(statuses[markers.PhaseDone], tracker.Closed)
+	}
 	var moveErr error
 	switch status := statuses[state]; {
 	case status == "" || !entered:
@@ -68,7 +73,8 @@ func statusesByState(status config.Status) map[markers.Phase]string {
 // A job that ends in moments is not worth a label, though its status is still passed through.
 func (t *turn) showStateMeanwhile(ctx context.Context, f *ticket.Facts) (wait func()) {
 	delay := job.WatchEvery
-	if t.project.Config.Status != (config.Status{}) {
+	// The enrol label goes on at once, so that the job's report can say that it was there.
+	if t.project.Config.Status != (config.Status{}) || !tracker.ContainsFold(f.Labels, t.project.Config.Label) {
 		delay = 0
 	}
 	done := make(chan struct{})

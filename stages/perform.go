@@ -18,6 +18,7 @@ import (
 	"threadsmith/stages/read"
 	"threadsmith/stages/review"
 	"threadsmith/stages/setback"
+	"threadsmith/stages/status"
 	"threadsmith/stages/ticket"
 )
 
@@ -25,6 +26,8 @@ import (
 var stageOf = map[decide.Step]job.Stage{
 	decide.Plan:          plan.Plan,
 	decide.Answer:        plan.Answer,
+	decide.Relay:         plan.Relay,
+	decide.Check:         plan.Check,
 	decide.Split:         plan.Split,
 	decide.Forge:         forge.Forge,
 	decide.Repair:        forge.Repair,
@@ -38,11 +41,16 @@ func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Ac
 	t.project.Log.Info(string(action.Step), "ticket", seen.ID, "why", action.Why)
 	stage, hasStage := stageOf[action.Step]
 	if !hasStage {
+		action.Report.Follow(seen.Source.Comments, seen.State)
+		if err := t.tellPull(ctx, seen.Pull, action.OnPull, action.Report.Record.Key); err != nil {
+			return err
+		}
 		return t.post(ctx, seen, seen, action.Report, Posted{Step: action.Step})
 	}
 	began := time.Now()
 	j := &job.Job{
 		Project: t.project, Ticket: seen, Action: action, Lease: t.lease, Index: t.order.Index, Memo: t.memo, Nudges: t.order.Nudges,
+		Progress: new(status.Progress), OnLook: func(now *ticket.Whole) { t.status.See(ctx, now) },
 	}
 	defer j.Close(ctx)
 	posted := Posted{Step: action.Step}
@@ -51,6 +59,9 @@ func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Ac
 		report = back.Report
 		posted.Failed = true
 		err = nil
+	}
+	if err == nil && report.Marker.Kind == "" {
+		return nil
 	}
 	var now *ticket.Whole
 	if err == nil {
@@ -76,6 +87,18 @@ func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Ac
 	if report.Marker.Kind == markers.Blocked && action.Step == decide.Repair {
 		report.Record.ByVerdict = true
 	}
+	if action.Step.Info().HearsTalk && !posted.Failed {
+		report.Record.Heard = j.Heard()
+	}
+	if report.Marker.Kind == markers.Status {
+		return t.recordQuietRun(ctx, now, report.Record.Heard)
+	}
+	if j.Tools != nil {
+		report.Agent = t.project.Agents.Describe(agent.Job(action.Step))
+	}
+	if report.Marker.Kind == markers.Forged {
+		report.Record.OnBase = j.Tools.Checkout.Base.Branch
+	}
 	posted.Took = time.Since(began)
 	if action.Step.RunsAgent() {
 		report.Record.Took = posted.Took
@@ -93,6 +116,9 @@ func (t *turn) run(ctx context.Context, j *job.Job, stage job.Stage) (markers.Re
 	if step.RunsAgent {
 		wait := t.showStateMeanwhile(ctx, &j.Ticket.Facts)
 		defer wait()
+		t.ranJob = true
+		stop := t.status.Follow(ctx, status.Running{Step: step.Step, Since: time.Now(), Progress: j.Progress, NextEdit: t.order.NextEdit})
+		defer stop()
 	}
 	return j.Run(ctx, stage, t.ahead)
 }
@@ -128,6 +154,7 @@ func (t *turn) reportUnlanded(ctx context.Context, seen *ticket.Whole, unlanded 
 // post publishes the report of a step, with all that was spent on it. The step had read the ticket as seen.
 func (t *turn) post(ctx context.Context, seen, now *ticket.Whole, report markers.Report, posted Posted) error {
 	report.Follow(seen.Source.Comments, now.State)
+	report.Record.Labelled = now.Thread.Labelled
 	report.Record.Usage = t.memo.Usage
 	t.memo.Posting(report.Record.Key)
 	if err := job.Post(ctx, t.project, t.lease, seen.ID, report); err != nil {

@@ -16,10 +16,10 @@ func TestEveryStepIsWiredUp(t *testing.T) {
 		if stageOf[info.Step] == nil {
 			t.Errorf("%s needs a row in stageOf, in stages/perform.go", name)
 		}
-		if info.RunsAgent && !prompt.Exists(name) {
+		if info.RunsAgent && !info.OnlyChecks && !prompt.Exists(name) {
 			t.Errorf("%s needs its instructions, in stages/prompt/templates/%[1]s.md", name)
 		}
-		if info.RunsAgent && !slices.Contains(config.JobNames(), name) {
+		if info.RunsAgent && !info.OnlyChecks && !slices.Contains(config.JobNames(), name) {
 			t.Errorf("%s needs to be named in JobNames, in config/jobs.go", name)
 		}
 	}

@@ -2,14 +2,14 @@
 // due, and repeats until the ticket waits on someone.
 //
 // Advance (turn.go) is the way in. perform.go runs one step and posts its report, and has the table that leads from
-// a step to its stage. labels.go shows the state on the ticket. commands.go has what people ask for by command.
-// cost.go tells of the runs that came to no report.
+// a step to its stage. labels.go and show.go show the state on the ticket, and pull.go on its pull request.
+// cost.go tells of the runs that came to no report. commands.go has what people ask for by command.
 //
 // The packages below, in the order that a turn meets them:
 //
 //   - project holds a project's services, and ticket what is known of one of its tickets.
 //   - read fills a ticket in, and decide picks its next action with no I/O.
-//   - job is a stage's only handle. It uses guidance, prompt, gates, evidence and transcript.
+//   - job is a stage's only handle. It uses guidance, prompt, gates, evidence and transcript, and status shows it running.
 //   - plan, forge and review hold the stages, and never import each other. They end early with an error of setback.
 package stages
 
@@ -24,6 +24,7 @@ import (
 	"threadsmith/stages/job"
 	"threadsmith/stages/project"
 	"threadsmith/stages/read"
+	"threadsmith/stages/status"
 	"threadsmith/stages/ticket"
 )
 
@@ -38,6 +39,10 @@ type Order struct {
 	Begin func(decide.Step) bool
 	// Nudges says that the ticket has changed, so that a running job looks at once.
 	Nudges <-chan struct{}
+	// Queued asks only for the ticket to show that its job waits for a slot.
+	Queued bool
+	// NextEdit, if set, says when the tracker's quota allows the status comment to be edited again.
+	NextEdit func() time.Time
 }
 
 // Outcome is what a turn came to.
@@ -70,32 +75,41 @@ type turn struct {
 	order   Order
 	policy  decide.Policy
 	outcome Outcome
+	status  *status.Writer
 
 	lease *lease.Lease
 	memo  *job.Memo
 	ahead *job.Ahead
 	// shown is the state that the ticket's labels and status were last made to show.
 	shown markers.Phase
+	// sawLabel says that the last reading found the enrol label.
+	sawLabel bool
+	ranJob   bool
 }
 
 // Advance acts on a ticket until it waits on someone, or a job fails.
 // An error means that nothing was posted about it, and that a later scan should try again.
 func Advance(ctx context.Context, p *project.Project, order Order) (Outcome, error) {
-	t := &turn{project: p, order: order, policy: p.Policy()}
+	t := &turn{project: p, order: order, policy: p.Policy(), status: status.NewWriter(p)}
+	defer t.status.Close()
 	t.policy.Only = order.Only
 	var err error
-	switch {
-	case !t.decideNext(order.Seen):
-	case t.outcome.Next.Step == decide.Relabel:
-		err = t.relabel(ctx)
-	default:
+	switch takes := t.decideNext(order.Seen); {
+	case order.Queued:
+		t.showHold(ctx, decide.Queued)
+	case takes && t.outcome.Next.Step == decide.Relabel, t.outcome.Next.StatusIsStale:
+		err = t.show(ctx)
+	case takes:
 		err = t.work(ctx)
+	}
+	if hold, found := holdOf(err); found {
+		t.showHold(ctx, hold)
 	}
 	return t.outcome, err
 }
 
-// relabel needs no lease, since labels grant nothing.
-func (t *turn) relabel(ctx context.Context) error {
+// show needs no lease, since labels and the status comment grant nothing.
+func (t *turn) show(ctx context.Context) error {
 	now, err := t.reread(ctx)
 	if err != nil {
 		return err
@@ -161,7 +175,11 @@ func (t *turn) reread(ctx context.Context) (*ticket.Whole, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A job that runs before any report has seen the label is the only one to know that it was there.
+	now.LabelTakenOff = now.LabelTakenOff || t.sawLabel && !now.Thread.Labelled
+	t.sawLabel = now.Thread.Labelled
 	t.order.Index.Record(now.Facts)
+	t.status.See(ctx, now)
 	return now, nil
 }
 
@@ -185,13 +203,27 @@ func (t *turn) isOver() bool {
 	return last.Failed || last.Step == t.order.Only
 }
 
-// leave brings the labels up to date.
+// leave brings the labels and the status comment up to date.
 func (t *turn) leave(ctx context.Context, now *ticket.Whole) (err error) {
-	if len(t.outcome.Did) == 0 && t.outcome.Next.Step != decide.Relabel {
-		return nil
+	if len(t.outcome.Did) > 0 || t.outcome.Next.Step == decide.Relabel {
+		facts := now.Facts
+		facts.Labels, err = t.showState(ctx, &facts)
+		t.order.Index.Record(facts)
+		t.outcome.Next = decide.Next(&facts, t.policy, t.order.Index.Outlook())
 	}
-	now.Labels, err = t.showState(ctx, &now.Facts)
-	t.order.Index.Record(now.Facts)
+	// A job that is due and did not run is about to be tried again, so only a comment that says "running" needs an edit.
+	if err != nil || t.outcome.Next.Due() && !t.ranJob {
+		return err
+	}
+	wrote, err := t.showStatus(ctx, &now.Facts, t.outcome.Next.Hold)
+	if err != nil || !wrote {
+		return err
+	}
+	now, err = t.reread(ctx)
+	if err != nil {
+		return err
+	}
 	t.outcome.Next = decide.Next(&now.Facts, t.policy, t.order.Index.Outlook())
-	return err
+	t.outcome.Circled = t.outcome.Circled || t.outcome.Next.StatusIsStale
+	return nil
 }

@@ -32,6 +32,28 @@ func (a PlanAnswer) Validate() error {
 	return a.Plan.Validate()
 }
 
+// RemarksAnswer is what the planner makes of remarks on a ticket that waits: a PlanAnswer, a reply, or nothing at all.
+type RemarksAnswer struct {
+	PlanAnswer
+	Reply string `json:"reply,omitempty" jsonschema:"your answer, in Markdown, when the remarks call for one and for no new plan"`
+}
+
+// Validate implements Answer.
+func (a RemarksAnswer) Validate() error {
+	if a.IsEmpty() {
+		return nil
+	}
+	return a.PlanAnswer.Validate()
+}
+
+// OptionalText is a TextAnswer to remarks that may need none.
+type OptionalText struct {
+	Text string `json:"text,omitempty" jsonschema:"the reply, in Markdown, with the gist in its first line; empty if none is needed"`
+}
+
+// Validate implements Answer.
+func (OptionalText) Validate() error { return nil }
+
 // CritiqueAnswer is what a second agent finds wrong with a plan.
 type CritiqueAnswer struct {
 	Problems []string `json:"problems,omitempty"`

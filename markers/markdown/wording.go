@@ -2,6 +2,7 @@ package markdown
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"threadsmith/internal/plaintext"
@@ -48,3 +49,6 @@ func TicketRefs(ids []string, separator string) Text {
 	}
 	return Join(refs, separator)
 }
+
+// Number writes a whole number.
+func Number(number int) Text { return Text(strconv.Itoa(number)) }

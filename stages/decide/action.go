@@ -4,12 +4,14 @@
 // Next, in next.go, is the way in. It takes the ticket's facts, the operator's Policy and an Outlook over the
 // project's other tickets. pull.go has the rules for an open pull request, limits.go those that hold a job back, and
 // notices.go the reports that need no work. steps.go describes each kind of step once. interrupt.go says when a
-// running job must stop, and labels.go which labels show a state.
+// running job must stop, labels.go which labels show a state, and status.go what the status comment says.
+// carry.go brings decisions from a pull request to its ticket, and from a ticket to its parts.
 package decide
 
 import (
 	"threadsmith/config"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/stages/ticket"
 )
 
@@ -34,6 +36,19 @@ type Action struct {
 	On Party `json:"waiting_on,omitempty"`
 	// Report is what a step that needs no work posts.
 	Report markers.Report `json:"-"`
+	// OnPull goes with that report.
+	OnPull OnPull `json:"-"`
+	// Hold is what the status comment says of a wait, if anything.
+	Hold Hold `json:"-"`
+	// StatusIsStale is set when nothing is due but to renew the status comment.
+	StatusIsStale bool `json:"-"`
+}
+
+// OnPull is what is done on a ticket's open pull request along with a note.
+type OnPull struct {
+	// Say is posted there, and the comment Heard gets a reaction.
+	Say   markdown.Text
+	Heard string
 }
 
 // Due reports whether the bridge has something to do.

@@ -19,13 +19,15 @@ func TicketInterrupts(step Step, then, now *ticket.Whole) string {
 		return "the ticket is now " + string(is.Name())
 	case !slices.Equal(then.Routes, now.Routes):
 		return "the ticket was routed elsewhere"
-	case step == Answer && len(is.Asks) == 0:
+	case then.Thread.Labelled && !now.Thread.Labelled && pausesWithoutLabel(is):
+		return "its label was taken off"
+	case step == Answer && len(is.Asks)+len(is.Talk) == 0:
 		return "the question is gone"
 	case step == Answer:
 		return ""
 	case is.Phase != was.Phase:
 		return "the ticket is now " + string(is.Phase)
-	case is.Base != was.Base:
+	case is.Base != was.Base || is.HeldBase != was.HeldBase:
 		return "the base changed"
 	case is.Plan.Comment != was.Plan.Comment || now.PlanText() != then.PlanText():
 		return "the plan changed"
@@ -52,6 +54,10 @@ func PullInterrupts(step Step, then, now *ticket.Pull) string {
 	switch {
 	case now.State != tracker.PullOpen:
 		return "the pull request was " + string(now.State)
+	case now.Base != then.Base:
+		return "the pull request now goes into " + now.Base
+	case slices.ContainsFunc(now.Decisions, ticket.PullDecision.Halts):
+		return "it was stopped on the pull request"
 	case step.Info().WritesCode && !now.FromFork() && now.Head != then.Head:
 		return "someone else pushed to the branch"
 	}

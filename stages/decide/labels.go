@@ -9,23 +9,30 @@ import (
 	"threadsmith/tracker"
 )
 
-// StateLabel is the label that shows a state. Labels only mirror the thread, and are never read as state.
+// StateLabel is the label that shows a state. Labels only mirror the thread, and never grant anything.
 func StateLabel(state markers.Phase) string { return tracker.StateLabelPrefix + string(state) }
+
+// IsStateLabel reports whether a label shows any state.
+func IsStateLabel(label string) bool {
+	name, hasPrefix := strings.CutPrefix(strings.ToLower(label), tracker.StateLabelPrefix)
+	return hasPrefix && slices.Contains(markers.Phases(), markers.Phase(name))
+}
 
 // LabelChanges lists what would bring a ticket's labels in line with its thread.
 func (p Policy) LabelChanges(f *ticket.Facts) (add, remove []string) {
 	has := func(label string) bool { return tracker.ContainsFold(f.Labels, label) }
 	state := f.State.Name()
 	underWay := f.State.Enrolled() && !f.Closed && state != markers.PhaseDone && state != markers.PhaseCancelled
-	if underWay && !has(p.Config.Label) {
+	// A person who takes the label off approved work means to stop it.
+	staysOff := f.LabelTakenOff && (pausesWithoutLabel(&f.State) || f.State.Label == markers.LabelTakenOff)
+	if underWay && !staysOff && !has(p.Config.Label) {
 		add = append(add, p.Config.Label)
 	}
 	if !p.Config.StateLabels {
 		return add, nil
 	}
 	for _, label := range f.Labels {
-		name, hasPrefix := strings.CutPrefix(strings.ToLower(label), tracker.StateLabelPrefix)
-		if shown := markers.Phase(name); hasPrefix && shown != state && slices.Contains(markers.Phases(), shown) {
+		if IsStateLabel(label) && !strings.EqualFold(label, StateLabel(state)) {
 			remove = append(remove, label)
 		}
 	}

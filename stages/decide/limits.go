@@ -20,13 +20,14 @@ func (d decider) withinLimits(job Action) Action {
 		return overLimit(fmt.Sprintf("limits.plans: %d", limits.Plans), d.state.Spent)
 	case d.outlook.Spent >= limits.DailyUSD:
 		const why = "the project spent $%.2f in the last 24 hours, and limits.daily_usd is %g"
-		return wait(OnTime, fmt.Sprintf(why, d.outlook.Spent, limits.DailyUSD))
+		return wait(OnTime, fmt.Sprintf(why, d.outlook.Spent, limits.DailyUSD)).held(dayIsSpent)
 	case d.policy.byHand():
 		return job
 	case d.policy.Config.Autonomy == config.AutonomyOff:
-		return wait(OnOperator, fmt.Sprintf("%s; autonomy is off, so run: threadsmith %s %s", job.Why, job.Step, d.facts.ID))
+		why := fmt.Sprintf("%s; autonomy is off, so run: threadsmith %s %s", job.Why, job.Step, d.facts.ID)
+		return wait(OnOperator, why).held(commandHold(job.Step, d.facts.ID))
 	case d.outlook.Outage != "":
-		return wait(OnOperator, "the queue is paused: "+d.outlook.Outage)
+		return wait(OnOperator, "the queue is paused: "+d.outlook.Outage).held(NoAgent)
 	case d.outlook.Now.Before(retry):
 		return wait(OnTime, fmt.Sprintf("the last run failed; the next try is at %s", retry.Local().Format(time.TimeOnly)))
 	}

@@ -20,7 +20,10 @@ func Next(facts *ticket.Facts, policy Policy, outlook Outlook) Action {
 	d := decider{facts: facts, state: &facts.State, policy: policy, outlook: outlook}
 	action := d.next()
 	if !action.Due() && policy.mislabelled(facts) {
-		return Action{Step: Relabel, Why: "its labels lag behind its thread"}
+		action = Action{Step: Relabel, Why: "its labels lag behind its thread"}.held(action.Hold)
+	}
+	if !action.Due() {
+		_, action.StatusIsStale = Status(facts, policy, action.Hold)
 	}
 	return action
 }
@@ -36,16 +39,24 @@ type decider struct {
 // next goes from what outranks all else, such as a merge or a stop, down to the work that the phase calls for.
 func (d decider) next() Action {
 	switch {
+	case d.state.Phase == markers.PhaseDone && len(d.state.Hints) > 0 && !d.facts.Closed:
+		return hintsAndStops(d.facts)
 	case d.state.Phase == markers.PhaseDone:
 		return rest("it is done")
 	case len(d.facts.Routes) != 1:
 		return d.unroutable()
 	case d.isMerged():
 		return merged(d.facts)
-	case d.state.Phase == markers.PhaseSplit && len(d.state.Parts) > 0 && len(d.facts.Awaited) == 0:
-		return partsDone(d.facts)
+	case len(PartNotes(d.facts)) > 0:
+		return Action{Step: Relay, Why: "its parts must follow it"}
+	case d.facts.Closed && d.partsAreDone() && !d.state.Halted():
+		return partsDoneUnchecked(d.facts)
 	case d.facts.Closed:
 		return rest("the ticket is closed")
+	case d.facts.Pull != nil && len(d.facts.Pull.Decisions) > 0:
+		return carryFromPull(d.facts, d.facts.Pull.Decisions[0])
+	case d.facts.LabelTakenOff && pausesWithoutLabel(d.state):
+		return labelTakenOff(d.policy.Config.Label)
 	case len(d.state.Hints)+len(d.state.Stops) > 0:
 		return hintsAndStops(d.facts)
 	case d.state.Cancelled:
@@ -56,16 +67,44 @@ func (d decider) next() Action {
 		return d.verdictUpdate()
 	case d.state.Blocked:
 		return wait(OnPerson, "it is blocked; see the last [BLOCKED] or [FAILED], then [RESUME]")
+	case d.outlook.Relaying[d.facts.ID] != "":
+		return wait(OnTicket, "a decision on ticket "+d.outlook.Relaying[d.facts.ID]+" is about to reach it")
 	}
 	work := d.work()
 	// A question goes before any job, but not before a step that only posts.
 	if len(d.state.Asks) > 0 && (work.Step.RunsAgent() || !work.Due()) && d.policy.Wants(Answer) {
 		work = Action{Step: Answer, Why: d.state.Asks[0].Author + " asked a question"}
 	}
+	if len(d.state.Talk) > 0 && !work.Due() {
+		work = d.hearing(work)
+	}
 	if !work.Step.RunsAgent() {
 		return work
 	}
 	return d.withinLimits(work)
+}
+
+// hearing picks the job that reads an approver's talk while the ticket waits. Talk on approved work that has yet
+// to start is left for the forge, and talk on a pull request's ticket is taken for a review comment.
+func (d decider) hearing(waiting Action) Action {
+	why := d.state.Talk[0].Author + " said something"
+	switch phase := d.state.Phase; {
+	case phase == markers.PhasePlanned, phase == markers.PhaseAsking, phase == markers.PhaseRejected:
+		return Action{Step: Plan, Why: why}
+	case phase == markers.PhaseSplit, waiting.On == OnBot:
+		return Action{Step: Answer, Why: why}
+	}
+	return waiting
+}
+
+func (d decider) partsAreDone() bool {
+	return d.state.Phase == markers.PhaseSplit && len(d.state.Parts) > 0 && len(d.facts.Awaited) == 0
+}
+
+// pausesWithoutLabel reports whether there is approved work that taking the enrol label off would stop.
+func pausesWithoutLabel(state *markers.State) bool {
+	isApproved := state.Phase == markers.PhaseApproved || state.Phase == markers.PhaseSplit
+	return isApproved && !state.Cancelled && state.Label != markers.LabelTakenOff
 }
 
 // isMerged is false while a newer plan is under way, since the old pull request does not hold that plan's work.
@@ -97,6 +136,9 @@ func (d decider) work() Action {
 			return note
 		}
 	}
+	if d.isRetargeted() {
+		return d.awaitingBase()
+	}
 	switch d.state.Phase {
 	case markers.PhaseIdle:
 		return rest("it is not enrolled; add the label " + d.policy.Config.Label + ", or comment [START]")
@@ -107,13 +149,23 @@ func (d decider) work() Action {
 	case markers.PhasePlanned:
 		return wait(OnPerson, fmt.Sprintf("plan v%d needs [APPROVE]", d.state.Plan.Version))
 	case markers.PhaseSplit:
-		return wait(OnTicket, "it waits for its parts: "+d.awaited())
+		return d.followingParts()
 	case markers.PhaseForged:
 		return d.pullWork()
 	case markers.PhaseApproved:
 		return d.forging()
 	}
 	return d.planning()
+}
+
+func (d decider) followingParts() Action {
+	switch {
+	case !d.partsAreDone():
+		return wait(OnTicket, "it waits for its parts: "+d.awaited())
+	case d.facts.HasChecks && d.state.Approval != nil:
+		return Action{Step: Check, Why: "all its parts are done"}
+	}
+	return partsDoneUnchecked(d.facts)
 }
 
 func (d decider) planning() Action {
@@ -150,10 +202,27 @@ func (d decider) forging() Action {
 	}
 	for _, lock := range d.facts.WantedLocks() {
 		if holder := d.outlook.Locks[lock]; holder != "" && holder != d.facts.ID {
-			return wait(OnTicket, fmt.Sprintf("ticket %s holds the lock on %s until its pull request is merged or closed", holder, lock))
+			why := fmt.Sprintf("ticket %s holds the lock on %s until its pull request is merged or closed", holder, lock)
+			return wait(OnTicket, why).held(lockHold(holder, lock))
 		}
 	}
 	return Action{Step: Forge, Why: approved}
+}
+
+// isRetargeted reports whether agents would write to a pull request that goes into a base which nobody approved.
+func (d decider) isRetargeted() bool {
+	pull := d.facts.Pull
+	mayWrite := d.state.Approval != nil && d.policy.agentsWrite() && pull.IsOpen() && !pull.FromFork()
+	approved := d.facts.ApprovedBase()
+	return mayWrite && approved != "" && pull.Base != approved
+}
+
+func (d decider) awaitingBase() Action {
+	if note := retargeted(d.facts); !slices.Contains(d.facts.Told, note.Report.Record.Key) {
+		return note
+	}
+	return wait(OnPerson, fmt.Sprintf("its pull request goes into %s, and the plan was approved for %s", d.facts.Pull.Base,
+		d.facts.ApprovedBase()))
 }
 
 // planIsForSibling reports whether the ticket was routed to another repository when its plan was made.

@@ -6,6 +6,7 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/internal/digest"
+	"threadsmith/internal/lists"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/ticket"
@@ -28,19 +29,48 @@ func block(why string, report markers.Report) Action {
 	return Action{Step: Block, Why: why, Report: report}
 }
 
-func finish(why string, gist markdown.Text) Action {
-	report := markers.Report{Marker: markers.Marker{Kind: markers.Metta}, Gist: gist, Next: "nothing. For more work, open a new ticket."}
-	return Action{Step: Finish, Why: why, Report: report}
+func metta(gist markdown.Text) markers.Report {
+	return markers.Report{Marker: markers.Marker{Kind: markers.Metta}, Gist: gist, Next: markers.State{Phase: markers.PhaseDone}.Advice()}
 }
 
 func merged(f *ticket.Facts) Action {
 	gist := markdown.Sprintf("Merged into %s: %s", markdown.Code(f.Pull.Base), markdown.Text(f.Pull.URL))
-	return finish("its pull request was merged", gist)
+	return Action{Step: Finish, Why: "its pull request was merged", Report: metta(gist)}
 }
 
-func partsDone(f *ticket.Facts) Action {
-	const gist = "Every part is done: %s. Each was checked against its own plan; the checks of the whole were not run."
-	return finish("all its parts are done", markdown.Sprintf(gist, markdown.TicketRefs(f.State.Parts, ", ")))
+// PartsDone is the last report of a split ticket. checked is a sentence about its own checks.
+func PartsDone(f *ticket.Facts, checked markdown.Text) markers.Report {
+	dropped := lists.Map(lists.Keep(f.Parts, ticket.PartProgress.IsDropped), func(part ticket.PartProgress) string { return part.ID })
+	gist := markdown.Sprintf("Every part is done: %s.", markdown.TicketRefs(f.State.Parts, ", "))
+	if len(dropped) > 0 {
+		done := markdown.TicketRefs(lists.Without(f.State.Parts, dropped), ", ")
+		gist = markdown.Sprintf("Done in %s, without the dropped %s.", done, markdown.TicketRefs(dropped, ", "))
+	}
+	return metta(gist + " " + checked)
+}
+
+func partsDoneUnchecked(f *ticket.Facts) Action {
+	report := PartsDone(f, "Each part was checked against its own plan; no check of the whole was run.")
+	return Action{Step: Finish, Why: "all its parts are done", Report: report}
+}
+
+func labelTakenOff(label string) Action {
+	return note("its label was taken off", markers.Report{
+		Gist:   markdown.Sprintf("Paused, since the label %s was taken off.", markdown.Code(label)),
+		Next:   "to go on, comment `[RESUME]`, which also puts the label back.",
+		Record: markers.Record{Unlabelled: true},
+	})
+}
+
+func retargeted(f *ticket.Facts) Action {
+	now, approved := f.Pull.Base, f.ApprovedBase()
+	const gist = "The pull request now goes into %s, but the plan was approved for %s. No agent works on it meanwhile."
+	accept := markdown.Code(markers.Marker{Kind: markers.Base, Argument: now}.String() + " approve")
+	return note("its pull request goes into another base", markers.Report{
+		Gist:   markdown.Sprintf(gist, markdown.Code(now), markdown.Code(approved)),
+		Next:   markdown.Sprintf("comment %s to accept that base, or change the pull request's base back.", accept),
+		Record: markers.Record{Key: ticket.OnceKey + digest.Of(now, approved, f.State.Approval.Comment), Retargeted: now},
+	})
 }
 
 // hintsAndStops acknowledges the decisions that stopped approved work, and says why other markers did not count.
@@ -51,18 +81,19 @@ func hintsAndStops(f *ticket.Facts) Action {
 	)
 	why := "a decision that stops approved work needs acknowledging"
 	for _, stop := range f.State.Stops {
-		lines = append(lines, markdown.Sprintf("Stopped by %s from %s.", markdown.Code(stop.Marker.String()), markdown.Line(stop.Author)))
+		lines = append(lines, stopLine(stop))
 		record.Stops = append(record.Stops, stop.Comment)
+		record.StopKinds = append(record.StopKinds, string(stop.Marker.Kind))
 	}
-	record.Stops = slices.Compact(record.Stops)
 	if len(lines) > 0 && len(f.State.Parts) > 0 {
 		parts := markdown.TicketRefs(f.State.Parts, ", ")
-		lines = append(lines, markdown.Sprintf("Its parts %s are tickets of their own, and go on unless each is stopped.", parts))
+		lines = append(lines, markdown.Sprintf("That reaches its parts too: %s.", parts))
 	}
 	for _, hint := range f.State.Hints {
 		why = "a marker did not count, and its author should know"
 		const line = "The %s from %s did not count: %s."
-		lines = append(lines, markdown.Sprintf(line, markdown.Code(hint.Marker), markdown.Line(hint.Author), markdown.Text(hint.Why)))
+		lines = append(lines, markdown.Sprintf(line, markdown.Code(spelling(hint.Marker)), markdown.Line(hint.Author),
+			markdown.Text(hint.Why)))
 		if hint.Edit.After(record.Edit) {
 			record.Edit = hint.Edit
 		}
@@ -71,7 +102,24 @@ func hintsAndStops(f *ticket.Facts) Action {
 	if more := len(lines) - maxHints; more > 0 {
 		lines = append(lines[:maxHints], markdown.Sprintf("And %s like these.", markdown.Count(more, "other")))
 	}
-	return note(why, markers.Report{Gist: lines[0], Body: markdown.Bullets(lines[1:]), Next: f.State.Advice(), Record: record})
+	action := note(why, markers.Report{Gist: lines[0], Body: markdown.Bullets(lines[1:]), Next: f.State.Advice(), Record: record})
+	action.OnPull.Say = whatPullIsTold(lists.Map(f.State.Stops, func(stop markers.Stop) markers.Marker { return stop.Marker }))
+	return action
+}
+
+func stopLine(stop markers.Stop) markdown.Text {
+	if stop.InPlainWords {
+		return markdown.Sprintf("Paused, since %s asked to stop.", markdown.Line(stop.Author))
+	}
+	return markdown.Sprintf("Stopped by %s from %s.", markdown.Code(stop.Marker.String()), markdown.Line(stop.Author))
+}
+
+// spelling writes an approval as all advice does.
+func spelling(marker string) string {
+	if marker == (markers.Marker{Kind: markers.Approve}).String() {
+		return "approve"
+	}
+	return marker
 }
 
 func unrouted(f *ticket.Facts, siblings []config.Project) Action {
@@ -116,7 +164,7 @@ func stuck(f *ticket.Facts) (Action, bool) {
 	}
 	next := markdown.Text("comment `[AFTER]` to stop waiting, or `[AFTER: …]` with another list.")
 	if f.State.Phase == markers.PhaseSplit {
-		next = "restart that part with `[START]`, or close this ticket."
+		next = "reopen or restart that part, or comment `[CANCEL]` on it to drop it."
 	}
 	return note("a ticket that it waits for will not finish", markers.Report{
 		Gist:   markdown.Text(strings.Join(lines, " ")),

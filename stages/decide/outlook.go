@@ -18,14 +18,19 @@ type Outlook struct {
 	Outage string
 	// Locks gives the ticket that holds each glob of scope.locks.
 	Locks map[string]string
+	// Relaying gives the parent of each part that is still owed a note of its parent's decision.
+	Relaying map[string]string
 }
 
 // Survey sums up a project's tickets. working tells which have a job running.
 func Survey(tickets iter.Seq[*ticket.Facts], working func(id string) bool, now time.Time) Outlook {
-	outlook := Outlook{Now: now, Locks: map[string]string{}}
+	outlook := Outlook{Now: now, Locks: map[string]string{}, Relaying: map[string]string{}}
 	forging := map[string]string{}
 	for f := range tickets {
 		outlook.Spent += SpentInDay(f.State.Charges, now)
+		for _, note := range PartNotes(f) {
+			outlook.Relaying[note.Part] = f.ID
+		}
 		giveToOldest(outlook.Locks, f.HeldLocks(), f.ID)
 		if len(f.Locks) > 0 && f.State.Name() == markers.PhaseApproved && working(f.ID) {
 			giveToOldest(forging, f.Locks, f.ID)

@@ -2,6 +2,7 @@ package decide
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -77,6 +78,7 @@ func (s *simulation) facts() *ticket.Facts {
 	state := history.State
 	s.checkSpeakers(state)
 	f := &ticket.Facts{ID: "1", State: state, Closed: s.closed, Labels: []string{"threadsmith"}, Routes: []string{"shop"}}
+	f.Told = slices.Collect(maps.Keys(history.Keys))
 	if state.Pull.ID != "" {
 		f.Pull = ticket.NewPull(s.pull)
 		f.Pull.Requests = s.requests
@@ -119,7 +121,7 @@ func (s *simulation) push() {
 
 func (s *simulation) openPull() string {
 	if s.pull.State != tracker.PullOpen {
-		s.pull = tracker.Pull{ID: strconv.Itoa(s.clock + 1), State: tracker.PullOpen, Branch: "work"}
+		s.pull = tracker.Pull{ID: strconv.Itoa(s.clock + 1), State: tracker.PullOpen, Branch: "work", Base: s.facts().State.HeldBase}
 	}
 	s.push()
 	return repoPage + "/pulls/" + s.pull.ID
@@ -130,6 +132,7 @@ var sayings = [][2]string{
 	{"approve", "[BASE: dev] [APPROVE]"},
 	{"plan", "[PLAN] Do it."}, {"withdraw", "[REJECT]"}, {"withdraw", "[REJECT] Again."}, {"withdraw", "[SKELETON]"},
 	{"withdraw", "[CANCEL]"},
+	{"approve", "👍 Approved, thanks!"}, {"withdraw", "cancel"}, {"withdraw", "/reject Again."}, {"resume", "retry"}, {"", "Stop!"},
 	{"pause", "[PAUSE]"}, {"resume", "[RESUME]"}, {"resume", "[START]"},
 	{"", "[ASK] Why?"}, {"", "[BASE: dev]"}, {"", "[BASE: old]"}, {"", "[FAILED] No."}, {"", "[URGENT]"}, {"", "Hello."},
 	{"", "> [APPROVE]"}, {"", "Do not [APPROVE]"}, {"", "LGTM"}, {"", "[APPROVE] [REJECT]"}, {"", "<!-- [APPROVE] -->"},
@@ -198,6 +201,9 @@ func (s *simulation) act() bool {
 	if action.Step == UpdateVerdict {
 		report = verdictOn(f, 0)
 	}
+	if talk := f.State.Talk; len(talk) > 0 && action.Step.RunsAgent() && report.Marker.Kind != markers.Failed {
+		report.Record.Heard = talk[len(talk)-1].Comment
+	}
 	report.Follow(s.comments(), f.State)
 	body, err := report.Render(tracker.Traits{Fits: tracker.UpTo(65535)})
 	if err != nil {
@@ -212,6 +218,8 @@ func (s *simulation) work(step Step, f *ticket.Facts) markers.Report {
 	switch luck := rapid.IntRange(0, 9).Draw(s.T, "luck"); {
 	case luck == 9:
 		report.Marker.Kind = markers.Failed
+	case step == Plan && luck < 4 && f.State.Phase != markers.PhasePlanning:
+		report.Marker.Kind = markers.Answer
 	case step == Plan && luck == 8:
 		report.Marker.Kind = markers.Question
 	case step == Plan:

@@ -14,6 +14,7 @@ const (
 	Review  Step = "review"
 	Repair  Step = "repair"
 	Address Step = "address"
+	Check   Step = "check"
 )
 
 // The other steps.
@@ -28,7 +29,9 @@ const (
 	// UpdateVerdict follows a change in CI's result or a dismissed finding, with no new review.
 	UpdateVerdict Step = "verdict"
 	Split         Step = "split"
-	Relabel       Step = "label"
+	// Relay passes a stop, or its end, on to a ticket's parts.
+	Relay   Step = "relay"
+	Relabel Step = "label"
 )
 
 // StepInfo is all that code outside a step needs to know of it.
@@ -36,8 +39,14 @@ type StepInfo struct {
 	Step Step
 	// Summary is the help of the command that runs a job by hand.
 	Summary string
+	// Doing says in the status comment that the job is running.
+	Doing string
 	// RunsAgent gives the step a checkout, a slot in the queue and a command, and holds it to the budgets.
 	RunsAgent bool
+	// OnlyChecks is set for a job that needs all that, although it runs commands and no agent.
+	OnlyChecks bool
+	// HearsTalk is set for a job whose agent is given what approvers have said on the ticket. Its report settles that talk.
+	HearsTalk bool
 	// WritesCode lets its agent change files.
 	WritesCode bool
 	// NeedsApproval stops the step if the approval is withdrawn or changed.
@@ -53,29 +62,35 @@ type StepInfo struct {
 // steps has a row for each step that does more than post a report. The jobs are in the order that help lists them.
 var steps = []StepInfo{
 	{
-		Step: Plan, RunsAgent: true, ReadsDiscussion: true,
+		Step: Plan, Doing: "Planning", RunsAgent: true, HearsTalk: true, ReadsDiscussion: true,
 		Summary: "Draft a ticket's plan, and enrol it if need be",
 	},
 	{
-		Step: Answer, RunsAgent: true, ReadsDiscussion: true,
+		Step: Answer, Doing: "Working on an answer", RunsAgent: true, ReadsDiscussion: true,
 		Summary: "Answer the open [ASK] on a ticket",
 	},
 	{
-		Step: Forge, RunsAgent: true, WritesCode: true, NeedsApproval: true, OpensPull: true,
-		Summary: "Build an approved plan into a draft pull request",
+		Step: Forge, Doing: "Building the approved plan", RunsAgent: true, HearsTalk: true, WritesCode: true, NeedsApproval: true,
+		OpensPull: true,
+		Summary:   "Build an approved plan into a draft pull request",
 	},
 	{
-		Step: Review, RunsAgent: true, NeedsPull: true,
+		Step: Review, Doing: "Reviewing the pull request", RunsAgent: true, NeedsPull: true,
 		Summary: "Review the newest commit of a ticket's pull request, or of any pull request",
 	},
 	{
-		Step: Repair, RunsAgent: true, WritesCode: true, NeedsApproval: true, NeedsPull: true,
+		Step: Repair, Doing: "Repairing the pull request", RunsAgent: true, WritesCode: true, NeedsApproval: true, NeedsPull: true,
 		Summary: "Repair a pull request that is held or conflicts",
 	},
 	{
-		Step: Address, RunsAgent: true, WritesCode: true, NeedsApproval: true, NeedsPull: true,
+		Step: Address, Doing: "Working on the review comments", RunsAgent: true, WritesCode: true, NeedsApproval: true, NeedsPull: true,
 		Summary: "Turn review comments into commits and replies",
 	},
+	{
+		Step: Check, Doing: "Checking the whole", RunsAgent: true, OnlyChecks: true, NeedsApproval: true, ReadsDiscussion: true,
+		Summary: "Run a split ticket's own checks on the base, once its parts are done",
+	},
+	{Step: Relay},
 	{Step: UpdateVerdict, NeedsPull: true},
 	{Step: Split, NeedsApproval: true},
 }

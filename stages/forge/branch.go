@@ -13,8 +13,8 @@ import (
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
-	"threadsmith/stages/job"
 	"threadsmith/stages/setback"
+	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 )
 
@@ -61,7 +61,7 @@ func (w *writer) newBranchName() string {
 	if words == "" || w.ticket.Confidential() {
 		words = "work"
 	}
-	first := job.BranchPrefix(w.ticket.ID) + words
+	first := ticket.BranchPrefix(w.ticket.ID) + words
 	name := first
 	for n := 2; w.tools.Checkout.Branches[name] != ""; n++ {
 		name = fmt.Sprintf("%s-%d", first, n)

@@ -39,6 +39,8 @@ type Runner struct {
 	Save   func()
 	// Log gets all that the commands print.
 	Log io.Writer
+	// OnRun, if set, hears of each command before it runs.
+	OnRun func(Check)
 
 	// work is the tree or commit that would be committed.
 	work string
@@ -176,6 +178,9 @@ func (r *Runner) namedInPlan(paths []string) []string {
 // shell gives no error for a command that merely fails.
 func (r *Runner) shell(ctx context.Context, check Check) (Check, error) {
 	r.untouched = ""
+	if r.OnRun != nil {
+		r.OnRun(check)
+	}
 	transcript.Heading(r.Log, "$ "+r.Secrets.Redact(check.Command))
 	bounded, cancel := StartClock(r.Limit).Bound(ctx)
 	defer cancel()

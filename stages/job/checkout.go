@@ -30,8 +30,11 @@ type Wanted struct {
 // CheckoutFor says what a step on a ticket needs checked out.
 func CheckoutFor(f *ticket.Facts, step decide.Step) Wanted {
 	wanted := Wanted{Base: f.State.Base}
+	if step.Info().NeedsApproval {
+		wanted.Base = f.State.HeldBase
+	}
 	if step.Info().OpensPull {
-		wanted.BranchPrefix = BranchPrefix(f.ID)
+		wanted.BranchPrefix = ticket.BranchPrefix(f.ID)
 	}
 	pull := f.Pull
 	if !pull.IsOpen() {
@@ -46,9 +49,6 @@ func CheckoutFor(f *ticket.Facts, step decide.Step) Wanted {
 	}
 	return wanted
 }
-
-// BranchPrefix starts the name of every branch that is made for a ticket.
-func BranchPrefix(id string) string { return "threadsmith/" + id + "-" }
 
 // Checkout is the files of a fresh base or of a pull request's head, with the guidance of that base.
 type Checkout struct {

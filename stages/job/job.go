@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"threadsmith/internal/lease"
 	"threadsmith/markers"
@@ -21,6 +22,7 @@ import (
 	"threadsmith/stages/gates"
 	"threadsmith/stages/project"
 	"threadsmith/stages/setback"
+	"threadsmith/stages/status"
 	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 )
@@ -49,6 +51,9 @@ type Job struct {
 	Memo   *Memo
 	// Nudges says that the ticket has changed, so that a running job looks at once.
 	Nudges <-chan struct{}
+	// OnLook, if set, is shown each later reading of the ticket. Progress hears of each step of the job.
+	OnLook   func(*ticket.Whole)
+	Progress *status.Progress
 
 	// Tools is set while a step that runs an agent is under way.
 	Tools *Tools
@@ -59,6 +64,8 @@ type Job struct {
 	// confirmed is the last look at the ticket, once that has been taken.
 	confirmed *ticket.Whole
 	locks     []*lease.Lease
+	// pullUpdated is the time of the pull request when its comments were last read.
+	pullUpdated time.Time
 }
 
 // Run does the step. One that runs an agent gets its Tools, and is stopped if its grounds change.
@@ -66,7 +73,7 @@ func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Repor
 	if !j.Action.Step.RunsAgent() {
 		return stage(ctx, j)
 	}
-	watched, watch := StartWatch(ctx, j.Nudges, j.repeatedLook())
+	watched, watch := StartWatch(ctx, j.Project.Config.Limits, j.Nudges, j.repeatedLook())
 	j.watch = watch
 	defer watch.Stop()
 	checkout, err := ahead.Take(watched, j.Project, CheckoutFor(&j.Ticket.Facts, j.Action.Step))
@@ -79,6 +86,7 @@ func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Repor
 	j.Tools.DayLeft = DayLeft(j.Project, j.Index)
 	j.Tools.Gates.Planned = j.Ticket.Files
 	j.Tools.Gates.Tests = slices.Concat(j.Tools.Gates.Tests, j.Ticket.Plan.Tests())
+	j.Tools.ReportTo(j.Progress)
 	report, err := stage(watched, j)
 	return report, watch.Explain(err)
 }

@@ -22,7 +22,7 @@ func (j *Job) Discussion() (sections []prompt.Section, withheld int) {
 	t := j.Ticket
 	chooser := commentChooser{ticket: t}
 	for _, event := range slices.Backward(t.History.Events) {
-		if !event.Comment.Trusted() && !chooser.isByAuthor(event.Comment) {
+		if event.Report.Kind == markers.Status || !event.Comment.Trusted() && !chooser.isByAuthor(event.Comment) {
 			continue
 		}
 		if t.IsRestricted(event.Comment.ID) {
@@ -58,6 +58,8 @@ func (c *commentChooser) section(event markers.Event) (section prompt.Section, w
 	switch {
 	case comment.ID == c.ticket.State.Plan.Comment:
 		return prompt.Section{Title: "the earlier plan", Rank: prompt.Essential}, true
+	case event.IsReport && len(event.Decisions) > 0 && !comment.Created.Before(c.ticket.State.Plan.At):
+		return prompt.Section{Title: "a comment", From: "the bridge, which quotes an approver", Rank: prompt.Essential}, true
 	case event.IsReport && (event.Written.Record != nil || event.Written.Report.Kind == markers.Planned):
 		return prompt.Section{Title: "a comment", From: "the bridge"}, true
 	case comment.Approver:
@@ -86,6 +88,30 @@ func (c *commentChooser) approversSection(event markers.Event) prompt.Section {
 	return section
 }
 
+// Remarks is the talk that no agent has read yet.
+func (j *Job) Remarks(title string) []prompt.Section {
+	talk := j.Ticket.State.Talk
+	var sections []prompt.Section
+	for i, said := range talk {
+		text := markers.ForAgent(j.Ticket.History.Event(said.Comment).Comment.Body)
+		section := prompt.Section{Title: title, From: said.Author, Text: text, Rank: prompt.Useful}
+		if i >= len(talk)-newestKept && len(text) <= longRemark {
+			section.Rank = prompt.Essential
+		}
+		sections = append(sections, section)
+	}
+	return sections
+}
+
+// Heard names the newest of those remarks, for the record of the report that settles them.
+func (j *Job) Heard() string {
+	talk := j.Ticket.State.Talk
+	if len(talk) == 0 {
+		return ""
+	}
+	return talk[len(talk)-1].Comment
+}
+
 // PlanSection is for the agents that read no conversation.
 func (j *Job) PlanSection() prompt.Section {
 	section := prompt.Section{Title: "the plan", Rank: prompt.Essential}
@@ -105,6 +131,8 @@ func (j *Job) Approved() []prompt.Section {
 			Title: "a note with the approval", From: note.Comment.Author.Login, Text: markers.ForAgent(note.Text), Rank: prompt.Essential,
 		})
 	}
+	sections = append(sections, j.Remarks(
+		"a remark by an approver since the plan: follow it within the plan's files, or stop and say why")...)
 	if t.PlanKnowsDescription() {
 		const title = "the ticket's description, as background"
 		sections = append(sections, prompt.Section{Title: title, Text: markers.ForAgent(t.Source.Description)})

@@ -18,6 +18,7 @@ import (
 	"threadsmith/stages/project"
 	"threadsmith/stages/prompt"
 	"threadsmith/stages/setback"
+	"threadsmith/stages/status"
 	"threadsmith/stages/transcript"
 )
 
@@ -41,8 +42,9 @@ type Tools struct {
 	writes     bool
 	transcript *transcript.Writer
 	// session is the conversation of the agents that write, and briefed says that one of them has answered in this job.
-	session *agent.Session
-	briefed bool
+	session  *agent.Session
+	briefed  bool
+	progress *status.Progress
 }
 
 // NewTools takes a checkout over, and starts the clock and the transcript.
@@ -58,6 +60,12 @@ func NewTools(p *project.Project, name string, action decide.Action, checkout *C
 		Project: p, Checkout: checkout, Gates: runner, Clock: gates.StartClock(p.Config.Limits.JobTimeout), Memo: memo,
 		name: name, writes: action.Step.Info().WritesCode, transcript: log, session: p.Agents.NewSession(),
 	}
+}
+
+// ReportTo has the agents and commands say what they are doing.
+func (t *Tools) ReportTo(progress *status.Progress) {
+	t.progress = progress
+	t.Gates.OnRun = func(check gates.Check) { progress.Begin("Running: " + plaintext.Clip(check.Name, 100)) }
 }
 
 // Close ends the transcript and gives up the checkout.
@@ -128,6 +136,7 @@ func run[A agent.Answer](ctx context.Context, t *Tools, request agent.Request) (
 	request.Workspace = t.Checkout.Files.Sandbox(t.writes)
 	request.Transcript = t.transcript
 	t.Project.AnnounceAgent(request.Job)
+	t.progress.Begin("The " + string(request.Job) + " agent")
 	bounded, cancel := t.Clock.Bound(ctx)
 	defer cancel()
 	if t.writes {
@@ -146,6 +155,7 @@ func (t *Tools) chargeAsItGoes() func(markers.Usage) {
 		booked := t.Memo.Usage.Charged()
 		t.Project.Ledger.Add(t.name, markers.Sum(t.Charges)+booked, total.Charged()-booked)
 		t.Memo.Owe(total)
+		t.progress.Spend(total)
 	}
 }
 

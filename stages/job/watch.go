@@ -1,11 +1,13 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 	"time"
 
+	"threadsmith/config"
 	"threadsmith/stages/decide"
 	"threadsmith/stages/project"
 	"threadsmith/stages/read"
@@ -13,8 +15,14 @@ import (
 	"threadsmith/stages/ticket"
 )
 
-// WatchEvery is how soon a job with no scanner beside it notices a stop.
-const WatchEvery = 3 * time.Second
+const (
+	// WatchEvery is how soon a job with no scanner beside it notices a stop.
+	WatchEvery = 3 * time.Second
+	// longestBlind is how long a job goes on while it cannot see whether it has been stopped.
+	longestBlind = 2 * time.Minute
+)
+
+var errBlind = errors.New("it was stopped, since its ticket could not be read for too long")
 
 // Watch looks again and again at what a job rests on.
 type Watch struct {
@@ -24,14 +32,19 @@ type Watch struct {
 }
 
 // StartWatch returns a context that ends when look gives a *setback.StaleError.
-// Any other error stops nothing, since the look before publishing must succeed.
-func StartWatch(ctx context.Context, nudges <-chan struct{}, look func(context.Context) error) (context.Context, *Watch) {
+// It also ends when no look has succeeded for two minutes, or for limits.lease if that is shorter.
+func StartWatch(
+	ctx context.Context, limits config.Limits, nudges <-chan struct{}, look func(context.Context) error,
+) (context.Context, *Watch) {
 	watched, interrupt := context.WithCancelCause(ctx)
 	looking, stopLooking := context.WithCancel(watched)
 	w := &Watch{watched: watched, stopLooking: stopLooking}
 	w.looking.Go(func() {
 		ticker := time.NewTicker(WatchEvery)
 		defer ticker.Stop()
+		patience := max(min(longestBlind, limits.Lease), 5*WatchEvery)
+		blind := time.AfterFunc(patience, func() { interrupt(errBlind) })
+		defer blind.Stop()
 		for {
 			select {
 			case <-looking.Done():
@@ -39,8 +52,11 @@ func StartWatch(ctx context.Context, nudges <-chan struct{}, look func(context.C
 			case <-ticker.C:
 			case <-nudges:
 			}
-			if stale, ok := errors.AsType[*setback.StaleError](look(looking)); ok {
+			err := look(looking)
+			if stale, ok := errors.AsType[*setback.StaleError](err); ok {
 				interrupt(stale)
+			} else if err == nil {
+				blind.Reset(patience)
 			}
 		}
 	})
@@ -71,7 +87,7 @@ func (j *Job) repeatedLook() func(context.Context) error {
 				return err
 			}
 		}
-		_, err = j.look(ctx, reader)
+		_, err = j.look(ctx, reader, false)
 		if err != nil {
 			// A Reader remembers its errors.
 			reader = nil
@@ -93,21 +109,17 @@ func (j *Job) Confirm(ctx context.Context) (*ticket.Whole, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.confirmed, err = j.look(ctx, reader)
+	now, err := j.look(ctx, reader, true)
 	if err != nil {
 		return nil, err
 	}
-	return j.confirmed, j.Lease.Confirm(ctx)
+	j.confirmed = now
+	return now, j.Lease.Confirm(ctx)
 }
 
 // look returns the ticket as it is now, or a *setback.StaleError if the job must not go on.
-func (j *Job) look(ctx context.Context, reader *read.Reader) (*ticket.Whole, error) {
+func (j *Job) look(ctx context.Context, reader *read.Reader, isLast bool) (*ticket.Whole, error) {
 	step := j.Action.Step
-	if j.Ticket.Pull.IsOpen() && !step.Info().ReadsDiscussion {
-		if err := LookAtPull(ctx, j.Project, step, j.Ticket.Pull); err != nil {
-			return nil, err
-		}
-	}
 	now, err := reader.Thread(ctx, j.Ticket.ID)
 	if errors.Is(err, read.ErrGone) {
 		return nil, setback.Stale("the ticket is gone")
@@ -115,10 +127,36 @@ func (j *Job) look(ctx context.Context, reader *read.Reader) (*ticket.Whole, err
 	if err != nil {
 		return nil, err
 	}
+	if j.OnLook != nil {
+		j.OnLook(now)
+	}
 	if err := setback.Stale(decide.TicketInterrupts(step, j.Ticket, now)); err != nil {
 		return nil, err
 	}
-	return now, nil
+	if !j.Ticket.Pull.IsOpen() || step.Info().ReadsDiscussion {
+		return now, nil
+	}
+	onPull := *now
+	return &onPull, j.lookAtPull(ctx, reader, &onPull, isLast)
+}
+
+// lookAtPull adds the pull request to a reading of the ticket. To save requests, only the last look, and one that finds
+// the pull request changed, reads what was said on it.
+func (j *Job) lookAtPull(ctx context.Context, reader *read.Reader, now *ticket.Whole, isLast bool) error {
+	found, err := j.Project.Host.Pull(ctx, j.Ticket.Pull.ID)
+	if err != nil {
+		return err
+	}
+	now.Pull = ticket.NewPull(found)
+	hasChanged := found.Updated.IsZero() || !found.Updated.Equal(cmp.Or(j.pullUpdated, j.Ticket.Pull.Updated))
+	if now.Pull.IsOpen() && (isLast || hasChanged) {
+		now.Requests, err = reader.SaidOnPull(ctx, &now.Facts)
+		if err != nil {
+			return err
+		}
+		j.pullUpdated = found.Updated
+	}
+	return setback.Stale(decide.PullInterrupts(j.Action.Step, j.Ticket.Pull, now.Pull))
 }
 
 // LookAtPull returns a *setback.StaleError if a pull request has changed so that a step on it must not go on.

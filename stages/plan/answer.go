@@ -5,17 +5,22 @@ import (
 
 	"threadsmith/internal/agent"
 	"threadsmith/markers"
-	"threadsmith/markers/markdown"
 	"threadsmith/stages/job"
 	"threadsmith/stages/prompt"
 )
 
-// Answer replies to every open [ASK] at once.
+// Answer replies to every open [ASK] at once. With none, it reads talk that no other job will.
 func Answer(ctx context.Context, j *job.Job) (markers.Report, error) {
 	t := j.Ticket
-	report := markers.Report{Marker: markers.Marker{Kind: markers.Answer}, Next: t.State.Advice()}
 	discussion, _ := j.Discussion()
 	asked := j.NewPrompt(agent.Reply).With(discussion...)
+	if len(t.State.Asks) == 0 {
+		asked.Options.Remarks = true
+		reply, err := job.Ask[agent.OptionalText](ctx, j.Tools, agent.Reply, asked.With(j.Remarks("a new remark")...))
+		report := replyReport(reply.Text, &t.State)
+		report.Record.Heard = j.Heard()
+		return report, err
+	}
 	readable := 0
 	for _, ask := range t.State.Asks {
 		if t.IsRestricted(ask.Comment) {
@@ -30,13 +35,10 @@ func Answer(ctx context.Context, j *job.Job) (markers.Report, error) {
 		})
 	}
 	if readable == 0 {
-		report.Gist = "That question is in a restricted comment, and more people could read the answer."
+		report := replyReport("That question is in a restricted comment, and more people could read the answer.", &t.State)
 		report.Next = "ask again without the restriction."
 		return report, nil
 	}
 	reply, err := job.Ask[agent.TextAnswer](ctx, j.Tools, agent.Reply, asked)
-	gist, rest := markdown.Lead(reply.Text)
-	report.Gist = gist
-	report.Passages = []markers.Passage{{Text: rest}}
-	return report, err
+	return replyReport(reply.Text, &t.State), err
 }

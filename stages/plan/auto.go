@@ -17,7 +17,7 @@ func (p *planner) approvesItself(ctx context.Context, plan markers.Plan) (bool, 
 	// A person who has sent a plan back wants to see the next.
 	_, wasRejected := p.ticket.LastRejection()
 	touchesLock := len(scope.Touching(p.config.Scope.Locks, plan.Paths())) > 0
-	if p.config.Autonomy != config.AutonomyYolo || wasRejected || touchesLock || !p.isSmall(plan) {
+	if p.config.Autonomy != config.AutonomyYolo || wasRejected || p.answersRemarks() || touchesLock || !p.isSmall(plan) {
 		return false, nil
 	}
 	if slices.ContainsFunc(plan.Files, p.needsPerson) {
@@ -31,6 +31,9 @@ func (p *planner) approvesItself(ctx context.Context, plan markers.Plan) (bool, 
 	// A part's author is the bridge, and each part needs its own approval.
 	return author.Approver && p.ticket.State.Parent == "", err
 }
+
+// answersRemarks reports whether the plan follows talk on an earlier one. No prose may lead to an approval.
+func (p *planner) answersRemarks() bool { return p.readsRemarks() && p.ticket.State.Plan.Version > 0 }
 
 // needsPerson is true for a deletion, for a protected path, and for a glob or folder, which may hide any amount of work.
 func (p *planner) needsPerson(file markers.File) bool {

@@ -2,8 +2,9 @@
 //
 // Plan (plan.go) drafts a plan and has it criticised. faults.go checks a draft against the repository, playbook.go and
 // family.go add to what the planner reads, and report.go, changes.go and estimate.go lay the plan out for a person.
-// auto.go says when a plan may approve itself. Answer (answer.go) replies to an [ASK], and Split (split.go) turns an
-// approved plan's parts into tickets.
+// auto.go says when a plan may approve itself, and remarks.go what becomes of talk on a plan that waits.
+// Answer (answer.go) replies to an [ASK]. Split (split.go) turns an approved plan's parts into tickets, and parts.go
+// follows them to the end.
 package plan
 
 import (
@@ -42,6 +43,8 @@ type planner struct {
 	enforced bool
 	// remarks go into the plan's outlook.
 	remarks []markdown.Text
+	// reply is what the planner had to say to remarks, besides any plan.
+	reply string
 	// auto is set once the plan has been found fit to approve itself.
 	auto bool
 }
@@ -55,7 +58,15 @@ func Plan(ctx context.Context, j *job.Job) (markers.Report, error) {
 	if err := p.gather(ctx); err != nil {
 		return markers.Report{}, err
 	}
-	draft, err := p.draft(ctx, p.prompt)
+	first := p.prompt
+	if p.readsRemarks() {
+		first = first.With(j.Remarks("a new remark")...)
+		first.Options.Remarks = true
+	}
+	draft, err := p.draft(ctx, first)
+	if err == nil && p.changesNothing(draft) {
+		return replyReport(p.reply, &p.ticket.State), nil
+	}
 	if err == nil && draft.Question == "" && !p.isSmall(draft.Plan) {
 		draft, err = p.critique(ctx, draft)
 	}
@@ -95,7 +106,7 @@ func (p *planner) gather(ctx context.Context) (err error) {
 		p.remark("The planner did not read %s.", markdown.Count(withheld, "restricted comment"))
 	}
 	if parts := p.ticket.State.Parts; len(parts) > 0 {
-		p.remark("The earlier parts %s go on by themselves: `[CANCEL]` those that this plan replaces.", markdown.TicketRefs(parts, ", "))
+		p.remark("Approving this cancels those of the earlier parts %s that are not done.", markdown.TicketRefs(parts, ", "))
 	}
 	p.prompt = p.job.NewPrompt(agent.Plan).With(family...).With(playbook).With(discussion...)
 	p.prompt.Options = prompt.Options{Bug: p.ticket.IsBug(), Skeleton: p.ticket.State.WantsSkeleton, MaxSize: p.config.Limits.PlanSize}
@@ -111,9 +122,9 @@ func (p *planner) gather(ctx context.Context) (err error) {
 // draft asks until the plan fits the repository, or is a question.
 func (p *planner) draft(ctx context.Context, asked prompt.Prompt) (agent.PlanAnswer, error) {
 	for redrafts := 0; ; redrafts++ {
-		draft, err := job.Ask[agent.PlanAnswer](ctx, p.job.Tools, agent.Plan, asked)
+		draft, err := p.ask(ctx, asked)
 		draft.Question = strings.TrimSpace(draft.Question)
-		if err != nil || draft.Question != "" {
+		if err != nil || draft.Question != "" || draft.IsEmpty() {
 			return draft, err
 		}
 		inferChanges(draft.Plan, p.files)
@@ -121,7 +132,7 @@ func (p *planner) draft(ctx context.Context, asked prompt.Prompt) (agent.PlanAns
 			draft.Plan, _ = p.playbook.Complete(draft.Plan)
 		}
 		faults := p.faults(draft)
-		if len(faults) == 0 {
+		if len(faults) == 0 || p.changesNothing(draft) {
 			return draft, nil
 		}
 		if redrafts == maxRedrafts {

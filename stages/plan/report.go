@@ -10,6 +10,7 @@ import (
 	"threadsmith/internal/scope"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
+	"threadsmith/stages/decide"
 	"threadsmith/stages/ticket"
 )
 
@@ -23,13 +24,14 @@ func (p *planner) report(draft agent.PlanAnswer) markers.Report {
 		report.Gist = changedSince(last, p.ticket.Plan, markers.ParsePlan(string(report.Body)))
 	}
 	outlook, estimate := p.outlook(draft)
-	report.Next = markers.ToApprove
+	approvers := decide.WhoApproves(p.config.Trust)
+	report.Next = markdown.Sprintf("%s can comment `approve` to build this, or say in plain words what to change.", approvers)
 	if p.auto {
 		outlook = append(outlook, "Approved by the bridge itself: autonomy is `yolo`, the plan is small, and an approver wrote the ticket.")
 		report.Next = "nothing; the work starts now. `[REJECT]` or `[PAUSE]` stops it."
 	}
 	report.Body = markdown.Paragraphs(report.Body, "#### Outlook", markdown.Bullets(append(outlook, p.remarks...)))
-	report.Record = markers.Record{Auto: p.auto, Description: p.ticket.DescriptionDigest(), Estimate: estimate}
+	report.Record = markers.Record{Auto: p.auto, OnBase: p.base.Branch, Description: p.ticket.DescriptionDigest(), Estimate: estimate}
 	if len(p.job.Project.Siblings) > 1 {
 		report.Record.Project = p.config.Name
 	}

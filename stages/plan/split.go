@@ -100,19 +100,14 @@ func introducePart(ctx context.Context, j *job.Job, id string, after []string) e
 			return err
 		}
 	}
-	if err := job.Post(ctx, j.Project, j.Lease, id, introduction(j.Ticket, after)); err != nil {
-		return err
-	}
-	child, err = read.Ticket(ctx, j.Project, id)
-	if err != nil {
-		return err
-	}
-	j.Index.Record(child.Facts)
-	return nil
+	return postOnPart(ctx, j, id, introduction(j.Ticket, after))
 }
 
 func introduction(parent *ticket.Whole, after []string) markers.Report {
 	base := parent.State.Base
+	if held := parent.ApprovedBase(); held != parent.DefaultBranch {
+		base = held
+	}
 	gist := markdown.Sprintf("This is a part of %s.", markdown.TicketRef(parent.ID))
 	if len(after) > 0 {
 		gist += markdown.Sprintf(" It is planned once %s is done.", markdown.TicketRefs(after, " and "))

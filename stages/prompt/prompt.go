@@ -61,9 +61,11 @@ func Exists(template string) bool {
 // Options vary the instructions.
 type Options struct {
 	Bug, Skeleton, Research bool
-	MaxSize                 int
-	Locks                   []string
-	Gates                   []string
+	// Remarks says that nothing was asked for, and that an approver has merely said something.
+	Remarks bool
+	MaxSize int
+	Locks   []string
+	Gates   []string
 }
 
 // With returns a copy with more sections.

@@ -31,6 +31,29 @@ func (r *Reader) other(ctx context.Context, ref string) (*ticket.Facts, error) {
 	})
 }
 
+func (r *Reader) addParts(ctx context.Context, f *ticket.Facts) error {
+	for _, ref := range f.State.Parts {
+		part, err := r.other(ctx, ref)
+		if errors.Is(err, tracker.ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		f.Parts = append(f.Parts, ticket.PartProgress{
+			ID: part.ID, State: part.State.Name(), Finished: part.Finished(), Plan: part.Part.Plan,
+			PausedByParent: part.State.PausedByParent, Carried: part.State.Carried,
+		})
+	}
+	return nil
+}
+
+// dropsCancelledParts reports whether a split ticket can be done without them. It cannot be done without any part at all.
+func dropsCancelledParts(f *ticket.Facts) bool {
+	someIsKept := slices.ContainsFunc(f.Parts, func(part ticket.PartProgress) bool { return !part.IsDropped() })
+	return f.State.Phase == markers.PhaseSplit && someIsKept && !f.State.HearsSince.IsZero()
+}
+
 func (r *Reader) addDependencies(ctx context.Context, f *ticket.Facts) (err error) {
 	for _, ref := range f.State.WaitsFor() {
 		other, err := r.other(ctx, ref)
@@ -39,6 +62,7 @@ func (r *Reader) addDependencies(ctx context.Context, f *ticket.Facts) (err erro
 			f.Awaited = append(f.Awaited, ticket.Dependency{ID: ref, Stuck: "does not exist"})
 		case err != nil:
 			return err
+		case other.State.Cancelled && dropsCancelledParts(f):
 		case !other.Finished():
 			why, err := r.whyStuck(ctx, other)
 			if err != nil {

@@ -3,6 +3,7 @@ package read
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,27 +17,57 @@ import (
 func (r *Reader) addPull(ctx context.Context, f *ticket.Facts) (requests []ticket.Request, err error) {
 	reported := f.State.Pull
 	found, err := r.hostPull(ctx, reported.ID, reported.URL)
+	if err == nil && reported.Moved {
+		found, err = r.movedPull(ctx, f, found)
+	}
 	f.Pull = ticket.NewPull(found)
-	if err != nil || !f.InReview() {
+	if err != nil || !f.Pull.IsOpen() || f.Closed {
 		return nil, err
 	}
 	var reads errgroup.Group
-	reads.Go(func() error {
-		feedback, err := r.project.Host.Feedback(ctx, found.ID)
-		if err != nil {
-			return err
-		}
-		f.Pull.Resolved, err = r.resolvedFindings(ctx, feedback, reported.Newest())
-		if err == nil && f.State.Approval != nil {
-			requests, err = r.requests(ctx, feedback, reported.Seen)
-		}
+	reads.Go(func() (err error) {
+		requests, err = r.SaidOnPull(ctx, f)
 		return err
 	})
-	review, _ := reported.ReviewOf(found.Head)
-	r.readHealth(ctx, &reads, f.Pull, found, review)
+	if f.InReview() {
+		review, _ := reported.ReviewOf(found.Head)
+		r.readHealth(ctx, &reads, f.Pull, found, review)
+	}
 	err = reads.Wait()
 	f.Pull.Requests = len(requests)
 	return requests, err
+}
+
+// movedPull takes a pull request of another repository for one that is gone.
+func (r *Reader) movedPull(ctx context.Context, f *ticket.Facts, found tracker.Pull) (tracker.Pull, error) {
+	if found.Head == "" {
+		return found, nil
+	}
+	same, err := r.isSamePull(ctx, f, found)
+	if !same {
+		return tracker.Pull{ID: found.ID, URL: found.URL, State: tracker.PullClosed}, err
+	}
+	return found, nil
+}
+
+// SaidOnPull reads what waits for the bridge on a ticket's open pull request. It returns the requests, and adds the rest to f.Pull.
+func (r *Reader) SaidOnPull(ctx context.Context, f *ticket.Facts) ([]ticket.Request, error) {
+	if !f.InReview() && f.State.HearsSince.IsZero() {
+		return nil, nil
+	}
+	feedback, err := r.project.Host.Feedback(ctx, f.Pull.ID)
+	if err != nil {
+		return nil, err
+	}
+	f.Pull.Decisions, err = r.pullDecisions(ctx, feedback, &f.State)
+	if err != nil || !f.InReview() {
+		return nil, err
+	}
+	f.Pull.Resolved, err = r.resolvedFindings(ctx, feedback, f.State.Pull.Newest())
+	if err != nil || f.State.Approval == nil {
+		return nil, err
+	}
+	return r.requests(ctx, feedback, slices.Concat(f.State.Pull.Seen, f.State.Carried))
 }
 
 // Pull reads a pull request that no ticket names, with its checks and conflicts if it is open.

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unique"
@@ -17,6 +18,7 @@ import (
 	"threadsmith/config"
 	"threadsmith/internal/lists"
 	"threadsmith/markers"
+	"threadsmith/stages/decide"
 	"threadsmith/stages/project"
 	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
@@ -125,6 +127,9 @@ func (r *Reader) fold(ctx context.Context, source tracker.Ticket, matters func(t
 		ID: source.ID, Title: source.Title, URL: source.URL, Closed: source.Closed, Labels: lists.Map(source.Labels, shared),
 		State: history.State, ReadAt: r.Started, Part: part, Routes: routes(r.project.Siblings, source, part),
 	}}
+	whole.DefaultBranch = r.Identity.Repo.DefaultBranch
+	whole.LabelTakenOff = !thread.Labelled && hadLabel(&whole.Facts)
+	whole.Unentitled = r.unentitled(ctx, whole)
 	for key := range history.Keys {
 		if strings.HasPrefix(key, ticket.OnceKey) {
 			whole.Told = append(whole.Told, key)
@@ -133,10 +138,19 @@ func (r *Reader) fold(ctx context.Context, source tracker.Ticket, matters func(t
 	if whole.State.Plan.Version > 0 {
 		whole.Plan = markers.ParsePlan(whole.PlanText())
 		whole.Files = lists.Map(whole.Plan.Paths(), shared)
+		whole.HasChecks = whole.Plan.HasChecks()
 		whole.HasParts = len(whole.Plan.Parts) > 0
 		whole.Locks = whole.LocksAmong(r.project.Config.Scope.Locks)
 	}
 	return whole, nil
+}
+
+// hadLabel goes by the reports, and before there are any by a state label, which the bridge adds together with the enrol label.
+func hadLabel(f *ticket.Facts) bool {
+	if f.State.Label == markers.LabelUnseen {
+		return slices.ContainsFunc(f.Labels, decide.IsStateLabel)
+	}
+	return f.State.Label != markers.LabelWanted
 }
 
 // shared returns one copy for equal words. Facts are kept by the thousand, and most have the same labels and authors.
@@ -188,7 +202,7 @@ func (r *Reader) Surround(ctx context.Context, f *ticket.Facts) error {
 
 func (r *Reader) surround(ctx context.Context, f *ticket.Facts) (requests []ticket.Request, err error) {
 	f.ReadAt = r.Started
-	f.Pull, f.Awaited, f.Cycle = nil, nil, nil
+	f.Pull, f.Parts, f.Awaited, f.Cycle = nil, nil, nil, nil
 	if f.State.Phase == markers.PhaseDone || !f.RoutedTo(r.project.Config.Name) {
 		return nil, nil
 	}
@@ -201,6 +215,9 @@ func (r *Reader) surround(ctx context.Context, f *ticket.Facts) (requests []tick
 	// A split ticket that was closed still gets its [METTA] when its parts are done.
 	if f.Closed && f.State.Phase != markers.PhaseSplit {
 		return requests, nil
+	}
+	if err := r.addParts(ctx, f); err != nil {
+		return nil, err
 	}
 	return requests, r.addDependencies(ctx, f)
 }

@@ -95,7 +95,7 @@ func Alone(
 	ctx context.Context, p *project.Project, pull *ticket.Pull, held *lease.Lease, name string, memo *job.Memo,
 ) (markers.Report, error) {
 	look := func(ctx context.Context) error { return job.LookAtPull(ctx, p, decide.Review, pull) }
-	watched, watch := job.StartWatch(ctx, nil, look)
+	watched, watch := job.StartWatch(ctx, p.Config.Limits, nil, look)
 	defer watch.Stop()
 	checkout, err := job.Prepare(watched, p, job.Wanted{Base: pull.Base, Head: pull.Head, HeadRef: pull.HeadRef})
 	if err != nil {

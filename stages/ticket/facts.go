@@ -5,6 +5,7 @@
 package ticket
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -26,8 +27,16 @@ type Facts struct {
 	Part Part
 	// Files are the paths in the newest plan, and Locks the globs of scope.locks that they touch.
 	Files, Locks []string
-	// HasParts is set when the newest plan splits the work.
-	HasParts bool
+	// HasParts is set when the newest plan splits the work, and HasChecks when it has a command to check.
+	HasParts, HasChecks bool
+	// Parts says how far each part has come, while the ticket is not done.
+	Parts []PartProgress
+	// DefaultBranch is that of the project's repository.
+	DefaultBranch string
+	// LabelTakenOff says that the ticket has had the enrol label, and has it no longer.
+	LabelTakenOff bool
+	// Unentitled names someone whose word would have moved the ticket, if they were an approver.
+	Unentitled string
 	// Pull is nil unless the thread names a pull request and the ticket is not done.
 	Pull *Pull
 	// Awaited are the tickets that it comes after, or its parts, that are not done.
@@ -66,7 +75,13 @@ func (f *Facts) InReview() bool {
 }
 
 // Needs lists the tickets whose progress can change these facts.
-func (f *Facts) Needs() []string { return slices.Concat(f.State.WaitsFor(), f.Cycle) }
+func (f *Facts) Needs() []string { return slices.Concat(f.State.WaitsFor(), f.State.Parts, f.Cycle) }
+
+// ApprovedBase is the branch that approved work may go into.
+func (f *Facts) ApprovedBase() string { return cmp.Or(f.State.HeldBase, f.DefaultBranch) }
+
+// BranchPrefix starts the name of every branch that is made for a ticket.
+func BranchPrefix(id string) string { return "threadsmith/" + id + "-" }
 
 // RoutedTo reports whether the ticket belongs to that project and to no other.
 func (f *Facts) RoutedTo(project string) bool { return slices.Equal(f.Routes, []string{project}) }

@@ -29,6 +29,8 @@ type Pull struct {
 	Resolved []markers.Dismissal
 	// Requests counts the review comments that wait for the bridge.
 	Requests int
+	// Decisions are those that were typed on it and have not reached the ticket.
+	Decisions []PullDecision
 }
 
 // NewPull takes a pull request as the host has it.

@@ -92,6 +92,11 @@ type Sender interface {
 	SendHooks(handler http.Handler, secret string)
 }
 
+// Retargeter is a Forge on which people can change a pull request's base.
+type Retargeter interface {
+	Retarget(id, base string)
+}
+
 // Reopener is a Forge on which people can undo ClosePull.
 type Reopener interface {
 	ReopenPull(id string)

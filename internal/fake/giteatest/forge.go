@@ -57,6 +57,15 @@ func (p *Project) ClosePull(id string) {
 	p.Close(id)
 }
 
+// Retarget implements trackertest.Retargeter.
+func (p *Project) Retarget(id, base string) {
+	p.t.Helper()
+	number, err := strconv.ParseInt(id, 10, 64)
+	p.must(err)
+	_, _, err = p.Client(trackertest.Writer).EditPullRequest(Organisation, p.Repo, number, sdk.EditPullRequestOption{Base: base})
+	p.must(err)
+}
+
 // ReopenPull implements trackertest.Reopener.
 func (p *Project) ReopenPull(id string) {
 	p.t.Helper()

@@ -1,0 +1,107 @@
+package decide
+
+import (
+	"slices"
+
+	"threadsmith/internal/lists"
+	"threadsmith/markers"
+	"threadsmith/markers/markdown"
+	"threadsmith/stages/ticket"
+)
+
+// Only a ticket's own thread is its record. So a decision that was made elsewhere, on its pull request or its parent,
+// counts by a note that carries it there.
+
+// carryFromPull is the note for a decision that was typed on the pull request. An approval only earns a hint,
+// since it must be given where the plan can be read.
+func carryFromPull(f *ticket.Facts, said ticket.PullDecision) Action {
+	author := markdown.Line(said.Author)
+	decisions := lists.Keep(said.Markers, func(m markers.Marker) bool { return m.Kind != markers.Approve })
+	report := markers.Report{Record: markers.Record{Key: "carry-" + said.Comment, Carries: said.Comment}}
+	onPull := OnPull{Heard: said.Comment}
+	if len(decisions) < len(said.Markers) {
+		report.Gist = markdown.Sprintf("The approval from %s on the pull request did not count: a plan is approved on its ticket.", author)
+		report.Next = f.State.Advice()
+		onPull.Say = "An approval counts only on the ticket, under the plan. To accept this work, merge it."
+	} else {
+		written := markers.Write(decisions, "")
+		report.Gist = markdown.Sprintf("On the pull request, %s wrote %s, which counts here.", author, markdown.Code(written))
+		report.Passages = []markers.Passage{{Text: said.Text}}
+		report.Next = adviceAfter(decisions)
+		report.Record.Decided = markers.Write(decisions, said.Text)
+		onPull.Say = whatPullIsTold(decisions)
+	}
+	action := note("a decision was typed on the pull request", report)
+	action.OnPull = onPull
+	return action
+}
+
+func has(decisions []markers.Marker, kinds ...markers.Kind) bool {
+	return slices.ContainsFunc(decisions, func(m markers.Marker) bool { return slices.Contains(kinds, m.Kind) })
+}
+
+func adviceAfter(decisions []markers.Marker) markdown.Text {
+	return markers.State{Cancelled: has(decisions, markers.Cancel), Paused: has(decisions, markers.Pause)}.Advice()
+}
+
+// whatPullIsTold keeps people from merging, or waiting for, work that its ticket has given up.
+func whatPullIsTold(decisions []markers.Marker) markdown.Text {
+	switch {
+	case has(decisions, markers.Cancel):
+		return "The ticket was cancelled, so nothing more is done here. Close this pull request, or merge it as it is."
+	case has(decisions, markers.Reject, markers.Skeleton, markers.Playbook):
+		return "The plan for this was sent back on its ticket. Nothing more is done here until a plan is approved."
+	}
+	return ""
+}
+
+// PartNote is a note that a split ticket owes one of its parts.
+type PartNote struct {
+	Part   string
+	Report markers.Report
+}
+
+// PartNotes lists the notes that would make the parts follow their parent. Each cause is carried once,
+// so a person can still let one part go on by itself.
+func PartNotes(f *ticket.Facts) []PartNote {
+	if f.State.HearsSince.IsZero() {
+		return nil
+	}
+	var notes []PartNote
+	for _, part := range f.Parts {
+		decision, since := wishFor(part, &f.State)
+		cause := "parent-" + string(decision) + "-" + f.State.HaltedBy + "-" + f.State.Plan.Comment
+		isMoot := part.Finished || part.IsDropped() ||
+			decision == markers.Pause && part.State == markers.PhasePaused ||
+			decision == markers.Resume && !part.PausedByParent
+		if isMoot || slices.Contains(part.Carried, cause) {
+			continue
+		}
+		decisions := []markers.Marker{{Kind: decision}}
+		notes = append(notes, PartNote{Part: part.ID, Report: markers.Report{
+			Marker: markers.Marker{Kind: markers.Note},
+			Gist:   markdown.Sprintf(since, markdown.TicketRef(f.ID)),
+			Next:   adviceAfter(decisions),
+			Record: markers.Record{
+				Read: markers.ReadNothing, Key: cause, Carries: cause, Parent: f.ID, Decided: markers.Write(decisions, ""),
+			},
+		}})
+	}
+	return notes
+}
+
+// wishFor returns what the parent's state means for a part, and a sentence for it with a place for the parent's name.
+func wishFor(part ticket.PartProgress, parent *markers.State) (markers.Kind, string) {
+	isReplaced := part.Plan != "" && part.Plan != parent.Plan.Comment
+	switch {
+	case parent.Cancelled:
+		return markers.Cancel, "This part is cancelled, since %s was."
+	case isReplaced && parent.Approval != nil:
+		return markers.Cancel, "This part is cancelled, since a new plan for %s was approved."
+	case parent.Paused:
+		return markers.Pause, "This part is paused, since %s is."
+	case parent.Phase != markers.PhaseSplit:
+		return markers.Pause, "This part is paused, since the plan of %s was sent back."
+	}
+	return markers.Resume, "This part goes on, since %s does."
+}

@@ -1,0 +1,49 @@
+package plan
+
+import (
+	"context"
+	"reflect"
+	"strings"
+
+	"threadsmith/internal/agent"
+	"threadsmith/markers"
+	"threadsmith/markers/markdown"
+	"threadsmith/stages/job"
+	"threadsmith/stages/prompt"
+)
+
+// When no plan was asked for, and an approver has merely said something, the planner chooses what that calls for:
+// a new plan, a question, a reply or nothing. Whatever it chooses, it approves nothing.
+
+func (p *planner) readsRemarks() bool { return p.ticket.State.Phase != markers.PhasePlanning }
+
+// ask runs the planner. Only its first answer to remarks may be anything but a plan or a question.
+func (p *planner) ask(ctx context.Context, asked prompt.Prompt) (agent.PlanAnswer, error) {
+	if !asked.Options.Remarks {
+		return job.Ask[agent.PlanAnswer](ctx, p.job.Tools, agent.Plan, asked)
+	}
+	answer, err := job.Ask[agent.RemarksAnswer](ctx, p.job.Tools, agent.Plan, asked)
+	p.reply = strings.TrimSpace(answer.Reply)
+	return answer.PlanAnswer, err
+}
+
+// changesNothing reports whether an answer to remarks leaves the plan that stands, also by repeating it.
+func (p *planner) changesNothing(draft agent.PlanAnswer) bool {
+	if !p.readsRemarks() || draft.Question != "" {
+		return false
+	}
+	shown := draft.Report(1)
+	asPosted := markers.ParsePlan(string(markdown.Paragraphs(shown.Gist, shown.Body)))
+	return draft.IsEmpty() || p.ticket.State.Phase == markers.PhasePlanned && reflect.DeepEqual(asPosted, p.ticket.Plan)
+}
+
+// replyReport answers what was said. With no text it is a quiet report, which only the status comment records.
+func replyReport(text string, state *markers.State) markers.Report {
+	if strings.TrimSpace(text) == "" {
+		return markers.Report{Marker: markers.Marker{Kind: markers.Status}}
+	}
+	gist, rest := markdown.Lead(text)
+	return markers.Report{
+		Marker: markers.Marker{Kind: markers.Answer}, Gist: gist, Passages: []markers.Passage{{Text: rest}}, Next: state.Advice(),
+	}
+}

@@ -1,0 +1,60 @@
+package stages
+
+import (
+	"context"
+	"errors"
+
+	"threadsmith/internal/agent"
+	"threadsmith/internal/workspace"
+	"threadsmith/markers"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/ticket"
+)
+
+// showStatus renews the status comment of a ticket on which nothing runs, if need be, and reports whether it did.
+func (t *turn) showStatus(ctx context.Context, facts *ticket.Facts, hold decide.Hold) (wrote bool, err error) {
+	report, stale := decide.Status(facts, t.policy, hold)
+	if !stale {
+		return false, nil
+	}
+	return true, t.status.Show(ctx, report)
+}
+
+// showHold says on the ticket what keeps its job from running. It only tries, since the cause is reported elsewhere too.
+func (t *turn) showHold(ctx context.Context, hold decide.Hold) {
+	now, err := t.reread(ctx)
+	wrote := false
+	if err == nil && decide.Next(&now.Facts, t.policy, t.order.Index.Outlook()).Due() {
+		wrote, err = t.showStatus(ctx, &now.Facts, hold)
+	}
+	if err == nil && wrote {
+		_, err = t.reread(ctx)
+	}
+	if err != nil && ctx.Err() == nil {
+		t.project.Log.Warn("the ticket does not show what holds it", "ticket", t.order.Seen.ID, "error", err)
+	}
+}
+
+// holdOf returns the hold that an error amounts to, if people on the ticket would otherwise wait in vain.
+func holdOf(err error) (hold decide.Hold, found bool) {
+	if outage, _ := agent.Outage(err); outage != "" {
+		return decide.NoAgent, true
+	}
+	if errors.As(err, new(*workspace.RefusedError)) {
+		return decide.NoPush, true
+	}
+	return hold, false
+}
+
+// recordQuietRun notes that an agent read the ticket's talk and found nothing to do. Only the status comment tells of it.
+func (t *turn) recordQuietRun(ctx context.Context, now *ticket.Whole, heard string) error {
+	// What it shows is put right when the turn ends.
+	report, _ := decide.Status(&now.Facts, t.policy, decide.Hold{
+		What: "The newest comments were read, and call for nothing.", Next: now.State.Advice(),
+	})
+	if err := t.status.Show(ctx, report, markers.QuietRun{Heard: heard, Usage: t.memo.Usage}); err != nil {
+		return err
+	}
+	t.memo.Posted()
+	return nil
+}
