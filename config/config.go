@@ -58,13 +58,14 @@ type Project struct {
 	Sandbox     Sandbox  `yaml:"sandbox"`
 	Setup       string   `yaml:"setup"`
 	// SetupInputs holds the globs of all files that the result of setup depends on. With none, it depends on every file.
-	SetupInputs []string `yaml:"setup_inputs"`
-	Gates       []Gate   `yaml:"gates"`
-	Scope       Scope    `yaml:"scope"`
-	Review      Review   `yaml:"review"`
-	Learn       Learn    `yaml:"learn"`
-	Commit      Commit   `yaml:"commit"`
-	Limits      Limits   `yaml:"limits"`
+	SetupInputs []string     `yaml:"setup_inputs"`
+	Services    []JobService `yaml:"services"`
+	Gates       []Gate       `yaml:"gates"`
+	Scope       Scope        `yaml:"scope"`
+	Review      Review       `yaml:"review"`
+	Learn       Learn        `yaml:"learn"`
+	Commit      Commit       `yaml:"commit"`
+	Limits      Limits       `yaml:"limits"`
 }
 
 // Local is the kind of the embedded tracker and host.
@@ -273,6 +274,10 @@ type Sandbox struct {
 	// Env and Mounts are as for an Agent.
 	Env    []string `yaml:"env"`
 	Mounts []string `yaml:"mounts"`
+	// Network is private or shared, and Allow lists the hosts that a private one reaches besides the registries.
+	Network string        `yaml:"network"`
+	Allow   []string      `yaml:"allow"`
+	Limits  SandboxLimits `yaml:"limits"`
 }
 
 // Gate is a command that every change must pass.

@@ -29,9 +29,11 @@ func defaultProject(schedule string) Project {
 		StateLabels: true,
 		Autonomy:    AutonomyOn,
 		Forge:       ForgeAgent,
-		Sandbox:     Sandbox{Kind: sandbox},
-		Scope:       Scope{Always: lockFiles()},
-		Commit:      Commit{Name: "threadsmith", Email: "threadsmith@noreply.invalid"},
+		Sandbox: Sandbox{
+			Kind: sandbox, Network: NetworkPrivate, Limits: SandboxLimits{Processes: 4096, MemoryGB: 32, DiskGB: 50, CacheGB: 20},
+		},
+		Scope:  Scope{Always: lockFiles()},
+		Commit: Commit{Name: "threadsmith", Email: "threadsmith@noreply.invalid"},
 		Limits: Limits{
 			JobTimeout:   30 * time.Minute,
 			Lease:        2 * time.Minute,

@@ -79,6 +79,9 @@ func (l loader) sandbox(at location, s *Sandbox) {
 	}
 	l.command(at.key("command"), s.Command)
 	l.mounts(at.key("mounts"), s.Mounts)
+	at.key("network").oneOf(s.Network, NetworkPrivate, NetworkShared)
+	checkHosts(at.key("allow"), s.Allow)
+	checkSandboxLimits(at.key("limits"), s.Limits)
 }
 
 // command anchors paths at the config. Left relative, they would name files of the workspace, which an agent writes.

@@ -58,6 +58,7 @@ func (l loader) project(at location, schedule string) Project {
 	l.agents(at.key("agent"), &p.Agent)
 	l.sandbox(at.key("sandbox"), &p.Sandbox)
 	tidyGlobs(at.key("setup_inputs"), p.SetupInputs)
+	nameServices(at.key("services"), p.Services)
 	nameGates(at.key("gates"), p.Gates)
 	l.scope(at.key("scope"), &p.Scope)
 	l.commit(at.key("commit"), &p.Commit)

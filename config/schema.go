@@ -29,6 +29,7 @@ func Schema(kinds []Kind) *jsonschema.Schema {
 	limitTo(keys["autonomy"], AutonomyOff, AutonomyAsk, AutonomyOn, AutonomyYolo, true, false)
 	limitTo(keys["forge"], ForgeAgent, ForgeExternal)
 	limitTo(keys["sandbox"].Properties["kind"], asValues(sandboxKinds)...)
+	limitTo(keys["sandbox"].Properties["network"], NetworkPrivate, NetworkShared)
 	limitTo(keys["commit"].Properties["sign"], "ssh", "openpgp")
 	jobs := keys["agent"].Properties["jobs"]
 	jobs.PropertyNames = &jsonschema.Schema{Enum: asValues(JobNames())}

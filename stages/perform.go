@@ -57,6 +57,7 @@ func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Ac
 	report, err := t.run(ctx, j, stage)
 	if back := job.SetbackOf(t.project, err); back != nil {
 		report = back.Report
+		j.NameRefusedHosts(&report)
 		posted.Failed = true
 		err = nil
 	}

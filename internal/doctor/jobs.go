@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"threadsmith/config"
@@ -25,7 +26,7 @@ func (e *examiner) checkSandbox(ctx context.Context) Check {
 	kind := e.project.Sandbox.Kind()
 	switch err := e.project.Sandbox.Prove(ctx); {
 	case err != nil && kind == sandbox.Bubblewrap:
-		return failed(err, "install the package bubblewrap; "+
+		return failed(err, "install the packages bubblewrap and util-linux; "+
 			"on Ubuntu 24.04 and later, or in a container, also allow user namespaces as docs/install.md shows")
 	case err != nil:
 		return failed(err, "correct sandbox.kind, sandbox.command and sandbox.mounts")
@@ -35,7 +36,17 @@ func (e *examiner) checkSandbox(ctx context.Context) Check {
 			Fix: "remove sandbox.kind, unless the machine is disposable",
 		}
 	}
-	return ok("%s runs commands, and hides the bridge's files", kind)
+	const works = "%s runs commands, and hides the bridge's files"
+	switch {
+	case !e.project.Sandbox.Private():
+		return Check{
+			Status: Warning, Detail: fmt.Sprintf(works+", but jobs can reach all that this machine can", kind),
+			Fix: "remove sandbox.network, and list the hosts that jobs need under sandbox.allow",
+		}
+	case kind == sandbox.Wrapper:
+		return ok(works+"; only the wrapper can keep jobs from other hosts", kind)
+	}
+	return ok(works+"; jobs reach only the hosts that are allowed", kind)
 }
 
 // tryAgents runs each different agent once.
@@ -75,6 +86,8 @@ func (e *examiner) checkAgent(ctx context.Context, kind agent.Job) Check {
 	if err := errors.Join(err, os.Mkdir(empty.Scratch, 0o700)); err != nil {
 		return failed(err, "make room in state_dir")
 	}
+	empty.Session = p.Sandbox.Open(sandbox.Job{Workspace: empty})
+	defer empty.Session.Close()
 	limit := min(p.Config.Limits.JobTimeout, 3*time.Minute)
 	bounded, cancel := context.WithTimeoutCause(ctx, limit, errors.New("the agent did not answer in time"))
 	defer cancel()
@@ -84,7 +97,8 @@ func (e *examiner) checkAgent(ctx context.Context, kind agent.Job) Check {
 	})
 	switch {
 	case err != nil:
-		return failed(err, "install the agent and log in or export its key, or correct `agent` in the config")
+		check := failed(err, "install the agent and log in or export its key, or correct `agent` in the config")
+		return withRefused(check, empty.Session.Refused())
 	case usage.USD > 0:
 		return ok("%s answered, for $%.3f", p.Agents.Describe(kind), usage.USD)
 	}
@@ -111,7 +125,10 @@ func (e *examiner) tryGates(ctx context.Context) {
 		runner = e.checkout.Runner(e.project, io.Discard)
 	}
 	tryCommand := func(name string, run func() (gates.Check, error)) {
-		e.try(ctx, name, func(context.Context) Check { return e.checkCommand(run) }, "setup", "checkout", "sandbox")
+		e.try(ctx, name, func(context.Context) Check { return e.checkCommand(run) }, "setup", "services", "checkout", "sandbox")
+	}
+	if len(settings.Services) > 0 {
+		e.try(ctx, "services", e.checkServices, "checkout", "sandbox")
 	}
 	if settings.Setup != "" {
 		tryCommand("setup", func() (gates.Check, error) { return runner.Prepare(ctx, e.checkout.Start) })
@@ -128,7 +145,35 @@ func (e *examiner) tryGates(ctx context.Context) {
 	}
 }
 
-func (e *examiner) checkCommand(run func() (gates.Check, error)) Check {
+func (e *examiner) checkServices(ctx context.Context) Check {
+	session := e.checkout.Files.Session
+	began := time.Now()
+	if err := session.StartServices(ctx); err != nil {
+		return withRefused(failed(err, "correct its run and ready; docs/security.md has examples"), session.Refused())
+	}
+	return ok("ready in %s", time.Since(began).Round(100*time.Millisecond))
+}
+
+// withRefused names the hosts that the sandbox refused during a check. One that passed all the same becomes a warning.
+func withRefused(check Check, refused sandbox.Refusals) Check {
+	if len(refused) == 0 {
+		return check
+	}
+	check.Detail += "; the sandbox refused " + strings.Join(refused.Hosts(), ", ")
+	fix := "if that is needed, add " + strings.Join(refused.Lines(), " and ")
+	if check.Status == OK {
+		check.Status = Warning
+	} else {
+		fix += "; otherwise " + check.Fix
+	}
+	check.Fix = fix
+	return check
+}
+
+func (e *examiner) checkCommand(run func() (gates.Check, error)) (found Check) {
+	session := e.checkout.Files.Session
+	earlier := len(session.Refused())
+	defer func() { found = withRefused(found, session.Refused()[earlier:]) }()
 	began := time.Now()
 	check, err := run()
 	if err == nil && check.Result == gates.Failed {

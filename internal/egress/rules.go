@@ -20,6 +20,9 @@ type Target struct {
 
 func (t Target) String() string { return net.JoinHostPort(t.Host, strconv.Itoa(int(t.Port))) }
 
+// Listener is the address on which to stand in for a target on loopback.
+func (t Target) Listener() string { return strings.Replace(t.String(), "localhost", "127.0.0.1", 1) }
+
 // Entry is what allows the target in a list. The ports of the web need no mention.
 func (t Target) Entry() string {
 	_, err := netip.ParseAddr(t.Host)
@@ -115,8 +118,10 @@ func ParseRules(lists ...[]string) Rules {
 func (rules Rules) Loopback() []Target {
 	var targets []Target
 	for _, rule := range rules {
-		if isLoopback(rule.host) {
-			targets = append(targets, Target{rule.host, rule.port})
+		target := Target{rule.host, rule.port}
+		sameListener := func(other Target) bool { return other.Listener() == target.Listener() }
+		if isLoopback(rule.host) && !slices.ContainsFunc(targets, sameListener) {
+			targets = append(targets, target)
 		}
 	}
 	return targets

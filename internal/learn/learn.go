@@ -110,6 +110,7 @@ func (l *learner) propose(ctx context.Context, groups []lessons.Group, remarkKey
 		return err
 	}
 	defer l.checkout.Close()
+	l.checkout.Files.Session.SkipServices()
 	l.entry = l.proposal.unrecorded
 	if l.wantsAgent(ctx, groups) {
 		groups, err = l.reword(ctx, groups)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -30,19 +31,33 @@ var linuxSystem = []string{
 // unprivileged stands in for root, whom many tools treat differently.
 const unprivileged = 1000
 
+// mountedCache is the cache's path in every job, since tools remember where they put things.
+const mountedCache = "/threadsmith/cache"
+
 func bubblewrap(p policy, command []string) (launch, error) {
+	args, err := enterJobsNamespace(p)
+	if err != nil {
+		return launch{}, err
+	}
+	bwrap, err := exec.LookPath("bwrap")
+	if err != nil {
+		return launch{}, err
+	}
 	uid := cmp.Or(os.Getuid(), unprivileged)
 	gid := cmp.Or(os.Getgid(), unprivileged)
 	passwd := filepath.Join(p.home.base, "passwd")
 	account := fmt.Appendf(nil, "root:x:0:0::/root:/bin/sh\nthreadsmith:x:%d:%d::%s:/bin/sh\n", uid, gid, p.home.Dir())
-	if err := os.WriteFile(passwd, account, 0o600); err != nil {
-		return launch{}, err
+	// A service and its check share the file, and one may be reading it as the other starts.
+	if !exists(passwd) {
+		if err := os.WriteFile(passwd, account, 0o600); err != nil {
+			return launch{}, err
+		}
 	}
-	args := []string{
-		"bwrap", "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
+	args = append(args,
+		bwrap, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
 		"--uid", strconv.Itoa(uid), "--gid", strconv.Itoa(gid), "--cap-drop", "ALL", "--die-with-parent", "--new-session",
-		"--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp",
-	}
+		"--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp", "--bind", p.cache.dir, mountedCache,
+	)
 	v := p.view(linuxSystem)
 	for _, path := range v.paths() {
 		args = append(args, mountArgs(path, v.rules[path])...)
@@ -58,6 +73,20 @@ func bubblewrap(p policy, command []string) (launch, error) {
 	// The short path leaves room for the names of sockets.
 	maps.Copy(env, Env{"TMPDIR": "/tmp", "USER": "threadsmith", "LOGNAME": "threadsmith"})
 	return launch{append(args, command...), env}, nil
+}
+
+// enterJobsNamespace returns what must come before bubblewrap, to join the job's network and to mount the cache.
+func enterJobsNamespace(p policy) ([]string, error) {
+	ns := cmp.Or(p.network.own, p.cache.ns)
+	if ns == nil {
+		return nil, nil
+	}
+	enter, err := ns.enter()
+	if err != nil || p.cache.layers == 0 {
+		return enter, err
+	}
+	mount, err := p.cache.mount()
+	return append(enter, mount...), err
 }
 
 func mountArgs(path string, a access) []string {

@@ -1,14 +1,16 @@
 package sandbox
 
 import (
+	"fmt"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
+	"threadsmith/internal/registry"
 	"threadsmith/internal/secrets"
 )
 
@@ -62,17 +64,18 @@ var (
 	}
 )
 
-// baseEnv is what every command gets.
-func baseEnv() Env {
+// jobEnv is what every command gets.
+func (s *Sandbox) jobEnv() Env {
 	env := ParseEnv(localeVariables, proxyVariables, certificateVariables)
-	maps.Copy(env, registrySettings())
+	maps.Copy(env, registry.Settings())
 	maps.Copy(env, Env{"TERM": "dumb", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"})
 	// Otherwise the operator could not simply delete the state folder.
 	env["GOFLAGS"] = strings.TrimSpace(env["GOFLAGS"] + " -modcacherw")
+	maps.Copy(env, ParseEnv(s.cfg.Env))
 	return env
 }
 
-// folderEnv sends what tools install to the job's shared home, and what they cache to the project's cache.
+// folderEnv sends what tools install to the job's shared home, and what they cache to the command's view of the cache.
 func folderEnv(home, shared Home, cache string) Env {
 	env := Env{
 		"HOME": home.Dir(), "TMPDIR": home.tmp(),
@@ -81,6 +84,9 @@ func folderEnv(home, shared Home, cache string) Env {
 		"PYTHONUSERBASE":     filepath.Join(shared.Dir(), ".local"),
 		"NPM_CONFIG_PREFIX":  filepath.Join(shared.Dir(), ".local"),
 		"CARGO_INSTALL_ROOT": filepath.Join(shared.Dir(), ".local"),
+		// These would otherwise be put in the cache.
+		"POETRY_VIRTUALENVS_PATH": filepath.Join(shared.Dir(), ".virtualenvs"),
+		"NPM_CONFIG_LOGS_DIR":     filepath.Join(home.Dir(), ".npm", "_logs"),
 
 		"XDG_CACHE_HOME":   cache,
 		"GOCACHE":          filepath.Join(cache, "go-build"),
@@ -95,38 +101,21 @@ func folderEnv(home, shared Home, cache string) Env {
 	return env
 }
 
-var urlLogin = regexp.MustCompile(`://[^/\s]+@`)
-
-// registrySettings says where the operator's tools fetch packages from. Their
-// settings files also hold tokens, so single values are passed, without logins.
-func registrySettings() Env {
-	configDir, _ := os.UserConfigDir()
-	env := Env{}
-	for _, name := range []string{"GOPROXY", "GOPRIVATE", "GONOPROXY", "GOSUMDB", "GONOSUMDB", "GOFLAGS"} {
-		env[name] = setting(name, filepath.Join(configDir, "go", "env"))
+// proxyEnv points a command's tools at the gateway, for all but the job's own loopback.
+func proxyEnv(proxy url.URL, given Env) Env {
+	const local = "localhost,.localhost,127.0.0.1,::1,0.0.0.0"
+	// Node heeds a proxy only when told to, and git offers a login only when asked for one.
+	env := Env{"NO_PROXY": local, "no_proxy": local, "NODE_USE_ENV_PROXY": "1", "GIT_HTTP_PROXY_AUTHMETHOD": "basic"}
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"} {
+		env[name] = proxy.String()
 	}
-	env["NPM_CONFIG_REGISTRY"] = setting("registry", inOperatorHome(".npmrc"))
-	pipFiles := []string{filepath.Join(configDir, "pip", "pip.conf"), inOperatorHome(".pip/pip.conf"), "/etc/pip.conf"}
-	env["PIP_INDEX_URL"] = setting("index-url", pipFiles...)
-	// The bridge's own variables outrank those files.
-	maps.Copy(env, ParseEnv(slices.Collect(maps.Keys(env)), []string{"npm_config_registry", "PIP_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX"}))
-	for name, value := range env {
-		env[name] = urlLogin.ReplaceAllString(value, "://")
+	// Java reads properties instead.
+	properties := "-Daether.connector.http.useSystemProperties=true"
+	for _, scheme := range []string{"http", "https"} {
+		properties += fmt.Sprintf(" -D%[1]s.proxyHost=%[2]s -D%[1]s.proxyPort=%[3]s", scheme, proxy.Hostname(), proxy.Port())
 	}
-	maps.DeleteFunc(env, func(_, value string) bool { return value == "" })
+	for _, name := range []string{"MAVEN_OPTS", "GRADLE_OPTS"} {
+		env[name] = strings.TrimSpace(given[name] + " " + properties)
+	}
 	return env
-}
-
-// setting returns the first value of key in files of key=value lines.
-func setting(key string, files ...string) string {
-	for _, file := range files {
-		text, _ := os.ReadFile(file)
-		for line := range strings.Lines(string(text)) {
-			name, value, _ := strings.Cut(line, "=")
-			if strings.TrimSpace(name) == key {
-				return strings.TrimSpace(value)
-			}
-		}
-	}
-	return ""
 }

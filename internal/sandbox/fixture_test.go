@@ -1,8 +1,10 @@
 package sandbox_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -14,11 +16,13 @@ import (
 
 // fixture is an operator's HOME, with a config, a state folder and one job in it.
 type fixture struct {
-	t    *testing.T
+	t    testing.TB
 	home string
 	opts sandbox.Options
 	ws   sandbox.Workspace
 	cfg  config.Sandbox
+	// opened is set once the job has a session, after which the settings have no effect.
+	opened *sandbox.Sandbox
 }
 
 // container stands in for a container engine, and takes the same options.
@@ -35,7 +39,9 @@ for dir in /usr /bin /lib /lib64 /etc/alternatives; do args="--ro-bind-try $dir 
 exec bwrap $args --unshare-user --cap-drop ALL --unshare-pid --die-with-parent --dev /dev --proc /proc env -i PATH=/usr/bin:/bin "$@"
 `
 
-func newFixture(t *testing.T, kind string) *fixture {
+var fetchSetting = regexp.MustCompile(`(?i)proxy|registry|_index|userconfig|^goenv$`)
+
+func newFixture(t testing.TB, kind string) *fixture {
 	t.Helper()
 	f := fixtureIn(t, t.TempDir(), kind)
 	if kind == sandbox.Bubblewrap || kind == sandbox.Wrapper {
@@ -44,10 +50,20 @@ func newFixture(t *testing.T, kind string) *fixture {
 	return f
 }
 
-func fixtureIn(t *testing.T, home, kind string) *fixture {
+func fixtureIn(t testing.TB, home, kind string) *fixture {
 	t.Helper()
 	t.Setenv("HOME", home)
 	t.Setenv("XDG_CONFIG_HOME", "")
+	// No test may ask the developer's own mirrors or proxy anything.
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); fetchSetting.MatchString(name) {
+			t.Setenv(name, "")
+			must(t, os.Unsetenv(name))
+		}
+	}
+	t.Setenv("PIP_INDEX_URL", "file:///none")
+	t.Setenv("PIP_EXTRA_INDEX_URL", "file:///none")
+	must(t, os.WriteFile(filepath.Join(home, ".npmrc"), []byte("registry=\n"), 0o600))
 	f := &fixture{t: t, home: home, cfg: config.Sandbox{Kind: kind}}
 	state := filepath.Join(home, "state")
 	f.opts = sandbox.Options{
@@ -78,9 +94,44 @@ func (f *fixture) write(name, content string) string {
 
 func (f *fixture) box() *sandbox.Sandbox {
 	f.t.Helper()
+	if f.opened != nil {
+		return f.opened
+	}
 	box, err := sandbox.New(f.cfg, f.opts)
 	must(f.t, err)
 	return box
+}
+
+// open gives the job a session.
+func (f *fixture) open(services ...config.JobService) *sandbox.Session {
+	f.opened = f.box()
+	f.ws.Session = f.opened.Open(sandbox.Job{Workspace: f.ws, Services: services})
+	f.t.Cleanup(f.ws.Session.Close)
+	return f.ws.Session
+}
+
+// anotherJob opens a second job of the same project.
+func (f *fixture) anotherJob(services ...config.JobService) *fixture {
+	dir, err := os.MkdirTemp(filepath.Join(f.home, "state"), "job")
+	must(f.t, err)
+	other := *f
+	other.ws = sandbox.Workspace{Dir: filepath.Join(dir, "checkout"), Scratch: filepath.Join(dir, "scratch"), Writable: true}
+	must(f.t, errors.Join(os.Mkdir(other.ws.Dir, 0o700), os.Mkdir(other.ws.Scratch, 0o700)))
+	other.open(services...)
+	return &other
+}
+
+// agent runs a script with a home of its own, and returns what it printed.
+func (f *fixture) agent(script string, cmd sandbox.Command) string {
+	f.t.Helper()
+	home, err := sandbox.NewHome(f.ws)
+	must(f.t, err)
+	var out strings.Builder
+	cmd.Args, cmd.Home, cmd.Stdout = []string{"sh", "-ec", script}, home, &out
+	if err := f.box().Run(f.t.Context(), f.ws, cmd); err != nil {
+		f.t.Errorf("%s\ngave %q, %v", script, &out, err)
+	}
+	return strings.TrimSpace(out.String())
 }
 
 func (f *fixture) shell(script string) (string, error) {
@@ -111,7 +162,7 @@ func eachKind(t *testing.T, test func(*testing.T, *fixture), kinds ...string) {
 	}
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -2,9 +2,10 @@ package sandbox
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
+
+	"threadsmith/internal/folder"
 )
 
 // Home is a command's HOME, with its temporary folder beside it.
@@ -40,15 +41,7 @@ func (h Home) create() error {
 }
 
 // Remove deletes the home, even where a command made its folders read-only.
-func (h Home) Remove() error {
-	_ = filepath.WalkDir(h.base, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports what matters.
-		}
-		return nil
-	})
-	return os.RemoveAll(h.base)
-}
+func (h Home) Remove() error { return folder.Remove(h.base) }
 
 // linkFromOperatorHome links a path under the operator's HOME to the same place in this one,
 // where tools will look for it. The path is visible either way, so a failure is ignored.

@@ -1,13 +1,14 @@
 package sandbox
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"threadsmith/internal/egress"
 )
 
 // policy is everything that one command may see.
@@ -25,7 +26,13 @@ type policy struct {
 	// folderEnv points tools at the job's folders, where env does not say otherwise.
 	folderEnv Env
 	// bins holds the folders where setup installs programs.
-	bins []string
+	bins  []string
+	cache cacheView
+	// network is the job's, and rules name the hosts that this command is known to be allowed.
+	network *network
+	rules   egress.Rules
+	// sockets is the folder through which a wrapper's command reaches the gateway, if it can.
+	sockets string
 }
 
 type grant struct {
@@ -33,27 +40,29 @@ type grant struct {
 	access access
 }
 
-func (s *Sandbox) policy(ws Workspace, cmd Command, program string) (policy, error) {
+func (s *Sandbox) policy(ws Workspace, cmd Command, program string, cache cacheView) (policy, error) {
 	if !filepath.IsAbs(ws.Dir) || !filepath.IsAbs(ws.Scratch) {
 		return policy{}, fmt.Errorf("the workspace %q and its scratch folder %q must be absolute", ws.Dir, ws.Scratch)
 	}
 	shared := sharedHome(ws)
-	p := policy{workspace: ws, home: cmd.Home, hidden: s.opts.Hidden, program: program}
+	p := policy{workspace: ws, home: cmd.Home, hidden: s.opts.Hidden, program: program, cache: cache, network: new(network)}
 	if p.home == (Home{}) {
 		p.home = shared
 	}
-	cache := s.opts.CacheDir
-	if cache == "" {
-		cache = filepath.Join(ws.Scratch, "cache")
-	}
-	if err := errors.Join(shared.create(), os.MkdirAll(cache, 0o700)); err != nil {
+	if err := shared.create(); err != nil {
 		return policy{}, err
 	}
 
 	p.bins = []string{filepath.Join(shared.Dir(), ".local", "bin"), filepath.Join(shared.Dir(), "go", "bin")}
-	p.env = baseEnv()
-	maps.Copy(p.env, ParseEnv(s.cfg.Env, cmd.Env))
-	p.folderEnv = folderEnv(p.home, shared, cache)
+	p.env = s.jobEnv()
+	maps.Copy(p.env, ParseEnv(cmd.Env))
+	cachePath := mountedCache
+	if s.cfg.Kind != Bubblewrap {
+		cachePath = cache.dir
+		p.allow(writable, cache.dir)
+		p.allow(readable, cache.copyOf)
+	}
+	p.folderEnv = folderEnv(p.home, shared, cachePath)
 	maps.DeleteFunc(p.folderEnv, func(name, _ string) bool { return p.env[name] != "" })
 	p.env.Teach(s.opts.Secrets)
 
@@ -75,7 +84,7 @@ func (s *Sandbox) policy(ws Workspace, cmd Command, program string) (policy, err
 	// An agent may use what setup installed, but not change what the gates will use.
 	p.allow(readable, shared.Dir(), ws.Dir, filepath.Join(ws.Dir, ".git"))
 	p.allow(readable, ws.ReadOnly...)
-	p.allow(writable, p.home.Dir(), p.home.tmp(), cache)
+	p.allow(writable, p.home.Dir(), p.home.tmp())
 	if ws.Writable {
 		p.allow(writable, ws.Dir)
 	}

@@ -16,7 +16,7 @@ import (
 const grace = 2 * time.Second
 
 // supervise runs a command until its first process ends, and then ends the others.
-func supervise(ctx context.Context, start launch, dir string, streams Command) error {
+func supervise(ctx context.Context, start launch, dir string, streams Command, started func(pid int)) error {
 	// Bubblewrap dies with the thread that started it, so that thread must outlive it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -35,11 +35,17 @@ func supervise(ctx context.Context, start launch, dir string, streams Command) e
 		return err
 	}
 	defer endTree()
+	started(cmd.Process.Pid)
 
 	err = cmd.Wait()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	return exitOf(err)
+}
+
+// exitOf turns the error of a command that did not succeed into an *ExitError.
+func exitOf(err error) error {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 			return &ExitError{128 + int(status.Signal())}

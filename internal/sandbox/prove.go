@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"threadsmith/internal/folder"
 	"threadsmith/internal/plaintext"
 )
 
@@ -36,9 +37,13 @@ func (s *Sandbox) Prove(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		const advice = "Install bubblewrap and allow it user namespaces, " +
+		const advice = "Install bubblewrap and util-linux, and allow bubblewrap user namespaces, " +
 			"or set sandbox.kind to wrapper (a container of your own) or none (no isolation)"
 		return fmt.Errorf("%w: %s: %s. %s", ErrUnavailable, s.cfg.Kind, s.opts.Secrets.Redact(err.Error()), advice)
+	}
+	if s.cfg.Kind == Wrapper {
+		_, err := s.runAside(ctx, `"$1" "$2"`, relayProgram(), relayRole)
+		s.relays.Store(err == nil)
 	}
 	s.proven = true
 	return nil
@@ -47,19 +52,11 @@ func (s *Sandbox) Prove(ctx context.Context) error {
 func (s *Sandbox) tryCanary(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, proveTimeout, fmt.Errorf("a trial command did not end in %s", proveTimeout))
 	defer cancel()
-	parent := os.TempDir()
-	if s.opts.CacheDir != "" {
-		parent = filepath.Dir(s.opts.CacheDir)
-	}
-	if err := os.MkdirAll(parent, 0o700); err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp(parent, "canary")
+	dir, ws, err := s.emptyWorkspace()
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	ws := Workspace{Dir: filepath.Join(dir, "workspace"), Scratch: filepath.Join(dir, "scratch"), Writable: true}
+	defer func() { _ = folder.Remove(dir) }()
 	canary := filepath.Join(dir, "canary")
 	gitDir := filepath.Join(ws.Dir, ".git")
 	files := strings.Join(append([]string{canary}, s.opts.Hidden...), "\n") + "\n"
@@ -72,7 +69,7 @@ func (s *Sandbox) tryCanary(ctx context.Context) error {
 	}
 
 	var output strings.Builder
-	err = s.run(ctx, ws, Command{Args: []string{"sh", "-c", probe}, Stdout: &output})
+	err = s.runBare(ctx, ws, Command{Args: []string{"sh", "-c", probe}, Stdout: &output})
 	said := plaintext.OneLine(strings.ReplaceAll(output.String(), finished, ""))
 	switch {
 	case err != nil && said == "":
@@ -87,4 +84,40 @@ func (s *Sandbox) tryCanary(ctx context.Context) error {
 		return errors.New("a command could write to .git")
 	}
 	return nil
+}
+
+// emptyWorkspace makes a workspace in a new folder among the bridge's own files.
+func (s *Sandbox) emptyWorkspace() (dir string, ws Workspace, err error) {
+	parent := os.TempDir()
+	if s.opts.CacheDir != "" {
+		parent = filepath.Dir(s.opts.CacheDir)
+	}
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return "", ws, err
+	}
+	dir, err = os.MkdirTemp(parent, "canary")
+	if err != nil {
+		return "", ws, err
+	}
+	ws = Workspace{Dir: filepath.Join(dir, "workspace"), Scratch: filepath.Join(dir, "scratch"), Writable: true}
+	return dir, ws, errors.Join(os.Mkdir(ws.Dir, 0o700), os.Mkdir(ws.Scratch, 0o700))
+}
+
+// runBare runs a command of the sandbox's own, which reaches no host and has an empty cache.
+func (s *Sandbox) runBare(ctx context.Context, ws Workspace, cmd Command) error {
+	session := s.Open(Job{Workspace: ws, bare: true})
+	defer session.Close()
+	return session.run(ctx, ws, cmd)
+}
+
+// runAside runs a script in an empty workspace, and returns what it printed. It can see any file among the arguments.
+func (s *Sandbox) runAside(ctx context.Context, script string, args ...string) (string, error) {
+	dir, ws, err := s.emptyWorkspace()
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = folder.Remove(dir) }()
+	var output strings.Builder
+	err = s.runBare(ctx, ws, Command{Args: append([]string{"sh", "-c", script, "sh"}, args...), Files: args, Stdout: &output})
+	return output.String(), err
 }

@@ -1,14 +1,14 @@
-// Package sandbox runs untrusted commands with a short list of files and
-// variables, and ends their whole process tree.
+// Package sandbox runs untrusted commands with a short list of files, variables and hosts, and ends their whole process tree.
 //
-// One policy, a view of the file system and an environment, is built for each
-// command. Each kind of sandbox only translates it.
+// sandbox.go has the entry points. A Session (session.go) is what one job's commands share: a network (network.go) that
+// leads to the allowed hosts (hosts.go, connect.go), services (services.go), a build cache (cache.go) and limits (the limits files).
+// On Linux the network is a namespace (the namespace files), and in a wrapper it is reached through relay.go. Both start
+// this program again in one of the roles of roles.go.
 //
-// sandbox.go has the entry points. policy.go builds the policy from the job's homes
-// (home.go), its variables (env.go) and this machine's toolchains (toolchain.go), and
-// view.go resolves it into rules on real paths. bubblewrap.go, seatbelt.go and wrapper.go
-// turn those into a command line. process.go runs that, and the tree files end all that
-// it started. prove.go checks with a trial command that the sandbox hides what it must.
+// One policy is built for each command, and each kind of sandbox only translates it. policy.go builds it from the job's
+// homes (home.go), its variables (env.go) and this machine's toolchains (toolchain.go), and view.go resolves it into rules
+// on real paths. bubblewrap.go, seatbelt.go and wrapper.go turn those into a command line. process.go runs that, and the
+// tree files end all that it started. prove.go checks with a trial command that the sandbox hides what it must.
 package sandbox
 
 import (
@@ -17,12 +17,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"threadsmith/config"
 	"threadsmith/internal/egress"
@@ -53,6 +54,10 @@ type Options struct {
 	CacheDir string
 	// Secrets learns the secrets passed to commands, and redacts their logs.
 	Secrets *secrets.Set
+	// Log hears of refused hosts, and of trouble with the cache. It may be nil.
+	Log *slog.Logger
+	// ServicesLock is the file by which jobs take turns, if their services use the machine's own ports.
+	ServicesLock string
 }
 
 // Workspace is the part of the disk that belongs to one job.
@@ -64,6 +69,8 @@ type Workspace struct {
 	ReadOnly []string
 	// Scratch is a folder outside Dir that the caller deletes after the job.
 	Scratch string
+	// Session is the job's. Without one, each command has a session to itself.
+	Session *Session
 }
 
 // Command is a program to run in a workspace.
@@ -85,6 +92,14 @@ type Command struct {
 	// without a Stderr, Stdout gets both in order.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+
+	// service marks a service and its check.
+	service bool
+}
+
+// isAgent is true of a command that has anything to itself.
+func (c Command) isAgent() bool {
+	return !c.service && (c.Home != Home{} || c.Model != nil || len(c.Allow) > 0)
 }
 
 // Sandbox runs commands for one project. It is safe for concurrent use.
@@ -96,6 +111,13 @@ type Sandbox struct {
 	gateway *egress.Gateway
 	// gatewayAddress is where commands reach the gateway.
 	gatewayAddress func() (string, error)
+	// toolchainRules give the registries that the tools use by default.
+	toolchainRules []func() egress.Rules
+	// relays says that this program can run inside the wrapper.
+	relays atomic.Bool
+	// tryingOverlay guards overlays, which says that the cache can be mounted in layers.
+	tryingOverlay sync.Once
+	overlays      bool
 
 	// proving guards proven, which is set once Prove has succeeded.
 	proving sync.Mutex
@@ -113,8 +135,11 @@ func New(cfg config.Sandbox, opts Options) (*Sandbox, error) {
 	if opts.Secrets == nil {
 		opts.Secrets = new(secrets.Set)
 	}
-	s := &Sandbox{cfg: cfg, opts: opts, gateway: new(egress.Gateway)}
-	s.gatewayAddress = sync.OnceValues(s.listenOnMachine)
+	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
+	env := ParseEnv(proxyVariables, cfg.Env)
+	s := &Sandbox{cfg: cfg, opts: opts, gateway: &egress.Gateway{Upstream: upstream(env)}}
+	s.gatewayAddress = sync.OnceValues(s.listen)
+	s.toolchainRules = s.askToolchains()
 	switch cfg.Kind {
 	case Bubblewrap:
 		s.confine = bubblewrap
@@ -130,7 +155,7 @@ func New(cfg config.Sandbox, opts Options) (*Sandbox, error) {
 	default:
 		return nil, fmt.Errorf("sandbox.kind is %q, not bubblewrap, seatbelt, wrapper or none", cfg.Kind)
 	}
-	ParseEnv(proxyVariables, cfg.Env).Teach(opts.Secrets)
+	env.Teach(opts.Secrets)
 	return s, nil
 }
 
@@ -150,42 +175,27 @@ func (s *Sandbox) Shell(ctx context.Context, ws Workspace, script string, log io
 }
 
 // Run runs a command, and ends every process that it started. The error is an
-// *ExitError, the cause of ctx, or wraps ErrUnavailable.
+// *ExitError, a *LimitError, a *ServiceError, the cause of ctx, or wraps ErrUnavailable.
 func (s *Sandbox) Run(ctx context.Context, ws Workspace, cmd Command) error {
 	if err := s.Prove(ctx); err != nil {
 		return err
 	}
-	err := s.run(ctx, ws, cmd)
-	_, exited := errors.AsType[*ExitError](err)
-	if err == nil || exited {
+	session := ws.Session
+	if session == nil {
+		session = s.Open(Job{Workspace: ws})
+		defer session.Close()
+	}
+	err := session.StartServices(ctx)
+	if err == nil {
+		err = session.run(ctx, ws, cmd)
+	}
+	if err == nil || errors.As(err, new(*ExitError)) || errors.As(err, new(*LimitError)) || errors.As(err, new(*ServiceError)) {
 		return err
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return fmt.Errorf("%w: %w", ErrUnavailable, err)
-}
-
-func (s *Sandbox) run(ctx context.Context, ws Workspace, cmd Command) error {
-	program, err := s.Find(cmd.Args[0])
-	if err != nil {
-		return err
-	}
-	p, err := s.policy(ws, cmd, program)
-	if err != nil {
-		return err
-	}
-	start, err := s.confine(p, append([]string{program}, cmd.Args[1:]...))
-	if err != nil {
-		return err
-	}
-	if cmd.Model != nil {
-		revoke := s.gateway.Admit(path.Base(cmd.ModelURL), egress.Pass{
-			Rules: egress.ParseRules(cmd.Allow), Model: cmd.Model, Refused: func(egress.Target) {},
-		})
-		defer revoke()
-	}
-	return supervise(ctx, start, ws.Dir, cmd)
 }
 
 // Find returns the name by which Run starts a program.

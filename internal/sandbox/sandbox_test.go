@@ -27,15 +27,19 @@ func TestShellReportsExitsAndRedacts(t *testing.T) {
 
 func TestOnlyListedVariablesArePassed(t *testing.T) {
 	eachKind(t, func(t *testing.T, f *fixture) {
+		f.cfg.Network = config.NetworkShared
 		t.Setenv("TRACKER_TOKEN", "tracker-secret")
 		t.Setenv("ANTHROPIC_API_KEY", "model-secret")
 		t.Setenv("HTTPS_PROXY", "http://me:proxy-secret@proxy.example:1")
 		t.Setenv("SSL_CERT_FILE", f.write("corp/ca.pem", "certificate"))
-		t.Setenv("NPM_CONFIG_REGISTRY", "")
-		must(t, os.Unsetenv("NPM_CONFIG_REGISTRY"))
 		f.write(".npmrc", "registry=https://me:npm-secret@npm.example/\n//npm.example/:_authToken=npm-secret\n")
 		f.want(`env | grep -- -secret; echo "$NPM_CONFIG_REGISTRY"; cat "$SSL_CERT_FILE"`,
 			"HTTPS_PROXY=http://me:[redacted]@proxy.example:1\nhttps://npm.example/\ncertificate")
+		// The gateway keeps the login of the operator's proxy to itself.
+		f.cfg.Network = config.NetworkPrivate
+		if f.box().Private() {
+			f.refuses("env | grep proxy.example")
+		}
 	}, sandbox.Bubblewrap, sandbox.Wrapper, sandbox.None)
 }
 
@@ -146,7 +150,7 @@ func TestTheTrialIsDoneOnceAndTheWrapperSeesNoJobPaths(t *testing.T) {
 		must(t, box.Shell(t.Context(), f.ws, "true", nil))
 	}
 	text, err := os.ReadFile(calls)
-	if err != nil || strings.Count(string(text), "\n") != 3 || !strings.HasSuffix(string(text), f.ws.Dir+" "+f.home+" \n") {
+	if err != nil || strings.Count(string(text), "\n") != 4 || !strings.HasSuffix(string(text), f.ws.Dir+" "+f.home+" \n") {
 		t.Errorf("the wrapper was called as %q, %v", text, err)
 	}
 }

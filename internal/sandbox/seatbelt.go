@@ -1,7 +1,13 @@
 package sandbox
 
 import (
+	"context"
 	"fmt"
+	"net/netip"
+	"os/exec"
+	"path"
+	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -12,7 +18,7 @@ var macSystem = []string{
 	"/etc/ssl", "/etc/hosts", "/etc/resolv.conf", "/etc/protocols", "/etc/services", "/etc/localtime", "/etc/passwd", "/etc/group",
 }
 
-// seatbeltBase allows processes, the network, name lookup and certificate
+// seatbeltBase allows processes, listening, and certificate
 // checks. It leaves out the keychain, other processes and local sockets.
 const seatbeltBase = `(version 1)
 (deny default)
@@ -21,7 +27,6 @@ const seatbeltBase = `(version 1)
 (allow sysctl-read)
 (deny sysctl-read (sysctl-name-prefix "kern.procargs"))
 (allow ipc-posix-sem ipc-posix-shm system-socket)
-(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
 (allow network-bind network-inbound (local ip))
 (allow mach-lookup
   (global-name "com.apple.bsd.dirhelper")
@@ -53,8 +58,51 @@ func seatbelt(p policy, command []string) (launch, error) {
 		parameter := fmt.Sprintf(`(param "P%d")`, i)
 		profile.WriteString(strings.ReplaceAll(seatbeltRule(v.rules[path]), "PATH", parameter) + "\n")
 	}
+	network, err := seatbeltNetwork(p)
+	profile.WriteString(network)
 	args = append(args, "-p", profile.String())
-	return launch{append(args, command...), p.localEnv()}, nil
+	return launch{append(args, command...), p.localEnv()}, err
+}
+
+// seatbeltNetwork leaves loopback open, since tests talk to servers of their own, but for the ports that others had when
+// the job began. It allows no name lookup, which could carry data out.
+func seatbeltNetwork(p policy) (string, error) {
+	if p.network.gateway == "" {
+		return `(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))` + "\n", nil
+	}
+	open := []uint16{netip.MustParseAddrPort(p.network.gateway).Port()}
+	for _, target := range p.rules.Loopback() {
+		open = append(open, target.Port)
+	}
+	rules := `(allow network-outbound (remote ip "localhost:*"))` + "\n"
+	closed, err := p.network.closedPorts()
+	for _, port := range closed {
+		if !slices.Contains(open, port) {
+			rules += fmt.Sprintf(`(deny network-outbound (remote ip "localhost:%d"))`+"\n", port)
+		}
+	}
+	return rules, err
+}
+
+// portsInUse lists the ports on which anything listens.
+func portsInUse(ctx context.Context) ([]uint16, error) {
+	table, err := exec.CommandContext(ctx, "/usr/sbin/netstat", "-an", "-p", "tcp").Output()
+	return listeningPorts(string(table)), err
+}
+
+// listeningPorts reads lines such as "tcp4 0 0 127.0.0.1.7788 *.* LISTEN".
+func listeningPorts(table string) []uint16 {
+	var ports []uint16
+	for line := range strings.Lines(table) {
+		fields := strings.Fields(line)
+		if len(fields) < 6 || fields[5] != "LISTEN" {
+			continue
+		}
+		if port, err := strconv.ParseUint(strings.TrimPrefix(path.Ext(fields[3]), "."), 10, 16); err == nil {
+			ports = append(ports, uint16(port))
+		}
+	}
+	return ports
 }
 
 func seatbeltRule(a access) string {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"threadsmith/config"
+	"threadsmith/internal/egress"
 	"threadsmith/internal/secrets"
 )
 
@@ -19,7 +20,7 @@ func TestSeatbeltProfileFollowsThePolicy(t *testing.T) {
 	want := map[string]access{
 		".ssh": hidden, "state/other": hidden, `odd") name/tickets`: hidden, "state/scratch/aside": hidden,
 		"state/checkout/.git/hooks": readable, `odd") name/file`: readable,
-		"state/checkout/src": writable, "state/cache/go": writable,
+		"state/checkout/src": writable, "state/scratch/cache/go": writable, "state/cache": hidden,
 	}
 	for name := range want {
 		if err := os.MkdirAll(at(name), 0o700); err != nil {
@@ -28,7 +29,8 @@ func TestSeatbeltProfileFollowsThePolicy(t *testing.T) {
 	}
 	box := &Sandbox{cfg: config.Sandbox{Mounts: []string{at(`odd") name`)}}}
 	box.opts = Options{Hidden: []string{at("state"), at(`odd") name/tickets`)}, CacheDir: at("state/cache"), Secrets: new(secrets.Set)}
-	p, err := box.policy(Workspace{Dir: at("state/checkout"), Scratch: at("state/scratch"), Writable: true}, Command{}, "/bin/sh")
+	p, err := box.policy(Workspace{Dir: at("state/checkout"), Scratch: at("state/scratch"), Writable: true}, Command{}, "/bin/sh",
+		cacheView{dir: at("state/scratch/cache")})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,5 +58,26 @@ func TestSeatbeltProfileFollowsThePolicy(t *testing.T) {
 		if got != a {
 			t.Errorf("%s has access %d, want %d", name, got, a)
 		}
+	}
+}
+
+func TestSeatbeltLeavesOnlyLoopbackOpenAndClosesOthersPorts(t *testing.T) {
+	const table = `Proto Recv-Q Send-Q  Local Address          Foreign Address        (state)
+tcp4       0      0  127.0.0.1.7788         *.*                    LISTEN
+tcp46      0      0  *.5432                 *.*                    LISTEN
+tcp6       0      0  ::1.631                *.*                    LISTEN
+tcp4       0      0  127.0.0.1.50000        *.*                    LISTEN
+tcp4       0      0  192.0.2.7.50123        192.0.2.8.443          ESTABLISHED
+`
+	closed := func() ([]uint16, error) { return listeningPorts(table), nil }
+	got, err := seatbeltNetwork(policy{
+		network: &network{gateway: "127.0.0.1:50000", closedPorts: closed}, rules: egress.ParseRules([]string{"127.0.0.1:5432"}),
+	})
+	const want = `(allow network-outbound (remote ip "localhost:*"))
+(deny network-outbound (remote ip "localhost:7788"))
+(deny network-outbound (remote ip "localhost:631"))
+`
+	if err != nil || got != want || strings.Contains(seatbeltBase, "network-outbound") {
+		t.Errorf("the rules are:\n%s%v", got, err)
 	}
 }

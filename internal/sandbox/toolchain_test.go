@@ -27,8 +27,8 @@ func TestRealToolchainsWorkWithNoSettings(t *testing.T) {
 			}
 			f := newFixture(t, sandbox.Bubblewrap)
 			f.want(script, "works")
-			if cached, _ := os.ReadDir(filepath.Join(f.opts.CacheDir, "go-build")); program == "go" && len(cached) == 0 {
-				t.Error("the build was not cached for the next job")
+			if program == "go" {
+				f.want(`ls "$XDG_CACHE_HOME"`, "go-build")
 			}
 		})
 	}

@@ -32,6 +32,9 @@ func (w wrapper) confine(p policy, command []string) (launch, error) {
 			args = append(args, strings.ReplaceAll(word, "{workspace}", p.workspace.Dir))
 		}
 	}
+	if p.sockets != "" {
+		args = append(args, relayProgram(), relayRole, p.sockets)
+	}
 	args = append(args, "sh", "-c", enterJob, "sh", p.workspace.Dir, strings.Join(p.bins, ":"))
 	args = slices.Concat(args, p.folderEnv.List(), []string{"--"}, command)
 

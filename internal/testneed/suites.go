@@ -22,6 +22,7 @@ func suites() []suite {
 		{name: "the sandbox, and agents inside it", programs: []string{"bwrap"}},
 		{name: "toolchains inside the sandbox", programs: []string{"bwrap", "npm", "python3"}},
 		{name: "a job's network", programs: []string{"bwrap", "curl"}},
+		{name: "services of a job", programs: []string{"bwrap", "redis-server", "redis-cli", "initdb", "postgres", "psql"}},
 		{name: "real agent programs", programs: []string{"bwrap", "node"}, variables: []string{"THREADSMITH_TEST_AGENTS"}},
 		{name: "the fleet", programs: []string{"temporal"}},
 		{name: "the board in a browser", programs: []string{"chromium"}},

@@ -14,6 +14,9 @@ import (
 
 // Checkout is one job's files. It is for one goroutine at a time.
 type Checkout struct {
+	// Session is the job's session in the sandbox, if it has one. Close ends it.
+	Session *sandbox.Session
+
 	slot *slot
 	work *workTree
 	// installed is the result of setup that the checkout holds, if any.
@@ -65,7 +68,9 @@ func (c *Checkout) emptyScratch() error {
 
 // Sandbox says what a command needs to see of the checkout.
 func (c *Checkout) Sandbox(writable bool) sandbox.Workspace {
-	return sandbox.Workspace{Dir: c.work.dir, Writable: writable, ReadOnly: c.work.readOnly(), Scratch: c.slot.scratch()}
+	return sandbox.Workspace{
+		Dir: c.work.dir, Writable: writable, ReadOnly: c.work.readOnly(), Scratch: c.slot.scratch(), Session: c.Session,
+	}
 }
 
 // Snapshot stores the tracked files, and the new ones that are not ignored, as
@@ -158,6 +163,9 @@ func (w *workTree) mergeTree(ctx context.Context, head, other string) (tree stri
 func (c *Checkout) Close() error {
 	if !c.slot.lock.Locked() {
 		return nil
+	}
+	if c.Session != nil {
+		c.Session.Close()
 	}
 	c.shelve()
 	// Removing build output now keeps it off the next job's path to its agent.

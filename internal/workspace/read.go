@@ -55,6 +55,21 @@ func (m *Mirror) File(ctx context.Context, commit, name string) (content string,
 	return content, err
 }
 
+// ReadFiles visits the first 64 MiB of each of a commit's files that Files has listed. A symlink gives its target's name.
+func (m *Mirror) ReadFiles(ctx context.Context, commit string, names []string, visit func(name, text string)) error {
+	names = lists.Keep(names, func(name string) bool { return !strings.ContainsAny(name, "\r\n") })
+	objects := lists.Map(names, func(name string) string { return commit + ":" + name })
+	return m.withObjects(ctx, []string{commit}, func() error {
+		next := 0
+		return m.eachObject(ctx, objects, func(_ object, content io.Reader) error {
+			text, err := io.ReadAll(io.LimitReader(content, 64<<20))
+			visit(names[next], string(text))
+			next++
+			return err
+		})
+	})
+}
+
 // inTree cleans a path, and reports whether it stays inside the repository.
 func inTree(name string) (clean string, inside bool) {
 	clean = path.Clean(name)

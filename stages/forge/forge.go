@@ -185,5 +185,5 @@ func (f *forger) tryBase(ctx context.Context) error {
 			return setback.Blocked(gist, "fix the base, then "+markers.ThenResume, evidence.Logs(check)...)
 		}
 	}
-	return nil
+	return w.gates.WarmCache(ctx)
 }

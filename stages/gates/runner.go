@@ -17,7 +17,7 @@ import (
 	"threadsmith/stages/transcript"
 )
 
-// Runner runs commands in one checkout. Call Begin before anything else. It is for one goroutine at a time.
+// Runner runs commands in one checkout, which must have a session. Call Begin before anything else. It is for one goroutine at a time.
 type Runner struct {
 	Checkout    *workspace.Checkout
 	Mirror      *workspace.Mirror
@@ -30,8 +30,10 @@ type Runner struct {
 	Settings string
 	// Limit is how long each command may take.
 	Limit time.Duration
-	// Base is the tip of the branch that the work is for.
-	Base string
+	// Base is the tip of the branch that the work is for, and BaseBranch its name.
+	Base, BaseBranch string
+	// BaseIsDefault says that the base is the default branch, whose code every ticket trusts.
+	BaseIsDefault bool
 	// Planned holds the paths and globs that the work is meant to change, and Tests those that are tests besides the usual.
 	Planned, Tests []string
 	// Memory holds the results so far, and Save, if set, is called when it has grown.
@@ -142,6 +144,7 @@ func (r *Runner) Run(ctx context.Context, check Check) (Check, error) {
 		r.Touch()
 		return check, err
 	}
+	r.keepCache(ctx, r.loaded)
 	_, check.Wrote, err = r.keepOnlyAdditions(ctx)
 	if errors.Is(err, workspace.ErrContent) {
 		// Nothing of a command's is committed, so it may leave what it likes.
@@ -184,14 +187,14 @@ func (r *Runner) shell(ctx context.Context, check Check) (Check, error) {
 	transcript.Heading(r.Log, "$ "+r.Secrets.Redact(check.Command))
 	bounded, cancel := StartClock(r.Limit).Bound(ctx)
 	defer cancel()
-	var output tail
+	var output plaintext.Tail
 	err := r.Sandbox.Shell(bounded, r.Checkout.Sandbox(true), check.Command, io.MultiWriter(&output, r.Log))
 	if err == nil {
 		check.Result = Passed
 		return check, nil
 	}
 	check.Result = Failed
-	check.Log = plaintext.LogExcerpt(string(output.kept)) + "\n(" + err.Error() + ")"
+	check.Log = plaintext.LogExcerpt(output.String()) + r.refusedHosts() + "\n(" + err.Error() + ")"
 	switch {
 	case errors.As(err, new(*sandbox.ExitError)):
 		return check, nil
@@ -202,14 +205,11 @@ func (r *Runner) shell(ctx context.Context, check Check) (Check, error) {
 	return check, err
 }
 
-// tail keeps the end of what is written to it.
-type tail struct{ kept []byte }
-
-func (t *tail) Write(text []byte) (int, error) {
-	const size = 256 << 10
-	t.kept = append(t.kept, text...)
-	if len(t.kept) > 2*size {
-		t.kept = slices.Clone(t.kept[len(t.kept)-size:])
+// refusedHosts is a line for the log of a failure, since tools often take a refusal for a missing package.
+func (r *Runner) refusedHosts() string {
+	refused := r.Checkout.Session.Refused().OfCommands()
+	if len(refused) == 0 {
+		return ""
 	}
-	return len(text), nil
+	return "\n(" + refused.String() + ")"
 }

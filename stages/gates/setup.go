@@ -12,7 +12,7 @@ import (
 )
 
 // load leaves in the checkout a tree or commit with the result of setup, and nothing else.
-// So no ignored file of an agent's can help a gate.
+// So no ignored file of an agent's can help a gate, and nor can anything in a cache or a service.
 func (r *Runner) load(ctx context.Context, treeish string) (setup Check, err error) {
 	tree, err := r.Mirror.Tree(ctx, treeish)
 	if err != nil {
@@ -20,6 +20,9 @@ func (r *Runner) load(ctx context.Context, treeish string) (setup Check, err err
 	}
 	if r.loaded == tree && len(r.ran) == 0 {
 		return r.setup, r.relabel(ctx, treeish)
+	}
+	if err := r.Checkout.Session.Reset(); err != nil {
+		return setup, err
 	}
 	if r.untouched != treeish {
 		if err := r.Checkout.Replace(ctx, treeish); err != nil {
@@ -50,12 +53,8 @@ func (r *Runner) install(ctx context.Context, tree string, mayReuse bool) (setup
 	if r.Setup == "" {
 		return setup, tree, nil
 	}
-	key, err := r.setupKey(ctx, tree)
-	if err != nil {
-		return setup, "", err
-	}
 	if mayReuse {
-		wrote, reused, err := r.Checkout.ReuseSetup(key)
+		wrote, reused, err := r.reuseSetup(ctx, tree)
 		if err != nil {
 			return setup, "", err
 		}
@@ -76,9 +75,40 @@ func (r *Runner) install(ctx context.Context, tree string, mayReuse bool) (setup
 		return setup, "", nil
 	}
 	if err == nil && setup.Result == Passed {
-		r.Checkout.NoteSetup(key, setup.Wrote)
+		r.keepCache(ctx, tree)
+		err = r.noteSetup(ctx, tree, setup.Wrote)
 	}
 	return setup, left, err
+}
+
+// reuseSetup puts back what setup left on the base with the same inputs, or else on this very tree.
+func (r *Runner) reuseSetup(ctx context.Context, tree string) (wrote []string, reused bool, err error) {
+	key, err := r.setupKey(ctx, tree)
+	if err != nil {
+		return nil, false, err
+	}
+	wrote, reused, err = r.Checkout.ReuseSetup(key)
+	if err != nil || reused {
+		return wrote, reused, err
+	}
+	return r.Checkout.ReuseSetup(digest.Of(key, tree))
+}
+
+// noteSetup lets the result of setup be reused, unless a part of it is in a service or in a cache that will not last.
+// Unmerged code may have had a part in it beyond the inputs, so such a result is for that tree alone.
+func (r *Runner) noteSetup(ctx context.Context, tree string, wrote []string) error {
+	if session := r.Checkout.Session; session.HasServices() || session.HasUnkeptCache() {
+		return nil
+	}
+	key, err := r.setupKey(ctx, tree)
+	if err != nil {
+		return err
+	}
+	if !r.isBase(ctx, tree) {
+		key = digest.Of(key, tree)
+	}
+	r.Checkout.NoteSetup(key, wrote)
+	return nil
 }
 
 // setupKey names all that the result of setup depends on: the whole tree, or else the inputs and the scripts that setup runs.
@@ -89,7 +119,8 @@ func (r *Runner) setupKey(ctx context.Context, tree string) (key string, err err
 			return scope.Any(r.SetupInputs, name) || slices.Contains(scripts, name)
 		})
 	}
-	return digest.Of(r.Settings, r.Setup, tree), err
+	cache, cacheErr := r.Checkout.Session.CacheName()
+	return digest.Of(r.Settings, r.Setup, r.BaseBranch, cache, tree), errors.Join(err, cacheErr)
 }
 
 // TakeSetupOutput adds to the work the planned files that setup writes, such as a lock file. One that the work
@@ -114,7 +145,7 @@ func (r *Runner) TakeSetupOutput(ctx context.Context, start string) error {
 	// Its changes to tracked files were undone, and it may have run on another tree, so it runs once more.
 	tree := r.loaded
 	r.Touch()
-	if err := r.Checkout.Replace(ctx, tree); err != nil {
+	if err := errors.Join(r.Checkout.Session.Reset(), r.Checkout.Replace(ctx, tree)); err != nil {
 		return err
 	}
 	r.files = tree

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"threadsmith/internal/git"
+	"threadsmith/internal/registry"
+	"threadsmith/internal/sandbox"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/decide"
@@ -102,6 +104,9 @@ func Prepare(ctx context.Context, p *project.Project, wanted Wanted) (*Checkout,
 	if err != nil {
 		return nil, err
 	}
+	c.Files.Session = p.Sandbox.Open(sandbox.Job{
+		Workspace: c.Files.Sandbox(false), Base: registry.Base{Repository: p.Mirror, Commit: baseTip}, Services: p.Config.Services,
+	})
 	return c, nil
 }
 
@@ -121,8 +126,10 @@ func (c *Checkout) Runner(p *project.Project, log io.Writer) *gates.Runner {
 	runner := &gates.Runner{
 		Checkout: c.Files, Mirror: p.Mirror, Sandbox: p.Sandbox, Secrets: p.Secrets,
 		Setup: p.Config.Setup, SetupInputs: p.Config.SetupInputs, Gates: p.Config.Gates, Tests: p.Config.Scope.Tests,
-		Settings: fmt.Sprint(p.Config.Sandbox), Limit: p.Config.Limits.JobTimeout, Base: c.Base.Tip, Log: log,
+		Settings: fmt.Sprint(p.Config.Sandbox, p.Config.Services), Limit: p.Config.Limits.JobTimeout, Log: log,
+		Base: c.Base.Tip, BaseBranch: c.Base.Branch, BaseIsDefault: c.Base.Branch == c.DefaultBranch,
 	}
+	c.Files.Session.ReportTo(log)
 	runner.Begin(c.Start)
 	return runner
 }

@@ -3,7 +3,8 @@
 //
 // A Job (job.go) is one step on one ticket. Its Tools (tools.go) run agents and commands in a Checkout (checkout.go)
 // and know no ticket, so a pull request can also be reviewed by itself. watch.go stops a job whose grounds have changed,
-// locks.go keeps two forges off the same locked paths, and publish.go pushes and posts. material.go and lessons.go say
+// locks.go keeps two forges off the same locked paths, and publish.go pushes and posts. sealed.go tells what the sandbox refused.
+// material.go and lessons.go say
 // which words reach which agent. trailers.go and pull_text.go hold what is written to be found again, and memo.go what
 // this machine remembers in order not to pay twice.
 package job
@@ -87,6 +88,10 @@ func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Repor
 	j.Tools.Gates.Planned = j.Ticket.Files
 	j.Tools.Gates.Tests = slices.Concat(j.Tools.Gates.Tests, j.Ticket.Plan.Tests())
 	j.Tools.ReportTo(j.Progress)
+	if err := checkout.Files.Session.TakeTurn(watched); err != nil {
+		return markers.Report{}, watch.Explain(err)
+	}
+	j.Tools.Clock.Restart()
 	report, err := stage(watched, j)
 	return report, watch.Explain(err)
 }
@@ -128,6 +133,9 @@ func SetbackOf(p *project.Project, err error) *setback.Error {
 	}
 	if timeout, ok := errors.AsType[*gates.TimeoutError](err); ok {
 		return setback.Failed(markdown.Text(timeout.Error()), evidence.Logs(timeout.Check)...)
+	}
+	if back := sandboxSetback(err); back != nil {
+		return back
 	}
 	back, _ := errors.AsType[*setback.Error](err)
 	return back

@@ -182,6 +182,9 @@ func (t *Tools) agentError(ctx context.Context, kind agent.Job, err error) error
 	if _, overBudget := t.budget(); overBudget != nil && errors.Is(err, agent.ErrBudget) {
 		return overBudget
 	}
+	if back := sandboxSetback(err); back != nil {
+		return back
+	}
 	cause, detail, _ := strings.Cut(err.Error(), "\n")
 	if len(cause) > longestGist {
 		detail = err.Error()

@@ -76,6 +76,7 @@ func Open(options Options) (*Project, error) {
 	options.Secrets.Written(slices.Concat(settings.Sandbox.Env, settings.Agent.Env)...)
 	box, err := sandbox.New(settings.Sandbox, sandbox.Options{
 		Hidden: options.Hidden, CacheDir: filepath.Join(options.Dir, "build"), Secrets: options.Secrets,
+		Log: options.Log, ServicesLock: filepath.Join(filepath.Dir(options.Dir), ".services.lock"),
 	})
 	if err != nil {
 		return nil, err

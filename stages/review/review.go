@@ -93,8 +93,9 @@ func (p past) readInFull() string {
 
 // results runs the gates, and then leaves the commit's own files in the checkout for the agents.
 func (r *reviewer) results(ctx context.Context) (gates.Results, error) {
-	// Anyone may own a fork, and commands see the sandbox's variables and write its caches.
+	// Anyone may own a fork, and commands see the sandbox's variables.
 	if r.publisher.pull.FromFork() {
+		r.tools.Checkout.Files.Session.SkipServices()
 		return r.tools.Gates.Unchecked(r.acceptance), nil
 	}
 	head := r.tools.Checkout.Start

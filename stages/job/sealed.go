@@ -1,0 +1,40 @@
+package job
+
+import (
+	"errors"
+	"strings"
+
+	"threadsmith/internal/lists"
+	"threadsmith/internal/sandbox"
+	"threadsmith/markers"
+	"threadsmith/markers/markdown"
+	"threadsmith/stages/setback"
+)
+
+// sandboxSetback returns the report for a passed limit or a service that did not start, and nil for any other error.
+func sandboxSetback(err error) *setback.Error {
+	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
+		const gist = "The job was ended, because it used more than %s. If it needs that much, raise %s."
+		return setback.Failed(markdown.Sprintf(gist, markdown.Line(limit.Used), markdown.Code("sandbox.limits."+limit.Key)))
+	}
+	if service, ok := errors.AsType[*sandbox.ServiceError](err); ok {
+		gist := markdown.Sprintf("The service %s %s.", markdown.Code(service.Name), markdown.Line(service.Why))
+		return setback.Failed(gist, markers.Passage{Title: "Log", Text: service.Log, Log: true})
+	}
+	return nil
+}
+
+// NameRefusedHosts adds to a report of trouble the hosts that the job was kept from, since they may be its cause.
+func (j *Job) NameRefusedHosts(report *markers.Report) {
+	if j.Tools == nil {
+		return
+	}
+	refused := j.Tools.Checkout.Files.Session.Refused()
+	if len(refused) == 0 {
+		return
+	}
+	hosts := lists.Map(refused.Hosts(), func(host string) string { return string(markdown.Code(host)) })
+	const told = "The sandbox refused connections to %s. If the work needs a host, and you trust it with the source, add it to the config:"
+	report.Body = markdown.Paragraphs(report.Body,
+		markdown.Sprintf(told, markdown.Text(strings.Join(hosts, ", "))), markdown.Block("yaml", strings.Join(refused.Lines(), "\n")))
+}
