@@ -14,4 +14,5 @@ test:
 # The figures in docs/performance.md. It needs gitea and bwrap, and an otherwise idle machine.
 bench:
 	go test -run '^$$' -bench Fold ./markers
+	go test -run '^$$' -bench . ./internal/sandbox
 	go test -run '^$$' -bench . -benchtime 1x -timeout 0 ./e2e

@@ -49,7 +49,7 @@ func TestARefusedHostIsNamedWithTheLineThatAllowsIt(t *testing.T) {
 func TestOnlyTheBaseSaysWhichRegistriesAreOpen(t *testing.T) {
 	w := on(t, "local").sandboxed().withPrograms("curl")
 	mirror, planted := w.site(), w.site()
-	w.push("trunk", "trunk", files{".npmrc": "registry=http://" + mirror + "/\n"})
+	w.push(trunk, trunk, files{".npmrc": "registry=http://" + mirror + "/\n"})
 	w.set("gates", fmt.Sprintf(`[{run: "curl -fsS http://%s && ! curl -fsS --noproxy '' http://%s"}]`, mirror, planted))
 	w.agent.does("forge", "echo @a:registry=http://"+planted+"/ >>.npmrc; "+forges)
 	// The repair is a job that has the agent's file checked out from its start.
@@ -117,7 +117,7 @@ func TestTheCacheHoldsOnlyWhatMergedCodeBuilt(t *testing.T) {
 	log := filepath.Join(w.agent.dir, "builds")
 	w.set("sandbox", fmt.Sprintf("{mounts: [%q]}", w.agent.dir+":rw"))
 	// The gate notes what it found cached, and then caches something large that is named after the code.
-	w.push("trunk", "trunk", files{"build.sh": `code=$(ls greeting-* || echo base)
+	w.push(trunk, trunk, files{"build.sh": `code=$(ls greeting-* || echo base)
 echo "$code found" $(ls "$XDG_CACHE_HOME") >>` + log + `
 head -c 2000000 /dev/zero >"$XDG_CACHE_HOME/$code"`})
 	w.set("gates", `[{run: sh build.sh}]`)
@@ -136,7 +136,7 @@ head -c 2000000 /dev/zero >"$XDG_CACHE_HOME/$code"`})
 
 func TestWhatSetupInstalledFromUnmergedCodeReachesNoOtherTicket(t *testing.T) {
 	w := on(t, "local")
-	w.push("trunk", "trunk", files{".gitignore": "installed\n", "inputs": "1\n"})
+	w.push(trunk, trunk, files{".gitignore": "installed\n", "inputs": "1\n"})
 	w.set("setup", `"ls >installed"`).set("setup_inputs", "[inputs]")
 	w.set("gates", `[{run: 'test -e greeting-1.txt || ! grep greeting-1 installed'}]`)
 	w.agent.does("forge", "echo 2 >inputs; "+forges)

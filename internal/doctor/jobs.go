@@ -149,7 +149,7 @@ func (e *examiner) checkServices(ctx context.Context) Check {
 	session := e.checkout.Files.Session
 	began := time.Now()
 	if err := session.StartServices(ctx); err != nil {
-		return withRefused(failed(err, "correct its run and ready; docs/security.md has examples"), session.Refused())
+		return withRefused(failed(err, "correct its run and ready; docs/sandbox.md has examples"), session.Refused())
 	}
 	return ok("ready in %s", time.Since(began).Round(100*time.Millisecond))
 }
