@@ -34,8 +34,24 @@ linters:
           deny:
             - {pkg: threadsmith/stages/ticket, desc: &gates gates know no tickets}
             - {pkg: threadsmith/stages/project, desc: *gates}
+            - {pkg: threadsmith/stages/decide, desc: *gates}
+            - {pkg: threadsmith/stages/read, desc: *gates}
+            - {pkg: threadsmith/stages/guidance, desc: *gates}
+            - {pkg: threadsmith/stages/status, desc: *gates}
             - {pkg: threadsmith/markers$, desc: *gates}
             - {pkg: threadsmith/tracker, desc: *gates}
+        reading:
+          files: ["**/stages/read/**", "**/stages/project/**"]
+          deny:
+            - {pkg: threadsmith/stages/gates, desc: &reading reading a ticket runs nothing}
+            - {pkg: threadsmith/stages/prompt, desc: *reading}
+        shared:
+          files:
+            ["**/internal/agent/**", "**/internal/sandbox/**", "**/internal/workspace/**", "**/internal/lease/**", "**/internal/lessons/**",
+             "**/internal/stats/**"]
+          deny:
+            - {pkg: threadsmith/stages, desc: &shared what serves several layers knows none of them}
+            - {pkg: threadsmith/scanner, desc: *shared}
         stages:
           files: ["$all", "!**/stages/*.go"]
           deny:

@@ -12,7 +12,7 @@
 //     fold_deletions.go keeps a deletion from giving authority. The result is a History: the small State that decisions are made from,
 //     and an Event for each comment, which holds the texts.
 //   - report.go lays a report out. plan_*.go, findings.go and lessons.go write the lists in a report, and read them back.
-//   - format1.go is the only place that reads a fact from the English of a report, as old threads require.
+//   - format1.go is the only place that reads a fact from the sentences of a report, as old threads require.
 //
 // To add a marker, give it a Kind and a row in table.go, and a case in fold_decisions.go or fold_reports.go.
 package markers

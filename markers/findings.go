@@ -152,6 +152,7 @@ func FindingOf(thread tracker.Discussion) string {
 }
 
 // FailedMark starts the list item for a gate, an acceptance check or a CI job that failed. FailedCI starts the last kind.
+// Like a marker, they are part of the thread format and not of its wording, so they can never change.
 const (
 	FailedMark = "❌ failed:"
 	FailedCI   = FailedMark + " CI "
