@@ -27,25 +27,91 @@ func must[T any](value T, err error) func(*testing.T) T {
 
 func job(kind string) Job {
 	return Job{
-		Host: config.Service{Kind: kind, URL: "https://git.example.com", TokenEnv: "OWN_TOKEN"}, Agent: Agents()[1],
-		Source: "acme/tools@v1.2", Bot: "ci-bot", Config: "ci/bridge.yaml",
+		Host:  config.Service{Kind: kind, URL: "https://git.example.com", Project: "acme/shop", TokenEnv: "OWN_TOKEN"},
+		Agent: Agents()[1], Source: "acme/tools@v1.2", Bot: "ci-bot", Config: "ci/bridge.yaml",
+		Label: "it's: #1", BranchPrefix: "bot/", Workflows: []Workflow{{".gitea/workflows/ci.yml", `C++ "CI"`}},
 	}
 }
+
+func textOf(t *testing.T, j Job, file int) string { return must(j.Install())(t).Files[file].Text }
 
 func TestWorkflowsAreFilledIn(t *testing.T) {
 	const cloned = "'https://git.example.com/acme/tools.git' 'v1.2'"
 	for kind, source := range map[string]string{"github": "uses: acme/tools@v1.2", "gitea": cloned, "gitlab": cloned} {
-		text := must(job(kind).Workflow())(t).Text
+		text := textOf(t, job(kind), 0)
 		for _, want := range []string{source, "OWN_TOKEN", "@openai/codex", "OPENAI_API_KEY", "ci/bridge.yaml"} {
 			if !strings.Contains(text, want) {
 				t.Errorf("%s lacks %s", kind, want)
 			}
 		}
-		if left := regexp.MustCompile(`SOURCE_|BOT_LOGIN|ANTHROPIC`).FindString(text); left != "" {
-			t.Errorf("%s still has %s", kind, left)
+		for _, file := range must(job(kind).Install())(t).Files {
+			placeholder := regexp.MustCompile(`SOURCE_|BOT_LOGIN|ANTHROPIC|BRANCH_P|RUNNER_PATH|PROJECT_[UPW]|ENROL_|SCHEDULE`)
+			if left := placeholder.FindString(file.Text); left != "" {
+				t.Errorf("%s still has %s", file.Path, left)
+			}
 		}
 		if err := yaml.Unmarshal([]byte(text), new(yaml.Node)); err != nil {
 			t.Error(err)
+		}
+	}
+}
+
+// The runners that the scenarios use start a workflow whatever its triggers say, so these are read here.
+func TestOnlyEventsOfTheDefaultBranchReachTheSecrets(t *testing.T) {
+	safe := []string{"issues", "issue_comment", "workflow_run", "check_suite", "status", "schedule", "workflow_dispatch"}
+	for _, kind := range []string{"github", "gitea"} {
+		var main struct{ On map[string]yaml.Node }
+		must(0, yaml.Unmarshal([]byte(textOf(t, job(kind), 0)), &main))(t)
+		for event := range main.On {
+			if !slices.Contains(safe, event) {
+				t.Errorf("%s runs on %s", kind, event)
+			}
+		}
+		var filters struct {
+			On struct {
+				Issues      struct{ Types []string }
+				WorkflowRun struct{ Workflows []string } `yaml:"workflow_run"`
+			}
+		}
+		must(0, yaml.Unmarshal([]byte(textOf(t, job(kind), 0)), &filters))(t)
+		var relay struct{ Name string }
+		must(0, yaml.Unmarshal([]byte(textOf(t, job(kind), 1)), &relay))(t)
+		watched := filters.On.WorkflowRun.Workflows
+		if !slices.Contains(watched, relay.Name) || !slices.Contains(watched, `C\+\+ "CI"`) {
+			t.Errorf("%s watches %q", kind, watched)
+		}
+		if !slices.Contains(filters.On.Issues.Types, "unlabeled") {
+			t.Errorf("%s does not hear of a label that is taken off", kind)
+		}
+		if used := regexp.MustCompile(`secrets\.|uses:`).FindString(textOf(t, job(kind), 1)); used != "" {
+			t.Errorf("the workflow that runs from the branch has %s on %s", used, kind)
+		}
+	}
+}
+
+func TestGiteaKeepsReadingTheProjectsOwnWorkflows(t *testing.T) {
+	for existing, want := range map[string]string{
+		"":                         ".gitea/workflows/threadsmith.yml",
+		".gitea/workflows/ci.yml":  ".gitea/workflows/threadsmith.yml",
+		".github/workflows/ci.yml": ".github/workflows/threadsmith.yml",
+	} {
+		j := job("gitea")
+		j.Workflows = nil
+		if existing != "" {
+			j.Workflows = []Workflow{{Path: existing}}
+		}
+		if got := must(j.Install())(t).Files[0].Path; got != want {
+			t.Errorf("beside %q, the workflow goes to %s", existing, got)
+		}
+	}
+}
+
+func TestTicketsElsewhereAreLookedAtMoreOften(t *testing.T) {
+	for elsewhere, want := range map[bool]string{false: "17 */2 * * *", true: "17,47 * * * *"} {
+		j := job("github")
+		j.TicketsElsewhere = elsewhere
+		if !strings.Contains(textOf(t, j, 0), want) {
+			t.Errorf("the schedule is not %s", want)
 		}
 	}
 }
@@ -63,7 +129,7 @@ func TestOddJobsAreRefused(t *testing.T) {
 	} {
 		j := job("github")
 		spoil(&j)
-		if _, err := j.Workflow(); err == nil || strings.Contains(err.Error(), "secret") {
+		if _, err := j.Install(); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -79,7 +145,7 @@ func asWorkflow(t *testing.T) string {
 	_, steps, _ := strings.Cut(string(must(os.ReadFile("../action.yml"))(t)), "  steps:\n")
 	const header = `on:
   workflow_call:
-    inputs: {config: {type: string}, scan: {type: string}}
+    inputs: {config: {type: string}, scan: {type: string}, source: {type: string}}
 jobs:
   action:
     runs-on: ubuntu-latest
@@ -91,7 +157,8 @@ jobs:
 func actionFiles(t *testing.T) map[string]string {
 	return map[string]string{
 		"action": asWorkflow(t), "bot": string(must(os.ReadFile("ci-bot.yml"))(t)),
-		"github": must(job("github").Workflow())(t).Text, "gitea": must(job("gitea").Workflow())(t).Text,
+		"github": textOf(t, job("github"), 0), "gitea": textOf(t, job("gitea"), 0),
+		"github-review": textOf(t, job("github"), 1), "gitea-review": textOf(t, job("gitea"), 1),
 	}
 }
 
@@ -110,6 +177,9 @@ func TestActionlintIsContent(t *testing.T) {
 	}
 	lint := exec.Command(actionlint, "-shellcheck", shellcheck)
 	lint.Dir = dir
+	if out, err := exec.Command(shellcheck, "download.sh").CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, out)
+	}
 	if out, err := lint.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
 	}

@@ -25,10 +25,14 @@ import (
 const (
 	exitFailed = 1
 	exitUsage  = 2
+	exitJobDue = 3
 )
 
 // errReported ends a command whose failures have been printed already.
 var errReported = errors.New("something failed")
+
+// errJobDue ends a scan that left a job undone because it was to run no agent.
+var errJobDue = errors.New("a job is due")
 
 // usageError is a fault in how a command was called or set up.
 type usageError struct{ error }
@@ -74,6 +78,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 		return 0
 	case errors.Is(err, errReported):
 		return exitFailed
+	case errors.Is(err, errJobDue):
+		return exitJobDue
 	}
 	a.warn("threadsmith: %s", plaintext.Printable(err.Error()))
 	if !started {

@@ -52,6 +52,7 @@ top of its checkout. Results go to stdout, and progress to stderr. ` + "`threads
 | 0 | Done, or nothing to do |
 | 1 | Something failed; the other tickets were still served |
 | 2 | A fault in the arguments or the config |
+| 3 | A job is due, after a scan that was to run no agent |
 
 | Command | What it does |
 |---|---|

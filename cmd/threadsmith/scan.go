@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -11,7 +12,7 @@ import (
 )
 
 func (a *app) scanCommand() *cobra.Command {
-	var dryRun bool
+	var dryRun, noAgent bool
 	command := &cobra.Command{
 		Use:     "scan",
 		Short:   "Advance every ticket until each waits on someone, then exit",
@@ -21,33 +22,47 @@ func (a *app) scanCommand() *cobra.Command {
 			if dryRun {
 				return a.dryRun(command.Context())
 			}
-			return a.scan(command.Context())
+			return a.scan(command.Context(), noAgent)
 		},
 	}
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "say what would be done, and do nothing")
+	command.Flags().BoolVar(&noAgent, "no-agent", false, "take only the steps that need no agent, and exit with 3 if a job is due")
+	command.MarkFlagsMutuallyExclusive("dry-run", "no-agent")
 	return a.jsonFlag(a.projectFlag(command))
 }
 
-func (a *app) scan(ctx context.Context) error {
+func (a *app) scan(ctx context.Context, noAgent bool) error {
 	found := a.newResults()
 	s, err := a.newScanner(found.add)
 	if err != nil {
 		return err
 	}
+	if noAgent {
+		s.Concurrency = 0
+	}
 	a.drains.Store(true)
 	stop := a.screen.follow(func() []activity { return running(s.Projects) })
 	s.Scan(ctx)
 	stop()
+	jobDue := false
 	for _, p := range s.Projects {
 		// An outage has been reported once already, so the tickets that wait for its end are not listed.
 		outage := p.Outlook().Outage != ""
 		for _, row := range p.Rows() {
-			if row.Error == "" && !outage && slices.Contains([]decide.Party{decide.OnOperator, decide.OnTime}, row.Next.On) {
+			needsAgent := noAgent && row.Next.Step.RunsAgent()
+			jobDue = jobDue || needsAgent
+			held := row.Error == "" && !outage && slices.Contains([]decide.Party{decide.OnOperator, decide.OnTime}, row.Next.On)
+			if needsAgent || held {
 				found.pend(p.Name(), row.Facts.ID, row.Next)
 			}
 		}
 	}
-	return found.end(ctx)
+	err = found.end(ctx)
+	// One ticket's failure must not keep the others from their jobs.
+	if jobDue && ctx.Err() == nil && (err == nil || errors.Is(err, errReported)) {
+		return errJobDue
+	}
+	return err
 }
 
 func running(projects []*scanner.Project) (activities []activity) {

@@ -2,7 +2,8 @@
 //
 // setup.go runs the steps in order. remote.go reads the clone's remote, and service.go finds out what kind of server
 // that is. build.go guesses the setup command and the gates from the files. draft.go writes all that as YAML, and
-// check.go tries each project of the result. paths.go finds the clone's top folder, and the config in it.
+// check.go tries each project of the result. ci.go adds the workflows for --ci. paths.go finds the clone's top folder,
+// and the config in it.
 package setup
 
 import (
@@ -14,7 +15,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 
 	"threadsmith/config"
 	"threadsmith/deploy"
@@ -51,6 +51,8 @@ type Init struct {
 
 	// top is the clone's top folder.
 	top string
+	// existing is the first project of a config that was there before, if any.
+	existing *config.Project
 	// todo is what is left for the person to do.
 	todo []string
 }
@@ -76,9 +78,9 @@ func (in *Init) Run(ctx context.Context) (todo []string, err error) {
 		return nil, err
 	}
 	// The workflow is made before anything is written, so that a bad answer leaves no files behind.
-	var workflow deploy.Workflow
+	var installation deploy.Installation
 	if in.Options.CI {
-		workflow, err = in.workflow(ctx, draft)
+		installation, err = in.planCI(ctx, draft)
 		if err != nil {
 			return nil, UsageError{err}
 		}
@@ -96,11 +98,9 @@ func (in *Init) Run(ctx context.Context) (todo []string, err error) {
 		failures = errors.Join(failures, in.check(ctx, project))
 	}
 	if in.Options.CI {
-		if err := in.create("workflow", shorten(filepath.Join(in.top, workflow.Path)), workflow.Text); err != nil {
+		if err := in.writeCI(installation); err != nil {
 			return nil, err
 		}
-		in.todo = append(in.todo, workflow.Steps...)
-		in.todo = append(in.todo, "Commit the config and the workflow to the default branch")
 	}
 	return in.todo, failures
 }
@@ -114,6 +114,7 @@ func (in *Init) draft(ctx context.Context) (Draft, error) {
 			return draft, err
 		}
 		project := existing.Projects[0]
+		in.existing = &project
 		draft.Tracker = project.Host
 		draft.Agent = cmp.Or(programOf(project.Agent.Agent), draft.Agent)
 		return draft, nil
@@ -176,31 +177,6 @@ func (in *Init) configFromTop() string {
 		return within
 	}
 	return path
-}
-
-// workflow makes the file that scans in the host's CI. It fills in Source and Bot if the options lack them.
-func (in *Init) workflow(ctx context.Context, draft Draft) (deploy.Workflow, error) {
-	agents := deploy.Agents()
-	agent := agents[0]
-	if at := slices.IndexFunc(agents, func(a deploy.Agent) bool { return a.Program == draft.Agent }); at >= 0 {
-		agent = agents[at]
-	} else {
-		in.todo = append(in.todo, "The workflow installs "+agent.Program+": change that line if CI is to run another agent")
-	}
-	o := &in.Options
-	if draft.Tracker.Kind == GitHub {
-		o.Bot = cmp.Or(o.Bot, "github-actions[bot]")
-	}
-	if draft.Tracker.Kind != config.Local {
-		if o.Source == "" {
-			o.Source = in.Ask(ctx, "CI builds threadsmith from source. Where is that, as OWNER/NAME@REF on this server or URL@REF?")
-		}
-		if o.Bot == "" {
-			o.Bot = in.Ask(ctx, "Which account's token will CI hold?")
-		}
-	}
-	job := deploy.Job{Host: draft.Tracker, Agent: agent, Source: o.Source, Bot: o.Bot, Config: filepath.ToSlash(in.configFromTop())}
-	return job.Workflow()
 }
 
 // create writes a file unless it exists, which makes init safe to run again.

@@ -30,6 +30,10 @@ func suites() []suite {
 		{name: "signed commits", programs: []string{"ssh-keygen", "gpg"}},
 		{name: "the fakes against GitHub's and GitLab's clients", programs: []string{"gh", "glab"}},
 		{name: "the generated CI workflows", programs: []string{"actionlint", "shellcheck"}},
+		{
+			name: "the workflows under act and gitlab-ci-local", programs: []string{"bwrap", "node", "curl"},
+			variables: []string{"THREADSMITH_TEST_RUNNERS", "THREADSMITH_TEST_AGENTS"},
+		},
 		{name: "GitHub's published schemas", variables: []string{"THREADSMITH_TEST_OCTOKIT"}},
 		{name: "Atlassian's published schemas (not in CI)", variables: []string{"THREADSMITH_TEST_SPECS"}},
 	}
