@@ -110,6 +110,9 @@ type Service struct {
 	Public bool `yaml:"public"`
 }
 
+// MayFreezeClosed reports whether the tracker's workflows can forbid edits of a ticket in a final status.
+func (s Service) MayFreezeClosed() bool { return s.Kind == "jira" }
+
 // App is a GitHub App. Its private key is in a file or in a variable.
 type App struct {
 	ID      int64  `yaml:"id"`

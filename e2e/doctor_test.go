@@ -13,6 +13,7 @@ import (
 
 	"threadsmith/internal/fake/agenttest"
 	"threadsmith/internal/fake/giteatest"
+	"threadsmith/internal/fake/githubtest"
 	"threadsmith/internal/testneed"
 	"threadsmith/tracker/trackertest"
 )
@@ -80,8 +81,8 @@ func TestDoctorChecksTheMachineWithoutAToken(t *testing.T) {
 	for token, cause := range map[string]string{"": "is not set", "a-token-that-is-wrong": "401"} {
 		w.env = []string{"GITEA_TOKEN=" + token}
 		found := diagnose(w, trackertest.Bridge, 1)
-		equal(w, "findings", findings(found), "approvers: skipped, checkout: skipped, gate true: skipped, label: skipped, "+
-			"push: skipped, repository: skipped, sandbox: warning, tickets: skipped, token: failed")
+		equal(w, "findings", findings(found), "CI: skipped, approvers: skipped, checkout: skipped, gate true: skipped, label: skipped, "+
+			"pulls: skipped, push: skipped, repository: skipped, sandbox: warning, tickets: skipped, token: failed")
 		w.has(found["token: failed"], cause, "export GITEA_TOKEN")
 	}
 	equal(w, "agent runs", w.agent.runs("*"), 2)
@@ -103,6 +104,33 @@ func TestDoctorFindsMissingRights(t *testing.T) {
 
 	w.env = nil
 	equal(w, "a reader's findings", findings(diagnose(w, stranger, 1)), "gates: warning, push: failed, sandbox: warning")
+}
+
+func TestDoctorNamesEachRightThatGitHubNeeds(t *testing.T) {
+	w := on(t, "github")
+	w.open("Greet")
+	for right, want := range map[string]string{
+		"statuses=read": "CI: failed", "checks=read": "CI: failed", "actions=read": "CI: failed", "actions=write": "CI: warning",
+		"pull_requests=read": "pulls: failed", "pull_requests=write": "pulls: failed", "issues=write": "tickets: failed",
+	} {
+		w.desk.(*githubtest.Server).SetQuirks(githubtest.Quirks{Lacks: right})
+		if strings.HasSuffix(want, "warning") {
+			w.has(diagnose(w, trackertest.Bridge, 0)[want], "write access to Actions")
+		} else {
+			w.has(diagnose(w, trackertest.Bridge, 1)[want], "the token needs "+right)
+		}
+	}
+}
+
+func TestDoctorChecksJiraAndYouTrack(t *testing.T) {
+	onEachCodelessTracker(t, "local", func(w *world, desk codelessTracker) {
+		w.open("Greet")
+		equal(w, "findings", findings(diagnose(w, trackertest.Bridge, 0)), "gates: warning, sandbox: warning")
+		desk.(interface{ RequireArea() }).RequireArea()
+		found := diagnose(w.set("trust", "{approvers: [release-manger]}"), trackertest.Bridge, 1)
+		w.has(found["approvers: failed"], "release-manger")
+		w.has(found["permissions: warning"], "needs Area")
+	})
 }
 
 func TestDoctorRunsNothingInASandboxThatLeaks(t *testing.T) {

@@ -51,8 +51,13 @@ func newCodelessWorld(t testing.TB, desk codelessTracker, host string) *world {
 
 func wholeLoopWithStatuses(w *world, desk codelessTracker) {
 	w.set("status", fmt.Sprintf("{approved: %q, forged: %q, done: %q}", polledtest.InProgress, polledtest.InReview, polledtest.Done))
+	if site, isJira := desk.(*jiratest.Server); isJira {
+		site.SetQuirks(jiratest.Quirks{FrozenWhenDone: true})
+	}
 	wholeLoop(w)
-	equal(w, "status", desk.Status(w.status()[0].ID), polledtest.Done)
+	done := ticket{w, w.status()[0].ID}
+	equal(w, "status", desk.Status(done.id), polledtest.Done)
+	equal(w, "labelled as done", done.read().HasLabel("threadsmith:done"), true)
 }
 
 func TestWholeLoopWithTicketsElsewhere(t *testing.T) {

@@ -38,6 +38,8 @@ func (t *turn) showState(ctx context.Context, f *ticket.Facts) ([]string, error)
 	var moveErr error
 	switch status := statuses[state]; {
 	case status == "" || !entered:
+	case state == markers.PhaseDone && t.project.Config.Tracker.MayFreezeClosed():
+		return t.labelThenMove(ctx, f, add, remove, status)
 	case t.project.Tracker.Traits().Statuses || strings.EqualFold(status, tracker.Closed):
 		if err := t.project.Tracker.Move(ctx, f.ID, status); err != nil {
 			moveErr = fmt.Errorf("move it to %q: %w", status, err)
@@ -59,8 +61,27 @@ func (t *turn) showState(ctx context.Context, f *ticket.Facts) ([]string, error)
 			return f.Labels, fmt.Errorf("label it: %w", err)
 		}
 	}
-	kept := lists.Keep(f.Labels, func(label string) bool { return !tracker.ContainsFold(remove, label) })
-	return append(kept, add...), moveErr
+	return relabelled(f.Labels, add, remove), moveErr
+}
+
+func relabelled(labels, add, remove []string) []string {
+	kept := lists.Keep(labels, func(label string) bool { return !tracker.ContainsFold(remove, label) })
+	return append(kept, add...)
+}
+
+// labelThenMove is for a status that may forbid edits. If the move fails for the moment, the labels are put back to lag.
+func (t *turn) labelThenMove(ctx context.Context, f *ticket.Facts, add, remove []string, status string) ([]string, error) {
+	if err := t.project.Tracker.Relabel(ctx, f.ID, add, remove); err != nil {
+		return f.Labels, fmt.Errorf("label it: %w", err)
+	}
+	err := t.project.Tracker.Move(ctx, f.ID, status)
+	if err != nil {
+		err = fmt.Errorf("move it to %q: %w", status, err)
+	}
+	if tracker.IsTemporary(err) && t.project.Tracker.Relabel(ctx, f.ID, remove, add) == nil {
+		return f.Labels, err
+	}
+	return relabelled(f.Labels, add, remove), err
 }
 
 func statusesByState(status config.Status) map[markers.Phase]string {

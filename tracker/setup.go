@@ -15,3 +15,22 @@ type Directory interface {
 	// Knows reports whether name, as written in a config file, stands for any account.
 	Knows(ctx context.Context, name string) (bool, error)
 }
+
+// Obstacle is something in a service's settings that would stand in the bridge's way.
+type Obstacle struct {
+	What, Fix string
+	// Minor says that a ticket can get from its plan to its merge all the same.
+	Minor bool
+}
+
+// TicketInspector is a Tracker whose projects have permissions and screens of their own.
+type TicketInspector interface {
+	// InspectTickets changes nothing. It may ask about some of the tickets that it is given.
+	InspectTickets(ctx context.Context, tickets []Ticket) ([]Obstacle, error)
+}
+
+// CIInspector is a Host on which running CI again takes a right of its own.
+type CIInspector interface {
+	// InspectCI changes nothing.
+	InspectCI(ctx context.Context) ([]Obstacle, error)
+}

@@ -4,7 +4,7 @@
 //
 // The two contracts are in tracker.go and host.go. An adapter may also have the
 // optional abilities in review.go (CI and reviews), hook.go (webhooks) and
-// setup.go (labels and accounts). Its errors wrap those in errors.go, and
+// setup.go (labels, accounts and rights). Its errors wrap those in errors.go, and
 // labels.go and read.go hold helpers for writing one.
 //
 // Each service has an adapter in a folder of its own, and every adapter must
@@ -136,6 +136,9 @@ type Draft struct {
 	Title       string
 	Description string
 	Labels      []string
+	// Parent is the id of the ticket that this one is a part of. Create gives the part what the tracker requires of it,
+	// what keeps it within the configured filter, and the parent's confidentiality. It is empty in a ticket that was read.
+	Parent string
 }
 
 // Ticket is an issue with its thread, oldest comment first.

@@ -1,7 +1,7 @@
 // Package doctor tries all that a project needs, and says how to fix what fails.
 // It leaves nothing behind but caches in the state folder.
 //
-// doctor.go has the order of the checks, and what each builds on. services.go checks the tracker and the host,
+// doctor.go has the order of the checks, and what each builds on. services.go and rights.go check the tracker and the host,
 // and jobs.go the sandbox, the agents and the gates.
 package doctor
 
@@ -81,6 +81,7 @@ func (c Checkup) Run(ctx context.Context) error {
 	e.try(ctx, "token", e.checkToken)
 	e.try(ctx, "repository", e.checkRepository, "token")
 	e.try(ctx, "tickets", e.checkTickets, "repository")
+	e.tryPermissions(ctx)
 	e.try(ctx, "approvers", e.checkApprovers, "repository")
 	e.try(ctx, "label", e.checkLabel, "repository")
 	e.try(ctx, "checkout", e.checkCheckout, "git", "state folder", "repository")
@@ -88,6 +89,8 @@ func (c Checkup) Run(ctx context.Context) error {
 		defer e.checkout.Close()
 	}
 	e.try(ctx, "push", e.checkPush, "checkout")
+	e.try(ctx, "pulls", e.checkPulls, "repository")
+	e.try(ctx, "CI", e.checkCI, "checkout")
 	e.try(ctx, "sandbox", e.checkSandbox, "state folder")
 	e.tryAgents(ctx)
 	e.tryGates(ctx)

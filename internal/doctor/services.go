@@ -15,17 +15,19 @@ import (
 	"threadsmith/tracker"
 )
 
+const githubRights = "write access to contents, issues, pull requests and Actions, and read access to checks and commit statuses"
+
 // TokenAdvice says what a service's login must be.
 func TokenAdvice(s config.Service) string {
 	if s.App.ID != 0 {
-		return "check app.id and its key, and install the app on " + s.Project + " with write access to contents, issues and pull requests"
+		return "check app.id and its key, and install the app on " + s.Project + " with " + githubRights
 	}
 	advice := fmt.Sprintf("export %s with a token for %s", s.TokenEnv, s.URL)
 	switch s.Kind {
 	case config.Local:
 		return "check that this account may write to " + s.Path
 	case "github":
-		return advice + " that may write contents, issues and pull requests, or log in with `gh auth login`"
+		return advice + " that has " + githubRights + ", or log in with `gh auth login`"
 	case "gitlab":
 		return advice + " that has the scope api and the Developer role"
 	case "gitea":
@@ -117,14 +119,8 @@ func (e *examiner) checkApprovers(ctx context.Context) Check {
 		return failed(errors.New("every approver is also in trust.bots, and a bot never approves"), "list a person in trust.approvers")
 	}
 	directory, canLook := e.project.Tracker.(tracker.Directory)
-	if e.project.Config.Tracker.Kind == config.Local {
-		return ok("%s", strings.Join(people, ", ")) // Any name can be typed.
-	}
 	if !canLook {
-		return Check{
-			Status: Warning, Detail: strings.Join(people, ", ") + "; the names were not looked up",
-			Fix: "a mistyped name approves nothing: comment on a ticket, and see that `threadsmith explain` counts it",
-		}
+		return ok("%s", strings.Join(people, ", ")) // In a local file, any name can be typed.
 	}
 	for _, name := range people {
 		known, err := directory.Knows(ctx, name)
@@ -133,7 +129,7 @@ func (e *examiner) checkApprovers(ctx context.Context) Check {
 		}
 		if !known {
 			return failed(fmt.Errorf("%s knows no %q", e.project.Config.Tracker.Project, name),
-				"correct trust.approvers: it takes logins, not display names")
+				"correct trust.approvers: it takes no display names, and the tracker's page in the docs says what it does take")
 		}
 	}
 	return ok("%s", strings.Join(people, ", "))
@@ -183,5 +179,5 @@ func (e *examiner) checkPush(ctx context.Context) Check {
 	if err != nil {
 		return failed(err, "let the account push, also to refs/threadsmith/*, and "+TokenAdvice(e.project.Config.Host))
 	}
-	return ok("pushed and deleted a lease under refs/threadsmith/")
+	return ok("took and released a lease under refs/threadsmith/")
 }

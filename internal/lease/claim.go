@@ -94,6 +94,9 @@ func (l *Lease) takeRef(ctx context.Context) (err error) {
 		if readErr != nil {
 			return readErr
 		}
+		if records[0].Released {
+			continue
+		}
 		previous = &records[0]
 		if time.Now().Before(previous.Expires) && !l.mirror.HolderDied(previous.Nonce) {
 			return &HeldError{Holder: previous.Holder}

@@ -41,6 +41,8 @@ type record struct {
 	// Nonce makes each claim's commits its own. Git reports success for a push
 	// of the commit that is already there, whatever was expected.
 	Nonce string `json:"nonce"`
+	// Released marks a lease that was let go on a host that would not delete its ref.
+	Released bool `json:"released,omitempty"`
 }
 
 var unsafeInRef = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
@@ -87,7 +89,7 @@ func Holders(ctx context.Context, mirror *workspace.Mirror) ([]Holder, error) {
 	records, err := readRecords(ctx, mirror, slices.Collect(maps.Values(refs))...)
 	var holders []Holder
 	for _, r := range records {
-		if r.Ticket != "" {
+		if r.Ticket != "" && !r.Released {
 			holders = append(holders, r.Holder)
 		}
 	}

@@ -152,10 +152,24 @@ func (l *Lease) Release(ctx context.Context) error {
 	})
 }
 
+// markReleased stands in for deleting the ref, which a host's rules may forbid.
+func (l *Lease) markReleased(ctx context.Context) error {
+	released := l.record
+	released.Released = true
+	commit, err := writeRecord(ctx, l.mirror, released)
+	if err != nil {
+		return err
+	}
+	return l.mirror.PushRefs(ctx, l.moveTo(commit))
+}
+
 func (l *Lease) deleteRef(ctx context.Context) (err error) {
 	for range maxTries {
 		err = l.mirror.PushRefs(ctx, l.moveTo(""))
 		if err == nil {
+			return nil
+		}
+		if _, refused := errors.AsType[*workspace.RefusedError](err); refused && l.markReleased(ctx) == nil {
 			return nil
 		}
 		onHost, listErr := l.mirror.HostRefs(ctx, l.ref)

@@ -220,6 +220,36 @@ func TestAPersonsHooksJudgeBranchesButNotLeases(t *testing.T) {
 	ok(t, l.Confirm(t.Context()))
 }
 
+func TestALeaseIsReleasedWhereNoRefMayBeDeleted(t *testing.T) {
+	t.Parallel()
+	_, r, opts := hosted(t, nil)
+	gittest.Write(t, r.Dir, files{".git/hooks/pre-receive": "#!/bin/sh\n! grep -q ' 00000000'\n"})
+	for range 2 {
+		m := peer(t, opts)
+		l := claim(t, m, "7")
+		equal(t, l.record.Abandoned, 0)
+		ok(t, l.Release(t.Context()))
+		equal(t, r.Git("for-each-ref", "--format=%(refname)", "refs/threadsmith"), refName("7"))
+		equal(t, len(must(Holders(t.Context(), m))(t)), 0)
+	}
+}
+
+func TestAHostThatFailsHasNotRefused(t *testing.T) {
+	t.Parallel()
+	r := gittest.NewRepo(t, nil)
+	m := workspace.Open(options(t, r.Dir))
+	base := tip(t, m)
+	l := claim(t, m, "7")
+	for _, reason := range []string{
+		"fatal error in commit_refs",
+		"Unable to determine if workflow can be created or updated due to timeout",
+		"GitLab: Internal API unreachable",
+	} {
+		gittest.Write(t, r.Dir, files{".git/hooks/pre-receive": "#!/bin/sh\necho " + reason + "; exit 1\n"})
+		wantError(t, l.Push(t.Context(), base, "work", ""), "the host failed to take the push: "+reason)
+	}
+}
+
 func TestALostReplyIsResolvedByLooking(t *testing.T) {
 	t.Parallel()
 	h, r, opts := hosted(t, nil)

@@ -97,7 +97,11 @@ var (
 		`cannot lock ref.*(is at|already exists|File exists|unable to resolve)`,
 	)
 	// breakdown matches a host that failed, as opposed to one that refused.
-	breakdown = regexp.MustCompile(`(?i)unpacker error|unpack.*failed|internal (server )?error|missing necessary objects`)
+	breakdown = anyOf(
+		`(?i)unpacker error`, `unpack.*failed`, `internal (server )?error`, `missing necessary objects`,
+		// GitHub and GitLab say these when a service behind them is slow or down.
+		`fatal error in commit_refs`, `due to timeout`, `internal API (unreachable|error)`, `API is not accessible`,
+	)
 )
 
 // rejection sorts a failed push, by git's report, into a lost race, a failure of the host, or a refusal.

@@ -44,6 +44,9 @@ func (p Policy) LabelChanges(f *ticket.Facts) (add, remove []string) {
 
 // mislabelled is false for a ticket that merely has no state label, so that a first scan does not relabel every old ticket.
 func (p Policy) mislabelled(f *ticket.Facts) bool {
+	if f.Closed && p.Config.Tracker.MayFreezeClosed() {
+		return false
+	}
 	add, remove := p.LabelChanges(f)
 	return len(f.Routes) == 1 && (len(remove) > 0 || slices.Contains(add, p.Config.Label))
 }

@@ -76,6 +76,7 @@ func findOrCreatePart(ctx context.Context, j *job.Job, index int) (string, error
 		Title:       markdown.Plain(plaintext.Clip(planned.Title, 200)),
 		Description: string(markdown.Paragraphs(markdown.Prose(planned.Body), origin, part.Mark())),
 		Labels:      []string{j.Project.Config.Label},
+		Parent:      j.Ticket.ID,
 	})
 	if err != nil {
 		return "", err

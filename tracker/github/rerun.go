@@ -2,6 +2,7 @@ package github
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 
@@ -48,4 +49,18 @@ func (g *GitHub) Rerun(ctx context.Context, check tracker.Check) error {
 		return fmt.Errorf("%w: %w", tracker.ErrUnsupported, err)
 	}
 	return err
+}
+
+// InspectCI implements tracker.CIInspector. It restarts a run that does not exist, since GitHub looks at the token's rights first.
+func (g *GitHub) InspectCI(ctx context.Context) ([]tracker.Obstacle, error) {
+	const noRun = 1<<53 - 1
+	err := explain(g.rest.Actions.RerunFailedJobsByID(ctx, g.repo.Owner(), g.repo.Base(), noRun))
+	switch {
+	case httpapi.HasStatus(err, http.StatusForbidden):
+		const what = "the token may not rerun a job that was cancelled or flaked"
+		return []tracker.Obstacle{{What: what, Fix: "give it write access to Actions", Minor: true}}, nil
+	case errors.Is(err, tracker.ErrNotFound):
+		return nil, nil
+	}
+	return nil, err
 }

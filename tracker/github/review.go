@@ -24,6 +24,10 @@ func (g *GitHub) PostReview(ctx context.Context, id string, review tracker.Revie
 		return err
 	}
 	err = g.submit(ctx, number, review, nil)
+	if refused(err, http.StatusUnprocessableEntity, "pending review") {
+		// Someone has begun a review with this account. It is theirs to submit, and until then the account can make no other.
+		return g.Post(ctx, id, withRemarks(review.Body, review.Remarks))
+	}
 	if !httpapi.HasStatus(err, http.StatusUnprocessableEntity) || len(review.Remarks) == 0 {
 		return err
 	}

@@ -243,3 +243,16 @@ func TestTheJobsOfOneRunAreRerunTogether(t *testing.T) {
 		t.Errorf("the checks are %q", got)
 	}
 }
+
+// An account has one pending review at most, and the bridge may share its account with a person who has begun one.
+func TestAReviewBesideAPendingOneIsAComment(t *testing.T) {
+	server := fresh(t)
+	pull := openPull(t, server, "cart", "one")
+	server.BeginReview(bridge, pull.ID, tracker.Remark{Path: file, Line: 1, Body: "Unsubmitted"})
+	review := tracker.Review{Commit: pull.Head, Body: "Hold", Remarks: []tracker.Remark{{Path: file, Line: 1, Body: "Why?"}}}
+	must(t, server.Adapter(bridge).PostReview(t.Context(), pull.ID, review))
+	got := feedbackOn(t, server, pull.ID)
+	if len(got.Discussions) > 0 || !slices.Equal(bodies(got.Conversation), []string{"Hold\n\n---\n\n`cart.txt:1`\n\nWhy?"}) {
+		t.Errorf("read %+v", got)
+	}
+}

@@ -10,8 +10,9 @@ import (
 )
 
 var (
-	_ tracker.Labeler   = (*GitHub)(nil)
-	_ tracker.Directory = (*GitHub)(nil)
+	_ tracker.Labeler     = (*GitHub)(nil)
+	_ tracker.Directory   = (*GitHub)(nil)
+	_ tracker.CIInspector = (*GitHub)(nil)
 )
 
 // CreateLabel implements tracker.Labeler.

@@ -35,17 +35,29 @@ func (g *GitLab) Checks(ctx context.Context, commit string) ([]tracker.Check, er
 		statuses = append(statuses, merged...)
 	}
 
-	checks := g.toChecks(statuses)
-	// A pipeline whose definition is broken has no job to fail.
-	if pipeline != nil && pipeline.YamlErrors != "" {
-		checks = append(checks, tracker.Check{
-			Name:    "pipeline",
-			State:   tracker.CheckFailed,
-			URL:     pipeline.WebURL,
-			Summary: pipeline.YamlErrors,
-		})
+	statuses, err = g.withChildJobs(ctx, statuses)
+	if err != nil {
+		return nil, err
 	}
-	return checks, nil
+	return withPipeline(g.toChecks(statuses), pipeline), nil
+}
+
+// withPipeline adds the pipeline's own result where no job shows it, as when its definition is broken or it has no jobs yet.
+func withPipeline(checks []tracker.Check, pipeline *sdk.Pipeline) []tracker.Check {
+	if pipeline == nil {
+		return checks
+	}
+	own := tracker.Check{Name: "pipeline", State: stateOf(pipeline.Status, false), URL: pipeline.WebURL, Summary: pipeline.YamlErrors}
+	if pipeline.YamlErrors != "" {
+		own.State = tracker.CheckFailed
+	}
+	explained := slices.ContainsFunc(checks, func(check tracker.Check) bool {
+		return check.State == tracker.CheckFailed || check.State == tracker.CheckCancelled
+	})
+	if own.State == tracker.CheckFailed && !explained || own.State != tracker.CheckPassed && len(checks) == 0 {
+		return append(checks, own)
+	}
+	return checks
 }
 
 // toChecks keeps the newest run of each job. If that was cancelled, a run in another pipeline counts in its place,
@@ -150,6 +162,11 @@ func stateOf(status string, mayFail bool) tracker.CheckState {
 // logMarkup matches colours and the marks of folding sections.
 var logMarkup = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|section_(?:start|end):\d+:[^\r\n]*\r`)
 
+// A runner may start each line with its time and stream. A plus after them says that it goes on with the line before.
+const stamp = `\d{4}-\d\d-\d\dT[\d:.]+Z [0-9a-f]{2}[OE]`
+
+var logStamps = regexp.MustCompile(`(?m)\n?^` + stamp + `\+|^` + stamp + ` `)
+
 // CheckLog implements tracker.Reviews.
 func (g *GitLab) CheckLog(ctx context.Context, check tracker.Check) (string, error) {
 	trace, err := checked(g.api.Jobs.GetTraceFile(g.repo.String(), numberOf(check.Job), sdk.WithContext(ctx)))
@@ -161,7 +178,7 @@ func (g *GitLab) CheckLog(ctx context.Context, check tracker.Check) (string, err
 		return "", fmt.Errorf("the log of %s: %w", check.Name, tracker.ErrNotFound)
 	}
 	var log strings.Builder
-	for line := range strings.Lines(logMarkup.ReplaceAllString(string(raw), "")) {
+	for line := range strings.Lines(logMarkup.ReplaceAllString(logStamps.ReplaceAllString(string(raw), ""), "")) {
 		line = strings.TrimRight(line, "\r\n")
 		// A terminal shows only what follows the last carriage return, as in a progress bar.
 		log.WriteString(line[strings.LastIndexByte(line, '\r')+1:] + "\n")

@@ -11,17 +11,20 @@ import (
 
 // Lists keep their default order, by creation, so that nothing moves between pages while they are read.
 const (
-	// Half pages stay well inside the limits of 250 on complexity and of 30 seconds on a query.
+	// threadsPerPage stays well inside the limit of 250 on a query's complexity.
+	threadsPerPage = 50
+
 	issuesQuery = `query(` + issuesParams + `) { project(fullPath: $project) {
-		found: issues(first: 50, after: $after, updatedAfter: $since, labelName: $label, not: $not, iids: $iids) {
+		found: issues(first: $size, after: $after, updatedAfter: $since, labelName: $label, not: $not, iids: $iids) {
 			nodes { ` + issueFields + ` } ` + nextPage + ` } } }`
-	issuesParams = `$project: ID!, $after: String, $since: Time, $label: [String], $not: NegatedIssueFilterInput, $iids: [String!]`
+	issuesParams = `$project: ID!, $size: Int!, $after: String, $since: Time,
+		$label: [String], $not: NegatedIssueFilterInput, $iids: [String!]`
 
-	countsQuery = `query($project: ID!, $after: String, $iids: [String!]) { project(fullPath: $project) {
-		found: issues(first: 100, after: $after, iids: $iids) { nodes { iid userNotesCount } ` + nextPage + ` } } }`
+	countsQuery = `query($project: ID!, $size: Int!, $after: String, $iids: [String!]) { project(fullPath: $project) {
+		found: issues(first: $size, after: $after, iids: $iids) { nodes { iid userNotesCount } ` + nextPage + ` } } }`
 
-	pullsQuery = `query($project: ID!, $after: String, $since: Time) { project(fullPath: $project) {
-		found: mergeRequests(first: 50, after: $after, updatedAfter: $since) {
+	pullsQuery = `query($project: ID!, $size: Int!, $after: String, $since: Time) { project(fullPath: $project) {
+		found: mergeRequests(first: $size, after: $after, updatedAfter: $since) {
 			nodes { iid state updatedAt diffHeadSha userNotesCount notes(last: 100) { nodes { id body resolved } } } ` + nextPage + ` } } }`
 )
 
@@ -86,7 +89,7 @@ func (g *GitLab) coldChanges(ctx context.Context, label string) (tracker.Changes
 
 // list reads the issues that match, and keeps those that differ from the last poll.
 func (p *poll) list(ctx context.Context, filter httpapi.Variables) error {
-	return eachNode(ctx, p.reader, issuesQuery, filter, func(found issue) {
+	return eachNode(ctx, p.reader, issuesQuery, threadsPerPage, filter, func(found issue) {
 		if p.read[found.IID] {
 			return
 		}
@@ -122,7 +125,7 @@ func (p *poll) findDeletions(ctx context.Context) error {
 	}
 	counts := map[string]int{}
 	noteCount := func(found issue) { counts[found.IID] = found.UserNotesCount }
-	if err := eachNode(ctx, p.reader, countsQuery, httpapi.Variables{"iids": iids}, noteCount); err != nil {
+	if err := eachNode(ctx, p.reader, countsQuery, pageSize, httpapi.Variables{"iids": iids}, noteCount); err != nil {
 		return err
 	}
 	for _, iid := range iids {
@@ -162,7 +165,7 @@ func (g *GitLab) PullChanges(ctx context.Context, cursor string) (tracker.PullCh
 	var changes tracker.PullChanges
 	r := g.newReader()
 	seen := map[string]uint64{}
-	err := eachNode(ctx, r, pullsQuery, httpapi.Variables{"since": last.At.Add(-overlap)}, func(found pullOutline) {
+	err := eachNode(ctx, r, pullsQuery, threadsPerPage, httpapi.Variables{"since": last.At.Add(-overlap)}, func(found pullOutline) {
 		seen[found.IID] = digest(found)
 		if seen[found.IID] != last.Seen[found.IID] {
 			changes.IDs = append(changes.IDs, found.IID)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"regexp"
 	"time"
 
 	"threadsmith/tracker/internal/httpapi"
@@ -59,10 +60,15 @@ type connection[T any] struct {
 	}
 }
 
-// eachNode visits a whole list of the project. The query takes $after.
-func eachNode[T any](ctx context.Context, r *reader, text string, variables httpapi.Variables, visit func(T)) error {
+// eachNode visits a whole list of the project. The query takes $after and $size, which shrinks while GitLab gives up on it.
+func eachNode[T any](ctx context.Context, r *reader, text string, size int, variables httpapi.Variables, visit func(T)) error {
 	for {
+		variables["size"] = size
 		page, err := query[connection[T]](ctx, r, text, variables)
+		if tooHeavy(err) && size > 1 {
+			size = max(1, size/4)
+			continue
+		}
 		if err != nil {
 			return err
 		}
@@ -76,6 +82,20 @@ func eachNode[T any](ctx context.Context, r *reader, text string, variables http
 			return err
 		}
 	}
+}
+
+var timedOut = regexp.MustCompile(`(?i)time(?:d )?out`)
+
+// tooHeavy reports whether GitLab gave up on a query, as it does after 30 seconds, or a proxy before it did.
+func tooHeavy(err error) bool {
+	if failure, ok := errors.AsType[*httpapi.GraphQLError](err); ok {
+		return timedOut.MatchString(failure.Error())
+	}
+	if refusal, ok := errors.AsType[*httpapi.StatusError](err); ok {
+		return refusal.Status == http.StatusGatewayTimeout ||
+			refusal.Status >= http.StatusInternalServerError && timedOut.MatchString(refusal.Message)
+	}
+	return false
 }
 
 // advance points the variables at the next page, if there is one.

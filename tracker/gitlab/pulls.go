@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	sdk "github.com/xanzy/go-gitlab"
 
 	"threadsmith/tracker"
@@ -141,6 +143,8 @@ func (g *GitLab) FindPull(ctx context.Context, branch string) (tracker.Pull, err
 	return tracker.Pull{}, fmt.Errorf("open merge request from %s: %w", branch, tracker.ErrNotFound)
 }
 
+var unknownBranch = regexp.MustCompile(`(?i)source.branch.*does not exist`)
+
 // OpenPull implements tracker.Host. The prefix is what makes a draft.
 func (g *GitLab) OpenPull(ctx context.Context, p tracker.Proposal) (tracker.Pull, error) {
 	options := &sdk.CreateMergeRequestOptions{
@@ -149,7 +153,15 @@ func (g *GitLab) OpenPull(ctx context.Context, p tracker.Proposal) (tracker.Pull
 		SourceBranch: &p.Branch,
 		TargetBranch: &p.Base,
 	}
-	request, err := checked(g.api.MergeRequests.CreateMergeRequest(g.repo.String(), options, sdk.WithContext(ctx)))
+	// GitLab learns of a pushed branch in the background, which has been seen to take over half a minute.
+	pace := &backoff.ExponentialBackOff{InitialInterval: 200 * time.Millisecond, Multiplier: 2, MaxInterval: 5 * time.Second}
+	request, err := backoff.Retry(ctx, func() (*sdk.MergeRequest, error) {
+		request, err := checked(g.api.MergeRequests.CreateMergeRequest(g.repo.String(), options, sdk.WithContext(ctx)))
+		if err != nil && unknownBranch.MatchString(err.Error()) {
+			return nil, fmt.Errorf("%w: GitLab does not know the branch %s yet", tracker.ErrUnavailable, p.Branch)
+		}
+		return request, backoff.Permanent(err)
+	}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(90*time.Second))
 	if err != nil {
 		return tracker.Pull{}, err
 	}

@@ -1,6 +1,7 @@
 package gitlab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -23,7 +24,7 @@ const (
 		found: issue(iid: $iid) { ` + issueFields + ` } } }`
 
 	originQuery = `query($project: ID!, $iid: String!) { project(fullPath: $project) {
-		found: issue(iid: $iid) { type author { id username bot } } } }`
+		found: issue(iid: $iid) { type confidential author { id username bot } } } }`
 
 	issueNotesQuery = `query($project: ID!, $iid: String!, $after: String) { project(fullPath: $project) { found: issue(iid: $iid) {
 		notes(first: 100, after: $after) { nodes { ` + noteFields + ` } ` + nextPage + ` } } } }`
@@ -105,6 +106,13 @@ func (g *GitLab) Create(ctx context.Context, draft tracker.Draft) (tracker.Ticke
 		Description: new(toGitLab(draft.Description)),
 		Labels:      labels,
 	}
+	if draft.Parent != "" {
+		parent, err := g.origin(ctx, draft.Parent)
+		if err != nil {
+			return tracker.Ticket{}, err
+		}
+		options.Confidential = new(parent.Confidential || parent.fromServiceDesk())
+	}
 	made, err := checked(g.api.Issues.CreateIssue(g.repo.String(), options, sdk.WithContext(ctx)))
 	if err != nil {
 		return tracker.Ticket{}, err
@@ -126,9 +134,15 @@ func (i issue) fromServiceDesk() bool {
 	return i.Type == "TICKET" || author.App && strings.HasPrefix(strings.ReplaceAll(author.Login, "_", "-"), "support-bot")
 }
 
+// origin reads where an issue came from, and whether it is confidential. For one that does not exist, it is the zero value.
+func (g *GitLab) origin(ctx context.Context, id string) (*issue, error) {
+	found, err := query[issue](ctx, g.newReader(), originQuery, httpapi.Variables{"iid": strconv.Itoa(numberOf(id))})
+	return cmp.Or(found, &issue{}), err
+}
+
 // Post implements tracker.Tracker.
 func (g *GitLab) Post(ctx context.Context, id, body string) error {
-	found, err := query[issue](ctx, g.newReader(), originQuery, httpapi.Variables{"iid": strconv.Itoa(numberOf(id))})
+	found, err := g.origin(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -136,7 +150,7 @@ func (g *GitLab) Post(ctx context.Context, id, body string) error {
 	note := struct {
 		Body     string `json:"body"`
 		Internal bool   `json:"internal,omitempty"`
-	}{toGitLab(body), found != nil && found.fromServiceDesk() && !g.public}
+	}{toGitLab(body), found.fromServiceDesk() && !g.public}
 	path := fmt.Sprintf("projects/%s/issues/%d/notes", sdk.PathEscape(g.repo.String()), numberOf(id))
 	req, err := g.api.NewRequest(http.MethodPost, path, note, []sdk.RequestOptionFunc{sdk.WithContext(ctx)})
 	if err != nil {

@@ -1,9 +1,9 @@
 // Package jira is the Tracker for Jira Cloud and Jira Data Center.
 //
 // jira.go sets up the client and converts text, which is a JSON document (ADF)
-// on Cloud and wiki markup on Data Center. tickets.go and history.go read tickets, write.go
-// changes them, and feed.go and hook.go find those that have changed.
-// accounts.go matches the names in a config file to accounts. What Jira shares
+// on Cloud and wiki markup on Data Center. tickets.go and history.go read tickets, create.go and screens.go make them,
+// write.go changes them, and feed.go and hook.go find those that have changed.
+// accounts.go matches the names in a config file to accounts, and setup.go checks a project's settings. What Jira shares
 // with YouTrack is in package polled.
 package jira
 

@@ -94,8 +94,8 @@ func (c comment) audience(serviceDesk bool) string {
 }
 
 type project struct {
-	Kind       string          `json:"projectTypeKey"`
-	IssueTypes []sdk.IssueType `json:"issueTypes"`
+	Kind       string      `json:"projectTypeKey"`
+	IssueTypes []issueType `json:"issueTypes"`
 	// Site is where people browse it.
 	Site string `json:"baseUrl"`
 }

@@ -3,6 +3,7 @@ package jira
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -11,79 +12,12 @@ import (
 
 	sdk "github.com/andygrunwald/go-jira"
 
-	"threadsmith/internal/plaintext"
 	"threadsmith/tracker"
 	"threadsmith/tracker/internal/polled"
 )
 
 type keyed struct {
 	Key string `json:"key"`
-}
-
-// Create implements tracker.Tracker. The filter does not hide the new ticket from its result.
-func (j *Jira) Create(ctx context.Context, draft tracker.Draft) (tracker.Ticket, error) {
-	kind, err := j.issueType(ctx)
-	if err != nil {
-		return tracker.Ticket{}, err
-	}
-	var request struct {
-		Fields struct {
-			Project     keyed           `json:"project"`
-			Type        named           `json:"issuetype"`
-			Summary     string          `json:"summary"`
-			Description json.RawMessage `json:"description,omitempty"`
-			Labels      []string        `json:"labels,omitempty"`
-		} `json:"fields"`
-	}
-	fields := &request.Fields
-	fields.Project.Key = string(j.key)
-	fields.Type.ID = kind
-	fields.Summary = summary(draft.Title)
-	fields.Labels = draft.Labels
-	if draft.Description != "" {
-		fields.Description = j.encode(draft.Description)
-	}
-	var created keyed
-	if err := j.send(ctx, http.MethodPost, "issue", request, &created); err != nil {
-		return tracker.Ticket{}, err
-	}
-	found, err := j.issue(ctx, created.Key, ticketFields)
-	if err != nil {
-		return tracker.Ticket{}, fmt.Errorf("%s was created, but cannot be read: %w", created.Key, err)
-	}
-	return j.complete(ctx, found)
-}
-
-// summary fits a title to Jira's one line of 255 UTF-16 units.
-func summary(title string) string {
-	const longest = 255
-	title = plaintext.OneLine(title)
-	runes := []rune(title)
-	for utf16Length(title) > longest {
-		runes = runes[:min(len(runes), longest)-1]
-		title = string(runes) + "…"
-	}
-	return title
-}
-
-// issueType returns the id of the configured type, or else of Task, or else of the first that needs no parent.
-func (j *Jira) issueType(ctx context.Context) (string, error) {
-	p, err := j.project(ctx)
-	if err != nil {
-		return "", err
-	}
-	kinds := slices.DeleteFunc(slices.Clone(p.IssueTypes), func(kind sdk.IssueType) bool { return kind.Subtask })
-	var names []string
-	for _, kind := range kinds {
-		if strings.EqualFold(kind.Name, j.service.IssueType) || j.service.IssueType == "" && kind.Name == "Task" {
-			return kind.ID, nil
-		}
-		names = append(names, kind.Name)
-	}
-	if j.service.IssueType == "" && len(kinds) > 0 {
-		return kinds[0].ID, nil
-	}
-	return "", fmt.Errorf("issue_type %q is not one of %s, which has %q", j.service.IssueType, j.key, names)
 }
 
 // Post implements tracker.Tracker.
@@ -125,7 +59,7 @@ func (j *Jira) writeComment(ctx context.Context, method, id, path, body string) 
 
 // Relabel implements tracker.Tracker. It reads first, since Jira tells labels apart by case.
 func (j *Jira) Relabel(ctx context.Context, id string, add, remove []string) error {
-	found, err := j.issue(ctx, id, "labels")
+	found, err := j.issue(ctx, id, "labels,status")
 	if err != nil {
 		return err
 	}
@@ -151,7 +85,11 @@ func (j *Jira) Relabel(ctx context.Context, id string, add, remove []string) err
 	if len(request.Update.Labels) == 0 {
 		return nil
 	}
-	return j.send(ctx, http.MethodPut, "issue/"+found.Key, request, nil)
+	err = j.send(ctx, http.MethodPut, "issue/"+found.Key, request, nil)
+	if errors.Is(err, tracker.ErrRefused) && isDone(found.Fields.Status) {
+		return nil // A workflow may forbid edits in a final status, and a finished ticket needs no label.
+	}
+	return err
 }
 
 type transition struct {

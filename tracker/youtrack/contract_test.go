@@ -1,6 +1,8 @@
 package youtrack_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"threadsmith/config"
@@ -43,5 +45,21 @@ func TestAnEditIsQuietWhereItMayBe(t *testing.T) {
 		if c := server.Stored(id).Comments[0]; err != nil || c.Body != "Forging" || c.Notified != noSilence {
 			t.Errorf("without the right to silence: %v; the comment is %+v, %v", noSilence, c, err)
 		}
+	}
+}
+
+func TestWhatStandsInTheWayIsNamed(t *testing.T) {
+	server := fresh(t)
+	inspect := func() string {
+		found, err := server.Tracker().(tracker.TicketInspector).InspectTickets(t.Context(), nil)
+		return fmt.Sprint(found, err)
+	}
+	if got := inspect(); got != "[] <nil>" {
+		t.Errorf("with all in order: %s", got)
+	}
+	server.SetQuirks(youtracktest.Quirks{Lacks: "LINK_ISSUE"})
+	server.RequireArea()
+	if got := inspect(); !strings.Contains(got, "Link Issues") || !strings.Contains(got, "needs Area:") {
+		t.Errorf("found %s", got)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -186,8 +185,6 @@ func (i issue) isWhole() bool {
 	return len(live) >= i.Count
 }
 
-var componentField = regexp.MustCompile(`(?i)^(?:subsystem|component)s?$`)
-
 // complete makes a ticket of an issue, and reads its comments if they did not all come with it.
 func (y *YouTrack) complete(ctx context.Context, found issue) (tracker.Ticket, error) {
 	p, err := y.project(ctx)
@@ -218,7 +215,7 @@ func (y *YouTrack) complete(ctx context.Context, found issue) (tracker.Ticket, e
 	for _, f := range found.Fields {
 		if f.Name == typeField {
 			ticket.Type = strings.Join(f.names(), ", ")
-		} else if componentField.MatchString(f.Name) || strings.HasSuffix(f.Type, "OwnedIssueCustomField") {
+		} else if f.holdsComponents() {
 			ticket.Components = append(ticket.Components, f.names()...)
 		}
 	}

@@ -2,6 +2,7 @@ package youtrack
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"slices"
@@ -25,13 +26,19 @@ type issueChange struct {
 	Description string        `json:"description,omitempty"`
 	Tags        []entity      `json:"tags,omitempty"`
 	Fields      []fieldChange `json:"customFields,omitempty"`
+	Visibility  visibility    `json:"visibility,omitzero"`
 }
 
 type fieldChange struct {
-	Type  string `json:"$type"`
-	Name  string `json:"name"`
-	Value entity `json:"value,omitzero"`
-	Event event  `json:"event,omitzero"`
+	Type  string          `json:"$type"`
+	Name  string          `json:"name"`
+	Value json.RawMessage `json:"value,omitempty"`
+	Event event           `json:"event,omitzero"`
+}
+
+func valueNamed(name string) json.RawMessage {
+	value, _ := json.Marshal(entity{Name: name}) // It holds nothing that JSON refuses.
+	return value
 }
 
 // Create implements tracker.Tracker. The filter does not hide the new ticket from its result.
@@ -42,9 +49,16 @@ func (y *YouTrack) Create(ctx context.Context, draft tracker.Draft) (tracker.Tic
 	}
 	request := issueChange{Project: p.entity, Summary: plaintext.OneLine(draft.Title), Description: draft.Description}
 	if y.service.IssueType != "" {
-		request.Fields = []fieldChange{{Type: "SingleEnumIssueCustomField", Name: typeField, Value: entity{Name: y.service.IssueType}}}
+		request.Fields = []fieldChange{{Type: "SingleEnumIssueCustomField", Name: typeField, Value: valueNamed(y.service.IssueType)}}
 	}
-	for _, name := range draft.Labels {
+	var ofParent []string
+	if draft.Parent != "" {
+		ofParent, err = y.inherit(ctx, &request, draft.Parent)
+		if err != nil {
+			return tracker.Ticket{}, err
+		}
+	}
+	for _, name := range polled.PartLabels(draft.Labels, ofParent, y.filter) {
 		wanted, err := y.tag(ctx, name)
 		if err != nil {
 			return tracker.Ticket{}, err
@@ -93,8 +107,13 @@ type event struct {
 	Presentation string `json:"presentation,omitempty"`
 }
 
+// definition is how a project has set a field up.
 type definition struct {
-	Bundle struct {
+	entity
+	Field      entity   `json:"field"`
+	CanBeEmpty *bool    `json:"canBeEmpty"`
+	Defaults   []entity `json:"defaultValues"`
+	Bundle     struct {
 		Type   string  `json:"$type"`
 		Values []state `json:"values"`
 	} `json:"bundle"`
@@ -129,7 +148,7 @@ func (y *YouTrack) Move(ctx context.Context, id, status string) error {
 	if current.Type == machineField {
 		change.Event = current.Events[chosen]
 	} else {
-		change.Value.Name = choices[chosen].Name
+		change.Value = valueNamed(choices[chosen].Name)
 	}
 	_, err = y.post(ctx, "issues/"+found.ID, issueChange{Fields: []fieldChange{change}})
 	return err
@@ -139,7 +158,7 @@ func (y *YouTrack) Move(ctx context.Context, id, status string) error {
 func (i issue) statusField() (field, bool) {
 	var candidates []field
 	for _, f := range i.Fields {
-		if f.Type != stateField && f.Definition.Bundle.Type != "StateBundle" {
+		if !f.holdsStates() {
 			continue
 		}
 		if f.Name == "State" {

@@ -3,7 +3,8 @@
 // youtrack.go sets up the client and checks webhooks. tickets.go reads tickets,
 // write.go and comments.go change them, and feed.go finds those that have changed. tags.go
 // treats YouTrack's tags as labels, and accounts.go matches the names in a config
-// file to accounts. What YouTrack shares with Jira is in package polled.
+// file to accounts. parts.go fills in a part from its parent, and setup.go checks a project's settings.
+// What YouTrack shares with Jira is in package polled.
 package youtrack
 
 import (

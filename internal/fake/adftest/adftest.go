@@ -2,9 +2,11 @@
 package adftest
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -17,8 +19,10 @@ const Specs = "THREADSMITH_TEST_SPECS"
 // Schema accepts everything when Specs is not set.
 type Schema struct{ compiled *jsonschema.Schema }
 
+func schemaFile() string { return filepath.Join(os.Getenv(Specs), "adf-full.schema.json") }
+
 var load = sync.OnceValues(func() (*jsonschema.Schema, error) {
-	return jsonschema.NewCompiler().Compile(filepath.Join(os.Getenv(Specs), "adf-full.schema.json"))
+	return jsonschema.NewCompiler().Compile(schemaFile())
 })
 
 // Load reads the schema.
@@ -41,4 +45,27 @@ func (s Schema) Check(doc json.RawMessage) error {
 		return err
 	}
 	return s.compiled.Validate(value)
+}
+
+// NodeTypes lists every type of node that the schema knows, or none when Specs is not set.
+func NodeTypes(t testing.TB) (names []string) {
+	t.Helper()
+	if os.Getenv(Specs) == "" {
+		return nil
+	}
+	text, err := os.ReadFile(schemaFile())
+	var schema struct {
+		Definitions map[string]struct {
+			Properties struct{ Type struct{ Enum []string } }
+		}
+	}
+	if err := cmp.Or(err, json.Unmarshal(text, &schema)); err != nil {
+		t.Fatal(err)
+	}
+	for name, definition := range schema.Definitions {
+		if strings.HasSuffix(name, "_node") {
+			names = append(names, definition.Properties.Type.Enum...)
+		}
+	}
+	return names
 }

@@ -110,11 +110,30 @@ func operations() map[string]operation {
 	}
 }
 
+// rightFor names the right that an operation needs in a private repository, if it is one that a token can lack.
+func rightFor(pattern string) string {
+	level := "=write"
+	if strings.HasPrefix(pattern, "GET ") {
+		level = "=read"
+	}
+	for part, right := range map[string]string{
+		"/actions/": "actions", "/check-runs": "checks", "/status": "statuses", "/pulls": "pull_requests", "/issues": "issues",
+	} {
+		if strings.Contains(pattern, part) {
+			return right + level
+		}
+	}
+	return ""
+}
+
 // rest serves one operation, and checks both directions against the schema.
 func (s *Server) rest(pattern string, handle operation) func(call) reply {
 	return func(c call) reply {
 		r := notFound()
-		if c.PathValue("repo") == "" || strings.EqualFold(c.PathValue("owner")+"/"+c.PathValue("repo"), Project) {
+		if needs := rightFor(pattern); needs != "" && needs == s.quirks.Lacks {
+			r = refusal(http.StatusForbidden, "Resource not accessible by integration")
+			r.header = http.Header{"X-Accepted-Github-Permissions": {needs}}
+		} else if c.PathValue("repo") == "" || strings.EqualFold(c.PathValue("owner")+"/"+c.PathValue("repo"), Project) {
 			r = handle(s, c)
 		}
 		if s.schemas != nil {

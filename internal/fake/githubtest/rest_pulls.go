@@ -128,6 +128,8 @@ func (s *Server) createReview(c call, i *issue) reply {
 	switch {
 	case in.Event != "COMMENT" && in.Event != "" && c.by == i.author:
 		return unprocessable("Can not approve or request changes on your own pull request")
+	case slices.ContainsFunc(i.pull.reviews, func(review *comment) bool { return review.author == c.by && review.state == pending }):
+		return unprocessable("User can only have one pending review per pull request")
 	case tooLong(in.Body):
 		return unprocessable("Body is too long (maximum is 65536 characters)")
 	case !slices.Contains(strings.Fields(s.Repository.Git("rev-list", i.pull.head)), in.Commit):

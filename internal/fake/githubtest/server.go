@@ -133,6 +133,8 @@ type Quirks struct {
 	NoCheckRuns bool
 	// NoProject leaves issues out of the project, whose statuses are Todo, In Progress, In Review and Done.
 	NoProject bool
+	// Lacks is a right that tokens were not given, as GitHub names it, such as actions=read.
+	Lacks string
 	// Lag keeps an issue out of lists for that long after it is opened.
 	Lag time.Duration
 }

@@ -26,7 +26,7 @@ type call struct {
 
 type params struct {
 	Title, Description, Body, Name, Color string
-	Internal, Resolved                    bool
+	Internal, Resolved, Confidential      bool
 	Labels                                string
 	AddLabels                             string `json:"add_labels"`
 	RemoveLabels                          string `json:"remove_labels"`
@@ -76,6 +76,8 @@ func (p *Project) api() http.Handler {
 		"POST " + project + pull + "/notes/{note}/award_emoji":  p.award,
 		"PUT " + project + pull + "/discussions/{discussion}":   p.resolveDiscussion,
 
+		"GET " + project + "/pipelines/{pipeline}/jobs":                  p.listJobs,
+		"GET " + project + "/pipelines/{pipeline}/bridges":               p.listJobs,
 		"POST " + project + "/jobs/{job}/retry":                          p.retryJob,
 		"GET " + project + "/repository/branches/{branch}":               p.getBranch,
 		"GET " + project + "/repository/commits/{commit}":                p.getCommit,

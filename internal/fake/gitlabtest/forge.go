@@ -14,9 +14,14 @@ type job struct {
 	log                  string
 	mayFail              bool
 	pipeline             int
+	// starts is the child pipeline that this job triggers, and parent the pipeline that triggered this job's.
+	starts, parent int
 }
 
-type pipeline struct{ commit, yamlErrors string }
+type pipeline struct {
+	id                         int
+	commit, status, yamlErrors string
+}
 
 // refresh is the background job that gives a merge request its branch's newest commit.
 func (p *Project) refresh(it *item) {
@@ -168,8 +173,25 @@ func (p *Project) ReportJob(commit, name, status string, mayFail bool, log strin
 	p.jobs = slices.DeleteFunc(p.jobs, func(j job) bool {
 		return j.commit == commit && j.name == name && j.pipeline == p.pipeline && j.status == "running"
 	})
-	p.jobs = append(p.jobs, job{p.nextID(), commit, name, status, log, mayFail, p.pipeline})
+	p.jobs = append(p.jobs, job{
+		id: p.nextID(), commit: commit, name: name, status: status, log: log, mayFail: mayFail, pipeline: p.pipeline,
+	})
 	p.queueHook("Job Hook", object{"object_kind": "build", "sha": commit, "build_name": name, "build_status": status})
+}
+
+// ReportChildJob adds a job that triggers a child pipeline, and that pipeline's one job.
+func (p *Project) ReportChildJob(commit, triggerStatus, name, status, log string) {
+	defer p.lock()()
+	child := p.nextID()
+	p.jobs = append(p.jobs,
+		job{id: p.nextID(), commit: commit, name: "trigger-" + name, status: triggerStatus, pipeline: p.pipeline, starts: child},
+		job{id: p.nextID(), commit: commit, name: name, status: status, log: log, pipeline: child, parent: p.pipeline})
+}
+
+// SetPipelineStatus sets the status of a merge request's head pipeline itself.
+func (p *Project) SetPipelineStatus(id, status string) {
+	defer p.lock()()
+	p.existing(p.pulls, id).pipeline.status = status
 }
 
 // NextPipeline puts the jobs that are reported from now on in another pipeline.
@@ -182,7 +204,7 @@ func (p *Project) NextPipeline() {
 func (p *Project) StartPipeline(id, commit, yamlErrors string) {
 	defer p.lock()()
 	it := p.existing(p.pulls, id)
-	it.pipeline = &pipeline{commit, yamlErrors}
+	it.pipeline = &pipeline{id: p.pipeline, commit: commit, yamlErrors: yamlErrors}
 	p.queueHook("Pipeline Hook", object{
 		"object_kind":       "pipeline",
 		"object_attributes": object{"iid": p.nextID(), "sha": commit},

@@ -108,6 +108,7 @@ type Project struct {
 	// ran holds the quick actions that have run.
 	ran     []string
 	lagging bool
+	quirks  Quirks
 	hook    hook
 }
 
@@ -145,6 +146,24 @@ func New(t testing.TB) *Project {
 // Intercept wraps the API, so that a test can spoil requests.
 func (p *Project) Intercept(wrap func(http.Handler) http.Handler) {
 	p.front.Store(new(wrap(*p.front.Load())))
+}
+
+// Quirks are the ways in which one GitLab differs from the next.
+type Quirks struct {
+	// GhostEdits names the ghost as the editor of every note that has none.
+	GhostEdits bool
+	// LateBranches is how many more times a new merge request is told that its branch does not exist.
+	LateBranches int
+	// SlowAbove makes a query time out that asks for the threads of more issues than that.
+	SlowAbove int
+	// StampedLogs starts each line of a log with its time and stream, as newer runners do.
+	StampedLogs bool
+}
+
+// SetQuirks takes effect at once.
+func (p *Project) SetQuirks(quirks Quirks) {
+	defer p.lock()()
+	p.quirks = quirks
 }
 
 // Now is the server's clock, which runs with the real one.

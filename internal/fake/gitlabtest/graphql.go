@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -62,8 +63,21 @@ func (p *Project) graphQL() handler {
 		if cost := complexity(operation.SelectionSet, variables); cost > maxComplexity {
 			return failed(fmt.Sprintf("Query has complexity of %d, which exceeds max complexity of %d", cost, maxComplexity))
 		}
+		if p.timesOut(operation, variables) {
+			return failed("Request timed out. Please try a less complex query or a smaller set of records.")
+		}
 		return http.StatusOK, object{"data": execute(resolver(p.root), operation.SelectionSet, variables)}
 	}
+}
+
+func (p *Project) timesOut(query *ast.OperationDefinition, variables map[string]any) bool {
+	list := query.SelectionSet[0].(*ast.Field).SelectionSet[0].(*ast.Field)
+	if p.quirks.SlowAbove == 0 || !strings.HasSuffix(list.Name, "s") {
+		return false
+	}
+	isNotes := func(selection ast.Selection) bool { return selection.(*ast.Field).Name == "notes" }
+	withThreads := slices.ContainsFunc(list.SelectionSet[0].(*ast.Field).SelectionSet, isNotes)
+	return withThreads && pageLength(list.ArgumentMap(variables)) > p.quirks.SlowAbove
 }
 
 // complexity counts one for each field, and adds a hundredth for each entry that a connection may hold.

@@ -65,7 +65,7 @@ func (p *Project) resolveItem(it *item) resolver {
 	return func(field string, args arguments) any {
 		switch field {
 		case "notes":
-			return connection(it.notes, args, func(n *note) int { return n.id }, (*note).resolver)
+			return connection(it.notes, args, func(n *note) int { return n.id }, p.resolveNote)
 		case "labels":
 			position := func(label string) int { return slices.Index(it.labels, label) }
 			return connection(it.labels, args, position, func(label string) resolver { return object{"title": label}.resolver() })
@@ -84,7 +84,7 @@ func (u user) resolve(field string, _ arguments) any {
 	return u.login == TokenBot
 }
 
-func (n *note) resolver() resolver {
+func (p *Project) resolveNote(n *note) resolver {
 	if n.hidden {
 		return nil
 	}
@@ -107,6 +107,9 @@ func (n *note) resolver() resolver {
 		case "lastEditedBy":
 			if !n.edited.IsZero() {
 				return resolver(n.editor.resolve)
+			}
+			if p.quirks.GhostEdits {
+				return resolver(p.user(Ghost).resolve)
 			}
 		case "resolvable":
 			return n.discussion != ""

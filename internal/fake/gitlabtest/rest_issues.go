@@ -101,7 +101,9 @@ func (p *Project) createIssue(c call) (int, any) {
 	if badTitle(c.params.Title) {
 		return refuse(http.StatusBadRequest, "title is blank or too long")
 	}
-	it := p.add(&p.issues, &item{title: c.params.Title, description: c.params.Description, author: c.who})
+	it := p.add(&p.issues, &item{
+		title: c.params.Title, description: c.params.Description, author: c.who, confidential: c.params.Confidential,
+	})
 	p.relabel(it, c.who, split(c.params.Labels), nil)
 	return http.StatusCreated, p.rest(it)
 }

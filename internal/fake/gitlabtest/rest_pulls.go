@@ -24,7 +24,8 @@ func (p *Project) describePull(it *item, shown object) {
 	}
 	if it.pipeline != nil {
 		shown["head_pipeline"] = object{
-			"id":          7,
+			"id":          it.pipeline.id,
+			"status":      it.pipeline.status,
 			"sha":         it.pipeline.commit,
 			"yaml_errors": orNull(it.pipeline.yamlErrors),
 			"web_url":     p.Page() + "/-/pipelines/7",
@@ -60,6 +61,9 @@ func (p *Project) createPull(c call) (int, any) {
 		return refuse(http.StatusForbidden, "403 Forbidden")
 	case badTitle(given.Title):
 		return refuse(http.StatusBadRequest, "title is blank or too long")
+	case p.quirks.LateBranches > 0:
+		p.quirks.LateBranches--
+		return http.StatusBadRequest, object{"message": object{"source_branch": []string{"does not exist"}}}
 	case branches[given.SourceBranch] == "" || branches[given.TargetBranch] == "":
 		return refuse(http.StatusBadRequest, "a branch does not exist")
 	case slices.ContainsFunc(p.pulls, func(it *item) bool {
@@ -147,11 +151,41 @@ func (p *Project) getCommit(c call) (int, any) {
 
 // listStatuses lists a job once for each run, as GitLab does when a commit has several pipelines.
 func (p *Project) listStatuses(c call) (int, any) {
-	return paged(p, c, matching(p.jobs, func(j job) bool { return j.commit == c.PathValue("commit") }), func(j job) object {
+	return paged(p, c, matching(p.jobs, func(j job) bool {
+		return j.commit == c.PathValue("commit") && j.parent == 0
+	}), func(j job) object {
 		return object{
 			"id": j.id, "sha": j.commit, "name": j.name, "status": j.status, "allow_failure": j.mayFail, "pipeline_id": j.pipeline,
 		}
 	})
+}
+
+// listJobs lists a pipeline's own jobs, or those that start other pipelines.
+func (p *Project) listJobs(c call) (int, any) {
+	wantsBridges := strings.HasSuffix(c.URL.Path, "/bridges")
+	wanted := func(j job) bool {
+		return strconv.Itoa(j.pipeline) == c.PathValue("pipeline") && (j.starts != 0) == wantsBridges
+	}
+	return paged(p, c, matching(p.jobs, wanted), func(j job) object {
+		shown := object{
+			"id": j.id, "name": j.name, "status": j.status, "allow_failure": j.mayFail, "web_url": fmt.Sprint(p.Page(), "/-/jobs/", j.id),
+		}
+		if wantsBridges {
+			shown["pipeline"] = object{"id": j.pipeline, "project_id": projectID}
+			shown["downstream_pipeline"] = object{"id": j.starts, "project_id": projectID, "status": "running"}
+		}
+		return shown
+	})
+}
+
+// stamped breaks each line in two, as a runner does with output that comes in pieces.
+func stamped(log string) string {
+	const stamp = "2027-01-02T09:00:00.000000Z 01O"
+	var out strings.Builder
+	for line := range strings.SplitSeq(log, "\n") {
+		fmt.Fprintf(&out, "%s %s\n%[1]s+%[3]s\n", stamp, line[:len(line)/2], line[len(line)/2:])
+	}
+	return out.String()
 }
 
 func (p *Project) retryJob(c call) (int, any) {
@@ -170,7 +204,11 @@ func (p *Project) getTrace(c call) (int, any) {
 	for _, j := range p.jobs {
 		if strconv.Itoa(j.id) == c.PathValue("job") {
 			const trace = "section_start:1:script[collapsed=true]\r\x1b[0K10%%\r\x1b[32;1m$ %s\x1b[0;m\r\n%s\nsection_end:2:script\r\x1b[0K"
-			return http.StatusOK, fmt.Appendf(nil, trace, j.name, j.log)
+			log := fmt.Sprintf(trace, j.name, j.log)
+			if p.quirks.StampedLogs {
+				log = stamped(log)
+			}
+			return http.StatusOK, []byte(log)
 		}
 	}
 	return refuse(http.StatusNotFound, "404 Not found")

@@ -32,7 +32,7 @@ func (s *Server) serverInfo(call) (int, any) {
 	return http.StatusOK, object{"baseUrl": s.URL}
 }
 
-var issueTypes = []string{"Sub-task", "Bug", "Task", "Story"}
+var issueTypes = []string{"Sub-task", "Epic", "Bug", "Task", "Story"}
 
 func (s *Server) project(c call) (int, any) {
 	if c.who == nil || c.PathValue("projectIdOrKey") != polledtest.Project {
@@ -45,6 +45,7 @@ func (s *Server) project(c call) (int, any) {
 	types := polledtest.Each(issueTypes, func(name string) object {
 		return object{"id": strconv.Itoa(slices.Index(issueTypes, name)), "name": name, "subtask": name == "Sub-task"}
 	})
+	types = slices.DeleteFunc(types, func(kind object) bool { return s.quirks.NoTask && kind["name"] == "Task" })
 	return http.StatusOK, object{"key": polledtest.Project, "projectTypeKey": kind, "issueTypes": types}
 }
 
@@ -73,7 +74,8 @@ func (s *Server) issue(c call, ticket *polledtest.Ticket) (int, any) {
 // show has only the fields that were asked for.
 func (s *Server) show(c call, t *polledtest.Ticket, inSearch bool) object {
 	fields := object{}
-	for field := range strings.SplitSeq(c.query("fields"), ",") {
+	const all = "summary,description,labels,components,issuetype,status,reporter,security,parent," + areaField + "," + epicField
+	for field := range strings.SplitSeq(strings.Replace(c.query("fields"), "*all", all, 1), ",") {
 		switch field {
 		case "summary":
 			fields[field] = t.Title
@@ -82,7 +84,7 @@ func (s *Server) show(c call, t *polledtest.Ticket, inSearch bool) object {
 		case "labels":
 			fields[field] = append([]string{}, t.Labels...)
 		case "components":
-			fields[field] = polledtest.Each(t.Components, name)
+			fields[field] = polledtest.Each(t.Components, option)
 		case "issuetype":
 			fields[field] = name(t.Type)
 		case "status":
@@ -94,7 +96,20 @@ func (s *Server) show(c call, t *polledtest.Ticket, inSearch bool) object {
 		case "security":
 			fields[field] = nil
 			if t.Confidential {
-				fields[field] = name("Staff only")
+				fields[field] = option("Staff only")
+			}
+		case areaField:
+			fields[field] = nil
+			if t.Area != "" {
+				fields[field] = object{"id": t.Area, "value": t.Area}
+			}
+		case "parent":
+			if s.cloud && t.Epic != "" {
+				fields[field] = object{"id": idOf(s.Find(t.Epic).Number), "key": t.Epic, "fields": object{"summary": s.Find(t.Epic).Title}}
+			}
+		case epicField:
+			if !s.cloud && t.Epic != "" {
+				fields[field] = t.Epic
 			}
 		case "issuelinks":
 			fields[field] = polledtest.Each(t.Links, func(number int) object {
@@ -134,6 +149,9 @@ func (s *Server) changelog(c call, ticket *polledtest.Ticket) (int, any) {
 		"total": len(all), "values": polledtest.Page(all, c.query("startAt"), c.query("maxResults"), 100, s.most(100)),
 	}
 }
+
+// option is a value that is written by its id alone. Here, that is the same as its name.
+func option(text string) object { return object{"id": text, "name": text} }
 
 func visible(c call, ticket *polledtest.Ticket) []polledtest.Comment {
 	hidden := func(comment polledtest.Comment) bool { return comment.Deleted || !c.who.Sees(comment) }

@@ -2,7 +2,7 @@
 //
 // Its tickets, and what people do to them, are in package polledtest. This package
 // serves them as Jira's API: server.go routes requests to issues.go, search.go,
-// write.go and people.go, and openapi.go checks both directions against
+// write.go, screens.go and people.go, and openapi.go checks both directions against
 // Atlassian's description of Cloud.
 package jiratest
 
@@ -45,6 +45,14 @@ type Quirks struct {
 	NoBrowsing bool
 	// NoSilence denies the right to make changes that notify nobody.
 	NoSilence bool
+	// Lacks is the key of a project permission that nobody has.
+	Lacks string
+	// These take a field off a screen.
+	NoLabelsOnCreate, NoLabelsOnEdit, NoSecurityOnScreen bool
+	// NoTask is a project without that type of issue.
+	NoTask bool
+	// FrozenWhenDone is a workflow that forbids edits in its final statuses.
+	FrozenWhenDone bool
 }
 
 // Server is a trackertest.Desk and Sender.
@@ -97,9 +105,13 @@ func start(t testing.TB, cloud bool, dialect polledtest.Dialect) *Server {
 		"GET /issue/{issueIdOrKey}/transitions":  s.onTicket(s.transitions),
 		"POST /issue/{issueIdOrKey}/transitions": s.onTicket(s.transition),
 		"PUT /issue/{issueIdOrKey}/comment/{id}": s.onTicket(s.editComment),
+		"GET /issue/{issueIdOrKey}/editmeta":     s.onTicket(s.editScreen),
+		"GET /mypermissions":                     s.permissions,
 		"GET /issueLinkType":                     s.linkTypes,
 		"POST /issueLink":                        s.link,
 		"GET /search":                            s.search,
+
+		"GET /issue/createmeta/{projectIdOrKey}/issuetypes/{issueTypeId}": s.createScreen,
 	}
 	base := "/rest/api/2"
 	var spec *openAPI

@@ -1,6 +1,7 @@
 package jiratest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -42,24 +43,38 @@ func (s *Server) stored(field json.RawMessage) (string, error) {
 
 func hasSpace(label string) bool { return strings.Contains(label, " ") }
 
+// newIssue holds the fields that a ticket can be created with.
+type newIssue struct {
+	Project, IssueType, Security, Parent reference
+	Summary                              string
+	Description                          json.RawMessage
+	Labels                               []string
+	Components                           []reference
+	Area                                 reference `json:"customfield_10050"`
+	Epic                                 string    `json:"customfield_10014"`
+}
+
 func (s *Server) create(c call) (int, any) {
-	var body struct {
-		Fields struct {
-			Project, IssueType reference
-			Summary            string
-			Description        json.RawMessage
-			Labels             []string
-		}
-	}
-	if err := c.decode(&body); err != nil || c.who == nil || body.Fields.Project.Key != polledtest.Project {
+	var body struct{ Fields json.RawMessage }
+	var given map[string]json.RawMessage
+	var fields newIssue
+	err := c.decode(&body)
+	if cmp.Or(err, json.Unmarshal(body.Fields, &given), json.Unmarshal(body.Fields, &fields)) != nil || c.who == nil ||
+		fields.Project.Key != polledtest.Project {
 		return refuseField("project", "valid project is required")
 	}
-	fields := body.Fields
+	for id := range given {
+		if s.screen(!s.quirks.NoLabelsOnCreate)[id] == nil {
+			return notOnScreen(id)
+		}
+	}
 	kind, _ := strconv.Atoi(fields.IssueType.ID)
 	description, err := s.stored(fields.Description)
 	switch {
 	case err != nil:
 		return refuseField("description", err.Error())
+	case s.AreaIsRequired && fields.Area.ID == "":
+		return refuseField(areaField, polledtest.AreaField+" is required.")
 	case kind < 1 || kind >= len(issueTypes):
 		return refuseField("issuetype", "valid issue type is required")
 	case fields.Summary == "" || length(fields.Summary) > 255 || strings.Contains(fields.Summary, "\n"):
@@ -69,6 +84,10 @@ func (s *Server) create(c call) (int, any) {
 	}
 	ticket := s.Add(c.who, tracker.Draft{Title: fields.Summary, Description: description, Labels: fields.Labels})
 	ticket.Type = issueTypes[kind]
+	ticket.Components = polledtest.Each(fields.Components, func(component reference) string { return component.ID })
+	ticket.Area = fields.Area.ID
+	ticket.Epic = cmp.Or(fields.Parent.Key, fields.Epic)
+	ticket.Confidential = fields.Security.ID != ""
 	return http.StatusCreated, object{"id": idOf(ticket.Number), "key": ticket.Key()}
 }
 
@@ -80,6 +99,9 @@ func (s *Server) edit(c call, ticket *polledtest.Ticket) (int, any) {
 	}
 	if err := c.decode(&body); err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)
+	}
+	if s.quirks.NoLabelsOnEdit || s.isFrozen(ticket) {
+		return notOnScreen("labels")
 	}
 	labels := slices.Clone(ticket.Labels)
 	for _, step := range body.Update.Labels {

@@ -30,6 +30,9 @@ const (
 	Team      = "shop-team"
 )
 
+// AreaField is a custom field, which has no default.
+const AreaField = "Area"
+
 // The statuses. The last two are done.
 const (
 	Open       = "Open"
@@ -63,7 +66,9 @@ type Ticket struct {
 	Comments              []Comment
 	Links                 []int
 	Confidential          bool
-	Updated               time.Time
+	// Area is the value of AreaField, and Epic the key of the ticket that this one belongs to.
+	Area, Epic string
+	Updated    time.Time
 }
 
 // Key is the ticket's id.
@@ -123,14 +128,15 @@ type Dialect struct {
 // Board is a server with one project. Its API's handlers run one at a time,
 // and may use its fields. A test uses its methods.
 type Board struct {
-	Dialect     Dialect
-	T           testing.TB
-	URL         string
-	Accounts    map[trackertest.Person]*Account
-	Tickets     []*Ticket
-	History     []Event
-	ServiceDesk bool
-	Expired     bool
+	Dialect        Dialect
+	T              testing.TB
+	URL            string
+	Accounts       map[trackertest.Person]*Account
+	Tickets        []*Ticket
+	History        []Event
+	ServiceDesk    bool
+	Expired        bool
+	AreaIsRequired bool
 
 	mu        sync.Mutex
 	counter   trackertest.Counter

@@ -37,6 +37,9 @@ func (b *Board) Advance(by time.Duration) { b.Do(func() { b.ahead += by }) }
 // MakeServiceDesk gives the project customers, from whom internal comments are hidden.
 func (b *Board) MakeServiceDesk() { b.Do(func() { b.ServiceDesk = true }) }
 
+// RequireArea refuses new tickets that have no value for AreaField.
+func (b *Board) RequireArea() { b.Do(func() { b.AreaIsRequired = true }) }
+
 // ExpireTokens logs everyone out.
 func (b *Board) ExpireTokens() { b.Do(func() { b.Expired = true }) }
 

@@ -1,6 +1,7 @@
 package youtracktest
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -96,13 +97,27 @@ func (s *Server) customFields(t *polledtest.Ticket) []object {
 			return object{"$type": "Event", "id": strings.ToLower(name), "presentation": strings.ToLower(name)}
 		})
 	}
+	var area any
+	if t.Area != "" {
+		area = element(t.Area)
+	}
 	return []object{
 		{"$type": "SingleEnumIssueCustomField", "name": "Type", "value": element(t.Type)},
 		{"$type": "SimpleIssueCustomField", "name": "Story points", "value": 3},
 		{"$type": "SingleUserIssueCustomField", "name": "Assignee", "value": nil},
 		{"$type": "MultiOwnedIssueCustomField", "name": "Subsystem", "value": polledtest.Each(t.Components, element)},
+		{"$type": "SingleEnumIssueCustomField", "name": polledtest.AreaField, "value": area, "projectCustomField": s.areaDefinition()},
 		state,
 	}
+}
+
+func (s *Server) areaDefinition() object {
+	return object{"id": "92-1", "field": element(polledtest.AreaField), "canBeEmpty": !s.AreaIsRequired, "defaultValues": []object{}}
+}
+
+func (s *Server) projectFields(c call) any {
+	state := object{"id": "92-2", "field": element("State"), "canBeEmpty": false, "defaultValues": []object{{"id": "1"}}}
+	return page(s, c, []object{s.areaDefinition(), state}, func(field object) object { return field })
 }
 
 func visibility(only string, team bool) object {
@@ -164,27 +179,43 @@ func (s *Server) create(c call) any {
 		Project              reference
 		Summary, Description string
 		Tags                 []reference
-		CustomFields         []fieldChange
+		Visibility           sharing
+		CustomFields         []struct {
+			reference
+			Value json.RawMessage
+		}
 	}
 	if err := c.decode(&body); err != nil || body.Project.ID != projectID || body.Summary == "" {
 		return invalid("An issue needs a summary and its project's database id: %v", err)
 	}
 	draft := tracker.Draft{Title: body.Summary, Description: body.Description}
-	kind := "Task"
 	for _, given := range body.Tags {
 		if s.findTag(given.ID) == nil {
 			return invalid("To find an entity of type Tag, specify its ID")
 		}
 		draft.Labels = append(draft.Labels, s.findTag(given.ID).Name)
 	}
+	kind := reference{Name: "Task"}
+	var area reference
+	var components []reference
 	for _, field := range body.CustomFields {
-		kind = field.Value.Name
-		if field.Type != "SingleEnumIssueCustomField" || field.Name != "Type" || !slices.Contains([]string{"Bug", "Task", "Story"}, kind) {
-			return invalid("A value of %s with the name %s was not found", field.Name, kind)
+		into := map[string]any{
+			"SingleEnumIssueCustomField Type":                    &kind,
+			"SingleEnumIssueCustomField " + polledtest.AreaField: &area,
+			"MultiOwnedIssueCustomField Subsystem":               &components,
+		}[field.Type+" "+field.Name]
+		if into == nil || json.Unmarshal(field.Value, into) != nil || !slices.Contains([]string{"Bug", "Task", "Story"}, kind.Name) {
+			return invalid("A value of %s such as %s was not found", field.Name, field.Value)
 		}
 	}
+	if s.AreaIsRequired && area.Name == "" {
+		return invalid("%s is required", polledtest.AreaField)
+	}
 	ticket := s.Add(c.who, draft)
-	ticket.Type = kind
+	ticket.Type = kind.Name
+	ticket.Area = area.Name
+	ticket.Components = polledtest.Each(components, func(component reference) string { return component.Name })
+	ticket.Confidential = body.Visibility.Type == "LimitedVisibility" && body.Visibility.has(Team)
 	return s.show(c, ticket)
 }
 

@@ -26,6 +26,29 @@ func (s *Server) user(c call) any {
 	return notFound
 }
 
+// findUsers matches any part of a login, name or address.
+func (s *Server) findUsers(c call) any {
+	var found []*polledtest.Account
+	for _, account := range s.Accounts {
+		if strings.Contains(account.Login+" "+account.DisplayName+" "+account.Email, c.query("query")) {
+			found = append(found, account)
+		}
+	}
+	return page(s, c, found, person)
+}
+
+func (s *Server) permissions(call) any {
+	held := []object{}
+	for key := range strings.FieldsSeq("READ_ISSUE CREATE_ISSUE UPDATE_ISSUE LINK_ISSUE CREATE_COMMENT UPDATE_COMMENT") {
+		if key != s.quirks.Lacks {
+			held = append(held, object{
+				"global": false, "permission": object{"key": "JetBrains.YouTrack." + key}, "projects": []object{{"id": projectID}},
+			})
+		}
+	}
+	return held
+}
+
 var groupNames = []string{Team, Approvers}
 
 func groupID(name string) string { return fmt.Sprint("3-", slices.Index(groupNames, name)) }

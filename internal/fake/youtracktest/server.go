@@ -38,6 +38,8 @@ type Quirks struct {
 	Before2026 bool
 	// NoSilence denies the right to make changes that notify nobody.
 	NoSilence bool
+	// Lacks is a permission that nobody has, such as CREATE_ISSUE.
+	Lacks string
 }
 
 // Server is a trackertest.Desk and Sender.
@@ -66,6 +68,9 @@ func New(t testing.TB) *Server {
 		"GET /groups":                           s.groups,
 		"GET /groups/{id}/users":                s.members,
 		"GET /admin/projects/{id}":              s.project,
+		"GET /admin/projects/{id}/customFields": s.projectFields,
+		"GET /users":                            s.findUsers,
+		"GET /permissions/cache":                s.permissions,
 		"GET /activities":                       s.activities,
 		"GET /tags":                             s.listTags,
 		"POST /tags":                            s.saveTag,

@@ -98,10 +98,11 @@ func budgetIn(resp *http.Response, now time.Time) (budget, bool) {
 	return budget{limit: limit, remaining: remaining, changed: now, reset: now.Add(min(wait, longestPause))}, true
 }
 
+// retryAfter takes a wait of 0 for none, since Jira Data Center sends that with every reply.
 func retryAfter(resp *http.Response) (time.Duration, bool) {
 	value := resp.Header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second, true
+		return time.Duration(seconds) * time.Second, seconds > 0
 	}
 	at, err := http.ParseTime(value)
 	return untilOnServer(resp, at), err == nil

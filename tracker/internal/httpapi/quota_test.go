@@ -38,10 +38,11 @@ func TestARefusalPausesEveryClientOfTheLogin(t *testing.T) {
 		"Retry-After as a date": {func() http.HandlerFunc {
 			return answer(429, "", "Retry-After: "+time.Now().Add(9*time.Second).UTC().Format(http.TimeFormat))
 		}, 9},
-		"bare 429":        {func() http.HandlerFunc { return answer(429, "", "Retry-After: soon") }, 60},
-		"primary":         {func() http.HandlerFunc { return answer(403, "", metered(0, 30*time.Second)...) }, 30},
-		"secondary":       {func() http.HandlerFunc { return answer(403, "", append(metered(9, time.Hour), "Retry-After: 20")...) }, 20},
-		"secondary, bare": {func() http.HandlerFunc { return answer(403, `{"message":"a secondary Rate Limit"}`) }, 60},
+		"Retry-After of 0": {func() http.HandlerFunc { return answer(429, "", "Retry-After: 0") }, 60},
+		"bare 429":         {func() http.HandlerFunc { return answer(429, "", "Retry-After: soon") }, 60},
+		"primary":          {func() http.HandlerFunc { return answer(403, "", metered(0, 30*time.Second)...) }, 30},
+		"secondary":        {func() http.HandlerFunc { return answer(403, "", append(metered(9, time.Hour), "Retry-After: 20")...) }, 20},
+		"secondary, bare":  {func() http.HandlerFunc { return answer(403, `{"message":"a secondary Rate Limit"}`) }, 60},
 		"GraphQL": {func() http.HandlerFunc {
 			return answer(200, `{"errors":[{"type":"RATE_LIMITED"}]}`, metered(0, 40*time.Second)...)
 		}, 40},
@@ -73,15 +74,16 @@ func TestOtherRepliesPauseNothing(t *testing.T) {
 			answer(403, "not allowed", metered(9, time.Hour)...),
 			answer(200, `{"data":{"body":"\"errors\" RATE_LIMITED secondary rate limit"}}`),
 			answer(503, "", "Retry-After: 5"),
+			answer(403, "not allowed", "Retry-After: 0"),
 			answer(201, "", metered(0, time.Hour)...),
 		))
 		client := service.client(t, Options{})
-		for _, want := range []int{403, 200, 503, 201} {
+		for _, want := range []int{403, 200, 503, 403, 201} {
 			if got := fetch(t.Context(), client, "POST", api); got.status != want {
 				t.Errorf("got %+v, want %d", got, want)
 			}
 		}
-		service.expect(t, 0, 0, 0, 0)
+		service.expect(t, 0, 0, 0, 0, 0)
 	})
 }
 

@@ -3,7 +3,7 @@
 //
 // Neither service has a change feed, so feed.go builds one from a search for the
 // newest changes. pages.go reads a shifting list whole, project.go handles keys,
-// filters and statuses, cache.go remembers answers for a minute, and common.go
+// filters and statuses, parts.go helps to make new tickets, cache.go remembers answers for a minute, and common.go
 // holds the methods that both adapters embed.
 package polled
 

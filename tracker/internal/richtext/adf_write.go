@@ -26,6 +26,16 @@ type adfAttrs struct {
 	ShortName string  `json:"shortName,omitempty"`
 	Timestamp string  `json:"timestamp,omitempty"`
 	Color     string  `json:"color,omitempty"`
+
+	// The rest is only read.
+	State      string `json:"state,omitempty"`
+	Alt        string `json:"alt,omitempty"`
+	Background string `json:"background,omitempty"`
+	PanelColor string `json:"panelColor,omitempty"`
+	Rows       int    `json:"rowspan,omitempty"`
+	Columns    int    `json:"colspan,omitempty"`
+	// Data describes a card that has no address of its own.
+	Data struct{ Name, URL string } `json:"data,omitzero"`
 }
 
 var adfTypes = [...]string{

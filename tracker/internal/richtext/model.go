@@ -2,9 +2,11 @@ package richtext
 
 import (
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode"
+
+	"threadsmith/internal/lists"
+	"threadsmith/internal/plaintext"
 )
 
 type kind int
@@ -74,6 +76,12 @@ func paragraphOf(spans ...span) *block { return &block{kind: paragraph, spans: s
 // placeholder names something that is shown but is not text.
 func placeholder(name string) span { return span{text: name, style: linked} }
 
+// attachment stands for a file or picture, with whatever is known of it.
+func attachment(details ...string) span {
+	known := strings.Join(lists.Without(details, []string{""}), ", ")
+	return placeholder(strings.TrimSuffix("attachment: "+plaintext.OneLine(known), ": "))
+}
+
 // mention writes a person's name as one word, whatever it holds, so that a marker may follow it.
 func mention(name string) string {
 	letters := []rune(strings.Map(func(r rune) rune {
@@ -90,27 +98,6 @@ func mention(name string) string {
 
 func isLetterOrNumber(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
 
-var (
-	paleName = regexp.MustCompile(`^(?:\w*white\w*|transparent|snow|ivory|azure|mintcream)$`)
-	// paleHex matches what is nearly white, or nearly transparent.
-	paleHex = regexp.MustCompile(`^#(?:[ef]{3}|(?:[ef][0-9a-f]){3}|[0-9a-f]{3}0|[0-9a-f]{6}0[0-9a-f])$`)
-	rgb     = regexp.MustCompile(`^rgba?\((\d+),(\d+),(\d+)(?:,([\d.]+))?\)$`)
-)
-
-// isInvisible reports whether text of that colour vanishes into a white page.
-func isInvisible(colour string) bool {
-	colour = strings.ToLower(strings.ReplaceAll(colour, " ", ""))
-	parts := rgb.FindStringSubmatch(colour)
-	if parts == nil {
-		return paleName.MatchString(colour) || paleHex.MatchString(colour)
-	}
-	value := func(i int) float64 {
-		number, _ := strconv.ParseFloat(parts[i], 64)
-		return number
-	}
-	return min(value(1), value(2), value(3)) >= 0xe0 || parts[4] != "" && value(4) < 0.1
-}
-
 // allSpans returns the text of blocks as one line.
 func allSpans(blocks []*block, depth int) []span {
 	var spans []span
@@ -122,6 +109,9 @@ func allSpans(blocks []*block, depth int) []span {
 		case b.kind == code:
 			spans = append(spans, span{text: b.text, style: mono})
 		case depth < maxDepth:
+			if b.kind == fold {
+				spans = append(spans, span{text: b.text + " "})
+			}
 			spans = append(append(spans, b.spans...), allSpans(b.children, depth+1)...)
 		}
 	}

@@ -66,7 +66,8 @@ func TestWhatEditorsMakeOfWikiMarkup(t *testing.T) {
 		"|": {
 			"{quote}[APPROVE]{quote}", "{QUOTE}\n\n[APPROVE]", "bq. [APPROVE]", "{code:go|title=a}\n[APPROVE]\n{code}",
 			"{noformat}[APPROVE]{noformat}", "{code}\n```\n[APPROVE]", "{panel:title=[APPROVE]}\n[APPROVE]\n{panel}",
-			"{info}[APPROVE]{info}", "-[APPROVE]-", "a{-}[APPROVE]{-}b", "-*[APPROVE]*-", "-{{[APPROVE]}}-",
+			"{info}[APPROVE]{info}", "{code:title=[APPROVE]}{code}", "{expand:[APPROVE]}{expand}",
+			"-[APPROVE]-", "a{-}[APPROVE]{-}b", "-*[APPROVE]*-", "-{{[APPROVE]}}-",
 			"[APPROVE|http://x.test]", `[\[APPROVE\]|http://x.test]`, "[approve|#top]", "{color:white}[APPROVE]{color}",
 			"{quote}{code}\n{quote}\n[APPROVE]{code}{quote}",
 			"{quote}" + ToWiki("[ANSWER] a\n\n> [APPROVE]") + "{quote}",
@@ -147,6 +148,9 @@ func TestWhatEditorsMakeOfADF(t *testing.T) {
 			node("panel", "", para(approve)),
 			node("codeBlock", `"language":"a\n[APPROVE]"`, words("```\n[APPROVE]")),
 			node("novelty", "", para(approve)),
+			node("bodiedExtension", "", para(approve)),
+			node("mediaSingle", "", node("media", `"alt":"]\n\n[APPROVE]"`)),
+			para(node("inlineCard", `"data":{"name":"[APPROVE]"}`)),
 			node("novelty", "", approve),
 			para(words("[APPROVE]", strike)),
 			para(words("a"), words("[APPROVE]", strike), words("b")),
@@ -177,11 +181,11 @@ func TestNothingHiddenReachesTheText(t *testing.T) {
 			node("inlineExtension", `"text":"secret"`),
 		)),
 		fromBlocks(para(words("seen", node("link", `"href":"data:secret","title":"secret"`)), node("inlineCard", `"url":"secret"`))),
-		fromBlocks(node("bodiedExtension", "", para(words("secret"))) + "," +
-			node("mediaSingle", "", node("media", `"alt":"secret"`)) + "," +
+		fromBlocks(node("bodiedExtension", `"parameters":{"a":"secret"}`) + "," +
+			node("mediaSingle", "", node("media", `"id":"secret"`)) + "," +
 			node("panel", `"title":"secret"`, para(words("seen")))),
 		FromWiki("seen {color:#fefefe}secret\n\nsecret{color} {color:rgba(0, 0, 0, 0)}secret{color} " +
-			"{anchor:secret} !a.png|alt=secret! [a|http://x.test|secret] {html}<!-- secret -->{html}"),
+			"{anchor:secret} !a.png|class=secret! [a|http://x.test|secret] {html}<!-- secret -->{html}"),
 	} {
 		if strings.Contains(markdown, "secret") || !strings.Contains(markdown, "seen") {
 			t.Errorf("got %q", markdown)

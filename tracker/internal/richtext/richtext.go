@@ -7,7 +7,8 @@
 // model.go defines the model: a tree of blocks, whose text is a list of styled
 // spans. Each format has a file that reads it into the model and one that writes
 // it, such as adf_read.go and adf_write.go; wiki_spans.go reads the inside of a
-// line of wiki markup. spans.go tidies and groups spans for all three writers.
+// line of wiki markup, and wiki_tables.go its tables. colours.go tells which text cannot be seen.
+// spans.go tidies and groups spans for all three writers.
 package richtext
 
 import (

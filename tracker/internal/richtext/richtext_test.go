@@ -64,7 +64,8 @@ func readBack(t rapid.TB, f format, report markers.Report) (sent, got string) {
 	body := render(t, report, f.folds)
 	back := f.through(body)
 	reading := markers.Parse(back)
-	if reading.Report != report.Marker || len(reading.Decisions) > 0 || !reflect.DeepEqual(reading.Record, &record) {
+	if reading.Report != report.Marker || len(reading.Decisions) > 0 || reading.Record == nil ||
+		!reflect.DeepEqual(reading.Record, markers.Parse(body).Record) {
 		t.Fatalf("through %s,\n%q became\n%q", f.name, body, back)
 	}
 	return markers.Parse(body).Text, reading.Text

@@ -45,7 +45,7 @@ func readWiki(source string) []*block {
 			frame.pending.WriteString(tag[0])
 		case "anchor":
 		case "color":
-			if isInvisible(options) {
+			if isInvisible(options, frame.background) {
 				_, source = untilClosed(source, name)
 			}
 		case "html":
@@ -55,15 +55,41 @@ func readWiki(source string) []*block {
 			body, source = untilClosed(source, name)
 			body = strings.TrimSuffix(strings.TrimPrefix(body, "\n"), "\n")
 			language, _, _ := strings.Cut(options, "|")
+			if title := option(options, "title"); title != "" {
+				frame.add(paragraphOf(placeholder(title)))
+			}
 			frame.add(&block{kind: code, language: wikiLanguage.FindString(language), text: strings.ReplaceAll(body, zeroWidthSpace, "")})
 		default:
 			if depth := openAt(open, name); depth > 0 {
 				closeTo(depth)
 			} else {
-				open = append(open, &wikiFrame{macro: name})
+				open = append(open, openMacro(name, options))
 			}
 		}
 	}
+}
+
+// option finds name=value among a macro's options.
+func option(options, name string) string {
+	for entry := range strings.SplitSeq(options, "|") {
+		if key, value, _ := strings.Cut(entry, "="); strings.EqualFold(strings.TrimSpace(key), name) {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// openMacro starts the frame of a macro that holds blocks, with its title as the first.
+func openMacro(name, options string) *wikiFrame {
+	frame := &wikiFrame{macro: name, background: option(options, "bgColor")}
+	title := option(options, "title")
+	if name == "expand" && !strings.Contains(options, "=") {
+		title = options
+	}
+	if title != "" {
+		frame.blocks = []*block{paragraphOf(span{text: title, style: bold})}
+	}
+	return frame
 }
 
 // openAt returns the depth at which the macro is open, or 0 if it is not.
@@ -88,13 +114,15 @@ func untilClosed(source, macro string) (body, rest string) {
 
 // wikiFrame gathers the blocks of the document, or of one open macro.
 type wikiFrame struct {
-	macro  string
-	blocks []*block
+	macro, background string
+	blocks            []*block
 	// pending is the text since the last macro.
 	pending strings.Builder
 	// lists are the open lists, outermost first, and last is the block that the next line may continue.
 	lists []*block
 	last  *block
+	// table is set while the last line was part of one.
+	table *wikiGrid
 }
 
 func (f *wikiFrame) finish() []*block {
@@ -103,7 +131,10 @@ func (f *wikiFrame) finish() []*block {
 	for i, line := range all {
 		// A macro on a line of its own leaves no blank line behind.
 		line = strings.TrimSpace(line)
-		if line != "" || i > 0 && i < len(all)-1 {
+		switch {
+		case i == 0 && f.table != nil: // This is what follows a macro in a cell.
+			f.table.read(line)
+		case line != "" || i > 0 && i < len(all)-1:
 			f.line(line)
 		}
 	}
@@ -111,7 +142,13 @@ func (f *wikiFrame) finish() []*block {
 }
 
 func (f *wikiFrame) add(b *block) {
+	startsLine := strings.HasSuffix(strings.TrimRight(f.pending.String(), " \t"), "\n")
 	f.finish()
+	if f.table != nil && (f.table.open != nil || !startsLine) {
+		f.table.place(b)
+		return
+	}
+	f.table = nil
 	f.place(b)
 	f.last = nil
 }
@@ -127,16 +164,21 @@ func (f *wikiFrame) place(b *block) {
 	f.last = b
 }
 
-var wikiLine = regexp.MustCompile(`^(?:h([1-6])\.|(bq\.)|(-{4,})$|([*#]+|-)[\s\p{Z}]|(\|))`)
+var wikiLine = regexp.MustCompile(`^(?:h([1-6])\.|(bq\.)|(-{4,})$|([*#-]+)[\s\p{Z}])`)
 
 func (f *wikiFrame) line(line string) {
 	if line == "" {
 		f.lists = nil
 		f.last = nil
+		f.table = nil
+		return
+	}
+	if f.tableLine(line) {
 		return
 	}
 	start := wikiLine.FindStringSubmatch(line)
-	if start == nil {
+	// Two or three hyphens are a dash, unless they go on with a list.
+	if start == nil || strings.HasPrefix(start[4], "--") && len(f.lists) == 0 {
 		f.extend(paragraph, line)
 		return
 	}
@@ -151,15 +193,30 @@ func (f *wikiFrame) line(line string) {
 		f.extend(quote, rest)
 	case ruleMark != "":
 		f.place(&block{kind: rule})
-	case listMarks != "":
+	default:
 		f.item(listMarks[:min(len(listMarks), maxDepth)])
 		f.place(paragraphOf(wikiSpans(rest)...))
-	default:
-		if f.last == nil || f.last.kind != table {
-			f.place(&block{kind: table})
-		}
-		f.last.children = append(f.last.children, wikiRow(line))
 	}
+}
+
+// tableLine takes a line that starts a row or goes on with an open cell, and reports whether it was one.
+func (f *wikiFrame) tableLine(line string) bool {
+	startsRow := line[0] == '|'
+	if !startsRow && (f.table == nil || f.table.open == nil) {
+		f.table = nil
+		return false
+	}
+	if f.table == nil {
+		f.lists = nil
+		f.table = &wikiGrid{grid: &block{kind: table}}
+		f.place(f.table.grid)
+	}
+	// A bar by itself only closes the cell above it.
+	if startsRow && (f.table.open == nil || strings.Trim(line, "|") != "") {
+		f.table.startRow()
+	}
+	f.table.read(line)
+	return true
 }
 
 // extend adds a line to the open paragraph or quote, or starts one.
@@ -196,22 +253,4 @@ func (f *wikiFrame) item(marks string) {
 		}
 		f.lists[depth].children = append(f.lists[depth].children, &block{kind: item})
 	}
-}
-
-var cellEnd = regexp.MustCompile(`\\.|\[[^\[\]]*\]|\|+|$`)
-
-func wikiRow(line string) *block {
-	cells := &block{kind: row}
-	from := 0
-	for _, at := range cellEnd.FindAllStringIndex(line+"|", -1) {
-		if at[0] < len(line) && line[at[0]] != '|' {
-			continue
-		}
-		if end := min(at[0], len(line)); from < end {
-			content := paragraphOf(wikiSpans(line[from:end])...)
-			cells.children = append(cells.children, &block{kind: cell, children: []*block{content}})
-		}
-		from = at[1]
-	}
-	return cells
 }

@@ -80,8 +80,9 @@ func (s *wikiScanner) next(rest string) int {
 	case c == '[' && s.link(rest):
 		return 0
 	case c == '!' && !isLetterOrNumber(before) && wikiImage.MatchString(rest):
-		s.tokens = append(s.tokens, wikiToken{span: placeholder("attachment")})
-		return len(wikiImage.FindString(rest))
+		source := wikiImage.FindString(rest)
+		s.tokens = append(s.tokens, wikiToken{span: image(strings.Trim(source, "!"))})
+		return len(source)
 	case c == '&' && wikiEntity.MatchString(rest):
 		name := wikiEntity.FindString(rest)
 		return s.text(html.UnescapeString(name), len(name))
@@ -102,6 +103,21 @@ func (s *wikiScanner) next(rest string) int {
 		end = len(rest)
 	}
 	return s.text(rest[:end], end)
+}
+
+var imageAlt = regexp.MustCompile(`(?:^|,)\s*alt=(?:"([^"]*)"|([^,]*))`)
+
+// image reads what stands between the marks of !name|options!.
+func image(source string) span {
+	name, options, _ := strings.Cut(source, "|")
+	var alt string
+	if match := imageAlt.FindStringSubmatch(options); match != nil && match[1]+match[2] != name {
+		alt = match[1] + match[2]
+	}
+	if webAddress.MatchString(name) {
+		return attachment(alt).linkedTo(name)
+	}
+	return attachment(name, alt)
 }
 
 func (s *wikiScanner) text(shown string, length int) int {

@@ -1,0 +1,106 @@
+package youtrack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"threadsmith/tracker"
+	"threadsmith/tracker/internal/polled"
+)
+
+var (
+	_ tracker.Directory       = (*YouTrack)(nil)
+	_ tracker.TicketInspector = (*YouTrack)(nil)
+)
+
+// Knows implements tracker.Directory. It takes a name as Named does.
+func (y *YouTrack) Knows(ctx context.Context, name string) (bool, error) {
+	if accountID.MatchString(name) {
+		return y.Named(ctx, tracker.Account{ID: name}, name)
+	}
+	groupName, onlyGroup := strings.CutPrefix(name, polled.GroupPrefix)
+	found, err := y.group(ctx, strings.TrimSpace(groupName))
+	if err != nil || found.exists || onlyGroup {
+		return found.exists, err
+	}
+	for candidate, err := range list[user](ctx, y, "users", url.Values{"query": {name}, "fields": {"id,login,email"}}) {
+		if err != nil {
+			return false, err
+		}
+		if strings.EqualFold(candidate.Login, name) || strings.EqualFold(candidate.Email, name) {
+			if named, err := y.Named(ctx, candidate.account(), name); named || err != nil {
+				return named, err
+			}
+		}
+	}
+	return false, nil
+}
+
+// InspectTickets implements tracker.TicketInspector.
+func (y *YouTrack) InspectTickets(ctx context.Context, _ []tracker.Ticket) ([]tracker.Obstacle, error) {
+	p, err := y.project(ctx)
+	if err != nil {
+		return nil, err
+	}
+	obstacles, err := y.inspectPermissions(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	if p.Team.ID == "" {
+		obstacles = append(obstacles, tracker.Obstacle{
+			What: "the bridge cannot share its tags", Fix: "add its account to the project's team",
+		})
+	}
+	query := fields("id,canBeEmpty,defaultValues(id),field(name)")
+	definitions, err := polled.Collect(list[definition](ctx, y, "admin/projects/"+p.ID+"/customFields", query))
+	if err != nil && !errors.Is(err, tracker.ErrRefused) {
+		return nil, err
+	}
+	var required []string
+	for _, d := range definitions {
+		if d.needsValue() && (d.Field.Name != typeField || y.service.IssueType == "") {
+			required = append(required, d.Field.Name)
+		}
+	}
+	return append(obstacles, polled.RequiredFields(required)...), nil
+}
+
+// inspectPermissions reads the list that YouTrack's own apps use. Its reference omits that, so where it is missing, nothing is found.
+func (y *YouTrack) inspectPermissions(ctx context.Context, p project) (obstacles []tracker.Obstacle, _ error) {
+	var grants []struct {
+		Global     bool
+		Permission struct{ Key string }
+		Projects   []entity
+	}
+	err := y.get(ctx, "permissions/cache", fields("global,permission(key),projects(id)"), &grants)
+	if tracker.IsTemporary(err) {
+		return nil, err
+	}
+	held := map[string]bool{}
+	for _, grant := range grants {
+		held[strings.TrimPrefix(grant.Permission.Key, "JetBrains.YouTrack.")] = grant.Global || slices.Contains(grant.Projects, p.entity)
+	}
+	if !held["READ_ISSUE"] {
+		return nil, nil
+	}
+	for _, needed := range []struct {
+		key, name, without string
+		minor              bool
+	}{
+		{"CREATE_COMMENT", "Create Issue Comment", "post anything", false},
+		{"UPDATE_COMMENT", "Update Issue Comment", "keep its status comment up to date", true},
+		{"UPDATE_ISSUE", "Update Issue", "move a ticket to another state", true},
+		{"CREATE_ISSUE", "Create Issue", "split a ticket", true},
+		{"LINK_ISSUE", "Link Issues", "link the parts of a split ticket", true},
+	} {
+		if !held[needed.key] {
+			fix := fmt.Sprintf("give its account the permission %s in %s", needed.name, y.key)
+			obstacles = append(obstacles, tracker.Obstacle{What: "the bridge cannot " + needed.without, Fix: fix, Minor: needed.minor})
+		}
+	}
+	return obstacles, nil
+}
