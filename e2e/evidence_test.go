@@ -70,19 +70,19 @@ func TestNoModelIsPaidOnABrokenBase(t *testing.T) {
 func TestScope(t *testing.T) {
 	for name, c := range map[string]struct{ plan, forge, repair, want, names string }{
 		"a stray that is undone": {handPlan("1"), "echo x >stray.txt", "rm stray.txt", "FORGED REVIEW", ""},
-		"a stray that stays":     {handPlan("1"), "echo x >stray.txt", ":", "BLOCKED", "stray.txt"},
-		"a deletion":             {handPlan("1"), "rm README.md", ":", "BLOCKED", "README.md"},
+		"a stray that stays":     {handPlan("1"), "echo x >stray.txt", ":", "PLAN", "stray.txt"},
+		"a deletion":             {handPlan("1"), "rm README.md", ":", "PLAN", "README.md"},
 		"a lock file":            {handPlan("1"), "echo x >go.sum", "exit 1", "FORGED REVIEW", "also changed `go.sum`"},
 		"a free-form plan":       {"[PLAN] Do it.", "echo x >any.txt", "exit 1", "FORGED REVIEW", "PARTIAL"},
 		"a workflow under a glob": {
 			"[PLAN] Do it.\n\n## Files\n- `**`", "mkdir -p .github/workflows; echo x >.github/workflows/a.yml", ":",
-			"BLOCKED", ".github/workflows/a.yml",
+			"PLAN", ".github/workflows/a.yml",
 		},
 		"a workflow by name": {
 			"[PLAN] Do it.\n\n## Files\n- `*.txt`\n- `.gitlab-ci.yml`", "echo x >.gitlab-ci.yml", "exit 1",
 			"FORGED REVIEW", "",
 		},
-		"the bridge's own files": {"[PLAN] Do it.", "echo x >threadsmith.yaml", ":", "BLOCKED", "threadsmith.yaml"},
+		"the bridge's own files": {"[PLAN] Do it.", "echo x >threadsmith.yaml", ":", "PLAN", "threadsmith.yaml"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := on(t, "local")
@@ -90,14 +90,14 @@ func TestScope(t *testing.T) {
 			k := w.open("Greet")
 			k.say(c.plan)
 			k.say("approve")
-			if c.want != "BLOCKED" {
+			if c.want != "PLAN" {
 				w.scan()
 				k.shows(c.want)
 				w.has(k.last("FORGED"), c.names)
 				return
 			}
-			w.fails("scan")
-			w.has(k.shows(c.want), c.names, "[REJECT]")
+			w.scan()
+			w.has(k.shows(c.want), "[PLAN v2]", c.names, "[REJECT]")
 			equal(w, "chances to undo", w.agent.runs("repair"), 1)
 			equal(w, "branches", w.branches(), "")
 		})

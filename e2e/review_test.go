@@ -242,7 +242,7 @@ func TestAFindingStandsInAFileThatGoesUnread(t *testing.T) {
 
 func TestAFailedRoundOfRepairsCounts(t *testing.T) {
 	w := on(t, "local").limit("repairs: 1")
-	w.agent.does("review", objects).does("repair", summary)
+	w.agent.does("review", objects).does("repair", "exit 1")
 	k := w.approved()
 	w.fails("scan")
 	w.scan()

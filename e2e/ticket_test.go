@@ -101,10 +101,12 @@ func (k ticket) last(kind string) string {
 	return ""
 }
 
+var firstURL = regexp.MustCompile(`[a-z]+://[^\s<>]+`)
+
 // pull returns the pull request of the newest [FORGED].
 func (k ticket) pull() tracker.Pull {
 	k.Helper()
-	url := strings.Trim(strings.Fields(markers.Parse(k.last("FORGED")).Text)[0], "<>")
+	url := firstURL.FindString(k.last("FORGED"))
 	pull, err := k.forge.Host().Pull(k.Context(), path.Base(url))
 	must(k, err)
 	return pull

@@ -33,6 +33,8 @@ func (f *folder) report(e *entry) {
 	}
 	f.checkGrounds(record, e.Created)
 
+	f.keptWork(e, record)
+
 	read := f.readUpTo(e)
 	switch e.Report.Kind {
 	case Planned, Skeleton:
@@ -50,6 +52,7 @@ func (f *folder) report(e *entry) {
 	case Blocked:
 		f.Blocked = true
 		f.Trouble = Trouble{Origin: e.origin(), ByVerdict: record.ByVerdict}
+		f.Trouble.RedBase, f.Trouble.Base = record.RedBase, record.OnBase
 		f.Pull.Closed = cmp.Or(record.Closed, f.Pull.Closed)
 	case Review:
 		f.reviewed(e, record)
@@ -68,6 +71,15 @@ func (f *folder) charge(usage Usage, at time.Time) {
 	f.Spent = f.Spent.Plus(usage)
 	if usage.Charged() > 0 {
 		f.Charges = append(f.Charges, Charge{At: at, USD: usage.USD, Estimate: usage.Estimate})
+	}
+}
+
+// keptWork follows the work that is kept on the host. Any other end of a try on a new base lifts the block for a red one.
+func (f *folder) keptWork(e *entry, record Record) {
+	isGone := record.Discarded || record.Repaired || e.Report.Kind == Forged
+	f.HasKeptWork = record.Kept != "" || record.RedBase != "" || f.HasKeptWork && !isGone
+	if kind := e.Report.Kind; f.Trouble.RedBase != "" && (kind == Failed || kind == Question) {
+		f.Blocked = false
 	}
 }
 

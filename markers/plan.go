@@ -52,9 +52,7 @@ func (p Plan) Validate() error {
 		return errors.New(`"goal" is empty`)
 	}
 	for i, file := range p.Files {
-		clean := path.Clean(file.Path)
-		leavesRepository := path.IsAbs(clean) || strings.HasPrefix(clean+"/", "../")
-		if strings.TrimSpace(file.Path) == "" || leavesRepository || strings.ContainsFunc(clean, unicode.IsControl) {
+		if !IsInRepository(file.Path) {
 			return fmt.Errorf(`files[%d]: "path" is %q, not a path inside the repository`, i, file.Path)
 		}
 		if file.Change != "" && !slices.Contains(changes, strings.ToLower(file.Change)) {
@@ -67,6 +65,13 @@ func (p Plan) Validate() error {
 		}
 	}
 	return nil
+}
+
+// IsInRepository reports whether a plan can list a path.
+func IsInRepository(name string) bool {
+	clean := path.Clean(name)
+	leavesRepository := path.IsAbs(clean) || strings.HasPrefix(clean+"/", "../")
+	return strings.TrimSpace(name) != "" && !leavesRepository && !strings.ContainsFunc(clean, unicode.IsControl)
 }
 
 // Paths lists the plan's files and globs.

@@ -54,6 +54,10 @@ type Record struct {
 	Auto bool
 	// Description is a digest of the description that a plan was drafted from.
 	Description string
+	// Title is a digest of the title that it was drafted under.
+	Title string
+	// Widens names the plan that this one repeats, with the files that its work has come to need.
+	Widens string
 	// Estimate is what a plan expects its forge to take.
 	Estimate Effort
 	// Project is the one that a plan was made for, where several share a tracker.
@@ -77,6 +81,11 @@ type Record struct {
 	Locks []string
 	// Gate names the gate that a failed run left red.
 	Gate string
+	// RedBase is the commit of the base on which a block found a gate red.
+	RedBase string
+	// Kept is the commit of the work that a job left unpublished, and Discarded says that the host no longer has it.
+	Kept      string
+	Discarded bool
 	// Closed identifies the closing of the pull request that a block reports.
 	Closed string
 	// CI is the result that a verdict rests on, and Held counts its other reasons to hold.
@@ -145,7 +154,12 @@ func (r *Record) fields() []recordField {
 		{"est_secs", (*secondsValue)(&r.Estimate.Time)},
 		{"secs", (*secondsValue)(&r.Took)},
 		{"project", (*textValue)(&r.Project)},
+		{"title", (*textValue)(&r.Title)},
+		{"widens", (*textValue)(&r.Widens)},
 		{"gate", (*textValue)(&r.Gate)},
+		{"red_base", (*textValue)(&r.RedBase)},
+		{"kept", (*textValue)(&r.Kept)},
+		{"discarded", (*flagValue)(&r.Discarded)},
 		{"ci", (*textValue)(&r.CI)},
 		{"held", (*countValue)(&r.Held)},
 		{"repaired", (*flagValue)(&r.Repaired)},

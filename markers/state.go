@@ -87,6 +87,8 @@ type State struct {
 	// Plans, Repairs and Spent are counted since the last [RESUME].
 	Plans, Repairs int
 	Spent          Usage
+	// HasKeptWork says that the host may hold work which a job left unpublished.
+	HasKeptWork bool
 	// Charges lists all that the ticket has cost.
 	Charges []Charge
 	// Finished is the time of its [METTA], if any.
@@ -137,6 +139,11 @@ func (s State) Enrolled() bool { return s.Phase != PhaseIdle }
 // Halted reports whether a condition keeps agents from running.
 func (s State) Halted() bool { return s.Cancelled || s.Paused || s.Blocked }
 
+// WaitsForBase reports whether all that halts approved work is a gate that is red on the base.
+func (s State) WaitsForBase() bool {
+	return s.Name() == PhaseBlocked && s.Trouble.RedBase != "" && s.Approval != nil
+}
+
 // WaitsFor lists the tickets that must be done before this one can go on.
 func (s State) WaitsFor() []string {
 	switch s.Phase {
@@ -183,6 +190,8 @@ type Trouble struct {
 	Origin
 	// Gate names the gate that a failed run left red, if any.
 	Gate string
+	// RedBase is set for a block that ends when the branch Base is mended. It is the commit on which a gate was red.
+	RedBase, Base string
 	// ByVerdict is set when it came of repairing what a verdict holds against the work.
 	ByVerdict bool
 }

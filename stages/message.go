@@ -73,7 +73,11 @@ func findOrOpenPull(ctx context.Context, p *project.Project, t *ticket.Whole, re
 	if !errors.Is(err, tracker.ErrNotFound) {
 		return pull, err
 	}
+	title, err := job.PullTitle(ctx, p, t)
+	if err != nil {
+		return pull, err
+	}
 	return p.Host.OpenPull(ctx, tracker.Proposal{
-		Title: job.PullTitle(t), Body: string(job.TicketLink(p, t)), Branch: named, Base: cmp.Or(t.State.Base, repo.DefaultBranch),
+		Title: title, Body: string(job.TicketLink(p, t)), Branch: named, Base: cmp.Or(t.State.Base, repo.DefaultBranch),
 	})
 }

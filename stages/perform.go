@@ -41,6 +41,7 @@ func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Ac
 	t.project.Log.Info(string(action.Step), "ticket", seen.ID, "why", action.Why)
 	stage, hasStage := stageOf[action.Step]
 	if !hasStage {
+		action.Report.Record.Discarded = t.discardWork(ctx, seen, action.Step)
 		action.Report.Follow(seen.Source.Comments, seen.State)
 		if err := t.tellPull(ctx, seen.Pull, action.OnPull, action.Report.Record.Key); err != nil {
 			return err
@@ -122,6 +123,18 @@ func (t *turn) run(ctx context.Context, j *job.Job, stage job.Stage) (markers.Re
 		defer stop()
 	}
 	return j.Run(ctx, stage, t.ahead)
+}
+
+// discardWork deletes the kept work of a ticket that has ended. It reports whether the thread told of any.
+// A host that refuses must not keep a ticket from ending, so a failure is only logged.
+func (t *turn) discardWork(ctx context.Context, seen *ticket.Whole, step decide.Step) bool {
+	if step != decide.Finish && !seen.Closed && !seen.State.Cancelled {
+		return false
+	}
+	if err := job.DiscardWork(ctx, t.project, t.lease, seen.ID, t.memo, step == decide.Finish); err != nil {
+		t.project.Log.Warn("kept work was not deleted", "ticket", seen.ID, "error", err)
+	}
+	return seen.State.HasKeptWork
 }
 
 func adviceAfterFailure(failures int) markdown.Text {

@@ -3,6 +3,7 @@ package agent
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -81,11 +82,23 @@ type ForgeAnswer struct {
 
 	Lessons []string `json:"lessons,omitempty" jsonschema:"facts about this repository that would have saved you time"`
 	Blocked string   `json:"blocked,omitempty" jsonschema:"set only when a person must act first: what they must do"`
+	Needs   []Need   `json:"needs,omitempty" jsonschema:"each file beyond the plan's that the work needs"`
+}
+
+// Need is a file that the plan lacks.
+type Need struct {
+	Path string `json:"path,omitempty" jsonschema:"from the repository's root"`
+	Why  string `json:"why,omitempty" jsonschema:"in one line"`
 }
 
 // Validate implements Answer.
 func (a ForgeAnswer) Validate() error {
-	if blank(a.Summary) && blank(a.Blocked) {
+	for i, need := range a.Needs {
+		if !markers.IsInRepository(need.Path) || path.Clean(need.Path) == "." {
+			return fmt.Errorf(`needs[%d]: "path" is %q, not a file inside the repository`, i, need.Path)
+		}
+	}
+	if blank(a.Summary) && blank(a.Blocked) && len(a.Needs) == 0 {
 		return errors.New(`one of "summary" and "blocked" is needed`)
 	}
 	return nil

@@ -14,7 +14,10 @@ import (
 	"threadsmith/internal/workspace"
 )
 
-const refPrefix = "refs/threadsmith/lease/"
+const (
+	refPrefix  = "refs/threadsmith/lease/"
+	workPrefix = "refs/threadsmith/work/"
+)
 
 // Holder is who has a ticket's lease.
 type Holder struct {
@@ -47,10 +50,16 @@ type record struct {
 
 var unsafeInRef = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
-// refName returns a lease's ref. Characters that git might refuse are written in hexadecimal, between percent signs.
-func refName(name string) string {
+// refName returns a lease's ref.
+func refName(name string) string { return refPrefix + inRef(name) }
+
+// WorkRef returns the ref at which the host keeps a ticket's unpublished work.
+func WorkRef(ticket string) string { return workPrefix + inRef(ticket) }
+
+// inRef writes the characters that git might refuse in hexadecimal, between percent signs.
+func inRef(name string) string {
 	escape := func(text string) string { return fmt.Sprintf("%%%x%%", text) }
-	return refPrefix + unsafeInRef.ReplaceAllStringFunc(name, escape)
+	return unsafeInRef.ReplaceAllStringFunc(name, escape)
 }
 
 func processName() string {

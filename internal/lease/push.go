@@ -16,7 +16,8 @@ const maxTries = 5
 // Push moves a branch from expected to commit, atomically with a renewal.
 // Expected is "" if the branch must not exist, and otherwise an ancestor of commit.
 // The error may be ErrLost, workspace.ErrMoved or a *workspace.RefusedError.
-func (l *Lease) Push(ctx context.Context, commit, branch, expected string) error {
+// Any other updates are made in the same push.
+func (l *Lease) Push(ctx context.Context, commit, branch, expected string, others ...workspace.RefUpdate) error {
 	update := workspace.RefUpdate{Ref: git.Heads + branch, From: expected, To: commit}
 	if !git.ValidRef(update.Ref) {
 		return fmt.Errorf("%q is not a valid branch name", branch)
@@ -24,12 +25,26 @@ func (l *Lease) Push(ctx context.Context, commit, branch, expected string) error
 	if err := l.mirror.PrepareBranch(ctx, update); err != nil {
 		return err
 	}
+	return l.push(ctx, append(others, update)...)
+}
+
+// PushWork moves the ticket's WorkRef from expected to any commit, atomically with a renewal. An empty commit deletes it.
+func (l *Lease) PushWork(ctx context.Context, commit, expected string) error {
+	if commit != "" {
+		if err := l.mirror.PrepareBranch(ctx, workspace.RefUpdate{To: commit}); err != nil {
+			return err
+		}
+	}
+	return l.push(ctx, workspace.RefUpdate{Ref: WorkRef(l.record.Ticket), From: expected, To: commit})
+}
+
+func (l *Lease) push(ctx context.Context, updates ...workspace.RefUpdate) error {
 	err := l.inTurn(ctx, func() error {
 		// No renewal can overtake this push, so the watchdog would cut a long one short.
 		// Stopping it is safe, because the host takes the push only if the lease is still ours.
 		l.watchdog.Stop()
 		defer l.resetWatchdog()
-		err := l.renew(ctx, update)
+		err := l.renew(ctx, updates...)
 		if l.remaining() < l.ttl/2 {
 			_ = l.renew(ctx) // The watchdog acts on failure.
 		}

@@ -14,7 +14,9 @@ import (
 // Build is how a repository is likely to be prepared and checked.
 type Build struct {
 	Setup string
-	Gates []config.Gate
+	// SetupInputs is empty unless they are known for all of Setup.
+	SetupInputs []string
+	Gates       []config.Gate
 }
 
 // root is the top folder of a clone.
@@ -41,21 +43,40 @@ func (r root) text(name string) string {
 // GuessBuild looks at the top folder of a clone. If a Makefile runs the tests, it takes the place of the languages' usual gates.
 func GuessBuild(top fs.FS) Build {
 	r := root{top}
-	var setups, commands []string
+	var setups, commands, inputs []string
+	inputsAreKnown := true
 	for _, language := range []func() (string, []string){r.golang, r.node, r.python, r.rust} {
 		if setup, gates := language(); setup != "" {
 			setups = append(setups, setup)
 			commands = append(commands, gates...)
+			known := r.inputsOf(setup)
+			inputs = append(inputs, known...)
+			inputsAreKnown = inputsAreKnown && len(known) > 0
 		}
 	}
 	if targets := r.make(); len(targets) > 0 {
 		commands = targets
 	}
 	build := Build{Setup: strings.Join(setups, " && ")}
+	if inputsAreKnown {
+		build.SetupInputs = inputs
+	}
+	slices.SortStableFunc(commands, func(a, b string) int { return cost(a) - cost(b) })
 	for _, command := range commands {
 		build.Gates = append(build.Gates, config.Gate{Run: command})
 	}
 	return build
+}
+
+// cost ranks the gates, since they run in the written order: those that only read, then builds, then tests, which may need those.
+func cost(gate string) int {
+	switch {
+	case strings.Contains(gate, "test"):
+		return 2
+	case strings.Contains(gate, "build"):
+		return 1
+	}
+	return 0
 }
 
 func (r root) golang() (setup string, gates []string) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"threadsmith/config"
+	"threadsmith/internal/lists"
 )
 
 // Draft is a first config.
@@ -70,10 +71,14 @@ func (d Draft) String() string {
 		line("    # agent: {kind: command, command: [./my-agent]}")
 	}
 
-	line("\n    # Setup prepares a fresh checkout, and every change must pass the gates. Both run in the sandbox.")
+	line("\n    # Setup prepares a fresh checkout, and every change must pass the gates, in this order. Both run in the sandbox.")
 	given("    setup", d.Build.Setup, "")
 	if d.Build.Setup == "" {
 		line("    # setup: ./install-dependencies.sh")
+	}
+	if len(d.Build.SetupInputs) > 0 {
+		line("    # The result of setup is reused until one of these changes.")
+		line("    setup_inputs: [%s]", strings.Join(lists.Map(d.Build.SetupInputs, scalar), ", "))
 	}
 	if len(d.Build.Gates) == 0 {
 		line("    # gates:\n    #   - run: ./test.sh")

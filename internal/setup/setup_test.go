@@ -121,6 +121,10 @@ func TestGuessedBuildsSurviveTheConfig(t *testing.T) {
 		{files{"package.json": "{", "Makefile": "test := 1\n.PHONY: check\n\techo check: x"}, ""},
 		{files{"go.mod": ""}, "go mod download | go vet ./... | go test ./..."},
 		{files{"go.mod": "", "Makefile": "\ufefflint:\r\nunit test: build\r\n"}, "go mod download | make lint | make test"},
+		{
+			files{"go.mod": "", "package-lock.json": "", "package.json": `{"scripts": {"test": "x", "build": "x", "lint": "x"}}`},
+			"go mod download && npm ci | go vet ./... | npm run lint | npm run build | go test ./... | npm run test",
+		},
 		{files{"GNUmakefile": "check:"}, " | make check"},
 		{
 			files{"package.json": "\ufeff" + `{"scripts": {"test": "jest", "lint": "eslint"}}`, "package-lock.json": ""},
@@ -157,6 +161,41 @@ func TestGuessedBuildsSurviveTheConfig(t *testing.T) {
 		}
 		if got != c.want || project.Host.Path != draft.Repository || project.Trust.Bots[0] != draft.Bot {
 			t.Errorf("got %q, want %q, from:\n%s", got, c.want, draft)
+		}
+	}
+}
+
+func TestSetupInputsAreWrittenWhereTheyAreKnown(t *testing.T) {
+	type files = map[string]string
+	const npm = "package.json .npmrc package-lock.json npm-shrinkwrap.json"
+	for _, c := range []struct {
+		tree files
+		want string
+	}{
+		{files{"go.mod": ""}, "**/go.mod **/go.sum go.work go.work.sum"},
+		{files{"package.json": `{"scripts": {"prepare": "husky"}}`}, npm},
+		{files{"package.json": `{"scripts": {"prepare": "tsc"}}`}, ""},
+		{files{"package.json": `{"workspaces": ["a"]}`}, ""},
+		{files{"package.json": `{"dependencies": {"a": "file:../a"}}`}, ""},
+		{files{"requirements.txt": "flask==3.0\n"}, "requirements.txt"},
+		{files{"requirements.txt": "-r base.txt\n"}, ""},
+		{files{"go.mod": "", "pyproject.toml": "[project]"}, ""},
+	} {
+		top := fstest.MapFS{}
+		for name, text := range c.tree {
+			top[name] = &fstest.MapFile{Data: []byte(text)}
+		}
+		draft := Draft{Tracker: config.Service{Kind: config.Local}, Build: GuessBuild(top)}
+		file := filepath.Join(t.TempDir(), config.DefaultFile)
+		if err := os.WriteFile(file, []byte(draft.String()), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		cfg, err := config.Load(file, nil)
+		if err != nil {
+			t.Fatalf("%v in:\n%s", err, draft)
+		}
+		if got := strings.Join(cfg.Projects[0].SetupInputs, " "); got != c.want {
+			t.Errorf("%v gives %q, not %q", c.tree, got, c.want)
 		}
 	}
 }

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
-	"threadsmith/internal/git"
 	"threadsmith/internal/sandbox"
 )
 
@@ -134,7 +132,7 @@ func (c *Checkout) Merge(ctx context.Context, head, other string) (conflicts []s
 	if err := c.Reset(ctx, head); err != nil {
 		return nil, err
 	}
-	tree, conflicts, err := w.mergeTree(ctx, head, other)
+	tree, conflicts, err := mergeTree(ctx, w.gitWith(w.mirror.git(), w.index()), head, other)
 	if err != nil {
 		return nil, err
 	}
@@ -143,20 +141,6 @@ func (c *Checkout) Merge(ctx context.Context, head, other string) (conflicts []s
 	}
 	w.merging = other
 	return conflicts, w.reset(ctx, tree, keepIgnored)
-}
-
-// mergeTree stores the merge of two commits as a tree, with conflict markers in its files.
-func (w *workTree) mergeTree(ctx context.Context, head, other string) (tree string, conflicts []string, err error) {
-	run := w.gitWith(w.mirror.git(), w.index())
-	out, err := run.Run(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", head, other)
-	treeAndPaths := records(out)
-	// Git exits with 1 both for conflicts and for some failures, but only prints a tree for the former.
-	failed, ok := errors.AsType[*git.Error](err)
-	conflicted := ok && failed.Code == 1 && len(treeAndPaths) > 0
-	if err != nil && !conflicted {
-		return "", nil, err
-	}
-	return treeAndPaths[0], slices.Compact(treeAndPaths[1:]), nil
 }
 
 // Close empties Scratch and hands the work tree on to a later job. It may be called twice.

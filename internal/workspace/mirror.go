@@ -14,8 +14,8 @@
 // # The mirror
 //
 // mirror.go opens it. remote.go reaches the host, for fetch.go, push.go and lfs.go.
-// read.go, diff.go, patch.go and leaks.go read commits; commit.go and overlay.go make
-// commits and trees; and keep.go protects those that are not pushed yet. repair.go recovers
+// read.go, diff.go, patch.go and leaks.go read commits; commit.go, overlay.go and transplant.go
+// make commits and trees; and keep.go protects those that are not pushed yet. repair.go recovers
 // from missing objects and corruption, and sweep.go removes what is no longer used.
 // message.go and liveness.go exist for package lease, through which all pushes go.
 //

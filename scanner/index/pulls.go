@@ -88,3 +88,16 @@ func (x *Index) pollConflicts(ctx context.Context, reader *read.Reader) {
 		}
 	})
 }
+
+// onMovedBases returns the tickets that wait for a red base which has moved. It asks the host once for each such base.
+func (x *Index) onMovedBases(ctx context.Context, reader *read.Reader) (ids []string) {
+	for _, f := range x.Tickets() {
+		if !f.State.WaitsForBase() || f.Closed {
+			continue
+		}
+		if moved, err := reader.BaseHasMoved(ctx, f); moved || err != nil {
+			ids = append(ids, f.ID)
+		}
+	}
+	return ids
+}

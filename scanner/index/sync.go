@@ -66,6 +66,7 @@ func (x *Index) Sync(ctx context.Context) error {
 		addAll(rechecks, heldByFindings(x.Tickets(), x.Project.Config.Limits.CIWait, time.Now()))
 	}
 
+	addAll(rechecks, x.onMovedBases(ctx, reader))
 	x.apply(ctx, reader, changes, rechecks)
 	x.pollCI(ctx, reader)
 

@@ -15,7 +15,8 @@ func TicketInterrupts(step Step, then, now *ticket.Whole) string {
 	switch {
 	case now.Closed:
 		return "the ticket was closed"
-	case is.Halted() && (step != UpdateVerdict || !is.BlockedByVerdict()), is.Phase == markers.PhaseDone:
+	case is.Halted() && !(was.WaitsForBase() && is.WaitsForBase()) && (step != UpdateVerdict || !is.BlockedByVerdict()),
+		is.Phase == markers.PhaseDone:
 		return "the ticket is now " + string(is.Name())
 	case !slices.Equal(then.Routes, now.Routes):
 		return "the ticket was routed elsewhere"

@@ -62,7 +62,7 @@ func Refuses(f *ticket.Facts, asked Step, next Action) bool {
 	switch {
 	case f.State.Phase == markers.PhaseDone:
 		return false
-	case f.Closed || f.State.Halted() || len(f.Routes) != 1 || next.On == OnTime || waitsForOthers:
+	case f.Closed || f.State.Halted() && !f.BaseUntried || len(f.Routes) != 1 || next.On == OnTime || waitsForOthers:
 		return true
 	case asked.Info().NeedsApproval && f.State.Approval == nil:
 		return true

@@ -51,6 +51,8 @@ func (d decider) next() Action {
 		return Action{Step: Relay, Why: "its parts must follow it"}
 	case d.facts.Closed && d.partsAreDone() && !d.state.Halted():
 		return partsDoneUnchecked(d.facts)
+	case d.facts.Closed && d.state.HasKeptWork:
+		return workDiscarded("closed", "nothing.")
 	case d.facts.Closed:
 		return rest("the ticket is closed")
 	case d.facts.Pull != nil && len(d.facts.Pull.Decisions) > 0:
@@ -59,12 +61,16 @@ func (d decider) next() Action {
 		return labelTakenOff(d.policy.Config.Label)
 	case len(d.state.Hints)+len(d.state.Stops) > 0:
 		return hintsAndStops(d.facts)
+	case d.state.Cancelled && d.state.HasKeptWork:
+		return workDiscarded("cancelled", d.state.Advice())
 	case d.state.Cancelled:
 		return rest("it was cancelled; [START] restarts it")
 	case d.state.Paused:
 		return wait(OnPerson, "it is paused; [RESUME] goes on")
 	case d.facts.InReview() && d.state.Blocked && d.verdictUpdate().Due():
 		return d.verdictUpdate()
+	case d.state.WaitsForBase():
+		return d.awaitingMendedBase()
 	case d.state.Blocked:
 		return wait(OnPerson, "it is blocked; see the last [BLOCKED] or [FAILED], then [RESUME]")
 	case d.outlook.Relaying[d.facts.ID] != "":
@@ -223,6 +229,14 @@ func (d decider) awaitingBase() Action {
 	}
 	return wait(OnPerson, fmt.Sprintf("its pull request goes into %s, and the plan was approved for %s", d.facts.Pull.Base,
 		d.facts.ApprovedBase()))
+}
+
+// awaitingMendedBase tries the work on each new commit of a base on which a gate was red.
+func (d decider) awaitingMendedBase() Action {
+	if forge := d.forging(); d.facts.BaseUntried && forge.Step == Forge {
+		return d.withinLimits(Action{Step: Forge, Why: d.state.Trouble.Base + " has moved since a gate was red on it"})
+	}
+	return wait(OnPerson, "it is blocked, since a gate is red on "+d.state.Trouble.Base+"; mend that, or [RESUME]")
 }
 
 // planIsForSibling reports whether the ticket was routed to another repository when its plan was made.

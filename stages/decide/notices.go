@@ -181,6 +181,11 @@ func closedUnmerged(f *ticket.Facts) Action {
 	})
 }
 
+func workDiscarded(how, next markdown.Text) Action {
+	gist := markdown.Sprintf("The ticket was %s, so its unpublished work is no longer kept on the host.", how)
+	return note("its kept work is no longer needed", markers.Report{Gist: gist, Next: next})
+}
+
 func overLimit(limit string, spent markers.Usage) Action {
 	return block("it reached "+limit, markers.Report{
 		Gist: markdown.Sprintf("This ticket reached %s, after %s.", markdown.Code(limit), markdown.Line(spent.String())),

@@ -17,21 +17,24 @@ import (
 // MaxListed bounds each list in a comment.
 const MaxListed = 40
 
+// Partial is the status of work that is not shown to be all that the plan asked for.
+const Partial markdown.Text = "**PARTIAL**"
+
 // Status is DONE, FIXED or PARTIAL. A bug counts as fixed only when a check that fails on the old code, with the new tests, passes now.
 func Status(results gates.Results, isBug bool) markdown.Text {
 	all := results.All()
 	switch {
 	case len(results.Acceptance) == 0 || len(gates.With(gates.Passed, all)) < len(all):
-		return "**PARTIAL**"
+		return Partial
 	case !isBug:
 		return "**DONE**"
 	case slices.ContainsFunc(results.Acceptance, func(check gates.Check) bool { return check.Before == gates.Failed }):
 		return "**FIXED**"
 	}
 	if slices.ContainsFunc(results.Acceptance, func(check gates.Check) bool { return notShown[check.Before] != "" }) {
-		return "**PARTIAL** (the fix is not shown)"
+		return Partial + " (the fix is not shown)"
 	}
-	return "**PARTIAL** (no check reproduced the bug)"
+	return Partial + " (no check reproduced the bug)"
 }
 
 // Tally sums the results up in a sentence.

@@ -3,6 +3,7 @@ package forge
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"threadsmith/internal/agent"
 	"threadsmith/internal/lists"
@@ -11,6 +12,7 @@ import (
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
+	"threadsmith/stages/gates"
 	"threadsmith/stages/prompt"
 	"threadsmith/stages/setback"
 )
@@ -47,8 +49,8 @@ func (w *writer) widestBounds() scope.Bounds {
 	return scope.Bounds{Planned: w.ticket.Files, Open: true, Protected: w.config.Scope.Protected}
 }
 
-// holdToBounds sets a change's tree to the work, once that is within bounds and holds no secret.
-// The agent gets one chance to undo what is not.
+// holdToBounds sets a change's tree to the work, once that is within bounds and holds no secret. The agent gets one
+// chance to undo what is out of bounds and was not asked for. What is then left needs a wider plan, or is refused.
 func (w *writer) holdToBounds(ctx context.Context, t task, made *change) error {
 	if t.job == agent.Forge {
 		if err := w.gates.TakeSetupOutput(ctx, made.from); err != nil {
@@ -56,29 +58,42 @@ func (w *writer) holdToBounds(ctx context.Context, t task, made *change) error {
 		}
 	}
 	changes, err := w.mirror.Changes(ctx, made.from, w.gates.Work())
-	if err != nil || len(changes) == 0 && !t.merging {
+	if err != nil {
 		return err
 	}
 	strays := t.strays(changes)
-	if len(strays) == 0 {
-		return w.accept(ctx, made)
+	unwritten := made.unwritten(t, workspace.Paths(changes))
+	made.tree = ""
+	made.beyond = slices.Concat(strays, unwritten)
+	made.waits = len(unwritten) > 0 || strings.TrimSpace(made.said.Blocked) != ""
+	if len(changes) == 0 && !t.merging {
+		return nil
 	}
-	dropped, err := w.dropGateOutput(ctx, t, made, strays)
+	unasked := lists.Keep(strays, func(name string) bool {
+		_, asked := made.reasonFor(name)
+		return !asked
+	})
+	if len(unasked) == 0 {
+		return w.accept(ctx, t, made)
+	}
+	explained, err := w.explainByGates(ctx, t, made, unasked)
 	switch {
 	case err != nil:
 		return err
-	case dropped:
+	case explained:
 		return w.holdToBounds(ctx, t, made)
-	case made.warned:
-		made.refused = true
-		return outOfBounds(strays)
+	case !made.warned:
+		made.warned = true
+		return w.revise(ctx, t, agent.Repair, []prompt.Section{undoSection(unasked, t.mayWiden())}, made)
+	case t.mayWiden():
+		return w.accept(ctx, t, made)
 	}
-	made.warned = true
-	return w.revise(ctx, t, agent.Repair, []prompt.Section{undoSection(strays)}, made)
+	made.refused = true
+	return outOfBounds(strays)
 }
 
 // accept refuses work that holds a secret.
-func (w *writer) accept(ctx context.Context, made *change) error {
+func (w *writer) accept(ctx context.Context, t task, made *change) error {
 	leaks, err := w.mirror.Leaks(ctx, made.from, w.gates.Work())
 	if err != nil {
 		return err
@@ -88,12 +103,15 @@ func (w *writer) accept(ctx context.Context, made *change) error {
 		return setback.Failed(markdown.Sprintf("The agent wrote a key or token into %s, so nothing was pushed.", names))
 	}
 	made.tree = w.gates.Work()
-	return nil
+	if !t.keeps {
+		return nil
+	}
+	return w.store(ctx, t, *made, made.tree, !made.waits)
 }
 
-// dropGateOutput takes out of the work the strays that the gates write, since an agent is told to run those.
-// It finds them by proving the work without its strays, which is not done again if that turns out to be the work.
-func (w *writer) dropGateOutput(ctx context.Context, t task, made *change, strays []string) (dropped bool, err error) {
+// explainByGates deals with the strays that the gates write, since an agent is told to run those. They are dropped, unless
+// the gate passes only with them. To find them, the work is proved without its strays, as it must be once they are undone.
+func (w *writer) explainByGates(ctx context.Context, t task, made *change, strays []string) (explained bool, err error) {
 	if len(w.config.Gates) == 0 {
 		return false, nil
 	}
@@ -105,17 +123,36 @@ func (w *writer) dropGateOutput(ctx context.Context, t task, made *change, stray
 	if err != nil {
 		return false, err
 	}
-	var output []string
-	for _, gate := range results.Gates {
-		output = append(output, lists.Keep(gate.Wrote, func(name string) bool { return slices.Contains(strays, name) })...)
-	}
-	if len(output) == 0 {
+	isStray := func(name string) bool { return slices.Contains(strays, name) }
+	at := slices.IndexFunc(results.Gates, func(gate gates.Check) bool { return slices.ContainsFunc(gate.Wrote, isStray) })
+	if at < 0 {
 		return false, nil
+	}
+	gate := results.Gates[at]
+	output := lists.Keep(gate.Wrote, isStray)
+	if gate.Result == gates.Failed && t.mayWiden() {
+		with, err := w.gates.ProveWork(ctx, w.parents(t), nil)
+		if err != nil {
+			return false, err
+		}
+		if slices.ContainsFunc(gates.With(gates.Passed, with.Gates), func(other gates.Check) bool { return other.Name == gate.Name }) {
+			why := "the gate " + string(markdown.Code(gate.Name)) + " writes it, and fails without it."
+			made.needs = append(made.needs, lists.Map(output, func(name string) agent.Need { return agent.Need{Path: name, Why: why} })...)
+			return true, nil
+		}
 	}
 	work, err := w.mirror.Overlay(ctx, w.gates.Work(), made.from, output)
 	w.gates.SetWork(work)
 	made.leftOut = append(made.leftOut, lists.Without(output, made.leftOut)...)
 	return true, err
+}
+
+// leftOutRemark is empty unless the output of a gate was dropped.
+func (c *change) leftOutRemark() markdown.Text {
+	if len(c.leftOut) == 0 {
+		return ""
+	}
+	return "Not committed, since a gate writes it and the plan does not list it: " + markdown.Codes(c.leftOut) + "."
 }
 
 // strays lists the changed paths that the task does not allow.
@@ -126,8 +163,11 @@ func (t task) strays(changes []workspace.Change) []string {
 	}))
 }
 
-func undoSection(strays []string) prompt.Section {
-	const order = "These paths may not change. Delete those that are new, and restore the others with `git show HEAD:PATH > PATH`:\n"
+func undoSection(strays []string, mayWiden bool) prompt.Section {
+	order := "These paths may not change. Delete those that are new, and restore the others with `git show HEAD:PATH > PATH`.\n"
+	if mayWiden {
+		order += "If the work cannot do without one, leave it and list it in \"needs\".\n"
+	}
 	return prompt.Section{
 		Title: "changes outside the plan", Text: order + plaintext.Clip(plaintext.Bullets(strays), 8<<10), Rank: prompt.Essential,
 	}

@@ -11,8 +11,10 @@ import (
 	"github.com/gosimple/slug"
 
 	"threadsmith/internal/plaintext"
+	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
+	"threadsmith/stages/job"
 	"threadsmith/stages/setback"
 	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
@@ -23,8 +25,10 @@ type branch struct {
 	name string
 	// tip is its commit on the host, or empty if it is new.
 	tip string
-	// pullID and pullURL are those of its open pull request, if it has one.
-	pullID, pullURL string
+	// pullID is that of its open pull request, if it has one.
+	pullID string
+	// stranded is work that an interrupted run pushed to another branch, on a commit that the base has since dropped.
+	stranded *workspace.Commit
 }
 
 // findBranch goes by the ticket's part of the name, so that a new title loses nothing.
@@ -36,8 +40,9 @@ func (w *writer) findBranch(ctx context.Context) (branch, error) {
 			return branch{}, setback.Blocked(gist, "change its base or close it, then "+markers.ThenResume)
 		}
 		w.job.Unlanded = []string{fmt.Sprintf("the work on plan v%d", w.ticket.State.Plan.Version)}
-		return branch{name: open.Branch, tip: open.Head, pullID: open.ID, pullURL: open.URL}, nil
+		return branch{name: open.Branch, tip: open.Head, pullID: open.ID}, nil
 	}
+	var stranded *workspace.Commit
 	existing := w.tools.Checkout.Branches
 	for _, name := range slices.Sorted(maps.Keys(existing)) {
 		pull, err := w.job.Project.Host.FindPull(ctx, name)
@@ -49,15 +54,26 @@ func (w *writer) findBranch(ctx context.Context) (branch, error) {
 		if err != nil {
 			return branch{}, err
 		}
+		if stamped != nil && !hasPull {
+			isOnBase, err := w.mirror.Contains(ctx, w.base.Tip, stamped.Parents[0])
+			if err != nil {
+				return branch{}, err
+			}
+			if !isOnBase {
+				stranded = stamped
+				continue
+			}
+		}
 		if stamped != nil || hasPull {
-			return branch{name: name, tip: existing[name], pullID: pull.ID, pullURL: pull.URL}, nil
+			return branch{name: name, tip: existing[name], pullID: pull.ID}, nil
 		}
 	}
-	return branch{name: w.newBranchName()}, nil
+	title, err := job.ApprovedTitle(ctx, w.job.Project, w.ticket)
+	return branch{name: w.newBranchName(title), stranded: stranded}, err
 }
 
-func (w *writer) newBranchName() string {
-	words := strings.Trim(plaintext.Clip(slug.Make(w.ticket.Title), 40), "-_…")
+func (w *writer) newBranchName(title string) string {
+	words := strings.Trim(plaintext.Clip(slug.Make(title), 40), "-_…")
 	if words == "" || w.ticket.Confidential() {
 		words = "work"
 	}

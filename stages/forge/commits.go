@@ -15,12 +15,7 @@ import (
 
 // commit records a change, with the plan's stamp and any other trailers, and keeps it in case it cannot be pushed.
 func (w *writer) commit(ctx context.Context, made change, subject string, parents []string, trailers ...workspace.Trailer) (string, error) {
-	message := markdown.Plain(plaintext.Clip(plaintext.OneLine(subject), 100))
-	if !w.ticket.Confidential() && made.summary != "" {
-		message += "\n\n" + markdown.Plain(plaintext.Clip(made.summary, 8<<10))
-	}
-	trailers = slices.Insert(trailers, 0, workspace.Trailer{Key: job.PlanTrailer, Value: w.job.Stamp()})
-	commit := workspace.Commit{Tree: made.tree, Parents: parents, Message: message, Trailers: trailers}
+	commit := w.newCommit(made, subject, parents, trailers...)
 	id, signErr := w.mirror.Commit(ctx, commit)
 	if signErr != nil {
 		// The work is kept without its signature, and is signed when it is adopted.
@@ -35,6 +30,15 @@ func (w *writer) commit(ctx context.Context, made change, subject string, parent
 		return "", err
 	}
 	return id, w.signingError(signErr)
+}
+
+func (w *writer) newCommit(made change, subject string, parents []string, trailers ...workspace.Trailer) workspace.Commit {
+	message := markdown.Plain(plaintext.Clip(plaintext.OneLine(subject), 100))
+	if !w.ticket.Confidential() && made.summary != "" {
+		message += "\n\n" + markdown.Plain(plaintext.Clip(made.summary, 8<<10))
+	}
+	trailers = slices.Insert(trailers, 0, workspace.Trailer{Key: job.PlanTrailer, Value: w.job.Stamp()})
+	return workspace.Commit{Tree: made.tree, Parents: parents, Message: message, Trailers: trailers}
 }
 
 // signingError blames the signature for a commit that failed, if commits are signed.
@@ -74,11 +78,16 @@ func (w *writer) isStamped(commit workspace.Commit) bool {
 	return commit.Trailer(job.PlanTrailer) == w.job.Stamp()
 }
 
+// isForged is isStamped for the forge's own commit. The repairs of a pull request that was closed have the stamp of the next forge.
+func (w *writer) isForged(commit workspace.Commit) bool {
+	return w.isStamped(commit) && commit.Trailer(job.RepairTrailer) == "" && commit.Trailer(job.CommentTrailer) == ""
+}
+
 // findStamped returns the newest such commit below a tip, if there is one.
 func (w *writer) findStamped(ctx context.Context, tip string) (*workspace.Commit, error) {
 	commits, err := w.mirror.Log(ctx, w.base.Tip, tip)
 	for _, commit := range commits {
-		if w.isStamped(commit) && len(commit.Parents) > 0 {
+		if w.isForged(commit) && len(commit.Parents) > 0 {
 			return &commit, nil
 		}
 	}

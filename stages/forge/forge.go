@@ -1,94 +1,92 @@
 // Package forge has the stages that change code.
 //
 // Forge (forge.go) builds an approved plan, on the branch that branch.go finds, and opens the pull request that
-// report.go describes. Repair (repair.go) mends a pull request that is held or conflicts. Address (address.go and
-// replies.go) turns review comments into commits and replies.
+// report.go tells of. base.go has what it does about a base that is red. Repair (repair.go) mends a pull request that is
+// held or conflicts. Address (address.go and replies.go) turns review comments into commits and replies.
 //
 // All three use a writer (writer.go), which sends an agent's work back until it is within bounds (bounds.go) and passes
-// the gates, and then commits it (commits.go). Each adopts what an interrupted run left, so no work is paid for twice.
+// the gates (mend.go), and then commits it (commits.go). No work is paid for twice: kept.go keeps it however a job ends,
+// and widen.go asks for the files that it needs beyond the plan.
 package forge
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"threadsmith/internal/agent"
 	"threadsmith/internal/plaintext"
-	"threadsmith/internal/workspace"
 	"threadsmith/markers"
-	"threadsmith/markers/markdown"
-	"threadsmith/stages/evidence"
 	"threadsmith/stages/gates"
 	"threadsmith/stages/job"
-	"threadsmith/stages/setback"
 )
 
 // forger builds one approved plan.
 type forger struct {
 	writer *writer
 	branch branch
-	// head is the finished work, and parent what it was built on.
-	head, parent string
-	made         change
+	// head is the finished work.
+	head string
+	made change
 }
 
 // Forge commits, pushes, opens the pull request and reports, in that order.
-func Forge(ctx context.Context, j *job.Job) (report markers.Report, err error) {
-	w := newWriter(j)
-	if err := w.mayWrite(); err != nil {
-		return report, err
-	}
-	f := &forger{writer: w}
-	f.branch, err = w.findBranch(ctx)
-	if err != nil {
-		return report, err
-	}
-	f.parent = cmp.Or(f.branch.tip, w.base.Tip)
-	adopted, err := f.adopt(ctx)
-	if err != nil {
-		return report, err
-	}
-	if !adopted {
-		misfits, err := f.misfits(ctx)
-		if err != nil || len(misfits) > 0 {
-			const question = "Plan v%d does not fit the code as it is now, so nothing was built. Shall I plan again?\n\n%s"
-			return markers.NewQuestion(fmt.Sprintf(question, j.Ticket.State.Plan.Version, plaintext.Bullets(misfits))), err
+// If the base is force-pushed meanwhile, the work is moved onto its new tip and proved again.
+func Forge(ctx context.Context, j *job.Job) (markers.Report, error) {
+	for {
+		f := &forger{writer: newWriter(j)}
+		report, err := f.forge(ctx)
+		if !errors.Is(err, job.ErrBaseRewritten) {
+			return orOtherReport(report, err)
 		}
-		if err := f.build(ctx); err != nil {
+		if err := j.FollowBase(ctx); err != nil {
 			return report, err
 		}
 	}
-	return f.publish(ctx)
 }
 
-func (f *forger) publish(ctx context.Context) (report markers.Report, err error) {
-	f.made.results, err = f.writer.tools.ResultsOn(ctx, f.head, f.writer.job.Acceptance())
+func (f *forger) forge(ctx context.Context) (report markers.Report, err error) {
+	if err := f.writer.mayWrite(); err != nil {
+		return report, err
+	}
+	f.branch, err = f.writer.findBranch(ctx)
 	if err != nil {
 		return report, err
 	}
-	changes, err := f.writer.mirror.Changes(ctx, f.parent, f.head)
+	adopted, err := f.adopt(ctx)
+	if err == nil && !adopted {
+		err = f.build(ctx)
+	}
 	if err != nil {
 		return report, err
 	}
-	if err := f.writer.job.Push(ctx, f.head, f.branch.name, f.branch.tip); err != nil {
+	j := f.writer.job
+	work, err := j.Survey(ctx, f.head)
+	if err != nil {
 		return report, err
 	}
-	if err := f.propose(ctx, changes); err != nil {
+	if err := j.Push(ctx, f.head, f.branch.name, f.branch.tip); err != nil {
 		return report, err
 	}
-	return f.report(changes), nil
+	opening, err := f.propose(ctx, work)
+	return f.report(work, opening), err
 }
 
-// adopt takes work that was pushed, or kept for pushing.
+// adopt takes the work that an interrupted run has pushed, if there is any.
 func (f *forger) adopt(ctx context.Context) (adopted bool, err error) {
 	w := f.writer
-	commit, err := f.earlierWork(ctx)
-	if commit == nil || err != nil {
+	if f.branch.tip == "" {
+		return false, nil
+	}
+	pushed, err := w.findStamped(ctx, f.branch.tip)
+	if pushed == nil || err != nil {
 		return false, err
 	}
-	f.parent = commit.Parents[0]
-	f.made = change{summary: summaryOf(*commit)}
+	f.head = f.branch.tip
+	if pushed.ID == f.head {
+		f.made.summary = summaryOf(*pushed)
+	}
 	if w.tools.Memo.Usage.Runs == 0 {
 		// The run was on another machine, or is forgotten.
 		w.tools.Memo.Charge(markers.Usage{Runs: 1, Unpriced: 1})
@@ -96,94 +94,90 @@ func (f *forger) adopt(ctx context.Context) (adopted bool, err error) {
 	return true, nil
 }
 
-// earlierWork sets head to the work of an interrupted run, and returns that run's commit.
-func (f *forger) earlierWork(ctx context.Context) (*workspace.Commit, error) {
-	w := f.writer
-	tip := f.branch.tip
-	if tip != "" {
-		if pushed, err := w.findStamped(ctx, tip); pushed != nil || err != nil {
-			f.head = tip
-			return pushed, err
-		}
-	}
-	kept, err := w.kept(ctx, f.parent)
-	if len(kept) == 0 || !w.isStamped(kept[0]) {
-		return nil, err
-	}
-	// A new branch may start from an older base, but one that exists can only be added to.
-	if tip != "" && !continues(kept[:1], tip) {
-		return nil, nil
-	}
-	err = w.recommit(ctx, kept[:1])
-	f.head = kept[0].ID
-	return &kept[0], err
-}
-
-// misfits lists where the plan no longer fits the commit that it would be built on.
-func (f *forger) misfits(ctx context.Context) ([]string, error) {
-	t := f.writer.ticket
-	if len(t.Files) == 0 || f.branch.tip != "" && !t.Pull.IsOpen() {
-		return nil, nil
-	}
-	files, err := f.writer.mirror.Files(ctx, f.parent)
-	if err != nil {
-		return nil, err
-	}
-	return t.Plan.Misfits(files), nil
-}
-
 func (f *forger) build(ctx context.Context) error {
 	w := f.writer
-	if err := w.job.Project.Agents.Check(ctx, agent.Forge); err != nil {
-		return err
-	}
-	err := f.tryBase(ctx)
-	if err == nil && f.parent != w.base.Tip {
-		_, err = w.gates.Prepare(ctx, f.parent)
-	}
+	t, err := f.task(ctx)
 	if err != nil {
 		return err
 	}
-	brief := w.job.Approved()
-	if w.ticket.State.Trouble.Comment != "" || f.branch.tip != "" {
-		brief = append(brief, w.handoffSection())
+	if t.earlier == nil {
+		if err := f.checkFit(ctx, t.parent); err != nil {
+			return err
+		}
+		if err := w.tools.ForgetSession(); err != nil {
+			return err
+		}
 	}
-	f.made, err = w.write(ctx, task{
-		job: agent.Forge, parent: f.parent, brief: brief, bounds: w.planBounds(), acceptance: w.job.Acceptance(),
-	})
+	if t.earlier == nil || !t.earlier.finished {
+		if err := w.job.Project.Agents.Check(ctx, agent.Forge); err != nil {
+			return err
+		}
+		if err := f.tryBase(ctx, t); err != nil {
+			return err
+		}
+	}
+	w.gates.SetWork(t.parent)
+	f.made, err = w.write(ctx, t)
 	if err != nil {
 		return err
 	}
 	if f.made.tree == "" {
 		return nothingChanged(f.made)
 	}
-	f.head, err = w.commit(ctx, f.made, job.PullTitle(w.ticket), []string{f.parent})
-	return err
-}
-
-// tryBase runs setup and the preflight gates on the base, before any model is paid.
-func (f *forger) tryBase(ctx context.Context) error {
-	w := f.writer
-	base := markdown.Code(w.base.Branch)
-	setup, err := w.gates.Prepare(ctx, w.base.Tip)
+	if red := gates.With(gates.RedOnBase, f.made.results.Gates); len(red) > 0 && t.waitsForBase {
+		return f.awaitBase(ctx, t, red[0])
+	}
+	title, err := job.PullTitle(ctx, w.job.Project, w.ticket)
 	if err != nil {
 		return err
 	}
-	if setup.Result == gates.Failed {
-		return setback.Failed(markdown.Sprintf("Setup fails on %s, so no agent was started.", base), evidence.Logs(setup)...)
+	f.head, err = w.commit(ctx, f.made, title, w.parents(t))
+	return err
+}
+
+func (f *forger) task(ctx context.Context) (t task, err error) {
+	w := f.writer
+	t = task{
+		job: agent.Forge, parent: cmp.Or(f.branch.tip, w.base.Tip), brief: w.job.Approved(), bounds: w.planBounds(),
+		acceptance: w.job.Acceptance(), keeps: true, waitsForBase: f.mayWaitForBase(),
 	}
-	for _, gate := range w.config.Gates {
-		if !gate.Preflight {
-			continue
-		}
-		check, err := w.gates.Run(ctx, gates.Check{Name: gate.Name, Command: gate.Run})
+	if w.ticket.State.Trouble.Comment != "" || f.branch.tip != "" {
+		t.brief = append(t.brief, w.handoffSection())
+	}
+	// A plan that a repair has widened goes on with that repair, which may change all that the pull request does.
+	if w.planRecord().Widens != "" && f.branch.tip != "" {
+		t.bounds, err = w.pullBounds(ctx)
 		if err != nil {
-			return err
-		}
-		if check.Result == gates.Failed {
-			gist := markdown.Sprintf("The gate %s is red on %s already, so no agent was started.", markdown.Code(gate.Name), base)
-			return setback.Blocked(gist, "fix the base, then "+markers.ThenResume, evidence.Logs(check)...)
+			return t, err
 		}
 	}
-	return w.gates.WarmCache(ctx)
+	t.earlier, err = w.findEarlier(ctx, t, f.branch.stranded)
+	return t, err
+}
+
+// checkFit asks a question if the plan no longer fits the commit that it would be built on.
+func (f *forger) checkFit(ctx context.Context, parent string) error {
+	t := f.writer.ticket
+	if len(t.Files) == 0 || f.branch.tip != "" && !t.Pull.IsOpen() {
+		return nil
+	}
+	files, err := f.writer.mirror.Files(ctx, parent)
+	misfits := t.Plan.Misfits(files)
+	if err != nil || len(misfits) == 0 {
+		return err
+	}
+	const question = "Plan v%d does not fit the code as it is now, so nothing was built. Shall I plan again?\n\n%s"
+	return &otherReport{markers.NewQuestion(fmt.Sprintf(question, t.State.Plan.Version, plaintext.Bullets(misfits)))}
+}
+
+// otherReport ends a job early with a report that is no setback: a question, or a wider plan.
+type otherReport struct{ report markers.Report }
+
+func (e *otherReport) Error() string { return string(e.report.Gist) }
+
+func orOtherReport(report markers.Report, err error) (markers.Report, error) {
+	if other, ok := errors.AsType[*otherReport](err); ok {
+		return other.report, nil
+	}
+	return report, err
 }

@@ -21,7 +21,11 @@ func (w *writer) mend(ctx context.Context, t task, made change) (_ change, err e
 	for repairs := 0; ; repairs++ {
 		made.results, err = w.prove(ctx, t)
 		if err != nil {
-			return change{from: made.from}, err
+			made.tree = ""
+			return made, err
+		}
+		if t.waitsFor(made.results) {
+			return made, nil
 		}
 		redGates := gates.With(gates.Failed, made.results.Gates)
 		made.learnFromGates(redGates, wasRed)
@@ -41,11 +45,19 @@ func (w *writer) mend(ctx context.Context, t task, made change) (_ change, err e
 		if err := w.revise(ctx, t, agent.Repair, evidence.Sections(failures...), &made); err != nil {
 			return made, err
 		}
+		if made.waits {
+			return made, nil
+		}
 		if made.tree == "" {
 			made.refused = true
 			return made, undone(failures[0])
 		}
 	}
+}
+
+// waitsFor reports whether the task is to end for now, because a gate is red on the base.
+func (t task) waitsFor(results gates.Results) bool {
+	return t.waitsForBase && len(gates.With(gates.RedOnBase, results.Gates)) > 0
 }
 
 // prove takes a conflict marker that is left for a red gate, and otherwise runs the gates.
@@ -55,6 +67,12 @@ func (w *writer) prove(ctx context.Context, t task) (gates.Results, error) {
 		if text, _ := w.mirror.File(ctx, w.gates.Work(), name); strings.Contains("\n"+text, "\n<<<<<<< ") {
 			merge := gates.Check{Name: "merge", Command: "git merge", Result: gates.Failed, Log: name + " still has conflict markers"}
 			return gates.Results{Gates: []gates.Check{merge}}, nil
+		}
+	}
+	// Commands may take long, and the machine may die in them.
+	if t.keeps && w.gates.HasWork(t.acceptance) {
+		if err := w.job.ShareKept(ctx); err != nil {
+			return gates.Results{}, err
 		}
 	}
 	return w.gates.ProveWork(ctx, w.parents(t), t.acceptance)
@@ -89,4 +107,14 @@ func undone(red gates.Check) error {
 func nothingChanged(made change) error {
 	said := markers.Passage{Title: "What it said", Text: made.summary}
 	return setback.Failed("The agent ended without changing anything, so there was nothing to push.", said)
+}
+
+// nothingToRepair goes to a person at once, since another agent would be paid to find the same.
+func nothingToRepair(made change) error {
+	gist, rest := markdown.Lead(made.summary)
+	const next = "fix the branch, or merge it as it is; for another try, " + markers.ThenResume
+	block := setback.Blocked("The repair found nothing to change. It said: "+gist, next, markers.Passage{Text: rest})
+	block.Report.Record.Repair = true
+	block.Report.Record.ByVerdict = true
+	return block
 }

@@ -30,31 +30,19 @@ func Repair(ctx context.Context, j *job.Job) (report markers.Report, err error) 
 	}
 	review, _ := j.Ticket.State.Pull.ReviewOf(w.start)
 	j.Unlanded = append([]string{"a repair, since " + j.Action.Why}, review.Open...)
-	commit, made, err := w.keptRepair(ctx)
-	if err == nil && commit == "" {
-		commit, made, err = w.repair(ctx, review)
-	}
+	commit, made, err := w.repair(ctx, review)
 	if err != nil {
-		return report, err
+		return orOtherReport(report, err)
 	}
 	gist, rest := markdown.Lead(made.summary)
 	return markers.Report{
 		Marker:   markers.Marker{Kind: markers.Note},
 		Gist:     markdown.Sprintf("Repaired in commit %s. %s", markdown.Code(markers.ShortCommit(commit)), gist),
+		Body:     made.leftOutRemark(),
 		Passages: []markers.Passage{{Title: "Details", Text: rest}, markers.LessonsPassage(made.lessons)},
 		Next:     newReviewFollows,
 		Record:   markers.Record{Commit: markers.ShortCommit(commit), Repaired: true},
 	}, j.Push(ctx, commit, j.Ticket.Pull.Branch, w.start)
-}
-
-// keptRepair returns the commit that an interrupted run made for this very repair, if there is one.
-func (w *writer) keptRepair(ctx context.Context) (commit string, made change, err error) {
-	kept, err := w.kept(ctx, w.start)
-	if len(kept) != 1 || !continues(kept, w.start) || kept[0].Trailer(job.RepairTrailer) != w.start || !w.isStamped(kept[0]) {
-		return "", made, err
-	}
-	err = w.recommit(ctx, kept)
-	return kept[0].ID, change{summary: summaryOf(kept[0])}, err
 }
 
 func (w *writer) repair(ctx context.Context, review markers.Reviewed) (commit string, made change, err error) {
@@ -65,12 +53,17 @@ func (w *writer) repair(ctx context.Context, review markers.Reviewed) (commit st
 	if err != nil {
 		return "", made, err
 	}
+	t.keeps = true
+	t.earlier, err = w.findEarlier(ctx, t, nil)
+	if err != nil {
+		return "", made, err
+	}
 	made, err = w.write(ctx, t)
 	if err != nil {
 		return "", made, err
 	}
 	if made.tree == "" {
-		return "", made, nothingChanged(made)
+		return "", made, nothingToRepair(made)
 	}
 	subject := "Repair what the review found"
 	if t.merging {

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
+	"threadsmith/stages/evidence"
 	"threadsmith/stages/gates"
 	"threadsmith/stages/guidance"
 	"threadsmith/stages/job"
@@ -22,7 +24,7 @@ import (
 	"threadsmith/stages/ticket"
 )
 
-// writer has agents change code for one job. All its fields but the first are short ways to parts of that job.
+// writer has agents change code for one job. Most of its fields are short ways to parts of that job.
 type writer struct {
 	job    *job.Job
 	ticket *ticket.Whole
@@ -33,6 +35,8 @@ type writer struct {
 	base   *guidance.Base
 	// start is the commit that was checked out: the head of the pull request, or else the tip of the base.
 	start string
+	// lastKept names what this job has kept last.
+	lastKept string
 }
 
 func newWriter(j *job.Job) *writer {
@@ -73,6 +77,11 @@ type task struct {
 	// which are the files that must lose their conflict markers.
 	merging   bool
 	conflicts []string
+	// keeps has the work kept however the job ends, and earlier is what was so kept for this task, if anything.
+	keeps   bool
+	earlier *earlier
+	// waitsForBase ends the task as soon as a gate turns out to be red on the base.
+	waitsForBase bool
 }
 
 // parents are those of the task's commit.
@@ -87,7 +96,7 @@ func (w *writer) parents(t task) []string {
 type change struct {
 	// from is the tree or commit that the task began with.
 	from string
-	// tree is the work, which is within bounds. It is empty when nothing changed.
+	// tree is the work, which is within bounds but for the files in beyond. It is empty when nothing changed.
 	tree string
 	// summary is what the last agent to change anything said of the whole change, and said the last answer of all.
 	summary string
@@ -95,6 +104,11 @@ type change struct {
 	lessons []string
 	// results are set once the work is proved.
 	results gates.Results
+	// needs are the files that agents have asked for, and beyond those that only a wider plan would allow.
+	needs  []agent.Need
+	beyond []string
+	// waits says that the work cannot be finished until there is such a plan.
+	waits bool
 	// leftOut holds the files beyond the bounds that were dropped, since the gates write them.
 	leftOut []string
 	// warned says that the agent has had its one chance to undo what is out of bounds.
@@ -118,54 +132,100 @@ func (c *change) learn(lessons ...string) {
 // write has an agent make a change, and sends it back until it is in bounds and green. The agent's word counts for nothing here.
 func (w *writer) write(ctx context.Context, t task) (change, error) {
 	made, err := w.draft(ctx, t)
-	if err != nil || made.tree == "" {
-		return made, err
+	if err == nil && made.tree != "" && !made.waits {
+		made, err = w.mend(ctx, t, made)
 	}
-	return w.mend(ctx, t, made)
+	switch {
+	case errors.As(err, new(*gates.TimeoutError)):
+		// The work may be why the command hangs, so the next try is an agent's.
+		return made, errors.Join(err, w.keep(ctx, t, made, false))
+	case err == nil && len(made.beyond) > 0 && !t.waitsFor(made.results):
+		return made, w.widen(ctx, t, made)
+	}
+	return made, err
 }
 
 // draft has an agent make a change that is within bounds and holds no secret. It is not proved: mend does that.
 func (w *writer) draft(ctx context.Context, t task) (change, error) {
 	made := change{from: w.gates.Work()}
+	if t.earlier != nil {
+		err := w.resume(ctx, t, &made)
+		return made, err
+	}
 	err := w.revise(ctx, t, t.job, t.trouble, &made)
 	return made, err
 }
 
+// resume goes on from an earlier try. No agent runs for work that was finished, unless a gate is red on it.
+func (w *writer) resume(ctx context.Context, t task, made *change) error {
+	w.gates.SetWork(t.earlier.tree)
+	made.ask(t, t.earlier.needs)
+	trouble := slices.Concat(t.trouble, t.earlier.sections())
+	if !t.earlier.finished {
+		return w.revise(ctx, t, t.job, trouble, made)
+	}
+	made.summary = t.earlier.summary
+	if err := w.holdToBounds(ctx, t, made); err != nil || made.tree == "" || made.waits {
+		return err
+	}
+	results, err := w.prove(ctx, t)
+	red := gates.With(gates.Failed, results.Gates)
+	if err != nil || len(red) == 0 || t.waitsFor(results) {
+		return err
+	}
+	return w.revise(ctx, t, t.job, append(trouble, evidence.Sections(red...)...), made)
+}
+
 // revise runs one agent on a change, and holds what it leaves to the bounds.
 func (w *writer) revise(ctx context.Context, t task, kind agent.Job, trouble []prompt.Section, made *change) error {
-	made.tree = ""
 	if err := w.runAgent(ctx, t, kind, trouble, made); err != nil {
 		return err
 	}
 	return w.holdToBounds(ctx, t, made)
 }
 
-// runAgent runs one agent that may write, and takes in its changes.
-func (w *writer) runAgent(ctx context.Context, t task, kind agent.Job, trouble []prompt.Section, made *change) (err error) {
+// runAgent runs one agent that may write. It takes in and keeps its changes, even if it did not finish.
+func (w *writer) runAgent(ctx context.Context, t task, kind agent.Job, trouble []prompt.Section, made *change) error {
+	made.tree = ""
 	if err := w.gates.Ready(ctx, t.parent); err != nil {
 		return err
 	}
-	before, err := w.mirror.Tree(ctx, w.gates.Work())
-	if err != nil {
-		return err
-	}
-	made.said, err = w.ask(ctx, kind, slices.Concat(t.brief, trouble))
-	if err != nil {
-		return err
-	}
-	if strings.TrimSpace(made.said.Blocked) != "" {
-		gist, rest := markdown.Lead(made.said.Blocked)
+	before := w.gates.Work()
+	said, ended := w.ask(ctx, kind, slices.Concat(t.brief, trouble))
+	made.said = said
+	made.learn(said.Lessons...)
+	made.ask(t, said.Needs)
+	isBlocked := strings.TrimSpace(said.Blocked) != ""
+	// An agent that stops for want of a file is answered by a wider plan.
+	if ended == nil && isBlocked && !slices.ContainsFunc(said.Needs, t.lacks) {
+		gist, rest := markdown.Lead(said.Blocked)
 		const next = "see to it and comment `[RESUME]`, or `[REJECT]` and what to change in the plan."
-		return setback.Blocked("The agent stopped: "+gist, next, markers.Passage{Text: rest})
+		ended = setback.Blocked("The agent stopped: "+gist, next, markers.Passage{Text: rest})
 	}
-	made.learn(made.said.Lessons...)
-	err = w.gates.TakeChanges(ctx)
+	if ended != nil && !t.keeps {
+		return ended
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err := w.takeChanges(ctx, before, made); err != nil {
+		return cmp.Or(ended, err)
+	}
+	return cmp.Or(ended, w.keep(ctx, t, *made, ended == nil && !isBlocked))
+}
+
+func (w *writer) takeChanges(ctx context.Context, before string, made *change) error {
+	needed := lists.Map(made.needs, func(need agent.Need) string { return need.Path })
+	w.gates.Planned = slices.Concat(w.ticket.Files, needed)
+	err := w.gates.TakeChanges(ctx)
 	if errors.Is(err, workspace.ErrContent) {
 		why := markdown.Line(plaintext.Clip(w.job.Project.Secrets.Redact(err.Error()), 500))
 		return setback.Failed("The agent left files that cannot be committed: " + why)
 	}
+	if err != nil {
+		return err
+	}
 	// An earlier summary may tell of something that this run has undone.
-	if made.summary == "" || w.gates.Work() != before {
+	isSame, err := w.isSameTree(ctx, before, w.gates.Work())
+	if made.summary == "" || !isSame {
 		made.summary = strings.TrimSpace(made.said.Summary)
 	}
 	return err

@@ -107,6 +107,31 @@ func names(word, file string) bool {
 	return word == file || scope.IsGlob(word) && scope.Match(word, file)
 }
 
+// Preflight returns the first preflight gate that is red on the base, if there is one. The gates that are written
+// before it run only then, since it may lack nothing but their output.
+func (r *Runner) Preflight(ctx context.Context) (Check, error) {
+	onBase, err := r.newTrial(ctx, r.Base)
+	if err != nil {
+		return Check{}, err
+	}
+	var earlier []string
+	for _, gate := range r.Gates {
+		if gate.Preflight {
+			check, _, err := onBase.check(ctx, Check{Name: gate.Name, Command: gate.Run})
+			if err == nil && check.Result == Failed {
+				onBase.before = slices.Clone(earlier)
+				check, _, err = onBase.check(ctx, check)
+			}
+			if err != nil || check.Result == Failed {
+				return check, err
+			}
+			onBase.before = append(onBase.before, gate.Run)
+		}
+		earlier = append(earlier, gate.Run)
+	}
+	return Check{}, nil
+}
+
 // ProveWork is Prove for the work.
 func (r *Runner) ProveWork(ctx context.Context, parents []string, acceptance []Check) (Results, error) {
 	return r.ProveTree(ctx, r.work, parents, acceptance)

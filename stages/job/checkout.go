@@ -10,6 +10,7 @@ import (
 	"threadsmith/internal/git"
 	"threadsmith/internal/registry"
 	"threadsmith/internal/sandbox"
+	"threadsmith/internal/lease"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/decide"
@@ -27,6 +28,8 @@ type Wanted struct {
 	HeadRef, Head string
 	// BranchPrefix starts the names of other branches to fetch, if any.
 	BranchPrefix string
+	// WorkRef is where the host may have kept work.
+	WorkRef string
 }
 
 // CheckoutFor says what a step on a ticket needs checked out.
@@ -37,6 +40,9 @@ func CheckoutFor(f *ticket.Facts, step decide.Step) Wanted {
 	}
 	if step.Info().OpensPull {
 		wanted.BranchPrefix = ticket.BranchPrefix(f.ID)
+	}
+	if step.Info().WritesCode {
+		wanted.WorkRef = lease.WorkRef(f.ID)
 	}
 	pull := f.Pull
 	if !pull.IsOpen() {
@@ -62,6 +68,8 @@ type Checkout struct {
 	DefaultBranch string
 	// Branches gives the tip of each branch that has the wanted prefix.
 	Branches map[string]string
+	// Work is the commit at the wanted WorkRef, if any.
+	Work string
 }
 
 // Prepare fetches what is wanted, and checks it out.
@@ -76,10 +84,6 @@ func Prepare(ctx context.Context, p *project.Project, wanted Wanted) (*Checkout,
 		return nil, err
 	}
 	baseTip := tips[git.Heads+base]
-	if baseTip == "" {
-		return nil, setback.Blocked(markdown.Sprintf("The base branch %s does not exist.", markdown.Code(base)),
-			"push it and comment `[RESUME]`, or name another with `[BASE: branch] [RESUME]` and approve the plan for that base.")
-	}
 	if tips[wanted.HeadRef] != wanted.Head {
 		return nil, setback.Stale("the branch has moved")
 	}
@@ -92,12 +96,8 @@ func Prepare(ctx context.Context, p *project.Project, wanted Wanted) (*Checkout,
 			c.Branches[name] = tip
 		}
 	}
-	c.Base, err = guidance.Open(ctx, p, base, baseTip)
-	if err != nil {
-		return nil, err
-	}
-	c.Briefing, err = c.Base.Briefing(ctx)
-	if err != nil {
+	c.Work = tips[wanted.WorkRef]
+	if err := c.openBase(ctx, p, base, baseTip); err != nil {
 		return nil, err
 	}
 	c.Files, err = p.Mirror.Checkout(ctx, c.Start)
@@ -110,10 +110,26 @@ func Prepare(ctx context.Context, p *project.Project, wanted Wanted) (*Checkout,
 	return c, nil
 }
 
+func (c *Checkout) openBase(ctx context.Context, p *project.Project, branch, tip string) (err error) {
+	if tip == "" {
+		return setback.Blocked(markdown.Sprintf("The base branch %s does not exist.", markdown.Code(branch)),
+			"push it and comment `[RESUME]`, or name another with `[BASE: branch] [RESUME]` and approve the plan for that base.")
+	}
+	c.Base, err = guidance.Open(ctx, p, branch, tip)
+	if err != nil {
+		return err
+	}
+	c.Briefing, err = c.Base.Briefing(ctx)
+	return err
+}
+
 func (w Wanted) refs(base string) []string {
 	refs := []string{git.Heads + base, git.Heads + project.JournalBranch}
 	if w.HeadRef != "" {
 		refs = append(refs, w.HeadRef)
+	}
+	if w.WorkRef != "" {
+		refs = append(refs, w.WorkRef)
 	}
 	if w.BranchPrefix != "" {
 		refs = append(refs, git.Heads+w.BranchPrefix+"*")

@@ -3,10 +3,10 @@
 //
 // A Job (job.go) is one step on one ticket. Its Tools (tools.go) run agents and commands in a Checkout (checkout.go)
 // and know no ticket, so a pull request can also be reviewed by itself. watch.go stops a job whose grounds have changed,
-// locks.go keeps two forges off the same locked paths, and publish.go pushes and posts. sealed.go tells what the sandbox refused.
-// material.go and lessons.go say
-// which words reach which agent. trailers.go and pull_text.go hold what is written to be found again, and memo.go what
-// this machine remembers in order not to pay twice.
+// locks.go keeps two forges off the same locked paths, and publish.go pushes and posts. sealed.go tells what the sandbox
+// refused. material.go and lessons.go say which words reach which agent. trailers.go and pull_text.go hold what is written
+// to be found again, and description.go keeps a pull request's description current. So that nothing is paid for twice,
+// memo.go has what this machine remembers, and kept.go puts unpublished work where any machine finds it.
 package job
 
 import (
@@ -65,6 +65,8 @@ type Job struct {
 	// confirmed is the last look at the ticket, once that has been taken.
 	confirmed *ticket.Whole
 	locks     []*lease.Lease
+	// pushed is the commit that the job has published, if any.
+	pushed string
 	// pullUpdated is the time of the pull request when its comments were last read.
 	pullUpdated time.Time
 }
@@ -92,8 +94,33 @@ func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Repor
 		return markers.Report{}, watch.Explain(err)
 	}
 	j.Tools.Clock.Restart()
+	if j.Action.Step.Info().WritesCode {
+		return j.write(watched, stage)
+	}
 	report, err := stage(watched, j)
+	if err == nil && j.Action.Step == decide.Review {
+		err = j.renewDescription(watched, checkout.Start)
+	}
 	return report, watch.Explain(err)
+}
+
+// write does a step that changes code. It starts from the work that was kept, and keeps what it does not publish.
+func (j *Job) write(ctx context.Context, stage Stage) (report markers.Report, err error) {
+	if err := j.fetchKept(ctx); err != nil {
+		return report, j.watch.Explain(err)
+	}
+	// Replies are public, so the agent that writes them must not remember a confidential plan.
+	if j.Action.Step != decide.Address {
+		if err := j.resumeSession(); err != nil {
+			return report, err
+		}
+	}
+	report, err = stage(ctx, j)
+	if err == nil && j.pushed != "" && j.Action.Step.Info().NeedsPull {
+		err = j.renewDescription(ctx, j.pushed)
+	}
+	err = j.leaveWork(ctx, &report, j.watch.Explain(err))
+	return report, err
 }
 
 // DayLeft returns a function that says how much of limits.daily_usd is left at the time, counting the runs under way.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/stages/prompt"
 	"threadsmith/stages/ticket"
 )
@@ -36,7 +37,7 @@ func (j *Job) Discussion() (sections []prompt.Section, withheld int) {
 	}
 	sections = append(sections,
 		prompt.Section{Title: "the ticket's description", Text: markers.ForAgent(t.Source.Description), Rank: prompt.Useful},
-		prompt.Section{Title: "the ticket's title", Text: markers.ForAgent(t.Title), Rank: prompt.Essential})
+		prompt.Section{Title: "the ticket's title", Text: markdown.Unwrap(t.Title), Rank: prompt.Essential})
 	slices.Reverse(sections)
 	return sections, withheld
 }

@@ -23,6 +23,10 @@ type Memo struct {
 	// Evidence is what gates and checks came to. Its failures are those since the failure or block that Trouble names.
 	Evidence gates.Memory
 	Trouble  string
+	// Shared is the commit of the kept work on the host, as this machine last saw it.
+	Shared string
+	// Session names the plan and the base that the kept session is about.
+	Session string
 	// Parts holds the tickets made by a split, which a tracker may be slow to list.
 	Parts map[string]string
 

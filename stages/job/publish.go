@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"threadsmith/internal/git"
 	"threadsmith/internal/lease"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
@@ -30,10 +31,19 @@ func Post(ctx context.Context, p *project.Project, held *lease.Lease, id string,
 
 // Push publishes a commit, if the ticket still allows it. expected is where the branch is now, or empty for a new one.
 func (j *Job) Push(ctx context.Context, commit, branch, expected string) error {
+	if commit != expected {
+		if err := j.checkBase(ctx); err != nil {
+			return err
+		}
+	}
 	if _, err := j.Confirm(ctx); err != nil || commit == expected {
 		return err
 	}
-	err := j.Lease.Push(ctx, commit, branch, expected)
+	var others []workspace.RefUpdate
+	if j.Memo.Shared != "" {
+		others = append(others, workspace.RefUpdate{Ref: lease.WorkRef(j.Ticket.ID), From: j.Memo.Shared})
+	}
+	err := j.Lease.Push(ctx, commit, branch, expected, others...)
 	if refusal, ok := errors.AsType[*workspace.RefusedError](err); ok {
 		const gist = "The host refused the push to %s. The work is kept, and no agent will run for it again."
 		reason := markers.Passage{Text: j.Project.Secrets.Redact(refusal.Reason), Log: true}
@@ -46,5 +56,50 @@ func (j *Job) Push(ctx context.Context, commit, branch, expected string) error {
 		return err
 	}
 	j.Unlanded = nil
+	j.pushed = commit
+	j.noteShared("")
 	return j.Project.Mirror.Drop(ctx, j.Ticket.ID)
+}
+
+// ErrBaseRewritten means that the base no longer holds the commit that was checked out, which may have been purged.
+var ErrBaseRewritten error = &setback.StaleError{Why: "the base was force-pushed"}
+
+// checkBase comes before every push, so that none brings back what the base has dropped.
+func (j *Job) checkBase(ctx context.Context) error {
+	base := j.Tools.Checkout.Base
+	ref := git.Heads + base.Branch
+	tips, err := j.Project.Mirror.HostRefs(ctx, ref)
+	if err != nil || tips[ref] == base.Tip {
+		return err
+	}
+	tips, err = j.Project.Mirror.Fetch(ctx, ref)
+	if err != nil {
+		return err
+	}
+	if tips[ref] == "" {
+		return ErrBaseRewritten
+	}
+	onlyGrew, err := j.Project.Mirror.Contains(ctx, tips[ref], base.Tip)
+	if err == nil && !onlyGrew {
+		return ErrBaseRewritten
+	}
+	return err
+}
+
+// FollowBase has the job go on with the base as it is now.
+func (j *Job) FollowBase(ctx context.Context) error {
+	c := j.Tools.Checkout
+	old := c.Base
+	tips, err := j.Project.Mirror.Fetch(ctx, git.Heads+old.Branch)
+	if err != nil {
+		return err
+	}
+	if err := c.openBase(ctx, j.Project, old.Branch, tips[git.Heads+old.Branch]); err != nil {
+		return err
+	}
+	if c.Start == old.Tip {
+		c.Start = c.Base.Tip
+	}
+	j.Tools.Gates.Base = c.Base.Tip
+	return nil
 }

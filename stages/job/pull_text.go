@@ -1,19 +1,43 @@
 package job
 
 import (
+	"context"
 	"strings"
 
 	"threadsmith/config"
 	"threadsmith/internal/plaintext"
-	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/project"
+	"threadsmith/stages/read"
 	"threadsmith/stages/ticket"
 )
 
+// ApprovedTitle is the ticket's title if the approval covers it, and otherwise the plan's goal, which may be empty.
+// A title is plain text, and is never read as Markdown.
+func ApprovedTitle(ctx context.Context, p *project.Project, t *ticket.Whole) (string, error) {
+	drafted := t.History.Event(t.State.Plan.Comment).Record.Title
+	isApproved := drafted == t.TitleDigest()
+	if drafted == "" {
+		// This plan does not say under which title it was written. An approver's ticket cannot be retitled by a stranger.
+		reader, err := read.New(ctx, p)
+		if err != nil {
+			return "", err
+		}
+		author, err := reader.Role(ctx, t.Source.Author)
+		if err != nil {
+			return "", err
+		}
+		isApproved = author.Trusted()
+	}
+	if isApproved {
+		return markdown.Unwrap(t.Title), nil
+	}
+	return strings.TrimSuffix(t.Plan.Goal, "."), nil
+}
+
 // PullTitle starts with a key such as SHOP-12, by which trackers link to a pull request.
-func PullTitle(t *ticket.Whole) string {
-	title := plaintext.OneLine(markers.ForAgent(t.Title))
+func PullTitle(ctx context.Context, p *project.Project, t *ticket.Whole) (string, error) {
+	title, err := ApprovedTitle(ctx, p, t)
 	if t.IsBug() && t.Plan.Goal != "" && !t.PlanIsRestricted() {
 		// A bug's own title says what is wrong, and a squash would put that in the history.
 		title = strings.TrimSuffix(t.Plan.Goal, ".")
@@ -24,7 +48,7 @@ func PullTitle(t *ticket.Whole) string {
 	case !strings.HasPrefix(string(markdown.TicketRef(t.ID)), "#"):
 		title = t.ID + ": " + title
 	}
-	return markdown.Plain(plaintext.Clip(title, 200))
+	return markdown.Plain(plaintext.Clip(plaintext.OneLine(title), 200)), err
 }
 
 // TicketLink leads from a pull request to its ticket, and closes the ticket where the host can.

@@ -32,6 +32,7 @@ func (p *planner) report(draft agent.PlanAnswer) markers.Report {
 	}
 	report.Body = markdown.Paragraphs(report.Body, "#### Outlook", markdown.Bullets(append(outlook, p.remarks...)))
 	report.Record = markers.Record{Auto: p.auto, OnBase: p.base.Branch, Description: p.ticket.DescriptionDigest(), Estimate: estimate}
+	report.Record.Title = p.ticket.TitleDigest()
 	if len(p.job.Project.Siblings) > 1 {
 		report.Record.Project = p.config.Name
 	}

@@ -156,6 +156,11 @@ func (p *Project) MemoFile(id string) string {
 	return filepath.Join(p.ticketFolder(), url.QueryEscape(id)+".json")
 }
 
+// SessionFile holds the conversation of the agent that forges and repairs a ticket.
+func (p *Project) SessionFile(id string) string {
+	return filepath.Join(p.ticketFolder(), url.QueryEscape(id)+".session")
+}
+
 // Sweep deletes what old and dead jobs left behind.
 func (p *Project) Sweep(ctx context.Context) error {
 	return errors.Join(p.Mirror.Sweep(ctx), transcript.Sweep(p.ticketFolder()))

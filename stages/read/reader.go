@@ -37,7 +37,8 @@ type Reader struct {
 	project          *project.Project
 	onTicket, onPull *roles
 	// others holds the tickets that dependencies are looked up in.
-	others *lookups[*ticket.Facts]
+	others     *lookups[*ticket.Facts]
+	branchTips lookups[map[string]string]
 }
 
 // New starts a pass.
@@ -202,9 +203,15 @@ func (r *Reader) Surround(ctx context.Context, f *ticket.Facts) error {
 
 func (r *Reader) surround(ctx context.Context, f *ticket.Facts) (requests []ticket.Request, err error) {
 	f.ReadAt = r.Started
+	f.BaseTip, f.BaseUntried = "", false
 	f.Pull, f.Parts, f.Awaited, f.Cycle = nil, nil, nil, nil
 	if f.State.Phase == markers.PhaseDone || !f.RoutedTo(r.project.Config.Name) {
 		return nil, nil
+	}
+	if f.State.WaitsForBase() && !f.Closed {
+		if err := r.addBase(ctx, f); err != nil {
+			return nil, err
+		}
 	}
 	if f.State.Pull.ID != "" {
 		requests, err = r.addPull(ctx, f)

@@ -39,6 +39,9 @@ type Facts struct {
 	Unentitled string
 	// Pull is nil unless the thread names a pull request and the ticket is not done.
 	Pull *Pull
+	// BaseTip is set while the ticket waits for a red base, and BaseUntried if its work has not been tried on that commit.
+	BaseTip     string
+	BaseUntried bool
 	// Awaited are the tickets that it comes after, or its parts, that are not done.
 	Awaited []Dependency
 	// Cycle lists tickets that wait for each other, from this one round to itself.
@@ -46,6 +49,9 @@ type Facts struct {
 	// Told holds the keys of the notes that are posted only once. Each starts with OnceKey.
 	Told []string
 }
+
+// RedBaseTrailer names, on the commit of kept work, the tip of the base on which a gate was last found red.
+const RedBaseTrailer = "Threadsmith-Red-Base"
 
 // OnceKey starts the key of a note that is never repeated.
 const OnceKey = "once-"

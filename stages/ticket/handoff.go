@@ -24,7 +24,7 @@ type Handoff struct {
 // Handoff builds the ticket's card.
 func (t *Whole) Handoff() Handoff {
 	card := t.ApprovedHandoff()
-	card.Task += ": " + markers.ForAgent(t.Title)
+	card.Task += ": " + markdown.Unwrap(t.Title)
 	description := plaintext.Clip(markers.ForAgent(t.Source.Description), 8<<10)
 	if description != "" && t.State.Approval == nil {
 		card.Known = append(card.Known, "Its description: "+description)

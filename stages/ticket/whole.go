@@ -40,6 +40,9 @@ func (t *Whole) PlanText() string { return t.History.Text(t.State.Plan.Comment) 
 // DescriptionDigest names the description as it is now. A plan's record holds that of the one it was drafted from.
 func (t *Whole) DescriptionDigest() string { return digest.Of(t.Source.Description) }
 
+// TitleDigest is DescriptionDigest for the title.
+func (t *Whole) TitleDigest() string { return digest.Of(t.Title) }
+
 // PlanKnowsDescription reports whether the newest plan was drafted from the description as it is now.
 func (t *Whole) PlanKnowsDescription() bool {
 	return t.History.Event(t.State.Plan.Comment).Record.Description == t.DescriptionDigest()

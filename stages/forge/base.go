@@ -1,0 +1,96 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"threadsmith/internal/workspace"
+	"threadsmith/markers"
+	"threadsmith/markers/markdown"
+	"threadsmith/stages/evidence"
+	"threadsmith/stages/gates"
+	"threadsmith/stages/job"
+	"threadsmith/stages/setback"
+	"threadsmith/stages/ticket"
+)
+
+// tryBase runs setup and the preflight gates on the base, before any model is paid.
+func (f *forger) tryBase(ctx context.Context, t task) error {
+	w := f.writer
+	base := markdown.Code(w.base.Branch)
+	setup, err := w.gates.Prepare(ctx, w.base.Tip)
+	if err != nil {
+		return err
+	}
+	if setup.Result == gates.Failed {
+		return setback.Failed(markdown.Sprintf("Setup fails on %s, so no agent was started.", base), evidence.Logs(setup)...)
+	}
+	check, err := w.gates.Preflight(ctx)
+	if err != nil {
+		return err
+	}
+	if check.Result != gates.Failed {
+		return w.gates.WarmCache(ctx)
+	}
+	gist := markdown.Sprintf("The gate %s is red on %s already, so no agent was started.", markdown.Code(check.Name), base)
+	if f.branch.tip != "" {
+		return setback.Blocked(gist, "fix the base, then "+markers.ThenResume, evidence.Logs(check)...)
+	}
+	return f.blockOnBase(ctx, t, check, gist, "fix the base, and the work starts by itself. `[RESUME]` tries again at once.")
+}
+
+// mayWaitForBase is false once a person has been told of a red base and has had the work go on all the same.
+// It is also false for a branch that exists, which a mended base would not change.
+func (f *forger) mayWaitForBase() bool {
+	t := f.writer.ticket
+	if f.branch.tip != "" || t.State.WaitsForBase() {
+		return f.branch.tip == ""
+	}
+	for _, event := range slices.Backward(t.History.Events) {
+		if event.Record.RedBase != "" {
+			return false
+		}
+		if event.Report.Kind == markers.Forged || event.Comment.ID == f.writer.firstPlan() {
+			break
+		}
+	}
+	return true
+}
+
+func (f *forger) awaitBase(ctx context.Context, t task, gate gates.Check) error {
+	const form = "The gate %s is red on the base %s too, so no agent was sent after it."
+	const next = "fix the base, and the work goes on by itself. `[RESUME]` goes on at once, and reports the gate as red."
+	return f.blockOnBase(ctx, t, gate, markdown.Sprintf(form, markdown.Code(gate.Name), markdown.Code(f.writer.base.Branch)), next)
+}
+
+// blockOnBase reports a red base, but only once.
+func (f *forger) blockOnBase(ctx context.Context, t task, gate gates.Check, gist, next markdown.Text) error {
+	w := f.writer
+	if w.ticket.State.WaitsForBase() {
+		return cmp.Or(f.markAsTried(ctx, t), job.ErrStillRed)
+	}
+	block := setback.Blocked(gist, next, evidence.Logs(gate)...)
+	block.Report.Record.RedBase = markers.ShortCommit(w.base.Tip)
+	block.Report.Record.OnBase = w.base.Branch
+	return block
+}
+
+// markAsTried tells every machine, by a trailer on the kept commit, that the gate is red on this tip as well.
+func (f *forger) markAsTried(ctx context.Context, t task) error {
+	w := f.writer
+	kept, err := w.keptFor(ctx, t)
+	if err != nil {
+		return err
+	}
+	if kept == nil {
+		kept = new(w.newCommit(change{tree: w.base.Tip + "^{tree}"}, "No work yet", w.parents(t)))
+	}
+	kept.Trailers = append(kept.Trailers, workspace.Trailer{Key: ticket.RedBaseTrailer, Value: w.base.Tip})
+	kept.Unsigned = true
+	id, err := w.mirror.Commit(ctx, *kept)
+	if err != nil {
+		return err
+	}
+	return w.mirror.Keep(ctx, w.ticket.ID, id)
+}

@@ -1,0 +1,219 @@
+package forge
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	"threadsmith/internal/agent"
+	"threadsmith/internal/digest"
+	"threadsmith/internal/lists"
+	"threadsmith/internal/plaintext"
+	"threadsmith/internal/workspace"
+	"threadsmith/markers"
+	"threadsmith/stages/job"
+	"threadsmith/stages/prompt"
+)
+
+// The trailers of a commit that holds work which is not proved yet. Such a commit is never on a branch.
+const (
+	// draftTrailer holds unfinished, or else a digest of what people had said besides the plan when an agent finished.
+	draftTrailer = "Threadsmith-Draft"
+	unfinished   = "unfinished"
+	// needsTrailer holds the files that the agent asked for, as JSON.
+	needsTrailer = "Threadsmith-Needs"
+)
+
+// earlier is the work of an earlier try, on the parent of the task at hand.
+type earlier struct {
+	tree    string
+	summary string
+	needs   []agent.Need
+	// finished says that an agent ended with it, and that nothing has been asked since.
+	finished bool
+	// lost tells of the changes that could not be moved onto that parent.
+	lost prompt.Section
+}
+
+// keep saves the work so far, unless it holds a secret.
+func (w *writer) keep(ctx context.Context, t task, made change, finished bool) error {
+	if !t.keeps {
+		return nil
+	}
+	work := w.gates.Work()
+	isEmpty, err := w.isSameTree(ctx, made.from, work)
+	if err != nil {
+		return err
+	}
+	if isEmpty {
+		return w.drop(ctx)
+	}
+	leaks, err := w.mirror.Leaks(ctx, made.from, work)
+	if err != nil || len(leaks) > 0 {
+		return err
+	}
+	return w.store(ctx, t, made, work, finished)
+}
+
+func (w *writer) drop(ctx context.Context) error {
+	w.lastKept = ""
+	return w.mirror.Drop(ctx, w.ticket.ID)
+}
+
+func (w *writer) isSameTree(ctx context.Context, a, b string) (bool, error) {
+	treeA, err := w.mirror.Tree(ctx, a)
+	if err != nil {
+		return false, err
+	}
+	treeB, err := w.mirror.Tree(ctx, b)
+	return treeA == treeB, err
+}
+
+// store makes a tree the ticket's kept commit.
+func (w *writer) store(ctx context.Context, t task, made change, treeish string, finished bool) (err error) {
+	made.tree, err = w.mirror.Tree(ctx, treeish)
+	if err != nil {
+		return err
+	}
+	state := unfinished
+	if finished {
+		state = w.wishes()
+	}
+	trailers := []workspace.Trailer{{Key: draftTrailer, Value: state}}
+	if t.job == agent.Repair {
+		trailers = append(trailers, workspace.Trailer{Key: job.RepairTrailer, Value: t.parent})
+	}
+	needs, err := json.Marshal(w.publicNeeds(made.needs))
+	if err != nil {
+		return err
+	}
+	if len(made.needs) > 0 {
+		trailers = append(trailers, workspace.Trailer{Key: needsTrailer, Value: string(needs)})
+	}
+	commit := w.newCommit(made, "Unpublished work", w.parents(t), trailers...)
+	commit.Unsigned = true
+	name := digest.Of(commit.Tree, commit.Message, state, string(needs))
+	if name == w.lastKept {
+		return nil
+	}
+	id, err := w.mirror.Commit(ctx, commit)
+	if err != nil {
+		return err
+	}
+	w.lastKept = name
+	return w.mirror.Keep(ctx, w.ticket.ID, id)
+}
+
+func (w *writer) publicNeeds(needs []agent.Need) []agent.Need {
+	if !w.ticket.Confidential() {
+		return needs
+	}
+	return lists.Map(needs, func(need agent.Need) agent.Need { return agent.Need{Path: need.Path} })
+}
+
+// wishes names all that approvers have said for the agent to follow, besides the plan.
+func (w *writer) wishes() string {
+	var texts []string
+	for _, section := range w.job.Approved() {
+		if section.From != "" {
+			texts = append(texts, section.Text)
+		}
+	}
+	return digest.Of(texts...)
+}
+
+// findEarlier returns the kept work that a task goes on from, or nil. With none, it takes a commit that is stranded on a branch.
+func (w *writer) findEarlier(ctx context.Context, t task, stranded *workspace.Commit) (*earlier, error) {
+	commit, err := w.keptFor(ctx, t)
+	if commit == nil {
+		commit = stranded
+	}
+	if err != nil {
+		return nil, err
+	}
+	if commit == nil {
+		return nil, w.drop(ctx)
+	}
+	found := &earlier{tree: commit.Tree, summary: summaryOf(*commit), finished: w.isFinished(*commit)}
+	_ = json.Unmarshal([]byte(commit.Trailer(needsTrailer)), &found.needs) // Most commits have none.
+	if commit.Parents[0] != t.parent {
+		if err := w.move(ctx, *commit, t.parent, found); err != nil {
+			return nil, err
+		}
+		if err := w.store(ctx, t, change{summary: found.summary, needs: found.needs}, found.tree, found.finished); err != nil {
+			return nil, err
+		}
+	}
+	isEmpty, err := w.isSameTree(ctx, found.tree, t.parent)
+	if err == nil && isEmpty && found.lost.Text == "" && !t.merging {
+		return nil, w.drop(ctx)
+	}
+	return found, err
+}
+
+// keptFor returns the kept commit if it was made for this very task, or is the one that a wider plan shows.
+func (w *writer) keptFor(ctx context.Context, t task) (*workspace.Commit, error) {
+	tip, err := w.mirror.Kept(ctx, w.ticket.ID)
+	if err != nil || tip == "" {
+		return nil, err
+	}
+	commits, err := w.mirror.Log(ctx, tip+"^", tip)
+	if err != nil || len(commits) == 0 {
+		return nil, err
+	}
+	commit := commits[0]
+	fits := w.isForged(commit) || w.isShownInPlan(commit)
+	if t.job == agent.Repair {
+		sameParents := strings.Join(commit.Parents, " ") == strings.Join(w.parents(t), " ")
+		fits = w.isStamped(commit) && commit.Trailer(job.RepairTrailer) == t.parent && sameParents
+	}
+	if !fits {
+		return nil, nil
+	}
+	return &commit, nil
+}
+
+func (w *writer) planRecord() markers.Record {
+	return w.ticket.History.Event(w.ticket.State.Plan.Comment).Record
+}
+
+func (w *writer) isShownInPlan(commit workspace.Commit) bool {
+	return w.planRecord().Widens != "" && w.planRecord().Kept == markers.ShortCommit(commit.ID)
+}
+
+func (w *writer) isFinished(commit workspace.Commit) bool {
+	state := commit.Trailer(draftTrailer)
+	if w.isShownInPlan(commit) {
+		isAsPosted := w.ticket.History.Event(w.ticket.State.Plan.Comment).Comment.Edited.IsZero()
+		return state != unfinished && isAsPosted && w.wishes() == digest.Of()
+	}
+	return state == "" || state == w.wishes()
+}
+
+// move puts a commit's changes on another parent. An agent must make again those that conflict.
+func (w *writer) move(ctx context.Context, commit workspace.Commit, parent string, found *earlier) error {
+	tree, conflicts, err := w.mirror.Transplant(ctx, commit.Parents[0], commit.ID, parent)
+	if err != nil {
+		return err
+	}
+	found.tree = tree
+	onlyGrew, err := w.mirror.Contains(ctx, parent, commit.Parents[0])
+	if err == nil && !onlyGrew {
+		// What the base has dropped must not come back by way of an agent that remembers it.
+		err = w.tools.ForgetSession()
+	}
+	if err != nil || len(conflicts) == 0 {
+		return err
+	}
+	found.finished = false
+	const title = "files that the base has changed as well: they are as the base has them, so make your change to them again"
+	found.lost = prompt.Section{Title: title, Text: plaintext.Clip(plaintext.Bullets(conflicts), 8<<10), Rank: prompt.Essential}
+	return nil
+}
+
+// sections tells an agent that it does not start from nothing.
+func (e *earlier) sections() []prompt.Section {
+	const text = "An earlier try at this job ended before its work was published. That work is in the files, uncommitted. " +
+		"Go on from it, and describe the whole change in \"summary\"."
+	return []prompt.Section{{Title: "work that is there already", Text: text, Rank: prompt.Essential}, e.lost}
+}

@@ -1,0 +1,186 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"threadsmith/internal/agent"
+	"threadsmith/internal/lists"
+	"threadsmith/internal/plaintext"
+	"threadsmith/internal/scope"
+	"threadsmith/internal/workspace"
+	"threadsmith/markers"
+	"threadsmith/markers/markdown"
+)
+
+// maxDiff bounds what a wider plan shows of the files that it adds.
+const maxDiff = 12 << 10
+
+// mayWiden is set for a task whose work can wait for a wider plan. A merge cannot, since the base moves on.
+func (t task) mayWiden() bool { return t.keeps && !t.merging }
+
+// lacks reports whether a wider plan could give the task a file that it does not have.
+func (t task) lacks(need agent.Need) bool {
+	return t.mayWiden() && !t.bounds.Allows(path.Clean(need.Path))
+}
+
+// ask notes the files beyond the bounds that an agent says it needs, with its newest reasons first.
+func (c *change) ask(t task, needs []agent.Need) {
+	for _, need := range needs {
+		need = agent.Need{Path: path.Clean(need.Path), Why: plaintext.Clip(plaintext.OneLine(need.Why), 300)}
+		if t.lacks(need) {
+			c.needs = slices.Insert(slices.DeleteFunc(c.needs, func(old agent.Need) bool { return old.Path == need.Path }), 0, need)
+		}
+	}
+}
+
+// reasonFor reports whether a file was asked for, and why.
+func (c *change) reasonFor(name string) (why string, asked bool) {
+	for _, need := range c.needs {
+		if scope.Match(need.Path, name) {
+			return need.Why, true
+		}
+	}
+	return "", false
+}
+
+// unwritten lists the files that the last agent asked for, and left as they were.
+func (c *change) unwritten(t task, changed []string) []string {
+	var paths []string
+	for _, need := range c.said.Needs {
+		name := path.Clean(need.Path)
+		if t.lacks(need) && !(markers.File{Path: name}).ExistsIn(changed) && !slices.Contains(paths, name) {
+			paths = append(paths, name)
+		}
+	}
+	return paths
+}
+
+// firstPlan is the comment of the plan that a planner or a person wrote, from which the newest one comes.
+func (w *writer) firstPlan() string {
+	return cmp.Or(w.planRecord().Widens, w.ticket.State.Plan.Comment)
+}
+
+// widen keeps the work, and ends the job with the next version of the plan: this one, with the files that the work needs.
+func (w *writer) widen(ctx context.Context, t task, made change) error {
+	if len(made.beyond) > w.config.Limits.PlanSize {
+		return outOfBounds(made.beyond)
+	}
+	if err := w.keep(ctx, t, made, !made.waits); err != nil {
+		return err
+	}
+	patches, err := w.mirror.Patches(ctx, made.from, w.gates.Work())
+	if err != nil {
+		return err
+	}
+	plan, err := w.widerPlan(ctx, t, made)
+	if err != nil {
+		return err
+	}
+	last := w.ticket.State.Plan.Version
+	report := plan.Report(last + 1)
+	report.Body = markdown.Paragraphs(
+		report.Gist, report.Body, w.firstPlanText(),
+		markdown.Section("Why these files", w.reasons(made)), markdown.Section("Their diff", diffOf(patches, made.beyond)))
+	// What is approved is the plan as it is read back, so a name that would read as another cannot be offered.
+	if !slices.Equal(markers.ParsePlan(string(report.Body)).Paths(), lists.Map(plan.Paths(), path.Clean)) {
+		return outOfBounds(made.beyond)
+	}
+	report.Gist = markdown.Sprintf("**Changed since v%s:** the work also needs %s.", markdown.Text(fmt.Sprint(last)),
+		markdown.Codes(made.beyond))
+	report.Next = "comment `approve` to publish the work as it is, with no further agent run, or `[REJECT]` and what to change."
+	if made.waits {
+		report.Next = "comment `approve` to have the work finished, or `[REJECT]` and what to change."
+	}
+	was := w.planRecord()
+	report.Record = markers.Record{
+		Widens: w.firstPlan(), OnBase: w.base.Branch, Description: was.Description, Title: was.Title, Project: was.Project,
+	}
+	return &otherReport{report}
+}
+
+// widerPlan also takes in the approval's notes, which would lapse with that approval.
+func (w *writer) widerPlan(ctx context.Context, t task, made change) (markers.Plan, error) {
+	plan := w.ticket.Plan
+	plan.Goal = cmp.Or(plan.Goal, "As in the plan that is quoted below.")
+	plan.Steps = slices.Clone(plan.Steps)
+	for _, note := range w.ticket.ApprovalNotes() {
+		plan.Steps = append(plan.Steps, note.Comment.Author.Login+" asked with an approval: "+markers.ForAgent(note.Text))
+	}
+	changes, err := w.mirror.Changes(ctx, made.from, w.gates.Work())
+	if err != nil {
+		return plan, err
+	}
+	existing, err := w.mirror.Files(ctx, t.parent)
+	if err != nil {
+		return plan, err
+	}
+	names := slices.Concat(plan.Paths(), made.beyond)
+	if len(plan.Files) == 0 {
+		// A plan with no files allowed them all, and one with some allows no other.
+		names = slices.Concat(lists.Without(workspace.Paths(changes), made.beyond), made.beyond)
+	}
+	plan.Files = nil
+	for _, name := range names {
+		file := markers.File{Path: name, Change: "add", Test: slices.Contains(w.ticket.Plan.Tests(), name)}
+		isDeleted := slices.ContainsFunc(changes, func(c workspace.Change) bool { return c.Path == name && c.Kind == "delete" })
+		isToGo := slices.Contains(w.ticket.Plan.Files, markers.File{Path: name, Change: "delete", Test: file.Test})
+		switch exists := file.ExistsIn(existing); {
+		case isToGo && !exists, slices.Contains(plan.Paths(), name):
+			continue
+		case isToGo || isDeleted:
+			file.Change = "delete"
+		case exists:
+			file.Change = "edit"
+		}
+		plan.Files = append(plan.Files, file)
+	}
+	return plan, nil
+}
+
+// firstPlanText quotes a plan that a person wrote, since it may say more than its sections do.
+func (w *writer) firstPlanText() markdown.Text {
+	first := w.ticket.History.Event(w.firstPlan())
+	if first.Text == "" || first.Record.Key != "" && first.Comment.Edited.IsZero() {
+		return ""
+	}
+	return markdown.Section("As it was first written", markdown.Block("", plaintext.Clip(markers.ForAgent(first.Text), 16<<10)))
+}
+
+func (w *writer) reasons(made change) markdown.Text {
+	return markdown.Bullets(lists.Map(made.beyond, func(name string) markdown.Text {
+		line := markdown.Code(name)
+		if !(scope.Bounds{Open: true, Protected: w.config.Scope.Protected}).Allows(name) {
+			line += " (**protected**)"
+		}
+		why, asked := made.reasonFor(name)
+		if !asked {
+			return line + ": the agent changed it, and kept the change when it was asked to undo it."
+		}
+		return line + ": " + cmp.Or(markdown.Line(why), "the agent gave no reason.")
+	}))
+}
+
+func diffOf(patches []workspace.Patch, paths []string) markdown.Text {
+	var diff strings.Builder
+	var unshown []string
+	for _, patch := range lists.Keep(patches, func(patch workspace.Patch) bool { return slices.Contains(paths, patch.Path) }) {
+		if patch.Omitted || diff.Len()+len(patch.Text) > maxDiff {
+			unshown = append(unshown, patch.Path)
+		} else {
+			diff.WriteString(patch.Text)
+		}
+	}
+	var shown, rest markdown.Text
+	if diff.Len() > 0 {
+		shown = markdown.Block("diff", diff.String())
+	}
+	if len(unshown) > 0 {
+		rest = "Too large to show here: " + markdown.Codes(unshown) + "."
+	}
+	return markdown.Paragraphs(shown, rest)
+}

@@ -1,0 +1,201 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"threadsmith/internal/lists"
+	"threadsmith/internal/plaintext"
+	"threadsmith/internal/scope"
+	"threadsmith/internal/workspace"
+	"threadsmith/markers"
+	"threadsmith/markers/markdown"
+	"threadsmith/stages/evidence"
+	"threadsmith/stages/gates"
+	"threadsmith/tracker"
+)
+
+// Proposed is all that a pull request holds, up to one commit.
+type Proposed struct {
+	Head string
+	// Commits are newest first.
+	Commits []workspace.Commit
+	Changes []workspace.Change
+	Results gates.Results
+	// Untouched are the plan's files that did not change, and Missing those of them that were to be added or deleted.
+	Untouched, Missing []string
+	// Unplanned are the files that changed although the plan lacks them.
+	Unplanned []string
+}
+
+// Survey gathers what a pull request's description says of a commit.
+func (j *Job) Survey(ctx context.Context, head string) (work Proposed, err error) {
+	mirror, baseTip := j.Project.Mirror, j.Tools.Checkout.Base.Tip
+	work.Head = head
+	work.Results, err = j.Tools.ResultsOn(ctx, head, j.Acceptance())
+	if err != nil {
+		return work, err
+	}
+	work.Commits, err = mirror.Log(ctx, baseTip, head)
+	if err != nil {
+		return work, err
+	}
+	fork, err := mirror.MergeBase(ctx, baseTip, head)
+	if err != nil {
+		return work, err
+	}
+	work.Changes, err = mirror.Changes(ctx, fork, head)
+	if err != nil || len(j.Ticket.Files) == 0 {
+		return work, err
+	}
+	changed := workspace.Paths(work.Changes)
+	work.Unplanned = lists.Keep(changed, func(name string) bool { return !scope.Any(j.Ticket.Files, name) })
+	for _, file := range lists.Keep(j.Ticket.Plan.Files, func(file markers.File) bool { return !file.ExistsIn(changed) }) {
+		work.Untouched = append(work.Untouched, file.Path)
+		found, err := mirror.Files(ctx, head, file.Path)
+		if err != nil {
+			return work, err
+		}
+		isToGo := strings.EqualFold(file.Change, "delete")
+		if exists := len(found) > 0; exists == isToGo && !scope.IsGlob(file.Path) {
+			work.Missing = append(work.Missing, file.Path)
+		}
+	}
+	return work, nil
+}
+
+// Headline is the status, with the gist of the work. It never leaves a planned file that is untouched unsaid.
+func (j *Job) Headline(work Proposed, gist markdown.Text) markdown.Text {
+	status := evidence.Status(work.Results, j.Ticket.IsBug())
+	if len(work.Missing) > 0 {
+		status = evidence.Partial
+	}
+	if len(work.Untouched) > 0 {
+		status += markdown.Sprintf(" (%s not changed)", markdown.Count(len(work.Untouched), "planned file"))
+	}
+	return markdown.Join([]markdown.Text{status, gist}, ": ")
+}
+
+// Departures compares the files that changed with those in the plan.
+func (j *Job) Departures(work Proposed) markdown.Text {
+	if len(j.Ticket.Files) == 0 {
+		return "The plan lists no files, so only the protected paths bounded the work."
+	}
+	var parts []markdown.Text
+	if len(work.Untouched) > 0 {
+		parts = append(parts, "did not change "+markdown.Codes(work.Untouched))
+	}
+	if len(work.Unplanned) > 0 {
+		parts = append(parts, "also changed "+markdown.Codes(work.Unplanned))
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "**Departs from the plan:** " + markdown.Join(parts, "; ") + "."
+}
+
+// Description is the bridge's part of a pull request's description. An agent's summary is of one commit, so it is shown
+// only while there is no other: a later one may have undone what it tells of.
+func (j *Job) Description(work Proposed, summary string) markdown.Text {
+	t := j.Ticket
+	var gist, story, logs markdown.Text
+	switch {
+	case t.Confidential():
+	case len(work.Commits) == 1 && summary != "":
+		var rest string
+		gist, rest = markdown.Lead(summary)
+		story = markers.Passage{Text: rest}.Render(false, 8<<10)
+	case t.Plan.Goal != "" && !t.PlanIsRestricted():
+		story = "**The plan's goal:** " + markdown.Line(plaintext.Clip(t.Plan.Goal, 500))
+	}
+	if !t.Confidential() {
+		red := slices.Concat(gates.With(gates.Failed, work.Results.Gates), gates.With(gates.RedOnBase, work.Results.Gates))
+		for _, log := range evidence.Logs(red...) {
+			logs = markdown.Paragraphs(logs, log.Render(true, 4<<10))
+		}
+	}
+	body := markdown.WithoutClosing(markdown.Paragraphs(
+		j.Headline(work, gist), story,
+		"### Evidence",
+		markdown.Sprintf("Run by threadsmith, not by the agent, on commit %s. %s", markdown.Text(work.Head), evidence.Tally(work.Results)),
+		evidence.List(work.Results, t.Confidential()), logs,
+		"### Changes", changeList(work.Changes), j.Departures(work), commitList(work.Commits),
+	))
+	plan := markdown.Text(fmt.Sprint("plan v", t.State.Plan.Version))
+	if url := t.State.Plan.URL; strings.HasPrefix(url, "http") {
+		plan = markdown.Sprintf("[%s](<%s>)", plan, markdown.Text(url))
+	}
+	approved := markdown.Sprintf("Built from %s, which %s approved.", plan, markdown.Line(t.State.Approval.Author))
+	const howToAsk = "**To ask for a change,** comment on a line, or request changes in a review. " +
+		"An approver's request gets a commit and a reply."
+	return markdown.Paragraphs(body, approved, howToAsk, TicketLink(j.Project, t))
+}
+
+func changeList(changes []workspace.Change) markdown.Text {
+	var lines []markdown.Text
+	for _, change := range lists.First(changes, evidence.MaxListed) {
+		size := fmt.Sprintf("+%d −%d", change.Added, change.Removed)
+		if change.Binary {
+			size = "binary"
+		}
+		path := markdown.Code(plaintext.Clip(change.Path, 200))
+		lines = append(lines, markdown.Sprintf("%s %s (%s)", markdown.Text(change.Kind), path, markdown.Text(size)))
+	}
+	if more := len(changes) - len(lines); more > 0 {
+		lines = append(lines, "and "+markdown.Count(more, "other file"))
+	}
+	return markdown.Bullets(lines)
+}
+
+// commitList gives the subjects of the newest commits, oldest first, if there are several.
+func commitList(commits []workspace.Commit) markdown.Text {
+	if len(commits) < 2 {
+		return ""
+	}
+	var lines []markdown.Text
+	if more := len(commits) - evidence.MaxListed; more > 0 {
+		lines = append(lines, markdown.Count(more, "earlier commit"))
+	}
+	for _, commit := range slices.Backward(lists.First(commits, evidence.MaxListed)) {
+		subject, _, _ := strings.Cut(commit.Message, "\n")
+		lines = append(lines, markdown.Code(markers.ShortCommit(commit.ID))+" "+markdown.Line(plaintext.Clip(subject, 100)))
+	}
+	return markdown.Paragraphs("### Commits", markdown.Bullets(lines))
+}
+
+// renewDescription brings the description that the bridge wrote up to the commit that a job has pushed or reviewed.
+// Only a review is tried again if this fails, since every commit gets one.
+func (j *Job) renewDescription(ctx context.Context, head string) error {
+	err := j.describe(ctx, head)
+	if err != nil && (j.Action.Step.Info().WritesCode || errors.Is(err, tracker.ErrRefused)) {
+		j.Project.Log.Warn("the pull request's description is out of date", "ticket", j.Ticket.ID, "error", err)
+		return nil
+	}
+	return err
+}
+
+func (j *Job) describe(ctx context.Context, head string) error {
+	t := j.Ticket
+	forged := t.History.Event(t.State.Pull.Forged.Comment).Record.Commit
+	isFirstLook := forged == markers.ShortCommit(head) && len(t.State.Pull.Reviews) == 0
+	if forged == "" || isFirstLook || t.State.Approval == nil || t.Pull.FromFork() {
+		return nil
+	}
+	pull, err := j.Project.Host.Pull(ctx, t.Pull.ID)
+	if text := ReportFrame.In(pull.Body); err != nil || text == "" || strings.Contains(text, head) {
+		return err
+	}
+	work, err := j.Survey(ctx, head)
+	if err != nil {
+		return err
+	}
+	// The commands may have taken long, and a person may have added to the description meanwhile.
+	pull, err = j.Project.Host.Pull(ctx, pull.ID)
+	if err != nil {
+		return err
+	}
+	return j.Project.Host.DescribePull(ctx, pull.ID, Describe(j.Project, pull.Body, j.Description(work, "")))
+}

@@ -1,0 +1,191 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"threadsmith/internal/lease"
+	"threadsmith/internal/scope"
+	"threadsmith/internal/workspace"
+	"threadsmith/markers"
+	"threadsmith/markers/markdown"
+	"threadsmith/stages/decide"
+	"threadsmith/stages/project"
+	"threadsmith/stages/read"
+	"threadsmith/stages/setback"
+)
+
+// Work that is not published yet is one commit, which the mirror keeps. A copy on the host lets any machine go on from it.
+// That copy is deleted with the push of the branch, when a person stops the job, and when the ticket ends.
+
+// ErrStillRed ends a job that has tried a new base, and found nothing to report. Its work is kept.
+var ErrStillRed error = &setback.StaleError{Why: "the gate is still red on the base"}
+
+// shareTimeout bounds the push of kept work, which goes on after the job was ended.
+const shareTimeout = time.Minute
+
+// fetchKept takes the host's copy of the work, if another machine has changed or deleted that since this one saw it.
+func (j *Job) fetchKept(ctx context.Context) (err error) {
+	onHost := j.Tools.Checkout.Work
+	switch onHost {
+	case j.Memo.Shared:
+		local, err := j.Project.Mirror.Kept(ctx, j.Ticket.ID)
+		if err != nil || local != "" || onHost == "" {
+			return err
+		}
+		return j.Project.Mirror.Keep(ctx, j.Ticket.ID, onHost)
+	case "":
+		err = j.Project.Mirror.Drop(ctx, j.Ticket.ID)
+	default:
+		err = j.Project.Mirror.Keep(ctx, j.Ticket.ID, onHost)
+	}
+	j.noteShared(onHost)
+	return err
+}
+
+func (j *Job) noteShared(commit string) {
+	if j.Memo.Shared != commit {
+		j.Memo.Shared = commit
+		j.Memo.Save()
+	}
+}
+
+// ShareKept puts the kept work on the host, if the ticket still allows the job. Any error is a *setback.StaleError:
+// work that cannot be shared is only logged, since this machine has it.
+func (j *Job) ShareKept(ctx context.Context) error {
+	err := j.share(ctx)
+	if err != nil && !errors.As(err, new(*setback.StaleError)) {
+		j.Project.Log.Warn("the work is kept on this machine only", "ticket", j.Ticket.ID, "why", err)
+		return nil
+	}
+	return err
+}
+
+func (j *Job) share(ctx context.Context) error {
+	kept, err := j.Project.Mirror.Kept(ctx, j.Ticket.ID)
+	if err != nil || kept == j.Memo.Shared {
+		return err
+	}
+	if kept != "" {
+		if err := j.mayShare(ctx, kept); err != nil {
+			return err
+		}
+	}
+	return j.moveShared(ctx, kept)
+}
+
+func (j *Job) mayShare(ctx context.Context, kept string) error {
+	reader, err := read.New(ctx, j.Project)
+	if err != nil {
+		return err
+	}
+	now, err := reader.Thread(ctx, j.Ticket.ID)
+	if err != nil {
+		return err
+	}
+	if err := setback.Stale(decide.TicketInterrupts(j.Action.Step, j.Ticket, now)); err != nil {
+		return err
+	}
+	if err := j.checkBase(ctx); err != nil {
+		return err
+	}
+	mirror := j.Project.Mirror
+	// Work that an earlier job kept may rest on a commit that has since been purged.
+	fork, err := mirror.MergeBase(ctx, kept, j.Tools.Checkout.Start)
+	if err != nil {
+		return err
+	}
+	commits, err := mirror.Log(ctx, fork, kept)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(commits, func(commit workspace.Commit) bool { return commit.Trailer(PlanTrailer) != j.Stamp() }) {
+		return errors.New("it is not the work of this job")
+	}
+	changes, err := mirror.Changes(ctx, fork, kept)
+	bounds := scope.Bounds{Planned: j.Ticket.Files, Open: true, Protected: j.Project.Config.Scope.Protected}
+	if slices.ContainsFunc(changes, func(change workspace.Change) bool { return !bounds.Allows(change.Path) }) {
+		return errors.New("it changes a protected file that nobody has approved")
+	}
+	return err
+}
+
+// moveShared points the host's copy to a commit, or deletes it.
+func (j *Job) moveShared(ctx context.Context, commit string) error {
+	if commit == j.Memo.Shared {
+		return nil
+	}
+	err := j.Lease.PushWork(ctx, commit, j.Memo.Shared)
+	if err == nil {
+		j.noteShared(commit)
+	}
+	return err
+}
+
+// leaveWork sees to the kept work of a job that has ended, and says in the report of a setback where it is.
+func (j *Job) leaveWork(ctx context.Context, report *markers.Report, ended error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shareTimeout)
+	defer cancel()
+	isStopped := func(err error) bool { return errors.As(err, new(*setback.StaleError)) && !errors.Is(err, ErrStillRed) }
+	if isStopped(ended) || isStopped(j.ShareKept(ctx)) {
+		if err := j.moveShared(ctx, ""); err != nil {
+			j.Project.Log.Warn("stopped work is still on the host", "ticket", j.Ticket.ID, "error", err)
+		}
+		return ended
+	}
+	if back := SetbackOf(j.Project, ended); back != nil {
+		report, ended = &back.Report, back
+	}
+	kept, err := j.Project.Mirror.Kept(ctx, j.Ticket.ID)
+	if err != nil || kept == "" || report.Marker.Kind == markers.Forged || report.Marker.Kind == markers.Note {
+		return ended
+	}
+	report.Record.Kept = markers.ShortCommit(kept)
+	where := markdown.Text("on the machine that made it")
+	if kept == j.Memo.Shared {
+		where = "at " + markdown.Code(lease.WorkRef(j.Ticket.ID))
+	}
+	report.Body = markdown.Paragraphs(report.Body, "The work so far is kept "+where+", and the next try starts from it.")
+	return ended
+}
+
+// DiscardWork deletes what was kept of a ticket that has ended. This machine's copy stays unless the ticket is done.
+func DiscardWork(ctx context.Context, p *project.Project, held *lease.Lease, id string, memo *Memo, isDone bool) error {
+	ref := lease.WorkRef(id)
+	onHost, err := p.Mirror.HostRefs(ctx, ref)
+	if err == nil && onHost[ref] != "" {
+		err = held.PushWork(ctx, "", onHost[ref])
+	}
+	if err != nil {
+		return err
+	}
+	memo.Shared = ""
+	memo.Session = ""
+	clear(memo.Evidence)
+	memo.Save()
+	err = p.Agents.KeptSession(p.SessionFile(id)).Forget()
+	if isDone {
+		return errors.Join(err, p.Mirror.Drop(ctx, id))
+	}
+	return err
+}
+
+// resumeSession lets the forge and the repairs of one plan be one conversation, over all their jobs on this machine.
+func (j *Job) resumeSession() error {
+	j.Tools.session.Close()
+	j.Tools.session = j.Project.Agents.KeptSession(j.Project.SessionFile(j.Ticket.ID))
+	about := j.Ticket.State.Plan.Comment + " " + j.Tools.Checkout.Base.Branch
+	if j.Memo.Session == about {
+		return nil
+	}
+	j.Memo.Session = about
+	return j.Tools.ForgetSession()
+}
+
+// ForgetSession has the next agent start afresh, for when what the last one knew no longer holds.
+func (t *Tools) ForgetSession() error {
+	t.briefed = false
+	return t.session.Forget()
+}
