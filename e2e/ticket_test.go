@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"path"
+	"regexp"
 	"strings"
 
 	"threadsmith/internal/git"

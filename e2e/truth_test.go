@@ -1,0 +1,164 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"threadsmith/tracker"
+)
+
+// planFor is a person's plan for some files, with one acceptance item for each check.
+func planFor(paths []string, checks ...string) string {
+	plan := "[PLAN]\n\n**Goal:** Mend the sum.\n\n## Files\n- " + strings.Join(paths, "\n- ") + "\n\n## Acceptance\n"
+	for _, check := range checks {
+		plan += "- It adds up.\n  ```sh\n  " + check + "\n  ```\n"
+	}
+	return plan
+}
+
+func (w *world) approvedPlan(plan string, labels ...string) ticket {
+	k := w.open("Greet", labels...)
+	k.say(plan)
+	k.say("approve")
+	return k
+}
+
+func TestABugThatIsStillThereIsNotFixed(t *testing.T) {
+	w := on(t, "local").set("gates", `[{name: test, run: "for test in tests/*.sh; do sh $test; done"}]`)
+	w.push(trunk, trunk, files{"sum.sh": "echo 5\n", "tests/old.sh": "sh sum.sh | grep 5\n"})
+	w.agent.does("forge", `case $THREADSMITH_TICKET in
+		1) echo '# Fixed.' >>sum.sh; echo true >tests/new.sh ;;
+		2) echo 'echo 4' >sum.sh; echo 'sh sum.sh | grep 4' >tests/new.sh; rm tests/old.sh ;;
+	esac; `+summary)
+	plan := planFor([]string{"sum.sh", "tests/"}, "sh tests/new.sh")
+	vacuous := w.approvedPlan(plan, "bug")
+	mended := w.approvedPlan(plan, "bug")
+	w.scan()
+	w.has(vacuous.last("FORGED"), "PARTIAL", "green on the base with the new tests already")
+	w.lacks(vacuous.last("FORGED")+vacuous.pull().Body, "FIXED")
+
+	told := []string{"edited or deleted: `tests/old.sh`", "with the old tests, no longer passes: gate `test`"}
+	w.has(mended.last("FORGED"), append(told, "FIXED")...)
+	w.has(mended.pull().Body, told...)
+	w.has(w.agent.prompt("review", mended.id, 1), append(told, "when the tests are as they were")...)
+}
+
+func TestWordsDescribeTheFinalDiff(t *testing.T) {
+	w := on(t, "local").set("gates", `[{name: names, run: "! grep -r --include=*.txt renamed ."}]`)
+	w.agent.does("forge", writes+"echo renamed >>greeting-1.txt; "+says(`{"summary": "It greets, and is RENAMED."}`))
+	w.agent.does("repair", "sed -i /renamed/d greeting-1.txt; "+says(`{"summary": "It only greets."}`))
+	w.agent.does("address", "echo renamed >>greeting-1.txt; "+says(`{"reply": "RENAMED it as you asked."}`))
+	k := w.forged()
+	pull := k.pull()
+	for _, words := range []string{k.last("FORGED"), pull.Body, w.git("log", "-1", pull.Head)} {
+		w.has(words, "It only greets.")
+		w.lacks(words, "RENAMED")
+	}
+
+	k.remark(writer, 1, "Rename it")
+	w.scan()
+	equal(w, "head", k.pull().Head, pull.Head)
+	w.has(k.replies("Rename it"), "No commit was made")
+	w.lacks(k.replies("Rename it"), "RENAMED", "Done in")
+}
+
+func TestTheDescriptionFollowsTheCommits(t *testing.T) {
+	w := on(t, "github").limit("repairs: 0")
+	k := w.forged()
+	first := k.pull()
+	w.has(k.last("FORGED"), "[FORGED] Opened draft pull request #"+first.ID+": "+first.URL)
+	w.has(first.Body, "It greets now.", "To ask for a change")
+	must(w, w.forge.Host().DescribePull(w.Context(), first.ID, "BY-HAND\n\n"+first.Body))
+
+	k.remark(writer, 1, "Once more")
+	w.run("address", k.id)
+	w.has(k.pull().Body, "BY-HAND", "on commit "+k.pull().Head, "(+2 −0)", "DONE")
+
+	theirs := w.push(first.Branch, first.Branch, files{k.file(): "goodbye\n", "more.txt": "x"})
+	w.scan()
+	w.has(k.pull().Body, "BY-HAND", "on commit "+theirs, "PARTIAL", "failed: It says hello.", "also changed `more.txt`")
+	w.lacks(k.pull().Body, "It greets now.", "DONE", first.Head)
+}
+
+func TestPlannedFilesAreCommittedWhoeverIgnoresOrWritesThem(t *testing.T) {
+	w := on(t, "local").set("setup", `"cat deps.txt >deps.lock; cat deps.txt >new.lock; echo x >litter.txt"`)
+	w.push(trunk, trunk, files{".gitignore": "lib/\n*.log\n", "deps.txt": "one\n", "deps.lock": "one\n", "web/index.js": ""})
+	w.agent.does("forge", `mkdir web/lib; echo 1 >web/lib/price.js; echo x >web/lib/other.js; echo x >web/a.log; echo two >>deps.txt; `+
+		summary)
+	k := w.approvedPlan(planFor([]string{
+		"add web/lib/price.js", "web/**", "deps.txt", "deps.lock", "new.lock",
+	}, "test -e web/lib/price.js"))
+	w.scan()
+	w.has(k.last("FORGED"), "**DONE**:")
+	head := k.pull().Head
+	equal(w, "committed", w.git("diff", "--name-only", trunk, head), "deps.lock\ndeps.txt\nnew.lock\nweb/lib/price.js")
+	equal(w, "the lock files", w.git("show", head+":deps.lock", head+":new.lock"), "one\ntwo\none\ntwo")
+}
+
+func TestAnUntouchedPlannedFileIsNeverPassedOver(t *testing.T) {
+	w := on(t, "local")
+	edit := w.approvedPlan(planFor([]string{"greeting-1.txt", "edit README.md"}, "test -e greeting-1.txt"))
+	add := w.approvedPlan(planFor([]string{"greeting-2.txt", "add docs.md"}, "test -e greeting-2.txt"))
+	w.scan()
+	w.has(edit.last("FORGED"), "**DONE** (1 planned file not changed)", "did not change `README.md`")
+	w.has(add.last("FORGED"), "**PARTIAL** (1 planned file not changed)", "did not change `docs.md`")
+}
+
+func TestATitleIsWholeOrUnused(t *testing.T) {
+	w := on(t, "github")
+	const title = "Support vector<unsigned int> <!-- and more -->"
+	whole := w.open(title)
+	retitled := w.open("Greet")
+	w.scan()
+	strangers := ticket{w, w.desk.Open(stranger, tracker.Draft{Title: "Greet"})}
+	strangers.say(planFor([]string{strangers.file()}, "true"))
+	for _, k := range []ticket{whole, retitled, strangers} {
+		k.say("approve")
+	}
+	w.desk.Retitle(retitled.id, "UNAPPROVED")
+	w.desk.Retitle(strangers.id, "UNAPPROVED")
+	w.desk.Label(strangers.id, "threadsmith")
+	w.scan()
+	w.has(w.agent.prompt("plan", whole.id, 1), title)
+	equal(w, "subject", w.git("log", "-1", "--format=%s", whole.pull().Head), title)
+	equal(w, "branch", retitled.pull().Branch, "threadsmith/2-greet-the-user")
+	for _, k := range []ticket{retitled, strangers} {
+		pull := k.pull()
+		w.lacks(strings.ToUpper(fmt.Sprint(pull, w.git("log", pull.Head), w.agent.prompt("forge", k.id, 1))), "UNAPPROVED")
+	}
+}
+
+// purge force-pushes the base without its newest commit, and with another in its place.
+func (w *world) purge() (tip string) {
+	git := w.clone()
+	tip = git("commit-tree", "-p", trunk+"^", "-m", "Purge", trunk+"^^{tree}")
+	git("push", "--quiet", "--force", "origin", tip+":refs/heads/"+trunk)
+	return tip
+}
+
+func TestAForcePushedBaseStaysPurged(t *testing.T) {
+	for name, c := range map[string]struct {
+		forge string
+		runs  int
+	}{
+		"the work moves":             {forges, 1},
+		"the work touched that file": {"[ $n = 1 ] && echo more >>leak.txt; " + forges, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := on(t, "local").set("gates", `[{name: test, run: "true"}]`)
+			purged := w.push(trunk, trunk, files{"leak.txt": "SECRET\n"})
+			w.agent.does("forge", "[ $n = 1 ] && hold; "+c.forge)
+			k := w.approvedPlan(planFor([]string{"*.txt"}, "! test -e leak.txt"))
+			scan := w.start("scan")
+			run := w.agent.held("forge", k.id, 1)
+			tip := w.purge()
+			run.release()
+			scan.exits(0)
+			w.has(k.last("FORGED"), "DONE")
+			equal(w, "parent", w.git("rev-parse", k.pull().Head+"^"), tip)
+			w.lacks(w.git("log", "--all", "--patch"), purged, "SECRET")
+			equal(w, "forges", w.agent.runs("*")-w.agent.runs("review"), c.runs)
+		})
+	}
+}
