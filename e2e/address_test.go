@@ -55,8 +55,8 @@ func TestEachCommentGetsItsDue(t *testing.T) {
 		w.forge.Resolve(forged.ID, k.discussion("CHANGE, resolved"))
 		k.remark(stranger, 8, "CHANGE, says a stranger")
 		w.forge.RequestChanges(writer, forged.ID, "CHANGE it all")
-		w.scan()
-		w.has(k.last("NOTE"), "3 got a commit, 2 a reply only, and 1 needed neither")
+		w.has(w.scan(), "3 got a commit, 2 got a reply only, 1 needed no answer")
+		k.shows("FORGED REVIEW REVIEW")
 		commits := strings.Fields(w.git("rev-list", "--reverse", forged.Head+".."+k.pull().Head))
 		equal(w, "commits", len(commits), 3)
 		w.has(w.git("log", "-1", commits[0]), "Threadsmith-Comment: "+k.discussion("CHANGE this").Comments[0].ID)
@@ -163,9 +163,16 @@ func TestNoAgentWritesToAPullRequestWithoutAnApproval(t *testing.T) {
 	w.scan()
 	w.has(k.shows("FORGED REVIEW"), "[REVIEW] Hold")
 	w.has(allSaid(w.feedback(k.pull().ID)), "not checked: Unapproved.")
+	w.dropState = true
+	w.scan()
+	equal(w, "answers", strings.Count(k.replies("CHANGE this"), "no standing approval"), 1)
 	w.fails("address", k.id)
 	w.fails("repair", k.id)
 	equal(w, "runs", w.agent.runs("*"), 1)
+
+	k.say("approve")
+	w.run("address", k.id)
+	w.has(k.replies("CHANGE this"), "Done in")
 }
 
 func TestWhatWasAskedForInReviewCanBeRepaired(t *testing.T) {
@@ -174,7 +181,7 @@ func TestWhatWasAskedForInReviewCanBeRepaired(t *testing.T) {
 	k := w.forged()
 	k.remark(writer, 1, "Also ELSEWHERE")
 	w.scan()
-	k.shows("FORGED REVIEW NOTE REVIEW NOTE REVIEW")
+	k.shows("FORGED REVIEW REVIEW NOTE REVIEW")
 	w.has(w.agent.prompt("review", k.id, 2), "asked for in review", "Added.")
 }
 

@@ -177,10 +177,10 @@ func BenchmarkReviewComments(b *testing.B) {
 			must(b, server.Adapter(writer).PostReview(b.Context(), k.pull().ID, review))
 			requests.Take()
 			began := time.Now()
-			w.run("address", k.id)
+			said := w.run("address", k.id)
 			b.ReportMetric(time.Since(began).Seconds()/float64(count), "s/comment")
 			b.ReportMetric(float64(len(requests.Take()))/float64(count), "requests/comment")
-			w.has(k.last("NOTE"), fmt.Sprint(count, " got a commit"))
+			w.has(said, fmt.Sprint(count, " got a commit"))
 		})
 	}
 }

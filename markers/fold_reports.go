@@ -2,6 +2,7 @@ package markers
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -22,6 +23,12 @@ func (f *folder) report(e *entry) {
 	}
 	f.Turn = e.ID
 	f.Pull.Seen = append(f.Pull.Seen, record.Seen...)
+	for _, comment := range record.Deferred {
+		if f.Pull.Wants == nil {
+			f.Pull.Wants = map[string][]string{}
+		}
+		f.Pull.Wants[comment] = record.Wants
+	}
 	if record.Repair {
 		f.Repairs++
 	}
@@ -216,6 +223,7 @@ func (f *folder) noted(e *entry, record Record, read int) {
 		f.Playbook = ""
 	}
 	f.disputed(e, record.Disputed)
+	f.Pull.Locks = slices.Concat(f.Pull.Locks, record.Locks)
 	f.Parent = cmp.Or(record.Parent, f.Parent)
 	if record.Parent != "" && record.Base != "" && f.Base == "" && f.plan == nil {
 		f.Base = record.Base

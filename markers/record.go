@@ -77,7 +77,7 @@ type Record struct {
 	// Edit is the newest edit that a note has seen, since clocks may tick too slowly to tell.
 	Edit time.Time
 
-	// Locks names those that a pull request holds.
+	// Locks names those that a pull request holds, or in a note those that it has gained.
 	Locks []string
 	// Gate names the gate that a failed run left red.
 	Gate string
@@ -97,6 +97,8 @@ type Record struct {
 	Repair bool
 	// Seen names the comments on the pull request that needed no reply.
 	Seen []string
+	// Deferred names the comments that were told to wait, and Wants the locks that they wait for, if any.
+	Deferred, Wants []string
 	// Findings holds the id of each finding that a review lists, in order, or of the one that a thread is about.
 	Findings []string
 	// Dismissed names the findings that a verdict is the first to leave out, and Disputed those that a repair objects to.
@@ -168,6 +170,8 @@ func (r *Record) fields() []recordField {
 		{"locks", (*listValue)(&r.Locks)},
 		{"seen", (*listValue)(&r.Seen)},
 		{"only_cost", (*flagValue)(&r.OnlyCost)},
+		{"deferred", (*listValue)(&r.Deferred)},
+		{"wants", (*listValue)(&r.Wants)},
 		{"findings", (*listValue)(&r.Findings)},
 		{"dismissed", (*listValue)(&r.Dismissed)},
 		{"disputed", (*listValue)(&r.Disputed)},

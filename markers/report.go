@@ -29,6 +29,9 @@ type Report struct {
 	// Agent names the program that did the work, if any.
 	Agent  string
 	Record Record
+	// Quiet marks a note that is not worth an email, since the pull request or the next report tells the same.
+	// It is not posted. What its record must keep goes into the status comment.
+	Quiet bool
 }
 
 // Passage is text from an agent or a log, which is escaped and, if need be, cut.

@@ -235,7 +235,9 @@ type Pull struct {
 	Resumed bool
 	// Seen names the comments on it that needed no reply.
 	Seen []string
-	// Locks are those in the record of its report.
+	// Wants gives the locks that a comment on the ticket has had to wait for.
+	Wants map[string][]string
+	// Locks are those in the record of its report, and those that it has gained since.
 	Locks []string
 }
 

@@ -1,7 +1,9 @@
 package markers
 
 import (
+	"cmp"
 	"strings"
+	"time"
 
 	"threadsmith/internal/lists"
 )
@@ -15,37 +17,41 @@ type StatusComment struct {
 	Quiet []QuietRun
 }
 
-// QuietRun is an agent's reading of talk that called for no report. Only the status comment has it.
+// QuietRun is a job that called for no report. Only the status comment has it.
 type QuietRun struct {
-	// Heard is the newest comment that was read.
-	Heard string
+	// Heard is the newest talk that it settled, if any, and Read the newest comment of the thread, where that is another.
+	Heard, Read string
+	// At is when it ended, if that was long after the comment. Seen is as in a Record.
+	At    time.Time
+	Seen  []string
 	Usage Usage
 }
 
-// quietValue is a list of small records, whose pairs are joined by ampersands.
+// quietValue is a list of small records, whose pairs are joined by ampersands. Their own lists are joined by semicolons.
 type quietValue []QuietRun
 
 func (v *quietValue) format() string {
 	items := lists.Map(*v, func(run QuietRun) string {
-		return strings.Join(Record{Heard: run.Heard, Usage: run.Usage}.pairs(), "&")
+		record := Record{Heard: run.Heard, Read: run.Read, ReadAt: run.At, Seen: run.Seen, Usage: run.Usage}
+		return strings.ReplaceAll(strings.Join(record.pairs(), "&"), ",", ";")
 	})
 	return strings.Join(items, ",")
 }
 
 func (v *quietValue) parse(text string) {
 	for item := range strings.SplitSeq(text, ",") {
-		record := recordFrom(strings.Split(item, "&"))
-		*v = append(*v, QuietRun{Heard: record.Heard, Usage: record.Usage})
+		record := recordFrom(strings.Split(strings.ReplaceAll(item, ";", ","), "&"))
+		*v = append(*v, QuietRun{Heard: record.Heard, Read: record.Read, At: record.ReadAt, Seen: record.Seen, Usage: record.Usage})
 	}
 }
 
-// findQuietRuns files each under the position of the comment that it heard. The status comment may be much older than that.
+// findQuietRuns files each under the position of the comment that it read. The status comment may be much older than that.
 func (f *folder) findQuietRuns() {
 	f.quiet = map[int][]QuietRun{}
 	for i := range f.entries {
 		if e := &f.entries[i]; e.Report.Kind == Status && e.Record != nil && e.Trusted() {
 			for _, run := range e.Record.Quiet {
-				position := max(f.positionOf(run.Heard), 0)
+				position := max(f.positionOf(cmp.Or(run.Read, run.Heard)), 0)
 				f.quiet[position] = append(f.quiet[position], run)
 			}
 		}
@@ -54,8 +60,11 @@ func (f *folder) findQuietRuns() {
 
 func (f *folder) takeQuietRuns(e *entry) {
 	for _, run := range f.quiet[e.position] {
-		f.hear(f.positionOf(run.Heard))
-		f.charge(run.Usage, e.Created)
+		if run.Heard != "" {
+			f.hear(f.positionOf(run.Heard))
+		}
+		f.Pull.Seen = append(f.Pull.Seen, run.Seen...)
+		f.charge(run.Usage, latest(e.Created, run.At))
 	}
 }
 

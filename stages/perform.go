@@ -32,6 +32,7 @@ var stageOf = map[decide.Step]job.Stage{
 	decide.Forge:         forge.Forge,
 	decide.Repair:        forge.Repair,
 	decide.Address:       forge.Address,
+	decide.Decline:       forge.Decline,
 	decide.Review:        review.Review,
 	decide.UpdateVerdict: review.UpdateVerdict,
 }
@@ -93,7 +94,7 @@ func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Ac
 		report.Record.Heard = j.Heard()
 	}
 	if report.Marker.Kind == markers.Status {
-		return t.recordQuietRun(ctx, now, report.Record.Heard)
+		return t.recordQuietRun(ctx, now, markers.QuietRun{Heard: report.Record.Heard})
 	}
 	if j.Tools != nil {
 		report.Agent = t.project.Agents.Describe(agent.Job(action.Step))
@@ -105,13 +106,16 @@ func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Ac
 	if action.Step.RunsAgent() {
 		report.Record.Took = posted.Took
 	}
+	if report.Quiet {
+		return t.withhold(ctx, now, report, posted)
+	}
 	return t.post(ctx, seen, now, report, posted)
 }
 
 func (t *turn) run(ctx context.Context, j *job.Job, stage job.Stage) (markers.Report, error) {
 	step := j.Action.Step.Info()
 	if step.OpensPull {
-		if err := j.TakeLocks(ctx); err != nil {
+		if err := j.TakeLocks(ctx, j.Ticket.WantedLocks()); err != nil {
 			return markers.Report{}, err
 		}
 	}
@@ -170,12 +174,14 @@ func (t *turn) post(ctx context.Context, seen, now *ticket.Whole, report markers
 	report.Follow(seen.Source.Comments, now.State)
 	report.Record.Labelled = now.Thread.Labelled
 	report.Record.Usage = t.memo.Usage
+	report.Record.Took += t.withheldTime
 	t.memo.Posting(report.Record.Key)
 	if err := job.Post(ctx, t.project, t.lease, seen.ID, report); err != nil {
 		return err
 	}
 	t.outcome.Did = append(t.outcome.Did, posted.with(t.project, report))
 	t.memo.Posted()
+	t.withheld, t.withheldTime = false, 0
 	return nil
 }
 

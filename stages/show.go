@@ -3,6 +3,7 @@ package stages
 import (
 	"context"
 	"errors"
+	"time"
 
 	"threadsmith/internal/agent"
 	"threadsmith/internal/workspace"
@@ -46,15 +47,46 @@ func holdOf(err error) (hold decide.Hold, found bool) {
 	return hold, false
 }
 
-// recordQuietRun notes that an agent read the ticket's talk and found nothing to do. Only the status comment tells of it.
-func (t *turn) recordQuietRun(ctx context.Context, now *ticket.Whole, heard string) error {
+// withhold takes the place of posting a quiet note. Its cost goes into the next report of the turn, which is usually
+// a review. Only what must be known before that is written at once.
+func (t *turn) withhold(ctx context.Context, now *ticket.Whole, report markers.Report, posted Posted) error {
+	posted = posted.with(t.project, report)
+	t.withheld = true
+	t.withheldTime += report.Record.Took
+	if len(report.Record.Seen) > 0 || report.Record.Heard != "" {
+		posted.Usage = t.memo.Usage
+		run := markers.QuietRun{Heard: report.Record.Heard, Read: now.State.Turn, At: time.Now(), Seen: report.Record.Seen}
+		if err := t.recordQuietRun(ctx, now, run); err != nil {
+			return err
+		}
+	}
+	t.outcome.Did = append(t.outcome.Did, posted)
+	return nil
+}
+
+// recordWithheld ends a turn in which no report has followed a quiet note, and returns the ticket as it then is.
+func (t *turn) recordWithheld(ctx context.Context, now *ticket.Whole) (*ticket.Whole, error) {
+	if !t.withheld || t.memo.Usage.Runs == 0 {
+		return now, nil
+	}
+	t.outcome.Did[len(t.outcome.Did)-1].Usage = t.memo.Usage
+	if err := t.recordQuietRun(ctx, now, markers.QuietRun{Read: now.State.Turn, At: time.Now()}); err != nil {
+		return nil, err
+	}
+	return t.reread(ctx)
+}
+
+// recordQuietRun notes a job that calls for no report, with all that was spent. Only the status comment tells of it.
+func (t *turn) recordQuietRun(ctx context.Context, now *ticket.Whole, run markers.QuietRun) error {
+	run.Usage = t.memo.Usage
 	// What it shows is put right when the turn ends.
 	report, _ := decide.Status(&now.Facts, t.policy, decide.Hold{
-		What: "The newest comments were read, and call for nothing.", Next: now.State.Advice(),
+		What: "The newest comments and reviews were dealt with.", Next: now.State.Advice(),
 	})
-	if err := t.status.Show(ctx, report, markers.QuietRun{Heard: heard, Usage: t.memo.Usage}); err != nil {
+	if err := t.status.Show(ctx, report, run); err != nil {
 		return err
 	}
 	t.memo.Posted()
+	t.withheld, t.withheldTime = false, 0
 	return nil
 }

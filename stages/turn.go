@@ -16,6 +16,7 @@ package stages
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"threadsmith/internal/lease"
@@ -85,6 +86,9 @@ type turn struct {
 	// sawLabel says that the last reading found the enrol label.
 	sawLabel bool
 	ranJob   bool
+	// withheld says that the last job ended in a quiet note, and withheldTime is how long such jobs have taken since the last report.
+	withheld     bool
+	withheldTime time.Duration
 }
 
 // Advance acts on a ticket until it waits on someone, or a job fails.
@@ -140,6 +144,8 @@ func (t *turn) work(ctx context.Context) (err error) {
 type attempt struct {
 	step       decide.Step
 	turn, head string
+	// requests names the review comments that wait.
+	requests string
 }
 
 func (t *turn) takeSteps(ctx context.Context) error {
@@ -154,6 +160,9 @@ func (t *turn) takeSteps(ctx context.Context) error {
 			return t.leave(ctx, now)
 		}
 		next := attempt{step: t.outcome.Next.Step, turn: now.State.Turn}
+		for _, request := range now.AllRequests() {
+			next.requests += fmt.Sprint(request.ID(), request.Deferred, request.Wants)
+		}
 		if now.Pull != nil {
 			next.head = now.Pull.Head
 		}
@@ -205,6 +214,10 @@ func (t *turn) isOver() bool {
 
 // leave brings the labels and the status comment up to date.
 func (t *turn) leave(ctx context.Context, now *ticket.Whole) (err error) {
+	now, err = t.recordWithheld(ctx, now)
+	if err != nil {
+		return err
+	}
 	if len(t.outcome.Did) > 0 || t.outcome.Next.Step == decide.Relabel {
 		facts := now.Facts
 		facts.Labels, err = t.showState(ctx, &facts)

@@ -108,6 +108,8 @@ func (a ForgeAnswer) Validate() error {
 type AddressAnswer struct {
 	//nolint:lll // A tag cannot be broken, and agents are told these very words.
 	Reply string `json:"reply,omitempty" jsonschema:"what you changed, your answer, or why you decline; empty when the comment asks nothing of you"`
+
+	Blocked string `json:"blocked,omitempty" jsonschema:"set only when the comment tells you to stop the work: why"`
 }
 
 // Validate implements Answer.

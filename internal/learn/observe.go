@@ -47,12 +47,19 @@ func observeThread(t *ticket.Whole) []lessons.Observation {
 }
 
 // mayHaveRemarks reports whether review comments may have been addressed on a ticket's pull request.
-// A batch of them ends in a note with a commit, or in a setback after some were dealt with.
+// A batch of them leads to a report on a new commit or to a cost in the status comment, or ends in a setback.
 func mayHaveRemarks(events []markers.Event) bool {
 	forged := slices.IndexFunc(events, func(event markers.Event) bool { return event.Report.Kind == markers.Forged })
-	return forged >= 0 && slices.ContainsFunc(events[forged:], func(event markers.Event) bool {
-		kind := event.Report.Kind
-		return kind == markers.Failed || kind == markers.Blocked || kind == markers.Note && event.Record.Commit != ""
+	if forged < 0 {
+		return false
+	}
+	if slices.ContainsFunc(events, func(event markers.Event) bool { return len(event.Record.Quiet) > 0 }) {
+		return true
+	}
+	return slices.ContainsFunc(events[forged:], func(event markers.Event) bool {
+		kind, commit := event.Report.Kind, event.Record.Commit
+		isOfLaterCommit := commit != "" && commit != events[forged].Record.Commit
+		return kind == markers.Failed || kind == markers.Blocked || isOfLaterCommit
 	})
 }
 

@@ -21,6 +21,8 @@ type Commit struct {
 	Trailers []Trailer
 	// Unsigned makes it without a signature, whatever the config says.
 	Unsigned bool
+	// Reworked is set by Log on a commit that someone other than its author has amended or rebased.
+	Reworked bool
 }
 
 // Trailer is a "Key: value" line at the end of a commit's message.
@@ -64,7 +66,7 @@ func (m *Mirror) Conflicts(ctx context.Context, a, b string) (conflicts bool, er
 // Log returns base..head along first parents, newest first.
 func (m *Mirror) Log(ctx context.Context, base, head string) ([]Commit, error) {
 	// With -z, a NUL ends each commit, just as it ends each of these fields.
-	placeholders := []string{"%H", "%T", "%P", "%B", "%(trailers)", "%(trailers:only,unfold)"}
+	placeholders := []string{"%H", "%T", "%P", "%B", "%(trailers)", "%(trailers:only,unfold)", "%ae", "%ce"}
 	format := "--format=" + strings.Join(placeholders, "%x00")
 	out, err := m.output(ctx, []string{base, head}, "log", "-z", "--first-parent", format, head, "^"+base, "--")
 	if err != nil {
@@ -75,7 +77,7 @@ func (m *Mirror) Log(ctx context.Context, base, head string) ([]Commit, error) {
 		if len(fields) < len(placeholders) {
 			break // Nothing follows the last NUL.
 		}
-		c := Commit{ID: fields[0], Tree: fields[1], Parents: strings.Fields(fields[2])}
+		c := Commit{ID: fields[0], Tree: fields[1], Parents: strings.Fields(fields[2]), Reworked: fields[6] != fields[7]}
 		c.Message, c.Trailers = splitTrailers(fields[3], fields[4], fields[5])
 		commits = append(commits, c)
 	}

@@ -97,7 +97,7 @@ func (d decider) hearing(waiting Action) Action {
 	switch phase := d.state.Phase; {
 	case phase == markers.PhasePlanned, phase == markers.PhaseAsking, phase == markers.PhaseRejected:
 		return Action{Step: Plan, Why: why}
-	case phase == markers.PhaseSplit, waiting.On == OnBot:
+	case phase == markers.PhaseSplit, waiting.On == OnBot, d.facts.InReview() && !d.mayWrite():
 		return Action{Step: Answer, Why: why}
 	}
 	return waiting

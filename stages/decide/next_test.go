@@ -157,7 +157,20 @@ func TestWhatAPullRequestCallsFor(t *testing.T) {
 			s.facts.Pull.State = tracker.PullClosed
 			s.facts.State.Pull.Closed = s.facts.Pull.Closing()
 		}},
-		{name: "comments", change: func(s *situation) { s.facts.Pull.Requests = 2 }, step: Address},
+		{name: "comments", change: func(s *situation) { s.facts.Pull.Requests = make([][]string, 2) }, step: Address},
+		{name: "talk", change: func(s *situation) { s.facts.State.Talk = []markers.Origin{{Comment: "9"}} }, step: Address},
+		{name: "talk to resume a repair", step: Repair, change: held(func(s *situation) {
+			s.facts.State.Talk = []markers.Origin{{Comment: "9"}}
+			s.facts.State.Pull.Resumed = true
+		})},
+		{name: "comments in a fork", step: Decline, change: func(s *situation) {
+			s.facts.Pull.Unanswered = 1
+			s.facts.Pull.Branch = ""
+		}},
+		{name: "talk about a fork", step: Answer, change: held(func(s *situation) {
+			s.facts.State.Talk = []markers.Origin{{Comment: "9"}}
+			s.facts.Pull.Branch = ""
+		})},
 		{name: "good", change: func(s *situation) { s.reviewed(markers.Merge, "", 0) }, on: OnPerson, why: "ready"},
 		{name: "refused", change: func(s *situation) { s.reviewed(markers.Refuse, "", 0) }, on: OnPerson, why: "refused"},
 		{name: "good, in conflict", step: Repair, change: func(s *situation) {

@@ -18,13 +18,15 @@ const readyToMerge = "the pull request is ready for a person to merge"
 
 // pullWork is what a forged ticket's pull request calls for.
 func (d decider) pullWork() Action {
-	pull := d.facts.Pull
-	if !pull.IsOpen() {
+	if !d.facts.Pull.IsOpen() {
 		return d.afterClosing()
 	}
-	if pull.Requests > 0 && d.mayWrite() && d.policy.Wants(Address) {
-		return Action{Step: Address, Why: plaintext.Plural(pull.Requests, "review comment") + " to address"}
-	}
+	return d.withRequests(d.verdictWork())
+}
+
+// verdictWork is what the head of an open pull request calls for.
+func (d decider) verdictWork() Action {
+	pull := d.facts.Pull
 	head := markers.ShortCommit(pull.Head)
 	review, reviewed := d.state.Pull.ReviewOf(pull.Head)
 	if update := d.verdictUpdate(); update.Due() {

@@ -81,7 +81,7 @@ func (s *simulation) facts() *ticket.Facts {
 	f.Told = slices.Collect(maps.Keys(history.Keys))
 	if state.Pull.ID != "" {
 		f.Pull = ticket.NewPull(s.pull)
-		f.Pull.Requests = s.requests
+		f.Pull.Requests = make([][]string, s.requests)
 		f.Pull.SetChecks(s.checks)
 	}
 	return f
@@ -234,6 +234,7 @@ func (s *simulation) work(step Step, f *ticket.Facts) markers.Report {
 	default:
 		s.push()
 		s.requests = 0
+		f.SettleTalk(&report.Record, func(string) bool { return true })
 	}
 	return report
 }

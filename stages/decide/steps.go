@@ -29,6 +29,8 @@ const (
 	// UpdateVerdict follows a change in CI's result or a dismissed finding, with no new review.
 	UpdateVerdict Step = "verdict"
 	Split         Step = "split"
+	// Decline answers the comments on a pull request that no agent may write to.
+	Decline Step = "decline"
 	// Relay passes a stop, or its end, on to a ticket's parts.
 	Relay   Step = "relay"
 	Relabel Step = "label"
@@ -90,6 +92,7 @@ var steps = []StepInfo{
 		Step: Check, Doing: "Checking the whole", RunsAgent: true, OnlyChecks: true, NeedsApproval: true, ReadsDiscussion: true,
 		Summary: "Run a split ticket's own checks on the base, once its parts are done",
 	},
+	{Step: Decline, NeedsPull: true},
 	{Step: Relay},
 	{Step: UpdateVerdict, NeedsPull: true},
 	{Step: Split, NeedsApproval: true},

@@ -15,163 +15,262 @@ import (
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/job"
-	"threadsmith/stages/prompt"
 	"threadsmith/stages/setback"
 	"threadsmith/stages/ticket"
 )
 
-// response is what one request came to. With neither a commit nor a reply, the request asked for nothing.
+// response is what one request came to. With no commit, reply or lock, the request asked for nothing.
 type response struct {
 	request ticket.Request
 	commit  string
 	reply   markdown.Text
+	// made is what the commit holds, as long as that is not pushed.
+	made change
+	// waitsFor is the glob of a lock that the change needs, and another ticket holds.
+	waitsFor string
 }
+
+func (r response) isUnpushed() bool { return r.made.tree != "" }
 
 // addresser answers one batch of review comments.
 type addresser struct {
-	writer *writer
-	// tip is the newest commit, pushed or not.
-	tip string
-	// served holds the commits that exist already, by the comment that they serve.
-	served map[string]workspace.Commit
+	writer   *writer
+	requests []ticket.Request
+	// responses are in the order of their commits, and tip is the newest of those, pushed or not.
+	responses []response
+	tip       string
 	// prepared says that the checkout holds tip, with setup run on it.
 	prepared bool
 	// botBounds hold what a bot asks for.
 	botBounds scope.Bounds
+	// locks says of each lock that was tried whether it was taken.
+	locks map[string]bool
+
+	// stopped is the first reason for which a request was left unanswered, and failures counts those that an agent failed on.
+	stopped  error
+	failures int
 }
 
-// Address makes a commit for each request, pushes once, and then replies.
+// Address makes a commit for each request, proves them together, pushes once, and then replies.
 func Address(ctx context.Context, j *job.Job) (report markers.Report, err error) {
 	w := newWriter(j)
-	a := &addresser{writer: w, tip: w.start, served: map[string]workspace.Commit{}}
+	a := &addresser{writer: w, requests: batchOf(j.Ticket), tip: w.start, locks: map[string]bool{}}
 	if err := w.mayWrite(); err != nil {
+		return report, err
+	}
+	defer reactTo(ctx, j, a.requests)()
+	a.botBounds, err = w.pullBounds(ctx)
+	if err != nil {
 		return report, err
 	}
 	if err := a.adopt(ctx); err != nil {
 		return report, err
 	}
-	a.botBounds, err = w.pullBounds(ctx)
-	if err != nil {
-		return report, err
+	j.Unlanded = lists.Map(a.requests, ticket.Request.String)
+	for _, request := range a.requests {
+		if !slices.ContainsFunc(a.responses, func(r response) bool { return r.request.ID() == request.ID() }) {
+			a.take(ctx, request)
+		}
 	}
-	j.Unlanded = lists.Map(j.Ticket.Requests, ticket.Request.String)
-	responses, stopped := a.respondToAll(ctx)
+	if ctx.Err() != nil || errors.Is(a.stopped, errToldToStop) {
+		return report, cmp.Or(a.stopped, ctx.Err())
+	}
 	// What is finished is published, even if the rest must wait.
-	if len(responses) == 0 || ctx.Err() != nil {
-		return report, stopped
-	}
-	if err := j.Push(ctx, a.tip, j.Ticket.Pull.Branch, w.start); err != nil {
+	if err := a.proveAll(ctx); err != nil {
 		return report, err
 	}
-	report, err = a.reply(ctx, responses)
-	if err != nil {
+	if len(a.responses) == 0 {
+		return report, cmp.Or(a.stopped, setback.Stale("its comments wait for a lock"))
+	}
+	return a.publish(ctx)
+}
+
+// batchOf keeps a confidential ticket's words out of the session that writes replies for the pull request.
+func batchOf(t *ticket.Whole) []ticket.Request {
+	if t.Confidential() && slices.ContainsFunc(t.Said.Requests, func(r ticket.Request) bool { return len(r.Wants) == 0 }) {
+		return t.Said.Requests
+	}
+	return t.AllRequests()
+}
+
+func (a *addresser) publish(ctx context.Context) (report markers.Report, err error) {
+	w := a.writer
+	if a.tip != w.start {
+		if err := w.job.ConfirmUnspoken(ctx); err != nil {
+			return report, err
+		}
+	}
+	if err := a.holdLocks(ctx); err != nil {
 		return report, err
 	}
-	if back, ok := errors.AsType[*setback.Error](stopped); ok {
-		back.Report.Body = markdown.Paragraphs(back.Report.Body, report.Gist)
-		back.Report.Record.Seen = report.Record.Seen
+	if err := w.job.Push(ctx, a.tip, w.ticket.Pull.Branch, w.start); err != nil {
+		return report, err
+	}
+	report, err = a.reply(ctx)
+	if back, ok := errors.AsType[*setback.Error](a.stopped); ok && err == nil {
+		back.Report.Body = markdown.Paragraphs(back.Report.Body, report.Gist, report.Body)
+		told := &back.Report.Record
+		told.Seen, told.Heard, told.Deferred, told.Wants = report.Record.Seen, report.Record.Heard, report.Record.Deferred, report.Record.Wants
 		return report, back
 	}
 	// Any other cause is met again with the comments that are left.
-	return report, nil
+	return report, err
 }
 
-// respondToAll goes on past a comment that an agent fails on, unless they keep failing. It returns the first such failure.
-func (a *addresser) respondToAll(ctx context.Context) (responses []response, stopped error) {
-	failures := 0
-	for _, request := range a.writer.ticket.Requests {
-		answered, err := a.respond(ctx, request)
-		if err == nil {
-			responses = append(responses, answered)
-			continue
-		}
-		back := job.SetbackOf(a.writer.job.Project, err)
-		if back == nil {
-			return responses, err
-		}
-		if back.Report.Marker.Kind != markers.Failed {
-			return responses, back
-		}
-		back.Report.Body = markdown.Sprintf("That was for %s.", markdown.Line(request.String()))
-		stopped = cmp.Or(stopped, error(back))
-		failures++
-		if failures == markers.MaxFailures {
-			break
-		}
+// mayGoOn is true past a comment that an agent fails on, unless they keep failing.
+func (a *addresser) mayGoOn() bool {
+	return a.stopped == nil || a.failures > 0 && a.failures < markers.MaxFailures
+}
+
+// take adds the response to a request, or notes why it has none.
+func (a *addresser) take(ctx context.Context, request ticket.Request) {
+	if !a.mayGoOn() {
+		return
 	}
-	return responses, stopped
+	answered, err := a.respond(ctx, request)
+	switch {
+	case err != nil:
+		a.fail(request, err)
+	case answered.waitsFor == "" || !slices.Contains(request.Wants, ticket.LockName(answered.waitsFor)):
+		a.responses = append(a.responses, answered)
+	}
+}
+
+func (a *addresser) fail(request ticket.Request, err error) {
+	back := job.SetbackOf(a.writer.job.Project, err)
+	if back == nil || back.Report.Marker.Kind != markers.Failed {
+		a.stopped = err
+		a.failures = 0
+		return
+	}
+	back.Report.Body = markdown.Sprintf("That was for %s.", markdown.Line(request.String()))
+	a.stopped = cmp.Or(a.stopped, error(back))
+	a.failures++
 }
 
 // servedComment finds trailers in the body of a message too, where a squash leaves them.
 var servedComment = regexp.MustCompile(`(?m)^\s*` + job.CommentTrailer + `: (\S+)$`)
 
-// adopt finds the commits of an interrupted run, pushed or kept.
+// adopt takes the commits of an interrupted run for responses: those that it pushed, and then those that it kept.
 func (a *addresser) adopt(ctx context.Context) error {
 	w := a.writer
-	commits, err := w.mirror.Log(ctx, w.base.Tip, a.tip)
+	pushed, err := w.mirror.Log(ctx, w.base.Tip, w.start)
 	if err != nil {
 		return err
 	}
-	kept, err := w.kept(ctx, a.tip)
-	if err != nil {
+	served := map[string]response{}
+	for _, commit := range pushed {
+		for _, squashed := range servedComment.FindAllStringSubmatch(commit.Message, -1) {
+			served[squashed[1]] = response{commit: commit.ID}
+		}
+		served[commit.Trailer(job.CommentTrailer)] = response{commit: commit.ID, reply: replyOf(summaryOf(commit))}
+	}
+	for _, request := range a.requests {
+		if answered, exists := served[request.ID()]; exists {
+			answered.request = request
+			a.responses = append(a.responses, answered)
+		}
+	}
+	return a.adoptKept(ctx)
+}
+
+func (a *addresser) adoptKept(ctx context.Context) error {
+	w := a.writer
+	requestOf := func(commit workspace.Commit) int {
+		return slices.IndexFunc(a.requests, func(request ticket.Request) bool { return request.ID() == commit.Trailer(job.CommentTrailer) })
+	}
+	// Such a commit serves another plan, or a request that no longer waits.
+	isUnwanted := func(commit workspace.Commit) bool { return !w.isStamped(commit) || requestOf(commit) < 0 }
+	kept, err := w.kept(ctx, w.start)
+	if err != nil || !continues(kept, w.start) || slices.ContainsFunc(kept, isUnwanted) {
 		return err
 	}
-	if continues(kept, a.tip) && !slices.ContainsFunc(kept, a.isUnwanted) {
-		if err := w.recommit(ctx, kept); err != nil {
-			return err
-		}
-		a.tip = kept[0].ID
-		commits = append(commits, kept...)
+	if err := w.recommit(ctx, kept); err != nil {
+		return err
 	}
-	for _, commit := range commits {
-		for _, served := range servedComment.FindAllStringSubmatch(commit.Message, -1) {
-			a.served[served[1]] = workspace.Commit{ID: commit.ID}
-		}
-		a.served[commit.Trailer(job.CommentTrailer)] = commit
+	for _, commit := range slices.Backward(kept) {
+		made := change{from: a.tip, tree: commit.Tree, summary: summaryOf(commit)}
+		request := a.requests[requestOf(commit)]
+		a.responses = append(a.responses, response{request: request, commit: commit.ID, reply: replyOf(made.summary), made: made})
+		a.tip = commit.ID
 	}
 	return nil
 }
 
-// isUnwanted reports whether a kept commit serves another plan, or a request that no longer waits.
-func (a *addresser) isUnwanted(commit workspace.Commit) bool {
-	isServed := func(request ticket.Request) bool { return request.Newest().ID == commit.Trailer(job.CommentTrailer) }
-	return !a.writer.isStamped(commit) || !slices.ContainsFunc(a.writer.ticket.Requests, isServed)
+func replyOf(summary string) markdown.Text {
+	return markers.Passage{Text: summary}.Render(false, 8<<10)
 }
 
-func (a *addresser) respond(ctx context.Context, request ticket.Request) (response, error) {
+func replyKey(request ticket.Request) string { return digest.Of(request.ID(), request.Newest().Body) }
+
+// errToldToStop marks the block of an agent that a comment has told to stop. Nothing of the batch is then published.
+var errToldToStop = errors.New("a comment has stopped the work")
+
+// respond has an agent deal with one request, and commits its change unproved.
+func (a *addresser) respond(ctx context.Context, request ticket.Request) (answered response, err error) {
 	w := a.writer
-	asked := request.Newest()
-	if commit, exists := a.served[asked.ID]; exists {
-		return response{request: request, commit: commit.ID, reply: markdown.Prose(summaryOf(commit))}, nil
+	answered.request = request
+	if reply, known := w.tools.Memo.Replies[replyKey(request)]; known {
+		answered.reply = reply
+		return answered, nil
 	}
-	key := digest.Of(asked.ID, asked.Body)
-	if reply, known := w.tools.Memo.Replies[key]; known {
-		return response{request: request, reply: reply}, nil
+	answered.waitsFor, err = a.takeLocks(ctx, a.globsNamed(request.Wants))
+	if err != nil || answered.waitsFor != "" {
+		return answered, err
 	}
 	w.tools.Clock.Restart()
 	if err := a.prepare(ctx); err != nil {
+		return answered, err
+	}
+	made, err := w.draft(ctx, a.taskFor(ctx, request))
+	a.prepared = err == nil && made.tree == ""
+	if back, ok := errors.AsType[*setback.Error](err); ok && made.said.Blocked != "" {
+		// The comment has had its effect, and must not stop the work again once that is resumed.
+		back.Report.Record.Seen = []string{request.ID()}
+		return answered, errors.Join(back, errToldToStop)
+	}
+	if err != nil || made.tree == "" {
+		return a.withoutCommit(request, made, err)
+	}
+	answered, err = a.commitWithLocks(ctx, request, made)
+	if err != nil || answered.commit == "" {
+		return answered, err
+	}
+	a.prepared = true
+	return answered, w.gates.SetHead(ctx, a.tip)
+}
+
+// withoutCommit is the response of an agent that changed nothing, or whose change was refused. It passes any other error on.
+func (a *addresser) withoutCommit(request ticket.Request, made change, err error) (response, error) {
+	const noCommit = "No commit was made."
+	answered := response{request: request}
+	switch back, isSetback := errors.AsType[*setback.Error](err); {
+	case isSetback && made.refused:
+		answered.reply = noCommit + " " + back.Report.Gist
+	case err != nil:
+		return answered, err
+	case made.warned:
+		answered.reply = noCommit + " The change reached into files that may not change, and was undone."
+	case made.summary != "":
+		// An agent may claim a change that it did not make.
+		answered.reply = markdown.Paragraphs(replyOf(made.summary), "*"+noCommit+"*")
+	}
+	memo := a.writer.tools.Memo
+	memo.Replies[replyKey(request)] = answered.reply
+	memo.Save()
+	return answered, nil
+}
+
+// commit puts a change on the tip.
+func (a *addresser) commit(ctx context.Context, request ticket.Request, made change) (response, error) {
+	serves := workspace.Trailer{Key: job.CommentTrailer, Value: request.ID()}
+	commit, err := a.writer.commit(ctx, made, "Address the review comment "+request.Where(), []string{a.tip}, serves)
+	if err != nil {
 		return response{}, err
 	}
-	made, err := w.write(ctx, a.taskFor(request))
-	a.prepared = err == nil
-	answered := response{request: request, reply: markers.Passage{Text: made.summary}.Render(false, 8<<10)}
-	if back, ok := errors.AsType[*setback.Error](err); ok && made.refused {
-		answered.reply = "No commit was made. " + back.Report.Gist
-	} else if err != nil {
-		return answered, err
-	}
-	if made.tree == "" {
-		w.tools.Memo.Replies[key] = answered.reply
-		w.tools.Memo.Save()
-		return answered, nil
-	}
-	serves := workspace.Trailer{Key: job.CommentTrailer, Value: asked.ID}
-	answered.commit, err = w.commit(ctx, made, "Address the review comment "+request.Where(), []string{a.tip}, serves)
-	if err != nil {
-		return answered, err
-	}
-	a.tip = answered.commit
-	return answered, w.gates.SetHead(ctx, a.tip)
+	made.from = a.tip
+	a.tip = commit
+	return response{request: request, commit: commit, reply: replyOf(made.summary), made: made}, nil
 }
 
 func (a *addresser) prepare(ctx context.Context) error {
@@ -183,26 +282,4 @@ func (a *addresser) prepare(ctx context.Context) error {
 	}
 	_, err := a.writer.gates.Prepare(ctx, a.tip)
 	return err
-}
-
-// taskFor lets an approver's request reach beyond the plan, though not into protected paths.
-func (a *addresser) taskFor(request ticket.Request) task {
-	w := a.writer
-	var brief []prompt.Section
-	// The reply is public, so the agent of a confidential ticket does not get its plan.
-	if !w.ticket.Confidential() {
-		brief = append(brief, w.job.PlanSection())
-	}
-	brief = append(brief, prompt.Section{Title: "where the discussion is", Text: request.Where(), Rank: prompt.Essential})
-	for _, comment := range request.Comments {
-		brief = append(brief, prompt.Section{
-			Title: "a comment in the discussion", From: comment.Author.Login, Text: markers.ForAgent(comment.Body), Rank: prompt.Useful,
-		})
-	}
-	brief[len(brief)-1].Rank = prompt.Essential
-	bounds := a.botBounds
-	if request.ByApprover {
-		bounds = w.widestBounds()
-	}
-	return task{job: agent.Address, parent: a.tip, brief: brief, bounds: bounds}
 }

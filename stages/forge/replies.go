@@ -3,53 +3,151 @@ package forge
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
+	"sync"
 
+	"threadsmith/config"
+	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
+	"threadsmith/stages/job"
+	"threadsmith/stages/ticket"
+	"threadsmith/tracker"
 )
 
-// reply answers in each discussion, and returns the note for the ticket.
-func (a *addresser) reply(ctx context.Context, responses []response) (markers.Report, error) {
+// reactTo shows that comments on the pull request were heard, and returns the wait for that. Nothing rests on it.
+func reactTo(ctx context.Context, j *job.Job, requests []ticket.Request) (wait func()) {
+	var reacting sync.WaitGroup
+	reactor, canReact := j.Project.Host.(tracker.PullReactor)
+	reacting.Go(func() {
+		for _, request := range requests {
+			if !canReact || request.OnTicket || request.Deferred {
+				continue
+			}
+			if err := reactor.ReactOnPull(ctx, j.Ticket.Pull.ID, request.Newest().ID); err != nil && ctx.Err() == nil {
+				j.Project.Log.Warn("a comment got no reaction", "pull", j.Ticket.Pull.ID, "error", err)
+			}
+		}
+	})
+	return reacting.Wait
+}
+
+// reply answers on the pull request, and returns the note for the ticket. That is quiet unless it answers a comment there.
+func (a *addresser) reply(ctx context.Context) (markers.Report, error) {
 	j := a.writer.job
-	report := markers.Report{Marker: markers.Marker{Kind: markers.Note}, Next: j.Ticket.State.Advice()}
-	commits, replies := 0, 0
-	for _, r := range responses {
+	report := markers.Report{Marker: markers.Marker{Kind: markers.Note}, Gist: a.tally(), Next: j.Ticket.State.Advice()}
+	record := &report.Record
+	for _, r := range a.responses {
 		switch {
-		case r.commit != "":
-			commits++
-		case r.reply != "":
-			replies++
+		case r.request.OnTicket:
+			report.Body = markdown.Paragraphs(report.Body, r.text(2<<10))
+			record.Deferred = append(record.Deferred, r.record().Deferred...)
+			record.Wants = append(record.Wants, r.record().Wants...)
+		case r.isSilent():
+			record.Seen = append(record.Seen, r.request.ID())
 		default:
-			report.Record.Seen = append(report.Record.Seen, r.request.Newest().ID)
-			continue
-		}
-		if err := j.Lease.Confirm(ctx); err != nil {
-			return report, err
-		}
-		if err := j.Project.Host.Reply(ctx, j.Ticket.Pull.ID, r.request.Discussion,
-			j.Project.Secrets.Redact(string(r.text()))); err != nil {
-			return report, err
+			if err := replyOnPull(ctx, j, r.request.Discussion, r.text(16<<10), r.record()); err != nil {
+				return report, err
+			}
 		}
 	}
-	report.Gist = markdown.Text(fmt.Sprintf("Read %s: %d got a commit, %d a reply only, and %d needed neither.",
-		plaintext.Plural(len(responses), "review comment"), commits, replies, len(report.Record.Seen)))
-	if commits > 0 {
+	j.Ticket.SettleTalk(record, func(comment string) bool {
+		return slices.ContainsFunc(a.responses, func(r response) bool {
+			return r.request.ID() == ticket.TicketPrefix+comment && r.waitsFor == ""
+		})
+	})
+	report.Quiet = report.Body == ""
+	if slices.ContainsFunc(a.responses, func(r response) bool { return r.commit != "" }) {
 		report.Next = newReviewFollows
-		report.Record.Commit = markers.ShortCommit(a.tip)
+		record.Commit = markers.ShortCommit(a.tip)
 	}
 	return report, nil
 }
 
-// text is the reply as it is posted. Its record is what marks the comment as dealt with.
-func (r response) text() markdown.Text {
-	var whose, done markdown.Text
-	if r.request.Discussion.ID == "" {
-		whose = markdown.Sprintf("On the changes that %s requested:", markdown.Line(r.request.Newest().Author.Login))
+func replyOnPull(ctx context.Context, j *job.Job, in tracker.Discussion, text markdown.Text, record markers.Record) error {
+	if err := j.Lease.Confirm(ctx); err != nil {
+		return err
 	}
-	if r.commit != "" {
-		done = markdown.Sprintf("Done in %s.", markdown.Text(r.commit))
+	body := markdown.WithoutClosing(markdown.Paragraphs(text, record.Markdown()))
+	return j.Project.Host.Reply(ctx, j.Ticket.Pull.ID, in, j.Project.Secrets.Redact(string(body)))
+}
+
+func (r response) isSilent() bool { return r.commit == "" && r.reply == "" && r.waitsFor == "" }
+
+// tally says in a sentence what the batch came to.
+func (a *addresser) tally() markdown.Text {
+	var outcomes []string
+	count := func(what string, is func(response) bool) {
+		if found := len(lists.Keep(a.responses, is)); found > 0 {
+			outcomes = append(outcomes, fmt.Sprint(found, " ", what))
+		}
 	}
-	record := markers.Record{Read: r.request.Newest().ID, Commit: markers.ShortCommit(r.commit)}
-	return markdown.WithoutClosing(markdown.Paragraphs(whose, done, r.reply, record.Markdown()))
+	count("got a commit", func(r response) bool { return r.commit != "" })
+	count("got a reply only", func(r response) bool { return r.commit == "" && r.reply != "" })
+	count("must wait for a lock", func(r response) bool { return r.waitsFor != "" })
+	count("needed no answer", response.isSilent)
+	return markdown.Text(fmt.Sprintf("Read %s: %s.", plaintext.Plural(len(a.responses), "comment"), strings.Join(outcomes, ", ")))
+}
+
+// text is the reply, in about that many bytes at most. Outside a thread, it opens with the comment that it answers.
+func (r response) text(longest int) markdown.Text {
+	var outcome markdown.Text
+	reply := r.reply
+	switch {
+	case r.isSilent():
+		return ""
+	case r.waitsFor != "":
+		const form = "This change needs the lock on %s, which another ticket holds. It is made once that one's pull request is merged or closed."
+		outcome = markdown.Sprintf(form, markdown.Code(r.waitsFor))
+	case r.commit != "":
+		outcome = markdown.Sprintf("Done in %s.", markdown.Text(r.commit))
+	}
+	if len(reply) > longest {
+		reply = markers.Passage{Text: string(reply)}.Render(false, longest)
+	}
+	return markdown.Paragraphs(quote(r.request), outcome, reply)
+}
+
+func quote(request ticket.Request) markdown.Text {
+	if request.Discussion.ID != "" {
+		return ""
+	}
+	comment := request.Newest()
+	said := plaintext.Clip(plaintext.OneLine(markers.ForAgent(comment.Body)), 300)
+	return markdown.Sprintf("> **%s:** %s", markdown.Line(comment.Author.Login), markdown.Line(said))
+}
+
+// record is what marks the comment as dealt with, or as waiting.
+func (r response) record() markers.Record {
+	if r.waitsFor != "" {
+		return markers.Record{Deferred: []string{r.request.ID()}, Wants: []string{ticket.LockName(r.waitsFor)}}
+	}
+	return markers.Record{Read: r.request.ID(), Commit: markers.ShortCommit(r.commit)}
+}
+
+// Decline tells approvers, in one reply and with no agent, why their comments on a pull request get no commit.
+// The comments stay open, so they are acted on if that reason goes.
+func Decline(ctx context.Context, j *job.Job) (report markers.Report, err error) {
+	t := j.Ticket
+	unanswered := t.Unanswered(t.Said.Requests)
+	defer reactTo(ctx, j, unanswered)()
+	why := markdown.Text("the plan has no standing approval. Once it is approved on the ticket, an agent takes the open comments up")
+	switch {
+	case t.Pull.FromFork():
+		why = "it comes from a fork, so changes are for its author to make"
+	case j.Project.Config.Forge == config.ForgeExternal:
+		why = "a CI bot writes the code of this project, so changes are for that bot or a person to make"
+	}
+	newest := unanswered[len(unanswered)-1]
+	const form = "threadsmith has seen %s, but cannot change this pull request: %s. For a question, comment `[ASK]` and the question."
+	text := markdown.Paragraphs(quote(newest), markdown.Sprintf(form, markdown.Count(len(unanswered), "new comment"), why))
+	if _, err := j.Confirm(ctx); err != nil {
+		return report, err
+	}
+	report = markers.Report{
+		Marker: markers.Marker{Kind: markers.Note}, Gist: "Said on the pull request why no agent can change it.", Quiet: true,
+	}
+	return report, replyOnPull(ctx, j, newest.Discussion, text, markers.Record{Deferred: lists.Map(unanswered, ticket.Request.ID)})
 }

@@ -239,5 +239,5 @@ func (w *writer) ask(ctx context.Context, kind agent.Job, sections []prompt.Sect
 		return job.Continue[agent.ForgeAnswer](ctx, w.tools, kind, asked, news)
 	}
 	answer, err := job.Continue[agent.AddressAnswer](ctx, w.tools, kind, asked, news)
-	return agent.ForgeAnswer{Summary: answer.Reply}, err
+	return agent.ForgeAnswer{Summary: answer.Reply, Blocked: answer.Blocked}, err
 }

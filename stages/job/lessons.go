@@ -26,7 +26,7 @@ func (j *Job) Lessons() []lessons.Lesson {
 		need.Kind = lessons.Tactical
 	}
 	if j.Action.Step == decide.Address {
-		for _, request := range t.Requests {
+		for _, request := range t.Said.Requests {
 			if request.Discussion.Path != "" {
 				need.Paths = append(need.Paths, request.Discussion.Path)
 			}

@@ -12,8 +12,7 @@ import (
 
 // TakeLocks keeps other scanners from forging on the same locked paths, until the job is closed.
 // By then the pull request is open, and holds the locks in place of the leases.
-func (j *Job) TakeLocks(ctx context.Context) error {
-	wanted := j.Ticket.WantedLocks()
+func (j *Job) TakeLocks(ctx context.Context, wanted []string) error {
 	if len(wanted) == 0 {
 		return nil
 	}
@@ -37,7 +36,9 @@ func (j *Job) checkRivals(ctx context.Context, wanted []string) error {
 	isWanted := func(glob string) bool { return slices.Contains(wanted, glob) }
 	for _, rival := range j.Index.Tickets() {
 		mayHavePull := !rival.Finished() && (rival.State.Approval != nil || rival.Pull != nil)
-		if rival.ID == j.Ticket.ID || !mayHavePull || !slices.ContainsFunc(rival.Locks, isWanted) {
+		// A review comment can win it any lock.
+		mayWant := slices.ContainsFunc(rival.Locks, isWanted) || rival.Pull.IsOpen() && len(rival.Pull.Requests)+len(rival.State.Talk) > 0
+		if rival.ID == j.Ticket.ID || !mayHavePull || !mayWant {
 			continue
 		}
 		fresh, err := read.Ticket(ctx, j.Project, rival.ID)

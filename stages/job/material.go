@@ -122,16 +122,21 @@ func (j *Job) PlanSection() prompt.Section {
 	return section
 }
 
-// Approved is what a person approved, for the forge and for repairs.
-// The description is part of that only if the plan was drafted from this very text.
-func (j *Job) Approved() []prompt.Section {
-	t := j.Ticket
-	sections := []prompt.Section{j.PlanSection()}
-	for _, note := range t.ApprovalNotes() {
+// ApprovalNotes are the words that came with the approval. They outrank the plan.
+func (j *Job) ApprovalNotes() (sections []prompt.Section) {
+	for _, note := range j.Ticket.ApprovalNotes() {
 		sections = append(sections, prompt.Section{
 			Title: "a note with the approval", From: note.Comment.Author.Login, Text: markers.ForAgent(note.Text), Rank: prompt.Essential,
 		})
 	}
+	return sections
+}
+
+// Approved is what a person approved, for the forge and for repairs.
+// The description is part of that only if the plan was drafted from this very text.
+func (j *Job) Approved() []prompt.Section {
+	t := j.Ticket
+	sections := append([]prompt.Section{j.PlanSection()}, j.ApprovalNotes()...)
 	sections = append(sections, j.Remarks(
 		"a remark by an approver since the plan: follow it within the plan's files, or stop and say why")...)
 	if t.PlanKnowsDescription() {

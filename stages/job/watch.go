@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"threadsmith/config"
+	"threadsmith/internal/lists"
 	"threadsmith/stages/decide"
 	"threadsmith/stages/project"
 	"threadsmith/stages/read"
@@ -117,6 +119,22 @@ func (j *Job) Confirm(ctx context.Context) (*ticket.Whole, error) {
 	return now, j.Lease.Confirm(ctx)
 }
 
+// ConfirmUnspoken is Confirm for new commits on a pull request. They wait until an agent has read all that approvers
+// have said while they were made.
+func (j *Job) ConfirmUnspoken(ctx context.Context) error {
+	now, err := j.Confirm(ctx)
+	if err != nil {
+		return err
+	}
+	known := lists.Map(j.Ticket.AllRequests(), ticket.Request.ID)
+	for _, request := range now.AllRequests() {
+		if request.ByApprover && !slices.Contains(known, request.ID()) {
+			return setback.Stale(request.Newest().Author.Login + " has said something that no agent has read")
+		}
+	}
+	return nil
+}
+
 // look returns the ticket as it is now, or a *setback.StaleError if the job must not go on.
 func (j *Job) look(ctx context.Context, reader *read.Reader, isLast bool) (*ticket.Whole, error) {
 	step := j.Action.Step
@@ -150,7 +168,7 @@ func (j *Job) lookAtPull(ctx context.Context, reader *read.Reader, now *ticket.W
 	now.Pull = ticket.NewPull(found)
 	hasChanged := found.Updated.IsZero() || !found.Updated.Equal(cmp.Or(j.pullUpdated, j.Ticket.Pull.Updated))
 	if now.Pull.IsOpen() && (isLast || hasChanged) {
-		now.Requests, err = reader.SaidOnPull(ctx, &now.Facts)
+		now.Said, err = reader.SaidOnPull(ctx, &now.Facts)
 		if err != nil {
 			return err
 		}

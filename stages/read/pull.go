@@ -3,18 +3,18 @@ package read
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"threadsmith/internal/git"
+	"threadsmith/internal/lists"
 	"threadsmith/markers"
 	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 )
 
 // addPull sets the ticket's pull request. Its checks, conflicts and comments are read only while they can lead to work.
-func (r *Reader) addPull(ctx context.Context, f *ticket.Facts) (requests []ticket.Request, err error) {
+func (r *Reader) addPull(ctx context.Context, f *ticket.Facts) (said ticket.Said, err error) {
 	reported := f.State.Pull
 	found, err := r.hostPull(ctx, reported.ID, reported.URL)
 	if err == nil && reported.Moved {
@@ -22,11 +22,11 @@ func (r *Reader) addPull(ctx context.Context, f *ticket.Facts) (requests []ticke
 	}
 	f.Pull = ticket.NewPull(found)
 	if err != nil || !f.Pull.IsOpen() || f.Closed {
-		return nil, err
+		return said, err
 	}
 	var reads errgroup.Group
 	reads.Go(func() (err error) {
-		requests, err = r.SaidOnPull(ctx, f)
+		said, err = r.SaidOnPull(ctx, f)
 		return err
 	})
 	if f.InReview() {
@@ -34,8 +34,9 @@ func (r *Reader) addPull(ctx context.Context, f *ticket.Facts) (requests []ticke
 		r.readHealth(ctx, &reads, f.Pull, found, review)
 	}
 	err = reads.Wait()
-	f.Pull.Requests = len(requests)
-	return requests, err
+	f.Pull.Requests = lists.Map(said.Requests, func(request ticket.Request) []string { return request.Wants })
+	f.Pull.Unanswered = len(f.Unanswered(said.Requests))
+	return said, err
 }
 
 // movedPull takes a pull request of another repository for one that is gone.
@@ -51,23 +52,23 @@ func (r *Reader) movedPull(ctx context.Context, f *ticket.Facts, found tracker.P
 }
 
 // SaidOnPull reads what waits for the bridge on a ticket's open pull request. It returns the requests, and adds the rest to f.Pull.
-func (r *Reader) SaidOnPull(ctx context.Context, f *ticket.Facts) ([]ticket.Request, error) {
+func (r *Reader) SaidOnPull(ctx context.Context, f *ticket.Facts) (said ticket.Said, err error) {
 	if !f.InReview() && f.State.HearsSince.IsZero() {
-		return nil, nil
+		return said, nil
 	}
 	feedback, err := r.project.Host.Feedback(ctx, f.Pull.ID)
 	if err != nil {
-		return nil, err
+		return said, err
 	}
 	f.Pull.Decisions, err = r.pullDecisions(ctx, feedback, &f.State)
 	if err != nil || !f.InReview() {
-		return nil, err
+		return said, err
 	}
 	f.Pull.Resolved, err = r.resolvedFindings(ctx, feedback, f.State.Pull.Newest())
-	if err != nil || f.State.Approval == nil {
-		return nil, err
+	if err != nil {
+		return said, err
 	}
-	return r.requests(ctx, feedback, slices.Concat(f.State.Pull.Seen, f.State.Carried))
+	return r.said(ctx, feedback, &f.State)
 }
 
 // Pull reads a pull request that no ticket names, with its checks and conflicts if it is open.

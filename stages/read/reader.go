@@ -69,7 +69,7 @@ func Ticket(ctx context.Context, p *project.Project, id string) (*ticket.Whole, 
 	if err != nil {
 		return nil, err
 	}
-	whole.Requests, err = r.surround(ctx, &whole.Facts)
+	whole.Said, err = r.surround(ctx, &whole.Facts)
 	return whole, err
 }
 
@@ -201,12 +201,12 @@ func (r *Reader) Surround(ctx context.Context, f *ticket.Facts) error {
 	return err
 }
 
-func (r *Reader) surround(ctx context.Context, f *ticket.Facts) (requests []ticket.Request, err error) {
+func (r *Reader) surround(ctx context.Context, f *ticket.Facts) (said ticket.Said, err error) {
 	f.ReadAt = r.Started
 	f.BaseTip, f.BaseUntried = "", false
 	f.Pull, f.Parts, f.Awaited, f.Cycle = nil, nil, nil, nil
 	if f.State.Phase == markers.PhaseDone || !f.RoutedTo(r.project.Config.Name) {
-		return nil, nil
+		return said, nil
 	}
 	if f.State.WaitsForBase() && !f.Closed {
 		if err := r.addBase(ctx, f); err != nil {
@@ -214,17 +214,17 @@ func (r *Reader) surround(ctx context.Context, f *ticket.Facts) (requests []tick
 		}
 	}
 	if f.State.Pull.ID != "" {
-		requests, err = r.addPull(ctx, f)
+		said, err = r.addPull(ctx, f)
 		if err != nil {
-			return nil, err
+			return said, err
 		}
 	}
 	// A split ticket that was closed still gets its [METTA] when its parts are done.
 	if f.Closed && f.State.Phase != markers.PhaseSplit {
-		return requests, nil
+		return said, nil
 	}
 	if err := r.addParts(ctx, f); err != nil {
-		return nil, err
+		return said, err
 	}
-	return requests, r.addDependencies(ctx, f)
+	return said, r.addDependencies(ctx, f)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"time"
 
 	"threadsmith/internal/lists"
 	"threadsmith/markers"
@@ -17,79 +18,166 @@ var praise = regexp.MustCompile(`(?i)^(?:[\s.,!👍👌👏🙏🙌🎉🚀✅�
 	`|\b(?:lgtm|looks good(?: to me)?|(?:very )?(?:nice|good|great)(?: one| work| job| catch)?` +
 	`|thanks|thank you|perfect|neat|love it)\b)*$`)
 
+// asksSomething is false for the bridge's own comments, for praise, and for a comment that cannot be read.
+func asksSomething(comment tracker.Comment) bool {
+	text, err := markers.Visible(comment.Body)
+	return err == nil && markers.RecordOf(comment) == nil && !praise.MatchString(text)
+}
+
 // requestFinder goes through what was said on one pull request.
 type requestFinder struct {
-	roles *roles
+	feedback tracker.Feedback
+	// hearsSince is when plain comments began to count. It is zero while they do not.
+	hearsSince time.Time
+	// trusted holds the comments that an agent may read, and byApprover those of them that an approver wrote,
+	// and not a bridge with an approver's account.
+	trusted, byApprover map[string]bool
 	// settled holds the comments that a reply has read, or that were found to need none.
 	settled map[string]bool
-	// byApprover holds the comments that an approver wrote, and not a bridge with an approver's account.
-	byApprover map[string]bool
+	// deferred holds those that were told to wait, with the locks that they wait for.
+	deferred map[string][]string
 }
 
-// requests lists the discussions and the requests for changes that wait for the bridge.
-func (r *Reader) requests(ctx context.Context, feedback tracker.Feedback, seen []string) ([]ticket.Request, error) {
-	finder := requestFinder{roles: r.onPull, settled: map[string]bool{}, byApprover: map[string]bool{}}
-	for _, id := range seen {
-		finder.settled[id] = true
+// said finds the comments on a pull request that wait for the bridge.
+func (r *Reader) said(ctx context.Context, feedback tracker.Feedback, state *markers.State) (ticket.Said, error) {
+	f := requestFinder{
+		feedback: feedback, hearsSince: state.HearsSince,
+		trusted: map[string]bool{}, byApprover: map[string]bool{}, settled: map[string]bool{}, deferred: map[string][]string{},
 	}
-	var requests []ticket.Request
-	for _, discussion := range feedback.Discussions {
-		if discussion.Resolved {
-			continue
+	for _, id := range slices.Concat(state.Pull.Seen, state.Carried) {
+		f.settled[id] = true
+	}
+	var said ticket.Said
+	for _, remark := range f.remarks() {
+		if err := f.weigh(ctx, r.onPull, remark.Comment); err != nil {
+			return said, err
 		}
-		comments, err := finder.trusted(ctx, discussion.Comments)
-		if err != nil {
-			return nil, err
-		}
-		requests = finder.appendOpen(requests, discussion, comments)
-	}
-	if len(feedback.Requests) == 0 {
-		return requests, nil
-	}
-	// The replies to a request for changes are in the pull request's conversation.
-	replies := lists.Keep(feedback.Conversation, func(c tracker.Comment) bool { return markers.RecordOf(c) != nil })
-	if _, err := finder.trusted(ctx, replies); err != nil {
-		return nil, err
-	}
-	asked, err := finder.trusted(ctx, feedback.Requests)
-	for _, comment := range asked {
-		requests = finder.appendOpen(requests, tracker.Discussion{}, []tracker.Comment{comment})
-	}
-	return requests, err
-}
-
-// trusted drops the comments of strangers, and notes which ones the bridge's replies have read.
-func (f requestFinder) trusted(ctx context.Context, comments []tracker.Comment) ([]tracker.Comment, error) {
-	var kept []tracker.Comment
-	for _, comment := range comments {
-		role, err := f.roles.of(ctx, comment.Author)
-		if err != nil {
-			return nil, err
-		}
-		record := markers.RecordOf(comment)
-		if record != nil && role.Trusted() {
-			f.settled[record.Read] = true
-		}
-		f.byApprover[comment.ID] = role.Approver && record == nil
-		if comment.Audience == "" && (role.Approver || role.Bot || role.Self && record != nil) {
-			kept = append(kept, comment)
+		if id := remark.Comment.ID; f.trusted[id] && f.byApprover[id] && asksSomething(remark.Comment) {
+			said.Asked = append(said.Asked, remark)
 		}
 	}
-	return kept, nil
-}
-
-// appendOpen adds a request with the comments up to the newest that asks something of the bridge, if one does.
-func (f requestFinder) appendOpen(requests []ticket.Request, in tracker.Discussion, comments []tracker.Comment) []ticket.Request {
-	for i, comment := range slices.Backward(comments) {
-		if f.settled[comment.ID] {
-			break
-		}
-		if text, err := markers.Visible(comment.Body); err != nil || markers.RecordOf(comment) != nil || praise.MatchString(text) {
-			continue
-		}
-		request := ticket.Request{Discussion: in, Comments: comments[:i+1]}
+	said.Requests = slices.Concat(f.inThreads(), f.onTheWhole())
+	for i := range said.Requests {
+		request := &said.Requests[i]
 		request.ByApprover = slices.ContainsFunc(request.Comments, func(c tracker.Comment) bool { return f.byApprover[c.ID] })
-		return append(requests, request)
+		request.Wants, request.Deferred = f.deferred[request.ID()]
+	}
+	return said, nil
+}
+
+// remarks lists the comments that can count for anything, oldest first.
+func (f requestFinder) remarks() []ticket.Remark {
+	var remarks []ticket.Remark
+	for _, discussion := range f.feedback.Discussions {
+		for _, comment := range discussion.Comments {
+			remarks = append(remarks, ticket.Remark{Comment: comment, In: discussion})
+		}
+	}
+	conversation := lists.Keep(f.feedback.Conversation, func(c tracker.Comment) bool { return f.isHeard(c) || markers.RecordOf(c) != nil })
+	for _, comment := range slices.Concat(f.feedback.Requests, conversation) {
+		remarks = append(remarks, ticket.Remark{Comment: comment})
+	}
+	slices.SortStableFunc(remarks, func(a, b ticket.Remark) int { return a.Comment.Created.Compare(b.Comment.Created) })
+	return remarks
+}
+
+func (f requestFinder) isHeard(comment tracker.Comment) bool {
+	// The host's clock may count whole seconds where the tracker's does not.
+	return !f.hearsSince.IsZero() && !comment.Created.Before(f.hearsSince.Truncate(time.Second))
+}
+
+// weigh notes whose comment it is, and which others it has answered.
+func (f requestFinder) weigh(ctx context.Context, roles *roles, comment tracker.Comment) error {
+	role, err := roles.of(ctx, comment.Author)
+	if err != nil {
+		return err
+	}
+	record := markers.RecordOf(comment)
+	if record != nil && role.Trusted() {
+		f.settled[record.Read] = true
+		for _, id := range record.Deferred {
+			f.deferred[id] = record.Wants
+		}
+	}
+	f.byApprover[comment.ID] = role.Approver && record == nil
+	f.trusted[comment.ID] = comment.Audience == "" && (role.Approver || role.Bot || role.Self && record != nil)
+	return nil
+}
+
+func (f requestFinder) isTrusted(comment tracker.Comment) bool { return f.trusted[comment.ID] }
+
+// inThreads has a request for each unresolved thread, with the comments up to the newest that asks something, if one does.
+func (f requestFinder) inThreads() (requests []ticket.Request) {
+	for _, discussion := range f.feedback.Discussions {
+		comments := lists.Keep(discussion.Comments, f.isTrusted)
+		for i, comment := range slices.Backward(comments) {
+			if discussion.Resolved || f.settled[comment.ID] {
+				break
+			}
+			if asksSomething(comment) {
+				review := f.restOfReview(discussion.Review, comments[0].ID)
+				requests = append(requests, ticket.Request{Discussion: discussion, Comments: comments[:i+1], Review: review})
+				break
+			}
+		}
 	}
 	return requests
+}
+
+// onTheWhole has a request for each review's body and plain comment. Bots talk there all day, so of theirs only a request
+// for changes counts.
+func (f requestFinder) onTheWhole() (requests []ticket.Request) {
+	// leadUp is how many earlier comments of the conversation come with one, which may refer to them.
+	const leadUp = 4
+	var talk []tracker.Comment
+	afterReply := false
+	for _, remark := range f.remarks() {
+		comment := remark.Comment
+		if remark.In.ID != "" || !f.isTrusted(comment) {
+			continue
+		}
+		record := markers.RecordOf(comment)
+		isReply := record != nil && record.Read != ""
+		asksForChanges := slices.ContainsFunc(f.feedback.Requests, func(c tracker.Comment) bool { return c.ID == comment.ID })
+		if !isReply && !asksForChanges && !f.byApprover[comment.ID] {
+			continue
+		}
+		talk = append(talk, comment)
+		// A bare "yes" asks nothing, unless it answers the bridge.
+		if !f.settled[comment.ID] && asksSomething(comment) && (afterReply || !markers.Parse(comment.Body).Pleasantry) {
+			comments := slices.Clone(talk[max(len(talk)-1-leadUp, 0):])
+			if !f.byApprover[comment.ID] {
+				// A bot must not borrow the wider bounds of an approver who spoke before it.
+				comments = []tracker.Comment{comment}
+			}
+			requests = append(requests, ticket.Request{Comments: comments, Review: f.restOfReview(f.reviewWithBody(comment), comment.ID)})
+		}
+		afterReply = isReply
+	}
+	return requests
+}
+
+func (f requestFinder) reviewWithBody(comment tracker.Comment) string {
+	for id, body := range f.feedback.Reviews {
+		if body.ID == comment.ID {
+			return id
+		}
+	}
+	return ""
+}
+
+// restOfReview returns a review's body and the remarks that open its threads, less one of them.
+func (f requestFinder) restOfReview(review, except string) []ticket.Remark {
+	if review == "" {
+		return nil
+	}
+	remarks := []ticket.Remark{{Comment: f.feedback.Reviews[review]}}
+	for _, discussion := range f.feedback.Discussions {
+		if discussion.Review == review && len(discussion.Comments) > 0 {
+			remarks = append(remarks, ticket.Remark{Comment: discussion.Comments[0], In: discussion})
+		}
+	}
+	return lists.Keep(remarks, func(r ticket.Remark) bool {
+		return r.Comment.ID != except && f.isTrusted(r.Comment) && asksSomething(r.Comment)
+	})
 }

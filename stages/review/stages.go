@@ -20,14 +20,16 @@ import (
 
 // Review judges the head of a ticket's pull request.
 func Review(ctx context.Context, j *job.Job) (markers.Report, error) {
-	commits, err := j.Project.Mirror.Log(ctx, j.Tools.Checkout.Base.Tip, j.Tools.Checkout.Start)
+	later, err := j.Later(ctx)
 	if err != nil {
 		return markers.Report{}, err
 	}
 	r := &reviewer{
-		tools:      j.Tools,
-		publisher:  ticketPublisher(j),
-		prompt:     j.NewPrompt(agent.Review).With(j.PlanSection(), job.RequestedSection(commits)).With(disputeSections(j.Ticket)...),
+		tools:     j.Tools,
+		publisher: ticketPublisher(j),
+		prompt: j.NewPrompt(agent.Review).With(j.PlanSection()).With(slices.Concat(j.ApprovalNotes(), later.Sections(),
+			disputeSections(j.Ticket))...),
+		supersede:  later.Supersede,
 		acceptance: j.Acceptance(),
 		past:       pastOf(j.Ticket, j.Ticket.State.Pull.Newest()),
 	}

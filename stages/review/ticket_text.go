@@ -155,9 +155,9 @@ func (v *verdict) dismissals() markdown.Text {
 	var sentences []markdown.Text
 	for _, dismissal := range v.past.dismissals {
 		if number := v.past.last.Number(dismissal.Finding); number > 0 {
+			who := markdown.Line(cmp.Or(dismissal.By, "An approver"))
 			which := markdown.Text(fmt.Sprint(number))
-			sentences = append(sentences, markdown.Sprintf("%s dismissed finding %s of the last review.", markdown.Line(dismissal.By),
-				which))
+			sentences = append(sentences, markdown.Sprintf("%s dismissed finding %s of the last review.", who, which))
 		}
 	}
 	return markdown.Join(sentences, " ")

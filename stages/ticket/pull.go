@@ -27,8 +27,10 @@ type Pull struct {
 	Rerun time.Time
 	// Resolved lists the findings of the newest review whose threads an approver has resolved.
 	Resolved []markers.Dismissal
-	// Requests counts the review comments that wait for the bridge.
-	Requests int
+	// Requests has an entry for each review comment that waits for the bridge, with the locks that it waits for, if any.
+	Requests [][]string
+	// Unanswered counts those of them whose approvers have heard nothing.
+	Unanswered int
 	// Decisions are those that were typed on it and have not reached the ticket.
 	Decisions []PullDecision
 }

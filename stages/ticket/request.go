@@ -1,36 +1,130 @@
 package ticket
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"time"
 
+	"threadsmith/internal/lists"
+	"threadsmith/markers"
 	"threadsmith/tracker"
 )
 
-// Request is a review thread, or a request for changes, that waits for the bridge.
+// Request is something that was said about a pull request, and waits for the bridge.
 type Request struct {
-	// Discussion is the zero value for a request for changes.
+	// Discussion is the zero value for a review's body or a plain comment. OnTicket is set for a comment on the ticket.
 	Discussion tracker.Discussion
+	OnTicket   bool
 	// Comments are those of approvers, bots and the bridge. The last is the one to answer.
 	Comments []tracker.Comment
 	// ByApprover is false when only bots have spoken.
 	ByApprover bool
+	// Review holds the body and the other remarks of the review that it came with.
+	Review []Remark
+	// Deferred is set once a reply has said why it must wait. Wants names the locks that it waits for, if that is why.
+	Deferred bool
+	Wants    []string
 }
+
+// Remark is one comment, with the thread that it is in, if any.
+type Remark struct {
+	Comment tracker.Comment
+	In      tracker.Discussion
+}
+
+// Said is what trusted people have written on a pull request.
+type Said struct {
+	// Requests wait for the bridge.
+	Requests []Request
+	// Asked holds all that approvers have written there, answered or not, less praise.
+	Asked []Remark
+}
+
+// TicketPrefix keeps the id of a comment on the ticket apart from those on the pull request.
+const TicketPrefix = "ticket-"
 
 // Newest is the comment to answer.
 func (r Request) Newest() tracker.Comment { return r.Comments[len(r.Comments)-1] }
 
+// ID names that comment in records and trailers.
+func (r Request) ID() string {
+	if r.OnTicket {
+		return TicketPrefix + r.Newest().ID
+	}
+	return r.Newest().ID
+}
+
 // Where says what the request is about, as in "on cart.go:12".
 func (r Request) Where() string {
-	switch discussion := r.Discussion; {
-	case discussion.Path == "":
+	if r.OnTicket {
+		return "on the ticket"
+	}
+	return Remark{In: r.Discussion}.Where()
+}
+
+// Where says what the remark is about.
+func (r Remark) Where() string {
+	switch line := cmp.Or(r.In.Line, r.In.OriginalLine); {
+	case r.In.Path == "":
 		return "on the whole change"
-	case discussion.Line == 0:
-		return "on " + discussion.Path
+	case line == 0:
+		return "on " + r.In.Path
 	default:
-		return fmt.Sprintf("on %s:%d", discussion.Path, discussion.Line)
+		return fmt.Sprintf("on %s:%d", r.In.Path, line)
 	}
 }
 
 func (r Request) String() string {
 	return "the comment by " + r.Newest().Author.Login + " " + r.Where()
+}
+
+// OpenTalk is what approvers have said on the ticket, and no batch of review comments has dealt with.
+func (f *Facts) OpenTalk() []markers.Origin {
+	return lists.Keep(f.State.Talk, func(said markers.Origin) bool {
+		return !slices.Contains(f.State.Pull.Seen, TicketPrefix+said.Comment)
+	})
+}
+
+// LocksWantedBy names the locks that a comment on the ticket waits for.
+func (f *Facts) LocksWantedBy(talk markers.Origin) []string {
+	return f.State.Pull.Wants[TicketPrefix+talk.Comment]
+}
+
+// AllRequests lists those on the pull request, and then the talk on the ticket.
+func (t *Whole) AllRequests() []Request {
+	requests := slices.Clone(t.Said.Requests)
+	for _, said := range t.OpenTalk() {
+		comment := t.History.Event(said.Comment).Comment.Comment
+		requests = append(requests, Request{
+			OnTicket: true, Comments: []tracker.Comment{comment}, ByApprover: true, Wants: t.LocksWantedBy(said),
+		})
+	}
+	return requests
+}
+
+// SettleTalk notes in a record that some comments on the ticket were dealt with. Heard covers all talk up to a comment,
+// so those that follow one which still waits are named one by one.
+func (f *Facts) SettleTalk(record *markers.Record, isDone func(comment string) bool) {
+	open := f.OpenTalk()
+	waits := false
+	for _, said := range f.State.Talk {
+		isOpen := slices.Contains(open, said)
+		switch {
+		case isOpen && !isDone(said.Comment):
+			waits = true
+		case !waits:
+			record.Heard = said.Comment
+		case isOpen:
+			record.Seen = append(record.Seen, TicketPrefix+said.Comment)
+		}
+	}
+}
+
+// Unanswered lists the requests whose approvers have heard nothing. Those from before plain comments counted are left as they were.
+func (f *Facts) Unanswered(requests []Request) []Request {
+	since := f.State.HearsSince
+	return lists.Keep(requests, func(r Request) bool {
+		return r.ByApprover && !r.Deferred && !since.IsZero() && !r.Newest().Created.Before(since.Truncate(time.Second))
+	})
 }

@@ -18,8 +18,8 @@ type Whole struct {
 	History markers.History
 	// Plan is the newest plan, parsed from its comment.
 	Plan markers.Plan
-	// Requests are the review comments that wait for the bridge.
-	Requests []Request
+	// Said is what was written on its pull request, while that can lead to work.
+	Said Said
 }
 
 // Confidential reports whether the ticket's words must stay out of branches, commits and pull requests.
