@@ -213,7 +213,7 @@ func (f *faultRun) planToMerge() {
 	equal(f.world, "commits", f.git("rev-list", "--count", trunk+".."+pull.Head), "2")
 	if said := allSaid(f.feedback(pull.ID)); !f.stalls {
 		equal(f.world, "replies", strings.Count(said, "Done in"), 1)
-		equal(f.world, "reviews", strings.Count(said, "**Merge**"), 2)
+		equal(f.world, "reviews", strings.Count(said+pull.Body, "**Merge**"), 2)
 	}
 	f.forge.Squash(pull.ID)
 	f.scanUntil(k, "METTA", 1)

@@ -83,7 +83,7 @@ func TestAnyTrackerPairsWithAnyHost(t *testing.T) {
 			w.scan()
 			w.forge.Squash(k.pull().ID)
 			w.scan()
-			k.shows("FORGED REVIEW NOTE REVIEW METTA")
+			k.shows("FORGED REVIEW REVIEW METTA")
 		})
 	}
 }

@@ -109,8 +109,8 @@ func (a *addresser) publish(ctx context.Context) (report markers.Report, err err
 	report, err = a.reply(ctx)
 	if back, ok := errors.AsType[*setback.Error](a.stopped); ok && err == nil {
 		back.Report.Body = markdown.Paragraphs(back.Report.Body, report.Gist, report.Body)
-		told := &back.Report.Record
-		told.Seen, told.Heard, told.Deferred, told.Wants = report.Record.Seen, report.Record.Heard, report.Record.Deferred, report.Record.Wants
+		report.Record.Gate = back.Report.Record.Gate
+		back.Report.Record = report.Record
 		return report, back
 	}
 	// Any other cause is met again with the comments that are left.

@@ -99,7 +99,7 @@ func (r response) text(longest int) markdown.Text {
 	case r.isSilent():
 		return ""
 	case r.waitsFor != "":
-		const form = "This change needs the lock on %s, which another ticket holds. It is made once that one's pull request is merged or closed."
+		const form = "This change needs the lock on %s, which another ticket holds. It is made when that one's pull request ends."
 		outcome = markdown.Sprintf(form, markdown.Code(r.waitsFor))
 	case r.commit != "":
 		outcome = markdown.Sprintf("Done in %s.", markdown.Text(r.commit))
