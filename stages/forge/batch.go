@@ -58,12 +58,13 @@ func (a *addresser) firstRed(ctx context.Context, proved int) (int, error) {
 	if len(suspects) == 0 {
 		return -1, nil
 	}
-	if red, err := a.isRed(ctx, a.tip); err != nil || !red {
+	// The review needs the acceptance checks, which cannot be run later without running the gates again.
+	if red, err := a.isRed(ctx, a.tip, a.writer.job.Acceptance()); err != nil || !red {
 		return -1, err
 	}
 	for len(suspects) > 1 {
 		half := len(suspects) / 2
-		red, err := a.isRed(ctx, a.responses[suspects[half-1]].commit)
+		red, err := a.isRed(ctx, a.responses[suspects[half-1]].commit, nil)
 		if err != nil {
 			return -1, err
 		}
@@ -77,12 +78,12 @@ func (a *addresser) firstRed(ctx context.Context, proved int) (int, error) {
 }
 
 // isRed takes a gate that hangs for red, so that one such change holds up no other.
-func (a *addresser) isRed(ctx context.Context, commit string) (bool, error) {
-	results, err := a.writer.gates.Prove(ctx, commit, nil)
+func (a *addresser) isRed(ctx context.Context, commit string, acceptance []gates.Check) (bool, error) {
+	results, err := a.writer.gates.Prove(ctx, commit, acceptance)
 	if errors.As(err, new(*gates.TimeoutError)) {
 		return true, nil
 	}
-	return len(results.Failures()) > 0, err
+	return len(gates.With(gates.Failed, results.Gates)) > 0, err
 }
 
 // mend sends a red commit back to the agent, and reports whether its request still has one.

@@ -114,11 +114,16 @@ func (f requestFinder) inThreads() (requests []ticket.Request) {
 			if discussion.Resolved || f.settled[comment.ID] {
 				break
 			}
-			if asksSomething(comment) {
-				review := f.restOfReview(discussion.Review, comments[0].ID)
-				requests = append(requests, ticket.Request{Discussion: discussion, Comments: comments[:i+1], Review: review})
-				break
+			if !asksSomething(comment) {
+				continue
 			}
+			request := ticket.Request{Discussion: discussion, Comments: comments[:i+1]}
+			// A follow-up on an answered remark is no part of that review.
+			if !f.settled[comments[0].ID] {
+				request.Review = f.restOfReview(discussion.Review, comments[0].ID)
+			}
+			requests = append(requests, request)
+			break
 		}
 	}
 	return requests
