@@ -210,7 +210,7 @@ func (r *Reader) surround(ctx context.Context, f *ticket.Facts) (said ticket.Sai
 	}
 	if f.State.WaitsForBase() && !f.Closed {
 		if err := r.addBase(ctx, f); err != nil {
-			return nil, err
+			return said, err
 		}
 	}
 	if f.State.Pull.ID != "" {
