@@ -113,6 +113,8 @@ type faultRun struct {
 	random   *rand.Rand
 	machines []*world
 	stalls   bool
+	// widens has the work wait on the host for a wider plan.
+	widens bool
 }
 
 func newFaultRun(t *testing.T, kind string, seed int) *faultRun {
@@ -140,6 +142,7 @@ func newFaultRun(t *testing.T, kind string, seed int) *faultRun {
 	}).Intercept(s.wrap)
 	t.Cleanup(func() { close(s.thaw) })
 	f := &faultRun{world: newWorld(t, server, server).limit("lease: 5s"), faultProxy: s, random: random, stalls: first == stall}
+	f.widens = seed%3 == 0
 	f.machines = []*world{f.world}
 	if !f.stalls && random.IntN(4) == 0 {
 		f.machines = append(f.machines, f.otherMachine(), f.otherMachine())
@@ -193,17 +196,26 @@ func distinctReports(k ticket) string {
 }
 
 // The note that follows the replies is lost in a crash between the two, and comes late from a stalled holder.
-var expectedReports = regexp.MustCompile(`^PLAN FORGED REVIEW (REVIEW|NOTE REVIEW|REVIEW NOTE) METTA$`)
+var expectedReports = regexp.MustCompile(`^(PLAN ){1,2}FORGED REVIEW (REVIEW|NOTE REVIEW|REVIEW NOTE) METTA$`)
 
 func (f *faultRun) planToMerge() {
 	wasted := filepath.Join(f.agent.dir, "wasted")
-	f.agent.does("forge", fmt.Sprintf(`git ls-remote %q 'refs/heads/threadsmith/*' | grep . >>%s; `, f.forge.Remote(), wasted)+forges)
+	const findsWork = `git ls-remote %q 'refs/heads/threadsmith/*' 'refs/threadsmith/work/*' | grep . >>%s; `
+	forge := forges
+	if f.widens {
+		forge = needsMore
+	}
+	f.agent.does("forge", fmt.Sprintf(findsWork, f.forge.Remote(), wasted)+forge)
 	unapproved := f.open("Never approved")
 	unapproved.say(handPlan(unapproved.id))
 	f.desk.Comment(stranger, unapproved.id, "approve")
 	k := f.open("Greet")
 	f.scanUntil(k, "PLAN", 1)
 	k.say("[APPROVE] THE-NOTE")
+	if f.widens {
+		f.scanUntil(k, "PLAN", 2)
+		k.say("approve")
+	}
 	f.scanUntil(k, "REVIEW", 1)
 	k.remark(writer, 1, "Once more")
 	f.scanUntil(k, "REVIEW", 2)
@@ -226,11 +238,12 @@ func (f *faultRun) planToMerge() {
 		k.shows(reports)
 	}
 	unapproved.shows("")
+	equal(f.world, "kept work", f.keptWork(), "")
 	equal(f.world, "forges with no approval", f.agent.runs("forge."+unapproved.id), 0)
 	f.has(f.agent.prompt("forge", k.id, f.agent.runs("forge")), "THE-NOTE")
 	again, err := os.ReadFile(wasted)
 	must(f, err)
-	equal(f.world, "branches that a forge found pushed already", string(again), "")
+	equal(f.world, "work that a forge found on the host already", string(again), "")
 	trackertest.Eventually(f, "the end of every process", func() bool { return !anyRunsUnder(filepath.Dir(f.dir)) })
 }
 

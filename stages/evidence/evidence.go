@@ -71,7 +71,7 @@ func List(results gates.Results, confidential bool) markdown.Text {
 		oldCode = "on the base with the new tests"
 	}
 	for i, check := range lists.First(results.Acceptance, MaxListed) {
-		lines = append(lines, line(check, itemName(results, i, confidential), oldCode))
+		lines = append(lines, line(check, itemName(check, i+1, confidential), oldCode))
 	}
 	if more := len(results.All()) - len(lines); more > 0 {
 		lines = append(lines, markdown.Text(fmt.Sprintf("and %d more", more)))
@@ -79,10 +79,10 @@ func List(results gates.Results, confidential bool) markdown.Text {
 	return markdown.Bullets(append(lines, oldTestLines(results, confidential)...))
 }
 
-func itemName(results gates.Results, i int, confidential bool) markdown.Text {
-	name := markdown.Line(plaintext.Clip(results.Acceptance[i].Name, 200))
+func itemName(check gates.Check, number int, confidential bool) markdown.Text {
+	name := markdown.Line(plaintext.Clip(check.Name, 200))
 	if confidential || name == "" {
-		return markdown.Text(fmt.Sprintf("acceptance item %d", i+1))
+		return markdown.Text(fmt.Sprintf("acceptance item %d", number))
 	}
 	return name
 }

@@ -1,8 +1,6 @@
 package evidence
 
 import (
-	"slices"
-
 	"threadsmith/internal/lists"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/gates"
@@ -22,9 +20,8 @@ func oldTestLines(results gates.Results, confidential bool) []markdown.Text {
 	lines := []markdown.Text{"⚠️ existing tests or their scripts were edited or deleted: " + markdown.Codes(results.AlteredTests)}
 	for _, check := range lists.First(results.OldTests, MaxListed) {
 		name := "gate " + markdown.Code(check.Name)
-		isItem := func(item gates.Check) bool { return item.Name == check.Name && item.Command == check.Command }
-		if i := slices.IndexFunc(results.Acceptance, isItem); i >= 0 {
-			name = itemName(results, i, confidential)
+		if check.Item > 0 {
+			name = itemName(check, check.Item, confidential)
 		}
 		switch {
 		case check.Result == gates.Failed && check.Before == gates.Failed:

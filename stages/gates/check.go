@@ -3,8 +3,8 @@
 // A Runner (runner.go) keeps the work apart from what commands leave lying about, so that only the work is ever
 // committed. setup.go fills the checkout, and memory.go runs no command twice on one tree. prove.go runs everything on
 // a commit and returns the Results. compare.go adds what the same commands make of the old code and of the old tests,
-// with tests.go to tell tests from code. clock.go bounds how long agents and commands may take, and cache.go
-// says when what they cached may reach other tickets.
+// with tests.go and command.go to tell tests from code. clock.go bounds how long agents and commands may take, and
+// cache.go says when what they cached may reach other tickets.
 package gates
 
 import (
@@ -45,6 +45,8 @@ type Check struct {
 	Result Result
 	// Before is the result on the old code, if it was run there.
 	Before Result
+	// Item is the place of an acceptance check in the plan, counted from 1. It is set only among OldTests.
+	Item int
 	// Log is kept only of a failure.
 	Log string
 	// Wrote lists the files that the command changed or added, other than ignored ones.

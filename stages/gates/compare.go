@@ -40,7 +40,10 @@ func (r *Runner) Compare(ctx context.Context, commit string, results Results) (R
 		if check.Result != Passed && check.Result != Failed {
 			continue
 		}
-		tests := c.sorter.testsOf(check.Command)
+		tests, err := c.withTheirData(ctx, c.sorter.testsOf(check.Command))
+		if err != nil {
+			return results, err
+		}
 		results.NewTests = append(results.NewTests, lists.Without(tests, results.NewTests)...)
 		results.Acceptance[i].Before, err = c.onOldCode(ctx, check, tests)
 		if err != nil {
@@ -86,6 +89,32 @@ func (r *Runner) newComparison(ctx context.Context, commit string, results Resul
 		c.took[check.Command] = outcome.Took
 	}
 	return c, nil
+}
+
+// withTheirData adds to some tests the new files that they name. Without those they would fail on the old code, whatever it does.
+func (c *comparison) withTheirData(ctx context.Context, tests []string) ([]string, error) {
+	added := lists.Keep(lists.Without(workspace.Paths(c.changes), tests), c.sorter.isAdded)
+	if len(added) == 0 || len(tests) == 0 {
+		return tests, nil
+	}
+	present, err := c.runner.Mirror.Files(ctx, c.commit, tests...)
+	if err != nil {
+		return nil, err
+	}
+	err = c.runner.Mirror.ReadFiles(ctx, c.commit, present, func(_, text string) {
+		named := lists.Keep(added, func(name string) bool { return mentions(text, name) })
+		tests = append(tests, lists.Without(named, tests)...)
+	})
+	return tests, err
+}
+
+// mentions reports whether a text has a file's name as a word. A name with no extension needs its folder, or it may be any word.
+func mentions(text, file string) bool {
+	name := path.Base(file)
+	if path.Ext(name) == "" {
+		name = file
+	}
+	return strings.Contains(text, name) && regexp.MustCompile(`(^|[^\w.-])`+regexp.QuoteMeta(name)+`($|[^\w-])`).MatchString(text)
 }
 
 // mixed starts a trial of one commit with some files of another.
@@ -206,12 +235,13 @@ func (c *comparison) runOldTests(ctx context.Context, results *Results, tests, a
 		results.OldTests = append(results.OldTests, old)
 	}
 	first := len(results.OldTests)
-	for _, check := range With(Passed, results.Acceptance) {
+	for i, check := range results.Acceptance {
 		words := parseCommand(check.Command).words
-		if slices.ContainsFunc(added, func(name string) bool { return slices.Contains(words, name) }) {
+		if check.Result != Passed || slices.ContainsFunc(added, func(name string) bool { return slices.Contains(words, name) }) {
 			continue
 		}
 		check.Before = ""
+		check.Item = i + 1
 		old, err := c.attempt(ctx, withOld, check)
 		if err != nil {
 			return err

@@ -96,6 +96,9 @@ func TestRedToGreen(t *testing.T) {
 		"a helper that is not marked": {
 			change: files{"sum_test.sh": ". ./helper.sh", "helper.sh": "true"}, check: "sh sum_test.sh", want: notShown,
 		},
+		"a test of nothing but a new file": {
+			change: files{"sum_test.sh": "test -e done.txt", "done.txt": "", "sum.sh": noFix}, check: "sh sum_test.sh", want: notShown,
+		},
 		"a test that does not build": {
 			change: files{"sum_test.sh": "grep -q Fixed sum.sh || { echo 'FAIL sum [build failed]'; false; }", "sum.sh": noFix},
 			check:  "sh sum_test.sh", want: notShown,

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"threadsmith/internal/lists"
@@ -167,9 +168,10 @@ func commitList(commits []workspace.Commit) markdown.Text {
 }
 
 // renewDescription brings the description that the bridge wrote up to the commit that a job has pushed or reviewed.
+// superseded numbers the acceptance items that a review found overtaken.
 // Only a review is tried again if this fails, since every commit gets one.
-func (j *Job) renewDescription(ctx context.Context, head string) error {
-	err := j.describe(ctx, head)
+func (j *Job) renewDescription(ctx context.Context, head string, superseded []string) error {
+	err := j.describe(ctx, head, superseded)
 	if err != nil && (j.Action.Step.Info().WritesCode || errors.Is(err, tracker.ErrRefused)) {
 		j.Project.Log.Warn("the pull request's description is out of date", "ticket", j.Ticket.ID, "error", err)
 		return nil
@@ -177,7 +179,7 @@ func (j *Job) renewDescription(ctx context.Context, head string) error {
 	return err
 }
 
-func (j *Job) describe(ctx context.Context, head string) error {
+func (j *Job) describe(ctx context.Context, head string, superseded []string) error {
 	t := j.Ticket
 	forged := t.History.Event(t.State.Pull.Forged.Comment).Record.Commit
 	isFirstLook := forged == markers.ShortCommit(head) && len(t.State.Pull.Reviews) == 0
@@ -185,12 +187,17 @@ func (j *Job) describe(ctx context.Context, head string) error {
 		return nil
 	}
 	pull, err := j.Project.Host.Pull(ctx, t.Pull.ID)
-	if text := ReportFrame.In(pull.Body); err != nil || text == "" || strings.Contains(text, head) {
+	if text := ReportFrame.In(pull.Body); err != nil || text == "" || strings.Contains(text, head) && len(superseded) == 0 {
 		return err
 	}
 	work, err := j.Survey(ctx, head)
 	if err != nil {
 		return err
+	}
+	for i := range work.Results.Acceptance {
+		if slices.Contains(superseded, strconv.Itoa(i+1)) {
+			work.Results.Acceptance[i].Result = gates.Superseded
+		}
 	}
 	// The commands may have taken long, and a person may have added to the description meanwhile.
 	pull, err = j.Project.Host.Pull(ctx, pull.ID)

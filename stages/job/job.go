@@ -99,7 +99,7 @@ func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Repor
 	}
 	report, err := stage(watched, j)
 	if err == nil && j.Action.Step == decide.Review {
-		err = j.renewDescription(watched, checkout.Start)
+		err = j.renewDescription(watched, checkout.Start, report.Record.Superseded)
 	}
 	return report, watch.Explain(err)
 }
@@ -117,7 +117,7 @@ func (j *Job) write(ctx context.Context, stage Stage) (report markers.Report, er
 	}
 	report, err = stage(ctx, j)
 	if err == nil && j.pushed != "" && j.Action.Step.Info().NeedsPull {
-		err = j.renewDescription(ctx, j.pushed)
+		err = j.renewDescription(ctx, j.pushed, nil)
 	}
 	err = j.leaveWork(ctx, &report, j.watch.Explain(err))
 	return report, err

@@ -1,0 +1,125 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"threadsmith/internal/setup"
+	"threadsmith/internal/workspace/gittest"
+	"threadsmith/tracker"
+)
+
+// wholeTicket goes through plan, forge, review, one review with three remarks, and review again. It returns its scans.
+func (w *world) wholeTicket() (k ticket, scans []*process) {
+	scan := func() {
+		p := w.start("scan")
+		p.exits(0)
+		scans = append(scans, p)
+	}
+	k = w.open("Greet")
+	scan()
+	k.say("approve")
+	scan()
+	forged := k.pull()
+	for line := range 3 {
+		w.forge.Remark(writer, forged.ID, tracker.Remark{Path: k.file(), Line: line + 1, Body: fmt.Sprint("Change line ", line+1)})
+	}
+	scan()
+	w.has(k.last("FORGED"), "DONE")
+	w.has(k.last("REVIEW"), "[REVIEW] Merge", k.pull().Head[:10])
+	equal(w, "commits", w.git("rev-list", "--count", forged.Head+".."+k.pull().Head), "3")
+	return k, scans
+}
+
+// paid is what a whole ticket takes besides its agents, and what one more file takes after the forge.
+type paid struct{ setups, gateRounds, runsForOneMoreFile int }
+
+func (w *world) countWhatIsPaid() paid {
+	countSetup, setups := w.counter("setups")
+	countGate, gates := w.counter("gates")
+	w.push(trunk, trunk, files{".gitignore": "deps/\n", "deps.lock": "1\n"})
+	w.set("setup", fmt.Sprintf("%q", countSetup+"; mkdir deps; cp deps.lock deps")).set("setup_inputs", "[deps.lock]")
+	w.set("gates", fmt.Sprintf("[{run: %q}]", countGate+"; test -e deps/deps.lock"))
+	w.agent.does("forge", tenLines)
+	w.wholeTicket()
+	counts := paid{setups: setups(), gateRounds: gates()}
+
+	w.agent.does("forge", needsMore)
+	k := w.forged()
+	k.say("approve")
+	w.run("forge", k.id)
+	w.has(k.last("FORGED"), "2 files")
+	counts.runsForOneMoreFile = w.agent.runs("*."+k.id) - 1
+	return counts
+}
+
+func TestAWholeTicketPaysOnce(t *testing.T) {
+	w := on(t, "local")
+	equal(w, "what was paid", w.countWhatIsPaid(), paid{setups: 1, gateRounds: 2})
+}
+
+func BenchmarkWholeTicket(b *testing.B) {
+	s := newService(b, "local")
+	counts := newWorld(b, s, s).countWhatIsPaid()
+	b.ReportMetric(float64(counts.setups), "setups")
+	b.ReportMetric(float64(counts.gateRounds), "gate-rounds")
+	b.ReportMetric(float64(counts.runsForOneMoreFile), "runs-for-one-more-file")
+}
+
+// projectsVariable lists clones of real projects, as PATH lists folders.
+const projectsVariable = "THREADSMITH_BENCH_PROJECTS"
+
+// BenchmarkRealProject times a whole ticket in the default sandbox, from an empty state folder, with what init would write.
+func BenchmarkRealProject(b *testing.B) {
+	for _, dir := range filepath.SplitList(os.Getenv(projectsVariable)) {
+		b.Run(filepath.Base(dir), func(b *testing.B) {
+			s := newService(b, "local")
+			w := newWorld(b, s, s).sandboxed().withBuild(setup.GuessBuild(os.DirFS(dir)))
+			gittest.Git(b, dir, "push", "--quiet", "--force", s.Remote(), gittest.Git(b, dir, "rev-parse", "HEAD")+":refs/heads/"+trunk)
+			w.agent.does("forge", tenLines)
+			began := time.Now()
+			k, scans := w.wholeTicket()
+			b.ReportMetric(time.Since(began).Seconds(), "s")
+			var cpu time.Duration
+			for _, scan := range scans {
+				cpu += scan.cmd.ProcessState.UserTime() + scan.cmd.ProcessState.SystemTime()
+			}
+			b.ReportMetric(cpu.Seconds(), "cpu-s")
+			log := w.run("logs", k.id)
+			build := setup.GuessBuild(os.DirFS(dir))
+			b.ReportMetric(float64(strings.Count(log, "$ "+build.Setup)), "setups")
+			b.ReportMetric(float64(strings.Count(log, "$ "+build.Gates[0].Run)), "gate-rounds")
+		})
+	}
+}
+
+// withBuild gives the project a setup and gates, and the program this machine's toolchains and certificates.
+func (w *world) withBuild(build setup.Build) *world {
+	var gates []string
+	for _, gate := range build.Gates {
+		gates = append(gates, fmt.Sprintf("{run: %q}", gate.Run))
+	}
+	inputs, err := json.Marshal(build.SetupInputs)
+	must(w, err)
+	path := programPath(w)
+	for _, name := range []string{"go", "npm"} {
+		if found, err := exec.LookPath(name); err == nil {
+			path += ":" + filepath.Dir(found)
+		}
+	}
+	w.env = append(w.env, "PATH="+path)
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); slices.Contains([]string{"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "GOPROXY"}, name) {
+			w.env = append(w.env, variable)
+		}
+	}
+	w.set("setup", fmt.Sprintf("%q", build.Setup)).set("setup_inputs", string(inputs))
+	return w.set("gates", "["+strings.Join(gates, ", ")+"]")
+}
