@@ -72,7 +72,7 @@ func Address(ctx context.Context, j *job.Job) (report markers.Report, err error)
 			a.take(ctx, request)
 		}
 	}
-	if ctx.Err() != nil || errors.Is(a.stopped, errToldToStop) {
+	if ctx.Err() != nil || errors.Is(a.stopped, job.ErrToldToStop) {
 		return report, cmp.Or(a.stopped, ctx.Err())
 	}
 	// What is finished is published, even if the rest must wait.
@@ -203,9 +203,6 @@ func replyOf(summary string) markdown.Text {
 
 func replyKey(request ticket.Request) string { return digest.Of(request.ID(), request.Newest().Body) }
 
-// errToldToStop marks the block of an agent that a comment has told to stop. Nothing of the batch is then published.
-var errToldToStop = errors.New("a comment has stopped the work")
-
 // respond has an agent deal with one request, and commits its change unproved.
 func (a *addresser) respond(ctx context.Context, request ticket.Request) (answered response, err error) {
 	w := a.writer
@@ -227,7 +224,7 @@ func (a *addresser) respond(ctx context.Context, request ticket.Request) (answer
 	if back, ok := errors.AsType[*setback.Error](err); ok && made.said.Blocked != "" {
 		// The comment has had its effect, and must not stop the work again once that is resumed.
 		back.Report.Record.Seen = []string{request.ID()}
-		return answered, errors.Join(back, errToldToStop)
+		return answered, errors.Join(back, job.ErrToldToStop)
 	}
 	if err != nil || made.tree == "" {
 		return a.withoutCommit(request, made, err)

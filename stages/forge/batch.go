@@ -40,7 +40,7 @@ func (a *addresser) proveAll(ctx context.Context) error {
 				return err
 			}
 		}
-		if ctx.Err() != nil || errors.Is(a.stopped, errToldToStop) {
+		if ctx.Err() != nil || errors.Is(a.stopped, job.ErrToldToStop) {
 			return cmp.Or(a.stopped, ctx.Err())
 		}
 	}

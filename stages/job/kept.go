@@ -23,6 +23,9 @@ import (
 // ErrStillRed ends a job that has tried a new base, and found nothing to report. Its work is kept.
 var ErrStillRed error = &setback.StaleError{Why: "the gate is still red on the base"}
 
+// ErrToldToStop marks the block of an agent that a comment has told to stop. Nothing of its job then leaves the machine.
+var ErrToldToStop = errors.New("a comment has stopped the work")
+
 // shareTimeout bounds the push of kept work, which goes on after the job was ended.
 const shareTimeout = time.Minute
 
@@ -129,7 +132,7 @@ func (j *Job) leaveWork(ctx context.Context, report *markers.Report, ended error
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shareTimeout)
 	defer cancel()
 	isStopped := func(err error) bool { return errors.As(err, new(*setback.StaleError)) && !errors.Is(err, ErrStillRed) }
-	if isStopped(ended) || isStopped(j.ShareKept(ctx)) {
+	if isStopped(ended) || errors.Is(ended, ErrToldToStop) || isStopped(j.ShareKept(ctx)) {
 		if err := j.moveShared(ctx, ""); err != nil {
 			j.Project.Log.Warn("stopped work is still on the host", "ticket", j.Ticket.ID, "error", err)
 		}
