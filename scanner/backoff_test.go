@@ -10,7 +10,6 @@ import (
 	"threadsmith/internal/lease"
 	"threadsmith/stages"
 	"threadsmith/stages/read"
-	"threadsmith/tracker"
 )
 
 var (
@@ -116,26 +115,5 @@ func TestAnOutageIsReportedOnceAndEnds(t *testing.T) {
 	b.release(noon.Add(61*time.Second), nothingRuns)
 	if during.Reason != "no tokens" || b.outage != (Outage{}) {
 		t.Errorf("it was %+v before its end, and %+v after", during, b.outage)
-	}
-}
-
-func TestOnlyAServicesFailuresInARowAreUnhealthy(t *testing.T) {
-	down := tracker.ErrUnavailable
-	for name, c := range map[string]struct {
-		results []error
-		want    bool
-	}{
-		"two":                 {[]error{down, down}, false},
-		"three":               {[]error{down, down, down}, true},
-		"a success between":   {[]error{down, down, nil, down}, false},
-		"the ticket's faults": {[]error{errBroken, errBroken, errBroken}, false},
-	} {
-		h := newHealth()
-		for _, err := range c.results {
-			h.countTicket("1", err)
-		}
-		if _, got := h.failingTicket(); got != c.want {
-			t.Errorf("%s: unhealthy is %t", name, got)
-		}
 	}
 }

@@ -42,6 +42,7 @@ type Task struct {
 	queued  bool
 	nudges  chan struct{}
 	recalls chan struct{}
+	loan    loan
 }
 
 // Show sets the step that the board shows for the task, and when its work began. Zero values mean that it has not.
@@ -133,6 +134,7 @@ func (s *Scanner) dispatch(ctx context.Context, projects []*Project) {
 	for _, project := range projects {
 		jobs[project], notices[project] = project.view().due()
 	}
+	s.jobs.returnSlots()
 	s.fill(ctx, s.notices, projects, notices)
 	s.fill(ctx, s.jobs, projects, jobs)
 	s.showQueue(ctx, jobs)
@@ -159,6 +161,7 @@ func (s *Scanner) start(ctx context.Context, l *lane, task *Task, step decide.St
 	task.recalls = make(chan struct{}, 1)
 	task.Project.Queue.start(task.Facts.ID, run{step: step, since: time.Now(), nudges: task.nudges})
 	l.add(task)
+	ctx = s.listenTo(ctx, task)
 	go func() {
 		turn := Turn{Project: task.Project.Name(), Ticket: task.Facts.ID}
 		turn.Outcome, turn.Err = l.dispatcher.Run(ctx, task)

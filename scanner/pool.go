@@ -14,12 +14,23 @@ type pool struct {
 	mayStartAgent func() bool
 }
 
-func (p pool) Admits(_ *Project, underWay []*Task) bool { return len(underWay) < p.slots }
+// Admits does not count the slots that are lent. A project that has lent one starts nothing, since that would only wait too.
+func (p pool) Admits(project *Project, underWay []*Task) bool {
+	taken := 0
+	for _, task := range underWay {
+		if !task.loan.isOut() {
+			taken++
+		} else if task.Project == project {
+			return false
+		}
+	}
+	return taken < p.slots
+}
 
 func (p pool) Run(ctx context.Context, task *Task) (stages.Outcome, error) {
 	scanned := task.Project
 	begin := func(step decide.Step) bool {
-		if step.RunsAgent() && !p.mayStartAgent() {
+		if step.RunsAgent() && (!p.mayStartAgent() || !task.loan.reclaim(ctx)) {
 			return false
 		}
 		scanned.Queue.update(task.Facts.ID, func(r *run) { r.step = step })

@@ -1,14 +1,15 @@
 package scanner
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"threadsmith/internal/lease"
+	"threadsmith/internal/silence"
 	"threadsmith/scanner/index"
 	"threadsmith/stages/decide"
 	"threadsmith/stages/job"
@@ -27,7 +28,7 @@ type Project struct {
 	// NextPoll, if set, says when the services' quotas allow another scan.
 	NextPoll func() time.Time
 
-	health *health
+	monitor *monitor
 
 	sweptMu sync.Mutex
 	swept   time.Time
@@ -37,8 +38,8 @@ var _ job.Index = (*Project)(nil)
 
 // NewProject returns a project that knows no tickets until its first Sync.
 func NewProject(project *project.Project) *Project {
-	p := &Project{Project: project, Queue: newQueue(), health: newHealth()}
-	p.Index = index.New(project, observer{queue: p.Queue, health: p.health})
+	p := &Project{Project: project, Queue: newQueue(), monitor: newMonitor(filepath.Join(project.Dir, "health.json"), project.Secrets)}
+	p.Index = index.New(project, observer{queue: p.Queue, monitor: p.monitor})
 	return p
 }
 
@@ -55,12 +56,12 @@ func (p *Project) Name() string { return p.Project.Config.Name }
 
 // Sync implements job.Index. It brings the index up to date, and counts the result towards the project's health.
 func (p *Project) Sync(ctx context.Context) error {
-	if err := p.Index.Sync(ctx); err != nil {
-		p.health.syncFailed(p.Project.Secrets.Redact(err.Error()))
-		return err
-	}
-	p.health.syncSucceeded()
-	return nil
+	began := time.Now()
+	p.monitor.noteStateFolder(checkStateFolder(p.Project.Dir))
+	gaveUp := func(err error) { p.monitor.noteSilence(subject{activity: reading}, err) }
+	err := p.Index.Sync(silence.Listen(ctx, silence.Listener{GaveUp: gaveUp}))
+	p.monitor.noteSync(began, time.Now(), err)
+	return err
 }
 
 // Record implements job.Index.
@@ -78,7 +79,7 @@ func (p *Project) Finish(turn Turn) Turn {
 	if held, ok := errors.AsType[*lease.HeldError](turn.Err); ok {
 		p.Project.Log.Info("another bridge has it", "ticket", turn.Ticket, "holder", held.Holder.Name)
 	}
-	p.health.countTicket(turn.Ticket, turn.Err)
+	p.monitor.noteTurn(turn, time.Now())
 	turn.Err = p.Queue.finish(turn, time.Now())
 	p.Index.TouchDependents()
 	if turn.Outcome.Gone {
@@ -101,19 +102,7 @@ func (p *Project) Holders(ctx context.Context) (map[string]lease.Holder, error) 
 }
 
 // Scans says how reading the project's feeds has gone.
-func (p *Project) Scans() Scans { return p.health.scansSoFar() }
-
-// Trouble says why the project is unhealthy. It is empty for a healthy one.
-func (p *Project) Trouble() string {
-	if scans := p.Scans(); scans.Failures >= unhealthyAfter {
-		return scans.LastError
-	}
-	if id, found := p.health.failingTicket(); found {
-		v := p.view()
-		return "ticket " + id + ": " + cmp.Or(v.unread[id], v.lastError(id))
-	}
-	return p.Queue.Outage().Reason
-}
+func (p *Project) Scans() Scans { return p.monitor.scansSoFar() }
 
 // SweepIfDue removes what old jobs left behind, unless that was done lately.
 func (p *Project) SweepIfDue(ctx context.Context) {
@@ -136,22 +125,19 @@ func (p *Project) sweep(ctx context.Context) {
 
 // observer is the index.Observer that passes what happens to tickets on to a project's queue and health.
 type observer struct {
-	queue  *Queue
-	health *health
+	queue   *Queue
+	monitor *monitor
 }
 
 func (o observer) Touched(id string) { o.queue.update(id, func(r *run) { signal(r.nudges) }) }
 
-func (o observer) Changed(id string) {
-	o.queue.afterChange(id)
-	o.health.resetTicket(id)
-}
+func (o observer) Changed(id string) { o.queue.afterChange(id) }
 
-func (o observer) Unreadable(id string, err error) { o.health.countTicket(id, err) }
+func (o observer) Unreadable(id string, err error) { o.monitor.noteTicketRead(id, err) }
 
-func (o observer) Readable(id string) { o.health.resetTicket(id) }
+func (o observer) Readable(id string) { o.monitor.noteTicketRead(id, nil) }
 
 func (o observer) Forgotten(id string) {
 	o.queue.forget(id)
-	o.health.resetTicket(id)
+	o.monitor.noteTicketRead(id, nil)
 }

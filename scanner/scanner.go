@@ -2,13 +2,14 @@
 // All that it keeps can be lost at any moment, because a ticket's thread says what is due.
 //
 // A Project (project.go) joins three things. Its index, from package index, knows the tickets. Its Queue (queue.go)
-// knows which of them are running and which must wait after a failure (backoff.go). Its health (health.go) counts
+// knows which of them are running and which must wait after a failure (backoff.go). Its monitor (monitor.go) notes
 // what keeps failing. view.go takes a copy of the index and the queue, and works out from it what is due and in
-// which order.
+// which order. health.go says how the project is doing, in the words of diagnosis.go.
 //
 // A Scanner (scanner.go) shares slots between projects. dispatch.go chooses the project that gets a free slot, and
 // gives its ticket to a Dispatcher, which is the pool in this process (pool.go) or a fleet of workers. Scan (scan.go)
 // does so until nothing is due, and Serve (serve.go) on a schedule and on webhooks until it is stopped.
+// lending.go keeps a service that does not answer from holding slots.
 package scanner
 
 import (

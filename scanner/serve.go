@@ -120,7 +120,7 @@ func (s *Scanner) scanOnTicks(ctx context.Context, project *Project, ticks <-cha
 		}
 		began := time.Now()
 		err := project.Sync(ctx)
-		project.health.countScan(time.Since(began))
+		project.monitor.countScan(time.Since(began))
 		project.Queue.Release(time.Now())
 		s.Wake()
 
@@ -137,6 +137,9 @@ func (s *Scanner) scanOnTicks(ctx context.Context, project *Project, ticks <-cha
 			}
 		}
 		reported = failures
+		if err == nil {
+			project.recheck(ctx)
+		}
 		project.Index.SaveIfDue(ctx)
 		project.SweepIfDue(ctx)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"threadsmith/internal/agent"
 	"threadsmith/internal/plaintext"
+	"threadsmith/internal/silence"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/decide"
@@ -120,7 +121,7 @@ func (t *turn) run(ctx context.Context, j *job.Job, stage job.Stage) (markers.Re
 		}
 	}
 	if step.RunsAgent {
-		wait := t.showStateMeanwhile(ctx, &j.Ticket.Facts)
+		wait := t.showStateMeanwhile(silence.InBackground(ctx), &j.Ticket.Facts)
 		defer wait()
 		t.ranJob = true
 		stop := t.status.Follow(ctx, status.Running{Step: step.Step, Since: time.Now(), Progress: j.Progress, NextEdit: t.order.NextEdit})

@@ -105,6 +105,8 @@ type Changes struct {
 	Gone []string
 	// Cold says that this was a cold read, which replaces all earlier ones.
 	Cold bool
+	// Absent names the place that should hold the tickets, if it does not exist. That is no error in a new project.
+	Absent string
 	// Cursor is for the next call. Only the adapter knows its form.
 	Cursor string
 }

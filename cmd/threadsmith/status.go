@@ -12,6 +12,7 @@ import (
 
 	"threadsmith/internal/fleet"
 	"threadsmith/internal/lease"
+	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 	"threadsmith/scanner"
@@ -85,17 +86,22 @@ func (a *app) status(ctx context.Context) error {
 	}
 	s.Save(ctx)
 	roster := a.roster(ctx, s.Projects)
+	projects := lists.Map(s.Projects, func(p *scanner.Project) healthJSON { return healthJSON{p.Name(), p.Health()} })
 	switch {
 	case a.json:
 		err = a.printJSON(struct {
-			Tickets []ticketJSON  `json:"tickets"`
-			Errors  []failureJSON `json:"errors"`
-			Fleet   *fleet.Roster `json:"fleet,omitempty"`
-		}{tickets, found.Errors, roster})
+			Tickets  []ticketJSON  `json:"tickets"`
+			Projects []healthJSON  `json:"projects"`
+			Errors   []failureJSON `json:"errors"`
+			Fleet    *fleet.Roster `json:"fleet,omitempty"`
+		}{tickets, projects, found.Errors, roster})
 	case len(tickets) > 0:
 		err = a.printTable(ticketTable(tickets))
 	case !found.failed:
 		a.say("No ticket is enrolled. Open one with: threadsmith new TITLE")
+	}
+	if !a.json {
+		a.printHealth(projects)
 	}
 	if !a.json && roster != nil && roster.Trouble == "" {
 		a.say("")
@@ -106,6 +112,28 @@ func (a *app) status(ctx context.Context) error {
 		}
 	}
 	return cmp.Or(err, found.err(ctx))
+}
+
+// healthJSON is how one project is doing.
+type healthJSON struct {
+	Project string `json:"project"`
+	scanner.Health
+}
+
+// printHealth says nothing of a project that is healthy and within its budget.
+func (a *app) printHealth(projects []healthJSON) {
+	const when = "2 Jan 15:04 MST"
+	for _, p := range projects {
+		for _, problem := range p.Problems {
+			a.say("\n%s needs attention since %s: %s.", p.Project, problem.Since.Local().Format(when), problem.What)
+			a.say("  %s: %s", ticketName(p.Project, problem.Ticket), oneLine(problem.Detail))
+			a.say("  %s", problem.Fix)
+		}
+		if budget := p.Budget; budget != nil {
+			const spent = "\n%s spent $%.2f in the last 24 hours, and limits.daily_usd is %g. No job starts until %s."
+			a.say(spent, p.Project, budget.Spent, budget.Limit, budget.Lifts.Local().Format(when))
+		}
+	}
 }
 
 // printTable aligns lines of tab-separated cells.
@@ -146,7 +174,11 @@ func (t ticketJSON) next() string {
 			held = "abandoned by"
 		}
 		silence := time.Since(t.Lease.Heartbeat).Round(time.Second)
-		next += fmt.Sprintf(" (%s %s, last heartbeat %s ago)", held, oneLine(t.Lease.Name), silence)
+		heartbeat := fmt.Sprintf("last heartbeat %s ago", max(silence, 0))
+		if silence < -time.Minute {
+			heartbeat = fmt.Sprintf("whose clock is %s ahead", -silence)
+		}
+		next += fmt.Sprintf(" (%s %s, %s)", held, oneLine(t.Lease.Name), heartbeat)
 	}
 	return next
 }

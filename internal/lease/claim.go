@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"threadsmith/internal/silence"
 	"threadsmith/internal/workspace"
 )
 
@@ -44,9 +45,10 @@ func Claim(ctx context.Context, mirror *workspace.Mirror, name string, ttl time.
 		}
 		return nil, err
 	}
-	l.held, l.lose = context.WithCancelCause(context.WithoutCancel(ctx))
+	l.held, l.lose = context.WithCancelCause(silence.InBackground(context.WithoutCancel(ctx)))
 	l.watchdog = time.AfterFunc(l.remaining(), func() { l.lose(ErrLost) })
 	go l.keepAlive()
+	l.dropDoubt(ctx)
 	return l, nil
 }
 
@@ -98,8 +100,14 @@ func (l *Lease) takeRef(ctx context.Context) (err error) {
 			continue
 		}
 		previous = &records[0]
-		if time.Now().Before(previous.Expires) && !l.mirror.HolderDied(previous.Nonce) {
-			return &HeldError{Holder: previous.Holder}
+		if !l.mirror.HolderDied(previous.Nonce) {
+			previous.Expires, readErr = l.expiryOf(ctx, onHost, previous.Holder)
+			if readErr != nil {
+				return readErr
+			}
+			if time.Now().Before(previous.Expires) {
+				return &HeldError{Holder: previous.Holder}
+			}
 		}
 		l.record.Abandoned = previous.Abandoned + 1
 	}

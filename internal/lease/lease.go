@@ -8,8 +8,8 @@
 // that has lost its lease cannot publish, whatever its own clock says.
 //
 // claim.go takes a lease, lease.go renews and releases it, and push.go moves refs
-// under it. holder.go has what is stored on the host. All git work is left to
-// package workspace.
+// under it. holder.go has what is stored on the host, and doubt.go deals with dates that
+// cannot be true. All git work is left to package workspace.
 package lease
 
 import (
@@ -37,6 +37,8 @@ type Lease struct {
 	record record
 	// liveness lets other processes on this machine see that this one has died.
 	liveness *workspace.LivenessLock
+	// doubt removes the note on the lease that this one took over, if that had one.
+	doubt workspace.RefUpdate
 
 	// held ends when the lease is lost or released, and lose ends it.
 	held context.Context

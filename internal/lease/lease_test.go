@@ -346,3 +346,42 @@ func BenchmarkClaimAndRelease(b *testing.B) {
 		ok(b, claim(b, m, "1").Release(b.Context()))
 	}
 }
+
+func TestALeaseWithImpossibleDatesLastsOneTerm(t *testing.T) {
+	t.Parallel()
+	const year = 365 * 24 * time.Hour
+	for name, heartbeatAhead := range map[string]time.Duration{"a clock ahead": year, "an endless term": 0} {
+		r := gittest.NewRepo(t, nil)
+		opts := options(t, r.Dir)
+		m := workspace.Open(opts)
+		put := func(ref string, content record) string {
+			commit := must(writeRecord(t.Context(), m, content))(t)
+			ok(t, m.PushRefs(t.Context(), workspace.RefUpdate{Ref: ref, From: must(m.HostRefs(t.Context(), ref))(t)[ref], To: commit}))
+			return commit
+		}
+		renew := func() string {
+			now := time.Now()
+			return put(refName("7"), record{
+				Holder: Holder{Ticket: "7", Heartbeat: now.Add(heartbeatAhead), Expires: now.Add(year + time.Minute)},
+			})
+		}
+		// Each claim comes from another machine, as in CI.
+		heldUntil := func() time.Time {
+			_, err := Claim(t.Context(), peer(t, opts), "7", time.Hour)
+			return wantAs[*HeldError](t, err).Holder.Expires
+		}
+		letTermPass := func(commit string) { put(doubtPrefix+"7", record{Holder: Holder{Expires: time.Now()}, Nonce: commit}) }
+
+		first := renew()
+		until := heldUntil()
+		if left := time.Until(until); left < 50*time.Minute || left > time.Hour || !heldUntil().Equal(until) {
+			t.Errorf("%s: it is held for %s, and then until %s", name, left, heldUntil())
+		}
+		letTermPass(first)
+		second := renew()
+		heldUntil()
+		letTermPass(second)
+		equal(t, claim(t, m, "7").Abandoned(), 1)
+		equal(t, r.Git("for-each-ref", doubtPrefix), "")
+	}
+}

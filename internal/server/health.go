@@ -3,19 +3,29 @@ package server
 import (
 	"encoding/json"
 	"net/http"
+	"time"
+
+	"threadsmith/scanner"
 )
 
-// healthJSON is the answer of /healthz. Anyone may ask, so it names what is failing and leaves the causes to the log.
+// healthJSON is the answer of /healthz. Anyone may ask, so it names each problem and its fix, and leaves the errors out.
 type healthJSON struct {
-	OK       bool     `json:"ok"`
-	Failing  []string `json:"failing"`
-	Temporal string   `json:"temporal,omitempty"`
-	Unserved []string `json:"queues_with_no_worker,omitempty"`
+	OK       bool          `json:"ok"`
+	Failing  []string      `json:"failing"`
+	Problems []problemJSON `json:"problems"`
+	Temporal string        `json:"temporal,omitempty"`
+	Unserved []string      `json:"queues_with_no_worker,omitempty"`
 }
 
-// serveHealth answers 503 while a project keeps failing, Temporal is down, or jobs have no worker.
+type problemJSON struct {
+	Project string `json:"project"`
+	scanner.Diagnosis
+	Since time.Time `json:"since"`
+}
+
+// serveHealth answers 503 while a project has a problem, Temporal is down, or jobs have no worker.
 func (s *Server) serveHealth(w http.ResponseWriter, _ *http.Request) {
-	health := healthJSON{Failing: []string{}}
+	health := healthJSON{Failing: []string{}, Problems: []problemJSON{}}
 	if s.options.Roster != nil {
 		roster := s.options.Roster()
 		health.Unserved = roster.Unserved
@@ -25,8 +35,12 @@ func (s *Server) serveHealth(w http.ResponseWriter, _ *http.Request) {
 		}
 	}
 	for _, project := range s.options.Projects {
-		if project.Trouble() != "" {
+		problems := project.Health().Problems
+		if len(problems) > 0 {
 			health.Failing = append(health.Failing, project.Name())
+		}
+		for _, problem := range problems {
+			health.Problems = append(health.Problems, problemJSON{project.Name(), problem.Diagnosis, problem.Since})
 		}
 	}
 	health.OK = len(health.Failing) == 0 && health.Temporal != "down" && len(health.Unserved) == 0

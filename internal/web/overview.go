@@ -54,7 +54,6 @@ func (s *site) serveOverview(w http.ResponseWriter, r *http.Request) {
 	for _, scanned := range s.options.Projects {
 		summary := projectSummary{
 			Name:      scanned.Name(),
-			Trouble:   scanned.Trouble(),
 			Known:     scanned.Index.Known(),
 			Spent:     scanned.Outlook().Spent,
 			Allowance: scanned.Project.Config.Limits.DailyUSD,

@@ -28,6 +28,8 @@ type cache struct {
 	Position  feed.Position
 	Rechecked time.Time
 	Tickets   []*ticket.Facts
+	// HadTickets holds under any settings.
+	HadTickets bool
 	// Stale lists the tickets to read again, which include those that could not be read.
 	Stale []string
 	// Changed lists the tickets whose dependents are not yet up to date.
@@ -44,6 +46,7 @@ func (x *Index) tokenDigest() [sha256.Size]byte {
 // load starts from the cache, unless that is missing, damaged, or was made under other settings or another account.
 func (x *Index) load(ctx context.Context) error {
 	saved, err := feed.Load[cache](x.cacheFile())
+	x.hadTickets = saved.HadTickets
 	if err != nil || saved.Settings != x.Project.Settings() {
 		x.Project.Log.Debug("starting with no cache", "error", err)
 		return nil
@@ -81,11 +84,12 @@ func (x *Index) Save(ctx context.Context) {
 	// This makes no request and cannot fail, because reading the feeds has needed the identity already.
 	identity, _ := x.Project.Identity(ctx)
 	saved := cache{
-		Settings:  x.Project.Settings(),
-		Tokens:    x.tokenDigest(),
-		Identity:  identity,
-		Position:  x.position,
-		Rechecked: x.rechecked,
+		Settings:   x.Project.Settings(),
+		Tokens:     x.tokenDigest(),
+		Identity:   identity,
+		Position:   x.position,
+		Rechecked:  x.rechecked,
+		HadTickets: x.hadTickets,
 	}
 	x.mu.Lock()
 	saved.Tickets = x.list()

@@ -41,9 +41,11 @@ type Index struct {
 	observer Observer
 	rereads  chan struct{}
 
-	// syncing is held by the one goroutine that follows the feeds or writes the cache. It also guards loaded.
+	// syncing is held by the one goroutine that follows the feeds or writes the cache. It also guards the next two fields.
 	syncing sync.Mutex
 	loaded  bool
+	// hadTickets says that the tracker has ever listed a ticket.
+	hadTickets bool
 
 	// mu guards all the fields below. Writing position or rechecked takes syncing too, so either lock will do to read them.
 	mu       sync.Mutex

@@ -3,6 +3,8 @@ package index
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -15,6 +17,9 @@ import (
 	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 )
+
+// ErrTicketsGone means that the place which has held the project's tickets no longer exists.
+var ErrTicketsGone = errors.New("the tickets are gone")
 
 // Sync asks the feeds what has changed, and reads only that. A ticket that cannot be read is no error: see Unread.
 func (x *Index) Sync(ctx context.Context) error {
@@ -48,6 +53,14 @@ func (x *Index) Sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if changes.Absent != "" && x.hadTickets {
+		// Turns may find tickets missing meanwhile and drop them, so all are read once they are back.
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		x.position.Tickets = ""
+		return fmt.Errorf("%w: %s does not exist", ErrTicketsGone, changes.Absent)
+	}
+	x.hadTickets = x.hadTickets || len(changes.Tickets) > 0
 	next.Tickets = changes.Cursor
 	next.Pulls = pulls.Cursor
 

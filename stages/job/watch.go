@@ -10,6 +10,7 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/internal/lists"
+	"threadsmith/internal/silence"
 	"threadsmith/stages/decide"
 	"threadsmith/stages/project"
 	"threadsmith/stages/read"
@@ -39,7 +40,7 @@ func StartWatch(
 	ctx context.Context, limits config.Limits, nudges <-chan struct{}, look func(context.Context) error,
 ) (context.Context, *Watch) {
 	watched, interrupt := context.WithCancelCause(ctx)
-	looking, stopLooking := context.WithCancel(watched)
+	looking, stopLooking := context.WithCancel(silence.InBackground(watched))
 	w := &Watch{watched: watched, stopLooking: stopLooking}
 	w.looking.Go(func() {
 		ticker := time.NewTicker(WatchEvery)

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/gofrs/flock"
 	"go.yaml.in/yaml/v3"
@@ -53,7 +52,7 @@ func isMarkdown(name string) bool {
 	return strings.EqualFold(filepath.Ext(name), ".md") && name[0] != '.'
 }
 
-// fingerprint changes when a file does. It is empty while one is so new that its next change might get the same time.
+// fingerprint changes when a file does. It is empty while one is unsettled.
 func (f folder) fingerprint() string {
 	entries, err := os.ReadDir(string(f))
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
@@ -61,14 +60,14 @@ func (f folder) fingerprint() string {
 	}
 	var state []byte
 	for _, entry := range entries {
-		info, err := os.Stat(filepath.Join(string(f), entry.Name()))
-		switch {
-		case !isMarkdown(entry.Name()):
-		case err != nil || time.Since(info.ModTime()) < 2*time.Second:
-			return ""
-		default:
-			state = fmt.Appendln(state, entry.Name(), info.Size(), info.ModTime().UnixNano())
+		if !isMarkdown(entry.Name()) {
+			continue
 		}
+		stamp := stampOf(filepath.Join(string(f), entry.Name()))
+		if stamp == unsettled {
+			return ""
+		}
+		state = fmt.Appendln(state, entry.Name(), stamp)
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(state))
 }

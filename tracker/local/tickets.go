@@ -1,7 +1,7 @@
 // Package local is the embedded Tracker and Host: tickets are Markdown files
 // in a folder, and pull requests are branches of a repository on this machine.
 //
-// Tickets (tickets.go) is the Tracker. Repository (repository.go) is the Host, with
+// Tickets (tickets.go, feed.go) is the Tracker. Repository (repository.go) is the Host, with
 // pull requests in pulls.go and reviews.go, and the git commands that tell
 // whether one was merged in branches.go. Both keep numbered files with front
 // matter (file.go) and comments below it (thread.go), which people may edit by
@@ -46,25 +46,6 @@ func (t *Tickets) TicketID(ref string) (string, bool) {
 		ref = strings.TrimSuffix(filepath.Base(path), ".md")
 	}
 	return tracker.NumberIn(ref, "")
-}
-
-// Changes implements tracker.Tracker. Files are cheap to read, so any change gives a cold read.
-func (t *Tickets) Changes(ctx context.Context, _, cursor string) (tracker.Changes, error) {
-	changes := tracker.Changes{Cursor: t.folder.fingerprint()}
-	changes.Cold = cursor == "" || cursor != changes.Cursor
-	if !changes.Cold {
-		return changes, nil
-	}
-	ids, misnamed, err := t.folder.list()
-	for _, name := range misnamed {
-		path := filepath.Join(string(t.folder), name)
-		changes.Fail(name, fmt.Errorf("%s is not read: name a ticket by a number alone, such as 12.md", path))
-	}
-	changes.ReadEach(ctx, ids, t.Ticket)
-	if len(changes.Unread) > 0 {
-		changes.Cursor = ""
-	}
-	return changes, err
 }
 
 // header is a ticket's front matter. Other keys are the person's, and are kept.
