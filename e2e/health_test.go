@@ -119,12 +119,12 @@ func TestASilentServiceDelaysNoOtherProject(t *testing.T) {
 	serve, served := start("serve")
 	s := server{serve, serve.listening("listen")}
 	scanned.comesTo("PLAN")
+	stuck.lacks(scan.said(), "did not answer")
 	served.comesTo("PLAN")
 	s.measures(`tickets_running{project="git"} 1`)
 	served.say("approve")
 	served.comesTo("PLAN FORGED REVIEW")
-	stuck.lacks(scan.said()+serve.said(), "git did not answer")
-	stuck.lacks(scan.said(), "did not answer")
+	stuck.lacks(serve.said(), "git did not answer")
 	scan.kill()
 
 	stuck.has(s.comesToShow("/healthz", `"failing":["api","git"]`), "does not answer")

@@ -202,6 +202,10 @@ func (f *folder) afterDone(e *entry) {
 	case e.Approver && e.Report.Kind == "" && has(e.Decisions, Start) && (e.plain || !f.thread.Closed):
 		ignored := f.ignore(e, Marker{Kind: Start}, why+"; for a new round, the ticket must be open, and then get a new `[START]`")
 		f.hints.add(hint{Ignored: ignored, position: e.position}, e.Edited)
+	case e.Reports(e.Reading):
+		// A run that ended too late was paid for all the same.
+		f.charge(e.record().Usage, e.Created)
+		f.ignoreAll(e, why)
 	default:
 		f.ignoreAll(e, why)
 	}

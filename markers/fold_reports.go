@@ -76,8 +76,10 @@ func (f *folder) report(e *entry) {
 
 func (f *folder) charge(usage Usage, at time.Time) {
 	f.Spent = f.Spent.Plus(usage)
-	if usage.Charged() > 0 {
-		f.Charges = append(f.Charges, Charge{At: at, USD: usage.USD, Estimate: usage.Estimate})
+	if usage != (Usage{}) {
+		f.Charges = append(f.Charges, Charge{
+			At: at, USD: usage.USD, Estimate: usage.Estimate, Runs: usage.Runs, Unpriced: usage.Unpriced, Tokens: usage.Tokens,
+		})
 	}
 }
 

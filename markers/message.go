@@ -22,8 +22,9 @@ const (
 	ReviewFollows = "nothing yet; a review follows."
 )
 
-// Message is a marker that a person or a CI bot posts by command.
+// Message is what a person or a CI bot posts by command.
 type Message struct {
+	// Marker is zero for plain words.
 	Marker Marker
 	Text   string
 }
@@ -34,6 +35,7 @@ var (
 )
 
 // NewMessage takes a marker in any of its spellings. For one with an argument, that may be given as the text.
+// Anything else begins plain words, unless it looks like an attempt at a marker.
 func NewMessage(typed, text string) (Message, error) {
 	var name, version, argument string
 	if match := typedMarker.FindStringSubmatch(typed); match != nil {
@@ -41,7 +43,7 @@ func NewMessage(typed, text string) (Message, error) {
 	}
 	spec, known := Lookup(name)
 	if !known {
-		return Message{}, fmt.Errorf("%q is not a marker; see threadsmith post --help", typed)
+		return newPlainMessage(typed, text)
 	}
 	text = strings.TrimSpace(text)
 	if spec.Argument != "" && argument == "" {
@@ -64,8 +66,31 @@ func NewMessage(typed, text string) (Message, error) {
 	return m, nil
 }
 
+func newPlainMessage(typed, text string) (Message, error) {
+	m := Message{Text: strings.TrimSpace(typed + " " + text)}
+	isMisspelt := len(strings.Fields(typed)) == 1 && (typed[0] == '[' || len(Parse("["+strings.ToUpper(typed)+"]").Misses) > 0)
+	switch {
+	case m.Text == "":
+		return m, errors.New("there is nothing to post")
+	case isMisspelt:
+		return m, NotAMarker(typed)
+	}
+	return m, nil
+}
+
+// NotAMarker is the error for a word that was probably meant as one.
+func NotAMarker(word string) error {
+	return fmt.Errorf("%q is not a marker; see threadsmith post --help. For plain words, give a sentence in quotes", word)
+}
+
+// IsPlain reports whether the message has no marker.
+func (m Message) IsPlain() bool { return m.Marker.Kind == "" }
+
 // Render writes the message as a comment for a tracker.
 func (m Message) Render(traits tracker.Traits) (string, error) {
+	if m.IsPlain() {
+		return m.renderPlain(traits)
+	}
 	if m.Marker.Kind.spec().Report {
 		return m.report().Render(traits)
 	}
@@ -75,6 +100,20 @@ func (m Message) Render(traits tracker.Traits) (string, error) {
 	}
 	if reading := Parse(body); len(reading.Decisions) != 1 || reading.Record != nil {
 		return "", errors.New("nothing was posted: the text holds a marker of its own")
+	}
+	return body, nil
+}
+
+// renderPlain refuses words that would decide something, since whoever posts them has not asked for that.
+func (m Message) renderPlain(traits tracker.Traits) (string, error) {
+	body := string(markdown.Prose(m.Text))
+	if !traits.Fits(body) {
+		return "", ErrTooLong
+	}
+	for _, reading := range []Reading{Parse(m.Text), Parse(body)} {
+		if len(reading.Decisions) > 0 || reading.Report.Kind != "" || reading.Record != nil {
+			return "", errors.New("nothing was posted: the text holds a marker; give that as an argument of its own")
+		}
 	}
 	return body, nil
 }

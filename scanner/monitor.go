@@ -177,6 +177,8 @@ func (m *monitor) noteTurn(turn Turn, now time.Time) {
 	_, held := errors.AsType[*lease.HeldError](turn.Err)
 	failed := turn.Err != nil && !held && !turn.Outcome.Gone && !errors.Is(turn.Err, context.Canceled)
 	posted := len(turn.Outcome.Did) > 0
+	// Writing the file waits for the disk, so a mere change of the time is seldom worth it.
+	worthSaving := failed || posted && (len(m.failures) > 0 || !now.Truncate(time.Minute).Equal(m.lastWorked.Truncate(time.Minute)))
 	if posted {
 		m.lastWorked = now
 		// A report needs a lease, so it shows that pushing works for every ticket. A job shows the same of the agent.
@@ -189,7 +191,7 @@ func (m *monitor) noteTurn(turn Turn, now time.Time) {
 		m.failures[own] = m.failures[own].after(turn.Err, KeepsFailing, now, m.secrets)
 		m.pushTried = now
 	}
-	if posted || failed {
+	if worthSaving {
 		m.save()
 	}
 }

@@ -17,6 +17,8 @@ type Row struct {
 	Next  decide.Action
 	// Error says why the ticket could not be read, or why its last turn ended early.
 	Error string
+	// Unread is set in the first case, in which the facts are those of an earlier reading.
+	Unread bool
 	// Running is the step that is being taken for this process, if any, and Since is when the turn began.
 	Running decide.Step
 	Since   time.Time
@@ -74,12 +76,24 @@ func (v *view) row(f *ticket.Facts) Row {
 	row := Row{Facts: f, Elsewhere: v.backoff.delays[f.ID].heldElsewhere}
 	if why, unread := v.unread[f.ID]; unread {
 		row.Error = why
+		row.Unread = true
 		row.Next = decide.Action{Step: decide.Wait, On: decide.OnOperator, Why: "it could not be read: " + why}
 		return row
 	}
 	row.Error = v.lastError(f.ID)
 	row.Next = decide.Next(f, v.policy, v.outlook)
+	if row.Next.On == decide.OnPerson && f.Reason != "" {
+		row.Next.Why = withReason(f)
+	}
 	row.Running = v.running[f.ID].step
 	row.Since = v.running[f.ID].since
 	return row
+}
+
+// withReason says why a ticket waits to someone who does not have its thread before them.
+func withReason(f *ticket.Facts) string {
+	if f.State.Blocked {
+		return "it is blocked until [RESUME]: " + f.Reason
+	}
+	return "the planner asks: " + f.Reason
 }

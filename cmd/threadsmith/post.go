@@ -14,11 +14,13 @@ import (
 func (a *app) postCommand() *cobra.Command {
 	var as string
 	command := &cobra.Command{
-		Use:   "post TICKET MARKER [TEXT|-]",
-		Short: "Write a well-formed marker on a ticket",
-		Long:  "Write a well-formed marker on a ticket, as the token's account. One that would not count is refused.\n\n" + markerHelp(),
+		Use:   "post TICKET [MARKER] [TEXT|-]",
+		Short: "Write a well-formed marker, or plain words, on a ticket",
+		Long:  "Write a well-formed marker, or plain words, on a ticket, as the token's account. A marker that would not count is refused.\n" +
+			"A single word is taken for a mistyped marker, unless the planner's question waits for an answer.\n\n" + markerHelp(),
 		Example: `  threadsmith post 12 approve
   threadsmith post 12 reject "Keep the old endpoint too"
+  threadsmith post 12 "Refunds go back to the card first"
   threadsmith post 12 base release/1.2
   threadsmith post 12 forged https://github.com/acme/shop/pull/34
   threadsmith post 12 forged my-branch      find or open the branch's pull request
@@ -41,6 +43,9 @@ func markerHelp() string {
 }
 
 func (a *app) post(ctx context.Context, ref, name, text, as string) error {
+	if name == "-" && text == "" {
+		name, text = "", name
+	}
 	text, err := a.text(text)
 	if err != nil {
 		return err
@@ -50,6 +55,9 @@ func (a *app) post(ctx context.Context, ref, name, text, as string) error {
 		return usageError{err}
 	}
 	p, id, err := a.findTicket(ctx, ref)
+	if message.IsPlain() && name != "" && len(strings.Fields(message.Text)) == 1 && (err != nil || !awaitsAnswer(ctx, p.Project, id)) {
+		return usageError{errors.Join(markers.NotAMarker(name), err)}
+	}
 	if err != nil {
 		return err
 	}
@@ -67,6 +75,15 @@ func (a *app) post(ctx context.Context, ref, name, text, as string) error {
 			markers.Summary
 		}{ticketKey{p.Name(), id}, state.Summary()})
 	}
-	a.say("%s  %s; the ticket is %s", ticketName(p.Name(), id), message.Marker, state.Name())
+	posted := "posted"
+	if !message.IsPlain() {
+		posted = message.Marker.String()
+	}
+	a.say("%s  %s; the ticket is %s", ticketName(p.Name(), id), posted, state.Name())
 	return nil
+}
+
+func awaitsAnswer(ctx context.Context, p *project.Project, id string) bool {
+	now, err := read.Ticket(ctx, p, id)
+	return err == nil && now.State.Phase == markers.PhaseAsking
 }

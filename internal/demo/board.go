@@ -31,7 +31,7 @@ const boardWelcome = boardNotice + `
 
 The board is at %s
 
-To see it move, approve a plan from another terminal:
+Each ticket that waits on you has a command to copy. To begin, approve a plan from another terminal:
   threadsmith --config %s post --project shop 5 approve --as you
 
 Ctrl-C ends the demo.
@@ -65,6 +65,7 @@ func (b *Board) Serve(ctx context.Context) error {
 	listening, err := server.Start(ctx, server.Options{
 		Listen:   b.Listen,
 		Projects: s.Projects,
+		ConfigFile: configFile,
 		Notice:   boardNotice,
 		Secrets:  b.Secrets,
 		Log:      slog.New(slog.DiscardHandler),

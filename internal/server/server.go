@@ -36,6 +36,8 @@ type Options struct {
 	Projects []*scanner.Project
 	// Roster gives the workers of the fleet. It is nil without a fleet.
 	Roster func() *fleet.Roster
+	// ConfigFile is the absolute path of the config.
+	ConfigFile string
 	// Notice is shown at the top of every page of the board.
 	Notice  string
 	Secrets *secrets.Set
@@ -119,7 +121,7 @@ func (s *Server) routes(bound string, hooks http.Handler) http.Handler {
 		// The metrics stay open here, because an operator who listens beyond loopback with no token has chosen to show them.
 		o.Log.Warn("the board is closed, since listen is not a loopback address; set listen_token_env to open it")
 	}
-	board := web.New(web.Options{Projects: o.Projects, Secrets: o.Secrets, Roster: o.Roster, Notice: o.Notice})
+	board := web.New(web.Options{Projects: o.Projects, Secrets: o.Secrets, Roster: o.Roster, ConfigFile: o.ConfigFile, Notice: o.Notice})
 
 	mux := http.NewServeMux()
 	mux.Handle("/hooks/", hooks)

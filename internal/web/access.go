@@ -40,7 +40,10 @@ func (a Access) Guard(next http.Handler) http.Handler {
 		case a.Token != "" && !a.knows(hostOf(r.Host)):
 			http.Error(w, unknownName, http.StatusForbidden)
 		case a.Token != "" && !a.accepts(r):
-			w.Header().Set("WWW-Authenticate", `Basic realm="threadsmith", charset="UTF-8"`)
+			// A page that is updating itself says that its token no longer works, rather than have the browser ask out of the blue.
+			if r.Header.Get("X-Requested-With") != "board" {
+				w.Header().Set("WWW-Authenticate", `Basic realm="threadsmith", charset="UTF-8"`)
+			}
 			http.Error(w, needsToken, http.StatusUnauthorized)
 		default:
 			next.ServeHTTP(w, r)

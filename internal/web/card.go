@@ -34,8 +34,12 @@ type card struct {
 	On         decide.Party
 	Why, Error string
 	Elsewhere  bool
+	Unread bool
 	// Moved is the time of the newest report that the state remembers.
 	Moved time.Time
+
+	// named is set if a word of the filter is the ticket's name.
+	named bool
 }
 
 func newCard(project string, row scanner.Row) card {
@@ -48,6 +52,7 @@ func newCard(project string, row scanner.Row) card {
 		On:        row.Next.On,
 		Why:       row.Next.Why,
 		Elsewhere: row.Elsewhere,
+Unread: row.Unread,
 		Moved:     lastMoved(&row.Facts.State),
 	}
 	if c.Name == "" {
@@ -116,32 +121,37 @@ func (c card) Verdict() markers.Verdict {
 	return ""
 }
 
-// Used is the ticket's cost. Unlike the state's own sum, it includes what was paid before the last [RESUME].
-func (c card) Used() markers.Usage {
-	used := markers.Usage{Runs: c.State.Spent.Runs, Unpriced: c.State.Spent.Unpriced}
-	for _, charge := range c.State.Charges {
-		used.USD += charge.USD
-		used.Estimate += charge.Estimate
-	}
-	return used
-}
-
-// button says what a person should do next, and leads to the place for it on the tracker or the host.
-type button struct{ Label, URL string }
+// button says what a person should do next. It leads to the place for that on the tracker or the host,
+// and where there is none to a Section of the ticket's page.
+type button struct{ Label, URL, Section string }
 
 func (c card) Button() button {
+	const commands = "#commands"
 	switch {
+	case c.On == decide.OnOperator:
+		return button{"See command", "", commands}
 	case c.On != decide.OnPerson:
 	case c.Name == markers.PhasePlanned:
-		return button{"Review plan", cmp.Or(c.State.Plan.URL, c.URL)}
+		return button{"Review plan", cmp.Or(c.State.Plan.URL, c.URL), commands}
 	case c.Name == markers.PhaseAsking:
-		return button{"See question", c.URL}
+		return button{"See question", c.URL, commands}
 	case c.Name == markers.PhaseBlocked:
-		return button{"See why", c.URL}
+		return button{"See why", c.URL, commands}
 	case c.Name == markers.PhaseForged && c.Pull.IsOpen():
-		return button{"Review PR", c.Pull.URL}
+		return button{"Review PR", c.Pull.URL, "#pull"}
 	}
-	return button{"Open ticket", c.URL}
+	return button{"Open ticket", c.URL, commands}
+}
+
+// namedFirst puts the tickets that the filter names exactly before all others.
+func namedFirst(a, b *card) int {
+	switch {
+	case a.named == b.named:
+		return 0
+	case a.named:
+		return -1
+	}
+	return 1
 }
 
 func byName(a, b *card) int {
@@ -162,7 +172,7 @@ func byNeed(a, b *card) int {
 		}
 		return 3
 	}
-	if order := cmp.Or(rank(a)-rank(b), a.Moved.Compare(b.Moved)); order != 0 {
+	if order := cmp.Or(namedFirst(a, b), rank(a)-rank(b), a.Moved.Compare(b.Moved)); order != 0 {
 		return order
 	}
 	return byName(a, b)

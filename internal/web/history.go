@@ -15,17 +15,19 @@ const historyDays = 14
 // history is spend and throughput per day of the server's calendar.
 type history struct {
 	Days [historyDays]day
-	// Unpriced counts the runs of unknown cost, which have no date to be charted by.
-	Unpriced int
+	// Used is the sum of the days.
+	Used markers.Usage
 }
 
 type day struct {
 	Start time.Time
-	USD   float64
+	Used markers.Usage
 	Done  int
 }
 
 func (d day) Date() string { return d.Start.Format("Mon 2 Jan") }
+
+func (d day) Spend() string { return cmp.Or(cost(d.Used), usd(0)) }
 
 func newHistory(now time.Time) *history {
 	var h history
@@ -47,15 +49,12 @@ func (h *history) on(at time.Time) *day {
 func (h *history) add(state *markers.State) {
 	for _, charge := range state.Charges {
 		if d := h.on(charge.At); d != nil {
-			d.USD += charge.USD
+			d.Used = d.Used.Plus(charge.Usage())
+			h.Used = h.Used.Plus(charge.Usage())
 		}
 	}
-	d := h.on(state.Finished)
-	if d != nil {
+	if d := h.on(state.Finished); d != nil {
 		d.Done++
-	}
-	if d != nil || state.Finished.IsZero() {
-		h.Unpriced += state.Spent.Unpriced
 	}
 }
 
@@ -76,9 +75,10 @@ type bar struct {
 }
 
 func (h *history) Charts() []chart {
-	spend := h.chart("spend", "Spend", func(d day) float64 { return d.USD }, usd)
-	if h.Unpriced > 0 && spend.Total == usd(0) {
-		spend.Total = "unknown"
+	spend := h.chart("spend", "Spend", func(d day) float64 { return d.Used.Charged() }, usd)
+	spend.Total = cmp.Or(cost(h.Used), usd(0))
+	for i, d := range h.Days {
+		spend.Bars[i].Label = d.Date() + ": " + d.Spend()
 	}
 	count := func(n float64) string { return number(int(n)) }
 	throughput := h.chart("throughput", "Tickets done", func(d day) float64 { return float64(d.Done) }, count)

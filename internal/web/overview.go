@@ -16,6 +16,8 @@ type overview struct {
 	Projects []projectSummary
 	// Partial is set while some project has not been read.
 	Partial bool
+	// Stalled is set while some project has a problem or has spent its budget.
+	Stalled bool
 
 	Waiting      []*card
 	WaitingPager pager
@@ -27,33 +29,47 @@ type overview struct {
 	// Matching counts the tickets that pass the filter, in any state.
 	Matching int
 	Groups   []group
+	// Rows is this page of the list, and Used the cost of all its pages.
+	Rows []*card
+	Used markers.Usage
 	Pager    pager
 	History  *history
 }
 
+// projectHealth is what the banners need.
+type projectHealth struct {
+	Name string
+	scanner.Health
+}
+
+func healthOf(scanned *scanner.Project) projectHealth { return projectHealth{scanned.Name(), scanned.Health()} }
+
 type projectSummary struct {
-	Name, Trouble    string
+	projectHealth
 	Known            bool
 	Tickets          int
 	Spent, Allowance float64
 }
 
-// group is one state. Cards holds those of its tickets that are on this page.
+// group is one state.
 type group struct {
 	Name  markers.Phase
 	Count int
-	Cards []*card
 }
 
 func (s *site) serveOverview(w http.ResponseWriter, r *http.Request) {
 	q := parseQuery(r.URL.Query())
 	q.Text = s.clean(q.Text)
+	if q.Project != "" && scanner.Named(s.options.Projects, q.Project) == nil {
+		s.serveUnknownProject(w, r, q.Project)
+		return
+	}
 	o := &overview{Query: q, History: newHistory(time.Now())}
 	byState := map[markers.Phase][]*card{}
 	words := strings.Fields(strings.ToLower(q.Text))
 	for _, scanned := range s.options.Projects {
 		summary := projectSummary{
-			Name:      scanned.Name(),
+			projectHealth: healthOf(scanned),
 			Known:     scanned.Index.Known(),
 			Spent:     scanned.Outlook().Spent,
 			Allowance: scanned.Project.Config.Limits.DailyUSD,
@@ -62,16 +78,17 @@ func (s *site) serveOverview(w http.ResponseWriter, r *http.Request) {
 		if chosen && !summary.Known {
 			o.Partial = true
 		}
+		if chosen && (!summary.OK() || summary.Budget != nil) {
+			o.Stalled = true
+		}
 		for row := range scanned.UnsortedRows() {
-			if chosen {
-				o.History.add(&row.Facts.State)
-			}
 			c := newCard(summary.Name, row)
-			if c.Name == markers.PhaseIdle && len(c.State.Asks) == 0 {
+			if c.Name == markers.PhaseIdle && len(c.State.Asks)+len(c.State.Charges) == 0 {
 				continue
 			}
 			summary.Tickets++
 			if chosen && s.matches(&c, words) {
+				c.named = isNamed(&c, words)
 				o.add(&c)
 				byState[c.Name] = append(byState[c.Name], &c)
 			}
@@ -89,6 +106,10 @@ func (s *site) serveOverview(w http.ResponseWriter, r *http.Request) {
 
 func (o *overview) add(c *card) {
 	o.Matching++
+	o.History.add(&c.State)
+	if o.Query.State == "" || o.Query.State == c.Name {
+		o.Used = o.Used.Plus(c.State.Used())
+	}
 	switch {
 	case c.Running():
 		o.Running = append(o.Running, c)
@@ -104,7 +125,7 @@ func (o *overview) pageWaiting() {
 	o.WaitingPager = newPager(len(o.Waiting), waitingPerPage, o.Query.waitingPage, func(page int) string {
 		q := o.Query
 		q.waitingPage = page
-		return q.address()
+		return q.address() + "#waiting"
 	})
 	o.Waiting = o.Waiting[o.WaitingPager.From-1 : o.WaitingPager.To]
 }
@@ -120,21 +141,31 @@ func (o *overview) pageTickets(byState map[markers.Phase][]*card) {
 		q.page = page
 		return q.address() + "#tickets"
 	})
-	before := 0
+	var named []*card
+	var lists [][]*card
 	for _, state := range states() {
 		cards := byState[state]
-		g := group{Name: state, Count: len(cards)}
-		if o.Query.State == "" || o.Query.State == state {
-			from := max(o.Pager.From-1-before, 0)
-			to := min(o.Pager.To-before, len(cards))
-			if from < to {
-				slices.SortFunc(cards, byRecency)
-				g.Cards = cards[from:to]
+		if len(cards) > 0 || o.Query.State == state {
+			o.Groups = append(o.Groups, group{Name: state, Count: len(cards)})
+		}
+		if o.Query.State != "" && o.Query.State != state {
+			continue
+		}
+		for _, c := range cards {
+			if c.named {
+				named = append(named, c)
 			}
-			before += len(cards)
 		}
-		if g.Count > 0 || o.Query.State == state {
-			o.Groups = append(o.Groups, g)
+		lists = append(lists, slices.DeleteFunc(cards, func(c *card) bool { return c.named }))
+	}
+	before := 0
+	for _, cards := range slices.Insert(lists, 0, named) {
+		from := max(o.Pager.From-1-before, 0)
+		to := min(o.Pager.To-before, len(cards))
+		if from < to {
+			slices.SortFunc(cards, byRecency)
+			o.Rows = append(o.Rows, cards[from:to]...)
 		}
+		before += len(cards)
 	}
 }

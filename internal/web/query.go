@@ -77,6 +77,17 @@ func (s *site) matches(c *card, words []string) bool {
 	return len(words) == 0 || in(c.Title) && in(s.clean(c.Title))
 }
 
+// isNamed reports whether one of the words is the card's id, alone or as in #1 or shop#1.
+func isNamed(c *card, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool {
+		project, id, found := strings.Cut(word, "#")
+		if !found {
+			return strings.EqualFold(word, c.ID)
+		}
+		return strings.EqualFold(id, c.ID) && (project == "" || strings.EqualFold(project, c.Project))
+	})
+}
+
 // pager places one page in a list.
 type pager struct {
 	// From and To count from 1.

@@ -3,7 +3,8 @@
 //
 // site.go routes the requests and fills the templates in pages, and access.go says who may ask.
 // overview.go makes the first page from a card for each ticket (card.go), the filter in its address (query.go) and the
-// charts (history.go). ticket.go makes a ticket's page from its thread (timeline.go), which threads.go keeps for a while.
+// charts (history.go). ticket.go makes a ticket's page from its thread (timeline.go), which threads.go keeps for a while,
+// and its agent's log (log.go). For what has no page elsewhere, it adds commands to copy (commands.go) and a diff (pull.go).
 // All text from outside passes through words.go or markdown.go, which mask secrets and let nothing run or load.
 package web
 
@@ -33,6 +34,8 @@ type Options struct {
 	Secrets  *secrets.Set
 	// Roster gives the workers of the fleet. It is nil without a fleet.
 	Roster func() *fleet.Roster
+	// ConfigFile is named in the commands that the board offers to copy.
+	ConfigFile string
 	// Notice is shown at the top of every page.
 	Notice string
 }

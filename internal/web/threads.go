@@ -16,7 +16,9 @@ const (
 	// forgetAfter is how long a thread is kept after the last look at it.
 	forgetAfter = time.Minute
 	maxThreads  = 32
-	readTimeout = 30 * time.Second
+	readTimeout = 2 * time.Minute
+	// pageWaits is how long a page waits for its thread. After that it is shown with what there is, and the read goes on.
+	pageWaits = 3 * time.Second
 )
 
 // threadCache holds the timelines that are being looked at, so that looking again costs the tracker nothing.
@@ -31,8 +33,11 @@ func newThreadCache() *threadCache {
 }
 
 type thread struct {
-	// mu is held while reading, so that many viewers make one read.
 	mu sync.Mutex
+	// reading is closed when the read that all viewers share has ended, and is nil while there is none.
+	// Nobody waits for it beyond overdue.
+	reading chan struct{}
+	overdue time.Time
 	// seen is what the scanner knew of the ticket at the last read.
 	seen     *ticket.Facts
 	read     time.Time
@@ -47,20 +52,37 @@ func (c *threadCache) get(
 	t := c.findOrAdd(key)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.needsReading(current) {
-		return t.timeline, t.err
+	if t.reading == nil && t.needsReading(current) {
+		t.reading = make(chan struct{})
+		t.overdue = time.Now().Add(pageWaits)
+		// Other viewers may be waiting for this read, so it goes on even if the one who began it leaves.
+		go t.renew(context.WithoutCancel(ctx), current, read)
 	}
-	// Other viewers may be waiting for this read, so it goes on even if the one who began it leaves.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readTimeout)
+	if reading, wait := t.reading, time.Until(t.overdue); reading != nil {
+		t.mu.Unlock()
+		select {
+		case <-reading:
+		case <-time.After(wait):
+		}
+		t.mu.Lock()
+	}
+	return t.timeline, t.err
+}
+
+func (t *thread) renew(ctx context.Context, current *ticket.Facts, read func(context.Context) (*timeline, error)) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	fresh, err := read(ctx)
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	t.seen = current
 	t.read = time.Now()
 	t.err = err
 	if err == nil {
 		t.timeline = fresh
 	}
-	return t.timeline, t.err
+	close(t.reading)
+	t.reading = nil
 }
 
 func (c *threadCache) findOrAdd(key string) *thread {

@@ -30,8 +30,10 @@ type timeline struct {
 	// Earlier counts the comments that are left out.
 	Earlier int
 	Entries []entry
-	// Used is over the ticket's whole life.
-	Used markers.Usage
+	// Used is over the ticket's whole life. Unlisted is the part of it that no entry shows.
+	Used, Unlisted markers.Usage
+	// Pull is set for an open pull request of the local host.
+	Pull *localPull
 	// Evidence and Review are the ids of the newest [FORGED] and [REVIEW].
 	Evidence, Review string
 	Ignored          []markers.Ignored
@@ -66,15 +68,23 @@ func (s *site) newTimeline(whole *ticket.Whole) *timeline {
 		return &timeline{Confidential: true}
 	}
 	t := &timeline{Author: source.Author.Login, Description: s.markdown(plaintext.Clip(s.clean(source.Description), maxComment), false)}
+	t.Used = whole.State.Used()
 	room := maxTimeline
 	isNewestReport := true
 	for _, event := range slices.Backward(whole.History.Events) {
-		t.Used = t.Used.Plus(event.Record.Usage)
+		// The status comment is edited in place, so it has no place in time.
+		if event.IsReport && event.Written.Report.Kind == markers.Status {
+			for _, run := range event.Record.Quiet {
+				t.Unlisted = t.Unlisted.Plus(run.Usage)
+			}
+			continue
+		}
 		e, text := s.newEntry(event, isNewestReport)
 		isNewestReport = isNewestReport && !event.IsReport
 		room -= len(text)
 		if room < 0 || len(t.Entries) == maxEntries {
 			t.Earlier++
+			t.Unlisted = t.Unlisted.Plus(event.Record.Usage)
 			continue
 		}
 		t.noteReport(&e, event, &whole.State)

@@ -131,6 +131,9 @@ func (r *Reader) fold(ctx context.Context, source tracker.Ticket, matters func(t
 	whole.DefaultBranch = r.Identity.Repo.DefaultBranch
 	whole.LabelTakenOff = !thread.Labelled && hadLabel(&whole.Facts)
 	whole.Unentitled = r.unentitled(ctx, whole)
+	// Secrets are masked first, since clipping could leave half of one.
+	const longestReason = 300
+	whole.Reason = plaintext.Clip(r.project.Secrets.Redact(plaintext.Printable(whole.WaitReason())), longestReason)
 	for key := range history.Keys {
 		if strings.HasPrefix(key, ticket.OnceKey) {
 			whole.Told = append(whole.Told, key)

@@ -21,6 +21,9 @@ type Facts struct {
 	// ReadAt is when the reading began, by this machine's clock.
 	ReadAt time.Time
 
+	// Reason is the opening line of the block or the question that the ticket waits on. It is the only text, and is short.
+	Reason string
+
 	// Routes names the projects that the ticket's labels and components lead to.
 	Routes []string
 	// Part is set on a ticket that a split made.

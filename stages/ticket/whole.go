@@ -31,6 +31,23 @@ func (t *Whole) IsRestricted(comment string) bool {
 	return audience != "" && audience != t.Source.Audience
 }
 
+// WaitReason words the block or the question that the ticket waits on, unless fewer people may read that than the ticket's title.
+func (t *Whole) WaitReason() string {
+	comment := ""
+	switch t.State.Name() {
+	case markers.PhaseBlocked:
+		comment = t.State.Trouble.Comment
+	case markers.PhaseAsking:
+		comment = t.State.Question.Comment
+	}
+	if comment == "" || t.Confidential() || t.IsRestricted(comment) {
+		return ""
+	}
+	line, _, _ := strings.Cut(t.History.Text(comment), "\n")
+	// The copy lets the comment's text be freed.
+	return strings.Clone(markdown.Plain(line))
+}
+
 // PlanIsRestricted is IsRestricted for the newest plan.
 func (t *Whole) PlanIsRestricted() bool { return t.IsRestricted(t.State.Plan.Comment) }
 

@@ -35,8 +35,11 @@ function show(html) {
   const page = new DOMParser().parseFromString(html, "text/html");
   const log = document.getElementById("log");
   const following = !log || log.scrollHeight - log.scrollTop - log.clientHeight < 8;
+  const jobBefore = document.getElementById("agent")?.dataset.job;
   document.title = page.title;
   morph(main, page.querySelector("main"));
+  const agent = document.getElementById("agent");
+  if (agent?.dataset.job && agent.dataset.job !== jobBefore) agent.open = true;
   if (following) follow();
 }
 
@@ -46,9 +49,15 @@ function follow() {
 }
 
 function report(state, words) {
-  if (live.className === state) return;
+  if (live.className === state && (state === "off" || live.textContent === words)) return;
   live.className = state;
   live.textContent = words;
+}
+
+// reportAnswer says "Live" only if nothing on the page says that the server itself is behind.
+function reportAnswer() {
+  const behind = main.querySelector("[data-not-live]");
+  report(behind ? "held" : "on", behind?.dataset.notLive ?? "Live");
 }
 
 async function refresh() {
@@ -58,13 +67,19 @@ async function refresh() {
   const own = (request = new AbortController());
   try {
     const signal = AbortSignal.any([own.signal, AbortSignal.timeout(45000)]);
-    const response = await fetch(location.origin + location.pathname + location.search, { headers: tag ? { "If-None-Match": tag } : {}, signal });
+    const headers = { "X-Requested-With": "board", ...(tag && { "If-None-Match": tag }) };
+    const response = await fetch(location.origin + location.pathname + location.search, { headers, signal });
+    if (response.status === 401) {
+      report("refused", "The token has changed. Reload to enter the new one.");
+      return;
+    }
     if (response.status !== 304) {
-      if (!response.ok && response.status !== 404) throw new Error(response.statusText);
+      // A proxy's page for an error has no such header.
+      if (!response.headers.get("Content-Security-Policy") || response.status === 500) throw new Error(response.statusText);
       show(await response.text());
       tag = response.headers.get("ETag");
     }
-    report("on", "Live");
+    reportAnswer();
   } catch {
     if (own.signal.aborted) return;
     report("off", `Offline since ${new Date().toLocaleTimeString([], { timeStyle: "short" })}`);
@@ -81,6 +96,22 @@ filter?.addEventListener("input", () => {
   }, 150);
 });
 
+// Back and Forward change the address with no new page, or bring an old page back, so the address decides what is shown.
+function followAddress() {
+  if (filter) filter.value = new URLSearchParams(location.search).get("q") ?? "";
+  refresh();
+}
+
+main.addEventListener("click", async (event) => {
+  const button = event.target.closest(".copy");
+  if (!button) return;
+  const code = button.previousElementSibling;
+  // The clipboard is closed to a page on plain HTTP from another machine, where selecting is all that can be done.
+  getSelection().selectAllChildren(code);
+  const copied = await navigator.clipboard?.writeText(code.textContent).then(() => true, () => false);
+  button.firstChild.data = copied ? "Copied" : "Selected";
+});
+
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.target === filter) {
@@ -93,11 +124,16 @@ document.addEventListener("keydown", (event) => {
     const titles = [...main.querySelectorAll("#waiting .title, #tickets .title")];
     const at = titles.indexOf(document.activeElement.closest("li")?.querySelector(".title"));
     titles[at + (event.key === "j" ? 1 : -1)]?.focus();
+  } else if (event.key === "n" || event.key === "p") {
+    const list = document.activeElement.closest("#waiting") ?? document.getElementById("tickets");
+    list?.querySelector(event.key === "n" ? "[rel=next][href]" : "[rel=prev][href]")?.click();
   }
 });
 
 document.addEventListener("toggle", (event) => event.target.id === "agent" && follow(), true);
 document.addEventListener("visibilitychange", refresh);
+addEventListener("popstate", followAddress);
+addEventListener("pageshow", (event) => (event.persisted || performance.getEntriesByType("navigation")[0]?.type === "back_forward") && followAddress());
 follow();
-report("on", "Live");
+reportAnswer();
 timer = setTimeout(refresh, pace);
