@@ -1,12 +1,16 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
+	"html"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -181,24 +185,123 @@ func TestDemoServesTheBoard(t *testing.T) {
 	trackertest.Eventually(w, "the board", func() bool { return ready.MatchString(p.said()) })
 	told := ready.FindStringSubmatch(p.said())
 	s := server{p, told[1]}
-	shows := func(path, part string) {
-		trackertest.Eventually(w, part, func() bool {
-			_, page := s.get(path)
-			return strings.Contains(page, part)
-		})
-	}
-	shows("/tickets/shop/8", "where a number is taken")
+	s.comesToShow("/tickets/shop/8", "where a number is taken")
 	_, page := s.get("/")
 	w.has(page, "answers and costs are recorded", "all <b>12</b>", "done <b>5</b>", "12 days ago")
 	for _, state := range []string{"asking", "planned", "approved", "forged", "blocked", "paused"} {
 		w.has(page, `id="tab-`+state+`"`)
 	}
 	w.run(strings.Fields(told[2])...)
-	shows("/tickets/shop/5", `class="verdict merge"`)
+	s.comesToShow("/tickets/shop/5", `class="verdict merge"`)
+
+	// The question, the block and the pull request each move on by the first command on their page.
+	w.has(page, "the planner asks: When an order is refunded", "only with an API key")
+	for id, next := range map[string]string{"4": "state done", "6": "state planned", "7": "state forged"} {
+		path := "/tickets/shop/" + id
+		command := regexp.MustCompile(`class="command">.*?<code>(.*?)</code>`).FindStringSubmatch(s.comesToShow(path, `id="thread"`))
+		w.shell(html.UnescapeString(command[1]))
+		s.comesToShow(path, next)
+	}
 
 	must(w, p.cmd.Process.Signal(os.Interrupt))
 	p.exits(0)
 	left, err := os.ReadDir(temporary)
 	must(w, err)
 	equal(w, "files left", len(left), 0)
+}
+
+// shell runs a line as a person would who has copied it from the board.
+func (w *world) shell(line string) {
+	w.Helper()
+	bin := w.TempDir()
+	must(w, os.Symlink(program(w), filepath.Join(bin, "threadsmith")))
+	shell := exec.CommandContext(w.Context(), "sh", "-c", line)
+	shell.Dir = bin
+	shell.Env = append(programEnv(w, bin), "PATH="+bin+":"+programPath(w),
+		"GIT_AUTHOR_NAME=you", "GIT_COMMITTER_NAME=you", "EMAIL=you@example.com")
+	if out, err := shell.CombinedOutput(); err != nil {
+		w.Fatalf("%s: %v\n%s", line, err, out)
+	}
+}
+
+func TestALocalBoardInABrowser(t *testing.T) {
+	const project = "customer-facing-storefront-and-checkout-service"
+	w := on(t, "local").set("name", project).limit("daily_usd: 100")
+	b := w.browser()
+	w.agent.does("forge", `head -c 40000 /dev/zero | tr '\0' x >&2; echo >&2; hold; `+forges)
+	k := w.open("Greet the user by name at the checkout")
+	w.scan()
+	for range 60 {
+		w.open("Mend the widget of the cart").say("[PAUSE]")
+	}
+	free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	must(w, cmp.Or(err, free.Close()))
+	w.top["listen"] = free.Addr().String()
+	w.set("state_labels", "false")
+	s := w.serve(often)
+	s.comesToShow("/", "all <b>61</b>")
+
+	t.Log("titles keep their room beside a long project name")
+	for _, width := range []int64{740, 900, 1000, 1100, 1400} {
+		b.do(chromedp.EmulateViewport(width, 800), chromedp.Navigate(s.url))
+		b.holds(`$$(".title").every(a => a.offsetWidth > 150) && document.documentElement.scrollWidth <= innerWidth`)
+	}
+
+	t.Log("paging by keyboard")
+	b.shortcut("n")
+	b.awaits(`location.search == "?page=2" && $("#live.on") && $$("#tickets .row").length == 11`)
+	b.press(kb.Tab)
+	b.holds(`document.activeElement.rel == "prev"`)
+	b.press(kb.Enter)
+	b.awaits(`location.search == "" && $("#live.on") && $$("#tickets .row").length == 50`)
+
+	t.Log("a name in the filter, and Back")
+	b.do(chromedp.Navigate(s.url))
+	b.value(`$("#tab").click()`)
+	b.shortcut("/" + project + "#1")
+	b.awaits(`$$("#tickets .row").length == 11`)
+	b.holds(`$("#tickets .ref").textContent.endsWith("#1") && $("#waiting .ref").textContent.endsWith("#1")`)
+	b.value(`history.back()`)
+	b.awaits(`location.search == "" && $("input[name=q]").value == "" && $$("#tickets .row").length == 50`)
+
+	t.Log("a button leads to a command, and the log opens when its job starts")
+	b.value(`$("#waiting .errand .button").click()`)
+	b.awaits(`$("#commands:target") && $("#live.on") && $("#agent:not([open])")`)
+	b.value(`$("#commands .copy").click()`)
+	w.shell(b.value(`getSelection()`))
+	run := w.agent.held("forge", k.id, 1)
+	b.refreshUntil(`$("#agent[open]") && $("#log").innerText.includes("xxx…")`)
+	run.release()
+
+	t.Log("a pull request has its branch, diff and merge command")
+	b.refreshUntil(`$(".verdict") && $("#pull .added")`)
+	w.has(b.value(`$("#pull").innerText`), k.pull().Branch, "+hello")
+	clone := t.TempDir()
+	w.shell(fmt.Sprintf("git clone %q %q && cd %[2]q && %s", w.forge.Remote(), clone, b.value(`$("#pull .command code").textContent`)))
+	b.refreshUntil(`$(".state.done")`)
+
+	t.Log("a ticket's page has its project's health")
+	folder := w.desk.Config().Path
+	must(w, os.Rename(folder, folder+"-moved"))
+	b.refreshUntil(`$("#live").textContent == "Stalled" && $("main").innerText.includes("the folder of tickets is gone")`)
+	b.holds(`$("#as-of").textContent.endsWith("ago")`)
+	s.kill()
+	w.limit("daily_usd: 0.1")
+	s = w.serve(often)
+	b.do(chromedp.Navigate(s.url + "/tickets/" + project + "/99"))
+	b.refreshUntil(`$("h1").textContent == "Not read yet" && $("#live").textContent == "Stalled"`)
+	must(w, os.Rename(folder+"-moved", folder))
+	b.refreshUntil(`$("h1").textContent == "No such ticket" && $("#live").textContent == "Live"`)
+
+	t.Log("a spent budget, an unknown project and a changed token")
+	b.do(chromedp.Navigate(s.url + "/?project=other"))
+	equal(w, "the heading", b.value(`$("h1").textContent`), "No such project")
+	b.do(chromedp.Navigate(s.url))
+	w.has(b.value(`$(".banner").innerText`), "limits.daily_usd is 0.1", "No job starts until")
+	w.has(w.run("status"), "limits.daily_usd is 0.1. No job starts until")
+	s.kill()
+	w.top["listen_token_env"] = "BOARD_TOKEN"
+	w.env = append(w.env, "BOARD_TOKEN=made-up-board-token")
+	w.serve(often)
+	b.refreshUntil(`$("#live").textContent.startsWith("The token has changed")`)
 }

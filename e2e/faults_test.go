@@ -33,6 +33,9 @@ const (
 	loseReply  fault = "reply lost"
 	refuse     fault = "refused"
 	stall      fault = "stalled"
+	// hangAfter takes the write and never answers. hangNext does not even take the request that follows, which may be a read.
+	hangAfter fault = "never answered"
+	hangNext  fault = "followed by a hang"
 )
 
 // writesPerTicket is a little more than a ticket takes from its plan to its merge.
@@ -46,6 +49,8 @@ type faultProxy struct {
 	writes int
 	// refusals counts the requests that are still to be refused.
 	refusals int
+	// hanging is set while the next request is to hang.
+	hanging bool
 	// scans are the scans that are running. While there are none, requests are the test's own and get no fault.
 	scans []*process
 	// stalled is sent to when a scan has been frozen.
@@ -71,9 +76,15 @@ func (s *faultProxy) wrap(next http.Handler) http.Handler {
 			s.refusals--
 			now = refuse
 		}
+		hangs := s.hanging && scans != nil && now != stall
+		s.hanging = now == hangNext
 		s.mu.Unlock()
 
-		if now == killAfter || now == loseReply {
+		if hangs {
+			hang(r)
+			return
+		}
+		if now == killAfter || now == loseReply || now == hangAfter {
 			next.ServeHTTP(httptest.NewRecorder(), r)
 		}
 		switch now {
@@ -84,6 +95,9 @@ func (s *faultProxy) wrap(next http.Handler) http.Handler {
 			panic(http.ErrAbortHandler)
 		case loseReply:
 			panic(http.ErrAbortHandler)
+		case hangAfter:
+			hang(r)
+			return
 		case refuse:
 			out.Header().Set("Retry-After", "0")
 			http.Error(out, "not now", s.status)
@@ -106,7 +120,7 @@ func (s *faultProxy) aim(scans []*process) {
 	s.refusals = 0
 }
 
-// faultRun takes a ticket from plan to merge under one seeded schedule. The first 160 seeds put each fault at each write.
+// faultRun takes a ticket from plan to merge under one seeded schedule. The first 224 seeds put each fault at each write.
 type faultRun struct {
 	*world
 	*faultProxy
@@ -120,7 +134,7 @@ type faultRun struct {
 func newFaultRun(t *testing.T, kind string, seed int) *faultRun {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(uint64(seed), 1))
-	kinds := []fault{killAfter, loseReply, stall, killBefore, refuse}
+	kinds := []fault{killAfter, loseReply, stall, killBefore, refuse, hangAfter, hangNext}
 	s := &faultProxy{
 		faults:  map[int]fault{},
 		status:  []int{429, 500, 502, 503}[random.IntN(4)],
@@ -259,7 +273,7 @@ func anyRunsUnder(dir string) bool {
 func TestFaults(t *testing.T) {
 	t.Parallel()
 	for seed := range *fakeSchedules {
-		kind := []string{"github", "gitlab"}[(seed+seed/160)%2]
+		kind := []string{"github", "gitlab"}[(seed+seed/224)%2]
 		t.Run(fmt.Sprint(kind, "-", seed), func(t *testing.T) { newFaultRun(t, kind, seed).planToMerge() })
 	}
 	for seed := range *giteaSchedules {

@@ -71,23 +71,19 @@ func TestAKilledGitIsNotRemembered(t *testing.T) {
 
 func TestASilentServiceDelaysNoOtherProject(t *testing.T) {
 	t.Parallel()
-	// One server has a project whose API is silent, another whose git is, and a third whose TLS handshake is.
-	silentOn := func(isSilent func(*http.Request) bool) *githubtest.Server {
-		server := githubtest.New(t)
-		server.Intercept(func(next http.Handler) http.Handler {
-			return http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-				if isSilent(r) {
-					hang(r)
-					return
-				}
-				next.ServeHTTP(out, r)
-			})
-		})
-		return server
-	}
 	api := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { hang(r) }))
 	t.Cleanup(api.Close)
-	host := silentOn(func(r *http.Request) bool { return strings.Contains(r.URL.Path, ".git/") })
+	host := githubtest.New(t)
+	host.Intercept(func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+			if strings.Contains(r.URL.Path, ".git/") {
+				hang(r)
+				return
+			}
+			next.ServeHTTP(out, r)
+		})
+	})
+	// The third kind of silence, in a TLS handshake, is checked here so that its wait overlaps with the others.
 	mute, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	must(t, err)
 	defer mute.Close()
@@ -125,11 +121,13 @@ func TestASilentServiceDelaysNoOtherProject(t *testing.T) {
 	served.say("approve")
 	served.comesTo("PLAN FORGED REVIEW")
 	stuck.lacks(serve.said(), "git did not answer")
-	scan.kill()
+	must(t, scan.cmd.Process.Signal(os.Interrupt))
 
 	stuck.has(s.comesToShow("/healthz", `"failing":["api","git"]`), "does not answer")
 	s.comesToShow("/tickets/git/1", "did not answer for 30s")
 	equal(stuck, "a silent handshake is given up", silence.Is(<-handshake), true)
+	must(t, serve.cmd.Process.Signal(os.Interrupt))
+	serve.exits(0)
 }
 
 func TestATokenThatCannotPushShowsUntilItCan(t *testing.T) {
@@ -180,11 +178,11 @@ func TestAnUnrelatedBaseShows(t *testing.T) {
 	w := on(t, "local")
 	w.forged()
 	s := w.serve(often)
-	base := w.git("rev-parse", trunk)
-	orphan := w.git("-c", "user.name=writer", "-c", "user.email=writer@example.com", "commit-tree", "-m", "Start again", trunk+"^{tree}")
-	w.git("update-ref", git.Heads+trunk, orphan)
+	run := w.clone()
+	orphan := run("commit-tree", "-m", "Start again", "HEAD^{tree}")
+	run("push", "--force", "origin", orphan+":"+git.Heads+trunk)
 	w.names(s, "has an unrelated history", "Restore the base branch")
-	w.git("update-ref", git.Heads+trunk, base)
+	run("push", "--force", "origin", trunk)
 	s.recovers()
 }
 

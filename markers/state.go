@@ -248,8 +248,8 @@ type Charge struct {
 	// Estimate is what the runs of unknown cost count for.
 	Estimate float64 `json:",omitempty"`
 	// Runs, Unpriced and Tokens are as in Usage.
-	Runs, Unpriced int `json:"-"`
-	Tokens int64 `json:"-"`
+	Runs, Unpriced int   `json:"-"`
+	Tokens         int64 `json:"-"`
 }
 
 // Usage is what the charge was for.

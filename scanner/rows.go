@@ -93,7 +93,7 @@ func (v *view) row(f *ticket.Facts) Row {
 // withReason says why a ticket waits to someone who does not have its thread before them.
 func withReason(f *ticket.Facts) string {
 	if f.State.Blocked {
-		return "it is blocked until [RESUME]: " + f.Reason
+		return f.Reason + " [RESUME] goes on."
 	}
 	return "the planner asks: " + f.Reason
 }

@@ -124,7 +124,8 @@ func (t *turn) run(ctx context.Context, j *job.Job, stage job.Stage) (markers.Re
 		wait := t.showStateMeanwhile(silence.InBackground(ctx), &j.Ticket.Facts)
 		defer wait()
 		t.ranJob = true
-		stop := t.status.Follow(ctx, status.Running{Step: step.Step, Since: time.Now(), Progress: j.Progress, NextEdit: t.order.NextEdit})
+		running := status.Running{Step: step.Step, Since: time.Now(), Progress: j.Progress, NextEdit: t.order.NextEdit}
+		stop := t.status.Follow(silence.InBackground(ctx), running)
 		defer stop()
 	}
 	return j.Run(ctx, stage, t.ahead)

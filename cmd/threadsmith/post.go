@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -9,6 +10,8 @@ import (
 
 	"threadsmith/markers"
 	"threadsmith/stages"
+	"threadsmith/stages/project"
+	"threadsmith/stages/read"
 )
 
 func (a *app) postCommand() *cobra.Command {
@@ -16,8 +19,9 @@ func (a *app) postCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "post TICKET [MARKER] [TEXT|-]",
 		Short: "Write a well-formed marker, or plain words, on a ticket",
-		Long:  "Write a well-formed marker, or plain words, on a ticket, as the token's account. A marker that would not count is refused.\n" +
-			"A single word is taken for a mistyped marker, unless the planner's question waits for an answer.\n\n" + markerHelp(),
+		Long: "Write a well-formed marker, or plain words, on a ticket, as the token's account.\n" +
+			"A marker that would not count is refused. So is any other single word, unless a question waits for its answer.\n\n" +
+			markerHelp(),
 		Example: `  threadsmith post 12 approve
   threadsmith post 12 reject "Keep the old endpoint too"
   threadsmith post 12 "Refunds go back to the card first"

@@ -39,7 +39,7 @@ func (a *app) serve(ctx context.Context, hosts []string) error {
 		Listen:      a.config.Listen,
 		HooksListen: a.config.HooksListen,
 		Projects:    s.Projects,
-ConfigFile: a.config.File,
+		ConfigFile:  a.config.File,
 		Secrets:     a.secrets,
 		Log:         a.log,
 	}

@@ -63,12 +63,12 @@ func (b *Board) Serve(ctx context.Context) error {
 	}
 	// The listener opens first, so that an address in use is noticed before the samples take their time.
 	listening, err := server.Start(ctx, server.Options{
-		Listen:   b.Listen,
-		Projects: s.Projects,
+		Listen:     b.Listen,
+		Projects:   s.Projects,
 		ConfigFile: configFile,
-		Notice:   boardNotice,
-		Secrets:  b.Secrets,
-		Log:      slog.New(slog.DiscardHandler),
+		Notice:     boardNotice,
+		Secrets:    b.Secrets,
+		Log:        slog.New(slog.DiscardHandler),
 	})
 	if inUse, ok := errors.AsType[*net.OpError](err); ok {
 		return fmt.Errorf("%w; choose another address with --listen", inUse)

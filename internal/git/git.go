@@ -8,6 +8,7 @@ package git
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -162,6 +163,10 @@ func (r Runner) execute(ctx context.Context, stdout io.Writer, stderr errorOutpu
 		return context.Cause(ctx)
 	case exited:
 		return &Error{Command: args[0], Code: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
+	}
+	// When the folder is missing, the error of the start would say that git is.
+	if _, dirErr := os.Stat(cmp.Or(r.Dir, ".")); dirErr != nil {
+		err = dirErr
 	}
 	return fmt.Errorf("git %s: %w", args[0], err)
 }

@@ -34,7 +34,7 @@ type card struct {
 	On         decide.Party
 	Why, Error string
 	Elsewhere  bool
-	Unread bool
+	Unread     bool
 	// Moved is the time of the newest report that the state remembers.
 	Moved time.Time
 
@@ -52,7 +52,7 @@ func newCard(project string, row scanner.Row) card {
 		On:        row.Next.On,
 		Why:       row.Next.Why,
 		Elsewhere: row.Elsewhere,
-Unread: row.Unread,
+		Unread:    row.Unread,
 		Moved:     lastMoved(&row.Facts.State),
 	}
 	if c.Name == "" {

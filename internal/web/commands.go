@@ -35,7 +35,9 @@ func (s *site) commandsFor(c card, scanned *scanner.Project) []command {
 	if c.On != decide.OnPerson || scanned.Project.Config.Tracker.Kind != config.Local {
 		return nil
 	}
-	post := func(purpose string, words ...string) command { return run(purpose, "post", append([]string{c.ID}, words...)...) }
+	post := func(purpose string, words ...string) command {
+		return run(purpose, "post", append([]string{c.ID}, words...)...)
+	}
 	replan := post("Ask for another plan", "reject", "What to change")
 	cancel := post("Give the ticket up", "cancel")
 	switch {

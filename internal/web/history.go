@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"sort"
@@ -21,7 +22,7 @@ type history struct {
 
 type day struct {
 	Start time.Time
-	Used markers.Usage
+	Used  markers.Usage
 	Done  int
 }
 

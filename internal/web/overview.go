@@ -8,6 +8,7 @@ import (
 
 	"threadsmith/internal/fleet"
 	"threadsmith/markers"
+	"threadsmith/scanner"
 )
 
 // overview is the board's first page.
@@ -30,10 +31,10 @@ type overview struct {
 	Matching int
 	Groups   []group
 	// Rows is this page of the list, and Used the cost of all its pages.
-	Rows []*card
-	Used markers.Usage
-	Pager    pager
-	History  *history
+	Rows    []*card
+	Used    markers.Usage
+	Pager   pager
+	History *history
 }
 
 // projectHealth is what the banners need.
@@ -42,7 +43,9 @@ type projectHealth struct {
 	scanner.Health
 }
 
-func healthOf(scanned *scanner.Project) projectHealth { return projectHealth{scanned.Name(), scanned.Health()} }
+func healthOf(scanned *scanner.Project) projectHealth {
+	return projectHealth{scanned.Name(), scanned.Health()}
+}
 
 type projectSummary struct {
 	projectHealth
@@ -70,9 +73,9 @@ func (s *site) serveOverview(w http.ResponseWriter, r *http.Request) {
 	for _, scanned := range s.options.Projects {
 		summary := projectSummary{
 			projectHealth: healthOf(scanned),
-			Known:     scanned.Index.Known(),
-			Spent:     scanned.Outlook().Spent,
-			Allowance: scanned.Project.Config.Limits.DailyUSD,
+			Known:         scanned.Index.Known(),
+			Spent:         scanned.Outlook().Spent,
+			Allowance:     scanned.Project.Config.Limits.DailyUSD,
 		}
 		chosen := q.Project == "" || q.Project == summary.Name
 		if chosen && !summary.Known {

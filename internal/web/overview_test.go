@@ -15,6 +15,7 @@ import (
 
 	"threadsmith/markers"
 	"threadsmith/stages/ticket"
+	"threadsmith/tracker/local"
 )
 
 // listed returns the ids in the list of waiting tickets, or in that of rows.
@@ -50,7 +51,6 @@ func TestPagesHoldEveryTicketOnce(t *testing.T) {
 	}
 	has(t, f.get("/?page=9223372036854775807&waiting=-4"), "101–130 of 130", "1–10 of 65")
 	lacks(t, f.get("/?state=nonsense"), `class="row"`)
-	has(t, f.get("/?project=other"), "No ticket matches")
 }
 
 func TestWaitingComesInOrderOfNeed(t *testing.T) {
@@ -65,7 +65,7 @@ func TestWaitingComesInOrderOfNeed(t *testing.T) {
 		"3": {Phase: markers.PhasePlanned, Plan: plan(1, "javascript:x", now.Add(-time.Hour))},
 		"4": {
 			Phase: markers.PhaseAsking, Urgent: true, Trouble: markers.Trouble{Origin: markers.Origin{At: now}},
-			Spent: markers.Usage{Runs: 1, Unpriced: 1},
+			Charges: []markers.Charge{{At: now, Runs: 1, Unpriced: 1}},
 		},
 		"5": {Phase: markers.PhasePlanning},
 		"6": {Phase: markers.PhaseDone},
@@ -79,6 +79,37 @@ func TestWaitingComesInOrderOfNeed(t *testing.T) {
 	has(t, page, "<title>(4) threadsmith", "plan v2 needs <code>[APPROVE]</code>", `href="https://tracker.example/2#plan"`)
 	has(t, page, "1 queued", "unknown</span>", "Spend <b>unknown</b>", "1 run of unknown cost")
 	lacks(t, page, "javascript:", "ZgotmplZ")
+}
+
+func TestSumsEqualTheThreads(t *testing.T) {
+	f := newFixture(t)
+	f.open("Greet")
+	f.post(local.Bridge, report("[PLAN v1] Greet.", "key=a cost=unknown"))
+	f.post("writer", "[RESUME]")
+	has(t, f.get("/"), "cost </span>unknown", "cost <b>unknown</b>", "Spend <b>unknown</b>")
+
+	f.post(local.Bridge, report("[STATUS] Nothing is running.", "v=2 cost=0.25 quiet=heard=2&cost=0.25"))
+	f.post(local.Bridge, report("[METTA] Merged.", "key=b"))
+	f.post(local.Bridge, report("[REVIEW] Merge", "key=c cost=0.5"))
+	page := f.get(ticketPath)
+	has(t, page, "<dd>$0.75 &#43; unknown</dd>", "runs</dt><dd>3", "1 of them, at $0.25")
+	lacks(t, page, "Nothing is running")
+
+	// A ticket that is not enrolled costs money too, when it is asked a question.
+	answered := markers.State{Phase: markers.PhaseIdle, Charges: []markers.Charge{{At: time.Now(), USD: 2, Runs: 1}}}
+	f.scanned.Record(ticket.Facts{ID: "2", State: answered, Routes: []string{"shop"}})
+	has(t, f.get("/"), "cost </span>$2.00", "These 2 tickets have cost <b>$2.75 &#43; unknown", "Spend <b>$2.75 &#43; unknown")
+	has(t, f.get("/?q=greet"), "This ticket has cost <b>$0.75", "Spend <b>$0.75")
+}
+
+func TestATicketThatTheFilterNamesComesFirst(t *testing.T) {
+	f := newFixture(t)
+	f.seed(130)
+	for filter, want := range map[string]string{"shop#1": "1", "SHOP#2": "2", "#10": "10", "widget 3": "3"} {
+		if rows := listed(f.get("/?q="+url.QueryEscape(filter)), "row"); rows[0] != want || slices.Contains(rows[1:], want) {
+			t.Errorf("%s lists %v", filter, rows)
+		}
+	}
 }
 
 func TestAnUnreadProjectIsNotAnEmptyOne(t *testing.T) {
@@ -100,7 +131,8 @@ func TestRequests(t *testing.T) {
 	for request, want := range map[string]int{
 		"GET /assets/board.js": 200, "HEAD /": 200, "POST /": 405, "DELETE /tickets/shop/1": 405, "GET /nothing": 404,
 		"GET /assets/..%2Fpages%2Fparts.html": 404,
-		"GET /tickets/shop/2":                 404, "GET /tickets/other/1": 404, "GET /tickets/shop/..%2F1": 404,
+		"GET /tickets/shop/2":                 503, "GET /tickets/other/1": 404, "GET /tickets/shop/..%2F1": 503,
+		"GET /?project=other": 404,
 	} {
 		method, target, _ := strings.Cut(request, " ")
 		reply := f.do(httptest.NewRequest(method, target, nil))

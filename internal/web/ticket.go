@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"time"
 
 	"threadsmith/config"
 	"threadsmith/scanner"

@@ -43,8 +43,10 @@ func TestTicketPage(t *testing.T) {
 	f.post(local.Bridge, report("[BLOCKED] The `disk` is full.\n\nMore.", "key=c cost=0.25"))
 	page := f.get(ticketPath)
 	has(t, page, "Replaced by a later plan</summary><p>The first goal.", "approved by writer", "$0.75 &#43; unknown", "1,200 tokens",
-		"<code>[APPROVE v1]</code> was ignored", "[BLOCKED]</code></a> <p>The <code>disk</code> is full.</p>", "advice on key=c")
+		"<code>[APPROVE v1]</code> was ignored", "</strong> The <code>disk</code> is full.", "advice on key=c")
 	lacks(t, page, "advice on key=a", "threadsmith key=")
+	has(t, f.get("/"), "The <code>disk</code> is full. <code>[RESUME]</code> goes on.", `href="/tickets/shop/1#commands"`)
+	has(t, page, "<code>threadsmith post --project shop 1 resume</code>")
 }
 
 func TestSecretsAreMasked(t *testing.T) {
@@ -70,11 +72,12 @@ func TestWhatTheTrackerRestrictsIsNotShown(t *testing.T) {
 	} {
 		f := newFixture(t)
 		f.open("Greet")
-		f.post("writer", "About the salaries.")
+		f.post(local.Bridge, report("[BLOCKED] About the salaries.", "key=a"))
 		f.log("a logged line\n")
 		f.tracker.alter = func(ticket *tracker.Ticket) error { c.alter(ticket); return nil }
+		f.notice()
 		has(t, f.get(ticketPath), "is "+name)
-		lacks(t, f.get(ticketPath), c.hidden...)
+		lacks(t, f.get(ticketPath)+f.get("/"), c.hidden...)
 	}
 }
 
@@ -90,8 +93,13 @@ func TestLongThreadsAndLogsShowTheirEnds(t *testing.T) {
 	}
 	f.log("the first line\n" + strings.Repeat("é", maxTail) + "\nthe last line\nhalf a li")
 	page := f.get(ticketPath)
-	has(t, page, "7 earlier comments", "remark 8.", "remark 207.", "the last line", "threadsmith logs")
-	lacks(t, page, "remark 7.", "the first line", "é", "half a li")
+	has(t, page, "7 earlier comments", "remark 8.", "remark 207.", "the first line", "éé…", "the last line", "threadsmith logs")
+	lacks(t, page, "remark 7.", "half a li", strings.Repeat("é", maxLogLine))
+
+	for _, end := range []string{"", "\n"} {
+		f.log("the first line\n" + strings.Repeat("x", 2*logWindow) + end)
+		has(t, f.get(ticketPath), "Agent log", "…")
+	}
 }
 
 func TestWatchingATicketCostsNoReads(t *testing.T) {
@@ -123,6 +131,14 @@ func TestWatchingATicketCostsNoReads(t *testing.T) {
 		has(t, watch(25*time.Second, 2, "a failure"), "could not be read again", "it refused [redacted]", "Not now.")
 		f.tracker.alter = nil
 		lacks(t, watch(time.Minute, 1, "recovering"), "could not be read")
+
+		f.post("writer", "[RESUME] Go on.")
+		answer := make(chan error)
+		f.tracker.alter = func(*tracker.Ticket) error { return <-answer }
+		has(t, watch(20*time.Second, 1, "a read that hangs"), "Not now.")
+		close(answer)
+		synctest.Wait()
+		has(t, watch(time.Second, 0, "its end"), "Go on.")
 	})
 }
 

@@ -5,6 +5,7 @@
 package markdown
 
 import (
+	"html"
 	"regexp"
 	"strings"
 	"unicode"
@@ -224,4 +225,9 @@ func Plain(text string) string {
 	text = mention.ReplaceAllString(strings.TrimSpace(Clean(text)), "@"+joiner)
 	text = command.ReplaceAllString(text, "${1}"+joiner+"${2}")
 	return string(WithoutClosing(Text(skipCI.ReplaceAllString(text, "${1}"+joiner+"${2}"))))
+}
+
+// Unescape gives a line as it reads, for a place that shows no Markdown. The backticks of code stay.
+func Unescape(line string) string {
+	return html.UnescapeString(string(util.UnescapePunctuations([]byte(line))))
 }

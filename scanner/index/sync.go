@@ -50,15 +50,15 @@ func (x *Index) Sync(ctx context.Context) error {
 		return err
 	}
 	changes, pulls, err := x.readFeeds(ctx, next)
-	if err != nil {
-		return err
-	}
 	if changes.Absent != "" && x.hadTickets {
 		// Turns may find tickets missing meanwhile and drop them, so all are read once they are back.
 		x.mu.Lock()
 		defer x.mu.Unlock()
 		x.position.Tickets = ""
 		return fmt.Errorf("%w: %s does not exist", ErrTicketsGone, changes.Absent)
+	}
+	if err != nil {
+		return err
 	}
 	x.hadTickets = x.hadTickets || len(changes.Tickets) > 0
 	next.Tickets = changes.Cursor

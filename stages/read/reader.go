@@ -17,6 +17,7 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/internal/lists"
+	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 	"threadsmith/stages/decide"
 	"threadsmith/stages/project"

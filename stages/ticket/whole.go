@@ -3,9 +3,11 @@ package ticket
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"threadsmith/internal/digest"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/tracker"
 )
 
@@ -45,7 +47,7 @@ func (t *Whole) WaitReason() string {
 	}
 	line, _, _ := strings.Cut(t.History.Text(comment), "\n")
 	// The copy lets the comment's text be freed.
-	return strings.Clone(markdown.Plain(line))
+	return strings.Clone(markdown.Unescape(line))
 }
 
 // PlanIsRestricted is IsRestricted for the newest plan.

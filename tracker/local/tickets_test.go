@@ -259,15 +259,35 @@ func TestAnIdleFolderIsNotReread(t *testing.T) {
 	cursor := ""
 	for i, step := range []struct {
 		age  time.Duration
-		cold bool
+		read bool
 	}{{time.Hour, true}, {time.Hour, false}, {time.Minute, true}, {time.Minute, false}, {-time.Hour, true}, {-time.Hour, true}} {
 		if i%2 == 0 {
 			must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-step.age)))
 		}
 		changes, err := tickets.Changes(t.Context(), "threadsmith", cursor)
 		cursor = changes.Cursor
-		if err != nil || changes.Cold != step.cold || len(changes.Tickets) == 1 != step.cold {
+		if err != nil || changes.Cold != (i == 0) || len(changes.Tickets) == 1 != step.read {
 			t.Errorf("step %d gave %+v, %v", i, changes, err)
 		}
+	}
+}
+
+func TestOnlyTheFilesThatChangedAreRead(t *testing.T) {
+	tickets, path := folderWith(t, clean)
+	write := func(name, text string) {
+		file := filepath.Join(filepath.Dir(path), name)
+		must(t, os.WriteFile(file, []byte(text), 0o600))
+		must(t, os.Chtimes(file, time.Time{}, time.Unix(1e9, 0)))
+	}
+	for _, name := range []string{"1.md", "2.md", "3.md"} {
+		write(name, "# Greet")
+	}
+	first, err := tickets.Changes(t.Context(), "", "")
+	must(t, err)
+	write("2.md", "# Greet again")
+	must(t, os.Remove(path))
+	changes, err := tickets.Changes(t.Context(), "", first.Cursor)
+	if err != nil || len(changes.Tickets) != 1 || changes.Tickets[0].ID != "2" || !slices.Equal(changes.Gone, []string{"1"}) {
+		t.Errorf("got %+v, %v", changes, err)
 	}
 }
