@@ -26,7 +26,8 @@ linters:
           # Only these may be imported, since none of them is used for I/O.
           allow:
             [bytes$, cmp$, encoding/json$, errors$, fmt$, html$, iter$, maps$, math$, net/url$, path$, regexp$, slices$, sort$, strconv$,
-             strings$, time$, unicode, github.com/yuin/goldmark, golang.org/x/text, threadsmith/config$, threadsmith/markers,
+             strings$, time$, unicode, github.com/yuin/goldmark, golang.org/x/text, github.com/agnivade/levenshtein,
+             threadsmith/config$, threadsmith/markers,
              threadsmith/tracker$, threadsmith/stages/ticket$, threadsmith/internal/digest$, threadsmith/internal/lists$,
              threadsmith/internal/plaintext$, threadsmith/internal/scope$]
         gates:

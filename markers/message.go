@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers/markdown"
@@ -68,7 +71,7 @@ func NewMessage(typed, text string) (Message, error) {
 
 func newPlainMessage(typed, text string) (Message, error) {
 	m := Message{Text: strings.TrimSpace(typed + " " + text)}
-	isMisspelt := len(strings.Fields(typed)) == 1 && (typed[0] == '[' || len(Parse("["+strings.ToUpper(typed)+"]").Misses) > 0)
+	isMisspelt := len(strings.Fields(typed)) == 1 && (typed[0] == '[' || resemblesMarker(typed))
 	switch {
 	case m.Text == "":
 		return m, errors.New("there is nothing to post")
@@ -76,6 +79,13 @@ func newPlainMessage(typed, text string) (Message, error) {
 		return m, NotAMarker(typed)
 	}
 	return m, nil
+}
+
+// resemblesMarker allows one slip for every three letters after the first.
+func resemblesMarker(word string) bool {
+	return slices.ContainsFunc(table, func(spec Spec) bool {
+		return levenshtein.ComputeDistance(strings.ToUpper(word), string(spec.Kind)) <= (len(word)-1)/3
+	})
 }
 
 // NotAMarker is the error for a word that was probably meant as one.
