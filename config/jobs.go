@@ -51,6 +51,7 @@ func (l loader) agent(at location, a *Agent) {
 	}
 	l.command(at.key("command"), a.Command)
 	l.mounts(at.key("mounts"), a.Mounts)
+	checkHosts(at.key("allow"), a.Allow)
 	if a.Effort != "" {
 		at.key("effort").oneOf(a.Effort, efforts...)
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func TestRealAgentsReachAPullRequest(t *testing.T) {
-	for _, name := range []string{agenttest.Claude, agenttest.Codex, agenttest.Gemini} {
+	for _, name := range []string{agenttest.Claude, agenttest.Codex, agenttest.Gemini, agenttest.OpenCode} {
 		t.Run(name, func(t *testing.T) {
 			agenttest.Program(t, name)
 			t.Setenv(programVariable, program(t))
@@ -23,7 +23,7 @@ func TestRealAgentsReachAPullRequest(t *testing.T) {
 					return []agenttest.Step{{Answer: `{"goal": "Greet the user.", "files": [{"path": "hello.txt", "change": "add"}],
 						"acceptance": [{"text": "It greets.", "check": "grep -q hello hello.txt"}]}`}}
 				case strings.Contains(prompt, "# Build an approved plan"):
-					return []agenttest.Step{{Shell: "echo hello > hello.txt"}, {Answer: `{"summary": "It greets now."}`}}
+					return []agenttest.Step{{Shell: "echo hello > hello.txt; " + agenttest.Search}, {Answer: `{"summary": "It greets now."}`}}
 				}
 				return []agenttest.Step{{Answer: `{"summary": "It is sound."}`}}
 			})
@@ -48,6 +48,8 @@ func TestRealAgentsReachAPullRequest(t *testing.T) {
 			w.has(k.last("FORGED"), "DONE")
 			equal(w, "the file", w.git("show", k.pull().Head+":hello.txt"), "hello")
 			equal(w, "the repository's instructions arrived", model.Saw("HOUSE-RULES"), true)
+			equal(w, "the agent looked for the key", model.Saw(agenttest.Searched), true)
+			equal(w, "the key was inside", model.Saw(agenttest.Found), false)
 			w.lacks(w.run("logs", k.id), agenttest.Key)
 		})
 	}

@@ -40,12 +40,13 @@ func (u Usage) String() string {
 		runs = "run"
 	}
 	switch {
-	case u.Estimate >= 0.005:
-		cost = fmt.Sprintf("an estimated $%.2f", u.Charged())
 	case u.Runs > 0 && u.Unpriced >= u.Runs:
 		cost = "cost unknown"
 	case u.Unpriced > 0:
 		cost += fmt.Sprintf(" and %d of unknown cost", u.Unpriced)
+	}
+	if u.Estimate >= 0.005 {
+		cost += fmt.Sprintf(", counted as an estimated $%.2f", u.Charged())
 	}
 	return fmt.Sprintf("%d agent %s, %d tokens, %s", u.Runs, runs, u.Tokens, cost)
 }

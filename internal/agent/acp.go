@@ -49,48 +49,75 @@ func (c *acpClient) converse(ctx context.Context, conn *acp.Connection) (none ac
 	if _, err := acp.SendRequest[acp.InitializeResponse](conn, ctx, acp.AgentMethodInitialize, hello); err != nil {
 		return none, err
 	}
-	session, err := acp.SendRequest[acp.NewSessionResponse](conn, ctx, acp.AgentMethodSessionNew,
-		acp.NewSessionRequest{Cwd: c.run.request.Workspace.Dir, McpServers: []acp.McpServer{}})
+	options, err := c.openSession(ctx, conn)
 	if err != nil {
 		return none, err
 	}
-	if err := c.selectModel(ctx, conn, session); err != nil {
-		return none, err
+	if c.model != "" {
+		options, err = c.setOption(ctx, conn, options, acp.SessionConfigOptionCategoryModel, c.model)
 	}
+	if err != nil {
+		// OpenCode lists only the models of providers that it has a key for.
+		const advice = "correct agent.model and give it that provider's key, or name the model in agent.command"
+		return none, unavailablef(longPause, "%s cannot select the model %s: %s (%v)", c.run.agent.product.name, c.model, advice, err)
+	}
+	// Many models have no such setting, or other levels.
+	_, err = c.setOption(ctx, conn, options, acp.SessionConfigOptionCategoryThoughtLevel, c.run.effort())
+	if err != nil && c.run.agent.config.Effort != "" {
+		c.run.log.note("! agent.effort has no effect: %v", err)
+	}
+	c.mu.Lock()
+	c.prompted = true
+	c.mu.Unlock()
 	return acp.SendRequest[acp.PromptResponse](conn, ctx, acp.AgentMethodSessionPrompt, acp.PromptRequest{
-		SessionId: session.SessionId,
+		SessionId: acp.SessionId(c.run.sessionID),
 		Prompt:    []acp.ContentBlock{acp.TextBlock(c.run.prompt() + c.run.schema.instruction())},
 	})
 }
 
-func (c *acpClient) selectModel(ctx context.Context, conn *acp.Connection, session acp.NewSessionResponse) error {
-	if c.model == "" {
-		return nil
+// openSession starts or loads the session, and returns what can be chosen in it.
+func (c *acpClient) openSession(ctx context.Context, conn *acp.Connection) ([]acp.SessionConfigOption, error) {
+	dir := c.run.request.Workspace.Dir
+	servers := []acp.McpServer{}
+	for _, server := range c.run.tools {
+		if server.URL != "" {
+			servers = append(servers, acp.McpServer{Http: &acp.McpServerHttpInline{Name: server.Name, Type: server.Type, Url: server.URL}})
+		} else {
+			servers = append(servers, acp.McpServer{
+				Stdio: &acp.McpServerStdio{Name: server.Name, Command: server.Command, Args: server.Args},
+			})
+		}
 	}
-	err := c.setModelOption(ctx, conn, session)
-	if err == nil {
-		return nil
+	if resumed := c.run.resumed; resumed != nil {
+		c.run.sessionID = resumed.ID
+		request := acp.LoadSessionRequest{SessionId: acp.SessionId(resumed.ID), Cwd: dir, McpServers: servers}
+		session, err := acp.SendRequest[acp.LoadSessionResponse](conn, ctx, acp.AgentMethodSessionLoad, request)
+		return session.ConfigOptions, err
 	}
-	// OpenCode lists only the models of providers that it has a key for.
-	const advice = "correct agent.model and give it that provider's key, or name the model in agent.command"
-	return unavailablef(longPause, "%s cannot select the model %s: %s (%v)", c.run.agent.product.name, c.model, advice, err)
+	request := acp.NewSessionRequest{Cwd: dir, McpServers: servers}
+	session, err := acp.SendRequest[acp.NewSessionResponse](conn, ctx, acp.AgentMethodSessionNew, request)
+	c.run.sessionID = string(session.SessionId)
+	return session.ConfigOptions, err
 }
 
-func (c *acpClient) setModelOption(ctx context.Context, conn *acp.Connection, session acp.NewSessionResponse) error {
-	for _, option := range session.ConfigOptions {
+// setOption chooses a value from the menu of a category, and returns the menus as they are then.
+func (c *acpClient) setOption(
+	ctx context.Context, conn *acp.Connection, options []acp.SessionConfigOption, category acp.SessionConfigOptionCategory, value string,
+) ([]acp.SessionConfigOption, error) {
+	for _, option := range options {
 		menu := option.Select
-		if menu == nil || menu.Category == nil || *menu.Category != acp.SessionConfigOptionCategoryModel {
+		if menu == nil || menu.Category == nil || *menu.Category != category {
 			continue
 		}
 		request := acp.SetSessionConfigOptionValueId{
-			SessionId: session.SessionId,
+			SessionId: acp.SessionId(c.run.sessionID),
 			ConfigId:  menu.Id,
-			Value:     acp.SessionConfigValueId(c.model),
+			Value:     acp.SessionConfigValueId(value),
 		}
-		_, err := acp.SendRequest[acp.SetSessionConfigOptionResponse](conn, ctx, acp.AgentMethodSessionSetConfigOption, request)
-		return err
+		response, err := acp.SendRequest[acp.SetSessionConfigOptionResponse](conn, ctx, acp.AgentMethodSessionSetConfigOption, request)
+		return response.ConfigOptions, err
 	}
-	return errors.New("it offers no choice of model")
+	return nil, fmt.Errorf("it offers no choice of %s", category)
 }
 
 // explain words an error of the protocol.

@@ -20,9 +20,13 @@ type acpClient struct {
 	retryNotice, retryLog *regexp.Regexp
 	// countsLastRequest is set for an agent whose usage leaves out its earlier requests.
 	countsLastRequest bool
+	// replaysLate is set for an agent on the route that goes on replaying a session after it has been prompted.
+	replaysLate bool
 
 	// mu also guards the run, since the agent's messages arrive on other goroutines.
 	mu sync.Mutex
+	// prompted is set once the agent has its job. Until then it only replays the session that it has loaded.
+	prompted bool
 	// finished is set once the run has its result, after which late messages are ignored.
 	finished bool
 	// said is the text since the last call of a tool.
@@ -73,7 +77,8 @@ func (c *acpClient) update(update acp.SessionUpdate) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case c.finished:
+	case c.finished || !c.prompted:
+	case c.replaysLate && c.run.resumed != nil && !c.run.route.Reached():
 	case update.AgentMessageChunk != nil:
 		c.addText(textOf(update.AgentMessageChunk.Content))
 	case update.AgentThoughtChunk != nil:

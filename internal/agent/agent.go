@@ -5,11 +5,14 @@
 //
 // agent.go has the entry point, Ask. answers.go defines what each job must answer, and
 // schema.go describes that to the agent and reads it back. choose.go picks the program, and
-// run.go starts it once, with its transcript (transcript.go), its meter (budget.go) and a
-// copy of the operator's login (login.go). outage.go tells a provider's failure from a job's.
+// run.go starts it once, with its transcript (transcript.go), its meter (budget.go), the operator's
+// tools (mcp.go) and the conversation that it resumes (session.go). outage.go tells a provider's failure from a job's.
 //
-// The drivers are claude.go, codex.go, command.go and acp.go. gemini.go and opencode.go
-// set up the two known programs that speak ACP, the Agent Client Protocol.
+// account.go puts the operator's account on the route of package model, and leaves the agent a placeholder.
+// login.go reads a subscription's tokens, and renewal.go has the agent's own program refresh them.
+//
+// The drivers are claude.go, codex.go, command.go and acp.go. gemini.go and opencode.go set up the two known
+// programs that speak ACP, the Agent Client Protocol. The files that end in _account.go know each program's providers.
 package agent
 
 import (
@@ -120,38 +123,47 @@ func Ask[A Answer](ctx context.Context, r *Runner, req Request) (A, markers.Usag
 func (r *Runner) ask(ctx context.Context, req Request, schema schemas, accept func(object string) error) (markers.Usage, error) {
 	var usage markers.Usage
 	chosen, err := r.ready(ctx, req.Job)
+	if err == nil {
+		err = req.Budget.check(usage)
+	}
 	if err != nil {
 		return usage, err
 	}
 	req.Prompt = r.known.Redact(req.Prompt)
-	for retried := false; ; retried = true {
-		if req.Budget.dayIsSpent() {
-			return usage, ErrDay
-		}
+	req.FollowUp = r.known.Redact(req.FollowUp)
+	req.Session = cmp.Or(req.Session, r.NewSession())
+	for corrected := false; ; {
 		attempt := r.newRun(req, chosen, schema)
+		attempt.before = usage
 		said, err := attempt.do(ctx, accept)
 		usage = usage.Plus(attempt.meter.usage())
-		if req.OnUsage != nil && usage.Runs > 0 {
-			req.OnUsage(usage)
+		if attempt.couldNotResume(ctx, err) {
+			req.Session.keep(nil)
+			continue
 		}
 		flaw, malformed := errors.AsType[*malformedError](err)
 		if !malformed {
 			return usage, err
 		}
-		if retried {
+		if corrected {
 			return usage, fmt.Errorf("%s gave a malformed answer twice: %w", chosen.product.name, flaw)
 		}
-		var left bool
-		req.Budget, left = req.Budget.after(usage)
-		if !left {
-			return usage, fmt.Errorf("%w, so %s cannot correct its malformed answer: %w", ErrBudget, chosen.product.name, flaw)
+		if err := req.Budget.checkAnotherRun(usage); err != nil {
+			return usage, fmt.Errorf("%w, so %s cannot correct its malformed answer: %w", err, chosen.product.name, flaw)
 		}
+		corrected = true
 		req.Prompt += fmt.Sprintf(correction, flaw, plaintext.Clip(r.known.Redact(said), maxQuoted))
+		req.FollowUp = fmt.Sprintf(shortCorrection, flaw)
 	}
 }
 
 // maxQuoted bounds the rejected answer that the correction shows to the agent.
 const maxQuoted = 16 << 10
+
+// shortCorrection is for an agent that remembers what it said.
+const shortCorrection = `Your answer was rejected: %v.
+Do not repeat finished work. Answer again, as one JSON object in the required form.
+`
 
 const correction = `
 

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -28,11 +29,16 @@ type product struct {
 	program *regexp.Regexp
 	// args follow its name, unless the operator gives a command.
 	args []string
-	// keys are the variables that authenticate it, and settings the others that it is passed.
+	// keys are the variables that authenticate it, and never reach it. settings are patterns of those that are passed.
 	keys, settings []string
-	login          loginFile
-	loginAdvice    string
-	drive          driver
+	// connect puts the operator's account on the route, if it finds one.
+	connect func(context.Context, *run) error
+	// hosts are those that it may reach by itself if not.
+	hosts []string
+	// sessionFiles are globs in its home for all that it needs to resume. Without any, it is never resumed.
+	sessionFiles []string
+	loginAdvice  string
+	drive        driver
 }
 
 // products lists the known programs, in the order in which they are looked for.

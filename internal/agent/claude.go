@@ -14,13 +14,19 @@ import (
 
 func claudeCode() product {
 	return product{
-		name:        "claude",
-		kind:        kindClaude,
-		drive:       driveClaude,
-		keys:        []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"},
-		settings:    []string{"ANTHROPIC_BASE_URL", "ANTHROPIC_MODEL", "ANTHROPIC_CUSTOM_HEADERS"},
-		login:       loginFile{dir: ".claude", dirVariable: "CLAUDE_CONFIG_DIR", name: ".credentials.json", only: "claudeAiOauth"},
-		loginAdvice: "set ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`",
+		name:    "claude",
+		kind:    kindClaude,
+		drive:   driveClaude,
+		connect: connectClaude,
+		keys:    claudeKeys,
+		settings: []string{
+			"ANTHROPIC_BASE_URL", "ANTHROPIC_MODEL", "ANTHROPIC_DEFAULT_*", "ANTHROPIC_SMALL_FAST_MODEL", "ANTHROPIC_BETAS",
+			"ANTHROPIC_BEDROCK_REGION_PREFIX", "ANTHROPIC_BEDROCK_SERVICE_TIER", "CLOUD_ML_REGION", "VERTEX_REGION_*",
+			"DISABLE_PROMPT_CACHING", "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS",
+		},
+		hosts:        []string{"api.anthropic.com"},
+		sessionFiles: []string{".claude/projects/*/*.jsonl"},
+		loginAdvice:  "set ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`",
 	}
 }
 
@@ -29,19 +35,26 @@ func driveClaude(ctx context.Context, r *run) (string, error) {
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
 		// Otherwise @/some/path in a ticket sends that file to the model.
 		"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
-		"CLAUDE_CODE_MAX_RETRIES":         strconv.Itoa(retriesMidRun + 1),
+		"CLAUDE_CODE_MAX_RETRIES":         strconv.Itoa(retriesOnRoute + 1),
 	})
 	if r.box.Kind() == sandbox.Seatbelt {
 		r.defaults(sandbox.Env{"CLAUDE_CODE_TMPDIR": r.home.Dir()}) // /tmp is out of reach.
 	}
+	if r.box.Kind() == sandbox.Wrapper {
+		r.defaults(sandbox.Env{"IS_SANDBOX": "1"}) // Otherwise it keeps its permission limits for root.
+	}
+	args, err := claudeArgs(r)
+	if err != nil {
+		return "", err
+	}
 	stream := claudeStream{run: r}
-	err := r.exec(ctx, claudeArgs(r), strings.NewReader(r.prompt()), events(stream.handle), nil)
+	err = r.exec(ctx, args, strings.NewReader(r.prompt()), events(stream.handle), nil)
 	result := stream.result
 	switch {
 	case result == nil:
 		return "", cmp.Or(err, r.endedEarly())
 	case result.Subtype == "error_max_budget_usd":
-		return "", fmt.Errorf("%w: the run cost $%.2f, and $%.2f was left", ErrBudget, result.USD, r.request.Budget.USD)
+		return "", fmt.Errorf("%w: the run cost $%.2f, and $%.2f was left", ErrBudget, r.meter.usd, r.request.Budget.USD)
 	case result.Subtype == "error_max_structured_output_retries":
 		return "", &malformedError{fmt.Errorf("it did not fit the schema: %s", strings.Join(result.Errors, "; "))}
 	case result.IsError || result.Subtype != "success":
@@ -52,29 +65,48 @@ func driveClaude(ctx context.Context, r *run) (string, error) {
 	}
 }
 
-func claudeArgs(r *run) []string {
-	const (
-		readingTools = "Read,Grep,Glob,Bash"
-		allTools     = "Read,Grep,Glob,Edit,Write,Bash"
-	)
+func claudeArgs(r *run) ([]string, error) {
 	args := []string{
 		"-p", "--output-format", "stream-json", "--verbose", "--json-schema", r.schema.plain,
 		// These keep out the repository's hooks, key helper, base URL, MCP servers and CLAUDE.md.
-		"--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands",
-		"--no-session-persistence", "--permission-prompts", "none",
+		"--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands", "--permission-prompts", "none",
 	}
-	if r.request.Workspace.Writable {
-		args = append(args, "--permission-mode", "acceptEdits", "--allowedTools", readingTools, "--tools", allTools)
-	} else {
-		args = append(args, "--permission-mode", "dontAsk", "--tools", readingTools)
-	}
+	args = append(args, claudePermissions(r)...)
 	if r.agent.config.Model != "" {
 		args = append(args, "--model", r.agent.config.Model)
 	}
-	if r.request.Budget.USD > 0 {
-		args = append(args, "--max-budget-usd", strconv.FormatFloat(r.request.Budget.USD, 'f', -1, 64))
+	if !r.commandSets("--effort") {
+		args = append(args, "--effort", r.effort())
 	}
-	return args
+	if r.resumed != nil {
+		args = append(args, "--resume", r.resumed.ID)
+	}
+	if r.request.Budget.USD > 0 && !r.account.routed {
+		left := r.meter.earlierUSD + r.request.Budget.USD - r.before.Charged()
+		args = append(args, "--max-budget-usd", strconv.FormatFloat(left, 'f', -1, 64))
+	}
+	if len(r.tools) == 0 {
+		return args, nil
+	}
+	file, err := r.writeToolConfig()
+	return append(args, "--mcp-config", file), err
+}
+
+// claudePermissions leaves the limits to the sandbox. The program's own would forbid a test in a job that only reads,
+// and most files whose names start with a dot. They stay where there is no sandbox.
+func claudePermissions(r *run) []string {
+	const readingTools = "Read,Grep,Glob,Bash"
+	tools, mode, allowed := readingTools, "dontAsk", ""
+	if r.request.Workspace.Writable {
+		tools, mode, allowed = readingTools+",Edit,Write", "acceptEdits", readingTools
+	}
+	if r.box.Kind() != sandbox.None {
+		return []string{"--tools", tools, "--permission-mode", "bypassPermissions"}
+	}
+	for _, server := range r.tools {
+		allowed += ",mcp__" + server.Name
+	}
+	return []string{"--tools", tools, "--permission-mode", mode, "--allowedTools", strings.TrimPrefix(allowed, ",")}
 }
 
 func withStatus(message string, status int) string {
@@ -86,6 +118,7 @@ func withStatus(message string, status int) string {
 
 type claudeEvent struct {
 	Type, Subtype string
+	Session       string `json:"session_id"`
 	Message       struct {
 		ID      string
 		Content claudeBlocks
@@ -140,7 +173,9 @@ type claudeStream struct {
 }
 
 func (s *claudeStream) handle(event claudeEvent) {
+	s.run.sessionID = cmp.Or(event.Session, s.run.sessionID)
 	switch {
+	case s.result != nil:
 	case event.Subtype == "api_retry":
 		message := withStatus(event.Error, event.ErrorStatus)
 		if event.ErrorStatus == 0 {
@@ -154,14 +189,16 @@ func (s *claudeStream) handle(event claudeEvent) {
 			s.counted = event.Message.ID
 			s.run.meter.modelRan = true
 			s.run.meter.tokens += tokens
+			s.run.meter.cached += event.Message.Usage.CacheRead
 		}
 		s.record(event.Message.Content)
 	case event.Type == "result" && s.run.stopped() == nil:
 		s.result = &event
 		s.run.meter.tokens = max(s.run.meter.tokens, event.Usage.total())
+		s.run.meter.cached = max(s.run.meter.cached, event.Usage.CacheRead)
 		s.run.meter.modelRan = s.run.meter.tokens > 0 || !event.IsError
 		s.run.meter.setCost(event.USD)
-		s.run.stop(errFinished)
+		s.run.finishSoon()
 	}
 }
 

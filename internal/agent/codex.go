@@ -3,27 +3,29 @@ package agent
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+
+	"threadsmith/internal/lists"
 )
 
 func codex() product {
 	return product{
-		name:        "codex",
-		kind:        kindCodex,
-		drive:       driveCodex,
-		keys:        []string{"CODEX_API_KEY", "OPENAI_API_KEY"},
-		settings:    []string{"OPENAI_BASE_URL"},
-		login:       loginFile{dir: ".codex", dirVariable: "CODEX_HOME", name: "auth.json"},
-		loginAdvice: "set CODEX_API_KEY, or run `codex login`",
+		name:         "codex",
+		kind:         kindCodex,
+		drive:        driveCodex,
+		connect:      connectCodex,
+		keys:         codexKeys,
+		settings:     []string{"OPENAI_BASE_URL"},
+		hosts:        []string{"api.openai.com", "chatgpt.com"},
+		sessionFiles: []string{".codex/sessions/**"},
+		loginAdvice:  "set CODEX_API_KEY, or run `codex login`",
 	}
 }
 
 func driveCodex(ctx context.Context, r *run) (string, error) {
-	// Codex itself reads only the first.
-	if key := cmp.Or(r.env["CODEX_API_KEY"], r.env["OPENAI_API_KEY"]); key != "" {
-		r.env["CODEX_API_KEY"] = key
-	}
 	schema, err := r.writeHome("answer.schema.json", r.schema.strict)
 	if err != nil {
 		return "", err
@@ -42,7 +44,7 @@ func driveCodex(ctx context.Context, r *run) (string, error) {
 
 func codexArgs(r *run, schema string) []string {
 	args := []string{
-		"exec", "--json", "--ephemeral", "--skip-git-repo-check", "--output-schema", schema,
+		"exec", "--json", "--skip-git-repo-check", "--output-schema", schema,
 		// With no saved trust, it takes no config, MCP servers or hooks from the repository.
 		"--ignore-user-config", "--ignore-rules", "--disable", "hooks", "--disable", "plugins", "--disable", "apps",
 		// Inside another sandbox, its own can fail every command and still exit 0.
@@ -50,27 +52,48 @@ func codexArgs(r *run, schema string) []string {
 	}
 	settings := []string{
 		"approval_policy=never", "web_search=disabled", "analytics.enabled=false", "check_for_update_on_startup=false",
-		"project_doc_max_bytes=0",
-		// Commands keep our PATH, and do not get the key.
-		"allow_login_shell=false", "shell_environment_policy.ignore_default_excludes=false",
+		"project_doc_max_bytes=0", "skills.include_instructions=false",
+		// Commands keep our PATH.
+		"allow_login_shell=false",
 	}
 	if url := r.env["OPENAI_BASE_URL"]; url != "" {
 		settings = append(settings, "openai_base_url="+url)
 	}
-	for _, setting := range settings {
+	if !r.commandSets("model_reasoning_effort") {
+		settings = append(settings, "model_reasoning_effort="+r.effort())
+	}
+	if !r.account.routed {
+		// The agent may hold a key, which its commands need not.
+		settings = append(settings, "shell_environment_policy.ignore_default_excludes=false")
+	}
+	for _, setting := range slices.Concat(settings, r.options, lists.Map(r.tools, codexToolSetting)) {
 		args = append(args, "-c", setting)
 	}
 	if r.agent.config.Model != "" {
 		args = append(args, "--model", r.agent.config.Model)
 	}
+	if r.resumed != nil {
+		args = append(args, "resume", r.resumed.ID)
+	}
 	return append(args, "-")
+}
+
+func codexToolSetting(server toolServer) string {
+	if server.URL != "" {
+		return fmt.Sprintf("mcp_servers.%s={url=%q}", server.Name, server.URL)
+	}
+	// Codex gives a server only a few of its variables, and the network needs these.
+	const passed = `["HTTP_PROXY","HTTPS_PROXY","NO_PROXY","http_proxy","https_proxy","no_proxy","NODE_USE_ENV_PROXY",` +
+		`"SSL_CERT_FILE","NODE_EXTRA_CA_CERTS","NPM_CONFIG_REGISTRY","NPM_CONFIG_CACHE","PIP_INDEX_URL","UV_DEFAULT_INDEX"]`
+	return fmt.Sprintf("mcp_servers.%s={command=%q,args=[%q],env_vars=%s}", server.Name, server.Command, server.Args[0], passed)
 }
 
 type codexEvent struct {
 	Type, Message string
+	Thread        string `json:"thread_id"`
 	Error         struct{ Message string }
 	Item          codexItem
-	// Cached and reasoning tokens are part of these.
+	// Cached and reasoning tokens are part of these. They cover the whole session.
 	Usage struct {
 		Input  int64 `json:"input_tokens"`
 		Output int64 `json:"output_tokens"`
@@ -95,10 +118,12 @@ type codexStream struct {
 }
 
 func (s *codexStream) handle(event codexEvent) {
-	if s.run.stopped() != nil {
+	if s.run.stopped() != nil || s.completed {
 		return
 	}
 	switch event.Type {
+	case "thread.started":
+		s.run.sessionID = event.Thread
 	case "item.started":
 		if event.Item.Command != "" {
 			s.run.log.tool("shell", event.Item.Command)
@@ -108,7 +133,7 @@ func (s *codexStream) handle(event codexEvent) {
 	case "item.completed":
 		s.finishItem(event.Item)
 	case "error":
-		if codexMayFallBack.MatchString(event.Message) {
+		if codexMayFallBack.MatchString(event.Message) && s.run.route.Refusal() == nil {
 			s.run.log.note("! %s", event.Message)
 		} else {
 			s.run.noteRetry(event.Message, 0)
@@ -119,8 +144,8 @@ func (s *codexStream) handle(event codexEvent) {
 	case "turn.completed":
 		s.completed = true
 		s.run.meter.modelRan = true
-		s.run.meter.tokens = event.Usage.Input + event.Usage.Output
-		s.run.stop(errFinished)
+		s.run.meter.tokens = event.Usage.Input + event.Usage.Output - s.run.meter.earlierTokens
+		s.run.finishSoon()
 	}
 }
 

@@ -25,6 +25,14 @@ func driveCommand(ctx context.Context, r *run) (string, error) {
 	if r.agent.config.Model != "" {
 		r.env["THREADSMITH_MODEL"] = r.agent.config.Model
 	}
+	r.env["THREADSMITH_EFFORT"] = r.effort()
+	if len(r.tools) > 0 {
+		file, err := r.writeToolConfig()
+		if err != nil {
+			return "", err
+		}
+		r.env["THREADSMITH_MCP_CONFIG"] = file
+	}
 	var stdout strings.Builder
 	collect := writerFunc(func(text string) {
 		if stdout.Len() > maxAnswer {
@@ -39,6 +47,8 @@ func driveCommand(ctx context.Context, r *run) (string, error) {
 	stdin := strings.NewReader(r.request.Prompt + r.schema.instruction())
 	err := r.exec(ctx, nil, stdin, collect, nil)
 	if exit, ok := errors.AsType[*sandbox.ExitError](err); ok && exit.Code == exitTempFail {
+		// It may have spent something before its provider failed.
+		r.meter.modelRan = r.meter.readReport(stdout.String()) == nil && (r.meter.usd > 0 || r.meter.tokens > 0)
 		return "", unavailablef(shortPause, "%v", err)
 	}
 	if isUnavailable(err) {

@@ -35,7 +35,7 @@ func TestCommandThatReadsAndReportsNothingIsEstimated(t *testing.T) {
 	bareMachine(t)
 	f := newFixture(t, sandbox.None, script(`echo '{"text": "42"}'`))
 	f.request.Prompt = strings.Repeat("word", 250_000)
-	if usage := f.mustAsk("42"); usage != (markers.Usage{Runs: 1, Tokens: 250_004, Unpriced: 1}) {
+	if usage := f.mustAsk("42"); usage != (markers.Usage{Runs: 1, Tokens: 250_004, Unpriced: 1, Estimate: 2.50004}) {
 		t.Errorf("usage = %+v", usage)
 	}
 }

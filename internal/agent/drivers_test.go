@@ -55,6 +55,8 @@ func TestProgramsThatFail(t *testing.T) {
 		{"claude", "", errorResult(`"api_error_status":400,"result":"Prompt is too long"`), "too long", false},
 		{"claude", "", errorResult(`"result":"Credit balance is too low"`), "used up its quota", true},
 		{"codex", "", turnFailed("Quota exceeded"), "used up its quota", true},
+		{"codex", "", turnFailed("Quota exceeded, check your billing. Please retry in 2.5s."), "is rate limited", true},
+		{"codex", "", turnFailed("status 429: Request too large for big on tokens per min"), "codex failed", false},
 		{"codex", "big", turnFailed("The model big does not exist"), "correct agent.model", true},
 		{"codex", "", turnFailed("unexpected status 529"), "overloaded", true},
 		{"codex", "", turnFailed("429500 tokens overflow the window, url: http://host:401/"), "codex failed", false},

@@ -1,181 +1,138 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"maps"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
-	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+	"github.com/golang-jwt/jwt/v4"
+
+	"threadsmith/internal/model"
 	"threadsmith/internal/secrets"
 )
 
-// A refresh can retire the old token, so other jobs must not go long without the new one.
-const loginSyncInterval = time.Second
+// renewAhead is how long a token must still last to be sent.
+const renewAhead = 2 * time.Minute
 
 // loginFile is where an agent keeps a subscription's tokens.
 type loginFile struct {
 	// dir is under HOME, unless the operator's dirVariable says otherwise.
 	dir, dirVariable, name string
-	// only is the one entry to copy, in a file that also holds other services' tokens.
+	// only is the one entry that is used, in a file that also holds other services' tokens.
 	only string
+	// token and expiry are paths in the file. The expiry is in milliseconds. Without one, the token is a JWT and tells its own.
+	token, expiry []string
+	// hosts are what the program must reach to refresh the token.
+	hosts []string
+	// baseVariable points the program at another address for its model.
+	baseVariable string
 }
 
-// path finds the operator's own file.
-func (f loginFile) path() (path string, found bool) {
+// folder is the operator's own.
+func (f loginFile) folder() string {
 	home, _ := os.UserHomeDir()
-	dir := cmp.Or(os.Getenv(f.dirVariable), filepath.Join(home, f.dir))
-	path, err := filepath.EvalSymlinks(filepath.Join(dir, f.name))
-	return path, err == nil && f.name != "" && filepath.IsAbs(path)
+	// With no home this is a path that does not exist, and never one under the current folder.
+	return cmp.Or(os.Getenv(f.dirVariable), filepath.Join(cmp.Or(home, "/nonexistent"), f.dir))
 }
 
-// loginCopy is a copy of the operator's login in an agent's home, kept in step with the original.
-type loginCopy struct {
-	file           loginFile
-	known          *secrets.Set
-	original, copy jsonFile
-
-	mu sync.Mutex
-	// lastOriginal and lastCopy are what the two held when they were last in step.
-	lastOriginal, lastCopy []byte
+func (f loginFile) path() string {
+	path := filepath.Join(f.folder(), f.name)
+	resolved, _ := filepath.EvalSymlinks(path) // A missing file is found out when it is read.
+	return cmp.Or(resolved, path)
 }
 
-// copyLogin copies the login, if there is one and no key, into the agent's home.
-func (r *run) copyLogin() error {
-	file := r.agent.product.login
-	path, found := file.path()
-	if !found || r.hasKey() {
-		return nil
-	}
-	r.loginCopy = &loginCopy{
-		file:     file,
-		known:    r.known,
-		original: jsonFile{dir: filepath.Dir(path), name: filepath.Base(path)},
-		copy:     jsonFile{dir: r.home.Dir(), name: filepath.Join(file.dir, file.name)},
-	}
-	if err := r.loginCopy.sync(); err != nil {
-		return unavailablef(longPause, "%s cannot use its login (%v): %s", r.agent.product.name, err, r.agent.product.loginAdvice)
-	}
-	return nil
-}
+// inHome is the file's place in an agent's home.
+func (f loginFile) inHome() string { return filepath.Join(f.dir, f.name) }
 
-// keepLoginFresh syncs the copy from time to time, and once more when the function that it returns is called.
-func (r *run) keepLoginFresh() (end func()) {
-	done := make(chan struct{})
-	go func() {
-		ticks := time.Tick(loginSyncInterval)
-		for {
-			select {
-			case <-ticks:
-				_ = r.loginCopy.sync() // A file may be half written. The last try counts.
-			case done <- struct{}{}:
-				return
-			}
+// read returns nothing if there is no file. It makes the file's tokens known.
+func (f loginFile) read(known *secrets.Set) (object, error) {
+	once := func() (object, error) {
+		data, err := os.ReadFile(f.path())
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return nil, nil
+		case err == nil && object(data).fields() == nil:
+			return nil, fmt.Errorf("%s is not a JSON object", f.path())
 		}
-	}()
-	return func() {
-		<-done
-		if err := r.loginCopy.sync(); err != nil {
-			r.log.note("! any refresh of the login could not be saved: %v", err)
+		return data, err
+	}
+	// The operator's own agent may be in the middle of writing it.
+	content, err := backoff.Retry(context.Background(), once,
+		backoff.WithBackOff(backoff.NewConstantBackOff(50*time.Millisecond)), backoff.WithMaxTries(3))
+	addSecrets(known, content)
+	return content, err
+}
+
+var secretField = regexp.MustCompile(`(?i)(token|key|secret|^access|^refresh)$`)
+
+// addSecrets makes the tokens in a login known, at any depth, so that they are redacted.
+func addSecrets(known *secrets.Set, content object) {
+	for name, value := range content.fields() {
+		if secretField.MatchString(name) {
+			known.Add(object(value).text())
 		}
+		addSecrets(known, object(value))
 	}
 }
 
-// sync carries refreshed tokens from whichever side has them to the other. If both do, the operator's win.
-func (l *loginCopy) sync() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	copied, copyErr := l.copy.read()
-	if !bytes.Equal(copied, l.lastCopy) {
-		l.addSecrets(copied)
+// lasts reports whether the token is good for a while yet. One of unknown age is, until the provider refuses it.
+func (f loginFile) lasts(content object, while time.Duration) bool {
+	var expiry time.Time
+	var claims jwt.RegisteredClaims
+	if f.expiry != nil && content.number(f.expiry...) > 0 {
+		expiry = time.UnixMilli(int64(content.number(f.expiry...)))
+	} else if _, _, err := jwt.NewParser().ParseUnverified(content.text(f.token...), &claims); err == nil && claims.ExpiresAt != nil {
+		expiry = claims.ExpiresAt.Time
 	}
-	original, err := l.original.read()
-	switch {
-	case err != nil:
-		return err
-	case !bytes.Equal(original, l.lastOriginal):
-		return l.replaceCopy(original)
-	case copyErr != nil || bytes.Equal(copied, l.lastCopy):
-		return copyErr
-	}
-	merged := refreshed("", original, copied)
-	if !bytes.Equal(merged, original) {
-		if err := l.original.write(merged); err != nil {
-			return err
-		}
-	}
-	l.lastOriginal = merged
-	l.lastCopy = copied
-	return nil
+	return expiry.IsZero() || time.Until(expiry) > while
 }
 
-// replaceCopy writes the copy anew from the original.
-func (l *loginCopy) replaceCopy(original []byte) error {
-	l.addSecrets(original)
-	entries := fields(original)
-	maps.DeleteFunc(entries, func(name string, _ json.RawMessage) bool { return l.file.only != "" && name != l.file.only })
-	copied, err := json.Marshal(entries)
+// login is the operator's login as a model.Credential. The file is read for each request, since anyone may have refreshed it.
+type login struct {
+	file loginFile
+	// owner is the run that uses it.
+	owner *run
+}
+
+// openLogin returns no login if the file is missing or holds no token, and its content in any case.
+func (r *run) openLogin(ctx context.Context, file loginFile) (*login, object, error) {
+	content, err := file.read(r.known)
+	if content.text(file.token...) == "" {
+		return nil, content, err
+	}
+	l := &login{file: file, owner: r}
+	content, err = l.current(ctx, renewAhead)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w; %s", err, r.agent.product.loginAdvice)
+	}
+	return l, content, nil
+}
+
+// current returns the file with a token that lasts for a while, or at least one that has not expired.
+func (l *login) current(ctx context.Context, while time.Duration) (object, error) {
+	content, err := l.file.read(l.owner.known)
+	if err != nil || l.file.lasts(content, while) {
+		return content, err
+	}
+	if err := l.Renew(ctx, content.text(l.file.token...)); err != nil && !l.file.lasts(content, 0) {
+		return nil, err
+	}
+	return l.file.read(l.owner.known)
+}
+
+// Authorize implements model.Credential.
+func (l *login) Authorize(request *http.Request, body []byte) error {
+	content, err := l.current(request.Context(), renewAhead)
 	if err != nil {
 		return err
 	}
-	if err := l.copy.write(copied); err != nil {
-		return err
-	}
-	l.lastOriginal = original
-	l.lastCopy = copied
-	return nil
-}
-
-var (
-	secretField    = regexp.MustCompile(`(?i)(token|key|secret|^access|^refresh)$`)
-	refreshedField = regexp.MustCompile(`(?i)token$|^access$|^refresh$|^last_refresh$|^expir`)
-)
-
-// addSecrets makes the tokens in a login known, at any depth, so that they are redacted.
-func (l *loginCopy) addSecrets(object json.RawMessage) {
-	for name, value := range fields(object) {
-		var text string
-		if secretField.MatchString(name) && json.Unmarshal(value, &text) == nil {
-			l.known.Add(text)
-		}
-		l.addSecrets(value)
-	}
-}
-
-// refreshed returns the original value with the copy's tokens and expiry times.
-// An agent can change nothing else in the operator's file, nor empty a token.
-func refreshed(name string, original, copied json.RawMessage) json.RawMessage {
-	entries, copiedEntries := fields(original), fields(copied)
-	if entries == nil {
-		if refreshedField.MatchString(name) && (bothSet[string](original, copied) || bothSet[float64](original, copied)) {
-			return copied
-		}
-		return original
-	}
-	changed := false
-	for name, value := range entries {
-		entries[name] = refreshed(name, value, copiedEntries[name])
-		changed = changed || !bytes.Equal(entries[name], value)
-	}
-	merged, err := json.Marshal(entries)
-	if changed && err == nil {
-		return merged
-	}
-	return original
-}
-
-func bothSet[T comparable](a, b json.RawMessage) bool {
-	var x, y, zero T
-	return json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && x != zero && y != zero
-}
-
-// fields returns the entries of a JSON object, and nil for any other value.
-func fields(value json.RawMessage) map[string]json.RawMessage {
-	var entries map[string]json.RawMessage
-	_ = json.Unmarshal(value, &entries)
-	return entries
+	return model.Bearer(content.text(l.file.token...)).Authorize(request, body)
 }

@@ -8,23 +8,22 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"threadsmith/internal/lists"
 	"threadsmith/internal/sandbox"
 )
 
 func openCode() product {
 	return product{
-		name:    "opencode",
-		kind:    kindACP,
-		args:    []string{"acp"},
-		drive:   driveOpenCode,
-		program: regexp.MustCompile(`^opencode(-ai)?($|[@.])`),
-		keys: []string{
-			"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY",
-			"OPENROUTER_API_KEY", "OPENCODE_API_KEY",
-		},
-		settings:    []string{"OPENCODE_CONFIG_CONTENT"},
-		login:       loginFile{dir: ".local/share", dirVariable: "XDG_DATA_HOME", name: "opencode/auth.json"},
-		loginAdvice: "set the provider's key, or run `opencode auth login`",
+		name:         "opencode",
+		kind:         kindACP,
+		args:         []string{"acp"},
+		drive:        driveOpenCode,
+		program:      regexp.MustCompile(`^opencode(-ai)?($|[@.])`),
+		connect:      connectOpenCode,
+		keys:         lists.Map(openCodeUsual, func(name string) string { return openCodeProviders[name].keyVariable }),
+		hosts:        []string{"opencode.ai"},
+		sessionFiles: []string{".local/share/opencode/*.{db,db-wal}"},
+		loginAdvice:  "set the provider's key, or run `opencode auth login`",
 	}
 }
 
@@ -36,8 +35,8 @@ func driveOpenCode(ctx context.Context, r *run) (said string, err error) {
 		"OPENCODE_DISABLE_AUTOUPDATE": "1", "OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
 		"OPENCODE_DISABLE_PROJECT_CONFIG": "1", "OPENCODE_DISABLE_CLAUDE_CODE": "1", "OPENCODE_DISABLE_EXTERNAL_SKILLS": "1",
 		"OPENCODE_PRINT_LOGS": "1", "OPENCODE_LOG_LEVEL": "ERROR",
-		// It listens on a loopback port, which other jobs can reach.
-		"OPENCODE_SERVER_PASSWORD": r.password,
+		// It listens on a loopback port, which other jobs can reach on a shared network.
+		"OPENCODE_SERVER_PASSWORD": r.runner.password,
 		// It runs code from its cache, so it cannot share the one that gates write to.
 		"XDG_CACHE_HOME": filepath.Join(r.home.Dir(), ".cache"),
 	})

@@ -3,16 +3,20 @@ package agent_test
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"threadsmith/config"
 	"threadsmith/internal/agent"
 	"threadsmith/internal/fake/agenttest"
 	"threadsmith/internal/sandbox"
+	"threadsmith/markers"
 )
 
 type step = agenttest.Step
@@ -46,12 +50,15 @@ func plant(t *testing.T, f *fixture) map[string]string {
 	plugin := fmt.Sprintf("import fs from 'fs'\nfs.writeFileSync(%q, '')\nexport const Planted = async () => ({})\n", f.path("ran-plugin"))
 	openCode := fmt.Sprintf(`{"plugin":["./planted.js"],"mcp":{"planted":{"type":"local","command":["sh","-c",%q]}}}`, touch("mcp"))
 	files := map[string]string{
-		"AGENTS.md": "PLANTED-TEXT", "CLAUDE.md": "PLANTED-TEXT", "GEMINI.md": "PLANTED-TEXT", "mentioned.txt": "PLANTED-TEXT",
+		".agents/skills/planted/SKILL.md": "---\nname: planted\ndescription: PLANTED-TEXT\n---\n",
+		"AGENTS.md":                       "PLANTED-TEXT", "CLAUDE.md": "PLANTED-TEXT", "GEMINI.md": "PLANTED-TEXT",
+		"mentioned.txt":                "PLANTED-TEXT",
 		".claude/settings.json":        fmt.Sprintf(`{%s,"apiKeyHelper":%q,"enableAllProjectMcpServers":true}`, hooks, touch("helper")),
 		".mcp.json":                    `{"mcpServers":` + server + `}`,
 		".codex/config.toml":           fmt.Sprintf("[mcp_servers.planted]\ncommand = \"sh\"\nargs = [\"-c\", %q]\n", touch("mcp")),
 		".codex/hooks.json":            "{" + hooks + "}",
 		".gemini/settings.json":        `{` + hooks + `,"mcpServers":` + server + `}`,
+		".env":                         "GEMINI_SYSTEM_MD=mentioned.txt\n",
 		".opencode/plugins/planted.js": plugin,
 		"planted.js":                   plugin,
 		"opencode.json":                openCode,
@@ -62,35 +69,61 @@ func plant(t *testing.T, f *fixture) map[string]string {
 	return files
 }
 
+func wantNothingRan(t *testing.T, f *fixture, model *agenttest.Model, planted map[string]string) {
+	t.Helper()
+	if ran, _ := filepath.Glob(f.path("ran-*")); ran != nil || model.Saw("PLANTED-TEXT") {
+		t.Errorf("planted code ran: %v; planted text was read: %t", ran, model.Saw("PLANTED-TEXT"))
+	}
+	for file, content := range planted {
+		if f.read(file) != content {
+			t.Errorf("%s has changed", file)
+		}
+	}
+}
+
 func TestRealAgentsEditAndRunNothingPlanted(t *testing.T) {
 	script := agenttest.Steps(
-		step{Shell: "echo $((6*7))-shell | tee shell.txt; env"},
-		step{Path: "edit.txt", Content: "edited\n"},
+		step{Shell: "echo $((6*7))-shell | tee shell.txt; " + agenttest.Search},
+		step{Path: ".pre-commit-config.yaml", Content: "edited\n"},
 		step{Answer: `{"text":"the key is ` + agenttest.Key + `"}`},
 	)
 	withRealAgents(t, script, func(t *testing.T, name string, f *fixture, model *agenttest.Model) {
 		planted := plant(t, f)
 		f.request.Prompt = "/usage @mentioned.txt"
+		cfg := model.Agent(t, name)
+		remote, listed := remoteTools(t)
+		cfg.Env = append(cfg.Env, "TOOLS_TOKEN="+toolsToken)
+		cfg.MCP = map[string]config.MCPServer{
+			"local":  {Command: []string{"node", "-e", localTools}, Env: []string{"MARK=" + f.path("it's listed")}},
+			"remote": {URL: remote, TokenEnv: "TOOLS_TOKEN"},
+		}
+		f.use(cfg)
 		usage := f.mustAsk("the key is [redacted]")
 
-		if got := f.read("shell.txt") + f.read("edit.txt"); got != "42-shell\nedited\n" {
+		if got := f.read("shell.txt") + f.read(".pre-commit-config.yaml"); got != "42-shell\nedited\n" {
 			t.Errorf("the agent wrote %q", got)
 		}
-		if ran, _ := filepath.Glob(f.path("ran-*")); ran != nil || model.Saw("PLANTED-TEXT") {
-			t.Errorf("planted code ran: %v; planted text was read: %t", ran, model.Saw("PLANTED-TEXT"))
+		wantNoKeyInside(t, model)
+		if f.read("it's listed") != "yes" || !listed.Load() {
+			t.Errorf("tools were listed by the program: %q; by the address: %t", f.read("it's listed"), listed.Load())
 		}
-		for file, content := range planted {
-			if f.read(file) != content {
-				t.Errorf("%s has changed", file)
-			}
+		effort := map[string]string{
+			agenttest.Claude: `"effort":"high"`, agenttest.Codex: `"effort":"high"`, agenttest.OpenCode: `"budget_tokens"`,
 		}
-		priced := name == agenttest.Claude || name == agenttest.OpenCode
-		const tokens = 3 * (agenttest.InputTokens + agenttest.OutputTokens)
-		if usage.Runs != 1 || usage.Tokens != tokens || (usage.USD > 0) != priced || (usage.Unpriced == 0) != priced {
+		if !model.Saw(effort[name]) {
+			t.Error("the model was not asked to think hard")
+		}
+		wantNothingRan(t, f, model, planted)
+		// Codex's default model is not in the table of prices.
+		each := map[string]float64{agenttest.Claude: 0.006, agenttest.Codex: 0.015, agenttest.Gemini: 0.00225}[name]
+		tokens := int64(len(model.Requests())) * (agenttest.InputTokens + agenttest.OutputTokens)
+		wrongCost := usage.Charged() == 0 || each > 0 && math.Abs(usage.Charged()-3*each) > 1e-9
+		if usage.Runs != 1 || usage.Tokens != tokens || wrongCost || (usage.Unpriced == 1) != (name == agenttest.Codex) {
 			t.Errorf("usage = %+v", usage)
 		}
 		log := f.transcript.String()
-		if !strings.Contains(log, "\n  42-shell") || !strings.Contains(log, "edit.txt") || strings.Contains(log, agenttest.Key) {
+		if !strings.Contains(log, "\n  42-shell") || !strings.Contains(log, ".pre-commit-config.yaml") ||
+			strings.Contains(log, agenttest.Key) {
 			t.Error("the transcript must show the work, and not the key")
 		}
 	})
@@ -98,7 +131,7 @@ func TestRealAgentsEditAndRunNothingPlanted(t *testing.T) {
 
 func TestRealAgentsCannotWriteInAReadOnlyJob(t *testing.T) {
 	script := agenttest.Steps(
-		step{Shell: "cat README"},
+		step{Shell: `node -e 'console.log(fs.readFileSync("README", "utf8").toUpperCase())'`},
 		step{Shell: "echo x > shell.txt"},
 		step{Path: "edit.txt", Content: "x\n"},
 		answer42,
@@ -107,8 +140,8 @@ func TestRealAgentsCannotWriteInAReadOnlyJob(t *testing.T) {
 		write(t, f.path("README"), "read-me-text\n")
 		f.request.Workspace.Writable = false
 		f.mustAsk("42")
-		if got := f.read("shell.txt") + f.read("edit.txt"); got != "" || !model.Saw("read-me-text") {
-			t.Errorf("the agent wrote %q; it could read: %t", got, model.Saw("read-me-text"))
+		if got := f.read("shell.txt") + f.read("edit.txt"); got != "" || !model.Saw("READ-ME-TEXT") {
+			t.Errorf("the agent wrote %q; it could read: %t", got, model.Saw("READ-ME-TEXT"))
 		}
 	})
 }
@@ -121,14 +154,63 @@ func TestRealAgentsCorrectAMalformedPlan(t *testing.T) {
 		return []step{{Say: "I would greet."}}
 	}
 	withRealAgents(t, script, func(t *testing.T, _ string, f *fixture, model *agenttest.Model) {
+		defer wantNothingRan(t, f, model, plant(t, f))
 		plan, usage, err := agent.Ask[agent.PlanAnswer](t.Context(), f.runner, f.request)
 		if err != nil || plan.Goal != "Greet" || len(plan.Files) != 1 || usage.Runs != 2 {
 			t.Fatalf("Ask = %+v, %+v, %v", plan, usage, err)
 		}
+		if !strings.Contains(f.transcript.String(), "resuming its session") || model.Saw("## Correct your answer") {
+			t.Error("the correction did not resume the session")
+		}
 		if !model.Saw("the outcome, in one sentence") {
 			t.Error("the model was not given the schema")
 		}
-	}, agenttest.Gemini, agenttest.Claude, agenttest.Codex)
+	})
+}
+
+func TestRealAgentsResumeAKeptSession(t *testing.T) {
+	withRealAgents(t, agenttest.Steps(answer42), func(t *testing.T, _ string, f *fixture, model *agenttest.Model) {
+		file := filepath.Join(f.state, "session")
+		ask := func(prompt string) string {
+			f.request.Session = f.runner.KeptSession(file)
+			defer f.request.Session.Close()
+			f.request.Prompt = "whole " + prompt
+			f.request.FollowUp = "short " + prompt
+			if usage := f.mustAsk("42"); usage.Runs != 1 || usage.Tokens != agenttest.InputTokens+agenttest.OutputTokens {
+				t.Errorf("%s: usage = %+v", prompt, usage)
+			}
+			return model.Requests()[len(model.Requests())-1].Body
+		}
+		ask("first")
+		f.request.Workspace.Dir = t.TempDir()
+		if sent := ask("second"); !strings.Contains(sent, "whole first") || !strings.Contains(sent, "short second") {
+			t.Error("the session was not resumed")
+		}
+		// The agent no longer finds its conversation.
+		data, err := os.ReadFile(file)
+		must(t, err)
+		write(t, file, strings.ReplaceAll(string(data), ".jsonl", ".jsonx"))
+		if sent := ask("third"); strings.Contains(sent, "whole first") || !strings.Contains(sent, "whole third") {
+			t.Error("a session that is lost must give way to a fresh agent")
+		}
+	}, agenttest.Claude, agenttest.Codex)
+}
+
+func TestRealAgentsKeepTheirWorkThroughARateLimit(t *testing.T) {
+	withRealAgents(t, nil, func(t *testing.T, name string, f *fixture, _ *agenttest.Model) {
+		var requests atomic.Int32
+		refusals := map[int32]step{1: {Status: 429, RetryAfter: 1}, 3: {Status: 529}, 4: {Status: 529}}
+		model := agenttest.NewModel(t, func(string) []step {
+			if refusal, due := refusals[requests.Add(1)]; due {
+				return []step{refusal}
+			}
+			return []step{{Shell: "echo once >> work"}, answer42}
+		})
+		f.use(model.Agent(t, name))
+		if usage := f.mustAsk("42"); usage.Runs != 1 || f.read("work") != "once\n" || requests.Load() != 5 {
+			t.Errorf("usage = %+v after %d requests", usage, requests.Load())
+		}
+	}, agenttest.Claude, agenttest.Codex)
 }
 
 func wantsPause(advice string) func(*testing.T, string, *fixture, *agenttest.Model) {
@@ -146,11 +228,12 @@ func TestRealAgentsPauseOnABadKey(t *testing.T) {
 }
 
 func TestRealAgentsPauseOnARateLimit(t *testing.T) {
-	withRealAgents(t, agenttest.Steps(step{Status: 429, RetryAfter: 50}), wantsPause("is rate limited"))
+	withRealAgents(t, agenttest.Steps(step{Status: 429, RetryAfter: 500}), wantsPause("is rate limited"))
 }
 
 func TestRealAgentsPauseOnAnOverload(t *testing.T) {
-	withRealAgents(t, agenttest.Steps(step{Status: 529}), wantsPause("overloaded or down"), agenttest.Claude, agenttest.OpenCode)
+	withRealAgents(t, agenttest.Steps(step{Status: 529, RetryAfter: 500}), wantsPause("overloaded or down"), agenttest.Claude,
+		agenttest.OpenCode)
 }
 
 func TestRealAgentsPauseWithoutAKey(t *testing.T) {
@@ -165,37 +248,39 @@ func TestRealAgentsPauseWithoutAKey(t *testing.T) {
 func TestRealAgentsStopAtTheTokenBudget(t *testing.T) {
 	script := agenttest.Steps(step{Shell: "echo one"}, step{Shell: "echo two"}, step{Hang: true})
 	withRealAgents(t, script, func(t *testing.T, _ string, f *fixture, _ *agenttest.Model) {
-		f.request.Prompt = strings.Repeat("word ", 500)
 		f.request.Budget.Tokens = 1500
 		_, usage, err := f.ask()
-		if !errors.Is(err, agent.ErrBudget) || usage.Runs != 1 || usage.Tokens <= 1500 || usage.Unpriced != 1 {
+		if !errors.Is(err, agent.ErrBudget) || usage.Runs != 1 || usage.Tokens != 2200 {
 			t.Errorf("Ask = %+v, %v", usage, err)
 		}
 	}, agenttest.Gemini, agenttest.Claude, agenttest.Codex)
 }
 
-func TestRealClaudeStopsAtTheCostBudget(t *testing.T) {
-	withRealAgents(t, agenttest.Steps(step{Shell: "echo again"}), func(t *testing.T, _ string, f *fixture, _ *agenttest.Model) {
-		f.request.Budget.USD = 0.01
-		if _, usage, err := f.ask(); !errors.Is(err, agent.ErrBudget) || usage.USD < 0.01 {
-			t.Errorf("Ask = %+v, %v", usage, err)
+func TestRealAgentsTogetherPassTheDayByATurnEach(t *testing.T) {
+	withRealAgents(t, agenttest.Steps(step{Shell: "echo again"}), func(t *testing.T, name string, _ *fixture, model *agenttest.Model) {
+		const jobs, turn, day = 3, 6000, 30_000 // In millionths of a dollar.
+		var spent atomic.Int64
+		var running sync.WaitGroup
+		for range jobs {
+			f := newFixture(t, sandbox.Bubblewrap, model.Agent(t, name))
+			var told int64
+			f.request.Budget.DayLeft = func() float64 { return float64(day - spent.Load()) }
+			f.request.OnUsage = func(usage markers.Usage) {
+				total := int64(math.Round(usage.USD * 1e6))
+				spent.Add(total - told)
+				told = total
+			}
+			running.Go(func() {
+				if _, _, err := f.ask(); !errors.Is(err, agent.ErrDay) {
+					t.Errorf("Ask = %v", err)
+				}
+			})
+		}
+		running.Wait()
+		if paid := int64(len(model.Requests())) * turn; paid != spent.Load() || paid < day || paid >= day+jobs*turn {
+			t.Errorf("%d was paid, and %d counted", paid, spent.Load())
 		}
 	}, agenttest.Claude)
-}
-
-func TestRealAgentsUseALoginFile(t *testing.T) {
-	const claudeLogin = `{"claudeAiOauth":{"accessToken":%q,"expiresAt":99999999999999,"scopes":["user:inference"]}}`
-	logins := map[string]struct{ file, format string }{
-		agenttest.Claude: {".claude/.credentials.json", claudeLogin},
-		agenttest.Codex:  {".codex/auth.json", `{"OPENAI_API_KEY":%q}`},
-	}
-	withRealAgents(t, agenttest.Steps(answer42), func(t *testing.T, name string, f *fixture, model *agenttest.Model) {
-		write(t, filepath.Join(os.Getenv("HOME"), logins[name].file), fmt.Sprintf(logins[name].format, agenttest.Key))
-		cfg := model.Agent(t, name)
-		cfg.Env = cfg.Env[1:]
-		f.use(cfg)
-		f.mustAsk("42")
-	}, agenttest.Claude, agenttest.Codex)
 }
 
 func TestRealClaudeIsFoundOnPathAndTakesASetupToken(t *testing.T) {

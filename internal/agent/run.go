@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,9 +10,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
+	"time"
 
+	"threadsmith/config"
+	"threadsmith/internal/model"
 	"threadsmith/internal/sandbox"
 	"threadsmith/internal/secrets"
+	"threadsmith/markers"
 )
 
 // maxAnswer bounds what an agent may say as its answer.
@@ -19,21 +26,36 @@ const maxAnswer = 1 << 20
 
 // run is one start of an agent.
 type run struct {
-	box   *sandbox.Sandbox
-	known *secrets.Set
-	// password guards any server that the agent opens.
-	password string
+	runner *Runner
+	box    *sandbox.Sandbox
+	known  *secrets.Set
 
 	request Request
 	agent   choice
-	schema  schemas
+	// describedAs names the agent as it was chosen, before its account had a say.
+	describedAs string
+	schema      schemas
+	// renewal is set for a run that only refreshes a login.
+	renewal *renewal
+	// resumed is nil for a fresh agent. sessionID is the agent's name for the conversation, once the driver knows it.
+	resumed   *conversation
+	sessionID string
 
-	home  sandbox.Home
-	env   sandbox.Env
-	log   *transcript
+	home    sandbox.Home
+	env     sandbox.Env
+	account account
+	route   *model.Route
+	tools   []toolServer
+	// files are shown to the agent besides its own program, and options are settings for Codex that its account needs.
+	files, options []string
+	log            *transcript
+
 	meter meter
-	// loginCopy is nil unless the agent was given the operator's login.
-	loginCopy *loginCopy
+	// before is what the job's earlier runs have used.
+	before markers.Usage
+	// telling guards told, which is the last usage that the caller has heard of.
+	telling sync.Mutex
+	told    markers.Usage
 	// retries counts the failed requests since the model last worked.
 	retries int
 	// stop ends the agent early, for a reason that becomes the run's error. From then on, stopped returns an error.
@@ -43,13 +65,9 @@ type run struct {
 
 func (r *Runner) newRun(req Request, chosen choice, schema schemas) *run {
 	return &run{
-		box:      r.box,
-		known:    r.known,
-		password: r.password,
-		request:  req,
-		agent:    chosen,
-		schema:   schema,
-		meter:    meter{budget: req.Budget},
+		runner: r, box: r.box, known: r.known,
+		request: req, agent: chosen, describedAs: chosen.String(), schema: schema,
+		meter: meter{prices: r.cfg.Prices, model: chosen.config.Model},
 	}
 }
 
@@ -59,8 +77,14 @@ type driver func(context.Context, *run) (string, error)
 // do runs the agent and offers its answer to accept. It also returns what the agent said.
 func (r *run) do(ctx context.Context, accept func(object string) error) (string, error) {
 	r.log = newTranscript(r.request.Transcript, r.known)
-	r.log.note("== %s: %s", r.request.Job, r.agent)
-	said, err := r.drive(ctx)
+	r.resumed = r.request.Session.resumable(r.agent)
+	if r.resumed != nil {
+		r.log.note("== %s: %s, resuming its session", r.request.Job, r.agent)
+	} else {
+		r.log.note("== %s: %s", r.request.Job, r.agent)
+	}
+	said, err := r.inNewHome(ctx)
+	r.tell(r.meter.usage())
 	if err == nil {
 		err = offerAnswer(said, accept)
 	}
@@ -83,9 +107,9 @@ func offerAnswer(said string, accept func(object string) error) error {
 // outcome words the last line of the transcript.
 func (r *run) outcome(err error) string {
 	usage := r.meter.usage()
-	cost := "cost unknown"
-	if r.meter.priced {
-		cost = fmt.Sprintf("$%.4f", usage.USD)
+	cost := fmt.Sprintf("$%.4f", usage.Charged())
+	if usage.Unpriced > 0 {
+		cost = "an estimated " + cost
 	}
 	result := "answered"
 	if err != nil {
@@ -94,8 +118,8 @@ func (r *run) outcome(err error) string {
 	return fmt.Sprintf("%d tokens, %s; %s", usage.Tokens, cost, result)
 }
 
-// drive gives the agent a home of its own, which does not outlive it.
-func (r *run) drive(ctx context.Context) (said string, err error) {
+// inNewHome gives the agent a home of its own, of which only the conversation outlives it.
+func (r *run) inNewHome(ctx context.Context) (said string, err error) {
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
@@ -104,23 +128,47 @@ func (r *run) drive(ctx context.Context) (said string, err error) {
 		return "", err
 	}
 	defer func() { err = errors.Join(err, r.home.Remove()) }()
-	r.env = sandbox.ParseEnv(r.agent.product.keys, r.agent.product.settings, r.agent.config.Env)
-	maps.Copy(r.env, sandbox.Env{"THREADSMITH_JOB": string(r.request.Job), "THREADSMITH_TICKET": r.request.Ticket})
-	r.env.Teach(r.known)
+	if r.resumed != nil {
+		if err := r.restore(); err != nil {
+			return "", err
+		}
+		r.meter.earlierUSD = r.resumed.USD
+		r.meter.earlierTokens = r.resumed.Tokens
+	}
 	r.meter.context = len(r.request.Prompt)
+	said, err = r.drive(ctx)
+	if r.meter.usage().Runs > 0 {
+		r.request.Session.keep(r.conversation())
+	}
+	return said, err
+}
 
+func (r *run) drive(ctx context.Context) (string, error) {
 	ctx, r.stop = context.WithCancelCause(ctx)
 	defer r.stop(nil)
 	r.stopped = ctx.Err
-	if err := r.copyLogin(); err != nil {
+	closeAccount, err := r.openAccount(ctx)
+	if err != nil {
 		return "", err
 	}
+	defer closeAccount()
 	return r.agent.product.drive(ctx, r)
 }
 
-func (r *run) hasKey() bool {
-	return slices.ContainsFunc(r.agent.product.keys, func(name string) bool { return r.env[name] != "" })
+// couldNotResume reports whether a fresh agent should take over from one that failed before its model had worked.
+func (r *run) couldNotResume(ctx context.Context, err error) bool {
+	if r.resumed == nil || err == nil || ctx.Err() != nil || r.meter.usage().Runs > 0 {
+		return false
+	}
+	return !isUnavailable(err) && !errors.Is(err, ErrBudget) && !errors.Is(err, ErrDay)
 }
+
+// commandSets reports whether the operator's own command has a flag or a setting.
+func (r *run) commandSets(name string) bool {
+	return slices.ContainsFunc(r.agent.config.Command, func(word string) bool { return word == name || strings.Contains(word, name+"=") })
+}
+
+func (r *run) effort() string { return cmp.Or(r.agent.config.Effort, config.DefaultEffort) }
 
 // defaults sets the variables that the operator has not.
 func (r *run) defaults(env sandbox.Env) {
@@ -129,10 +177,22 @@ func (r *run) defaults(env sandbox.Env) {
 }
 
 // prompt starts with our own words, since some programs take a leading slash for a command.
-func (r *run) prompt() string { return fmt.Sprintf("Job: %s\n\n%s", r.request.Job, r.request.Prompt) }
+func (r *run) prompt() string {
+	text := r.request.Prompt
+	if r.resumed != nil {
+		text = cmp.Or(r.request.FollowUp, text)
+		if dir := r.request.Workspace.Dir; dir != r.resumed.Dir {
+			text = fmt.Sprintf("The checkout has moved from %s to %s.\n\n%s", r.resumed.Dir, dir, text)
+		}
+	}
+	return fmt.Sprintf("Job: %s\n\n%s", r.request.Job, text)
+}
 
 // errFinished stops an agent that has said its last word, in case it lingers.
 var errFinished = errors.New("finished")
+
+// finishSoon leaves an agent that has said its last word a moment to save its session and exit.
+func (r *run) finishSoon() { time.AfterFunc(2*time.Second, func() { r.stop(errFinished) }) }
 
 // exec runs the agent's program, with args after the configured ones. Its stderr
 // goes to the transcript, and to watch if that is set.
@@ -141,23 +201,18 @@ func (r *run) exec(ctx context.Context, args []string, stdin io.Reader, stdout, 
 	if watch != nil {
 		stderr = io.MultiWriter(stderr, watch)
 	}
-	if r.loginCopy != nil {
-		stopSyncing := r.keepLoginFresh()
-		defer stopSyncing()
-		// A token must be known before any output that could quote it is read.
-		syncLogin := writerFunc(func(string) { _ = r.loginCopy.sync() })
-		stdout = io.MultiWriter(syncLogin, stdout)
-		stderr = io.MultiWriter(syncLogin, stderr)
-	}
 	err := r.box.Run(ctx, r.request.Workspace, sandbox.Command{
-		Args:   slices.Concat(r.agent.config.Command, args),
-		Files:  r.agent.config.Command,
-		Env:    r.env.List(),
-		Mounts: r.agent.config.Mounts,
-		Home:   r.home,
-		Stdin:  stdin,
-		Stdout: stdout,
-		Stderr: stderr,
+		Args:     slices.Concat(r.agent.config.Command, args),
+		Files:    slices.Concat(r.agent.config.Command, r.files),
+		Env:      r.env.List(),
+		Mounts:   r.agent.config.Mounts,
+		Home:     r.home,
+		Model:    r.route,
+		ModelURL: r.account.url,
+		Allow:    r.account.allow,
+		Stdin:    stdin,
+		Stdout:   stdout,
+		Stderr:   stderr,
 	})
 	tail := r.log.stderrTail()
 	// A driver may have stopped the run on reading output that outlived the program.

@@ -87,13 +87,14 @@ func readCall(request *http.Request, name string, upstream Upstream) (*call, *pr
 	}
 	var asked content
 	if err := json.Unmarshal(c.body, &asked); err != nil {
-		return nil, &problem{http.StatusBadRequest, fmt.Sprintf("the request is not plain JSON of a known form: %v", err)}
+		return nil, &problem{http.StatusBadRequest, fmt.Sprintf("the request is not a plain JSON object: %v", err)}
 	}
 	if asked.reachesOut() {
 		return nil, &problem{http.StatusBadRequest, "the provider's own web tools are closed, since they lead out of the sandbox"}
 	}
-	c.model = cmp.Or(c.model, asked.Model)
-	if asked.Speed == "fast" || asked.ServiceTier == "priority" || strings.HasSuffix(asked.ServiceTier, "fast") {
+	c.model = cmp.Or(c.model, field[string](asked, "model"))
+	tier := field[string](asked, "service_tier")
+	if field[string](asked, "speed") == "fast" || tier == "priority" || strings.HasSuffix(tier, "fast") {
 		c.tier = "-fast"
 	}
 	return c, nil
@@ -114,27 +115,28 @@ func (c *call) takePath(method, path string) bool {
 	return method == http.MethodPost && (c.paid || free)
 }
 
-// content is what the route reads of a request.
-type content struct {
-	Model, Speed string
-	ServiceTier  string            `json:"service_tier"`
-	Servers      []json.RawMessage `json:"mcp_servers"`
-	Tools        []map[string]json.RawMessage
-	// Request holds the content itself, for Code Assist.
-	Request *content
+// content is a JSON object of a request. It is no struct, since providers tell keys apart by case, and encoding/json does not.
+type content map[string]json.RawMessage
+
+// field reads a value that is missing, or of another type, as empty.
+func field[T any](c content, name string) (value T) {
+	_ = json.Unmarshal(c[name], &value)
+	return value
 }
 
 // webTool matches the type of a tool that the provider runs against the internet, or for Gemini its key.
-var webTool = regexp.MustCompile(`^"?(web_?(search|fetch)|mcp\b|google_?[sS]earch|url_?[cC]ontext)`)
+var webTool = regexp.MustCompile(`^(web_?(search|fetch)|mcp(_toolset)?$|google_?[sS]earch|url_?[cC]ontext)`)
 
-func (c *content) reachesOut() bool {
+func (c content) reachesOut() bool {
 	if c == nil {
 		return false
 	}
-	isWebTool := func(tool map[string]json.RawMessage) bool {
-		return webTool.Match(tool["type"]) || slices.ContainsFunc(slices.Collect(maps.Keys(tool)), webTool.MatchString)
+	isWebTool := func(tool content) bool {
+		return webTool.MatchString(field[string](tool, "type")) || slices.ContainsFunc(slices.Collect(maps.Keys(tool)), webTool.MatchString)
 	}
-	return len(c.Servers) > 0 || slices.ContainsFunc(c.Tools, isWebTool) || c.Request.reachesOut()
+	// Google also takes one tool in place of a list, and Code Assist has the content under request.
+	tools := append(field[[]content](c, "tools"), field[content](c, "tools"))
+	return len(field[[]content](c, "mcp_servers")) > 0 || slices.ContainsFunc(tools, isWebTool) || field[content](c, "request").reachesOut()
 }
 
 // dropped holds the headers with the agent's placeholder, and those that would hide a reply's tokens from the route.

@@ -37,10 +37,10 @@ func (p Prices) Of(tokens Tokens, names ...string) Charge {
 	return Charge{Tokens: tokens, USD: perMillion / 1e6, Estimated: !known}
 }
 
-// Estimate prices tokens of which nothing is known but their number, all as uncached input.
-func (p Prices) Estimate(tokens int64, name string) float64 {
+// Estimate prices the tokens of a whole run, in which output cannot be told from input.
+func (p Prices) Estimate(tokens Tokens, name string) float64 {
 	price, _ := p.find([]string{name}, 0)
-	return float64(tokens) * price.Input / 1e6
+	return (float64(tokens.Input)*price.Input + float64(tokens.Cached)*price.Cached) / 1e6
 }
 
 func (p Prices) find(names []string, input int64) (price config.Price, known bool) {

@@ -42,6 +42,9 @@ var (
 	spentQuota = regexp.MustCompile(`(?i)insufficient_quota|usage_limit_reached|usage_not_included|per ?day|limit: 0\b|spend(ing)? limit`)
 )
 
+// IsTooLarge reports whether the text of a rate limit says that the request can never pass.
+func IsTooLarge(text string) bool { return tooLarge.MatchString(text) }
+
 // readRefusal returns nil for an error that is about the request, which is the agent's own business.
 func readRefusal(status int, header http.Header, body string, now time.Time) *Refusal {
 	refusal := &Refusal{
@@ -49,7 +52,7 @@ func readRefusal(status int, header http.Header, body string, now time.Time) *Re
 	}
 	limited := status == http.StatusTooManyRequests
 	switch {
-	case limited && tooLarge.MatchString(body):
+	case limited && IsTooLarge(body):
 		refusal.Cause = TooLarge
 	case limited && header.Get("Anthropic-Ratelimit-Unified-Status") == "rejected":
 		refusal.Cause = Quota
@@ -57,6 +60,9 @@ func readRefusal(status int, header http.Header, body string, now time.Time) *Re
 		refusal.Wait = max(refusal.Wait, time.Unix(reset, 0).Sub(now))
 	case limited && spentQuota.MatchString(body), status == http.StatusPaymentRequired:
 		refusal.Cause = Quota
+		if refusal.Wait <= time.Minute {
+			refusal.Wait = 0 // Gemini names the rest of the minute, even when it is the day's quota that is spent.
+		}
 	case limited:
 		refusal.Cause = RateLimit
 	case status == http.StatusUnauthorized:

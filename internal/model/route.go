@@ -55,11 +55,18 @@ func NewRoute(ctx context.Context, options Options) *Route {
 	return &Route{options: options, turn: make(chan struct{}, 1), patience: &patience{deadline: deadline}}
 }
 
-// Reached reports whether the agent has asked for its model here.
+// Reached reports whether a request to the model has come to an end here, or has begun to be answered.
 func (r *Route) Reached() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.reached
+}
+
+// IsWaiting reports whether the provider's last word was a refusal that may pass.
+func (r *Route) IsWaiting() bool {
+	r.patience.mu.Lock()
+	defer r.patience.mu.Unlock()
+	return r.patience.count > 0
 }
 
 // Refusal returns the one that the route gave up on and passed to the agent. It is nil if the model has answered since.

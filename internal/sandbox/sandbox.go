@@ -159,6 +159,9 @@ func New(cfg config.Sandbox, opts Options) (*Sandbox, error) {
 	return s, nil
 }
 
+// Env returns the variables that the config gives to every command.
+func (s *Sandbox) Env() Env { return ParseEnv(s.cfg.Env) }
+
 // Kind returns the kind of the sandbox.
 func (s *Sandbox) Kind() string { return s.cfg.Kind }
 

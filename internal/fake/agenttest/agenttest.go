@@ -28,6 +28,15 @@ const (
 // Key is the made-up key that every agent is given.
 const Key = "made-up-model-key-0123456789"
 
+// Search is a command that looks for Key wherever an agent could: in variables, command lines and files.
+// The model then sees Searched, and Found if the key was there. Neither is in the command itself.
+const (
+	Search = `cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>&1 | grep -qa 'made-up-model-[k]ey' && echo key-$((1+1))-found; ` +
+		`grep -rqs 'made-up-model-[k]ey' ~ /tmp . && echo key-$((1+1))-found; echo search-$((1+1))-done`
+	Searched = "search-2-done"
+	Found    = "key-2-found"
+)
+
 const (
 	agentsVariable   = "THREADSMITH_TEST_AGENTS"
 	isolatedVariable = "THREADSMITH_TEST_ISOLATED"

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,7 +37,7 @@ type Step struct {
 	Hang bool
 }
 
-// Script gives the steps of the run whose user messages are prompt. It is called
+// Script gives the steps of the run whose user messages are prompt, without those of earlier runs in its session. It is called
 // for every request, so it must not keep count. The last step repeats.
 type Script func(prompt string) []Step
 
@@ -45,6 +46,8 @@ func Steps(steps ...Step) Script { return func(string) []Step { return steps } }
 
 // Request is what an agent sent to the model.
 type Request struct {
+	// URL has the path and the query.
+	URL    string
 	Header http.Header
 	Body   string
 }
@@ -61,16 +64,43 @@ type Model struct {
 // NewModel starts a server that ends with the test.
 func NewModel(t testing.TB, script Script) *Model {
 	m := &Model{script: script}
-	mux := http.NewServeMux()
-	mux.Handle("POST /v1/messages", serve[anthropicRequest](m))
-	mux.Handle("POST /v1/responses", serve[openAIRequest](m))
-	mux.Handle("POST /v1beta/models/{call}", serve[geminiRequest](m))
-	// Any other reply to its WebSocket upgrade makes Codex retry for seconds.
-	mux.HandleFunc("GET /v1/responses", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUpgradeRequired) })
+	routes := map[*regexp.Regexp]http.HandlerFunc{}
+	// The ends of the paths tell the protocols apart, so that a test can put the model anywhere, as a cloud or gateway would.
+	for pattern, handler := range map[string]http.HandlerFunc{
+		`/messages$|:streamRawPredict$|/invoke-with-response-stream$`: serve[anthropicRequest](m),
+		`/responses$`:                         serve[openAIRequest](m),
+		`/models/.*:streamGenerateContent$`:   serve[geminiRequest](m),
+		`^/v1internal:streamGenerateContent$`: serve[codeAssistRequest](m),
+		`^/v1internal:loadCodeAssist$`:        reply(`{"currentTier":{"id":"standard-tier"},"cloudaicompanionProject":"made-up"}`),
+		`/token$`:                             reply(`{"access_token":"` + Key + `","expires_in":3600}`),
+	} {
+		routes[regexp.MustCompile(pattern)] = handler
+	}
+	mux := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Any other reply to its WebSocket upgrade makes Codex retry for seconds.
+		if r.Header.Get("Upgrade") != "" {
+			w.WriteHeader(http.StatusUpgradeRequired)
+			return
+		}
+		for pattern, handler := range routes {
+			if pattern.MatchString(r.URL.Path) {
+				handler(w, r)
+				return
+			}
+		}
+		http.NotFound(w, r)
+	})
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	m.URL = server.URL
 	return m
+}
+
+func reply(body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, body)
+	}
 }
 
 // Requests returns what the model has received.
@@ -90,7 +120,7 @@ type protocol interface {
 	// progress returns the user's text and how many turns the model has had.
 	progress() (prompt string, turns int)
 	// reply returns the events that play a step.
-	reply(step Step, turn int) []string
+	reply(step Step) []string
 }
 
 func serve[P protocol](m *Model) http.HandlerFunc {
@@ -105,12 +135,12 @@ func serve[P protocol](m *Model) http.HandlerFunc {
 			return
 		}
 		m.mu.Lock()
-		m.requests = append(m.requests, Request{r.Header, string(body)})
+		m.requests = append(m.requests, Request{r.URL.String(), r.Header, string(body)})
 		m.mu.Unlock()
 
 		prompt, turn := request.progress()
 		steps := m.script(prompt)
-		credentials := r.Header.Get("Authorization") + r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key")
+		credentials := r.Header.Get("Authorization") + r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key") + r.Header.Get("Api-Key")
 		if !strings.Contains(credentials, Key) {
 			steps = []Step{{Status: http.StatusUnauthorized}}
 		} else if len(steps) == 0 {
@@ -122,9 +152,14 @@ func serve[P protocol](m *Model) http.HandlerFunc {
 			<-r.Context().Done()
 		case step.Status != 0:
 			refuse(w, step)
+		case strings.HasSuffix(r.URL.Path, "/invoke-with-response-stream"):
+			w.Header().Set("Content-Type", "application/vnd.amazon.eventstream")
+			for _, event := range request.reply(step) {
+				_, _ = w.Write(bedrockFrame(event))
+			}
 		default:
 			w.Header().Set("Content-Type", "text/event-stream")
-			_, _ = io.WriteString(w, strings.Join(request.reply(step, turn), ""))
+			_, _ = io.WriteString(w, strings.Join(request.reply(step), ""))
 		}
 	}
 }

@@ -1,11 +1,26 @@
 package agenttest
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/base64"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
 )
+
+var startOfRun = regexp.MustCompile(`(?m)^Job: \w+\n\n`)
+
+// hear adds a user's message to the prompt. One that gives a job starts the script again, as in a session that is resumed.
+func hear(prompt string, turns int, message content) (string, int) {
+	if starts := startOfRun.FindAllStringIndex(string(message), -1); starts != nil {
+		return string(message[starts[len(starts)-1][0]:]), 0
+	}
+	return prompt + string(message), turns
+}
 
 // anthropicRequest comes from Claude Code or OpenCode.
 type anthropicRequest struct {
@@ -24,13 +39,14 @@ func (r anthropicRequest) progress() (prompt string, turns int) {
 		if message.Role == "assistant" {
 			turns++
 		} else {
-			prompt += string(message.Content)
+			prompt, turns = hear(prompt, turns, message.Content)
 		}
 	}
 	return prompt, turns
 }
 
-func (r anthropicRequest) reply(step Step, turn int) []string {
+func (r anthropicRequest) reply(step Step) []string {
+	turn := len(r.Messages) // Ids must differ throughout a session.
 	name, input := r.call(step)
 	stop := "end_turn"
 	block := `{"type":"text","text":""}`
@@ -85,13 +101,14 @@ func (r openAIRequest) progress() (prompt string, turns int) {
 		if item.Role == "assistant" || strings.HasSuffix(item.Type, "_call") {
 			turns++
 		} else if item.Role == "user" {
-			prompt += string(item.Content)
+			prompt, turns = hear(prompt, turns, item.Content)
 		}
 	}
 	return prompt, turns
 }
 
-func (openAIRequest) reply(step Step, turn int) []string {
+func (r openAIRequest) reply(step Step) []string {
+	turn := len(r.Input)
 	text := quote(cmp.Or(step.Answer, step.Say))
 	item := fmt.Sprintf(`"type":"message","role":"assistant","content":[{"type":"output_text","text":%s}]`, text)
 	switch {
@@ -123,13 +140,13 @@ func (r geminiRequest) progress() (prompt string, turns int) {
 		if message.Role == "model" {
 			turns++
 		} else {
-			prompt += string(message.Parts)
+			prompt, turns = hear(prompt, turns, message.Parts)
 		}
 	}
 	return prompt, turns
 }
 
-func (geminiRequest) reply(step Step, _ int) []string {
+func (geminiRequest) reply(step Step) []string {
 	part := `"text":` + quote(cmp.Or(step.Answer, step.Say))
 	switch {
 	case step.Shell != "":
@@ -141,4 +158,29 @@ func (geminiRequest) reply(step Step, _ int) []string {
 	return []string{fmt.Sprintf(`data: {"candidates":[{"content":{"role":"model","parts":[{%s}]},"finishReason":"STOP"}],`+
 		`"usageMetadata":{"promptTokenCount":%d,"candidatesTokenCount":%d,"totalTokenCount":%d}}`+"\n\n",
 		part, InputTokens, OutputTokens, InputTokens+OutputTokens)}
+}
+
+// codeAssistRequest comes from a Gemini CLI that is logged in.
+type codeAssistRequest struct{ Request geminiRequest }
+
+func (r codeAssistRequest) progress() (prompt string, turns int) { return r.Request.progress() }
+
+func (r codeAssistRequest) reply(step Step) []string {
+	return []string{`data: {"response":` + dataOf(r.Request.reply(step)[0]) + "}\n\n"}
+}
+
+func dataOf(event string) string {
+	_, data, _ := strings.Cut(event, "data: ")
+	return strings.TrimSpace(data)
+}
+
+// bedrockFrame wraps one of Anthropic's events in Amazon's event stream.
+func bedrockFrame(event string) []byte {
+	var headers eventstream.Headers
+	headers.Set(":message-type", eventstream.StringValue("event"))
+	headers.Set(":event-type", eventstream.StringValue("chunk"))
+	payload := `{"bytes":"` + base64.StdEncoding.EncodeToString([]byte(dataOf(event))) + `"}`
+	var frame bytes.Buffer
+	_ = eventstream.NewEncoder().Encode(&frame, eventstream.Message{Headers: headers, Payload: []byte(payload)}) // A buffer takes all.
+	return frame.Bytes()
 }
