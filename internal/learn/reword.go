@@ -13,6 +13,7 @@ import (
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 	"threadsmith/stages/gates"
+	"threadsmith/stages/guidance"
 	"threadsmith/stages/job"
 	"threadsmith/stages/project"
 	"threadsmith/stages/prompt"
@@ -108,7 +109,9 @@ func (l *learner) prompt(groups []lessons.Group) prompt.Prompt {
 		numbered = append(numbered, fmt.Sprintf("%d. %s", i, describe(g)))
 	}
 	briefing := l.checkout.Briefing
-	return prompt.Prompt{Template: string(agent.Learn), Additions: briefing.Additions, Sections: briefing.Conventions}.With(
+	return prompt.Prompt{
+		Template: string(agent.Learn), Additions: briefing.Additions, Conventions: briefing.Conventions.For(guidance.Need{}),
+	}.With(
 		prompt.Section{Title: "the lessons that exist", Text: plaintext.Bullets(slices.Compact(known)), Rank: prompt.Useful},
 		prompt.Section{Title: "the observations", Text: strings.Join(numbered, "\n"), Rank: prompt.Essential})
 }

@@ -3,6 +3,7 @@ package workspace
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -14,6 +15,9 @@ import (
 )
 
 const maxFile = 1 << 20
+
+// ErrLargeFile is wrapped by the error for a file that File does not read.
+var ErrLargeFile = errors.New("over the limit of 1 MiB")
 
 // File returns a file of at most 1 MiB, following symlinks inside the tree.
 // The error wraps fs.ErrNotExist if the path does not lead to a file.
@@ -32,7 +36,7 @@ func (m *Mirror) File(ctx context.Context, commit, name string) (content string,
 				return err
 			}
 			if object.size > maxFile {
-				return fmt.Errorf("%s has %d bytes, over the limit of 1 MiB", name, object.size)
+				return fmt.Errorf("%s has %d bytes, %w", name, object.size, ErrLargeFile)
 			}
 			text, err := io.ReadAll(io.LimitReader(out, object.size))
 			content = string(text)

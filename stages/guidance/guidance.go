@@ -1,6 +1,8 @@
-// Package guidance reads what a repository tells agents and the bridge: its conventions, its additions to prompts,
-// its lessons (lessons.go) and its playbooks (playbooks.go). All of it comes from the base branch, where a person
+// Package guidance reads what a repository tells agents and the bridge: its conventions (conventions.go), its additions to
+// prompts, its lessons (lessons.go) and its playbooks (playbooks.go). All of it comes from the base branch, where a person
 // has merged it, and never from the branch that is being worked on.
+//
+// layouts.go knows where each agent keeps conventions and how they name their paths, and imports.go follows links and @imports.
 package guidance
 
 import (
@@ -25,27 +27,26 @@ const (
 	maxFileBytes = 4 << 20
 )
 
-var conventionFiles = []string{"AGENTS.md", "CLAUDE.md"}
-
 // Base is the guidance at one commit of a base branch.
 type Base struct {
 	// Branch names the base, and Tip is the commit.
 	Branch, Tip string
 
 	project *project.Project
-	// files lists the commit's files that hold guidance.
+	// files lists the commit's files, in order.
 	files []string
 }
 
 // Open lists a commit's guidance, and reads none of it yet.
 func Open(ctx context.Context, p *project.Project, branch, tip string) (*Base, error) {
-	files, err := p.Mirror.Files(ctx, tip, append([]string{Folder}, conventionFiles...)...)
+	files, err := p.Mirror.Files(ctx, tip)
+	slices.Sort(files)
 	return &Base{Branch: branch, Tip: tip, project: p, files: files}, err
 }
 
 // Briefing is what every agent is told of the repository.
 type Briefing struct {
-	Conventions []prompt.Section
+	Conventions Conventions
 	// Additions extend the bridge's instructions, by job.
 	Additions map[string]string
 	// Lessons are all that are in force. A job is given those that bear on it.
@@ -66,20 +67,9 @@ func (b *Base) Briefing(ctx context.Context) (briefing Briefing, err error) {
 	return briefing, err
 }
 
-func (b *Base) conventions(ctx context.Context) ([]prompt.Section, error) {
-	var sections []prompt.Section
-	for _, name := range conventionFiles {
-		text, err := b.Read(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		// One file is often a link to the other.
-		if !slices.ContainsFunc(sections, func(other prompt.Section) bool { return other.Text == text }) {
-			const title = "the repository's conventions, to follow"
-			sections = append(sections, prompt.Section{Title: title, From: name, Text: text, Rank: prompt.Useful})
-		}
-	}
-	return sections, nil
+func (b *Base) has(name string) bool {
+	_, found := slices.BinarySearch(b.files, name)
+	return found
 }
 
 func (b *Base) additions(ctx context.Context) (map[string]string, error) {
@@ -114,7 +104,7 @@ func (b *Base) markdownIn(folder string) map[string]string {
 
 // Read returns one file of guidance, or nothing if there is none.
 func (b *Base) Read(ctx context.Context, name string) (string, error) {
-	if !slices.Contains(b.files, name) {
+	if !b.has(name) {
 		return "", nil
 	}
 	text, err := b.project.Mirror.File(ctx, b.Tip, name)

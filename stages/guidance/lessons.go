@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"threadsmith/internal/lessons"
 	"threadsmith/internal/textfile"
@@ -24,7 +23,7 @@ func (b *Base) Lessons(ctx context.Context) ([]lessons.Lesson, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains(b.files, LessonsFile) {
+	if !b.has(LessonsFile) {
 		return lessons.InForce(nil, shared.Lessons), nil
 	}
 	own, err := LessonsAt(ctx, b.project, b.Tip)

@@ -12,10 +12,13 @@ import (
 )
 
 // NewPrompt starts an agent's prompt with what the repository tells it, and the lessons that bear on the ticket.
-func (j *Job) NewPrompt(kind agent.Job) prompt.Prompt { return j.Tools.NewPrompt(kind, j.Lessons()) }
+func (j *Job) NewPrompt(kind agent.Job) prompt.Prompt { return j.Tools.NewPrompt(kind, j.need()) }
 
-// Lessons chooses by the step and the paths. A planner has yet to find its paths, so it is given the other lessons too.
-func (j *Job) Lessons() []lessons.Lesson {
+// Lessons are those in the job's prompts.
+func (j *Job) Lessons() []lessons.Lesson { return j.Tools.Lessons(j.need()) }
+
+// need goes by the step and the paths. A planner has yet to find its paths, so it is told of the others too.
+func (j *Job) need() lessons.Need {
 	t := j.Ticket
 	need := lessons.Need{Paths: slices.Clone(t.Files), Roaming: len(t.Files) == 0}
 	switch step := j.Action.Step.Info(); {
@@ -32,7 +35,7 @@ func (j *Job) Lessons() []lessons.Lesson {
 			}
 		}
 	}
-	return j.Tools.Lessons(need)
+	return need
 }
 
 // Lessons chooses those that meet a need, within an eighth of limits.context.

@@ -15,6 +15,7 @@ import (
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/decide"
 	"threadsmith/stages/gates"
+	"threadsmith/stages/guidance"
 	"threadsmith/stages/project"
 	"threadsmith/stages/prompt"
 	"threadsmith/stages/setback"
@@ -75,14 +76,19 @@ func (t *Tools) Close() {
 	t.Checkout.Close()
 }
 
-// NewPrompt starts an agent's prompt with what the repository tells every job.
-func (t *Tools) NewPrompt(kind agent.Job, chosen []lessons.Lesson) prompt.Prompt {
-	briefing := t.Checkout.Briefing
-	p := prompt.Prompt{Template: string(kind), Additions: briefing.Additions, Sections: briefing.Conventions}
+// NewPrompt starts an agent's prompt with what the repository tells a job that has such a need.
+func (t *Tools) NewPrompt(kind agent.Job, need lessons.Need) prompt.Prompt {
+	p := prompt.Prompt{Template: string(kind), Additions: t.Checkout.Briefing.Additions}
+	p.Conventions = t.Conventions(need.Paths, need.Roaming)
 	for _, gate := range t.Project.Config.Gates {
 		p.Options.Gates = append(p.Options.Gates, strings.ReplaceAll(strings.TrimSpace(gate.Run), "\n", "\n    "))
 	}
-	return p.With(lessonSections(chosen)...)
+	return p.With(lessonSections(t.Lessons(need))...)
+}
+
+// Conventions are the base's instructions for some paths. A job that is roaming also gets some of those for other paths.
+func (t *Tools) Conventions(paths []string, roaming bool) []prompt.Section {
+	return t.Checkout.Briefing.Conventions.For(guidance.Need{Paths: paths, Roaming: roaming, Room: t.Project.Config.Limits.Context / 8})
 }
 
 // Ask runs a fresh agent. An answer that changed no files is remembered until it is published,
@@ -115,6 +121,7 @@ func Continue[A agent.Answer](
 	request := agent.Request{Job: kind, Prompt: text, Session: t.session, FollowUp: text}
 	if t.briefed {
 		const asBefore = "They are as you were given them earlier in this conversation."
+		asked.Conventions = nil
 		asked.Sections = append([]prompt.Section{{Title: "the plan and the conventions", Text: asBefore, Rank: prompt.Essential}}, news...)
 		request.FollowUp, err = t.render(asked)
 		if err != nil {

@@ -144,20 +144,25 @@ func (p *planner) draft(ctx context.Context, asked prompt.Prompt) (agent.PlanAns
 	}
 }
 
-func draftSection(draft markers.Plan) prompt.Section {
+// withDraft adds a draft to the planner's prompt, and the conventions for its files.
+func (p *planner) withDraft(draft markers.Plan) prompt.Prompt {
 	shown := draft.Report(1)
-	return prompt.Section{Title: "the draft", Text: string(markdown.Paragraphs(shown.Gist, shown.Body)), Rank: prompt.Useful}
+	asked := p.prompt.With(prompt.Section{
+		Title: "the draft", Text: string(markdown.Paragraphs(shown.Gist, shown.Body)), Rank: prompt.Useful,
+	})
+	asked.Conventions = p.job.Tools.Conventions(draft.Paths(), true)
+	return asked
 }
 
 func (p *planner) revisionPrompt(draft markers.Plan, problems []string) prompt.Prompt {
 	text := plaintext.Clip(plaintext.Bullets(problems), 16<<10)
-	return p.prompt.With(draftSection(draft), prompt.Section{Title: "problems with your draft", Text: text, Rank: prompt.Essential})
+	return p.withDraft(draft).With(prompt.Section{Title: "problems with your draft", Text: text, Rank: prompt.Essential})
 }
 
 // critique has a second agent attack the draft, and the planner revise it once.
 // A sound draft is worth more than no plan, so it survives their failure.
 func (p *planner) critique(ctx context.Context, draft agent.PlanAnswer) (agent.PlanAnswer, error) {
-	asked := p.prompt.With(draftSection(draft.Plan))
+	asked := p.withDraft(draft.Plan)
 	asked.Template = string(agent.Critique)
 	revised := draft
 	found, err := job.Ask[agent.CritiqueAnswer](ctx, p.job.Tools, agent.Critique, asked)

@@ -50,7 +50,9 @@ type Prompt struct {
 	Options  Options
 	// Additions are a repository's own instructions, by template.
 	Additions map[string]string
-	Sections  []Section
+	// Conventions are the repository's, for the paths at hand. They come before the other sections.
+	Conventions []Section
+	Sections    []Section
 }
 
 // Exists reports whether a job has instructions of that name.
@@ -92,7 +94,7 @@ func (p Prompt) Render(budget int) (text string, omitted []string, err error) {
 	if addition := strings.TrimSpace(p.Additions[p.Template]); addition != "" {
 		fmt.Fprintf(&out, "\n## From this repository\n\n%s\n", addition)
 	}
-	sections := slices.DeleteFunc(slices.Clone(p.Sections), func(s Section) bool { return strings.TrimSpace(s.Text) == "" })
+	sections := slices.DeleteFunc(slices.Concat(p.Conventions, p.Sections), func(s Section) bool { return strings.TrimSpace(s.Text) == "" })
 	sections, omitted, over := fit(sections, budget-reserve-out.Len())
 	if over > 0 {
 		return "", nil, fmt.Errorf("%w: what cannot be left out is %d bytes over the budget of %d", ErrTooLarge, over, budget)

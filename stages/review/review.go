@@ -114,6 +114,7 @@ func (r *reviewer) readDiff(ctx context.Context, v *verdict, passes []string, w 
 	shown := markdown.Paragraphs(evidence.Tally(v.results), evidence.List(v.results, false), v.ciLines())
 	common := r.prompt.With(prompt.Section{Title: "the evidence", Text: string(shown), Rank: prompt.Essential}).
 		With(r.earlierSections()...).With(evidence.Sections(v.results.Failures()...)...).With(evidence.OldTestSections(v.results)...)
+	common.Conventions = r.tools.Conventions(w.whole.paths(), false)
 	title := "the diff"
 	if w.sinceLast {
 		title = "the diff since commit " + r.past.last.Commit + ", up to which the pull request has been reviewed"

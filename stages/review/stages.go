@@ -115,7 +115,7 @@ func Alone(
 	r := &reviewer{
 		tools:     tools,
 		publisher: publisher{project: p, pull: pull, confirm: confirm},
-		prompt:    tools.NewPrompt(agent.Review, tools.Lessons(lessons.Need{Roaming: true})),
+		prompt:    tools.NewPrompt(agent.Review, lessons.Need{Roaming: true}),
 	}
 	v, err := r.review(watched)
 	if err != nil {
