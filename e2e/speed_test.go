@@ -184,3 +184,35 @@ func BenchmarkReviewComments(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkSealing compares a forge and its review in a network of their own, with a cache to mount for each command,
+// against the same on the machine's network with no cache. Each scan also proves its sandbox, which serve does only once.
+func BenchmarkSealing(b *testing.B) {
+	const pairs, jobs = 41, 2
+	newLocal := func(sandbox, setup string) *world {
+		s := newService(b, "local")
+		w := newWorld(b, s, s).sandboxed().set("sandbox", sandbox).set("setup", setup).set("gates", `[{run: "true"}]`)
+		w.forged()
+		return w
+	}
+	sealed := newLocal("{}", `': >>"$XDG_CACHE_HOME/built"'`)
+	open := newLocal("{network: shared}", `":"`)
+	forge := func(w *world) (took, cpu time.Duration) {
+		k := w.approved()
+		began := time.Now()
+		scan := w.start("scan")
+		scan.exits(0)
+		took = time.Since(began)
+		k.shows("FORGED REVIEW")
+		return took, scan.cmd.ProcessState.UserTime() + scan.cmd.ProcessState.SystemTime()
+	}
+	var added, addedCPU []time.Duration
+	for range pairs {
+		took, cpu := forge(sealed)
+		tookOpen, cpuOpen := forge(open)
+		added = append(added, (took-tookOpen)/jobs)
+		addedCPU = append(addedCPU, (cpu-cpuOpen)/jobs)
+	}
+	b.ReportMetric(median(added).Seconds()*1000, "ms-added/job")
+	b.ReportMetric(median(addedCPU).Seconds()*1000, "cpu-ms-added/job")
+}

@@ -1,34 +1,31 @@
 package sandbox_test
 
 import (
+	"fmt"
 	"testing"
 
-	"threadsmith/config"
 	"threadsmith/internal/sandbox"
 )
 
-// BenchmarkSealing times the sandbox's part of a job that runs setup, an agent and a gate. What sealing adds is the
-// difference between the two cases. Nothing is done ahead here, whereas a real job opens its network while it claims its lease.
-func BenchmarkSealing(b *testing.B) {
-	for _, network := range []string{config.NetworkShared, config.NetworkPrivate} {
-		b.Run(network, func(b *testing.B) {
-			f := newFixture(b, sandbox.Bubblewrap)
-			f.cfg.Network = network
-			session := f.open()
-			// The sealed job also has a cache to mount for each command.
-			if network == config.NetworkPrivate {
-				f.want(inCache+"touch built", "")
-				session.KeepCache()
-			}
-			must(b, f.box().Prove(b.Context()))
+// BenchmarkBuild times the build of a small Go program that uses net/http, after a change to its own code.
+func BenchmarkBuild(b *testing.B) {
+	const build = `printf 'module m\n' >go.mod; printf 'package main\nimport _ "net/http"\nfunc main() { print(%d) }' >main.go
+		CGO_ENABLED=0 go build -o /dev/null`
+	f := newFixture(b, sandbox.Bubblewrap)
+	session := f.open()
+	changes := 0
+	measure := func(name string, before func()) {
+		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				session := f.open()
-				f.want("true", "")
-				f.agent("true", sandbox.Command{})
-				must(b, session.Reset())
-				f.want("true", "")
-				session.Close()
+				before()
+				changes++
+				f.want(fmt.Sprintf(build, changes), "")
 			}
 		})
 	}
+	reset := func() { must(b, session.Reset()) }
+	measure("cold", reset)
+	measure("warm in a plain folder", func() {})
+	session.KeepCache()
+	measure("warm in a later job", reset)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -148,12 +147,12 @@ func (s *Session) Refused() Refusals {
 
 // refusals tells of each refused host once.
 type refusals struct {
-	log     *slog.Logger
-	secrets *secrets.Set
+	log        *slog.Logger
+	transcript *transcript
+	secrets    *secrets.Set
 
-	mu         sync.Mutex
-	transcript io.Writer
-	seen       Refusals
+	mu   sync.Mutex
+	seen Refusals
 }
 
 func (r *refusals) add(refusal Refusal) {
@@ -168,5 +167,5 @@ func (r *refusals) add(refusal Refusal) {
 	}
 	r.seen = append(r.seen, refusal)
 	r.log.Warn("the sandbox refused a host", "host", refusal.Entry, "to_allow", Refusals{refusal}.Lines()[0])
-	_, _ = fmt.Fprintf(r.transcript, "(%s)\n", Refusals{refusal})
+	r.transcript.note(Refusals{refusal}.String())
 }

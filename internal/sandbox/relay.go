@@ -59,10 +59,8 @@ func relay(args []string) error {
 	if len(args) < 2 {
 		return nil
 	}
-	sockets, err := os.ReadDir(args[0])
-	if err != nil {
-		return err
-	}
+	// A wrapper that hides the folder may still share the machine's network.
+	sockets, _ := os.ReadDir(args[0])
 	for _, socket := range sockets {
 		address, isGateway := strings.CutPrefix(socket.Name(), gatewayMark)
 		listener, err := net.Listen("tcp", address)

@@ -121,7 +121,16 @@ func (s *Session) startService(settings config.JobService) (*service, error) {
 	running, stop := context.WithCancel(s.alive)
 	ended, end := context.WithCancelCause(context.Background())
 	started := &service{home: home, log: new(plaintext.Tail), stop: stop, ended: ended}
-	go func() { end(s.runForService(running, started, inFolder+stayUp, settings.Run, started.log)) }()
+	go func() {
+		err := s.runForService(running, started, inFolder+stayUp, settings.Run, started.log)
+		if errors.As(err, new(*ExitError)) {
+			// What fails for want of it cannot say why it is gone.
+			s.box.opts.Log.Warn("a service ended by itself", "service", settings.Name, "how", err)
+			log := plaintext.LogExcerpt(s.box.opts.Secrets.Redact(started.log.String()))
+			s.transcript.note(fmt.Sprintf("the service %s ended with %v:\n%s", settings.Name, err, log))
+		}
+		end(err)
+	}()
 	return started, nil
 }
 

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"threadsmith/config"
 	"threadsmith/internal/registry"
@@ -34,20 +36,19 @@ type Session struct {
 	// secret admits setup, gates and services to the gateway, for the hosts that the whole job may reach.
 	secret string
 	// network is opened once, and is waited for by the first command.
-	network  func() (*network, error)
-	refusals refusals
-	cache    cache
-	services services
-	usage    usage
+	network    func() (*network, error)
+	transcript transcript
+	refusals   refusals
+	cache      cache
+	services   services
+	usage      usage
 }
 
 // Open starts a session, which must be closed. It does not wait for the network.
 func (s *Sandbox) Open(job Job) *Session {
 	session := &Session{box: s, job: job, secret: rand.Text()}
 	session.alive, session.end = context.WithCancel(context.Background())
-	session.refusals.log = s.opts.Log
-	session.refusals.transcript = io.Discard
-	session.refusals.secrets = s.opts.Secrets
+	session.refusals = refusals{log: s.opts.Log, transcript: &session.transcript, secrets: s.opts.Secrets}
 	session.cache = cache{box: s, scratch: job.Workspace.Scratch, shared: s.opts.CacheDir != "" && !job.bare}
 	session.usage = usage{limits: s.cfg.Limits, workspace: job.Workspace}
 	session.network = sync.OnceValues(session.openNetwork)
@@ -58,11 +59,16 @@ func (s *Sandbox) Open(job Job) *Session {
 	return session
 }
 
-// ReportTo says where refused hosts are noted as they occur, besides the bridge's log.
-func (s *Session) ReportTo(transcript io.Writer) {
-	s.refusals.mu.Lock()
-	defer s.refusals.mu.Unlock()
-	s.refusals.transcript = transcript
+// ReportTo says where refused hosts and services that ended are noted as they occur, besides the bridge's log.
+func (s *Session) ReportTo(w io.Writer) { s.transcript.to.Store(&w) }
+
+// transcript is where a session's notes go, once that is known.
+type transcript struct{ to atomic.Pointer[io.Writer] }
+
+func (t *transcript) note(text string) {
+	if w := t.to.Load(); w != nil {
+		_, _ = fmt.Fprintf(*w, "(%s)\n", text)
+	}
 }
 
 // Reset ends the services, and forgets what commands have cached. The next command finds both fresh.

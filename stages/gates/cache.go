@@ -32,7 +32,9 @@ func (r *Runner) keepCache(ctx context.Context, tree string) {
 // WarmCache runs the gates on the base, which Prepare must have loaded, if earlier jobs had to build much that the cache lacked.
 // What they built could not be kept, since their code was not merged. The gates' results do not count.
 func (r *Runner) WarmCache(ctx context.Context) error {
-	if !r.isTrusted(ctx, r.loaded) || !r.Checkout.Session.ClaimWarming(r.Base) {
+	// If another job was first to keep what setup cached, nothing that this one adds could be kept either.
+	session := r.Checkout.Session
+	if !r.isTrusted(ctx, r.loaded) || session.HasUnkeptCache() || !session.ClaimWarming(r.Base) {
 		return nil
 	}
 	for _, gate := range r.Gates {
