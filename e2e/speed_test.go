@@ -188,7 +188,7 @@ func BenchmarkReviewComments(b *testing.B) {
 // BenchmarkSealing compares a forge and its review in a network of their own, with a cache to mount for each command,
 // against the same on the machine's network with no cache. Each scan also proves its sandbox, which serve does only once.
 func BenchmarkSealing(b *testing.B) {
-	const pairs, jobs = 41, 2
+	const pairs, jobs = 21, 2
 	newLocal := func(sandbox, setup string) *world {
 		s := newService(b, "local")
 		w := newWorld(b, s, s).sandboxed().set("sandbox", sandbox).set("setup", setup).set("gates", `[{run: "true"}]`)

@@ -21,7 +21,10 @@ type Target struct {
 func (t Target) String() string { return net.JoinHostPort(t.Host, strconv.Itoa(int(t.Port))) }
 
 // Listener is the address on which to stand in for a target on loopback.
-func (t Target) Listener() string { return strings.Replace(t.String(), "localhost", "127.0.0.1", 1) }
+func (t Target) Listener() netip.AddrPort {
+	address, _ := netip.ParseAddrPort(strings.Replace(t.String(), "localhost", "127.0.0.1", 1))
+	return address
+}
 
 // Entry is what allows the target in a list. The ports of the web need no mention.
 func (t Target) Entry() string {

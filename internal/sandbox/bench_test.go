@@ -10,7 +10,7 @@ import (
 // BenchmarkBuild times the build of a small Go program that uses net/http, after a change to its own code.
 func BenchmarkBuild(b *testing.B) {
 	const build = `printf 'module m\n' >go.mod; printf 'package main\nimport _ "net/http"\nfunc main() { print(%d) }' >main.go
-		CGO_ENABLED=0 go build -o /dev/null`
+		CGO_ENABLED=0 go build -buildvcs=false -o /dev/null`
 	f := newFixture(b, sandbox.Bubblewrap)
 	session := f.open()
 	changes := 0

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,7 +33,7 @@ func (ns *namespace) enter() ([]string, error) {
 }
 
 // listen opens more listeners in the namespace's network.
-func (ns *namespace) listen(ctx context.Context, addresses []string) ([]net.Listener, error) {
+func (ns *namespace) listen(ctx context.Context, addresses []netip.AddrPort) ([]net.Listener, error) {
 	enter, err := ns.enter()
 	if err != nil {
 		return nil, err

@@ -1,10 +1,12 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"os/exec"
 	"slices"
@@ -12,20 +14,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"threadsmith/internal/plaintext"
-)
-
-// The files that the founder of a namespace is started with.
-const (
-	founderSocket  = 3
-	founderProgram = 4
+	"threadsmith/internal/sandbox/founder"
 )
 
 // newNamespace makes a namespace, with a network of its own if there are addresses to listen on in it.
 //
 // A process cannot open a socket in a network that it is not in. So a copy of this program, the founder, is started
-// there, sends back the namespaces and the listeners, and ends. Bubblewrap starts it, since on some systems no other
+// there, sends back the namespaces and some sockets, and ends. Bubblewrap starts it, since on some systems no other
 // program may make a user namespace.
-func newNamespace(ctx context.Context, addresses []string) (*namespace, []net.Listener, error) {
+func newNamespace(ctx context.Context, addresses []netip.AddrPort) (*namespace, []net.Listener, error) {
 	bwrap, err := exec.LookPath("bwrap")
 	if err != nil {
 		return nil, nil, err
@@ -33,13 +30,13 @@ func newNamespace(ctx context.Context, addresses []string) (*namespace, []net.Li
 	// Whoever enters as user 0 may mount the cache. Commands run in a further namespace, with no rights over this one.
 	args := []string{bwrap, "--unshare-user", "--uid", "0", "--gid", "0", "--dev-bind", "/", "/", "--chdir", "/"}
 	if len(addresses) > 0 {
-		args = append(args, "--unshare-net", "--cap-add", "CAP_NET_BIND_SERVICE")
+		args = append(args, "--unshare-net")
 	}
 	return runFounder(ctx, args, addresses)
 }
 
 // runFounder starts the founder behind a command line that puts it in a namespace.
-func runFounder(ctx context.Context, prefix, addresses []string) (*namespace, []net.Listener, error) {
+func runFounder(ctx context.Context, prefix []string, addresses []netip.AddrPort) (*namespace, []net.Listener, error) {
 	// This is the running program even if an upgrade has replaced its file.
 	program, err := os.Open("/proc/self/exe")
 	if err != nil {
@@ -53,31 +50,41 @@ func runFounder(ctx context.Context, prefix, addresses []string) (*namespace, []
 	theirs := os.NewFile(uintptr(pair[1]), "founder")
 	defer func() { _ = errors.Join(unix.Close(pair[0]), theirs.Close()) }()
 
-	args := slices.Concat(prefix, []string{fmt.Sprintf("/proc/self/fd/%d", founderProgram), founderRole}, addresses)
-	founder := exec.CommandContext(ctx, args[0], args[1:]...)
-	founder.Env = []string{}
-	founder.ExtraFiles = []*os.File{theirs, program}
-	if said, err := founder.CombinedOutput(); err != nil {
+	args := slices.Concat(prefix, []string{fmt.Sprintf("/proc/self/fd/%d", founder.Channel+1), founder.Role})
+	for _, address := range addresses {
+		family := founder.IPv6
+		if address.Addr().Is4() {
+			family = founder.IPv4
+		}
+		args = append(args, family)
+	}
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd.Env = []string{}
+	cmd.ExtraFiles = []*os.File{theirs, program}
+	if said, err := cmd.CombinedOutput(); err != nil {
 		return nil, nil, fmt.Errorf("the job's network was not made: %w: %.500s", err, plaintext.OneLine(string(said)))
 	}
-	return receiveNamespace(pair[0], len(addresses))
+	return receiveNamespace(pair[0], addresses)
 }
 
-func receiveNamespace(socket, addresses int) (*namespace, []net.Listener, error) {
-	files, err := receiveFiles(socket, 2+addresses)
+func receiveNamespace(socket int, addresses []netip.AddrPort) (*namespace, []net.Listener, error) {
+	files, err := receiveFiles(socket, 2+len(addresses))
 	if err != nil {
 		return nil, nil, err
 	}
 	ns := &namespace{user: files[0], net: files[1]}
-	if addresses == 0 {
+	if len(addresses) == 0 {
 		_ = ns.net.Close()
 		ns.net = nil
 	}
 	defer closeAll(files[2:])
 	var listeners []net.Listener
-	for _, file := range files[2:] {
-		listener, err := net.FileListener(file)
+	for i, file := range files[2:] {
+		listener, err := listenOn(file, addresses[i])
 		if err != nil {
+			for _, opened := range listeners {
+				_ = opened.Close()
+			}
 			ns.close()
 			return nil, nil, err
 		}
@@ -107,27 +114,20 @@ func receiveFiles(socket, count int) ([]*os.File, error) {
 	return files, nil
 }
 
-// found is the founder's whole work.
-func found(addresses []string) error {
-	var descriptors []int
-	for _, name := range []string{"user", "net"} {
-		descriptor, err := unix.Open("/proc/self/ns/"+name, unix.O_RDONLY, 0)
-		if err != nil {
-			return err
-		}
-		descriptors = append(descriptors, descriptor)
+// listenOn binds a socket of another network. Even a low port will do, since this account owns that network.
+func listenOn(socket *os.File, address netip.AddrPort) (net.Listener, error) {
+	var local unix.Sockaddr = &unix.SockaddrInet6{Addr: address.Addr().As16(), Port: int(address.Port())}
+	if address.Addr().Is4() {
+		local = &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}
 	}
-	for _, address := range addresses {
-		listener, err := net.Listen("tcp", address)
-		if err != nil {
-			return err
-		}
-		file, err := listener.(*net.TCPListener).File()
-		if err != nil {
-			return err
-		}
-		defer func() { _ = file.Close() }()
-		descriptors = append(descriptors, int(file.Fd()))
+	descriptor := int(socket.Fd())
+	err := cmp.Or(
+		unix.SetsockoptInt(descriptor, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
+		unix.Bind(descriptor, local),
+		unix.Listen(descriptor, unix.SOMAXCONN),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("%s was not opened in the job's network: %w", address, err)
 	}
-	return unix.Sendmsg(founderSocket, []byte{0}, unix.UnixRights(descriptors...), nil, 0)
+	return net.FileListener(socket)
 }

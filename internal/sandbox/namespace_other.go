@@ -6,16 +6,15 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/netip"
 )
 
 var errNoNamespaces = errors.New("only Linux has namespaces")
 
-func newNamespace(context.Context, []string) (*namespace, []net.Listener, error) {
+func newNamespace(context.Context, []netip.AddrPort) (*namespace, []net.Listener, error) {
 	return nil, nil, errNoNamespaces
 }
 
-func runFounder(context.Context, []string, []string) (*namespace, []net.Listener, error) {
+func runFounder(context.Context, []string, []netip.AddrPort) (*namespace, []net.Listener, error) {
 	return nil, nil, errNoNamespaces
 }
-
-func found([]string) error { return errNoNamespaces }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net"
+	"net/netip"
 	"sync"
 
 	"threadsmith/config"
@@ -105,7 +106,7 @@ func (s *Session) prepareNetwork(n *network) (err error) {
 // seal gives the job a network in which the gateway and the listed ports of the machine are all that listens.
 func (s *Session) seal(n *network) error {
 	listed := n.pass.Rules.Loopback()
-	addresses := append([]string{ownGateway}, lists.Map(listed, egress.Target.Listener)...)
+	addresses := append([]netip.AddrPort{netip.MustParseAddrPort(ownGateway)}, lists.Map(listed, egress.Target.Listener)...)
 	ns, listeners, err := newNamespace(s.alive, addresses)
 	if err != nil {
 		return err

@@ -117,3 +117,10 @@ func TestTheToolsAreAskedForTheirRegistryAwayFromTheCheckout(t *testing.T) {
 	f.want("echo registry=http://"+planted+" >.npmrc; "+relayed+usual, "hello")
 	f.refuses(relayed + planted)
 }
+
+func TestAListedLowPortListensInTheJobsNetwork(t *testing.T) {
+	f := newFixture(t, sandbox.Bubblewrap)
+	f.cfg.Allow = []string{"localhost:80", "127.0.0.1:80"}
+	// Nothing connects to it. 0050 is the port, and 0A says that it listens.
+	f.want(`grep -c '0100007F:0050 .* 0A ' /proc/net/tcp`, "1")
+}

@@ -2,6 +2,8 @@ package sandbox
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -19,6 +21,25 @@ import (
 
 // gatewayMark starts the name of the gateway's socket, and sorts it first.
 const gatewayMark = "+"
+
+// relayRole is the first argument with which this program is the relay.
+const relayRole = "threadsmith-relay"
+
+// init takes over before main does, so that any program that links this package can be the relay, as tests must.
+func init() {
+	if len(os.Args) < 2 || os.Args[1] != relayRole {
+		return
+	}
+	err := relay(os.Args[2:])
+	code := 0
+	if exit, exited := errors.AsType[*ExitError](err); exited {
+		code = exit.Code
+	} else if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	syscall.Exit(code) // In a program built with the race detector, os.Exit would first wait for a second.
+}
 
 func relayProgram() string {
 	program, _ := os.Executable() // A wrapper in which it cannot be run does without.
@@ -45,7 +66,7 @@ func (c *connection) offerSockets(p *policy) error {
 	}
 	go box.gateway.Serve(c.open, listener, "")
 	for _, target := range p.rules.Loopback() {
-		listener, err := net.Listen("unix", filepath.Join(p.sockets, target.Listener()))
+		listener, err := net.Listen("unix", filepath.Join(p.sockets, target.Listener().String()))
 		if err != nil {
 			return err
 		}

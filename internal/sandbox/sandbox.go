@@ -2,8 +2,7 @@
 //
 // sandbox.go has the entry points. A Session (session.go) is what one job's commands share: a network (network.go) that
 // leads to the allowed hosts (hosts.go, connect.go), services (services.go), a build cache (cache.go) and limits (the limits files).
-// On Linux the network is a namespace (the namespace files), and in a wrapper it is reached through relay.go. Both start
-// this program again in one of the roles of roles.go.
+// On Linux the network is a namespace (the namespace files), and in a wrapper it is reached through relay.go.
 //
 // One policy is built for each command, and each kind of sandbox only translates it. policy.go builds it from the job's
 // homes (home.go), its variables (env.go) and this machine's toolchains (toolchain.go), and view.go resolves it into rules
