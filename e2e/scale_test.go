@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -118,4 +120,38 @@ func BenchmarkOpenPullRequests(b *testing.B) {
 	time.Sleep(3 * time.Second) // Gitea's times are whole seconds, so the newest are read twice.
 	w, requests := counting(b, server)
 	measureScans(b, w, requests)
+}
+
+// BenchmarkOneChange measures what one small change costs among 10,000 tickets.
+func BenchmarkOneChange(b *testing.B) {
+	const count = 10_000
+	b.Run("gitea-deletion", func(b *testing.B) {
+		thread := []giteatest.Said{{Who: trackertest.Bridge, Body: waitingPlan(b)}, {Who: stranger, Body: "We see this too."}}
+		server := giteatest.Seeded(b, slices.Repeat([]giteatest.Seed{{Draft: waitingDraft, Thread: thread}}, count))
+		w, requests := counting(b, server)
+		w.scan()
+		server.Delete("3333", ticket{w, "3333"}.read().Comments[1].ID)
+		requests()
+		w.scan()
+		b.ReportMetric(float64(requests()), "requests")
+	})
+	b.Run("local-edit", func(b *testing.B) {
+		local := newService(b, "local")
+		w := newWorld(b, local, local)
+		k := w.open(waitingDraft.Title, waitingDraft.Labels...)
+		must(b, local.Tracker().Post(b.Context(), k.id, waitingPlan(b)))
+		first := k.read().URL
+		text, err := os.ReadFile(first)
+		must(b, err)
+		for id := 2; id <= count; id++ {
+			file := filepath.Join(filepath.Dir(first), fmt.Sprint(id, ".md"))
+			must(b, cmp.Or(os.WriteFile(file, text, 0o600), os.Chtimes(file, time.Time{}, time.Now().Add(-time.Hour))))
+		}
+		for _, kind := range []string{"cold", "edit"} {
+			status := w.start("status")
+			status.exits(0)
+			b.ReportMetric((status.cmd.ProcessState.UserTime() + status.cmd.ProcessState.SystemTime()).Seconds(), kind+"-cpu-s")
+			k.say("Hello.")
+		}
+	})
 }

@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"threadsmith/internal/fake/giteatest"
+	"threadsmith/internal/fake/githubtest"
+	"threadsmith/internal/lists"
 	"threadsmith/tracker/trackertest"
 )
 
@@ -262,4 +264,30 @@ func TestAnIdleScanIsFree(t *testing.T) {
 		must(w, os.WriteFile(caches[0], damaged, 0o600))
 		equal(w, "status with a damaged cache", slices.Equal(w.status(), before), true)
 	}
+}
+
+func TestQueuedTicketsShareThePushesOfTheirLeases(t *testing.T) {
+	t.Parallel()
+	host := githubtest.New(t)
+	var requests trackertest.Counter
+	host.Intercept(requests.Wrap)
+	w := newWorld(t, host, host)
+	w.top["concurrency"] = "1"
+	const count = 4
+	var tickets []ticket
+	for range count {
+		tickets = append(tickets, w.open("Greet"))
+	}
+	w.scan()
+	if pushes := countPushes(requests.Take()); pushes >= 2*count {
+		t.Errorf("%d plans took %d pushes", count, pushes)
+	}
+	for _, k := range tickets {
+		k.shows("PLAN")
+	}
+	equal(w, "leases left", w.git("for-each-ref", "refs/threadsmith/lease"), "")
+}
+
+func countPushes(requests []string) int {
+	return len(lists.Keep(requests, func(request string) bool { return strings.HasSuffix(request, "/git-receive-pack") }))
 }

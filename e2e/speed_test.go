@@ -106,7 +106,10 @@ func BenchmarkWebhookToAgent(b *testing.B) {
 
 func BenchmarkFiftyApprovals(b *testing.B) {
 	const count, concurrency = 50, 4
-	w := onGitea(b, giteatest.New(b))
+	server := giteatest.New(b)
+	var requests trackertest.Counter
+	server.Intercept(requests.Wrap)
+	w := onGitea(b, server)
 	other := onGitea(b, giteatest.New(b))
 	var tickets, others []ticket
 	for range count {
@@ -132,9 +135,13 @@ func BenchmarkFiftyApprovals(b *testing.B) {
 	must(b, bare.Wait())
 	bareTook := time.Since(began)
 
+	requests.Take()
 	began = time.Now()
 	w.scan()
 	took := time.Since(began)
+	made := requests.Take()
+	b.ReportMetric(float64(len(made))/count, "requests/ticket")
+	b.ReportMetric(float64(countPushes(made))/count, "pushes/ticket")
 	for _, k := range tickets {
 		k.shows("FORGED REVIEW")
 	}

@@ -137,6 +137,9 @@ func (s *Scanner) dispatch(ctx context.Context, projects []*Project) {
 	s.jobs.returnSlots()
 	s.fill(ctx, s.notices, projects, notices)
 	s.fill(ctx, s.jobs, projects, jobs)
+	for _, project := range projects {
+		project.hasQueue.Store(len(jobs[project]) > 0)
+	}
 	s.showQueue(ctx, jobs)
 	if s.remote != nil {
 		s.remote.Reconsider(s.jobs.underWay, jobs)

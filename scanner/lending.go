@@ -18,12 +18,19 @@ type loan struct {
 	// wanted is set while the task waits for returned, which says that it has a slot again.
 	wanted   atomic.Bool
 	returned chan struct{}
+	// givenUp is set once the task has only its lease left to release.
+	givenUp atomic.Bool
 	// wake has the scanner dispatch again. draining is the scanner's.
 	wake     func()
 	draining <-chan struct{}
 }
 
 func (l *loan) isOut() bool { return l.slowCalls.Load() > 0 || l.wanted.Load() }
+
+func (l *loan) giveUp() {
+	l.givenUp.Store(true)
+	l.wake()
+}
 
 func (l *loan) lend() (ended func()) {
 	l.lent.Store(true)

@@ -18,10 +18,12 @@ type pool struct {
 func (p pool) Admits(project *Project, underWay []*Task) bool {
 	taken := 0
 	for _, task := range underWay {
-		if !task.loan.isOut() {
-			taken++
-		} else if task.Project == project {
+		isLent := task.loan.isOut()
+		if isLent && task.Project == project {
 			return false
+		}
+		if !isLent && !task.loan.givenUp.Load() {
+			taken++
 		}
 	}
 	return taken < p.slots
@@ -36,7 +38,15 @@ func (p pool) Run(ctx context.Context, task *Task) (stages.Outcome, error) {
 		scanned.Queue.update(task.Facts.ID, func(r *run) { r.step = step })
 		return true
 	}
+	handOver := func() bool {
+		if !scanned.hasQueue.Load() || !p.mayStartAgent() {
+			return false
+		}
+		task.loan.giveUp()
+		return true
+	}
 	return stages.Advance(ctx, scanned.Project, stages.Order{
 		Seen: task.Facts, Index: scanned, Nudges: task.nudges, Begin: begin, Queued: task.queued, NextEdit: scanned.NextPoll,
+		HandOver: handOver,
 	})
 }

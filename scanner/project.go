@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"threadsmith/internal/lease"
@@ -29,6 +30,8 @@ type Project struct {
 	NextPoll func() time.Time
 
 	monitor *monitor
+	// hasQueue says that the last dispatch left some of its jobs without a slot.
+	hasQueue atomic.Bool
 
 	sweptMu sync.Mutex
 	swept   time.Time

@@ -19,6 +19,7 @@ import (
 	"fmt"
 	"time"
 
+	"threadsmith/config"
 	"threadsmith/internal/lease"
 	"threadsmith/markers"
 	"threadsmith/stages/decide"
@@ -44,6 +45,9 @@ type Order struct {
 	Queued bool
 	// NextEdit, if set, says when the tracker's quota allows the status comment to be edited again.
 	NextEdit func() time.Time
+	// HandOver, if set, is called when only the release of the lease is left. It reports whether another ticket now takes
+	// this one's place, whose claim the release can then travel with.
+	HandOver func() bool
 }
 
 // Outcome is what a turn came to.
@@ -132,12 +136,21 @@ func (t *turn) work(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer t.project.Release(ctx, t.lease)
+	defer t.release(ctx)
 	leased, cancel := t.lease.Context(ctx)
 	defer cancel()
 	t.memo = job.OpenMemo(t.project.MemoFile(seen.ID))
 	defer t.tellCost(ctx)
 	return t.takeSteps(leased)
+}
+
+func (t *turn) release(ctx context.Context) {
+	// A local push is cheap, and one of several refs would run the repository's hooks.
+	if t.project.Config.Host.Kind != config.Local && t.order.HandOver != nil && t.order.HandOver() {
+		t.project.ReleaseWithNextClaim(ctx, t.lease)
+		return
+	}
+	t.project.Release(ctx, t.lease)
 }
 
 // attempt is a step with all that it rests on. To meet one twice in a turn is to go round in a circle.

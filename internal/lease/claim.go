@@ -17,6 +17,10 @@ import (
 // if another run has the lease. One that has expired, or whose process is known to
 // be dead, is taken over.
 func Claim(ctx context.Context, mirror *workspace.Mirror, name string, ttl time.Duration) (*Lease, error) {
+	return claimVia(ctx, new(Relay), mirror, name, ttl)
+}
+
+func claimVia(ctx context.Context, relay *Relay, mirror *workspace.Mirror, name string, ttl time.Duration) (*Lease, error) {
 	if name == "" || ttl <= 0 {
 		return nil, fmt.Errorf("a lease needs a ticket and a time to live, not %q and %s", name, ttl)
 	}
@@ -27,6 +31,7 @@ func Claim(ctx context.Context, mirror *workspace.Mirror, name string, ttl time.
 	}
 	l := &Lease{
 		mirror:   mirror,
+		relay:    relay,
 		ref:      refName(name),
 		ttl:      ttl,
 		record:   record{Holder: Holder{Ticket: name, Name: processName()}, Nonce: nonce},
@@ -62,7 +67,7 @@ func (l *Lease) takeRef(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		err = l.mirror.PushRefs(ctx, l.moveTo(next))
+		err = l.relay.push(ctx, l.mirror, l.moveTo(next))
 		if err == nil {
 			l.adopt(next)
 			if previous != nil {

@@ -9,7 +9,7 @@
 //
 // claim.go takes a lease, lease.go renews and releases it, and push.go moves refs
 // under it. holder.go has what is stored on the host, and doubt.go deals with dates that
-// cannot be true. All git work is left to package workspace.
+// cannot be true. relay.go lets a release and a claim share a push. All git work is left to package workspace.
 package lease
 
 import (
@@ -31,6 +31,7 @@ const releaseTimeout = 30 * time.Second
 // Lease is the sole right to work on a ticket. It is safe for concurrent use.
 type Lease struct {
 	mirror *workspace.Mirror
+	relay  *Relay
 	ref    string
 	ttl    time.Duration
 	// record is what each commit of this lease says, apart from its times.
@@ -133,7 +134,19 @@ func (l *Lease) inTurn(ctx context.Context, step func() error) error {
 
 // Release frees the ticket, even if ctx has ended. A lease that another run
 // has taken is left alone. It may be called twice.
-func (l *Lease) Release(ctx context.Context) error {
+func (l *Lease) Release(ctx context.Context) error { return l.release(ctx, l.deleteRef) }
+
+// ReleaseWithNextClaim is Release for when the lease's Relay is about to claim another. It waits a moment to share that push.
+func (l *Lease) ReleaseWithNextClaim(ctx context.Context) error {
+	return l.release(ctx, func(ctx context.Context) error {
+		if l.relay.send(l.moveTo("")) {
+			return nil
+		}
+		return l.deleteRef(ctx)
+	})
+}
+
+func (l *Lease) release(ctx context.Context, deleteRef func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 	defer cancel()
 	defer l.lose(ErrLost)
@@ -143,7 +156,7 @@ func (l *Lease) Release(ctx context.Context) error {
 		}
 		l.lose(ErrLost)
 		l.watchdog.Stop()
-		err := l.deleteRef(ctx)
+		err := deleteRef(ctx)
 		if err != nil {
 			// The host may still have the lease, so the next claim must see that its holder is gone.
 			l.liveness.Abandon()

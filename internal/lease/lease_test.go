@@ -14,11 +14,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"threadsmith/internal/lists"
 	"threadsmith/internal/workspace"
 	"threadsmith/internal/workspace/gittest"
 )
@@ -383,5 +385,49 @@ func TestALeaseWithImpossibleDatesLastsOneTerm(t *testing.T) {
 		letTermPass(second)
 		equal(t, claim(t, m, "7").Abandoned(), 1)
 		equal(t, r.Git("for-each-ref", doubtPrefix), "")
+	}
+}
+
+func TestAReleaseTravelsWithTheNextClaim(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		prepare func(*gittest.Repo, *workspace.Mirror, *Lease)
+		shared  bool
+		held    bool
+		left    string
+	}{
+		"as usual": {prepare: func(*gittest.Repo, *workspace.Mirror, *Lease) {}, shared: true, left: "2"},
+		"the next is held": {
+			prepare: func(_ *gittest.Repo, other *workspace.Mirror, _ *Lease) { claim(t, other, "2") }, held: true, left: "2",
+		},
+		"the first was lost": {
+			prepare: func(_ *gittest.Repo, other *workspace.Mirror, first *Lease) { lapse(t, first); claim(t, other, "1") }, left: "1 2",
+		},
+		"deleting is forbidden": {
+			prepare: func(r *gittest.Repo, _ *workspace.Mirror, _ *Lease) {
+				hook := "#!/bin/sh\n! grep -q ' 00000000'\n"
+				gittest.Write(t, r.Dir, files{".git/hooks/pre-receive": hook})
+			},
+			left: "2",
+		},
+	} {
+		h, r, opts := hosted(t, nil)
+		m := workspace.Open(opts)
+		relay := new(Relay)
+		first := must(relay.Claim(t.Context(), m, "1", time.Hour))(t)
+		c.prepare(r, peer(t, opts), first)
+		h.Drain()
+		// The release is put in line by hand, since a busy machine could outlast its wait.
+		waiting := &passenger{release: first.moveTo(""), arrived: make(chan bool, 1)}
+		relay.waiting = []*passenger{waiting}
+		_, err := relay.Claim(t.Context(), m, "2", time.Hour)
+		pushes := len(lists.Keep(h.Drain(), isPush))
+		_, held := errors.AsType[*HeldError](err)
+		if <-waiting.arrived != c.shared || c.shared && pushes != 1 || held != c.held || err != nil && !held {
+			t.Errorf("%s: %d pushes, and %v", name, pushes, err)
+		}
+		ok(t, first.ReleaseWithNextClaim(t.Context()))
+		holders := lists.Map(must(Holders(t.Context(), m))(t), func(holder Holder) string { return holder.Ticket })
+		equal(t, name+": "+strings.Join(holders, " "), name+": "+c.left)
 	}
 }

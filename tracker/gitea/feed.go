@@ -27,6 +27,8 @@ type snapshot struct {
 	Total int
 	// Issues and Comments hold digests of what lies in the overlap, so that it is reported once.
 	Issues, Comments map[int64]uint64
+	// Ledger is encoded, and empty unless the cold read has listed all the repository's comments.
+	Ledger []byte `json:",omitempty"`
 }
 
 // parseCursor decodes a cursor. An old one is unusable, since all that was said since then would come in one reply.
@@ -61,7 +63,7 @@ func (g *Gitea) Changes(ctx context.Context, label, cursor string) (tracker.Chan
 	if err != nil {
 		return tracker.Changes{}, err
 	}
-	changes := tracker.Changes{Cursor: found.next.cursor(), Cold: !warm || found.needsColdRead}
+	changes := tracker.Changes{Cold: !warm || found.needsColdRead}
 	if changes.Cold {
 		clear(found.commented)
 		found.issues, err = g.coldIssues(ctx, label, found.next.At)
@@ -70,9 +72,14 @@ func (g *Gitea) Changes(ctx context.Context, label, cursor string) (tracker.Chan
 		}
 	}
 	changes.ReadEach(ctx, slices.Collect(maps.Keys(found.commented)), g.Ticket)
-	if err := g.addThreads(ctx, &changes, found.issues, found.next.Total); err != nil {
+	listed, err := g.addThreads(ctx, &changes, found.issues, found.next.Total)
+	if err != nil {
 		return tracker.Changes{}, err
 	}
+	if changes.Cold {
+		found.next.Ledger = listed.encode()
+	}
+	changes.Cursor = found.next.cursor()
 	return changes, nil
 }
 
@@ -81,9 +88,9 @@ type delta struct {
 	next snapshot
 	// issues holds the tickets that have changed, by id.
 	issues map[string]*sdk.Issue
-	// commented holds the other tickets with a new or edited comment.
+	// commented holds the other tickets with a new, edited or deleted comment.
 	commented map[string]bool
-	// needsColdRead is set when something happened that no list shows: a deletion, or the clock going back.
+	// needsColdRead is set when something happened that no list shows: a deletion that cannot be placed, or the clock going back.
 	needsColdRead bool
 }
 
@@ -132,6 +139,30 @@ func (g *Gitea) deltaSince(ctx context.Context, last snapshot) (delta, error) {
 			next.Issues[issue.Index] = sum
 		}
 	}
-	found.needsColdRead = expected != next.Total || last.At.After(now)
-	return found, nil
+	found.next.Ledger = last.Ledger
+	if len(last.Ledger) > 0 && len(comments) > 0 {
+		found.next.Ledger = decodeLedger(last.Ledger).with(comments).encode()
+	}
+	found.needsColdRead = last.At.After(now)
+	if expected != next.Total && !found.needsColdRead {
+		err = g.placeDeletions(ctx, &found)
+	}
+	return found, err
+}
+
+// placeDeletions adds the tickets that have lost a comment to a delta, or else asks for a cold read.
+func (g *Gitea) placeDeletions(ctx context.Context, found *delta) error {
+	deleted, left, err := g.findDeleted(ctx, decodeLedger(found.next.Ledger), found.next.Total)
+	if errors.Is(err, errLedgerIsOff) {
+		found.needsColdRead = true
+		return nil
+	}
+	found.next.Ledger = left.encode()
+	for _, entry := range deleted {
+		if id := idOf(entry.ticket); entry.ticket != 0 {
+			delete(found.issues, id)
+			found.commented[id] = true
+		}
+	}
+	return err
 }

@@ -58,6 +58,22 @@ func TestRequestsGrowWithChangesAlone(t *testing.T) {
 	p.Edit(edited.ID, edited.Comments[0].ID, "Changed")
 	cursor = step(step(cursor, edited.ID, 6), "", 3)
 
+	// Deletions are found among the 101 pages: the oldest comment, two of one ticket, and the newest.
+	for _, c := range []struct {
+		id     string
+		places []int
+	}{{"1", []int{0}}, {"64", []int{3, 40}}, {"7", []int{42}}} {
+		ticket, err := p.Tracker().Ticket(t.Context(), c.id)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, place := range c.places {
+			p.Delete(c.id, ticket.Comments[place].ID)
+		}
+		counter.Take()
+		cursor = step(step(cursor, c.id, 14), "", 3)
+	}
+
 	for i := range 55 {
 		p.Retitle(fmt.Sprint(i+1), "Burst")
 	}

@@ -22,8 +22,11 @@ const (
 )
 
 // addThreads adds the issues to changes as tickets. Where that is cheaper, it
-// takes their threads from a list of all the repository's comments, of which there are total.
-func (g *Gitea) addThreads(ctx context.Context, changes *tracker.Changes, issues map[string]*sdk.Issue, total int) error {
+// takes their threads from a list of all the repository's comments, of which there are total,
+// and then returns the ledger of that list.
+func (g *Gitea) addThreads(
+	ctx context.Context, changes *tracker.Changes, issues map[string]*sdk.Issue, total int,
+) (listed ledger, err error) {
 	threads := map[string][]tracker.Comment{}
 	for id, issue := range issues {
 		if issue.Comments > 0 {
@@ -31,8 +34,9 @@ func (g *Gitea) addThreads(ctx context.Context, changes *tracker.Changes, issues
 		}
 	}
 	if len(threads) > max(fewThreads, total/requestCost) {
-		if err := g.fillThreads(ctx, threads, total); err != nil {
-			return err
+		listed, err = g.fillThreads(ctx, threads, total)
+		if err != nil {
+			return nil, err
 		}
 	}
 	var rest []string
@@ -44,10 +48,10 @@ func (g *Gitea) addThreads(ctx context.Context, changes *tracker.Changes, issues
 		slices.SortFunc(threads[id], oldestFirst)
 		ticket, err := g.toTicketWithAuthor(ctx, issue, threads[id])
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if err := g.clearMigratedAuthors(ctx, ticket.Comments); err != nil {
-			return err
+			return nil, err
 		}
 		changes.Tickets = append(changes.Tickets, ticket)
 	}
@@ -58,12 +62,13 @@ func (g *Gitea) addThreads(ctx context.Context, changes *tracker.Changes, issues
 		}
 		return g.toTicketWithAuthor(ctx, issues[id], comments)
 	})
-	return nil
+	return listed, nil
 }
 
 // fillThreads reads all the repository's comments, and keeps those of the tickets in threads.
 // It asks for spans of time, since a page holds only 50 comments and a span any number.
-func (g *Gitea) fillThreads(ctx context.Context, threads map[string][]tracker.Comment, total int) error {
+func (g *Gitea) fillThreads(ctx context.Context, threads map[string][]tracker.Comment, total int) (ledger, error) {
+	var entries []datedEntry
 	var from time.Time
 	for position := commentsPerReply; ; position += commentsPerReply {
 		var until time.Time
@@ -72,7 +77,7 @@ func (g *Gitea) fillThreads(ctx context.Context, threads map[string][]tracker.Co
 			options := sdk.ListIssueCommentOptions{ListOptions: sdk.ListOptions{Page: position, PageSize: 1}}
 			edge, err := checked(g.api(ctx).ListRepoIssueComments(g.repo.Owner(), g.repo.Base(), options))
 			if err != nil {
-				return err
+				return nil, err
 			}
 			if len(edge) == 0 || edge[0].Created.Before(from) {
 				continue
@@ -81,13 +86,14 @@ func (g *Gitea) fillThreads(ctx context.Context, threads map[string][]tracker.Co
 		}
 		comments, err := g.commentsBetween(ctx, from, until)
 		for _, c := range comments {
+			entries = append(entries, entryOf(c))
 			id := path.Base(c.IssueURL)
 			if thread, wanted := threads[id]; wanted {
 				threads[id] = append(thread, toComment(c))
 			}
 		}
 		if err != nil || until.IsZero() {
-			return err
+			return ledgerOf(entries), err
 		}
 		from = until.Add(time.Second)
 	}
