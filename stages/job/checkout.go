@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"threadsmith/internal/git"
+	"threadsmith/internal/lease"
 	"threadsmith/internal/registry"
 	"threadsmith/internal/sandbox"
-	"threadsmith/internal/lease"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/decide"
