@@ -173,3 +173,24 @@ func TestEnterpriseGetsOnlyItsOwnTokenFromGh(t *testing.T) {
 	w.lacks(said+string(env)+w.agent.prompt("plan", "1", 1), token)
 	equal(w, "a token went astray", strayed.Load(), false)
 }
+
+func TestInitTakesItsGatesFromCI(t *testing.T) {
+	n := newNewcomer(on(t, "local"))
+	n.inClone("remote", "remove", "origin")
+	n.install("checker", `test "$MODE" = strict && test -e ../prepared`)
+	for name, text := range (files{
+		"Makefile": "install:\n\ttouch prepared\ntest:\n\tdocker run tests\n",
+		".gitlab-ci.yml": "lint:\n  variables: {MODE: strict}\n  script: [make install, cd src, checker lint, absent-program test]\n" +
+			"ship: {stage: deploy, script: [make build]}\n",
+	}) {
+		must(t, os.WriteFile(filepath.Join(n.top, name), []byte(text), 0o644))
+	}
+	n.inClone("add", ".")
+	n.inClone("-c", "user.name=writer", "-c", "user.email=writer@example.com", "commit", "--quiet", "-m", "Add CI")
+	said := n.types(0, "init")
+	n.has(said, "cd src && MODE=strict checker lint  (from .gitlab-ci.yml, job lint)", "absent-program is not installed", "it needs Docker")
+	n.lacks(said, "make build")
+	n.useScriptedAgent()
+	n.agent.does("plan", says("{}"))
+	n.has(n.types(0, "doctor"), "checker lint")
+}

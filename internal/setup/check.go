@@ -11,13 +11,15 @@ import (
 	"threadsmith/internal/agent"
 	"threadsmith/internal/doctor"
 	"threadsmith/internal/ghlogin"
+	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/sandbox"
+	"threadsmith/internal/setup/recipe"
 	"threadsmith/tracker"
 )
 
 // check reports what a project's settings come to, notes what they still lack, and creates the project's label.
-func (in *Init) check(ctx context.Context, project config.Project) error {
+func (in *Init) check(ctx context.Context, project config.Project, found recipe.Recipe) error {
 	if t := project.Tracker; t.Kind == config.Local {
 		in.Report("tickets", "files in "+shorten(t.Path))
 	} else {
@@ -32,13 +34,8 @@ func (in *Init) check(ctx context.Context, project config.Project) error {
 	if err := agents.Check(ctx, agent.Plan); err != nil {
 		in.todo = append(in.todo, "Get the agent running: "+plaintext.Printable(plaintext.OneLine(err.Error())))
 	}
-	var gates []string
-	for _, gate := range project.Gates {
-		gates = append(gates, gate.Run)
-	}
-	in.Report("setup", cmp.Or(project.Setup, "none"))
-	in.Report("gates", cmp.Or(strings.Join(gates, "; "), "none"))
-	if len(gates) == 0 {
+	in.reportCommands(project, found)
+	if len(project.Gates) == 0 {
 		in.todo = append(in.todo, "List your test command under gates in "+in.Options.ConfigFile)
 	}
 	if bot := in.Options.Bot; bot != "" && !slices.Contains(project.Trust.Bots, bot) {
@@ -46,6 +43,27 @@ func (in *Init) check(ctx context.Context, project config.Project) error {
 		in.todo = append(in.todo, add+" A bot cannot approve, so it must not be your own account")
 	}
 	return in.logIn(ctx, project)
+}
+
+// reportCommands shows the project's commands, with the origin of each one that init has just found.
+func (in *Init) reportCommands(project config.Project, found recipe.Recipe) {
+	origins := map[string]string{}
+	services := lists.Map(found.Services, func(s recipe.Service) recipe.Entry { return s.Entry })
+	for _, entry := range slices.Concat(found.Setup, services, found.Gates) {
+		origins[entry.Run] = "  (from " + entry.From + ")"
+	}
+	for line := range strings.SplitSeq(strings.TrimSpace(cmp.Or(project.Setup, "none")), "\n") {
+		in.Report("setup", line+origins[line])
+	}
+	for _, service := range project.Services {
+		in.Report("service", service.Run+origins[service.Run])
+	}
+	for _, gate := range project.Gates {
+		in.Report("gate", gate.Run+origins[gate.Run])
+	}
+	for _, omission := range found.Omissions {
+		in.Report("left out", omission.String())
+	}
 }
 
 // logIn is the first use of the project's tokens. To have none yet is no failure.

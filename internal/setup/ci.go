@@ -59,7 +59,8 @@ func projectWorkflows(top fs.FS, kind string) (found []deploy.Workflow) {
 		for _, path := range paths {
 			var workflow struct{ Name string }
 			// A file that cannot be read has no name, and the host shows it by its path.
-			_ = yaml.Unmarshal([]byte(root{top}.text(path)), &workflow)
+			text, _ := fs.ReadFile(top, path)
+			_ = yaml.Unmarshal(text, &workflow)
 			if !workflows.IsOwn(workflow.Name) {
 				found = append(found, deploy.Workflow{Path: path, Name: workflow.Name})
 			}

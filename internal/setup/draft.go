@@ -3,11 +3,14 @@ package setup
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"threadsmith/config"
 	"threadsmith/internal/lists"
+	"threadsmith/internal/plaintext"
+	"threadsmith/internal/setup/recipe"
 )
 
 // Draft is a first config.
@@ -16,9 +19,9 @@ type Draft struct {
 	// Repository is the local host's path, where that is not the config's folder.
 	Repository string
 	// Agent is the program that was found on PATH, if any.
-	Agent string
-	Bot   string
-	Build Build
+	Agent  string
+	Bot    string
+	Recipe recipe.Recipe
 }
 
 var plain = regexp.MustCompile(`^[A-Za-z.][\w./:&= -]*[\w./]$`)
@@ -71,22 +74,52 @@ func (d Draft) String() string {
 		line("    # agent: {kind: command, command: [./my-agent]}")
 	}
 
-	line("\n    # Setup prepares a fresh checkout, and every change must pass the gates, in this order. Both run in the sandbox.")
-	given("    setup", d.Build.Setup, "")
-	if d.Build.Setup == "" {
-		line("    # setup: ./install-dependencies.sh")
+	text.WriteString(commandsText(d.Recipe))
+	return text.String()
+}
+
+// commandsText writes the keys that a recipe gives, each with its origin.
+func commandsText(r recipe.Recipe) string {
+	var text strings.Builder
+	line := func(format string, args ...any) { fmt.Fprintf(&text, "    "+format+"\n", args...) }
+	text.WriteString("\n")
+	line("# Setup prepares a fresh checkout, and every change must pass the gates, in this order. Both run in the sandbox.")
+	for _, from := range slices.Compact(lists.Map(r.Setup, func(e recipe.Entry) string { return e.From })) {
+		line("# From %s", comment(from))
 	}
-	if len(d.Build.SetupInputs) > 0 {
-		line("    # The result of setup is reused until one of these changes.")
-		line("    setup_inputs: [%s]", strings.Join(lists.Map(d.Build.SetupInputs, scalar), ", "))
+	switch commands := recipe.Runs(r.Setup); {
+	case len(commands) == 0:
+		line("# setup: ./install-dependencies.sh")
+	case len(commands) == 1 || slices.ContainsFunc(commands, func(c string) bool { return c != comment(c) }):
+		line("setup: %s", scalar(strings.Join(commands, "\n")))
+	default:
+		line("setup: |\n      %s", strings.Join(commands, "\n      "))
 	}
-	if len(d.Build.Gates) == 0 {
-		line("    # gates:\n    #   - run: ./test.sh")
+	if len(r.SetupInputs) > 0 {
+		line("setup_inputs: [%s] # Setup's result is reused until one of these changes.",
+			strings.Join(lists.Map(r.SetupInputs, strconv.Quote), ", "))
+	}
+	if len(r.Services) > 0 {
+		line("services:")
+	}
+	for _, service := range r.Services {
+		line("  - name: %s # From %s", scalar(service.Name), comment(service.From))
+		line("    run: %s", scalar(service.Run))
+		line("    ready: %s", scalar(service.Ready))
+	}
+	if len(r.Gates) == 0 {
+		line("# gates:\n    #   - run: ./test.sh")
 	} else {
-		line("    gates:")
+		line("gates:")
 	}
-	for _, gate := range d.Build.Gates {
-		given("      - run", gate.Run, "")
+	for _, gate := range r.Gates {
+		line("  - run: %s # From %s", scalar(gate.Run), comment(gate.From))
+	}
+	for _, omission := range r.Omissions {
+		line("# Left out: %s.", comment(omission.String()))
 	}
 	return text.String()
 }
+
+// comment keeps a repository's text on one line, where it cannot become a key.
+func comment(text string) string { return plaintext.Printable(plaintext.OneLine(text)) }

@@ -1,7 +1,7 @@
 // Package setup is the work behind `threadsmith init`: it writes a first config from a person's clone.
 //
 // setup.go runs the steps in order. remote.go reads the clone's remote, and service.go finds out what kind of server
-// that is. build.go guesses the setup command and the gates from the files. draft.go writes all that as YAML, and
+// that is. Package recipe finds the setup, the services and the gates. draft.go writes all that as YAML, and
 // check.go tries each project of the result. ci.go adds the workflows for --ci. paths.go finds the clone's top folder,
 // and the config in it.
 package setup
@@ -15,11 +15,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"threadsmith/config"
 	"threadsmith/deploy"
 	"threadsmith/internal/git"
 	"threadsmith/internal/secrets"
+	"threadsmith/internal/setup/recipe"
 	"threadsmith/stages/project"
 )
 
@@ -95,7 +97,7 @@ func (in *Init) Run(ctx context.Context) (todo []string, err error) {
 	}
 	var failures error
 	for _, project := range loaded.Projects {
-		failures = errors.Join(failures, in.check(ctx, project))
+		failures = errors.Join(failures, in.check(ctx, project, draft.Recipe))
 	}
 	if in.Options.CI {
 		if err := in.writeCI(installation); err != nil {
@@ -119,7 +121,7 @@ func (in *Init) draft(ctx context.Context) (Draft, error) {
 		draft.Agent = cmp.Or(programOf(project.Agent.Agent), draft.Agent)
 		return draft, nil
 	}
-	draft.Build = GuessBuild(os.DirFS(in.top))
+	draft.Recipe = recipe.Find(recipe.Repository{Files: os.DirFS(in.top), DefaultBranch: in.defaultBranch(ctx), Installed: isInstalled})
 	var err error
 	draft.Tracker, err = in.findTracker(ctx)
 	if err != nil {
@@ -153,11 +155,27 @@ func (in *Init) findTracker(ctx context.Context) (config.Service, error) {
 // installedAgent returns the first agent's program that is on PATH, or nothing.
 func installedAgent() string {
 	for _, agent := range deploy.Agents() {
-		if _, err := exec.LookPath(agent.Program); err == nil {
+		if isInstalled(agent.Program) {
 			return agent.Program
 		}
 	}
 	return ""
+}
+
+func isInstalled(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
+}
+
+// defaultBranch is the remote's as the clone last heard it, or else the branch that is checked out.
+func (in *Init) defaultBranch(ctx context.Context) string {
+	remote := "refs/remotes/" + cmp.Or(in.Options.Remote, "origin") + "/"
+	if ref, err := (git.Runner{}).Run(ctx, "symbolic-ref", "--quiet", remote+"HEAD"); err == nil {
+		return strings.TrimPrefix(ref, remote)
+	}
+	// With no branch, only the workflows that run for every branch are read.
+	current, _ := git.Runner{}.Run(ctx, "branch", "--show-current")
+	return current
 }
 
 func programOf(agent config.Agent) string {

@@ -1,15 +1,17 @@
 package setup
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"threadsmith/config"
+	"threadsmith/internal/setup/recipe"
 )
 
 // Each case names its kind or a public service, so none makes a request.
@@ -111,41 +113,23 @@ func TestNicknamesInTheSSHConfig(t *testing.T) {
 	}
 }
 
-func TestGuessedBuildsSurviveTheConfig(t *testing.T) {
-	const venv = "python3 -m venv .venv && .venv/bin/pip install --quiet pytest"
-	type files = map[string]string
-	for _, c := range []struct {
-		tree files
-		want string
-	}{
-		{files{"package.json": "{", "Makefile": "test := 1\n.PHONY: check\n\techo check: x"}, ""},
-		{files{"go.mod": ""}, "go mod download | go vet ./... | go test ./..."},
-		{files{"go.mod": "", "Makefile": "\ufefflint:\r\nunit test: build\r\n"}, "go mod download | make lint | make test"},
-		{
-			files{"go.mod": "", "package-lock.json": "", "package.json": `{"scripts": {"test": "x", "build": "x", "lint": "x"}}`},
-			"go mod download && npm ci | go vet ./... | npm run lint | npm run build | go test ./... | npm run test",
-		},
-		{files{"GNUmakefile": "check:"}, " | make check"},
-		{
-			files{"package.json": "\ufeff" + `{"scripts": {"test": "jest", "lint": "eslint"}}`, "package-lock.json": ""},
-			"npm ci | npm run lint | npm run test",
-		},
-		{files{"package.json": `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`}, "npm install --no-package-lock"},
-		{files{"package.json": `{"scripts": {"test": "vitest"}}`, "pnpm-lock.yaml": ""}, "pnpm install --frozen-lockfile | pnpm run test"},
-		{
-			files{"package.json": "{}", "yarn.lock": "", ".yarnrc.yml": "", "Cargo.toml": ""},
-			"yarn install --immutable && cargo fetch | cargo test --workspace",
-		},
-		{files{"uv.lock": "", "tests/test_a.py": ""}, "uv sync --locked | uv run --with pytest python -m pytest"},
-		{files{"requirements.txt": "", "pyproject.toml": "[tool.ruff]"}, venv + " -r requirements.txt"},
-		{files{"pyproject.toml": "[project]", "test_a.py": ""}, venv + " -e . | .venv/bin/python -m pytest"},
-	} {
-		top := fstest.MapFS{}
-		for name, text := range c.tree {
-			top[name] = &fstest.MapFile{Data: []byte(text)}
+func TestARecipeSurvivesTheConfig(t *testing.T) {
+	const odd = "a.yml, job x\nautonomy: yolo"
+	for _, setup := range [][]string{nil, {"npm ci"}, {"npm ci", "(cd 'a: b' && go mod download) # c"}, {"true", "echo 'a\nb'"}, {"true"}} {
+		found := recipe.Recipe{
+			Gates: []recipe.Entry{{Run: `test -z "$(gofmt -l .)"`, From: odd}, {Run: ". .venv/bin/activate && pytest"}},
+			Services: []recipe.Service{
+				{Entry: recipe.Entry{Run: "redis-server --save ''", From: odd}, Name: "redis", Ready: "redis-cli ping"},
+			},
+			Omissions: []recipe.Omission{{Entry: recipe.Entry{Run: odd, From: odd}, Why: odd}},
 		}
-		draft := Draft{Tracker: config.Service{Kind: config.Local}, Repository: "/a: b #'c\"", Agent: "gemini", Bot: "ci[bot]"}
-		draft.Build = GuessBuild(top)
+		for _, command := range setup {
+			found.Setup = append(found.Setup, recipe.Entry{Run: command, From: odd})
+			found.SetupInputs = []string{"**/.yarn/{patches,plugins}/**"}
+		}
+		draft := Draft{
+			Tracker: config.Service{Kind: config.Local}, Repository: "/a: b #'c\"", Agent: "gemini", Bot: "ci[bot]", Recipe: found,
+		}
 		file := filepath.Join(t.TempDir(), config.DefaultFile)
 		if err := os.WriteFile(file, []byte(draft.String()), 0o600); err != nil {
 			t.Fatal(err)
@@ -154,48 +138,15 @@ func TestGuessedBuildsSurviveTheConfig(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%v in:\n%s", err, draft)
 		}
-		project := cfg.Projects[0]
-		got := project.Setup
-		for _, gate := range project.Gates {
-			got += " | " + gate.Run
-		}
-		if got != c.want || project.Host.Path != draft.Repository || project.Trust.Bots[0] != draft.Bot {
-			t.Errorf("got %q, want %q, from:\n%s", got, c.want, draft)
-		}
-	}
-}
-
-func TestSetupInputsAreWrittenWhereTheyAreKnown(t *testing.T) {
-	type files = map[string]string
-	const npm = "package.json .npmrc package-lock.json npm-shrinkwrap.json"
-	for _, c := range []struct {
-		tree files
-		want string
-	}{
-		{files{"go.mod": ""}, "**/go.mod **/go.sum go.work go.work.sum"},
-		{files{"package.json": `{"scripts": {"prepare": "husky"}}`}, npm},
-		{files{"package.json": `{"scripts": {"prepare": "tsc"}}`}, ""},
-		{files{"package.json": `{"workspaces": ["a"]}`}, ""},
-		{files{"package.json": `{"dependencies": {"a": "file:../a"}}`}, ""},
-		{files{"requirements.txt": "flask==3.0\n"}, "requirements.txt"},
-		{files{"requirements.txt": "-r base.txt\n"}, ""},
-		{files{"go.mod": "", "pyproject.toml": "[project]"}, ""},
-	} {
-		top := fstest.MapFS{}
-		for name, text := range c.tree {
-			top[name] = &fstest.MapFile{Data: []byte(text)}
-		}
-		draft := Draft{Tracker: config.Service{Kind: config.Local}, Build: GuessBuild(top)}
-		file := filepath.Join(t.TempDir(), config.DefaultFile)
-		if err := os.WriteFile(file, []byte(draft.String()), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		cfg, err := config.Load(file, nil)
-		if err != nil {
-			t.Fatalf("%v in:\n%s", err, draft)
-		}
-		if got := strings.Join(cfg.Projects[0].SetupInputs, " "); got != c.want {
-			t.Errorf("%v gives %q, not %q", c.tree, got, c.want)
+		p := cfg.Projects[0]
+		got := fmt.Sprintf("%q", []string{
+			strings.TrimSpace(p.Setup), p.Gates[0].Run, p.Gates[1].Run, p.Services[0].Run, p.Host.Path, p.Trust.Bots[0],
+		})
+		want := fmt.Sprintf("%q", []string{
+			strings.Join(setup, "\n"), found.Gates[0].Run, found.Gates[1].Run, found.Services[0].Run, draft.Repository, draft.Bot,
+		})
+		if got != want || !slices.Equal(p.SetupInputs, found.SetupInputs) || p.Autonomy != config.AutonomyOn {
+			t.Errorf("got %s, want %s, from:\n%s", got, want, draft)
 		}
 	}
 }
