@@ -188,7 +188,7 @@ func TestInitTakesItsGatesFromCI(t *testing.T) {
 	n.inClone("add", ".")
 	n.inClone("-c", "user.name=writer", "-c", "user.email=writer@example.com", "commit", "--quiet", "-m", "Add CI")
 	said := n.types(0, "init")
-	n.has(said, "cd src && MODE=strict checker lint  (from .gitlab-ci.yml, job lint)", "absent-program is not installed", "it needs Docker")
+	n.has(said, "cd src && MODE=strict checker lint (from .gitlab-ci.yml, job lint)", "absent-program is not installed", "it needs Docker")
 	n.lacks(said, "make build")
 	n.useScriptedAgent()
 	n.agent.does("plan", says("{}"))

@@ -1,9 +1,15 @@
 package e2e
 
 import (
+	"encoding/json"
+	"errors"
+	"net/http"
 	"strings"
 	"testing"
 
+	sdk "code.gitea.io/sdk/gitea"
+
+	"threadsmith/internal/fake/giteatest"
 	"threadsmith/markers"
 	"threadsmith/tracker"
 	"threadsmith/tracker/trackertest"
@@ -29,9 +35,11 @@ func loopInCI(r *runner, wake wakers) {
 	r.has(k.shows("FORGED"), "DONE")
 	r.released.Store(true)
 
-	r.forge.ReportCheck(k.pull().Head, "build", tracker.CheckFailed, "LINKER-ERROR")
-	r.lacks(wake.ciResult(), "built")
-	k.shows("FORGED REVIEW NOTE")
+	// Where the host can, a red job is run once more before it is repaired.
+	for attempt := 0; attempt < 2 && r.agent.runs("repair") == 0; attempt++ {
+		r.forge.ReportCheck(k.pull().Head, "build", tracker.CheckFailed, "LINKER-ERROR")
+		r.lacks(wake.ciResult(), "built")
+	}
 	r.has(r.agent.prompt("repair", k.id, 1), "LINKER-ERROR")
 
 	k.remark(writer, 1, "Say it twice")
@@ -133,6 +141,52 @@ func whatStartsAWorkflow(r *runner) {
 	check(mainWorkflow, "status", object{"state": "failure", "branches": []object{{"name": trunk}}}, false)
 	check(reviewWorkflow, "pull_request_review", reviewed(ownBranch, "review", object{"state": "changes_requested"}), true)
 	check(reviewWorkflow, "pull_request_review", reviewed(ownBranch, "review", object{"state": "commented"}), false)
+}
+
+// No runner is attached, so this shows only which copy of which workflow Gitea queues for each event.
+func TestGiteaQueuesTheDefaultBranchsWorkflow(t *testing.T) {
+	n := newNewcomer(on(t, "gitea"))
+	project := n.desk.(*giteatest.Project)
+	_, _, err := project.Client(giteatest.Admin).EditRepo(giteatest.Organisation, project.Repo, sdk.EditRepoOption{HasActions: new(true)})
+	must(t, err)
+	k := n.open("Greet")
+	n.types(0, "init", "--ci", "--source", "acme/tools@v1", "--bot", "ci-bot")
+	written := files{}
+	for _, name := range []string{mainWorkflow, reviewWorkflow} {
+		written[".gitea/workflows/"+name] = n.file(".gitea/workflows/" + name)
+	}
+	n.push(trunk, trunk, written)
+	n.push(trunk, ownBranch, files{"note": "Hello.\n"})
+	pull, _ := n.forge.Propose(ciBot, tracker.Proposal{Title: "Greet", Branch: ownBranch, Base: trunk})
+
+	k.say("Why?")
+	must(t, n.desk.Tracker().Relabel(t.Context(), k.id, nil, []string{"threadsmith"}))
+	n.forge.FollowUp(writer, pull, tracker.Discussion{}, "Why?")
+	n.forge.Remark(writer, pull, tracker.Remark{Path: "note", Line: 1, Body: "Why?"})
+	const onTrunk = " " + mainWorkflow + "@refs/heads/" + trunk
+	for _, want := range []string{
+		"issue_comment" + onTrunk, "issue_label" + onTrunk, "pull_request_comment" + onTrunk,
+		"pull_request_review_comment " + reviewWorkflow,
+	} {
+		trackertest.Eventually(t, "a run for "+want, func() bool { return strings.Contains(queuedRuns(n.world, project), want) })
+	}
+}
+
+func queuedRuns(w *world, project *giteatest.Project) (runs string) {
+	address := project.URL + "/api/v1/repos/" + project.Config().Project + "/actions/runs"
+	req, err := http.NewRequestWithContext(w.Context(), http.MethodGet, address, nil)
+	must(w, err)
+	req.Header.Set("Authorization", "token "+tokenHeldBy(w, giteatest.Admin))
+	resp, err := http.DefaultClient.Do(req)
+	must(w, err)
+	var listing struct {
+		Runs []struct{ Event, Path string } `json:"workflow_runs"`
+	}
+	must(w, errors.Join(json.NewDecoder(resp.Body).Decode(&listing), resp.Body.Close()))
+	for _, run := range listing.Runs {
+		runs += run.Event + " " + run.Path + "\n"
+	}
+	return runs
 }
 
 type hook = map[string]string

@@ -24,7 +24,7 @@ jobs:
       github.event_name == 'schedule' || github.event_name == 'workflow_dispatch' ||
       (github.event.comment && !startsWith(github.event.comment.body, '[STATUS]') &&
       (!contains(github.event.comment.body, '`threadsmith v=2') || contains(github.event.comment.body, '> `threadsmith v=2'))) ||
-      (github.event_name == 'issues' && github.event.sender.login != 'BOT_LOGIN') ||
+      (github.event.issue && !github.event.comment && github.event.sender.login != 'BOT_LOGIN') ||
       (github.event_name == 'workflow_run' &&
       github.event.workflow_run.conclusion != 'skipped' && github.event.workflow_run.conclusion != 'cancelled')
     # One scan serves every ticket. A Gitea that ignores this key runs several, which leases keep apart.

@@ -22,7 +22,8 @@ on:
   workflow_dispatch:
 
 permissions:
-  actions: read
+  # This lets it run a red job once more before it pays for a repair.
+  actions: write
   checks: read
   contents: write
   issues: write

@@ -50,7 +50,7 @@ func (in *Init) reportCommands(project config.Project, found recipe.Recipe) {
 	origins := map[string]string{}
 	services := lists.Map(found.Services, func(s recipe.Service) recipe.Entry { return s.Entry })
 	for _, entry := range slices.Concat(found.Setup, services, found.Gates) {
-		origins[entry.Run] = "  (from " + entry.From + ")"
+		origins[entry.Run] = " (from " + entry.From + ")"
 	}
 	for line := range strings.SplitSeq(strings.TrimSpace(cmp.Or(project.Setup, "none")), "\n") {
 		in.Report("setup", line+origins[line])
