@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"threadsmith/internal/setup"
+	"threadsmith/internal/setup/recipe"
 	"threadsmith/internal/workspace/gittest"
 	"threadsmith/tracker"
 )
@@ -81,7 +81,13 @@ func BenchmarkRealProject(b *testing.B) {
 	for _, dir := range filepath.SplitList(os.Getenv(projectsVariable)) {
 		b.Run(filepath.Base(dir), func(b *testing.B) {
 			s := newService(b, "local")
-			w := newWorld(b, s, s).sandboxed().withBuild(setup.GuessBuild(os.DirFS(dir)))
+			installed := func(program string) bool {
+				_, err := exec.LookPath(program)
+				return err == nil
+			}
+			branch := gittest.Git(b, dir, "branch", "--show-current")
+			build := recipe.Find(recipe.Repository{Files: os.DirFS(dir), DefaultBranch: branch, Installed: installed})
+			w := newWorld(b, s, s).sandboxed().withBuild(build)
 			gittest.Git(b, dir, "push", "--quiet", "--force", s.Remote(), gittest.Git(b, dir, "rev-parse", "HEAD")+":refs/heads/"+trunk)
 			w.agent.does("forge", tenLines)
 			began := time.Now()
@@ -93,15 +99,14 @@ func BenchmarkRealProject(b *testing.B) {
 			}
 			b.ReportMetric(cpu.Seconds(), "cpu-s")
 			log := w.run("logs", k.id)
-			build := setup.GuessBuild(os.DirFS(dir))
-			b.ReportMetric(float64(strings.Count(log, "$ "+build.Setup)), "setups")
+			b.ReportMetric(float64(strings.Count(log, "$ "+build.Setup[0].Run)), "setups")
 			b.ReportMetric(float64(strings.Count(log, "$ "+build.Gates[0].Run)), "gate-rounds")
 		})
 	}
 }
 
 // withBuild gives the project a setup and gates, and the program this machine's toolchains and certificates.
-func (w *world) withBuild(build setup.Build) *world {
+func (w *world) withBuild(build recipe.Recipe) *world {
 	var gates []string
 	for _, gate := range build.Gates {
 		gates = append(gates, fmt.Sprintf("{run: %q}", gate.Run))
@@ -120,6 +125,6 @@ func (w *world) withBuild(build setup.Build) *world {
 			w.env = append(w.env, variable)
 		}
 	}
-	w.set("setup", fmt.Sprintf("%q", build.Setup)).set("setup_inputs", string(inputs))
+	w.set("setup", fmt.Sprintf("%q", strings.Join(recipe.Runs(build.Setup), "\n"))).set("setup_inputs", string(inputs))
 	return w.set("gates", "["+strings.Join(gates, ", ")+"]")
 }
