@@ -266,3 +266,37 @@ func TestAParentsEndReachesItsParts(t *testing.T) {
 	equal(w, "the part", w.explain(part.id).State, "cancelled")
 	equal(w, "the parent", w.explain(replanned.id).State, "forged")
 }
+
+func TestNothingIsPublishedUntilTheAgentHasReadWhatWasSaid(t *testing.T) {
+	w := on(t, "gitea")
+	w.agent.does("forge", "hold; "+forges, "hold; "+summary, says(`{"blocked": "Legal has to see it first."}`), summary)
+	w.agent.does("review", objects, accepts)
+	w.agent.does("repair", "hold; "+writes+summary)
+	w.agent.does("address", "hold; "+says(`{}`))
+	k := w.approved()
+	scan := w.start("scan")
+	first := w.agent.held("forge", k.id, 1)
+	k.say("Keep it in lower case.")
+	first.release()
+	second := w.agent.held("forge", k.id, 2)
+	w.has(w.agent.prompt("forge", k.id, 2), "Keep it in lower case.", "work that is there already")
+	k.say("I am not sure that we may ship this.")
+	second.release()
+	scan.exits(1)
+	w.has(k.shows("BLOCKED"), "Legal has to see it first.")
+	equal(w, "branches", w.branches(), "")
+
+	k.say("[RESUME] Legal agrees.")
+	scan = w.start("scan")
+	repair := w.agent.held("repair", k.id, 1)
+	forged := k.pull().Head
+	equal(w, "the first run's work", w.git("show", forged+":"+k.file()), "hello")
+	w.forge.FollowUp(writer, k.pull().ID, tracker.Discussion{}, "Bob, is this in order?")
+	repair.release()
+	reading := w.agent.held("address", k.id, 1)
+	equal(w, "the head, while the comment is read", k.pull().Head, forged)
+	reading.release()
+	scan.exits(0)
+	w.has(k.last("REVIEW"), "Merge")
+	equal(w, "repairs", w.agent.runs("repair"), 1)
+}

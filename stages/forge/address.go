@@ -96,7 +96,7 @@ func batchOf(t *ticket.Whole) []ticket.Request {
 func (a *addresser) publish(ctx context.Context) (report markers.Report, err error) {
 	w := a.writer
 	if a.tip != w.start {
-		if err := w.job.ConfirmUnspoken(ctx); err != nil {
+		if err := w.job.ConfirmAllHeard(ctx); err != nil {
 			return report, err
 		}
 	}

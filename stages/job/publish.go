@@ -31,12 +31,14 @@ func Post(ctx context.Context, p *project.Project, held *lease.Lease, id string,
 
 // Push publishes a commit, if the ticket still allows it. expected is where the branch is now, or empty for a new one.
 func (j *Job) Push(ctx context.Context, commit, branch, expected string) error {
-	if commit != expected {
-		if err := j.checkBase(ctx); err != nil {
-			return err
-		}
+	if commit == expected {
+		_, err := j.Confirm(ctx)
+		return err
 	}
-	if _, err := j.Confirm(ctx); err != nil || commit == expected {
+	if err := j.checkBase(ctx); err != nil {
+		return err
+	}
+	if err := j.ConfirmAllHeard(ctx); err != nil {
 		return err
 	}
 	var others []workspace.RefUpdate

@@ -120,9 +120,8 @@ func (j *Job) Confirm(ctx context.Context) (*ticket.Whole, error) {
 	return now, j.Lease.Confirm(ctx)
 }
 
-// ConfirmUnspoken is Confirm for new commits on a pull request. They wait until an agent has read all that approvers
-// have said while they were made.
-func (j *Job) ConfirmUnspoken(ctx context.Context) error {
+// ConfirmAllHeard is Confirm for new commits. They wait until an agent has read all that approvers have said while they were made.
+func (j *Job) ConfirmAllHeard(ctx context.Context) error {
 	now, err := j.Confirm(ctx)
 	if err != nil {
 		return err
