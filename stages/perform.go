@@ -91,9 +91,6 @@ func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Ac
 	if report.Marker.Kind == markers.Blocked && action.Step == decide.Repair {
 		report.Record.ByVerdict = true
 	}
-	if action.Step.Info().HearsTalk && !posted.Failed {
-		report.Record.Heard = j.Heard()
-	}
 	if report.Marker.Kind == markers.Status {
 		return t.recordQuietRun(ctx, now, markers.QuietRun{Heard: report.Record.Heard})
 	}

@@ -47,8 +47,6 @@ type StepInfo struct {
 	RunsAgent bool
 	// OnlyChecks is set for a job that needs all that, although it runs commands and no agent.
 	OnlyChecks bool
-	// HearsTalk is set for a job whose agent is given what approvers have said on the ticket. Its report settles that talk.
-	HearsTalk bool
 	// WritesCode lets its agent change files.
 	WritesCode bool
 	// NeedsApproval stops the step if the approval is withdrawn or changed.
@@ -64,7 +62,7 @@ type StepInfo struct {
 // steps has a row for each step that does more than post a report. The jobs are in the order that help lists them.
 var steps = []StepInfo{
 	{
-		Step: Plan, Doing: "Planning", RunsAgent: true, HearsTalk: true, ReadsDiscussion: true,
+		Step: Plan, Doing: "Planning", RunsAgent: true, ReadsDiscussion: true,
 		Summary: "Draft a ticket's plan, and enrol it if need be",
 	},
 	{
@@ -72,7 +70,7 @@ var steps = []StepInfo{
 		Summary: "Answer the open [ASK] on a ticket",
 	},
 	{
-		Step: Forge, Doing: "Building the approved plan", RunsAgent: true, HearsTalk: true, WritesCode: true, NeedsApproval: true,
+		Step: Forge, Doing: "Building the approved plan", RunsAgent: true, WritesCode: true, NeedsApproval: true,
 		OpensPull: true,
 		Summary:   "Build an approved plan into a draft pull request",
 	},

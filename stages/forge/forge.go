@@ -17,6 +17,7 @@ import (
 
 	"threadsmith/internal/agent"
 	"threadsmith/internal/plaintext"
+	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/stages/gates"
 	"threadsmith/stages/job"
@@ -29,6 +30,8 @@ type forger struct {
 	// head is the finished work.
 	head string
 	made change
+	// heard is the newest remark on the ticket that its agent was given.
+	heard string
 }
 
 // Forge commits, pushes, opens the pull request and reports, in that order.
@@ -70,7 +73,9 @@ func (f *forger) forge(ctx context.Context) (report markers.Report, err error) {
 		return report, err
 	}
 	opening, err := f.propose(ctx, work)
-	return f.report(work, opening), err
+	report = f.report(work, opening)
+	report.Record.Heard = f.heard
+	return report, err
 }
 
 // adopt takes the work that an interrupted run has pushed, if there is any.
@@ -84,6 +89,7 @@ func (f *forger) adopt(ctx context.Context) (adopted bool, err error) {
 		return false, err
 	}
 	f.head = f.branch.tip
+	f.heard = pushed.Trailer(job.HeardTrailer)
 	if pushed.ID == f.head {
 		f.made.summary = summaryOf(*pushed)
 	}
@@ -131,7 +137,12 @@ func (f *forger) build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.head, err = w.commit(ctx, f.made, title, w.parents(t))
+	var trailers []workspace.Trailer
+	f.heard = w.job.Heard()
+	if f.heard != "" {
+		trailers = append(trailers, workspace.Trailer{Key: job.HeardTrailer, Value: f.heard})
+	}
+	f.head, err = w.commit(ctx, f.made, title, w.parents(t), trailers...)
 	return err
 }
 

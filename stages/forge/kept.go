@@ -187,7 +187,10 @@ func (w *writer) isFinished(commit workspace.Commit) bool {
 		isAsPosted := w.ticket.History.Event(w.ticket.State.Plan.Comment).Comment.Edited.IsZero()
 		return state != unfinished && isAsPosted && w.wishes() == digest.Of()
 	}
-	return state == "" || state == w.wishes()
+	if state == "" {
+		return commit.Trailer(job.HeardTrailer) == w.job.Heard() || commit.Trailer(job.RepairTrailer) != ""
+	}
+	return state == w.wishes()
 }
 
 // move puts a commit's changes on another parent. An agent must make again those that conflict.

@@ -19,6 +19,8 @@ const (
 	RepairTrailer = "Threadsmith-Repair"
 	// CommentTrailer holds the id of the review comment that asked for the commit.
 	CommentTrailer = "Threadsmith-Comment"
+	// HeardTrailer holds the id of the newest remark on the ticket that the forge was given, if there was any.
+	HeardTrailer = "Threadsmith-Heard"
 )
 
 // Stamp names one forge of one plan, as it was approved.

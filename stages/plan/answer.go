@@ -17,9 +17,7 @@ func Answer(ctx context.Context, j *job.Job) (markers.Report, error) {
 	if len(t.State.Asks) == 0 {
 		asked.Options.Remarks = true
 		reply, err := job.Ask[agent.OptionalText](ctx, j.Tools, agent.Reply, asked.With(j.Remarks("a new remark")...))
-		report := replyReport(reply.Text, &t.State)
-		report.Record.Heard = j.Heard()
-		return report, err
+		return replyToRemarks(j, reply.Text), err
 	}
 	readable := 0
 	for _, ask := range t.State.Asks {

@@ -65,7 +65,7 @@ func Plan(ctx context.Context, j *job.Job) (markers.Report, error) {
 	}
 	draft, err := p.draft(ctx, first)
 	if err == nil && p.changesNothing(draft) {
-		return replyReport(p.reply, &p.ticket.State), nil
+		return replyToRemarks(j, p.reply), nil
 	}
 	if err == nil && draft.Question == "" && !p.isSmall(draft.Plan) {
 		draft, err = p.critique(ctx, draft)

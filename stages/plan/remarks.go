@@ -47,3 +47,10 @@ func replyReport(text string, state *markers.State) markers.Report {
 		Marker: markers.Marker{Kind: markers.Answer}, Gist: gist, Passages: []markers.Passage{{Text: rest}}, Next: state.Advice(),
 	}
 }
+
+// replyToRemarks is a reply that settles the talk which the job was given.
+func replyToRemarks(j *job.Job, text string) markers.Report {
+	report := replyReport(text, &j.Ticket.State)
+	report.Record.Heard = j.Heard()
+	return report
+}
