@@ -159,6 +159,8 @@ type attempt struct {
 	turn, head string
 	// requests names the review comments that wait.
 	requests string
+	// remarks counts what approvers have said on the pull request, since a step that waited for one to be read is due again.
+	remarks int
 }
 
 func (t *turn) takeSteps(ctx context.Context) error {
@@ -172,7 +174,7 @@ func (t *turn) takeSteps(ctx context.Context) error {
 		if !t.decideNext(&now.Facts) || t.outcome.Next.Step == decide.Relabel || t.isOver() {
 			return t.leave(ctx, now)
 		}
-		next := attempt{step: t.outcome.Next.Step, turn: now.State.Turn}
+		next := attempt{step: t.outcome.Next.Step, turn: now.State.Turn, remarks: len(now.Said.Asked)}
 		for _, request := range now.AllRequests() {
 			next.requests += fmt.Sprint(request.ID(), request.Deferred, request.Wants)
 		}
