@@ -14,6 +14,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -84,7 +85,7 @@ type Kind struct {
 	OwnTokenEnv []string
 	// NeedsApprovers says that the service cannot tell who has write access.
 	NeedsApprovers bool
-	// Keys holds the optional keys that it takes, of user, app, filter, issue_type and public.
+	// Keys holds the optional keys that it takes, of user, app, filter, issue_type, fields and public.
 	Keys []string
 }
 
@@ -106,9 +107,14 @@ type Service struct {
 	Filter string `yaml:"filter"`
 	// IssueType is the type of the tickets that the bridge creates.
 	IssueType string `yaml:"issue_type"`
+	// Fields names the fields of a ticket that agents are given, besides its description.
+	Fields []string `yaml:"fields"`
 	// Public shows the bridge's comments to the customers of a service desk.
 	Public bool `yaml:"public"`
 }
+
+// Equal reports whether two entries say the same.
+func (s Service) Equal(other Service) bool { return reflect.DeepEqual(s, other) }
 
 // MayFreezeClosed reports whether the tracker's workflows can forbid edits of a ticket in a final status.
 func (s Service) MayFreezeClosed() bool { return s.Kind == "jira" }

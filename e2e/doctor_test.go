@@ -19,9 +19,9 @@ import (
 )
 
 // diagnose returns the checks that are not ok, as "name: status" to all that was said of each.
-func diagnose(w *world, who trackertest.Person, code int) map[string]string {
+func diagnose(w *world, who trackertest.Person, code int, flags ...string) map[string]string {
 	w.Helper()
-	p := w.startAs(who, "doctor", "--json")
+	p := w.startAs(who, append([]string{"doctor", "--json"}, flags...)...)
 	p.exits(code)
 	var report struct {
 		OK     bool

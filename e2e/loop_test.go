@@ -39,7 +39,7 @@ func wholeLoop(w *world) {
 	equal(w, "agent runs", w.agent.runs("*"), 3)
 
 	w.forge.Squash(pull.ID)
-	if w.desk.Config() == w.forge.Config() && w.desk.Config().Kind != "local" {
+	if w.desk.Config().Equal(w.forge.Config()) && w.desk.Config().Kind != "local" {
 		equal(w, "closed by the merge", k.read().Closed, true)
 	}
 	w.scan()

@@ -201,3 +201,18 @@ func TestAnIdleCodelessTrackerTakesFourRequests(t *testing.T) {
 		}
 	})
 }
+
+func TestABranchThatIsMerelyBehindOnWorkflowsIsPushed(t *testing.T) {
+	w := on(t, "github")
+	w.desk.(*githubtest.Server).GuardWorkflows()
+	w.agent.does("forge", "hold; "+forges)
+	k := w.approved()
+	scan := w.start("scan")
+	run := w.agent.held("forge", k.id, 1)
+	tip := w.push(trunk, trunk, files{".github/workflows/release.yml": "on: release\n"})
+	run.release()
+	scan.exits(0)
+	k.shows("FORGED REVIEW")
+	equal(w, "parent", w.git("rev-parse", k.pull().Head+"^"), tip)
+	equal(w, "forges", w.agent.runs("*")-w.agent.runs("review"), 1)
+}

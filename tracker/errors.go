@@ -13,6 +13,8 @@ var (
 	ErrRefused = errors.New("the service refused the request")
 	// ErrUnavailable means that the service is failing, busy or at its rate limit.
 	ErrUnavailable = errors.New("the service is unavailable")
+	// ErrTooLarge is about an attachment that is over the limit that the caller has set.
+	ErrTooLarge = errors.New("the file is too large")
 	// ErrUnsupported means that the service has no way to do it.
 	ErrUnsupported = errors.New("the service cannot do that")
 )

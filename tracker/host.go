@@ -13,6 +13,8 @@ type Host interface {
 	Repo(ctx context.Context) (Repo, error)
 	// Credential is what git logs in with. It may expire, so ask before each use.
 	Credential(ctx context.Context) (Credential, error)
+	// NoReplyAddress is the email address by which the host credits a commit to the bridge's account. It is empty if there is none.
+	NoReplyAddress(ctx context.Context) (string, error)
 
 	// Pull reads a pull request afresh.
 	Pull(ctx context.Context, id string) (Pull, error)
@@ -26,6 +28,10 @@ type Host interface {
 	OpenPull(ctx context.Context, proposal Proposal) (Pull, error)
 	// DescribePull replaces a pull request's description.
 	DescribePull(ctx context.Context, id, body string) error
+	// RetitlePull replaces a pull request's title. A draft stays one.
+	RetitlePull(ctx context.Context, id, title string) error
+	// ClosePull closes a pull request without merging it.
+	ClosePull(ctx context.Context, id string) error
 }
 
 // PullReactor is a Host whose comments take reactions.

@@ -21,6 +21,9 @@ type Reviews interface {
 	Reply(ctx context.Context, id string, in Discussion, body string) error
 	// Resolve marks a discussion as resolved. It returns ErrUnsupported where the host has no API for that.
 	Resolve(ctx context.Context, id string, in Discussion) error
+	// RequestReview asks an account of this host to review, besides those who were asked before.
+	// It returns ErrUnsupported where the host has no such requests.
+	RequestReview(ctx context.Context, id string, who Account) error
 	// MarkReady takes a pull request out of draft.
 	MarkReady(ctx context.Context, id string) error
 }

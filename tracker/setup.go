@@ -34,3 +34,8 @@ type CIInspector interface {
 	// InspectCI changes nothing.
 	InspectCI(ctx context.Context) ([]Obstacle, error)
 }
+
+// Attacher is a Tracker whose API takes files. The bridge attaches none, except to prove that it can read them.
+type Attacher interface {
+	Attach(ctx context.Context, id, name string, content []byte) error
+}

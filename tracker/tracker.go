@@ -3,7 +3,8 @@
 // independent, and one adapter may be both. All text is Markdown.
 //
 // The two contracts are in tracker.go and host.go. An adapter may also have the
-// optional abilities in review.go (CI and reviews), hook.go (webhooks) and
+// optional abilities in review.go (CI and reviews), context.go (attachments, links and fields),
+// hook.go (webhooks) and
 // setup.go (labels, accounts and rights). Its errors wrap those in errors.go, and
 // labels.go and read.go hold helpers for writing one.
 //

@@ -65,7 +65,7 @@ func adapters() []adapter {
 				Name:           "jira",
 				TokenEnv:       []string{"JIRA_TOKEN", "JIRA_API_TOKEN"},
 				NeedsApprovers: true,
-				Keys:           []string{"user", "filter", "issue_type", "public"},
+				Keys:           []string{"user", "filter", "issue_type", "fields", "public"},
 			},
 			open: opener(jira.New),
 		},
@@ -74,7 +74,7 @@ func adapters() []adapter {
 				Name:           "youtrack",
 				TokenEnv:       []string{"YOUTRACK_TOKEN"},
 				NeedsApprovers: true,
-				Keys:           []string{"filter", "issue_type", "public"},
+				Keys:           []string{"filter", "issue_type", "fields", "public"},
 			},
 			open: opener(youtrack.New),
 		},
@@ -107,7 +107,7 @@ func connect(settings config.Project, quotas *quota.Set) (tracker.Tracker, proje
 		return nil, nil, err
 	case settings.Host.Kind == config.Local:
 		return tickets, local.NewRepository(settings.Host.Path), nil
-	case settings.Host != settings.Tracker:
+	case !settings.Host.Equal(settings.Tracker):
 		code, err = openService(settings.Host, quotas)
 		if err != nil {
 			return nil, nil, err

@@ -14,16 +14,21 @@ import (
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	return a.jsonFlag(a.projectFlag(&cobra.Command{
+	var deep bool
+	command := a.jsonFlag(a.projectFlag(&cobra.Command{
 		Use:   "doctor",
 		Short: "Try everything that a project needs, and say how to fix what fails",
 		Long: "Try everything that a project needs, and say how to fix what fails.\n\n" +
 			"It logs in, reads tickets, pushes and deletes a lease, asks the agent for one word, and runs setup and\n" +
-			"the gates in the sandbox. Only caches are left behind. It exits with 1 if any check fails.",
+			"the gates in the sandbox. Only caches are left behind. It exits with 1 if any check fails.\n\n" +
+			"With --deep, it also takes a scratch ticket and a draft pull request through the calls that the bridge\n" +
+			"makes. It merges nothing, and closes both, also when it is interrupted.",
 		Example: "  threadsmith doctor\n  threadsmith doctor --project shop --json",
 		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return a.doctor(command.Context()) },
+		RunE:    func(command *cobra.Command, _ []string) error { return a.doctor(command.Context(), deep) },
 	}))
+	command.Flags().BoolVar(&deep, "deep", false, "also try a scratch ticket and pull request on the real service")
+	return command
 }
 
 type checkJSON struct {
@@ -31,7 +36,7 @@ type checkJSON struct {
 	doctor.Check
 }
 
-func (a *app) doctor(ctx context.Context) error {
+func (a *app) doctor(ctx context.Context, deep bool) error {
 	projects, err := a.chosenProjects()
 	if err != nil {
 		return err
@@ -44,7 +49,7 @@ func (a *app) doctor(ctx context.Context) error {
 		if !a.json {
 			a.say("%s", a.styled(lipgloss.NewStyle().Bold(true), project.Name))
 		}
-		err := a.examine(ctx, project, func(check doctor.Check) {
+		err := a.examine(ctx, project, deep, func(check doctor.Check) {
 			checks = append(checks, checkJSON{project.Name, check})
 			if check.Status == doctor.Failed {
 				failures++
@@ -71,12 +76,12 @@ func (a *app) doctor(ctx context.Context) error {
 	return err
 }
 
-func (a *app) examine(ctx context.Context, project config.Project, record func(doctor.Check)) error {
+func (a *app) examine(ctx context.Context, project config.Project, deep bool, record func(doctor.Check)) error {
 	var current soleActivity
 	stop := a.screen.follow(current.list)
 	defer stop()
 	checkup := doctor.Checkup{Begin: current.begin, Report: func(check doctor.Check) {
-		if check.Name == "token" && check.Status == doctor.OK && ghlogin.Borrow(project.Host, a.secrets) != project.Host {
+		if check.Name == "token" && check.Status == doctor.OK && !ghlogin.Borrow(project.Host, a.secrets).Equal(project.Host) {
 			check.Detail += ", with the login of gh"
 		}
 		record(check)
@@ -84,6 +89,8 @@ func (a *app) examine(ctx context.Context, project config.Project, record func(d
 			a.printCheck(check)
 		}
 	}}
+	checkup.Deep = deep
+	checkup.Announce = func(notice string) { a.warn("%s", notice) }
 	checkup.Options, checkup.Unconnected = a.options(project)
 	err := checkup.Run(ctx)
 	if err != nil && ctx.Err() == nil {

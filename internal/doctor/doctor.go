@@ -1,8 +1,8 @@
 // Package doctor tries all that a project needs, and says how to fix what fails.
-// It leaves nothing behind but caches in the state folder.
+// It leaves nothing behind but caches in the state folder, and the closed ticket and pull request of a deep checkup.
 //
 // doctor.go has the order of the checks, and what each builds on. services.go and rights.go check the tracker and the host,
-// and jobs.go the sandbox, the agents and the gates.
+// and jobs.go the sandbox, the agents and the gates. The trial files hold the steps of a deep checkup.
 package doctor
 
 import (
@@ -56,6 +56,9 @@ type Checkup struct {
 	// Begin hears of each check as it starts, and Report as it ends.
 	Begin  func(name string)
 	Report func(Check)
+	// Deep adds a trial with a scratch ticket and pull request. Announce hears what it will make, before it does.
+	Deep     bool
+	Announce func(notice string)
 }
 
 // examiner is a Checkup that is under way.
@@ -91,6 +94,9 @@ func (c Checkup) Run(ctx context.Context) error {
 	e.try(ctx, "push", e.checkPush, "checkout")
 	e.try(ctx, "pulls", e.checkPulls, "repository")
 	e.try(ctx, "CI", e.checkCI, "checkout")
+	if c.Deep {
+		e.tryDeep(ctx)
+	}
 	e.try(ctx, "sandbox", e.checkSandbox, "state folder")
 	e.tryAgents(ctx)
 	e.tryGates(ctx)
@@ -110,6 +116,8 @@ func (e *examiner) try(ctx context.Context, name string, check func(context.Cont
 		found = check(ctx)
 	}
 	found.Name = name
+	found.Detail = e.project.Secrets.Redact(found.Detail)
+	found.Log = e.project.Secrets.Redact(found.Log)
 	e.unmet[name] = found.Status != OK && found.Status != Warning
 	if ctx.Err() == nil {
 		e.checkup.Report(found)

@@ -35,12 +35,13 @@ type forger struct {
 }
 
 // Forge commits, pushes, opens the pull request and reports, in that order.
-// If the base is force-pushed meanwhile, the work is moved onto its new tip and proved again.
+// If the base is force-pushed meanwhile, or the host refuses a branch that is behind it, the work is moved onto its new tip
+// and proved again.
 func Forge(ctx context.Context, j *job.Job) (markers.Report, error) {
 	for {
 		f := &forger{writer: newWriter(j)}
 		report, err := f.forge(ctx)
-		if !errors.Is(err, job.ErrBaseRewritten) {
+		if !errors.Is(err, job.ErrBaseRewritten) && !errors.Is(err, job.ErrBehindBase) {
 			return orOtherReport(report, err)
 		}
 		if err := j.FollowBase(ctx); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"threadsmith/internal/git"
 	"threadsmith/internal/lease"
@@ -47,6 +48,9 @@ func (j *Job) Push(ctx context.Context, commit, branch, expected string) error {
 	}
 	err := j.Lease.Push(ctx, commit, branch, expected, others...)
 	if refusal, ok := errors.AsType[*workspace.RefusedError](err); ok {
+		if expected == "" && j.isBehindOnWorkflows(ctx, refusal) {
+			return ErrBehindBase
+		}
 		const gist = "The host refused the push to %s. The work is kept, and no agent will run for it again."
 		reason := markers.Passage{Text: j.Project.Secrets.Redact(refusal.Reason), Log: true}
 		return setback.Blocked(markdown.Sprintf(gist, markdown.Code(branch)), "see to the reason above, then "+markers.ThenResume, reason)
@@ -65,6 +69,20 @@ func (j *Job) Push(ctx context.Context, commit, branch, expected string) error {
 
 // ErrBaseRewritten means that the base no longer holds the commit that was checked out, which may have been purged.
 var ErrBaseRewritten error = &setback.StaleError{Why: "the base was force-pushed"}
+
+// ErrBehindBase means that the host will take a new branch only from the base as it is now.
+var ErrBehindBase error = &setback.StaleError{Why: "the base has changed its workflows"}
+
+// isBehindOnWorkflows reports whether a new branch may have been refused only because its base has moved on. GitHub compares
+// its workflows with those of the default branch, and takes any difference for a change that the token needs the right to make.
+func (j *Job) isBehindOnWorkflows(ctx context.Context, refusal *workspace.RefusedError) bool {
+	if !strings.Contains(refusal.Reason, "create or update workflow") {
+		return false
+	}
+	base := j.Tools.Checkout.Base
+	tips, err := j.Project.Mirror.HostRefs(ctx, git.Heads+base.Branch)
+	return err == nil && tips[git.Heads+base.Branch] != base.Tip
+}
 
 // checkBase comes before every push, so that none brings back what the base has dropped.
 func (j *Job) checkBase(ctx context.Context) error {

@@ -112,7 +112,7 @@ func (p *Project) Policy() decide.Policy {
 }
 
 // OneService reports whether the tickets and the code are in one project of one service.
-func (p *Project) OneService() bool { return p.Config.Tracker == p.Config.Host }
+func (p *Project) OneService() bool { return p.Config.Tracker.Equal(p.Config.Host) }
 
 // Settings names the program and the config that a thread's reading depends on. A cache made under others is no use.
 func (p *Project) Settings() string {

@@ -1,6 +1,7 @@
 package gitea
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -137,4 +138,15 @@ func (g *Gitea) canWriteThroughTeams(ctx context.Context, who tracker.Account, t
 		return false, fmt.Errorf("this token cannot see whether %s may push to %s/%s: %s", who.Login, g.repo.Owner(), g.repo.Base(), advice)
 	}
 	return false, nil
+}
+
+// NoReplyAddress implements tracker.Host. The API does not tell a server's setting, so this is Gitea's default.
+func (g *Gitea) NoReplyAddress(ctx context.Context) (string, error) {
+	self, selfErr := g.Self(ctx)
+	repo, repoErr := g.Repo(ctx)
+	page, pageErr := url.Parse(repo.URL)
+	if err := cmp.Or(selfErr, repoErr, pageErr); err != nil {
+		return "", err
+	}
+	return strings.ToLower(self.Login) + "@noreply." + page.Hostname(), nil
 }

@@ -67,6 +67,22 @@ func (g *Gitea) DescribePull(ctx context.Context, id, body string) error {
 	return err
 }
 
+// RetitlePull implements tracker.Host.
+func (g *Gitea) RetitlePull(ctx context.Context, id, title string) error {
+	pr, err := checked(g.api(ctx).GetPullRequest(g.repo.Owner(), g.repo.Base(), numberOf(id)))
+	if err != nil {
+		return err
+	}
+	options := sdk.EditPullRequestOption{Title: draftPrefix.FindString(pr.Title) + title}
+	_, err = checked(g.api(ctx).EditPullRequest(g.repo.Owner(), g.repo.Base(), numberOf(id), options))
+	return err
+}
+
+// ClosePull implements tracker.Host.
+func (g *Gitea) ClosePull(ctx context.Context, id string) error {
+	return g.Move(ctx, id, tracker.Closed)
+}
+
 func toPull(pr *sdk.PullRequest, err error) (tracker.Pull, error) {
 	if err != nil {
 		return tracker.Pull{}, err

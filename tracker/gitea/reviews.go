@@ -193,3 +193,9 @@ func (g *Gitea) discussions(ctx context.Context, id string, reviews []*sdk.PullR
 	slices.SortFunc(discussions, func(a, b tracker.Discussion) int { return oldestFirst(a.Comments[0], b.Comments[0]) })
 	return discussions, nil
 }
+
+// RequestReview implements tracker.Reviews.
+func (g *Gitea) RequestReview(ctx context.Context, id string, who tracker.Account) error {
+	options := sdk.PullReviewRequestOptions{Reviewers: []string{who.Login}}
+	return explain(g.api(ctx).CreateReviewRequests(g.repo.Owner(), g.repo.Base(), numberOf(id), options))
+}

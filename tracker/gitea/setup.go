@@ -1,6 +1,7 @@
 package gitea
 
 import (
+	"bytes"
 	"context"
 	"errors"
 
@@ -10,6 +11,7 @@ import (
 var (
 	_ tracker.Labeler   = (*Gitea)(nil)
 	_ tracker.Directory = (*Gitea)(nil)
+	_ tracker.Attacher  = (*Gitea)(nil)
 )
 
 // CreateLabel implements tracker.Labeler.
@@ -31,4 +33,10 @@ func (g *Gitea) Knows(ctx context.Context, name string) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// Attach implements tracker.Attacher.
+func (g *Gitea) Attach(ctx context.Context, id, name string, content []byte) error {
+	_, err := checked(g.api(ctx).CreateIssueAttachment(g.repo.Owner(), g.repo.Base(), numberOf(id), bytes.NewReader(content), name))
+	return err
 }

@@ -1,10 +1,12 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -101,4 +103,14 @@ func (g *GitHub) permission(ctx context.Context, who tracker.Account) (writes, k
 		return false, false, nil
 	}
 	return level.GetPermission() == "write" || level.GetPermission() == "admin", true, nil
+}
+
+// NoReplyAddress implements tracker.Host.
+func (g *GitHub) NoReplyAddress(ctx context.Context) (string, error) {
+	self, selfErr := g.Self(ctx)
+	server, serverErr := url.Parse(g.server)
+	if err := cmp.Or(selfErr, serverErr); err != nil {
+		return "", err
+	}
+	return self.ID + "+" + self.Login + "@users.noreply." + server.Hostname(), nil
 }

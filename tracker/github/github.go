@@ -8,7 +8,7 @@
 // shows as new), deletions.go (deleted comments) and cold.go (the first read);
 // hook.go reads webhooks. Pull requests are in pulls.go, their reviews in
 // feedback.go and review.go, and their CI in checks.go, logs.go and rerun.go.
-// accounts.go tells who is who.
+// attachments.go and links.go read what lies around a ticket, and accounts.go tells who is who.
 package github
 
 import (
@@ -41,8 +41,10 @@ type GitHub struct {
 	http *http.Client
 	// anonymous sends no token. It is for downloads from signed addresses.
 	anonymous *http.Client
-	rest      *sdk.Client
-	graph     httpapi.GraphQL
+	// site logs in to the pages, which on github.com are another origin than the API. It is for attachments.
+	site  *http.Client
+	rest  *sdk.Client
+	graph httpapi.GraphQL
 
 	self    atomic.Pointer[tracker.Account]
 	tickets *httpapi.LRU[knownTicket]
@@ -82,6 +84,10 @@ func New(service config.Service, quotas *httpapi.Quotas) (*GitHub, error) {
 		return nil, err
 	}
 	options.Authorize = g.authorize
+	g.site, err = httpapi.NewClient(httpapi.Options{URL: at.web, CAFile: service.CAFile, Authorize: g.authorize})
+	if err != nil {
+		return nil, err
+	}
 	options.Quota = quotas.Of(service)
 	// A second apart also keeps the limit of 80 a minute.
 	options.Writes = []httpapi.Rate{{Count: 1, Per: time.Second}, {Count: 500, Per: time.Hour}}

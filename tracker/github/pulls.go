@@ -134,11 +134,43 @@ func (g *GitHub) OpenPull(ctx context.Context, proposal tracker.Proposal) (track
 
 // DescribePull implements tracker.Host.
 func (g *GitHub) DescribePull(ctx context.Context, id, body string) error {
+	return g.editPull(ctx, id, &sdk.PullRequest{Body: &body})
+}
+
+func (g *GitHub) editPull(ctx context.Context, id string, change *sdk.PullRequest) error {
 	number, err := numberOf(id)
 	if err != nil {
 		return err
 	}
-	_, err = checked(g.rest.PullRequests.Edit(ctx, g.repo.Owner(), g.repo.Base(), number, &sdk.PullRequest{Body: &body}))
+	_, err = checked(g.rest.PullRequests.Edit(ctx, g.repo.Owner(), g.repo.Base(), number, change))
+	return err
+}
+
+// RetitlePull implements tracker.Host.
+func (g *GitHub) RetitlePull(ctx context.Context, id, title string) error {
+	found, err := g.restPull(ctx, id)
+	if err != nil {
+		return err
+	}
+	if strings.HasPrefix(found.GetTitle(), draftPrefix) {
+		title = draftPrefix + title
+	}
+	return g.editPull(ctx, id, &sdk.PullRequest{Title: new(fmt.Sprintf("%.*s", maxTitle, title))})
+}
+
+// ClosePull implements tracker.Host.
+func (g *GitHub) ClosePull(ctx context.Context, id string) error {
+	return g.editPull(ctx, id, &sdk.PullRequest{State: new("closed")})
+}
+
+// RequestReview implements tracker.Reviews.
+func (g *GitHub) RequestReview(ctx context.Context, id string, who tracker.Account) error {
+	number, err := numberOf(id)
+	if err != nil {
+		return err
+	}
+	request := sdk.ReviewersRequest{Reviewers: []string{who.Login}}
+	_, err = checked(g.rest.PullRequests.RequestReviewers(ctx, g.repo.Owner(), g.repo.Base(), number, request))
 	return err
 }
 

@@ -1,9 +1,11 @@
 package gitlab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,4 +70,14 @@ func (g *GitLab) CanWrite(ctx context.Context, who tracker.Account) (bool, error
 	return slices.ContainsFunc(members, func(m member) bool {
 		return m.ID == id && m.State == "active" && m.MembershipState != "awaiting" && m.AccessLevel >= sdk.DeveloperPermissions
 	}), err
+}
+
+// NoReplyAddress implements tracker.Host. The API does not tell a server's setting, so this is GitLab's default.
+func (g *GitLab) NoReplyAddress(ctx context.Context) (string, error) {
+	self, selfErr := g.Self(ctx)
+	server, serverErr := url.Parse(g.url)
+	if err := cmp.Or(selfErr, serverErr); err != nil {
+		return "", err
+	}
+	return self.ID + "-" + self.Login + "@users.noreply." + server.Hostname(), nil
 }

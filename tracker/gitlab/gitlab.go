@@ -5,7 +5,7 @@
 // tickets.go, labels.go and setup.go, and their comments, which GitLab calls
 // notes, in notes.go and comments.go. The change feeds are in feed.go and cursor.go, and hook.go
 // reads webhooks. Merge requests are in pulls.go, reviews.go, feedback.go, checks.go and children.go.
-// accounts.go tells who is who, and text.go converts to and from GitLab's Markdown.
+// context.go reads attachments and links, accounts.go tells who is who, and text.go converts to and from GitLab's Markdown.
 package gitlab
 
 import (

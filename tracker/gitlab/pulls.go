@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 	sdk "github.com/xanzy/go-gitlab"
 
+	"threadsmith/internal/lists"
 	"threadsmith/tracker"
 	"threadsmith/tracker/internal/httpapi"
 )
@@ -170,8 +172,7 @@ func (g *GitLab) OpenPull(ctx context.Context, p tracker.Proposal) (tracker.Pull
 
 // DescribePull implements tracker.Host.
 func (g *GitLab) DescribePull(ctx context.Context, id, body string) error {
-	options := &sdk.UpdateMergeRequestOptions{Description: new(toGitLab(body))}
-	return errorOf(g.api.MergeRequests.UpdateMergeRequest(g.repo.String(), numberOf(id), options, sdk.WithContext(ctx)))
+	return g.updatePull(ctx, id, &sdk.UpdateMergeRequestOptions{Description: new(toGitLab(body))})
 }
 
 var draftPrefix = regexp.MustCompile(`(?i)^(?:\s*(?:draft:|\[draft\]|\(draft\)))+\s*`)
@@ -183,6 +184,36 @@ func (g *GitLab) MarkReady(ctx context.Context, id string) error {
 		return err
 	}
 	title := cmp.Or(draftPrefix.ReplaceAllString(request.Title, ""), request.SourceBranch)
-	options := &sdk.UpdateMergeRequestOptions{Title: &title}
-	return errorOf(g.api.MergeRequests.UpdateMergeRequest(g.repo.String(), request.IID, options, sdk.WithContext(ctx)))
+	return g.updatePull(ctx, id, &sdk.UpdateMergeRequestOptions{Title: &title})
+}
+
+// RetitlePull implements tracker.Host.
+func (g *GitLab) RetitlePull(ctx context.Context, id, title string) error {
+	request, err := g.mergeRequest(ctx, numberOf(id))
+	if err != nil {
+		return err
+	}
+	return g.updatePull(ctx, id, &sdk.UpdateMergeRequestOptions{Title: toTitle(draftPrefix.FindString(request.Title) + title)})
+}
+
+// ClosePull implements tracker.Host.
+func (g *GitLab) ClosePull(ctx context.Context, id string) error {
+	return g.updatePull(ctx, id, &sdk.UpdateMergeRequestOptions{StateEvent: new("close")})
+}
+
+// RequestReview implements tracker.Reviews. Where the plan allows only one reviewer, the first stays.
+func (g *GitLab) RequestReview(ctx context.Context, id string, who tracker.Account) error {
+	request, err := g.mergeRequest(ctx, numberOf(id))
+	if err != nil {
+		return err
+	}
+	reviewers := lists.Map(request.Reviewers, func(reviewer *sdk.BasicUser) int { return reviewer.ID })
+	if slices.Contains(reviewers, numberOf(who.ID)) {
+		return nil
+	}
+	return g.updatePull(ctx, id, &sdk.UpdateMergeRequestOptions{ReviewerIDs: new(append(reviewers, numberOf(who.ID)))})
+}
+
+func (g *GitLab) updatePull(ctx context.Context, id string, change *sdk.UpdateMergeRequestOptions) error {
+	return errorOf(g.api.MergeRequests.UpdateMergeRequest(g.repo.String(), numberOf(id), change, sdk.WithContext(ctx)))
 }

@@ -1,6 +1,7 @@
 package gitlab
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 var (
 	_ tracker.Labeler   = (*GitLab)(nil)
 	_ tracker.Directory = (*GitLab)(nil)
+	_ tracker.Attacher  = (*GitLab)(nil)
 )
 
 // CreateLabel implements tracker.Labeler.
@@ -34,4 +36,13 @@ func (g *GitLab) Knows(ctx context.Context, name string) (bool, error) {
 		return g.api.ProjectMembers.ListAllProjectMembers(g.repo.String(), options, sdk.WithContext(ctx))
 	})
 	return slices.ContainsFunc(members, func(m *sdk.ProjectMember) bool { return strings.EqualFold(m.Username, name) }), err
+}
+
+// Attach implements tracker.Attacher. An upload belongs to the project, and to an issue only by a note that links to it.
+func (g *GitLab) Attach(ctx context.Context, id, name string, content []byte) error {
+	file, err := checked(g.api.Projects.UploadFile(g.repo.String(), bytes.NewReader(content), name, sdk.WithContext(ctx)))
+	if err != nil {
+		return err
+	}
+	return g.Post(ctx, id, file.Markdown)
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -139,8 +138,8 @@ func (j *Jira) parentOf(ctx context.Context, draft tracker.Draft) (p parent, err
 	if err != nil {
 		return p, err
 	}
-	var found struct{ Fields values }
-	if err := j.get(ctx, "issue/"+p.key, url.Values{"fields": {"*all"}}, &found); err != nil {
+	found, err := j.wholeIssue(ctx, p.key)
+	if err != nil {
 		return p, err
 	}
 	p.fields = found.Fields

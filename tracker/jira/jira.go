@@ -1,7 +1,7 @@
 // Package jira is the Tracker for Jira Cloud and Jira Data Center.
 //
 // jira.go sets up the client and converts text, which is a JSON document (ADF)
-// on Cloud and wiki markup on Data Center. tickets.go and history.go read tickets, create.go and screens.go make them,
+// on Cloud and wiki markup on Data Center. tickets.go, history.go and context.go read tickets, create.go and screens.go make them,
 // write.go changes them, and feed.go and hook.go find those that have changed.
 // accounts.go matches the names in a config file to accounts, and setup.go checks a project's settings. What Jira shares
 // with YouTrack is in package polled.
@@ -37,6 +37,7 @@ type Jira struct {
 	service config.Service
 	key     polled.Key
 	filter  string
+	http    *http.Client
 	client  *sdk.Client
 	cloud   bool
 	// gateway is set when the url is Atlassian's address for scoped tokens, which is not the site's.
@@ -97,7 +98,7 @@ func New(service config.Service, quotas *httpapi.Quotas) (*Jira, error) {
 	if service.User != "" {
 		login = "Basic " + base64.StdEncoding.EncodeToString([]byte(service.User+":"+token))
 	}
-	client, err := httpapi.NewClient(httpapi.Options{
+	j.http, err = httpapi.NewClient(httpapi.Options{
 		URL:       service.URL,
 		CAFile:    service.CAFile,
 		Authorize: httpapi.Header("Authorization", login),
@@ -110,7 +111,7 @@ func New(service config.Service, quotas *httpapi.Quotas) (*Jira, error) {
 	if j.cloud {
 		version = "3"
 	}
-	j.client, err = sdk.NewClient(client, service.URL+"/rest/api/"+version)
+	j.client, err = sdk.NewClient(j.http, service.URL+"/rest/api/"+version)
 	return j, err
 }
 

@@ -10,10 +10,12 @@ import (
 
 	"threadsmith/internal/lists"
 	"threadsmith/tracker"
+	"threadsmith/tracker/internal/httpapi"
 	"threadsmith/tracker/internal/polled"
 )
 
 var (
+	_ tracker.Attacher        = (*Jira)(nil)
 	_ tracker.Directory       = (*Jira)(nil)
 	_ tracker.TicketInspector = (*Jira)(nil)
 )
@@ -43,6 +45,16 @@ func (j *Jira) Knows(ctx context.Context, name string) (bool, error) {
 		}
 	}
 	return false, nil
+}
+
+// Attach implements tracker.Attacher.
+func (j *Jira) Attach(ctx context.Context, id, name string, content []byte) error {
+	id, err := j.key.ID(id)
+	if err != nil {
+		return err
+	}
+	api := j.client.GetBaseURL()
+	return httpapi.Upload(ctx, j.http, api.JoinPath("issue", id, "attachments").String(), name, content)
 }
 
 // permission is a project permission, and what fails without it.

@@ -43,6 +43,7 @@ type issue struct {
 		Updated     sdk.Time        `json:"updated"`
 		Comments    *commentPage    `json:"comment"`
 		Links       []link          `json:"issuelinks"`
+		Attachments []attachment    `json:"attachment"`
 	} `json:"fields"`
 }
 

@@ -235,3 +235,17 @@ func (r *Repository) OpenPull(ctx context.Context, p tracker.Proposal) (tracker.
 func (r *Repository) DescribePull(_ context.Context, id, body string) error {
 	return r.update(id, func(file *pullFile) { file.opening = escape(storable(body)) })
 }
+
+// RetitlePull implements tracker.Host.
+func (r *Repository) RetitlePull(_ context.Context, id, title string) error {
+	return r.update(id, func(file *pullFile) { file.Title = plaintext.OneLine(title) })
+}
+
+// ClosePull implements tracker.Host.
+func (r *Repository) ClosePull(_ context.Context, id string) error {
+	return r.update(id, func(file *pullFile) {
+		if file.State == tracker.PullOpen {
+			file.State = tracker.PullClosed
+		}
+	})
+}

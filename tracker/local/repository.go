@@ -77,3 +77,6 @@ func (r *Repository) PullChanges(ctx context.Context, cursor string) (tracker.Pu
 	next := fmt.Sprintf("%x", sha256.Sum256([]byte(files+branches)))
 	return tracker.PullChanges{All: next != cursor, Cursor: next}, nil
 }
+
+// NoReplyAddress implements tracker.Host. A folder has no accounts.
+func (r *Repository) NoReplyAddress(context.Context) (string, error) { return "", nil }

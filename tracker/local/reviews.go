@@ -86,6 +86,11 @@ func (r *Repository) Resolve(_ context.Context, _ string, in tracker.Discussion)
 	return fmt.Errorf("resolving the discussion on %s: %w", in.ID, tracker.ErrUnsupported)
 }
 
+// RequestReview implements tracker.Reviews. A file reaches nobody.
+func (r *Repository) RequestReview(_ context.Context, _ string, who tracker.Account) error {
+	return fmt.Errorf("asking %s for a review: %w", who.Login, tracker.ErrUnsupported)
+}
+
 // MarkReady implements tracker.Reviews.
 func (r *Repository) MarkReady(_ context.Context, id string) error {
 	return r.update(id, func(file *pullFile) { file.Draft = false })

@@ -5,7 +5,7 @@
 // pull requests in pulls.go and reviews.go, and the git commands that tell
 // whether one was merged in branches.go. Both keep numbered files with front
 // matter (file.go) and comments below it (thread.go), which people may edit by
-// hand. people.go turns the names in those files into accounts.
+// hand. context.go reads the files that they link to. people.go turns the names in those files into accounts.
 package local
 
 import (

@@ -4,7 +4,7 @@
 // people.go defines what a test service offers: a Desk is what people do on a
 // tracker, and a Forge what they do on a host. The packages under internal/fake
 // implement them, and so does live.go for a real service. An adapter's tests hand
-// one to TestTracker (tickets.go, comments.go, feed.go), TestHost (pulls.go), TestReviews
+// one to TestTracker (tickets.go, comments.go, context.go, feed.go), TestHost (pulls.go), TestReviews
 // (reviews.go), TestHooks (hooks.go) and TestRename (renames.go), which share the helpers in suite.go.
 // gitserver.go, counter.go and editors.go are parts from which the fakes are built.
 package trackertest
@@ -110,4 +110,9 @@ type ReactionCounter interface {
 // Reviewer is a Forge on which people submit remarks together, as one review that neither approves nor requests changes.
 type Reviewer interface {
 	SubmitReview(who Person, id, body string, remarks ...tracker.Remark)
+}
+
+// ReviewerLister is a Forge that can tell the logins of those who are asked to review a pull request.
+type ReviewerLister interface {
+	Reviewers(id string) []string
 }

@@ -165,6 +165,11 @@ func testRepo(t *testing.T, forge Forge) {
 	must(t, err)
 	checkNamed(t, forge, host, self, Bridge)
 
+	address, err := host.NoReplyAddress(t.Context())
+	if err != nil || !isLocal(forge) && !(strings.Contains(address, self.Login+"@") && strings.Contains(address, "noreply.")) {
+		t.Errorf("the address of %s is %q, %v", self.Login, address, err)
+	}
+
 	checkFound(t, forge, c.Branch, "")
 	if _, err := host.Pull(t.Context(), missingID("")); !errors.Is(err, tracker.ErrNotFound) {
 		t.Errorf("reading a missing pull request: %v", err)
@@ -204,8 +209,10 @@ func testOpenPushSquash(t *testing.T, forge Forge) {
 	checkFound(t, forge, c.Base, "")
 
 	must(t, host.DescribePull(t.Context(), id, report))
-	if pull := readPull(t, forge, id); !sameMarkdown(pull.Body, report) || !pull.Draft || pull.Base != c.Base {
-		t.Errorf("with a new description it is %+v", pull)
+	const title = "feat: add a cart"
+	must(t, host.RetitlePull(t.Context(), id, title))
+	if pull := readPull(t, forge, id); !sameMarkdown(pull.Body, report) || pull.Title != title || !pull.Draft || pull.Base != c.Base {
+		t.Errorf("with a new description and title it is %+v", pull)
 	}
 
 	feed := watch(t, forge, id)
@@ -249,6 +256,8 @@ func testCloseAndReopen(t *testing.T, forge Forge) {
 	if first := readPull(t, forge, id); again.ID == id || first.State != tracker.PullClosed {
 		t.Errorf("after %+v was opened, the first from that branch is %+v", again, first)
 	}
+	must(t, forge.Host().ClosePull(t.Context(), again.ID))
+	checkFound(t, forge, c.Branch, "")
 }
 
 func testConflict(t *testing.T, forge Forge) {

@@ -19,6 +19,7 @@ func TestReviews(t *testing.T, fresh func(*testing.T) Forge) {
 		{"Review", testReview},
 		{"Resolve", testResolve},
 		{"ReactOnPull", testReactOnPull},
+		{"AttachmentsOnPull", testAttachmentsOnPull},
 		{"Checks", testChecks},
 		{"Rerun", testRerun},
 	})
@@ -215,6 +216,15 @@ func testConversation(t *testing.T, forge Forge) {
 		return haveBodies(comments, "Nothing found", "Ready", "Nice")
 	})
 	checkRights(t, forge, forge.Host(), writer, comments[2].Author)
+
+	if lister, lists := forge.(ReviewerLister); lists {
+		for range 2 {
+			must(t, r.reviews.RequestReview(t.Context(), r.id, writer))
+		}
+		if asked := lister.Reviewers(r.id); !slices.Contains(asked, writer.Login) {
+			t.Errorf("%s was asked to review, and the reviewers are %q", writer.Login, asked)
+		}
+	}
 }
 
 func testManyRemarks(t *testing.T, forge Forge) {

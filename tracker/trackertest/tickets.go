@@ -26,6 +26,8 @@ func TestTracker(t *testing.T, fresh func(*testing.T) Desk) {
 		{"Edit", testEdit},
 		{"React", testReact},
 		{"Deletions", testDeletions},
+		{"Attachments", testAttachments},
+		{"Links", testLinks},
 		{"LongThread", testLongThread},
 		{"Rights", testRights},
 		{"Labels", testLabels},

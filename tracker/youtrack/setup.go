@@ -9,10 +9,12 @@ import (
 	"strings"
 
 	"threadsmith/tracker"
+	"threadsmith/tracker/internal/httpapi"
 	"threadsmith/tracker/internal/polled"
 )
 
 var (
+	_ tracker.Attacher        = (*YouTrack)(nil)
 	_ tracker.Directory       = (*YouTrack)(nil)
 	_ tracker.TicketInspector = (*YouTrack)(nil)
 )
@@ -38,6 +40,15 @@ func (y *YouTrack) Knows(ctx context.Context, name string) (bool, error) {
 		}
 	}
 	return false, nil
+}
+
+// Attach implements tracker.Attacher.
+func (y *YouTrack) Attach(ctx context.Context, id, name string, content []byte) error {
+	id, err := y.key.ID(id)
+	if err != nil {
+		return err
+	}
+	return httpapi.Upload(ctx, y.client, y.service.URL+"/api/issues/"+url.PathEscape(id)+"/attachments", name, content)
 }
 
 // InspectTickets implements tracker.TicketInspector.

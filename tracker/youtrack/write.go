@@ -112,6 +112,7 @@ type definition struct {
 	entity
 	Field      entity   `json:"field"`
 	CanBeEmpty *bool    `json:"canBeEmpty"`
+	IsPublic   *bool    `json:"isPublic"`
 	Defaults   []entity `json:"defaultValues"`
 	Bundle     struct {
 		Type   string  `json:"$type"`

@@ -1,6 +1,6 @@
 // Package youtrack is the Tracker for YouTrack.
 //
-// youtrack.go sets up the client and checks webhooks. tickets.go reads tickets,
+// youtrack.go sets up the client and checks webhooks. tickets.go and context.go read tickets,
 // write.go and comments.go change them, and feed.go finds those that have changed. tags.go
 // treats YouTrack's tags as labels, and accounts.go matches the names in a config
 // file to accounts. parts.go fills in a part from its parent, and setup.go checks a project's settings.

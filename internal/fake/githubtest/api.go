@@ -86,6 +86,11 @@ func operations() map[string]operation {
 		"GET" + repo + "/labels/{name}":                          (*Server).getLabel,
 		"POST" + repo + "/labels":                                (*Server).createLabel,
 
+		"GET" + repo + "/issues/{issue_number}/parent":                  onIssue((*Server).getParent),
+		"GET" + repo + "/issues/{issue_number}/dependencies/blocked_by": onIssue((*Server).listBlockers),
+		"POST" + repo + "/pulls/{pull_number}/requested_reviewers":      onPull((*Server).requestReviewers),
+
+		"GET" + repo + "/issues/comments/{comment_id}":            (*Server).getComment,
 		"PATCH" + repo + "/issues/comments/{comment_id}":          (*Server).editComment,
 		"POST" + repo + "/issues/comments/{comment_id}/reactions": (*Server).reactToComment,
 		"POST" + repo + "/pulls/comments/{comment_id}/reactions":  (*Server).reactToRemark,

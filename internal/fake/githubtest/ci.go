@@ -211,9 +211,13 @@ func (s *Server) getLog(c call) reply {
 	return reply{status: http.StatusFound, header: http.Header{"Location": {s.storage.URL + "/log?job=" + id + "&sig=made-up-signature"}}}
 }
 
-func (s *Server) serveLog(w http.ResponseWriter, req *http.Request) {
+func (s *Server) serveStorage(w http.ResponseWriter, req *http.Request) {
 	if req.Header.Get("Authorization") != "" {
-		s.t.Error("a token was sent to the store of logs")
+		s.t.Error("a token was sent to the store of logs and files")
+	}
+	if req.URL.Path == "/file" {
+		s.serveFile(w, req)
+		return
 	}
 	var j job
 	s.do(func() { j, _ = s.finishedJob(req.URL.Query().Get("job")) })

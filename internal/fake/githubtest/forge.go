@@ -3,6 +3,8 @@ package githubtest
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -31,6 +33,7 @@ type pull struct {
 	mergeable *bool
 	reviews   []*comment
 	threads   []*thread
+	reviewers []string
 }
 
 type thread struct {
@@ -254,4 +257,23 @@ func (s *Server) resolve(by *account, id string) any {
 	t.resolvedBy = by
 	s.queueHook("pull_request_review_thread", "resolved", func() object { return object{"pull_request": s.pullJSON(t.comments[0].on)} })
 	return object{}
+}
+
+// guardWorkflows compares a new branch with the default branch as it is at the push.
+const guardWorkflows = `#!/bin/sh
+while read old new ref; do
+	case $old$ref in 0000000*refs/heads/*) ;; *) continue ;; esac
+	file=$(git diff --name-only HEAD $new -- .github/workflows)
+	[ -z "$file" ] || { echo "refusing to allow a GitHub App to create or update workflow $file without workflows permission"; exit 1; }
+done
+`
+
+// GuardWorkflows takes the right to change workflow files away from those who push new branches.
+func (s *Server) GuardWorkflows() {
+	s.t.Helper()
+	hooks := filepath.Join(s.Repository.Dir, "hooks")
+	if err := errors.Join(os.MkdirAll(hooks, 0o755),
+		os.WriteFile(filepath.Join(hooks, "pre-receive"), []byte(guardWorkflows), 0o755)); err != nil {
+		s.t.Fatal(err)
+	}
 }

@@ -96,11 +96,9 @@ func (s *Server) issueNode(i *issue) object {
 	node := object{
 		"__typename": "Issue", "id": i.nodeID(), "number": i.number, "url": s.pageOf(i), "title": i.title, "body": i.body,
 		"closed": !i.isOpen(), "author": actorNode(i.author), "comments": connection(i.comments, s.commentNode),
-		"labels": connection(i.labels, func(label string) object { return object{"name": label} }),
-		"timelineItems": connection(i.deletions, func(at time.Time) object {
-			return object{"__typename": "CommentDeletedEvent", "createdAt": at}
-		}),
-		"projectItems": connection([]*issue{i}, s.projectItemNode),
+		"labels":        connection(i.labels, func(label string) object { return object{"name": label} }),
+		"timelineItems": s.timeline(i),
+		"projectItems":  connection([]*issue{i}, s.projectItemNode),
 	}
 	if i.pull != nil {
 		node.with(object{

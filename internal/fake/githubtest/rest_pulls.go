@@ -59,9 +59,12 @@ func (s *Server) getPull(_ call, i *issue) reply {
 }
 
 func (s *Server) editPull(c call, i *issue) reply {
-	in := input[struct{ Title, Body *string }](c)
+	in := input[struct{ Title, Body, State *string }](c)
 	if in.Body != nil && tooLong(*in.Body) {
 		return invalid("body is too long (maximum is 65536 characters)")
+	}
+	if in.State != nil && *in.State == "closed" {
+		s.close(i)
 	}
 	if in.Title != nil {
 		i.title = *in.Title

@@ -40,10 +40,12 @@ type Server struct {
 	URL        string
 	Repository *trackertest.Repository
 
-	t       testing.TB
-	routes  *http.ServeMux
-	schemas *schemas
-	// storage is the other origin, from which logs are downloaded.
+	t      testing.TB
+	routes *http.ServeMux
+	// commentRoutes are apart, since a ServeMux finds issues/comments/{id} and issues/{number}/comments ambiguous.
+	commentRoutes *http.ServeMux
+	schemas       *schemas
+	// storage is the other origin, from which logs and attachments are downloaded.
 	storage *httptest.Server
 	renamed atomic.Pointer[string]
 
@@ -73,7 +75,9 @@ var (
 // New starts a server that lasts until the test ends.
 func New(t testing.TB) *Server {
 	t.Helper()
-	s := &Server{t: t, Repository: trackertest.NewRepository(t), routes: http.NewServeMux(), logins: newLogins()}
+	s := &Server{
+		t: t, Repository: trackertest.NewRepository(t), routes: http.NewServeMux(), commentRoutes: http.NewServeMux(), logins: newLogins(),
+	}
 	if dir := os.Getenv(OctokitEnv); dir != "" {
 		var err error
 		s.schemas, err = loadSchemas()
@@ -82,11 +86,16 @@ func New(t testing.TB) *Server {
 		}
 	}
 	for pattern, handle := range operations() {
-		s.routes.Handle(strings.Replace(pattern, " ", " /api/v3", 1), s.api("core", s.rest(pattern, handle)))
+		routes := s.routes
+		if strings.Contains(pattern, "/issues/comments/") {
+			routes = s.commentRoutes
+		}
+		routes.Handle(strings.Replace(pattern, " ", " /api/v3", 1), s.api("core", s.rest(pattern, handle)))
 	}
 	s.routes.Handle("POST /api/graphql", s.api("graphql", s.graphQL))
 	s.routes.Handle("/"+Project+".git/", s.Repository.Handler(s.mayUseGit, s.pushed))
-	s.storage = httptest.NewServer(http.HandlerFunc(s.serveLog))
+	s.routes.HandleFunc("GET /user-attachments/files/{number}/{name}", s.redirectToFile)
+	s.storage = httptest.NewServer(http.HandlerFunc(s.serveStorage))
 	t.Cleanup(s.storage.Close)
 	front := httptest.NewUnstartedServer(s)
 	s.URL = "http://" + front.Listener.Addr().String()
@@ -98,6 +107,9 @@ func New(t testing.TB) *Server {
 // ServeHTTP lets a test offer the same server at a second address, as with TLS.
 func (s *Server) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	var next http.Handler = s.routes
+	if strings.Contains(req.URL.Path, "/issues/comments/") {
+		next = s.commentRoutes
+	}
 	if s.renamed.Load() != nil {
 		next = s.followingRename(next)
 	}

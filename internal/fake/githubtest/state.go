@@ -17,6 +17,7 @@ type state struct {
 	labels   []string
 	runs     []*run
 	statuses []status
+	files    [][]byte
 	serial   int64
 }
 
@@ -51,6 +52,7 @@ type issue struct {
 	comments []*comment
 	// deletions holds the times at which its comments were deleted.
 	deletions []time.Time
+	blockers  []*issue
 	// status is its place in the project.
 	status string
 	pull   *pull

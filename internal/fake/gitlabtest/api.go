@@ -33,6 +33,7 @@ type params struct {
 	StateEvent                            string `json:"state_event"`
 	SourceBranch                          string `json:"source_branch"`
 	TargetBranch                          string `json:"target_branch"`
+	ReviewerIDs                           []int  `json:"reviewer_ids"`
 	Position                              *position
 
 	Query     string
@@ -76,6 +77,11 @@ func (p *Project) api() http.Handler {
 		"POST " + project + pull + "/notes/{note}/award_emoji":  p.award,
 		"PUT " + project + pull + "/discussions/{discussion}":   p.resolveDiscussion,
 
+		"POST " + project + "/uploads":                p.createUpload,
+		"GET " + project + "/uploads/{secret}/{name}": p.getUpload,
+		"GET " + project + issue + "/links":           p.listLinks,
+		"GET " + project + issue + "/closed_by":       p.listClosingPulls,
+
 		"GET " + project + "/pipelines/{pipeline}/jobs":                  p.listJobs,
 		"GET " + project + "/pipelines/{pipeline}/bridges":               p.listJobs,
 		"POST " + project + "/jobs/{job}/retry":                          p.retryJob,
@@ -115,8 +121,10 @@ func (p *Project) serve(c call, handle handler) (int, any) {
 		c.header.Set("Location", p.URL+strings.Replace(c.URL.RequestURI(), url.PathEscape(name), strconv.Itoa(projectID), 1))
 		return refuse(http.StatusMovedPermanently, "This resource has been moved permanently")
 	}
-	if err := json.NewDecoder(c.Body).Decode(&c.params); err != nil && err != io.EOF {
-		return refuse(http.StatusBadRequest, err.Error())
+	if !strings.HasPrefix(c.Header.Get("Content-Type"), "multipart/") {
+		if err := json.NewDecoder(c.Body).Decode(&c.params); err != nil && err != io.EOF {
+			return refuse(http.StatusBadRequest, err.Error())
+		}
 	}
 	defer p.lock()()
 	c.item = cmp.Or(find(p.issues, c.PathValue("issue")), find(p.pulls, c.PathValue("pull")))

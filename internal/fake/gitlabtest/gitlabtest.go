@@ -97,12 +97,13 @@ type Project struct {
 	offset  atomic.Int64
 	renamed atomic.Pointer[string]
 
-	mu     sync.Mutex
-	lastID int
-	issues []*item
-	pulls  []*item
-	labels []string
-	jobs   []job
+	mu      sync.Mutex
+	lastID  int
+	issues  []*item
+	pulls   []*item
+	labels  []string
+	uploads map[string][]byte
+	jobs    []job
 	// pipeline is the id of the one that new jobs join.
 	pipeline int
 	// ran holds the quick actions that have run.
@@ -124,7 +125,7 @@ var (
 // New starts a server whose project has no tickets.
 func New(t testing.TB) *Project {
 	t.Helper()
-	p := &Project{t: t, Repo: trackertest.NewRepository(t), lastID: 1000, pipeline: 7}
+	p := &Project{t: t, Repo: trackertest.NewRepository(t), lastID: 1000, pipeline: 7, uploads: map[string][]byte{}}
 	p.front.Store(new(http.StripPrefix(subPath, p.api())))
 	git := p.Repo.Handler(func(_, secret string) bool {
 		who, known := holderOf(secret)

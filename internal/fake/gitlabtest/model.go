@@ -20,10 +20,12 @@ type item struct {
 	notes              []*note
 	confidential       bool
 	deleted, fromDesk  bool
+	blockers           []*item
 
 	// The rest is a merge request's.
 	source, target string
 	versions       []version
+	reviewers      []user
 	pipeline       *pipeline
 }
 

@@ -122,6 +122,9 @@ func (p *Project) updateItem(c call) (int, any) {
 	if given.AddLabels+given.RemoveLabels != "" {
 		p.relabel(it, c.who, split(given.AddLabels), split(given.RemoveLabels))
 	}
+	if given.ReviewerIDs != nil {
+		it.reviewers = matching(users(), func(u user) bool { return slices.Contains(given.ReviewerIDs, u.id) })
+	}
 	if given.StateEvent == "close" {
 		p.setState(it, c.who, "closed")
 	}

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"threadsmith/internal/lists"
 )
 
 var draft = regexp.MustCompile(`(?i)^(draft:|\[draft\]|\(draft\))`)
@@ -17,6 +19,7 @@ func (p *Project) describePull(it *item, shown object) {
 	shown["target_branch"] = it.target
 	shown["source_project_id"] = projectID
 	shown["target_project_id"] = projectID
+	shown["reviewers"] = lists.Map(it.reviewers, user.rest)
 	shown["draft"] = draft.MatchString(it.title)
 	shown["sha"] = orNull(it.head())
 	if it.state == "opened" && it.head() != "" {

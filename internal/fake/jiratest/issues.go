@@ -74,7 +74,8 @@ func (s *Server) issue(c call, ticket *polledtest.Ticket) (int, any) {
 // show has only the fields that were asked for.
 func (s *Server) show(c call, t *polledtest.Ticket, inSearch bool) object {
 	fields := object{}
-	const all = "summary,description,labels,components,issuetype,status,reporter,security,parent," + areaField + "," + epicField
+	const all = "summary,description,labels,components,issuetype,status,reporter,security,parent,issuelinks,environment," + areaField +
+		"," + epicField
 	for field := range strings.SplitSeq(strings.Replace(c.query("fields"), "*all", all, 1), ",") {
 		switch field {
 		case "summary":
@@ -115,11 +116,23 @@ func (s *Server) show(c call, t *polledtest.Ticket, inSearch bool) object {
 			fields[field] = polledtest.Each(t.Links, func(number int) object {
 				return object{"type": name("Relates"), "outwardIssue": object{"key": s.Tickets[number-1].Key()}}
 			})
+			for _, blocker := range t.Blockers {
+				fields[field] = append(fields[field].([]object), object{"type": name("Blocks"), "inwardIssue": object{"key": blocker}})
+			}
+		case "environment":
+			fields[field] = s.text(s.Dialect.Editor(t.Environment))
+		case "attachment":
+			fields[field] = polledtest.Each(s.FilesOf(t), func(file polledtest.File) object {
+				return object{"id": strconv.Itoa(file.Number), "filename": file.Name, "author": s.person(file.Author)}
+			})
 		case "comment":
 			fields[field] = s.embedded(c, t, inSearch)
 		}
 	}
 	shown := object{"id": idOf(t.Number), "key": t.Key(), "fields": fields}
+	if c.query("expand") == "names" {
+		shown["names"] = object{"environment": "Environment", areaField: polledtest.AreaField, epicField: "Epic Link"}
+	}
 	if c.query("expand") == "changelog" {
 		all := history(t)
 		newest := all

@@ -128,6 +128,13 @@ func start(t testing.TB, cloud bool, dialect polledtest.Dialect) *Server {
 		method, path, _ := strings.Cut(route, " ")
 		mux.Handle(method+" "+dialect.Path+base+path, spec.checking(t, base+path, s.serve(handle)))
 	}
+	// Files are no JSON, so the schema does not check these.
+	files := "GET /jira/secure/attachment/{id}/{name}"
+	if cloud {
+		files = "GET " + base + "/attachment/content/{id}"
+	}
+	mux.HandleFunc(files, func(w http.ResponseWriter, req *http.Request) { s.ServeFile(w, s.sender(req), req.PathValue("id")) })
+	mux.Handle("POST "+dialect.Path+base+"/issue/{issueIdOrKey}/attachments", s.serve(s.onTicket(s.attach)))
 	s.Board = polledtest.Start(t, dialect, mux)
 	return s
 }
@@ -142,20 +149,24 @@ type handler func(call) (status int, reply any)
 
 func (s *Server) serve(handle handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, req *http.Request) {
-		who := s.Login(strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer "))
-		if email, token, basic := req.BasicAuth(); s.cloud {
-			// The token alone says who it is, so that one config serves every person.
-			who = s.Login(token)
-			if !basic || !strings.Contains(email, "@") {
-				who = nil
-			}
-		}
+		who := s.sender(req)
 		if who == nil && !s.quirks.NoLoginReason {
 			w.Header().Set("X-Seraph-LoginReason", "AUTHENTICATED_FAILED")
 		}
 		status, reply := handle(call{req, who})
 		polledtest.Reply(w, status, reply)
 	}
+}
+
+// sender goes by the token alone, so that one config serves every person.
+func (s *Server) sender(req *http.Request) *polledtest.Account {
+	if !s.cloud {
+		return s.Login(strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer "))
+	}
+	if email, token, basic := req.BasicAuth(); basic && strings.Contains(email, "@") {
+		return s.Login(token)
+	}
+	return nil
 }
 
 func (c call) query(name string) string { return c.URL.Query().Get(name) }

@@ -225,3 +225,10 @@ func (s *Server) link(c call) (int, any) {
 	s.Record(polledtest.Updated, to)
 	return http.StatusCreated, nil
 }
+
+func (s *Server) attach(c call, ticket *polledtest.Ticket) (int, any) {
+	if c.Header.Get("X-Atlassian-Token") != "no-check" || s.TakeFile(c.Request, c.who, ticket) != nil {
+		return refuse(http.StatusForbidden, "XSRF check failed, or there is no file.")
+	}
+	return http.StatusOK, []object{}
+}

@@ -178,3 +178,10 @@ func (p *Project) Close(id string) {
 	p.t.Helper()
 	p.replace(p.TicketFile(id), `(?m)^state: .*`, "state: closed")
 }
+
+// Attach implements trackertest.Uploader.
+func (p *Project) Attach(who trackertest.Person, id, name string, content []byte) string {
+	p.t.Helper()
+	p.save(filepath.Join(p.Dir, name), string(content))
+	return p.Comment(who, id, "![a picture](./"+name+")")
+}

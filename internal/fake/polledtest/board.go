@@ -68,7 +68,10 @@ type Ticket struct {
 	Confidential          bool
 	// Area is the value of AreaField, and Epic the key of the ticket that this one belongs to.
 	Area, Epic string
-	Updated    time.Time
+	// Blockers holds keys.
+	Blockers    []string
+	Environment string
+	Updated     time.Time
 }
 
 // Key is the ticket's id.
@@ -137,6 +140,7 @@ type Board struct {
 	ServiceDesk    bool
 	Expired        bool
 	AreaIsRequired bool
+	Files          []File
 
 	mu        sync.Mutex
 	counter   trackertest.Counter

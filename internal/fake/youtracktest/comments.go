@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"threadsmith/internal/fake/polledtest"
 )
@@ -64,4 +65,28 @@ func (s *Server) commentActivities(c call, ticket *polledtest.Ticket) any {
 		}
 	}
 	return page(s, c, found, func(activity object) object { return activity })
+}
+
+func (s *Server) attachments(c call, ticket *polledtest.Ticket) any {
+	return page(s, c, s.FilesOf(ticket), func(file polledtest.File) object {
+		shown := object{
+			"id": fmt.Sprint("8-", file.Number), "name": file.Name, "author": person(file.Author), "visibility": visibility("", false),
+			"url": fmt.Sprint("/youtrack/api/files/", file.Number, "?sign=made-up"), "comment": nil,
+		}
+		if file.Comment != 0 {
+			shown["comment"] = object{"id": s.Dialect.CommentID(file.Comment)}
+		}
+		return shown
+	})
+}
+
+func (s *Server) attach(c call, ticket *polledtest.Ticket) any {
+	if err := s.TakeFile(c.Request, c.who, ticket); err != nil {
+		return invalid("%v", err)
+	}
+	return []object{}
+}
+
+func (s *Server) serveFile(w http.ResponseWriter, req *http.Request) {
+	s.ServeFile(w, s.Login(strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ")), req.PathValue("id"))
 }

@@ -66,9 +66,18 @@ func (s *Server) show(c call, t *polledtest.Ticket) object {
 	}
 	shown["links"] = func() any {
 		related := polledtest.Each(t.Links, func(number int) object { return issueReference(s.Tickets[number-1]) })
+		parents := []object{}
+		if t.Epic != "" {
+			parents = append(parents, issueReference(s.Find(t.Epic)))
+		}
 		return []object{
+			{"id": "112-3t", "direction": "INWARD", "linkType": element("Subtask"), "issues": parents},
 			{"id": "112-1s", "direction": "OUTWARD", "issues": []object{}},
-			{"id": relates, "direction": "BOTH", "issues": related},
+			{"id": relates, "direction": "BOTH", "linkType": element("Relates"), "issues": related},
+			{"id": "112-1t", "direction": "INWARD", "linkType": element("Depend"),
+				"issues": polledtest.Each(t.Blockers, func(key string) object {
+					return issueReference(s.Find(key))
+				})},
 		}
 	}
 	return shown
@@ -107,6 +116,7 @@ func (s *Server) customFields(t *polledtest.Ticket) []object {
 		{"$type": "SingleUserIssueCustomField", "name": "Assignee", "value": nil},
 		{"$type": "MultiOwnedIssueCustomField", "name": "Subsystem", "value": polledtest.Each(t.Components, element)},
 		{"$type": "SingleEnumIssueCustomField", "name": polledtest.AreaField, "value": area, "projectCustomField": s.areaDefinition()},
+		{"$type": "TextIssueCustomField", "name": "Environment", "value": object{"text": t.Environment}},
 		state,
 	}
 }

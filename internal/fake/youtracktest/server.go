@@ -85,6 +85,8 @@ func New(t testing.TB) *Server {
 		"DELETE /issues/{id}/tags/{tag}":        s.onTicket(s.removeTag),
 		"POST /issues/{id}/links/{link}/issues": s.onTicket(s.link),
 
+		"GET /issues/{id}/attachments":                   s.onTicket(s.attachments),
+		"POST /issues/{id}/attachments":                  s.onTicket(s.attach),
 		"GET /issues/{id}/activities":                    s.onTicket(s.commentActivities),
 		"GET /issues/{id}/comments/{comment}":            s.onComment(s.getComment),
 		"POST /issues/{id}/comments/{comment}":           s.onComment(s.editComment),
@@ -92,6 +94,7 @@ func New(t testing.TB) *Server {
 	} {
 		mux.Handle(strings.Replace(route, " ", " /youtrack/api", 1), s.serve(handle))
 	}
+	mux.HandleFunc("GET /youtrack/api/files/{id}", s.serveFile)
 	s.Board = polledtest.Start(t, polledtest.Dialect{
 		Kind: "youtrack", Path: "/youtrack", Delivery: delivery,
 		Editor:    func(markdown string) string { return leadingBrackets.ReplaceAllString(markdown, `\[$1\]$2`) },

@@ -6,7 +6,7 @@
 // cache.go, makes repeated reads conditional. The lower one, in transport.go,
 // logs in, retries, and waits for the login's Quota (quota.go), which learns the
 // limits from each reply (limits.go). The other files are helpers for adapters:
-// paged lists, GraphQL, webhook signatures, and errors that name the request.
+// paged lists, files, GraphQL, webhook signatures, and errors that name the request.
 package httpapi
 
 import (

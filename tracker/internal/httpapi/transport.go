@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"threadsmith/internal/silence"
+	"threadsmith/tracker"
 
 	"github.com/cenkalti/backoff/v5"
 )
@@ -77,7 +78,7 @@ func (t *transport) read(req *http.Request, payload []byte) (*http.Response, err
 			return nil, backoff.Permanent(fmt.Errorf("%w; name a private authority's certificate in ca_file", err))
 		}
 		switch {
-		case errors.Is(err, errTooLarge), silence.Is(err):
+		case errors.Is(err, errTooLarge), errors.Is(err, tracker.ErrTooLarge), silence.Is(err):
 			return nil, backoff.Permanent(err)
 		case err == nil && resp.StatusCode >= http.StatusInternalServerError:
 			return resp, errServer
@@ -121,7 +122,7 @@ func (t *transport) send(req *http.Request, payload []byte) (*http.Response, err
 	if err != nil {
 		return nil, call.End(err)
 	}
-	body, err := readBounded(resp, call)
+	body, err := readBounded(resp, call, limitOf(req))
 	if err := call.End(err); err != nil {
 		return nil, err
 	}
@@ -134,14 +135,20 @@ func (t *transport) send(req *http.Request, payload []byte) (*http.Response, err
 	return resp, nil
 }
 
-func readBounded(resp *http.Response, call *silence.Call) ([]byte, error) {
+// readBounded holds only a file to the limit, and not a redirect or a refusal.
+func readBounded(resp *http.Response, call *silence.Call, limit int64) ([]byte, error) {
 	defer resp.Body.Close()
-	if resp.ContentLength > MaxBody {
-		return nil, errTooLarge
+	tooLarge := fmt.Errorf("%w: the limit is %d bytes", tracker.ErrTooLarge, limit)
+	if limit == MaxBody || resp.StatusCode != http.StatusOK {
+		limit = MaxBody
+		tooLarge = errTooLarge
 	}
-	body, err := io.ReadAll(io.LimitReader(progressReader{resp.Body, call}, MaxBody+1))
-	if len(body) > MaxBody {
-		return nil, errTooLarge
+	if resp.ContentLength > limit {
+		return nil, tooLarge
+	}
+	body, err := io.ReadAll(io.LimitReader(progressReader{resp.Body, call}, limit+1))
+	if int64(len(body)) > limit {
+		return nil, tooLarge
 	}
 	return body, err
 }

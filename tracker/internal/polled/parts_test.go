@@ -66,3 +66,25 @@ func (f *fake) mustRead(id string) tracker.Ticket {
 	f.must(err)
 	return ticket
 }
+
+func TestFieldsAndTheEpic(t *testing.T) {
+	onEach(t, func(t *testing.T, f *fake) {
+		f.service.Fields = []string{"area", "No such field"}
+		epic, id := f.open(), f.open()
+		f.Update(id, func(ticket *polledtest.Ticket) {
+			ticket.Area = "Payments"
+			ticket.Environment = "Safari **17**"
+			ticket.Epic = epic
+		})
+		fields, err := f.adapter().(tracker.FieldReader).Fields(t.Context(), id)
+		if want := []tracker.Field{
+			{Name: "Environment", Value: "Safari **17**"}, {Name: "area", Value: "Payments"},
+		}; err != nil || !slices.Equal(fields, want) {
+			t.Errorf("the fields are %q, %v", fields, err)
+		}
+		links, err := f.adapter().(tracker.Surroundings).Links(t.Context(), id)
+		if err != nil || !slices.Equal(links, []tracker.Link{{Kind: tracker.LinkParent, ID: epic}}) {
+			t.Errorf("the links are %v, %v", links, err)
+		}
+	})
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"threadsmith/config"
 	"threadsmith/tracker"
 )
 
@@ -127,4 +128,12 @@ func ChooseStatus(name string, choices []Status) (int, error) {
 		names[i] = choice.Name
 	}
 	return 0, fmt.Errorf("the status %q is not available, only %q", name, names)
+}
+
+// FieldNames lists the fields that agents are given: the environment, and those that the config names.
+func FieldNames(service config.Service) []string {
+	if tracker.ContainsFold(service.Fields, "Environment") {
+		return service.Fields
+	}
+	return append([]string{"Environment"}, service.Fields...)
 }
