@@ -70,3 +70,14 @@ func TestLearnCountsAgainstTheDayOnEveryMachine(t *testing.T) {
 	w.learn()
 	equal(w, "runs", w.agent.runs("plan")-planned+w.agent.runs("learn"), 1)
 }
+
+func TestAFullDiskHidesNoCost(t *testing.T) {
+	w := on(t, "local")
+	w.dropState = true
+	// Nothing can be written under the state folder once it has become a file.
+	w.agent.does("forge", "cd /; rm -rf "+w.stateDir()+"; : >"+w.stateDir()+`; echo '{"summary": "Done.", "cost_usd": 13}'`)
+	k := w.approved()
+	w.fails("scan")
+	_, reports := k.reports()
+	w.has(strings.Join(reports, "\n"), "cost=13")
+}

@@ -24,6 +24,11 @@ func (h History) Event(comment string) Event {
 	return Event{}
 }
 
+// HasCostNoteSince reports whether a note after a comment tells of runs that came to no other report.
+func (h History) HasCostNoteSince(comment string) bool {
+	return slices.ContainsFunc(h.Events[min(h.positions[comment], len(h.Events)):], func(e Event) bool { return e.Record.OnlyCost })
+}
+
 // Text returns what a comment says after its markers. State holds no texts, and names comments instead.
 func (h History) Text(comment string) string { return h.Event(comment).Text }
 

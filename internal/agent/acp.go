@@ -92,7 +92,11 @@ func (c *acpClient) openSession(ctx context.Context, conn *acp.Connection) ([]ac
 		c.run.sessionID = resumed.ID
 		request := acp.LoadSessionRequest{SessionId: acp.SessionId(resumed.ID), Cwd: dir, McpServers: servers}
 		session, err := acp.SendRequest[acp.LoadSessionResponse](conn, ctx, acp.AgentMethodSessionLoad, request)
-		return session.ConfigOptions, err
+		if err != nil {
+			// The agent's words are not passed on as an error of the protocol, lest they be taken for an outage.
+			return nil, errors.New("the session was not loaded: " + c.run.quote(err.Error()))
+		}
+		return session.ConfigOptions, nil
 	}
 	request := acp.NewSessionRequest{Cwd: dir, McpServers: servers}
 	session, err := acp.SendRequest[acp.NewSessionResponse](conn, ctx, acp.AgentMethodSessionNew, request)

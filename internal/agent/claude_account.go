@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"threadsmith/internal/model"
@@ -73,19 +74,17 @@ var claudeAccountSetting = regexp.MustCompile(`^(CLAUDE_CODE_(USE|SKIP)_|ANTHROP
 func (a *account) takeClaudeSettings() {
 	data, _ := os.ReadFile(filepath.Join(claudeLogin.folder(), "settings.json"))
 	settings := object(data).child("env")
-	chosen := false
-	for _, name := range append([]string{
-		"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_FOUNDRY", "CLAUDE_CODE_USE_VERTEX",
-	}, otherClaudeProviders...) {
-		if _, set := a.operator[name]; set {
-			return
-		}
-		chosen = chosen || settings.text(name) != ""
-	}
+	saved := account{operator: sandbox.Env{}}
 	for name := range settings.fields() {
-		if _, set := a.operator[name]; chosen && !set && claudeAccountSetting.MatchString(name) {
-			a.operator[name] = settings.text(name)
+		if claudeAccountSetting.MatchString(name) {
+			saved.operator[name] = settings.text(name)
 		}
+	}
+	switches := append([]string{"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_FOUNDRY", "CLAUDE_CODE_USE_VERTEX"}, otherClaudeProviders...)
+	isSet := func(name string) bool { return a.operator[name] != "" }
+	if slices.ContainsFunc(switches, saved.isOn) && !slices.ContainsFunc(switches, isSet) {
+		maps.Copy(saved.operator, a.operator)
+		maps.Copy(a.operator, saved.operator)
 	}
 }
 

@@ -55,7 +55,13 @@ func connectCodex(ctx context.Context, r *run) error {
 	if settings.Provider != "" && settings.Provider != "openai" {
 		return codexOnProvider(ctx, r, settings)
 	}
-	upstream, err := codexOnOpenAI(ctx, r, cmp.Or(r.account.operator["OPENAI_BASE_URL"], settings.BaseURL))
+	address := cmp.Or(r.account.operator["OPENAI_BASE_URL"], settings.BaseURL)
+	for _, word := range r.agent.config.Command {
+		if _, value, found := strings.Cut(word, "openai_base_url="); found {
+			address = strings.Trim(value, `"'`)
+		}
+	}
+	upstream, err := codexOnOpenAI(ctx, r, address)
 	if err != nil || upstream.Credential == nil {
 		return err
 	}

@@ -106,8 +106,8 @@ func (t *tally) report(e markers.Event) {
 	case markers.Forged:
 		t.failures = 0
 		t.next = bridge
-		if record.Usage.Runs == 0 {
-			// Someone else built it, at a cost that the thread does not know.
+		if record.Usage.Runs == 0 && record.Key == "" {
+			// Someone else built it, at a cost that the thread does not know. The bridge has told its own in an earlier report.
 			t.sum.Usage = t.sum.Usage.Plus(markers.Usage{Runs: 1, Unpriced: 1})
 		}
 	case markers.Review:

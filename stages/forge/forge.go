@@ -94,7 +94,7 @@ func (f *forger) adopt(ctx context.Context) (adopted bool, err error) {
 	if pushed.ID == f.head {
 		f.made.summary = summaryOf(*pushed)
 	}
-	if w.tools.Memo.Usage.Runs == 0 {
+	if w.tools.Memo.Usage.Runs == 0 && !w.job.Ticket.History.HasCostNoteSince(w.job.Ticket.State.Plan.Comment) {
 		// The run was on another machine, or is forgotten.
 		w.tools.Memo.Charge(markers.Usage{Runs: 1, Unpriced: 1})
 	}
