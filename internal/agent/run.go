@@ -77,7 +77,7 @@ type driver func(context.Context, *run) (string, error)
 // do runs the agent and offers its answer to accept. It also returns what the agent said.
 func (r *run) do(ctx context.Context, accept func(object string) error) (string, error) {
 	r.log = newTranscript(r.request.Transcript, r.known)
-	r.resumed = r.request.Session.resumable(r.agent)
+	r.resumed = r.request.Session.resumable(r.agent, r.request.Workspace.Dir)
 	if r.resumed != nil {
 		r.log.note("== %s: %s, resuming its session", r.request.Job, r.agent)
 	} else {

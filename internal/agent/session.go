@@ -68,9 +68,9 @@ func (s *Session) Forget() error {
 	return err
 }
 
-// resumable returns nil unless the session's conversation was with this agent.
-func (s *Session) resumable(chosen choice) *conversation {
-	if s.last == nil || s.last.Agent != chosen.String() {
+// resumable returns nil unless the session's conversation was with this agent. ACP agents tie one to its folder too.
+func (s *Session) resumable(chosen choice, dir string) *conversation {
+	if s.last == nil || s.last.Agent != chosen.String() || chosen.product.kind == kindACP && s.last.Dir != dir {
 		return nil
 	}
 	return s.last
