@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
+	"github.com/aws/smithy-go/eventstream"
 )
 
 var startOfRun = regexp.MustCompile(`(?m)^Job: \w+\n\n`)
