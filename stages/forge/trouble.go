@@ -1,0 +1,89 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"threadsmith/internal/agent"
+	"threadsmith/internal/lists"
+	"threadsmith/internal/plaintext"
+	"threadsmith/markers"
+	"threadsmith/stages/evidence"
+	"threadsmith/stages/gates"
+	"threadsmith/stages/prompt"
+	"threadsmith/tracker"
+)
+
+// This file says what a repair is told of a verdict, and takes its objections.
+
+// isToMend reports whether a finding is for a repair: it holds the pull request, and no person has ended it or has yet to decide.
+func (w *writer) isToMend(review markers.Reviewed, finding string) bool {
+	return review.IsSerious(finding) && !w.ticket.IsDismissed(finding) && !w.ticket.State.Pull.IsContested(finding)
+}
+
+// reasonsToHold gathers a review's findings, and the logs of the checks and CI jobs that fail through the work's own fault.
+func (w *writer) reasonsToHold(ctx context.Context, review markers.Reviewed, acceptance []gates.Check) ([]prompt.Section, error) {
+	event := w.ticket.History.Event(review.Source)
+	var points []string
+	for i, finding := range event.Findings() {
+		if !w.isToMend(review, finding.ID) {
+			continue
+		}
+		point := markers.NumberedFinding(i+1, finding, 2<<10)
+		if slices.ContainsFunc(w.ticket.State.Pull.Disputes, func(d markers.Dispute) bool { return d.Finding == finding.ID }) {
+			point += " (It was disputed, and a person wants it fixed.)"
+		}
+		points = append(points, point)
+	}
+	for _, point := range review.Open {
+		if strings.HasPrefix(point, markers.FailedMark) {
+			points = append(points, "- "+point)
+		}
+	}
+	text := strings.Join(points, "\n")
+	if len(review.Open) == 0 && len(event.Findings()) == 0 {
+		// A verdict from elsewhere may have any form.
+		text = plaintext.Clip(markers.ForAgent(event.Text), 16<<10)
+	}
+	sections := []prompt.Section{{Title: "what the review holds against it", Text: text, Rank: prompt.Essential}}
+	if len(event.FailedChecks()) > 0 && review.Held > 0 {
+		results, err := w.gates.Prove(ctx, w.start, acceptance)
+		if err != nil {
+			return nil, err
+		}
+		sections = append(sections, evidence.Sections(results.Failures()...)...)
+	}
+	logs, err := w.failingCI(ctx)
+	return append(sections, logs...), err
+}
+
+func (w *writer) failingCI(ctx context.Context) (sections []prompt.Section, err error) {
+	const mostJobs = 5
+	for _, check := range lists.First(w.ticket.Pull.OwnFailures(), mostJobs) {
+		log, err := w.job.Project.Host.CheckLog(ctx, check)
+		if err != nil && !errors.Is(err, tracker.ErrNotFound) {
+			return nil, fmt.Errorf("read the log of %s: %w", check.Name, err)
+		}
+		text := check.Summary + "\n" + plaintext.LogExcerpt(log)
+		sections = append(sections, prompt.Section{Title: "a CI job that fails", From: check.Name, Text: text, Rank: prompt.Useful})
+	}
+	return sections, nil
+}
+
+// objections returns the findings that a repair disputes, and its reasons. A number that it was not given counts for nothing.
+func (w *writer) objections(review markers.Reviewed, disputes []agent.Dispute) (findings []string, reasons markers.Passage) {
+	var lines []string
+	for _, dispute := range disputes {
+		if dispute.Finding < 1 || dispute.Finding > len(review.Findings) {
+			continue
+		}
+		if id := review.Findings[dispute.Finding-1].ID; w.isToMend(review, id) && !slices.Contains(findings, id) {
+			findings = append(findings, id)
+			lines = append(lines, fmt.Sprintf("Against finding %d: %s", dispute.Finding, plaintext.Clip(plaintext.OneLine(dispute.Why), 1000)))
+		}
+	}
+	return findings, markers.Passage{Text: plaintext.Bullets(lines)}
+}
