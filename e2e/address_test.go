@@ -181,7 +181,7 @@ func TestWhatWasAskedForInReviewCanBeRepaired(t *testing.T) {
 	k := w.forged()
 	k.remark(writer, 1, "Also ELSEWHERE")
 	w.scan()
-	k.shows("FORGED REVIEW REVIEW NOTE REVIEW")
+	k.shows("FORGED REVIEW REVIEW REVIEW")
 	w.has(w.agent.prompt("review", k.id, 2), "asked for in review", "Added.")
 }
 

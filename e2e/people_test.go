@@ -54,7 +54,8 @@ func TestARepairThatInsistsOnUndoingAPersonsWorkIsNotPushed(t *testing.T) {
 }
 
 func TestADisputeIsHeardOnceAndThenAPersonDecides(t *testing.T) {
-	const disputes = `echo '{"summary": "Nothing to fix.", "disputes": [{"finding": 1, "why": "THE-OBJECTION"}, {"finding": 7, "why": "x"}]}'`
+	const disputes = `echo '{"summary": "Nothing to fix.",
+		"disputes": [{"finding": 1, "why": "THE-OBJECTION"}, {"finding": 7, "why": "x"}]}'`
 	t.Run("withdrawn", func(t *testing.T) {
 		w := on(t, "local")
 		w.agent.does("review", objects, accepts).does("repair", disputes)
@@ -119,4 +120,5 @@ func TestTwoRoundsOfReviewSendFewEmails(t *testing.T) {
 	equal(w, "reviews on the pull request", len(feedback.Conversation), 1)
 	equal(w, "replies", strings.Count(allSaid(feedback), "Done in"), 1)
 	w.lacks(allSaid(feedback), "none |")
+	os.WriteFile("/tmp/w/review-look.txt", []byte(strings.Join(bodies[2:5], "\n=====\n")+"\n=====\n"+allSaid(feedback)+k.pull().Body),
 }

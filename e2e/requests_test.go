@@ -144,8 +144,11 @@ func TestNothingIsPushedPastAnUnreadComment(t *testing.T) {
 	k.say("Let us leave that until Monday.")
 	run.release()
 	scan.exits(1)
+	w.scan()
 	w.has(k.last("BLOCKED"), "wants it to wait")
 	equal(w, "head", k.pull().Head, forged.Head)
+
+	w.has(k.replies("CHANGE this"), "its ticket is blocked")
 
 	k.say("[RESUME]")
 	w.scan()

@@ -33,7 +33,7 @@ func TestFindingsAreRepairedAndAccountedFor(t *testing.T) {
 			{"axis": "style", "severity": "low", "path": "greeting-1.txt", "line": 99, "text": "NO-SUCH-LINE"}]}`),
 			says(`{"summary": "Better.", "findings": [{"axis": "style", "severity": "low", "text": "Still untidy.", "earlier": 2}]}`))
 		k := w.forged()
-		w.has(k.shows("FORGED REVIEW NOTE REVIEW"), "[REVIEW] Merge", "repair=1")
+		w.has(k.shows("FORGED REVIEW REVIEW"), "[REVIEW] Merge", "repair=1")
 		w.has(w.agent.prompt("repair", k.id, 1), "INLINE", "the handoff card")
 		w.has(w.agent.prompt("review", k.id, 2), "1. high, security", "OUTSIDE-THE-DIFF")
 
@@ -59,7 +59,7 @@ func TestAReviewerThatIsNeverContentStopsAtTheLimit(t *testing.T) {
 	}
 	w.scan()
 	w.scan()
-	w.has(k.shows("FORGED REVIEW NOTE REVIEW NOTE REVIEW BLOCKED"), "2 rounds", "Slip number 3")
+	w.has(k.shows("FORGED REVIEW REVIEW REVIEW BLOCKED"), "2 rounds", "Slip number 3")
 	k.say("[RESUME]")
 	w.scan()
 	equal(w, "repairs", w.agent.runs("repair"), 4)
@@ -91,13 +91,13 @@ func TestAVerdictWaitsForCI(t *testing.T) {
 			w.forge.ReportCheck(head, "build", tracker.CheckFailed, "LINKER-ERROR")
 			w.scan()
 		}
-		k.shows("FORGED REVIEW NOTE")
+		k.shows("FORGED REVIEW")
 		w.has(k.last("REVIEW"), "[REVIEW] Hold", "CI failed", head[:10])
 		w.has(w.agent.prompt("repair", k.id, 1), "LINKER-ERROR")
 
 		w.forge.ReportCheck(k.pull().Head, "build", tracker.CheckPassed, "")
 		w.scan()
-		w.has(k.shows("FORGED REVIEW NOTE REVIEW"), "[REVIEW] Merge", "CI passed", k.pull().Head[:10])
+		w.has(k.shows("FORGED REVIEW REVIEW"), "[REVIEW] Merge", "CI passed", k.pull().Head[:10])
 	})
 }
 
@@ -141,7 +141,7 @@ func TestAPersonsCommitIsCheckedAndReviewed(t *testing.T) {
 	w.set("gates", "[]")
 	k.say("[RESUME]")
 	w.scan()
-	k.shows("FORGED REVIEW REVIEW BLOCKED NOTE REVIEW")
+	k.shows("FORGED REVIEW REVIEW BLOCKED REVIEW")
 }
 
 func TestAConflictIsMergedNotRewritten(t *testing.T) {
@@ -153,7 +153,7 @@ func TestAConflictIsMergedNotRewritten(t *testing.T) {
 		w.dropState = w.desk.Config().Kind != "gitea"
 		w.agent.does("repair", summary, `printf 'goodbye\nhello\n' >greeting-1.txt; `+summary)
 		w.scan()
-		k.shows("FORGED REVIEW NOTE REVIEW")
+		k.shows("FORGED REVIEW REVIEW")
 		w.has(w.agent.prompt("repair", k.id, 2), "still has conflict markers")
 		head := k.pull().Head
 		equal(w, "parents", w.git("log", "-1", "--format=%P", head), before.Head+" "+base)
@@ -173,7 +173,7 @@ func TestAMergeBringsOtherPullRequestsIntoConflict(t *testing.T) {
 	w.scan()
 	w.forge.Squash(first.pull().ID)
 	w.scan()
-	second.shows("FORGED REVIEW NOTE REVIEW")
+	second.shows("FORGED REVIEW REVIEW")
 }
 
 func TestALargeDiffIsReviewedInParts(t *testing.T) {
@@ -237,7 +237,7 @@ func TestAnInterruptedReviewIsAdopted(t *testing.T) {
 func TestAFindingStandsInAFileThatGoesUnread(t *testing.T) {
 	w := on(t, "local").limit("repairs: 1")
 	w.agent.does("review", objects, accepts).does("repair", `printf 'hello\0' >greeting-1.txt; `+summary)
-	w.has(w.forged().shows("FORGED REVIEW NOTE REVIEW BLOCKED"), "Slip number 1")
+	w.has(w.forged().shows("FORGED REVIEW REVIEW BLOCKED"), "Slip number 1")
 }
 
 func TestAFailedRoundOfRepairsCounts(t *testing.T) {

@@ -173,14 +173,14 @@ func (t *turn) post(ctx context.Context, seen, now *ticket.Whole, report markers
 	report.Follow(seen.Source.Comments, now.State)
 	report.Record.Labelled = now.Thread.Labelled
 	report.Record.Usage = t.memo.Usage
-	report.Record.Took += t.withheldTime
+	report.Record.Took += t.withheld.took
 	t.memo.Posting(report.Record.Key)
 	if err := job.Post(ctx, t.project, t.lease, seen.ID, report); err != nil {
 		return err
 	}
 	t.outcome.Did = append(t.outcome.Did, posted.with(t.project, report))
 	t.memo.Posted()
-	t.withheld, t.withheldTime = false, 0
+	t.withheld = withheld{}
 	return nil
 }
 

@@ -47,12 +47,20 @@ func holdOf(err error) (hold decide.Hold, found bool) {
 	return hold, false
 }
 
+// withheld sums up the quiet notes since the last report.
+type withheld struct {
+	notes    int
+	took     time.Duration
+	repaired bool
+}
+
 // withhold takes the place of posting a quiet note. Its cost goes into the next report of the turn, which is usually
 // a review. Only what must be known before that is written at once.
 func (t *turn) withhold(ctx context.Context, now *ticket.Whole, report markers.Report, posted Posted) error {
 	posted = posted.with(t.project, report)
-	t.withheld = true
-	t.withheldTime += report.Record.Took
+	t.withheld.notes++
+	t.withheld.took += report.Record.Took
+	t.withheld.repaired = t.withheld.repaired || report.Record.Repaired
 	if len(report.Record.Seen) > 0 || report.Record.Heard != "" {
 		posted.Usage = t.memo.Usage
 		run := markers.QuietRun{Heard: report.Record.Heard, Read: now.State.Turn, At: time.Now(), Seen: report.Record.Seen}
@@ -66,7 +74,7 @@ func (t *turn) withhold(ctx context.Context, now *ticket.Whole, report markers.R
 
 // recordWithheld ends a turn in which no report has followed a quiet note, and returns the ticket as it then is.
 func (t *turn) recordWithheld(ctx context.Context, now *ticket.Whole) (*ticket.Whole, error) {
-	if !t.withheld || t.memo.Usage.Runs == 0 {
+	if t.withheld.notes == 0 || t.memo.Usage.Runs == 0 {
 		return now, nil
 	}
 	t.outcome.Did[len(t.outcome.Did)-1].Usage = t.memo.Usage
@@ -79,6 +87,7 @@ func (t *turn) recordWithheld(ctx context.Context, now *ticket.Whole) (*ticket.W
 // recordQuietRun notes a job that calls for no report, with all that was spent. Only the status comment tells of it.
 func (t *turn) recordQuietRun(ctx context.Context, now *ticket.Whole, run markers.QuietRun) error {
 	run.Usage = t.memo.Usage
+	run.Repaired = t.withheld.repaired
 	// What it shows is put right when the turn ends.
 	report, _ := decide.Status(&now.Facts, t.policy, decide.Hold{
 		What: "The newest comments and reviews were dealt with.", Next: now.State.Advice(),
@@ -87,6 +96,6 @@ func (t *turn) recordQuietRun(ctx context.Context, now *ticket.Whole, run marker
 		return err
 	}
 	t.memo.Posted()
-	t.withheld, t.withheldTime = false, 0
+	t.withheld = withheld{}
 	return nil
 }

@@ -90,9 +90,7 @@ type turn struct {
 	// sawLabel says that the last reading found the enrol label.
 	sawLabel bool
 	ranJob   bool
-	// withheld says that the last job ended in a quiet note, and withheldTime is how long such jobs have taken since the last report.
-	withheld     bool
-	withheldTime time.Duration
+	withheld withheld
 }
 
 // Advance acts on a ticket until it waits on someone, or a job fails.

@@ -83,6 +83,14 @@ type ForgeAnswer struct {
 	Lessons []string `json:"lessons,omitempty" jsonschema:"facts about this repository that would have saved you time"`
 	Blocked string   `json:"blocked,omitempty" jsonschema:"set only when a person must act first: what they must do"`
 	Needs   []Need   `json:"needs,omitempty" jsonschema:"each file beyond the plan's that the work needs"`
+
+	Disputes []Dispute `json:"disputes,omitempty" jsonschema:"only in a repair: the review's findings that you hold to be wrong"`
+}
+
+// Dispute is a repair's objection to a finding.
+type Dispute struct {
+	Finding int    `json:"finding,omitempty" jsonschema:"its number"`
+	Why     string `json:"why,omitempty" jsonschema:"what in the code shows that it is wrong"`
 }
 
 // Need is a file that the plan lacks.
@@ -98,7 +106,12 @@ func (a ForgeAnswer) Validate() error {
 			return fmt.Errorf(`needs[%d]: "path" is %q, not a file inside the repository`, i, need.Path)
 		}
 	}
-	if blank(a.Summary) && blank(a.Blocked) && len(a.Needs) == 0 {
+	for i, dispute := range a.Disputes {
+		if dispute.Finding < 1 || blank(dispute.Why) {
+			return fmt.Errorf(`disputes[%d] needs the number of a "finding", and "why"`, i)
+		}
+	}
+	if blank(a.Summary) && blank(a.Blocked) && len(a.Needs)+len(a.Disputes) == 0 {
 		return errors.New(`one of "summary" and "blocked" is needed`)
 	}
 	return nil

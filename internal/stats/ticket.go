@@ -6,6 +6,7 @@ package stats
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,6 +52,7 @@ func Of(history markers.History, closed bool) Ticket {
 	state := history.State
 	t := tally{sum: Ticket{State: state.Name(), Closed: closed, Estimate: state.Plan.Estimate, Actual: state.Plan.Actual}}
 	t.sum.Merged = state.Phase == markers.PhaseDone && state.Pull.ID != ""
+	t.sum.Repaired = slices.ContainsFunc(state.Status.Quiet, func(run markers.QuietRun) bool { return run.Repaired })
 	for _, e := range history.Events {
 		t.sum.Usage = t.sum.Usage.Plus(e.Record.Usage)
 		if e.Report.Kind == markers.Status {

@@ -15,8 +15,7 @@ func TicketInterrupts(step Step, then, now *ticket.Whole) string {
 	switch {
 	case now.Closed:
 		return "the ticket was closed"
-	case is.Halted() && !(was.WaitsForBase() && is.WaitsForBase()) && (step != UpdateVerdict || !is.BlockedByVerdict()),
-		is.Phase == markers.PhaseDone:
+	case is.Halted() && !goesOnWhileHalted(step, was, is), is.Phase == markers.PhaseDone:
 		return "the ticket is now " + string(is.Name())
 	case !slices.Equal(then.Routes, now.Routes):
 		return "the ticket was routed elsewhere"
@@ -42,6 +41,17 @@ func TicketInterrupts(step Step, then, now *ticket.Whole) string {
 		return "the approval changed"
 	}
 	return ""
+}
+
+// goesOnWhileHalted is for the steps that see to the halt itself: they try to lift it, or tell of it.
+func goesOnWhileHalted(step Step, was, is *markers.State) bool {
+	switch step {
+	case UpdateVerdict:
+		return is.BlockedByVerdict()
+	case Decline:
+		return was.Name() == is.Name()
+	}
+	return was.WaitsForBase() && is.WaitsForBase()
 }
 
 func sameApproval(then, now *ticket.Whole) bool {

@@ -65,6 +65,8 @@ func (d decider) next() Action {
 		return workDiscarded("cancelled", d.state.Advice())
 	case d.state.Cancelled:
 		return rest("it was cancelled; [START] restarts it")
+	case d.state.Halted() && d.facts.Pull.IsOpen() && d.facts.Pull.Unanswered > 0:
+		return Action{Step: Decline, Why: "an approver has commented on its pull request while it is " + string(d.state.Name())}
 	case d.state.Paused:
 		return wait(OnPerson, "it is paused; [RESUME] goes on")
 	case d.facts.InReview() && d.state.Blocked && d.verdictUpdate().Due():

@@ -29,7 +29,7 @@ const (
 	// UpdateVerdict follows a change in CI's result or a dismissed finding, with no new review.
 	UpdateVerdict Step = "verdict"
 	Split         Step = "split"
-	// Decline answers the comments on a pull request that no agent may write to.
+	// Decline answers the comments on a pull request that no agent may write to, for good or for now.
 	Decline Step = "decline"
 	// Relay passes a stop, or its end, on to a ticket's parts.
 	Relay   Step = "relay"

@@ -267,7 +267,9 @@ func (a *addresser) commit(ctx context.Context, request ticket.Request, made cha
 	}
 	made.from = a.tip
 	a.tip = commit
-	return response{request: request, commit: commit, reply: replyOf(made.summary), made: made}, nil
+	return response{
+		request: request, commit: commit, reply: markdown.Paragraphs(replyOf(made.summary), made.leftOutRemark()), made: made,
+	}, nil
 }
 
 func (a *addresser) prepare(ctx context.Context) error {

@@ -2,7 +2,9 @@
 //
 // Forge (forge.go) builds an approved plan, on the branch that branch.go finds, and opens the pull request that
 // report.go tells of. base.go has what it does about a base that is red. Repair (repair.go) mends a pull request that is
-// held or conflicts. Address (address.go and replies.go) turns review comments into commits and replies.
+// held or conflicts. Address (address.go and replies.go) turns review comments into commits and replies, and batch.go
+// proves those together and takes their locks. trouble.go and remarks.go say what these two stages tell the agent, and
+// undoing.go keeps a repair off people's work.
 //
 // All three use a writer (writer.go), which sends an agent's work back until it is within bounds (bounds.go) and passes
 // the gates (mend.go), and then commits it (commits.go). No work is paid for twice: kept.go keeps it however a job ends,

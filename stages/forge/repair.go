@@ -2,11 +2,9 @@ package forge
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"slices"
 
 	"threadsmith/internal/agent"
-	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
@@ -16,7 +14,7 @@ import (
 	"threadsmith/stages/job"
 	"threadsmith/stages/prompt"
 	"threadsmith/stages/setback"
-	"threadsmith/tracker"
+	"threadsmith/stages/ticket"
 )
 
 // newReviewFollows ends the report of a commit on an open pull request.
@@ -34,22 +32,57 @@ func Repair(ctx context.Context, j *job.Job) (report markers.Report, err error) 
 	if err != nil {
 		return orOtherReport(report, err)
 	}
-	gist, rest := markdown.Lead(made.summary)
-	return markers.Report{
-		Marker:   markers.Marker{Kind: markers.Note},
-		Gist:     markdown.Sprintf("Repaired in commit %s. %s", markdown.Code(markers.ShortCommit(commit)), gist),
-		Body:     made.leftOutRemark(),
-		Passages: []markers.Passage{{Title: "Details", Text: rest}, markers.LessonsPassage(made.lessons)},
-		Next:     newReviewFollows,
-		Record:   markers.Record{Commit: markers.ShortCommit(commit), Repaired: true},
-	}, j.Push(ctx, commit, j.Ticket.Pull.Branch, w.start)
+	disputed, reasons := w.objections(review, made.disputes)
+	if commit == "" && len(disputed) == 0 {
+		return report, nothingToRepair(made)
+	}
+	report = repairNote(commit, made, disputed, reasons)
+	// The agent was given all talk, but what waits for a lock is a request that a batch must still answer.
+	j.Ticket.SettleTalk(&report.Record, func(comment string) bool { return j.Ticket.State.Pull.Wants[ticket.TicketPrefix+comment] == nil })
+	// The commit and the next review tell the rest. A confidential ticket's commit has no summary.
+	report.Quiet = len(disputed)+len(made.lessons)+len(j.Ticket.OpenTalk()) == 0 && report.Body == "" && !j.Ticket.Confidential()
+	if commit == "" {
+		return report, nil
+	}
+	if err := j.ConfirmUnspoken(ctx); err != nil {
+		return report, err
+	}
+	return report, j.Push(ctx, commit, j.Ticket.Pull.Branch, w.start)
 }
 
+// repairNote takes an empty commit for a repair that only objects.
+func repairNote(commit string, made change, disputed []string, reasons markers.Passage) markers.Report {
+	report := markers.Report{
+		Marker:   markers.Marker{Kind: markers.Note},
+		Body:     made.leftOutRemark(),
+		Passages: []markers.Passage{reasons},
+		Next:     newReviewFollows,
+		Record:   markers.Record{Commit: markers.ShortCommit(commit), Disputed: disputed},
+	}
+	if commit == "" {
+		report.Gist = markdown.Sprintf("The repair changed nothing, and disputes %s.", markdown.Count(len(disputed), "finding"))
+		report.Next = "nothing yet. The reviewer hears an objection once, and after that a person decides."
+		// No new commit's review will count this round.
+		report.Record.Repair = true
+		return report
+	}
+	gist, rest := markdown.Lead(made.summary)
+	report.Gist = markdown.Sprintf("Repaired in commit %s. %s", markdown.Code(markers.ShortCommit(commit)), gist)
+	report.Passages = append(report.Passages, markers.Passage{Title: "Details", Text: rest}, markers.LessonsPassage(made.lessons))
+	report.Record.Repaired = true
+	return report
+}
+
+// repair returns no commit if the agent changed nothing.
 func (w *writer) repair(ctx context.Context, review markers.Reviewed) (commit string, made change, err error) {
 	if err := w.job.Project.Agents.Check(ctx, agent.Repair); err != nil {
 		return "", made, err
 	}
-	t, err := w.repairTask(ctx, review)
+	later, err := w.job.Later(ctx, w.start)
+	if err != nil {
+		return "", made, err
+	}
+	t, err := w.repairTask(ctx, review, later)
 	if err != nil {
 		return "", made, err
 	}
@@ -58,48 +91,62 @@ func (w *writer) repair(ctx context.Context, review markers.Reviewed) (commit st
 	if err != nil {
 		return "", made, err
 	}
-	made, err = w.write(ctx, t)
-	if err != nil {
-		return "", made, err
+	repaired := w.start
+	if t.earlier == nil && len(t.conflicts) == 0 && w.onlyLacksBase(review) {
+		merged := w.gates.Work()
+		made, err = w.mend(ctx, t, change{from: merged, tree: merged, summary: "The base is green again, and was merged in."})
+		if made.tree == merged {
+			repaired = job.NothingRepaired
+		}
+	} else {
+		made, err = w.write(ctx, t)
 	}
-	if made.tree == "" {
-		return "", made, nothingToRepair(made)
+	if err == nil {
+		made, err = w.keepPeoplesWork(ctx, t, made, later.PeoplesCommits())
+	}
+	if err == nil && len(made.beyond) > 0 {
+		err = w.widen(ctx, t, made)
+	}
+	if err != nil || made.tree == "" {
+		return "", made, err
 	}
 	subject := "Repair what the review found"
 	if t.merging {
 		subject = "Merge " + w.base.Branch + " into " + w.ticket.Pull.Branch
 	}
-	commit, err = w.commit(ctx, made, subject, w.parents(t), workspace.Trailer{Key: job.RepairTrailer, Value: w.start})
+	commit, err = w.commit(ctx, made, subject, w.parents(t), workspace.Trailer{Key: job.RepairTrailer, Value: repaired})
 	return commit, made, err
 }
 
+// onlyLacksBase reports whether all that holds the pull request is CI that was red on the base, which has since been mended.
+func (w *writer) onlyLacksBase(review markers.Reviewed) bool {
+	pull := w.ticket.Pull
+	return review.Held == 0 && pull.SettledCI() == ticket.CIInherited && pull.BaseCI.Mended
+}
+
 // repairTask gathers all that is wrong, and leaves in the checkout what the agent starts from.
-func (w *writer) repairTask(ctx context.Context, review markers.Reviewed) (task, error) {
-	t := task{job: agent.Repair, parent: w.start, acceptance: w.job.Acceptance()}
-	commits, err := w.mirror.Log(ctx, w.base.Tip, w.start)
-	if err != nil {
-		return t, err
-	}
-	t.brief = append(w.job.Approved(), w.handoffSection(), job.RequestedSection(commits))
+func (w *writer) repairTask(ctx context.Context, review markers.Reviewed, later job.Later) (t task, err error) {
+	t = task{job: agent.Repair, parent: w.start, acceptance: later.Acceptance()}
+	t.brief = slices.Concat(w.job.Approved(), []prompt.Section{w.handoffSection()}, later.Sections())
 	t.bounds, err = w.pullBounds(ctx)
 	if err != nil {
 		return t, err
 	}
-	if review.Verdict == markers.Hold {
-		t.trouble, err = w.reasonsToHold(ctx, review)
+	if review.Verdict == markers.Hold && !w.onlyLacksBase(review) {
+		t.trouble, err = w.reasonsToHold(ctx, review, t.acceptance)
 		if err != nil {
 			return t, err
 		}
 	}
 	tree := w.start
-	if w.ticket.Pull.Conflicted {
+	if w.ticket.Pull.Conflicted || w.ticket.Pull.BaseCI.Mended {
 		tree, err = w.mergeBaseIn(ctx, &t)
 		if err != nil {
 			return t, err
 		}
 	}
 	if len(t.trouble) == 0 {
-		return t, setback.Stale("the conflict is gone")
+		return t, setback.Stale("the branch has the base already")
 	}
 	setup, err := w.gates.Prepare(ctx, tree)
 	if setup.Result == gates.Failed {
@@ -131,31 +178,4 @@ func (w *writer) mergeBaseIn(ctx context.Context, t *task) (tree string, err err
 	const title = "files in conflict: the base was merged in, so keep the intent of both sides and remove the markers"
 	t.trouble = append(t.trouble, prompt.Section{Title: title, Text: plaintext.Bullets(t.conflicts), Rank: prompt.Essential})
 	return w.tools.Checkout.Files.Snapshot(ctx)
-}
-
-// reasonsToHold gathers a review's findings, and the logs of the checks and CI jobs that fail.
-func (w *writer) reasonsToHold(ctx context.Context, review markers.Reviewed) ([]prompt.Section, error) {
-	const mostCIJobs = 5
-	event := w.ticket.History.Event(review.Source)
-	points := plaintext.Bullets(review.Open)
-	if points == "" {
-		points = plaintext.Clip(markers.ForAgent(event.Text), 16<<10)
-	}
-	sections := []prompt.Section{{Title: "what the review holds against it", Text: points, Rank: prompt.Essential}}
-	if len(event.FailedChecks()) > 0 && review.Held > 0 {
-		results, err := w.tools.ResultsOn(ctx, w.start, w.job.Acceptance())
-		if err != nil {
-			return nil, err
-		}
-		sections = append(sections, evidence.Sections(results.Failures()...)...)
-	}
-	for _, check := range lists.First(w.ticket.Pull.OwnFailures(), mostCIJobs) {
-		log, err := w.job.Project.Host.CheckLog(ctx, check)
-		if err != nil && !errors.Is(err, tracker.ErrNotFound) {
-			return nil, fmt.Errorf("read the log of %s: %w", check.Name, err)
-		}
-		text := check.Summary + "\n" + plaintext.LogExcerpt(log)
-		sections = append(sections, prompt.Section{Title: "a CI job that fails", From: check.Name, Text: text, Rank: prompt.Useful})
-	}
-	return sections, nil
 }

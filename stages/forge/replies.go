@@ -139,10 +139,16 @@ func Decline(ctx context.Context, j *job.Job) (report markers.Report, err error)
 		why = "it comes from a fork, so changes are for its author to make"
 	case j.Project.Config.Forge == config.ForgeExternal:
 		why = "a CI bot writes the code of this project, so changes are for that bot or a person to make"
+	case t.State.Halted():
+		why = markdown.Sprintf("its ticket is %s. After `[RESUME]`, an agent takes the open comments up", markdown.Text(t.State.Name()))
 	}
 	newest := unanswered[len(unanswered)-1]
-	const form = "threadsmith has seen %s, but cannot change this pull request: %s. For a question, comment `[ASK]` and the question."
-	text := markdown.Paragraphs(quote(newest), markdown.Sprintf(form, markdown.Count(len(unanswered), "new comment"), why))
+	text := markdown.Sprintf("threadsmith has seen %s, but cannot change this pull request: %s.",
+		markdown.Count(len(unanswered), "new comment"), why)
+	if !t.State.Halted() {
+		text += " For a question, comment `[ASK]` and the question."
+	}
+	text = markdown.Paragraphs(quote(newest), text)
 	if _, err := j.Confirm(ctx); err != nil {
 		return report, err
 	}

@@ -102,6 +102,8 @@ type change struct {
 	summary string
 	said    agent.ForgeAnswer
 	lessons []string
+	// disputes are the findings that its agents have objected to.
+	disputes []agent.Dispute
 	// results are set once the work is proved.
 	results gates.Results
 	// needs are the files that agents have asked for, and beyond those that only a wider plan would allow.
@@ -194,6 +196,7 @@ func (w *writer) runAgent(ctx context.Context, t task, kind agent.Job, trouble [
 	said, ended := w.ask(ctx, kind, slices.Concat(t.brief, trouble))
 	made.said = said
 	made.learn(said.Lessons...)
+	made.disputes = append(made.disputes, said.Disputes...)
 	made.ask(t, said.Needs)
 	isBlocked := strings.TrimSpace(said.Blocked) != ""
 	// An agent that stops for want of a file is answered by a wider plan.

@@ -44,6 +44,10 @@ func (j *Job) Survey(ctx context.Context, head string) (work Proposed, err error
 	if err != nil {
 		return work, err
 	}
+	work.Results, err = j.laterIn(work.Commits).Supersede(ctx, work.Results)
+	if err != nil {
+		return work, err
+	}
 	fork, err := mirror.MergeBase(ctx, baseTip, head)
 	if err != nil {
 		return work, err

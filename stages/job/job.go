@@ -4,9 +4,9 @@
 // A Job (job.go) is one step on one ticket. Its Tools (tools.go) run agents and commands in a Checkout (checkout.go)
 // and know no ticket, so a pull request can also be reviewed by itself. watch.go stops a job whose grounds have changed,
 // locks.go keeps two forges off the same locked paths, and publish.go pushes and posts. sealed.go tells what the sandbox
-// refused. material.go and lessons.go say which words reach which agent. trailers.go and pull_text.go hold what is written
-// to be found again, and description.go keeps a pull request's description current. So that nothing is paid for twice,
-// memo.go has what this machine remembers, and kept.go puts unpublished work where any machine finds it.
+// refused. material.go and lessons.go say which words reach which agent, and later.go what outranks the plan. trailers.go
+// and pull_text.go hold what is written to be found again, and description.go keeps a pull request's description current.
+// So that nothing is paid for twice, memo.go has what this machine remembers, and kept.go puts unpublished work where any machine finds it.
 package job
 
 import (

@@ -26,9 +26,13 @@ type Later struct {
 	count   int
 }
 
-// Later reads the commits of the pull request that is checked out.
-func (j *Job) Later(ctx context.Context) (Later, error) {
-	commits, err := j.Project.Mirror.Log(ctx, j.Tools.Checkout.Base.Tip, j.Tools.Checkout.Start)
+// Later reads a pull request's commits, up to a head.
+func (j *Job) Later(ctx context.Context, head string) (Later, error) {
+	commits, err := j.Project.Mirror.Log(ctx, j.Tools.Checkout.Base.Tip, head)
+	return j.laterIn(commits), err
+}
+
+func (j *Job) laterIn(commits []workspace.Commit) Later {
 	built := slices.IndexFunc(commits, func(commit workspace.Commit) bool {
 		isFollowUp := commit.Trailer(RepairTrailer) != "" || commit.Trailer(CommentTrailer) != "" || len(commit.Parents) > 1
 		return commit.Trailer(PlanTrailer) != "" && !isFollowUp
@@ -38,7 +42,7 @@ func (j *Job) Later(ctx context.Context) (Later, error) {
 	if built >= 0 && commits[built].Reworked {
 		later.count++
 	}
-	return later, err
+	return later
 }
 
 // isPeoples reports whether a person made a commit, or an approver asked for it. A merge brings only what others did.

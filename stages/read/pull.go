@@ -61,7 +61,7 @@ func (r *Reader) SaidOnPull(ctx context.Context, f *ticket.Facts) (said ticket.S
 		return said, err
 	}
 	f.Pull.Decisions, err = r.pullDecisions(ctx, feedback, &f.State)
-	if err != nil || !f.InReview() {
+	if err != nil || f.State.Phase != markers.PhaseForged || f.State.Cancelled {
 		return said, err
 	}
 	f.Pull.Resolved, err = r.resolvedFindings(ctx, feedback, f.State.Pull.Newest())

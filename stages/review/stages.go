@@ -20,7 +20,7 @@ import (
 
 // Review judges the head of a ticket's pull request.
 func Review(ctx context.Context, j *job.Job) (markers.Report, error) {
-	later, err := j.Later(ctx)
+	later, err := j.Later(ctx, j.Tools.Checkout.Start)
 	if err != nil {
 		return markers.Report{}, err
 	}
