@@ -120,5 +120,4 @@ func TestTwoRoundsOfReviewSendFewEmails(t *testing.T) {
 	equal(w, "reviews on the pull request", len(feedback.Conversation), 1)
 	equal(w, "replies", strings.Count(allSaid(feedback), "Done in"), 1)
 	w.lacks(allSaid(feedback), "none |")
-	os.WriteFile("/tmp/w/review-look.txt", []byte(strings.Join(bodies[2:5], "\n=====\n")+"\n=====\n"+allSaid(feedback)+k.pull().Body),
 }
