@@ -44,9 +44,6 @@ func Repair(ctx context.Context, j *job.Job) (report markers.Report, err error) 
 	if commit == "" {
 		return report, nil
 	}
-	if err := j.ConfirmUnspoken(ctx); err != nil {
-		return report, err
-	}
 	return report, j.Push(ctx, commit, j.Ticket.Pull.Branch, w.start)
 }
 
