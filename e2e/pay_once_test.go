@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -76,7 +77,7 @@ func BenchmarkWholeTicket(b *testing.B) {
 // projectsVariable lists clones of real projects, as PATH lists folders.
 const projectsVariable = "THREADSMITH_BENCH_PROJECTS"
 
-// BenchmarkRealProject times a whole ticket in the default sandbox, from an empty state folder, with what init would write.
+// BenchmarkRealProject times a whole ticket in the default sandbox, with what init would write, once doctor has warmed the caches.
 func BenchmarkRealProject(b *testing.B) {
 	for _, dir := range filepath.SplitList(os.Getenv(projectsVariable)) {
 		b.Run(filepath.Base(dir), func(b *testing.B) {
@@ -90,6 +91,7 @@ func BenchmarkRealProject(b *testing.B) {
 			w := newWorld(b, s, s).sandboxed().withBuild(build)
 			gittest.Git(b, dir, "push", "--quiet", "--force", s.Remote(), gittest.Git(b, dir, "rev-parse", "HEAD")+":refs/heads/"+trunk)
 			w.agent.does("forge", tenLines)
+			<-w.start("doctor").ended
 			began := time.Now()
 			k, scans := w.wholeTicket()
 			b.ReportMetric(time.Since(began).Seconds(), "s")
@@ -97,19 +99,28 @@ func BenchmarkRealProject(b *testing.B) {
 			for _, scan := range scans {
 				cpu += scan.cmd.ProcessState.UserTime() + scan.cmd.ProcessState.SystemTime()
 			}
-			b.ReportMetric(cpu.Seconds(), "cpu-s")
 			log := w.run("logs", k.id)
+			for _, used := range cpuTime.FindAllString(log, -1) {
+				spent, err := time.ParseDuration(used)
+				must(b, err)
+				cpu += spent
+			}
+			b.ReportMetric(cpu.Seconds(), "cpu-s")
 			b.ReportMetric(float64(strings.Count(log, "$ "+build.Setup[0].Run)), "setups")
 			b.ReportMetric(float64(strings.Count(log, "$ "+build.Gates[0].Run)), "gate-rounds")
 		})
 	}
 }
 
+// cpuTime matches what the shell's `times` prints.
+var cpuTime = regexp.MustCompile(`\b\d+m\d+\.\d{3,}s\b`)
+
 // withBuild gives the project a setup and gates, and the program this machine's toolchains and certificates.
+// Each command prints its CPU time, which does not leave the sandbox in any other way.
 func (w *world) withBuild(build recipe.Recipe) *world {
 	var gates []string
 	for _, gate := range build.Gates {
-		gates = append(gates, fmt.Sprintf("{run: %q}", gate.Run))
+		gates = append(gates, fmt.Sprintf("{run: %q}", gate.Run+"; times"))
 	}
 	inputs, err := json.Marshal(build.SetupInputs)
 	must(w, err)
@@ -125,6 +136,6 @@ func (w *world) withBuild(build recipe.Recipe) *world {
 			w.env = append(w.env, variable)
 		}
 	}
-	w.set("setup", fmt.Sprintf("%q", strings.Join(recipe.Runs(build.Setup), "\n"))).set("setup_inputs", string(inputs))
+	w.set("setup", fmt.Sprintf("%q", strings.Join(recipe.Runs(build.Setup), "\n")+"; times")).set("setup_inputs", string(inputs))
 	return w.set("gates", "["+strings.Join(gates, ", ")+"]")
 }

@@ -9,12 +9,34 @@ import (
 	"threadsmith/internal/fake/agenttest"
 )
 
+// isolated is agenttest.Isolate for a scenario.
+func isolated(t *testing.T, name string) bool {
+	agenttest.Program(t, name)
+	t.Setenv(programVariable, program(t))
+	return agenttest.Isolate(t, programVariable)
+}
+
+// withRealAgent is a local project whose agent is a real program, in the default sandbox, that talks to a scripted model.
+func withRealAgent(t *testing.T, model *agenttest.Model, name string) *world {
+	chosen := model.Agent(t, name)
+	entry, err := json.Marshal(struct {
+		Kind    string   `json:"kind"`
+		Command []string `json:"command"`
+		Model   string   `json:"model,omitempty"`
+		Env     []string `json:"env"`
+	}{chosen.Kind, chosen.Command, chosen.Model, chosen.Env})
+	must(t, err)
+
+	s := newService(t, "local")
+	w := newWorld(t, s, s).set("agent", string(entry)).set("sandbox", "{}")
+	w.env = []string{"PATH=" + os.Getenv("PATH")}
+	return w
+}
+
 func TestRealAgentsReachAPullRequest(t *testing.T) {
 	for _, name := range []string{agenttest.Claude, agenttest.Codex, agenttest.Gemini, agenttest.OpenCode} {
 		t.Run(name, func(t *testing.T) {
-			agenttest.Program(t, name)
-			t.Setenv(programVariable, program(t))
-			if !agenttest.Isolate(t, programVariable) {
+			if !isolated(t, name) {
 				return
 			}
 			model := agenttest.NewModel(t, func(prompt string) []agenttest.Step {
@@ -23,22 +45,13 @@ func TestRealAgentsReachAPullRequest(t *testing.T) {
 					return []agenttest.Step{{Answer: `{"goal": "Greet the user.", "files": [{"path": "hello.txt", "change": "add"}],
 						"acceptance": [{"text": "It greets.", "check": "grep -q hello hello.txt"}]}`}}
 				case strings.Contains(prompt, "# Build an approved plan"):
-					return []agenttest.Step{{Shell: "echo hello > hello.txt; " + agenttest.Search}, {Answer: `{"summary": "It greets now."}`}}
+					return []agenttest.Step{
+						{Shell: "echo hello > hello.txt; " + agenttest.Search}, {Answer: `{"summary": "It greets now."}`},
+					}
 				}
 				return []agenttest.Step{{Answer: `{"summary": "It is sound."}`}}
 			})
-			chosen := model.Agent(t, name)
-			entry, err := json.Marshal(struct {
-				Kind    string   `json:"kind"`
-				Command []string `json:"command"`
-				Model   string   `json:"model,omitempty"`
-				Env     []string `json:"env"`
-			}{chosen.Kind, chosen.Command, chosen.Model, chosen.Env})
-			must(t, err)
-
-			s := newService(t, "local")
-			w := newWorld(t, s, s).set("agent", string(entry)).set("sandbox", "{}")
-			w.env = []string{"PATH=" + os.Getenv("PATH")}
+			w := withRealAgent(t, model, name)
 			w.push(trunk, trunk, files{"AGENTS.md": "HOUSE-RULES"})
 			k := w.open("Greet")
 			w.scan()

@@ -77,7 +77,7 @@ func TestTheDescriptionFollowsTheCommits(t *testing.T) {
 
 	theirs := w.push(first.Branch, first.Branch, files{k.file(): "goodbye\n", "more.txt": "x"})
 	w.scan()
-	w.has(k.pull().Body, "BY-HAND", "on commit "+theirs, "PARTIAL", "failed: It says hello.", "also changed `more.txt`")
+	w.has(k.pull().Body, "BY-HAND", "on commit "+theirs, "PARTIAL", "0 of 1 acceptance item proven", "also changed `more.txt`")
 	w.lacks(k.pull().Body, "It greets now.", "DONE", first.Head)
 }
 
