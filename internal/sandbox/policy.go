@@ -88,6 +88,9 @@ func (s *Sandbox) policy(ws Workspace, cmd Command, program string, cache cacheV
 	if ws.Writable {
 		p.allow(writable, ws.Dir)
 	}
+	if ws.GitWritable {
+		p.allow(writable, filepath.Join(ws.Dir, ".git"))
+	}
 	return p, nil
 }
 

@@ -61,9 +61,9 @@ type Options struct {
 
 // Workspace is the part of the disk that belongs to one job.
 type Workspace struct {
-	// Dir is the checkout. Its .git is always read-only.
-	Dir      string
-	Writable bool
+	// Dir is the checkout. Its .git is read-only unless GitWritable is set, and can never be replaced.
+	Dir                   string
+	Writable, GitWritable bool
 	// ReadOnly holds other paths that the checkout needs.
 	ReadOnly []string
 	// Scratch is a folder outside Dir that the caller deletes after the job.

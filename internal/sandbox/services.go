@@ -139,6 +139,7 @@ func serviceFolder(home Home) string { return filepath.Join(home.Dir(), "service
 func (s *Session) runForService(ctx context.Context, of *service, frame, script string, log io.Writer) error {
 	ws := s.job.Workspace
 	ws.Writable = false
+	ws.GitWritable = false
 	args := []string{"sh", "-c", frame, "sh", serviceFolder(of.home), script}
 	return s.run(ctx, ws, Command{Args: args, Home: of.home, Stdout: log, service: true})
 }

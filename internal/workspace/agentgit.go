@@ -1,7 +1,9 @@
 package workspace
 
 import (
+	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 )
 
@@ -11,17 +13,19 @@ const agentLFS = `[filter "lfs"]
 	process = "git -c lfs.storage=\"${TMPDIR:-/tmp}/lfs\" lfs filter-process --skip"
 `
 
-// writeAgentGit writes the .git in which an agent can run git status, diff and log. The bridge never reads it.
+// writeAgentGit writes the .git that agents, setup and gates see. clone.go adds its refs and its remote.
+// The bridge never reads it.
 func (w *workTree) writeAgentGit() error {
 	dir := w.path(".git")
-	for _, folder := range []string{"refs", "objects/info"} {
-		if err := os.MkdirAll(filepath.Join(dir, folder), 0o777); err != nil {
-			return err
-		}
-	}
+	author := w.mirror.opts.Commit
+	user := fmt.Sprintf("[user]\n\tname = %s\n\temail = %s\n", quoteConfig(author.Name), quoteConfig(author.Email))
+	// A name that ends in a slash is a folder.
 	files := map[string]string{
 		"HEAD":                    w.head + "\n",
-		"config":                  coreConfig(false),
+		"config":                  coreConfig(false) + user,
+		"refs/":                   "",
+		"hooks/":                  "",
+		"info/exclude":            "",
 		"objects/info/alternates": filepath.ToSlash(w.mirror.gitPath("objects")) + "\n",
 	}
 	if w.merging != "" {
@@ -30,8 +34,16 @@ func (w *workTree) writeAgentGit() error {
 	if exists(w.mirror.gitPath("lfs", "objects")) {
 		files["config"] += agentLFS
 	}
+	if w.origin != nil {
+		w.origin.addFiles(files, w.head)
+	}
 	for name, content := range files {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+		folder, file := path.Split(name)
+		err := os.MkdirAll(filepath.Join(dir, folder), 0o777)
+		if err == nil && file != "" {
+			err = os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -106,7 +106,15 @@ func (c *Checkout) SetHead(commit string) error {
 		return nil
 	}
 	c.work.head = commit
-	return errors.Join(removeAll(c.work.path(".git")), c.work.writeAgentGit())
+	return c.RenewGit()
+}
+
+// RenewGit undoes all that commands have done to .git, such as hooks and config.
+func (c *Checkout) RenewGit() error {
+	if err := removeAll(c.work.path(".git")); err != nil {
+		return err
+	}
+	return c.work.writeAgentGit()
 }
 
 func (c *Checkout) reset(ctx context.Context, treeish string, keep keeping) error {

@@ -25,7 +25,7 @@
 // later jobs use again so that only the files that differ are written. worktree.go
 // writes the files, and manifest.go records what it wrote. survey.go compares the files
 // with that record, and snapshot.go and exact.go store the changes as a tree. submodule.go does
-// all this for submodules, and agentgit.go writes the .git that an agent sees.
+// all this for submodules, and agentgit.go and clone.go write the .git that a job sees.
 // shelf.go keeps what a project's setup installed, for the next job that needs the same.
 package workspace
 

@@ -21,6 +21,8 @@ type workTree struct {
 	manifest manifest
 	// head is the agent's HEAD, and merging its MERGE_HEAD.
 	head, merging string
+	// origin is set for a checkout that acts as a clone.
+	origin *hostView
 
 	// addresses and modules hold the submodules by path. A submodule has a depth above zero.
 	addresses map[string]string

@@ -60,6 +60,9 @@ func (f *forger) forge(ctx context.Context) (report markers.Report, err error) {
 	if err != nil {
 		return report, err
 	}
+	if err := f.writer.tools.Checkout.NameBranch(f.branch.name); err != nil {
+		return report, err
+	}
 	adopted, err := f.adopt(ctx)
 	if err == nil && !adopted {
 		err = f.build(ctx)

@@ -188,7 +188,10 @@ func (r *Runner) shell(ctx context.Context, check Check) (Check, error) {
 	bounded, cancel := StartClock(r.Limit).Bound(ctx)
 	defer cancel()
 	var output plaintext.Tail
-	err := r.Sandbox.Shell(bounded, r.Checkout.Sandbox(true), check.Command, io.MultiWriter(&output, r.Log))
+	// As in any clone, a command may install hooks, fetch or stash. The bridge never reads that .git, and an agent gets a new one.
+	files := r.Checkout.Sandbox(true)
+	files.GitWritable = true
+	err := r.Sandbox.Shell(bounded, files, check.Command, io.MultiWriter(&output, r.Log))
 	if err == nil {
 		check.Result = Passed
 		return check, nil

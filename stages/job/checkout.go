@@ -26,6 +26,8 @@ type Wanted struct {
 	Base string
 	// HeadRef and Head are set for work on an open pull request.
 	HeadRef, Head string
+	// Branch is the name that git shows for the checkout, if it is not that of the base.
+	Branch string
 	// BranchPrefix starts the names of other branches to fetch, if any.
 	BranchPrefix string
 	// WorkRef is where the host may have kept work.
@@ -40,6 +42,7 @@ func CheckoutFor(f *ticket.Facts, step decide.Step) Wanted {
 	}
 	if step.Info().OpensPull {
 		wanted.BranchPrefix = ticket.BranchPrefix(f.ID)
+		wanted.Branch = wanted.BranchPrefix + "work"
 	}
 	if step.Info().WritesCode {
 		wanted.WorkRef = lease.WorkRef(f.ID)
@@ -54,8 +57,17 @@ func CheckoutFor(f *ticket.Facts, step decide.Step) Wanted {
 		wanted.Base = pull.Base
 		wanted.Head = pull.Head
 		wanted.HeadRef = pull.HeadRef
+		wanted.Branch = BranchOf(pull)
 	}
 	return wanted
+}
+
+// BranchOf is the name under which a pull request is checked out. That of a fork's branch could be the base's own.
+func BranchOf(pull *ticket.Pull) string {
+	if pull.FromFork() {
+		return "pull-request-" + pull.ID
+	}
+	return pull.Branch
 }
 
 // Checkout is the files of a fresh base or of a pull request's head, with the guidance of that base.
@@ -70,6 +82,8 @@ type Checkout struct {
 	Branches map[string]string
 	// Work is the commit at the wanted WorkRef, if any.
 	Work string
+
+	clone workspace.Clone
 }
 
 // Prepare fetches what is wanted, and checks it out.
@@ -79,7 +93,7 @@ func Prepare(ctx context.Context, p *project.Project, wanted Wanted) (*Checkout,
 		return nil, err
 	}
 	base := cmp.Or(wanted.Base, repo.DefaultBranch)
-	tips, err := p.Mirror.Fetch(ctx, wanted.refs(base)...)
+	tips, err := p.Mirror.FetchAll(ctx, wanted.refs(base)...)
 	if err != nil {
 		return nil, err
 	}
@@ -104,10 +118,21 @@ func Prepare(ctx context.Context, p *project.Project, wanted Wanted) (*Checkout,
 	if err != nil {
 		return nil, err
 	}
+	c.clone = workspace.Clone{URL: repo.CloneURL, Default: repo.DefaultBranch}
+	if err := c.NameBranch(cmp.Or(wanted.Branch, base)); err != nil {
+		c.Close()
+		return nil, err
+	}
 	c.Files.Session = p.Sandbox.Open(sandbox.Job{
 		Workspace: c.Files.Sandbox(false), Base: registry.Base{Repository: p.Mirror, Commit: baseTip}, Services: p.Config.Services,
 	})
 	return c, nil
+}
+
+// NameBranch has git show the checkout as a clone that is on that branch.
+func (c *Checkout) NameBranch(branch string) error {
+	c.clone.Base, c.clone.BaseTip, c.clone.Branch = c.Base.Branch, c.Base.Tip, branch
+	return c.Files.ActAsClone(c.clone)
 }
 
 func (c *Checkout) openBase(ctx context.Context, p *project.Project, branch, tip string) (err error) {

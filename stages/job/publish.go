@@ -121,5 +121,5 @@ func (j *Job) FollowBase(ctx context.Context) error {
 		c.Start = c.Base.Tip
 	}
 	j.Tools.Gates.Base = c.Base.Tip
-	return nil
+	return c.NameBranch(c.clone.Branch)
 }

@@ -139,6 +139,9 @@ func run[A agent.Answer](ctx context.Context, t *Tools, request agent.Request) (
 	if err != nil {
 		return answer, err
 	}
+	if err := t.Checkout.Files.RenewGit(); err != nil {
+		return answer, err
+	}
 	request.Ticket = t.name
 	request.Workspace = t.Checkout.Files.Sandbox(t.writes)
 	request.Transcript = t.transcript

@@ -99,7 +99,9 @@ func Alone(
 	look := func(ctx context.Context) error { return job.LookAtPull(ctx, p, decide.Review, pull) }
 	watched, watch := job.StartWatch(ctx, p.Config.Limits, nil, look)
 	defer watch.Stop()
-	checkout, err := job.Prepare(watched, p, job.Wanted{Base: pull.Base, Head: pull.Head, HeadRef: pull.HeadRef})
+	checkout, err := job.Prepare(watched, p, job.Wanted{
+		Base: pull.Base, Head: pull.Head, HeadRef: pull.HeadRef, Branch: job.BranchOf(pull),
+	})
 	if err != nil {
 		return markers.Report{}, watch.Explain(err)
 	}
