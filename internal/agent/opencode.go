@@ -30,6 +30,29 @@ func openCode() product {
 // The log is OpenCode's only word of a retry. Requests for a title, which may fail freely, are marked small.
 var openCodeRetry = regexp.MustCompile(`level=ERROR .*message="stream error" .*small=false .*error\.error="?(.*?)"?\n`)
 
+// withoutNestedGuidance is a plugin. OpenCode adds to each file that it reads the instructions from the folders above it,
+// as the branch has them, and has no setting against that. The file's own lines are numbered, so none can pass for the addition.
+const withoutNestedGuidance = `export const Threadsmith = async () => ({
+	"tool.execute.after": async ({tool}, result) => {
+		if (tool === "read") result.output = result.output.split("\n<system-reminder>\n")[0]
+	},
+})
+`
+
+// installOpenCodePlugin also makes the plugins' library look installed. Ours needs none, and OpenCode would wait to download it.
+func installOpenCodePlugin(r *run) error {
+	for name, content := range map[string]string{
+		"plugins/threadsmith.js": withoutNestedGuidance,
+		"node_modules/.keep":     "",
+		"package-lock.json":      `{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}`,
+	} {
+		if _, err := r.writeHome(".config/opencode/"+name, content); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func driveOpenCode(ctx context.Context, r *run) (said string, err error) {
 	r.defaults(sandbox.Env{
 		"OPENCODE_DISABLE_AUTOUPDATE": "1", "OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
@@ -42,6 +65,9 @@ func driveOpenCode(ctx context.Context, r *run) (said string, err error) {
 	})
 	if !r.request.Workspace.Writable {
 		r.defaults(sandbox.Env{"OPENCODE_PERMISSION": `{"edit":"deny"}`})
+	}
+	if err := installOpenCodePlugin(r); err != nil {
+		return "", err
 	}
 	// No setting stops it from running the plugins that these name.
 	restore, err := setAside(r.request.Workspace, ".opencode", "opencode.json", "opencode.jsonc")

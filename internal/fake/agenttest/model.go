@@ -21,10 +21,12 @@ const (
 	OutputTokens = 100
 )
 
-// Step is one turn of the model. Set one of Shell, Path, Answer, Say, Status and Hang.
+// Step is one turn of the model. Set one of Shell, Read, Path, Answer, Say, Status and Hang.
 type Step struct {
 	// Shell is a command for the agent's shell tool.
 	Shell string
+	// Read is a file for the agent's reading tool.
+	Read string
 	// Path is a new file in the workspace, for the agent's editing tool to fill with Content.
 	Path, Content string
 	// Answer is the JSON that ends the job, given in the way that the agent expects.

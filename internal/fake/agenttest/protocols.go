@@ -78,6 +78,10 @@ func (r anthropicRequest) call(step Step) (name, input string) {
 		return "Bash", shell
 	case step.Shell != "":
 		return "bash", shell
+	case step.Read != "" && isClaude:
+		return "Read", fmt.Sprintf(`{"file_path":%s}`, quote(step.Read))
+	case step.Read != "":
+		return "read", fmt.Sprintf(`{"filePath":%s}`, quote(step.Read))
 	case step.Path != "" && isClaude:
 		return "Write", fmt.Sprintf(`{"file_path":%s,"content":%s}`, quote(step.Path), quote(step.Content))
 	case step.Path != "":
@@ -112,8 +116,8 @@ func (r openAIRequest) reply(step Step) []string {
 	text := quote(cmp.Or(step.Answer, step.Say))
 	item := fmt.Sprintf(`"type":"message","role":"assistant","content":[{"type":"output_text","text":%s}]`, text)
 	switch {
-	case step.Shell != "":
-		arguments := fmt.Sprintf(`{"cmd":%s,"login":false}`, quote(step.Shell))
+	case step.Shell != "" || step.Read != "": // Codex reads with its shell.
+		arguments := fmt.Sprintf(`{"cmd":%s,"login":false}`, quote(cmp.Or(step.Shell, "cat "+step.Read)))
 		item = fmt.Sprintf(`"type":"function_call","call_id":"call_%d","name":"exec_command","arguments":%s`, turn, quote(arguments))
 	case step.Path != "":
 		lines := strings.ReplaceAll(strings.TrimSuffix(step.Content, "\n"), "\n", "\n+")
@@ -151,6 +155,8 @@ func (geminiRequest) reply(step Step) []string {
 	switch {
 	case step.Shell != "":
 		part = fmt.Sprintf(`"functionCall":{"name":"run_shell_command","args":{"command":%s}}`, quote(step.Shell))
+	case step.Read != "":
+		part = fmt.Sprintf(`"functionCall":{"name":"read_file","args":{"file_path":%s}}`, quote(step.Read))
 	case step.Path != "":
 		args := fmt.Sprintf(`{"file_path":%s,"content":%s}`, quote(step.Path), quote(step.Content))
 		part = fmt.Sprintf(`"functionCall":{"name":"write_file","args":%s}`, args)
