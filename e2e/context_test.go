@@ -44,7 +44,7 @@ if git push origin HEAD:elsewhere; then exit 1; fi
 if mv .git elsewhere; then exit 1; fi
 test -z "$(git status --porcelain)"
 echo more >>greeting-1.txt && git stash
-git worktree add "$TMPDIR/base$$" origin/trunk
+git worktree add "$(mktemp -d)" origin/trunk
 `
 
 func TestACheckoutIsLikeAnyClone(t *testing.T) {
@@ -59,11 +59,45 @@ func TestACheckoutIsLikeAnyClone(t *testing.T) {
 	git("push", "origin", "v1.0")
 	w.set("setup", "sh scripts/setup.sh").set("gates", "[{run: sh scripts/gate.sh}]")
 	w.agent.does("forge", `git config core.hooksPath && exit 1; git diff origin/trunk || exit 1; `+forges)
-	k := w.forged()
+	k := w.approved()
+	<-w.start("scan").ended // The thread holds the gate's log, if it fails.
 	w.has(k.shows("FORGED REVIEW"), "[REVIEW] Merge")
 	w.has(k.last("FORGED"), "DONE")
 	equal(w, "branches", w.branches(), "threadsmith/1-greet")
 	if _, err := os.Stat(ran); err == nil {
 		t.Fatal("a hook has run")
 	}
+}
+
+func TestPlannerAndReviewerTryThingsInAThrowawayCopy(t *testing.T) {
+	w := on(t, "local").sandboxed()
+	w.push(trunk, trunk, files{".gitignore": "deps\n", "code.txt": "sound\n"})
+	const isFresh = `grep -qx installed deps/lib && grep -qx sound code.txt && test ! -e litter -a ! -e "$XDG_CACHE_HOME/litter"`
+	const spoils = isFresh + ` || exit 1; echo spoilt | tee deps/lib code.txt litter "$XDG_CACHE_HOME/litter" >&2 || exit 1; `
+	w.set("setup", "'mkdir deps && echo installed >deps/lib'").set("gates", fmt.Sprintf("[{run: %q}]", isFresh)).limit("small_plan: 0")
+	w.agent.does("plan", spoils+plans).does("critique", spoils+"echo {}").does("forge", isFresh+" || exit 1; "+forges)
+	w.agent.does("review", spoils+objects, spoils+accepts)
+	k := w.open("Greet")
+	w.scan()
+	k.say("approve")
+	w.scan()
+	k.shows("PLAN FORGED REVIEW NOTE REVIEW")
+	w.has(k.last("REVIEW"), "Merge")
+	equal(w, "critiques", w.agent.runs("critique"), 1)
+	equal(w, "changed files", w.git("diff", "--name-only", trunk, k.pull().Head), k.file())
+	w.has(w.agent.prompt("plan", k.id, 1), "throwaway", isFresh, "Try each check")
+	for _, job := range []string{"forge", "review", "repair"} {
+		w.lacks(w.agent.prompt(job, k.id, 1), "Outlook", "**Next:**", "Posted by threadsmith", "## Need")
+	}
+}
+
+func TestAPlanIsDraftedAlthoughSetupFails(t *testing.T) {
+	w := on(t, "local").set("setup", "'echo NO-SUCH-$((6*7)); false'")
+	k := w.open("Mend the setup")
+	w.scan()
+	w.has(k.shows("PLAN"), "`setup` failed for the planner")
+	w.has(w.agent.prompt("plan", k.id, 1), "NO-SUCH-42")
+	k.say("[REJECT] Shorter.")
+	w.scan()
+	w.lacks(w.agent.prompt("plan", k.id, 2), "Outlook", "**Next:**", "Posted by threadsmith")
 }

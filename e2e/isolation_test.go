@@ -26,7 +26,7 @@ func TestAnAgentCannotFindTheToken(t *testing.T) {
 	seen := filepath.Join(w.agent.dir, "seen")
 	search := fmt.Sprintf(`{ env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; git config --list
 		cat .git/config %[1]s/.netrc %[1]s/threadsmith.yaml %[1]s/state/*/*; } >>%[2]s 2>/dev/null; `, w.dir, seen)
-	w.agent.does("forge", search+forges).does("review", search+`touch README.md 2>>`+seen+`; `+accepts)
+	w.agent.does("forge", search+forges).does("review", search+`touch .git/config 2>>`+seen+`; `+accepts)
 	k := w.forged()
 	k.shows("FORGED REVIEW")
 	found, err := os.ReadFile(seen)

@@ -34,7 +34,7 @@ func TestFindingsAreRepairedAndAccountedFor(t *testing.T) {
 			says(`{"summary": "Better.", "findings": [{"axis": "style", "severity": "low", "text": "Still untidy.", "earlier": 2}]}`))
 		k := w.forged()
 		w.has(k.shows("FORGED REVIEW REVIEW"), "[REVIEW] Merge", "repair=1")
-		w.has(w.agent.prompt("repair", k.id, 1), "INLINE", "the handoff card")
+		w.has(w.agent.prompt("repair", k.id, 1), "INLINE", "Built so far")
 		w.has(w.agent.prompt("review", k.id, 2), "1. high, security", "OUTSIDE-THE-DIFF")
 
 		pull := k.pull()

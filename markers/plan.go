@@ -21,7 +21,7 @@ type Plan struct {
 	Acceptance []Acceptance `json:"acceptance,omitempty"`
 	Avoid      []string     `json:"avoid,omitempty"`
 	Skeleton   string       `json:"skeleton,omitempty" jsonschema:"only when asked for: the file tree and declarations without bodies"`
-	Parts      []Part       `json:"parts,omitempty" jsonschema:"only when asked for"`
+	Parts      []Part       `json:"parts,omitempty" jsonschema:"only for work that is too large for one plan: the tickets to split it into"`
 }
 
 // File is a path or glob that the work may touch.

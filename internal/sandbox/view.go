@@ -74,9 +74,10 @@ func (v view) inherited(path string) access {
 }
 
 // paths returns the paths whose rule changes something, each folder before what it holds.
+// The rule of a writable path always does: it keeps a command from putting a link in that place for the next to follow.
 func (v view) paths() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.rules)), func(path string) bool {
-		return v.rules[path] == v.inherited(path)
+		return v.rules[path] != writable && v.rules[path] == v.inherited(path)
 	})
 }
 

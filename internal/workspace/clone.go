@@ -77,14 +77,14 @@ type hostView struct {
 	refs  map[string]string
 }
 
-// originConfig keeps the host's address in sight, and has git fetch from the stand-in in .git/origin instead.
+// originConfig keeps the host's address in sight, and has git fetch from the stand-in in .git/snapshot.git instead.
 // So a script's "git fetch origin main" needs neither the network nor a token. Git finds a remote's helper among its aliases too.
 const originConfig = `[remote "origin"]
 	url = %s
 	fetch = +refs/heads/*:refs/remotes/origin/*
 	vcs = snapshot
 [alias]
-	remote-snapshot = "!f() { cd \"$(git rev-parse --git-common-dir)/origin\" && GIT_DIR=. git remote-ext origin 'git %%s .'; }; f"
+	remote-snapshot = "!f() { cd \"$(git rev-parse --git-common-dir)/snapshot.git\" && GIT_DIR=. git remote-ext origin 'git %%s .'; }; f"
 `
 
 // addFiles adds to the files of a .git whose HEAD is at a commit.
@@ -113,11 +113,11 @@ func (o *hostView) addFiles(files map[string]string, head string) {
 		files[originRefs+"HEAD"] = "ref: " + originRefs + o.clone.Default + "\n"
 	}
 
-	files["origin/HEAD"] = "ref: " + git.Heads + o.clone.Default + "\n"
-	files["origin/config"] = coreConfig(true) + "[receive]\n\thideRefs = refs\n[uploadpack]\n\tallowAnySHA1InWant = true\n"
-	files["origin/packed-refs"] = packRefs(o.refs)
-	files["origin/refs/"] = ""
-	files["origin/objects/info/alternates"] = files["objects/info/alternates"]
+	files["snapshot.git/HEAD"] = "ref: " + git.Heads + o.clone.Default + "\n"
+	files["snapshot.git/config"] = coreConfig(true) + "[receive]\n\thideRefs = refs\n[uploadpack]\n\tallowAnySHA1InWant = true\n"
+	files["snapshot.git/packed-refs"] = packRefs(o.refs)
+	files["snapshot.git/refs/"] = ""
+	files["snapshot.git/objects/info/alternates"] = files["objects/info/alternates"]
 }
 
 func packRefs(refs map[string]string) string {

@@ -61,7 +61,7 @@ func (w *writer) mayWrite() error {
 }
 
 func (w *writer) handoffSection() prompt.Section {
-	return prompt.Section{Title: "the handoff card", Text: w.ticket.ApprovedHandoff().String(), Rank: prompt.Useful}
+	return prompt.Section{Title: "what has happened so far", Text: strings.Join(w.ticket.SoFar(), "\n\n"), Rank: prompt.Useful}
 }
 
 // task is one change for an agent to make, from what the checkout holds.

@@ -126,14 +126,22 @@ func (r *Runner) SetHead(ctx context.Context, commit string) error {
 	return r.Checkout.Switch(ctx, commit)
 }
 
-// Show puts a commit's files in the checkout for an agent to read. What setup and gates left stays, if they ran on that commit.
-func (r *Runner) Show(ctx context.Context, commit string) error {
-	if r.tracked == commit {
-		return nil
+// Lend readies a commit's files, with the result of setup, for an agent whose changes are not wanted. What gates have just built
+// on that commit stays. Whatever runs next starts from fresh files, and nothing that it caches is kept.
+func (r *Runner) Lend(ctx context.Context, commit string) (setup Check, err error) {
+	defer r.Touch()
+	tree, err := r.Mirror.Tree(ctx, commit)
+	if err != nil {
+		return setup, err
 	}
-	r.Touch()
-	r.tracked, r.files, r.ran = commit, commit, nil
-	return r.Checkout.Replace(ctx, commit)
+	if r.loaded == tree {
+		return r.setup, r.relabel(ctx, commit)
+	}
+	setup, err = r.load(ctx, commit)
+	if timeout, ok := errors.AsType[*TimeoutError](err); ok {
+		return timeout.Check, nil // The ticket may be about the very thing that hangs.
+	}
+	return setup, err
 }
 
 // Run runs one command, and then undoes what it did to tracked files. What it added stays for the commands that follow.

@@ -31,12 +31,12 @@ func (j *Job) Discussion() (sections []prompt.Section, withheld int) {
 			continue
 		}
 		if section, wanted := chooser.section(event); wanted {
-			section.Text = markers.ForAgent(event.Comment.Body)
+			section.Text = event.ForAgent()
 			sections = append(sections, section)
 		}
 	}
 	sections = append(sections,
-		prompt.Section{Title: "the ticket's description", Text: markers.ForAgent(t.Source.Description), Rank: prompt.Useful},
+		prompt.Section{Title: "the ticket's description", Text: t.DescriptionForAgent(), Rank: prompt.Useful},
 		prompt.Section{Title: "the ticket's title", Text: markdown.Unwrap(t.Title), Rank: prompt.Essential})
 	slices.Reverse(sections)
 	return sections, withheld
@@ -61,6 +61,8 @@ func (c *commentChooser) section(event markers.Event) (section prompt.Section, w
 		return prompt.Section{Title: "the earlier plan", Rank: prompt.Essential}, true
 	case event.IsReport && len(event.Decisions) > 0 && !comment.Created.Before(c.ticket.State.Plan.At):
 		return prompt.Section{Title: "a comment", From: "the bridge, which quotes an approver", Rank: prompt.Essential}, true
+	case event.IsReport && event.Written.Report.Kind == markers.Note && len(event.Decisions) == 0:
+		return section, false // It tells people how to work the bridge.
 	case event.IsReport && (event.Written.Record != nil || event.Written.Report.Kind == markers.Planned):
 		return prompt.Section{Title: "a comment", From: "the bridge"}, true
 	case comment.Approver:
@@ -117,7 +119,7 @@ func (j *Job) Heard() string {
 func (j *Job) PlanSection() prompt.Section {
 	section := prompt.Section{Title: "the plan", Rank: prompt.Essential}
 	if !j.Ticket.PlanIsRestricted() {
-		section.Text = markers.ForAgent(j.Ticket.PlanText())
+		section.Text = j.Ticket.History.Event(j.Ticket.State.Plan.Comment).ForAgent()
 	}
 	return section
 }
@@ -141,7 +143,7 @@ func (j *Job) Approved() []prompt.Section {
 		"a remark by an approver since the plan: follow it within the plan's files, or stop and say why")...)
 	if t.PlanKnowsDescription() {
 		const title = "the ticket's description, as background"
-		sections = append(sections, prompt.Section{Title: title, Text: markers.ForAgent(t.Source.Description)})
+		sections = append(sections, prompt.Section{Title: title, Text: t.DescriptionForAgent()})
 	}
 	return sections
 }

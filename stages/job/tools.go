@@ -37,6 +37,8 @@ type Tools struct {
 	Charges []markers.Charge
 	// DayLeft is nil for work that does not know the project's tickets.
 	DayLeft func() float64
+	// SetupFailed says that an agent was lent a checkout in which setup had failed.
+	SetupFailed bool
 
 	// name is that of the ticket, or of whatever else the work is for.
 	name       string
@@ -80,6 +82,8 @@ func (t *Tools) Close() {
 func (t *Tools) NewPrompt(kind agent.Job, need lessons.Need) prompt.Prompt {
 	p := prompt.Prompt{Template: string(kind), Additions: t.Checkout.Briefing.Additions}
 	p.Conventions = t.Conventions(need.Paths, need.Roaming)
+	p.Options.Setup = strings.ReplaceAll(strings.TrimSpace(t.Project.Config.Setup), "\n", "\n    ")
+	p.Options.Base = t.Checkout.Base.Branch
 	for _, gate := range t.Project.Config.Gates {
 		p.Options.Gates = append(p.Options.Gates, strings.ReplaceAll(strings.TrimSpace(gate.Run), "\n", "\n    "))
 	}
@@ -102,12 +106,33 @@ func Ask[A agent.Answer](ctx context.Context, t *Tools, kind agent.Job, asked pr
 	if saved, known := t.Memo.Answers[key]; known && json.Unmarshal(saved, &answer) == nil {
 		return answer, nil
 	}
-	answer, err = run[A](ctx, t, agent.Request{Job: kind, Prompt: text})
+	if asked.Options.MayRun {
+		text, err = t.lendCheckout(ctx, asked)
+		if err != nil {
+			return answer, err
+		}
+	}
+	request := agent.Request{Job: kind, Prompt: text, Workspace: t.Checkout.Files.Sandbox(t.writes || asked.Options.MayRun)}
+	answer, err = run[A](ctx, t, request)
 	if saved, marshalErr := json.Marshal(answer); err == nil && marshalErr == nil && !t.writes {
 		t.Memo.Answers[key] = saved
 		t.Memo.Save()
 	}
 	return answer, err
+}
+
+// lendCheckout gives an agent a throwaway copy of the commit that the job began with, and returns its prompt.
+func (t *Tools) lendCheckout(ctx context.Context, asked prompt.Prompt) (text string, err error) {
+	setup, err := t.Gates.Lend(ctx, t.Checkout.Start)
+	if err != nil {
+		return "", err
+	}
+	if setup.Result != gates.Passed {
+		t.SetupFailed = true
+		const title = "the project's setup, which failed here, so builds and tests may not work"
+		asked = asked.With(prompt.Section{Title: title, Text: setup.Output(), Rank: prompt.Useful})
+	}
+	return t.render(asked)
 }
 
 // Continue runs an agent in the job's session. One that has answered in this job, and can resume, is told only the news.
@@ -118,7 +143,7 @@ func Continue[A agent.Answer](
 	if err != nil {
 		return answer, err
 	}
-	request := agent.Request{Job: kind, Prompt: text, Session: t.session, FollowUp: text}
+	request := agent.Request{Job: kind, Prompt: text, Session: t.session, FollowUp: text, Workspace: t.Checkout.Files.Sandbox(t.writes)}
 	if t.briefed {
 		const asBefore = "They are as you were given them earlier in this conversation."
 		asked.Conventions = nil
@@ -133,7 +158,7 @@ func Continue[A agent.Answer](
 	return answer, err
 }
 
-// run completes a request with the job's checkout, budget and clock, and charges what it used.
+// run completes a request with the job's budget and clock, and charges what it used.
 func run[A agent.Answer](ctx context.Context, t *Tools, request agent.Request) (answer A, err error) {
 	request.Budget, err = t.budget()
 	if err != nil {
@@ -143,7 +168,6 @@ func run[A agent.Answer](ctx context.Context, t *Tools, request agent.Request) (
 		return answer, err
 	}
 	request.Ticket = t.name
-	request.Workspace = t.Checkout.Files.Sandbox(t.writes)
 	request.Transcript = t.transcript
 	t.Project.AnnounceAgent(request.Job)
 	t.progress.Begin("The " + string(request.Job) + " agent")

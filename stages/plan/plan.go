@@ -76,6 +76,9 @@ func Plan(ctx context.Context, j *job.Job) (markers.Report, error) {
 	if draft.Question != "" {
 		return markers.NewQuestion(draft.Question), nil
 	}
+	if j.Tools.SetupFailed {
+		p.remark("`setup` failed for the planner, so it may not have been able to try its checks.")
+	}
 	p.auto, err = p.approvesItself(ctx, draft.Plan)
 	if err != nil {
 		return markers.Report{}, err
@@ -109,7 +112,10 @@ func (p *planner) gather(ctx context.Context) (err error) {
 		p.remark("Approving this cancels those of the earlier parts %s that are not done.", markdown.TicketRefs(parts, ", "))
 	}
 	p.prompt = p.job.NewPrompt(agent.Plan).With(family...).With(playbook).With(discussion...)
-	p.prompt.Options = prompt.Options{Bug: p.ticket.IsBug(), Skeleton: p.ticket.State.WantsSkeleton, MaxSize: p.config.Limits.PlanSize}
+	p.prompt.Options.MayRun = true
+	p.prompt.Options.Bug = p.ticket.IsBug()
+	p.prompt.Options.Skeleton = p.ticket.State.WantsSkeleton
+	p.prompt.Options.MaxSize = p.config.Limits.PlanSize
 	for _, glob := range p.config.Scope.Locks {
 		p.prompt.Options.Locks = append(p.prompt.Options.Locks, string(markdown.Code(glob)))
 	}

@@ -65,9 +65,13 @@ type Options struct {
 	Bug, Skeleton, Research bool
 	// Remarks says that nothing was asked for, and that an approver has merely said something.
 	Remarks bool
-	MaxSize int
-	Locks   []string
-	Gates   []string
+	// MayRun gives an agent that changes no code a throwaway copy to build and test in, and tells it so.
+	MayRun bool
+	// Base is the branch that the work is for, and Setup the command that prepares a checkout.
+	Base, Setup string
+	MaxSize     int
+	Locks       []string
+	Gates       []string
 }
 
 // With returns a copy with more sections.

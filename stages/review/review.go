@@ -91,7 +91,7 @@ func (p past) readInFull() string {
 	return p.last.Commit
 }
 
-// results runs the gates, and then leaves the commit's own files in the checkout for the agents.
+// results runs the gates and the checks.
 func (r *reviewer) results(ctx context.Context) (gates.Results, error) {
 	// Anyone may own a fork, and commands see the sandbox's variables.
 	if r.publisher.pull.FromFork() {
@@ -103,10 +103,7 @@ func (r *reviewer) results(ctx context.Context) (gates.Results, error) {
 	if err == nil && r.supersede != nil {
 		results, err = r.supersede(ctx, results)
 	}
-	if err != nil {
-		return results, err
-	}
-	return results, r.tools.Gates.Show(ctx, head)
+	return results, err
 }
 
 // readDiff has an agent read each pass, and adds what it finds to the verdict.
@@ -114,6 +111,7 @@ func (r *reviewer) readDiff(ctx context.Context, v *verdict, passes []string, w 
 	shown := markdown.Paragraphs(evidence.Tally(v.results), evidence.List(v.results, false), v.ciLines())
 	common := r.prompt.With(prompt.Section{Title: "the evidence", Text: string(shown), Rank: prompt.Essential}).
 		With(r.earlierSections()...).With(evidence.Sections(v.results.Failures()...)...).With(evidence.OldTestSections(v.results)...)
+	common.Options.MayRun = !r.publisher.pull.FromFork()
 	common.Conventions = r.tools.Conventions(w.whole.paths(), false)
 	title := "the diff"
 	if w.sinceLast {

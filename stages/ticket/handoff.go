@@ -23,30 +23,42 @@ type Handoff struct {
 
 // Handoff builds the ticket's card.
 func (t *Whole) Handoff() Handoff {
-	card := t.ApprovedHandoff()
-	card.Task += ": " + markdown.Unwrap(t.Title)
-	description := plaintext.Clip(markers.ForAgent(t.Source.Description), 8<<10)
-	if description != "" && t.State.Approval == nil {
-		card.Known = append(card.Known, "Its description: "+description)
-	}
-	return card
-}
-
-// ApprovedHandoff is the card for agents that write. It lacks the title and the description, which can change after an approval.
-func (t *Whole) ApprovedHandoff() Handoff {
 	plan := t.Plan
 	if t.PlanIsRestricted() {
 		plan = markers.Plan{}
 	}
 	// The lists are never nil, so that JSON shows them as empty.
 	card := Handoff{
-		Task: "Ticket " + t.ID, Goal: plan.Goal, Read: []string{}, Known: t.known(plan),
+		Task: "Ticket " + t.ID + ": " + markdown.Unwrap(t.Title), Goal: plan.Goal, Read: []string{}, Known: t.known(plan),
 		Need: append([]string{}, t.needed(plan)...), Avoid: append([]string{}, plan.Avoid...),
 	}
 	for _, file := range plan.Files {
 		card.Read = append(card.Read, strings.TrimSpace(file.Change+" "+file.Path))
 	}
+	description := plaintext.Clip(t.DescriptionForAgent(), 8<<10)
+	if description != "" && t.State.Approval == nil {
+		card.Known = append(card.Known, "Its description: "+description)
+	}
 	return card
+}
+
+// SoFar is the part of the card that tells what has been built and tried. An agent that has the plan needs no more of it.
+func (t *Whole) SoFar() []string {
+	state := &t.State
+	told := t.quote("Built so far: ", state.Pull.Forged.Comment)
+	if trouble := state.Trouble; !trouble.At.Before(state.Plan.At) && !trouble.At.Before(state.Pull.Forged.At) {
+		told = append(told, t.quote("An earlier try ended: ", trouble.Comment)...)
+	}
+	return told
+}
+
+// quote gives a comment as one item, or as none if it is empty or no agent may read it.
+func (t *Whole) quote(opening, comment string) []string {
+	text := plaintext.Clip(markers.ForAgent(t.History.Text(comment)), 4<<10)
+	if text == "" || t.IsRestricted(comment) {
+		return nil
+	}
+	return []string{opening + text}
 }
 
 func (t *Whole) needsPlan() bool {
@@ -60,11 +72,7 @@ func (t *Whole) needsPlan() bool {
 func (t *Whole) known(plan markers.Plan) []string {
 	state := &t.State
 	known := []string{"The ticket is " + string(state.Name()) + "."}
-	quote := func(opening, comment string) {
-		if text := plaintext.Clip(markers.ForAgent(t.History.Text(comment)), 4<<10); text != "" && !t.IsRestricted(comment) {
-			known = append(known, opening+text)
-		}
-	}
+	quote := func(opening, comment string) { known = append(known, t.quote(opening, comment)...) }
 	if plan.Goal == "" && len(plan.Steps) == 0 {
 		quote("The plan: ", state.Plan.Comment)
 	}
@@ -77,10 +85,7 @@ func (t *Whole) known(plan markers.Plan) []string {
 	if plan.Skeleton != "" {
 		known = append(known, "The skeleton:\n"+string(markdown.Block("", plan.Skeleton)))
 	}
-	quote("Built so far: ", state.Pull.Forged.Comment)
-	if trouble := state.Trouble; !trouble.At.Before(state.Plan.At) && !trouble.At.Before(state.Pull.Forged.At) {
-		quote("An earlier try ended: ", trouble.Comment)
-	}
+	known = append(known, t.SoFar()...)
 	if rejection, found := t.LastRejection(); found && t.needsPlan() && !rejection.Comment.Created.Before(state.Plan.At) {
 		quote("The last plan was sent back: ", rejection.Comment.ID)
 	}

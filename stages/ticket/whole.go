@@ -56,6 +56,11 @@ func (t *Whole) PlanIsRestricted() bool { return t.IsRestricted(t.State.Plan.Com
 // PlanText is the newest plan as it was written.
 func (t *Whole) PlanText() string { return t.History.Text(t.State.Plan.Comment) }
 
+// DescriptionForAgent is the description without hidden text, and without the mark by which a part is found again.
+func (t *Whole) DescriptionForAgent() string {
+	return strings.TrimSpace(markers.ForAgent(strings.ReplaceAll(t.Source.Description, string(t.Part.Mark()), "")))
+}
+
 // DescriptionDigest names the description as it is now. A plan's record holds that of the one it was drafted from.
 func (t *Whole) DescriptionDigest() string { return digest.Of(t.Source.Description) }
 
