@@ -5,6 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"threadsmith/tracker"
+	"threadsmith/tracker/trackertest"
 )
 
 func TestGuidanceComesFromTheBase(t *testing.T) {
@@ -81,7 +84,7 @@ func TestPlannerAndReviewerTryThingsInAThrowawayCopy(t *testing.T) {
 	w.scan()
 	k.say("approve")
 	w.scan()
-	k.shows("PLAN FORGED REVIEW NOTE REVIEW")
+	k.shows("PLAN FORGED REVIEW REVIEW")
 	w.has(k.last("REVIEW"), "Merge")
 	equal(w, "critiques", w.agent.runs("critique"), 1)
 	equal(w, "changed files", w.git("diff", "--name-only", trunk, k.pull().Head), k.file())
@@ -100,4 +103,59 @@ func TestAPlanIsDraftedAlthoughSetupFails(t *testing.T) {
 	k.say("[REJECT] Shorter.")
 	w.scan()
 	w.lacks(w.agent.prompt("plan", k.id, 2), "Outlook", "**Next:**", "Posted by threadsmith")
+}
+
+func TestThePlannerReadsOneStepAroundTheTicket(t *testing.T) {
+	onEach(t, []string{"gitea", "gitlab"}, func(w *world) {
+		openAs := func(who trackertest.Person, description string) string {
+			return w.desk.Open(who, tracker.Draft{Title: "Other", Description: description})
+		}
+		far := openAs(writer, "TWO-STEPS-AWAY")
+		spec := openAs(writer, "THE-SPEC, which follows #"+far)
+		w.desk.Comment(writer, spec, "SPEC-AMENDED")
+		w.desk.Comment(stranger, spec, "STRANGER-SAYS")
+		k := w.open("Greet")
+		k.say("As specified in #" + spec + ", #999 and other/repo#1. See https://designs.example.com/a.")
+		w.desk.Comment(stranger, k.id, "Also read #"+far)
+		w.scan()
+		prompt := w.agent.prompt("plan", k.id, 1)
+		w.has(prompt, "THE-SPEC", "SPEC-AMENDED")
+		w.lacks(prompt, "TWO-STEPS-AWAY", "STRANGER-SAYS")
+		w.has(k.shows("PLAN"), "could not read", "#999", "other/repo#1", "designs.example.com")
+	})
+}
+
+func TestThePlanMentionsAPullRequestThatClaimsTheTicket(t *testing.T) {
+	w := on(t, "gitea")
+	k := w.open("Greet")
+	w.push(trunk, "theirs", files{"theirs.txt": "x"})
+	pull, _ := w.forge.Propose(writer, tracker.Proposal{Title: "Greet", Body: "THEIR-WAY. Closes #" + k.id, Branch: "theirs", Base: trunk})
+	k.say("Compare #" + pull)
+	w.scan()
+	w.has(k.shows("PLAN"), "already says that it closes", "/pulls/"+pull)
+	w.has(w.agent.prompt("plan", k.id, 1), "THEIR-WAY")
+}
+
+func TestTheForgeGetsTheAttachmentsThatThePlanWasDraftedFrom(t *testing.T) {
+	w := on(t, "gitea").sandboxed()
+	const shows = `for file in $(grep /attachments/ "$prompt"); do cat "$file"; chmod +w "$file"; done >>"$prompt" 2>&1; `
+	w.agent.does("plan", shows+plans).does("forge", shows+forges)
+	k := w.open("Greet")
+	uploader := w.desk.(trackertest.Uploader)
+	uploader.Attach(writer, k.id, "crash log.txt", []byte("THE-LOG"))
+	uploader.Attach(stranger, k.id, "other.txt", []byte("STRANGERS-FILE"))
+	w.scan()
+	uploader.Attach(writer, k.id, "late.txt", []byte("LATE-FILE"))
+	k.say("approve")
+	w.scan()
+	k.shows("PLAN FORGED REVIEW")
+	for _, job := range []string{"plan", "forge"} {
+		w.has(w.agent.prompt(job, k.id, 1), "THE-LOG", "Read-only file system")
+		w.lacks(w.agent.prompt(job, k.id, 1), "STRANGERS-FILE", "LATE-FILE")
+	}
+
+	w.agent.does("address", shows+says(`{"reply": "I see it."}`))
+	w.forge.(trackertest.PullUploader).AttachOnPull(writer, k.pull().ID, "shot.txt", []byte("THE-SHOT"))
+	w.scan()
+	w.has(w.agent.prompt("address", k.id, 1), "THE-SHOT")
 }

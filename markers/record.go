@@ -56,6 +56,8 @@ type Record struct {
 	Description string
 	// Title is a digest of the title that it was drafted under.
 	Title string
+	// Attached holds a digest of each attachment that it was drafted from.
+	Attached []string
 	// Widens names the plan that this one repeats, with the files that its work has come to need.
 	Widens string
 	// Estimate is what a plan expects its forge to take.
@@ -150,6 +152,7 @@ func (r *Record) fields() []recordField {
 		{"edit", (*timeValue)(&r.Edit)},
 		{"closed", (*textValue)(&r.Closed)},
 		{"base", (*textValue)(&r.Base)},
+		{"attached", (*listValue)(&r.Attached)},
 		{"parts", (*listValue)(&r.Parts)},
 		{"files", (*countValue)(&r.Estimate.Files)},
 		{"est_cents", (*centsValue)(&r.Estimate.USD)},

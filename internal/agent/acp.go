@@ -3,10 +3,13 @@ package agent
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"net/http"
+	"os"
 
 	"github.com/coder/acp-go-sdk"
 )
@@ -46,8 +49,13 @@ func (c *acpClient) drive(ctx context.Context) (string, error) {
 
 func (c *acpClient) converse(ctx context.Context, conn *acp.Connection) (none acp.PromptResponse, err error) {
 	hello := acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber}
-	if _, err := acp.SendRequest[acp.InitializeResponse](conn, ctx, acp.AgentMethodInitialize, hello); err != nil {
+	greeting, err := acp.SendRequest[acp.InitializeResponse](conn, ctx, acp.AgentMethodInitialize, hello)
+	if err != nil {
 		return none, err
+	}
+	var images []acp.ContentBlock
+	if greeting.AgentCapabilities.PromptCapabilities.Image {
+		images = imageBlocks(c.run.images())
 	}
 	options, err := c.openSession(ctx, conn)
 	if err != nil {
@@ -71,8 +79,18 @@ func (c *acpClient) converse(ctx context.Context, conn *acp.Connection) (none ac
 	c.mu.Unlock()
 	return acp.SendRequest[acp.PromptResponse](conn, ctx, acp.AgentMethodSessionPrompt, acp.PromptRequest{
 		SessionId: acp.SessionId(c.run.sessionID),
-		Prompt:    []acp.ContentBlock{acp.TextBlock(c.run.prompt() + c.run.schema.instruction())},
+		Prompt:    append(images, acp.TextBlock(c.run.prompt()+c.run.schema.instruction())),
 	})
+}
+
+// imageBlocks leaves out a file that cannot be read. The prompt names it all the same.
+func imageBlocks(paths []string) (blocks []acp.ContentBlock) {
+	for _, path := range paths {
+		if content, err := os.ReadFile(path); err == nil {
+			blocks = append(blocks, acp.ImageBlock(base64.StdEncoding.EncodeToString(content), http.DetectContentType(content)))
+		}
+	}
+	return blocks
 }
 
 // openSession starts or loads the session, and returns what can be chosen in it.

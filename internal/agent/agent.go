@@ -56,6 +56,8 @@ type Request struct {
 	Session *Session
 	// FollowUp is sent in place of Prompt if the session is resumed. An agent that cannot resume gets Prompt.
 	FollowUp string
+	// Images and FollowUpImages are the paths of PNG, JPEG or GIF files that go with those two, for agents that take pictures.
+	Images, FollowUpImages []string
 	// OnUsage, if set, is told the job's total so far whenever that grows. Calls come one at a time, and must not block.
 	OnUsage func(markers.Usage)
 	// Transcript, if set, receives plain text as the run goes.

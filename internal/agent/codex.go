@@ -75,6 +75,9 @@ func codexArgs(r *run, schema string) []string {
 	if r.resumed != nil {
 		args = append(args, "resume", r.resumed.ID)
 	}
+	for _, image := range r.images() {
+		args = append(args, "--image="+image)
+	}
 	return append(args, "-")
 }
 

@@ -188,6 +188,14 @@ func (r *run) prompt() string {
 	return fmt.Sprintf("Job: %s\n\n%s", r.request.Job, text)
 }
 
+// images are those that go with the prompt.
+func (r *run) images() []string {
+	if r.resumed != nil && r.request.FollowUp != "" {
+		return r.request.FollowUpImages
+	}
+	return r.request.Images
+}
+
 // errFinished stops an agent that has said its last word, in case it lingers.
 var errFinished = errors.New("finished")
 

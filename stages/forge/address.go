@@ -219,7 +219,13 @@ func (a *addresser) respond(ctx context.Context, request ticket.Request) (answer
 	if err := a.prepare(ctx); err != nil {
 		return answered, err
 	}
-	made, err := w.draft(ctx, a.taskFor(ctx, request))
+	attachments, err := w.job.AttachmentsOf(ctx, request)
+	if err != nil {
+		return answered, err
+	}
+	t := a.taskFor(ctx, request)
+	t.brief = append(t.brief, attachments...)
+	made, err := w.draft(ctx, t)
 	a.prepared = err == nil && made.tree == ""
 	if back, ok := errors.AsType[*setback.Error](err); ok && made.said.Blocked != "" {
 		// The comment has had its effect, and must not stop the work again once that is resumed.

@@ -98,7 +98,8 @@ func (w *writer) widen(ctx context.Context, t task, made change) error {
 	}
 	was := w.planRecord()
 	report.Record = markers.Record{
-		Widens: w.firstPlan(), OnBase: w.base.Branch, Description: was.Description, Title: was.Title, Project: was.Project,
+		Widens: w.firstPlan(), OnBase: w.base.Branch, Description: was.Description, Title: was.Title, Attached: was.Attached,
+		Project: was.Project,
 	}
 	return &otherReport{report}
 }

@@ -236,7 +236,11 @@ func (w *writer) takeChanges(ctx context.Context, before string, made *change) e
 
 // ask continues the job's session. An agent that still has the conversation is not given the plan again.
 func (w *writer) ask(ctx context.Context, kind agent.Job, sections []prompt.Section) (agent.ForgeAnswer, error) {
-	asked := w.job.NewPrompt(kind).With(sections...)
+	attachments, err := w.job.PlannedAttachments(ctx)
+	if err != nil {
+		return agent.ForgeAnswer{}, err
+	}
+	asked := w.job.NewPrompt(kind).With(attachments...).With(sections...)
 	news := lists.Without(sections, w.job.Approved())
 	if kind != agent.Address {
 		return job.Continue[agent.ForgeAnswer](ctx, w.tools, kind, asked, news)

@@ -4,7 +4,7 @@
 // A Job (job.go) is one step on one ticket. Its Tools (tools.go) run agents and commands in a Checkout (checkout.go)
 // and know no ticket, so a pull request can also be reviewed by itself. watch.go stops a job whose grounds have changed,
 // locks.go keeps two forges off the same locked paths, and publish.go pushes and posts. sealed.go tells what the sandbox
-// refused. material.go and lessons.go say which words reach which agent, and later.go what outranks the plan. trailers.go
+// refused. material.go, related.go and lessons.go say which words reach which agent, and later.go what outranks the plan. trailers.go
 // and pull_text.go hold what is written to be found again, and description.go keeps a pull request's description current.
 // So that nothing is paid for twice, memo.go has what this machine remembers, and kept.go puts unpublished work where any machine finds it.
 package job
@@ -22,6 +22,7 @@ import (
 	"threadsmith/stages/evidence"
 	"threadsmith/stages/gates"
 	"threadsmith/stages/project"
+	"threadsmith/stages/prompt"
 	"threadsmith/stages/setback"
 	"threadsmith/stages/status"
 	"threadsmith/stages/ticket"
@@ -62,6 +63,8 @@ type Job struct {
 	Unlanded []string
 
 	watch *Watch
+	// attachments are those of the plan, once they are fetched.
+	attachments []prompt.Section
 	// confirmed is the last look at the ticket, once that has been taken.
 	confirmed *ticket.Whole
 	locks     []*lease.Lease

@@ -112,7 +112,7 @@ func Ask[A agent.Answer](ctx context.Context, t *Tools, kind agent.Job, asked pr
 			return answer, err
 		}
 	}
-	request := agent.Request{Job: kind, Prompt: text, Workspace: t.Checkout.Files.Sandbox(t.writes || asked.Options.MayRun)}
+	request := agent.Request{Job: kind, Prompt: text, Images: asked.Images(), Workspace: t.agentsView(t.writes || asked.Options.MayRun)}
 	answer, err = run[A](ctx, t, request)
 	if saved, marshalErr := json.Marshal(answer); err == nil && marshalErr == nil && !t.writes {
 		t.Memo.Answers[key] = saved
@@ -143,7 +143,9 @@ func Continue[A agent.Answer](
 	if err != nil {
 		return answer, err
 	}
-	request := agent.Request{Job: kind, Prompt: text, Session: t.session, FollowUp: text, Workspace: t.Checkout.Files.Sandbox(t.writes)}
+	request := agent.Request{
+		Job: kind, Prompt: text, Session: t.session, FollowUp: text, Images: asked.Images(), Workspace: t.agentsView(t.writes),
+	}
 	if t.briefed {
 		const asBefore = "They are as you were given them earlier in this conversation."
 		asked.Conventions = nil
@@ -153,6 +155,7 @@ func Continue[A agent.Answer](
 			return answer, err
 		}
 	}
+	request.FollowUpImages = asked.Images()
 	answer, err = run[A](ctx, t, request)
 	t.briefed = t.briefed || err == nil
 	return answer, err

@@ -13,7 +13,11 @@ import (
 func Answer(ctx context.Context, j *job.Job) (markers.Report, error) {
 	t := j.Ticket
 	discussion, _ := j.Discussion()
-	asked := j.NewPrompt(agent.Reply).With(discussion...)
+	around, err := j.Related(ctx)
+	if err != nil {
+		return markers.Report{}, err
+	}
+	asked := j.NewPrompt(agent.Reply).With(around.Sections...).With(discussion...)
 	if len(t.State.Asks) == 0 {
 		asked.Options.Remarks = true
 		reply, err := job.Ask[agent.OptionalText](ctx, j.Tools, agent.Reply, asked.With(j.Remarks("a new remark")...))

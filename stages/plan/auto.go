@@ -20,7 +20,8 @@ func (p *planner) approvesItself(ctx context.Context, plan markers.Plan) (bool, 
 	if p.config.Autonomy != config.AutonomyYolo || wasRejected || p.answersRemarks() || touchesLock || !p.isSmall(plan) {
 		return false, nil
 	}
-	if slices.ContainsFunc(plan.Files, p.needsPerson) {
+	// A person should see a plan that a stranger's words have shaped, or whose work someone else has begun.
+	if p.related.HasStrangersText || len(p.related.Claims) > 0 || slices.ContainsFunc(plan.Files, p.needsPerson) {
 		return false, nil
 	}
 	reader, err := read.New(ctx, p.job.Project)

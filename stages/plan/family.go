@@ -23,6 +23,11 @@ func (p *planner) family(ctx context.Context) ([]prompt.Section, error) {
 	}
 	const aboutParent = "the larger ticket that this is a part of: keep to its goal, notes and warnings"
 	sections := []prompt.Section{{Title: aboutParent, Text: parent.Handoff().String(), Rank: prompt.Useful}}
+	// Until a plan is approved, the handoff holds the description.
+	if parent.State.Approval != nil {
+		const title = "the description of the larger ticket that this is a part of"
+		sections = append(sections, prompt.Section{Title: title, Text: parent.DescriptionForAgent(), Rank: prompt.Useful})
+	}
 	for _, ref := range lists.Without(parent.State.Parts, []string{p.ticket.ID, parentRef}) {
 		sibling, err := p.relative(ctx, ref)
 		if err != nil {

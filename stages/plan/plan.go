@@ -15,12 +15,14 @@ import (
 	"threadsmith/config"
 	"threadsmith/internal/agent"
 	"threadsmith/internal/lessons"
+	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/guidance"
 	"threadsmith/stages/job"
 	"threadsmith/stages/prompt"
+	"threadsmith/stages/related"
 	"threadsmith/stages/setback"
 	"threadsmith/stages/ticket"
 )
@@ -35,7 +37,8 @@ type planner struct {
 	config *config.Project
 	base   *guidance.Base
 
-	prompt prompt.Prompt
+	prompt  prompt.Prompt
+	related related.Found
 	// files are those of the commit that the plan starts from.
 	files []string
 	// playbook is the one to follow, if any. While enforced is set, whatever a draft leaves out of it is put back.
@@ -104,6 +107,11 @@ func (p *planner) gather(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	p.related, err = p.job.Related(ctx)
+	if err != nil {
+		return err
+	}
+	p.remarkOnRelated()
 	discussion, withheld := p.job.Discussion()
 	if withheld > 0 {
 		p.remark("The planner did not read %s.", markdown.Count(withheld, "restricted comment"))
@@ -111,7 +119,7 @@ func (p *planner) gather(ctx context.Context) (err error) {
 	if parts := p.ticket.State.Parts; len(parts) > 0 {
 		p.remark("Approving this cancels those of the earlier parts %s that are not done.", markdown.TicketRefs(parts, ", "))
 	}
-	p.prompt = p.job.NewPrompt(agent.Plan).With(family...).With(playbook).With(discussion...)
+	p.prompt = p.job.NewPrompt(agent.Plan).With(p.related.Sections...).With(family...).With(playbook).With(discussion...)
 	p.prompt.Options.MayRun = true
 	p.prompt.Options.Bug = p.ticket.IsBug()
 	p.prompt.Options.Skeleton = p.ticket.State.WantsSkeleton
@@ -123,6 +131,15 @@ func (p *planner) gather(ctx context.Context) (err error) {
 		p.remark("For length, the planner did not read %s.", markdown.Line(strings.Join(omitted, "; ")))
 	}
 	return nil
+}
+
+func (p *planner) remarkOnRelated() {
+	for _, address := range p.related.Claims {
+		p.remark("An open pull request already says that it closes this ticket: %s", markdown.Text(address))
+	}
+	if unread := lists.First(p.related.Unread, 30); len(unread) > 0 {
+		p.remark("The planner could not read %s.", markdown.Join(unread, ", "))
+	}
 }
 
 // draft asks until the plan fits the repository, or is a question.

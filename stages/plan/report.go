@@ -33,6 +33,7 @@ func (p *planner) report(draft agent.PlanAnswer) markers.Report {
 	report.Body = markdown.Paragraphs(report.Body, markers.OutlookHeading, markdown.Bullets(append(outlook, p.remarks...)))
 	report.Record = markers.Record{Auto: p.auto, OnBase: p.base.Branch, Description: p.ticket.DescriptionDigest(), Estimate: estimate}
 	report.Record.Title = p.ticket.TitleDigest()
+	report.Record.Attached = p.related.Digests
 	if len(p.job.Project.Siblings) > 1 {
 		report.Record.Project = p.config.Name
 	}

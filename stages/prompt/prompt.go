@@ -41,6 +41,8 @@ type Section struct {
 	From string
 	Text string
 	Rank Rank
+	// Image is the path of a picture to send with the prompt, where the agent takes pictures.
+	Image string
 }
 
 // Prompt is one job's instructions and data.
@@ -72,6 +74,16 @@ type Options struct {
 	MaxSize     int
 	Locks       []string
 	Gates       []string
+}
+
+// Images lists the pictures of its sections.
+func (p Prompt) Images() (paths []string) {
+	for _, section := range p.Sections {
+		if section.Image != "" && !slices.Contains(paths, section.Image) {
+			paths = append(paths, section.Image)
+		}
+	}
+	return paths
 }
 
 // With returns a copy with more sections.
