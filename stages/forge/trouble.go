@@ -82,7 +82,8 @@ func (w *writer) objections(review markers.Reviewed, disputes []agent.Dispute) (
 		}
 		if id := review.Findings[dispute.Finding-1].ID; w.isToMend(review, id) && !slices.Contains(findings, id) {
 			findings = append(findings, id)
-			lines = append(lines, fmt.Sprintf("Against finding %d: %s", dispute.Finding, plaintext.Clip(plaintext.OneLine(dispute.Why), 1000)))
+			why := plaintext.Clip(plaintext.OneLine(dispute.Why), 1000)
+			lines = append(lines, fmt.Sprintf("Against finding %d: %s", dispute.Finding, why))
 		}
 	}
 	return findings, markers.Passage{Text: plaintext.Bullets(lines)}
