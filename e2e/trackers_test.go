@@ -216,3 +216,17 @@ func TestABranchThatIsMerelyBehindOnWorkflowsIsPushed(t *testing.T) {
 	equal(w, "parent", w.git("rev-parse", k.pull().Head+"^"), tip)
 	equal(w, "forges", w.agent.runs("*")-w.agent.runs("review"), 1)
 }
+
+func TestThePlannerReadsTheTicketsFields(t *testing.T) {
+	t.Parallel()
+	desk := jiratest.NewCloud(t)
+	w := newCodelessWorld(t, desk, "local")
+	w.set("tracker", "{fields: [Area]}")
+	k := w.open("Greet")
+	desk.Update(k.id, func(ticket *polledtest.Ticket) {
+		ticket.Area = "THE-AREA"
+		ticket.Environment = "THE-BROWSER"
+	})
+	w.scan()
+	w.has(w.agent.prompt("plan", k.id, 1), "THE-AREA", "THE-BROWSER")
+}

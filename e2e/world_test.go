@@ -149,7 +149,7 @@ func (w *world) writeConfig() {
 	fmt.Fprintf(&text, "defaults:\n  tracker: %s\n  host: %s\n", serviceYAML(w.desk.Config()), serviceYAML(hostConfig(w.forge)))
 	var own []string
 	for key, value := range w.project {
-		if key == "name" || key == "route" {
+		if key == "name" || key == "route" || key == "tracker" {
 			own = append(own, key+": "+value)
 		} else {
 			fmt.Fprintf(&text, "  %s: %s\n", key, value)

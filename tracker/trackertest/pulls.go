@@ -166,7 +166,8 @@ func testRepo(t *testing.T, forge Forge) {
 	checkNamed(t, forge, host, self, Bridge)
 
 	address, err := host.NoReplyAddress(t.Context())
-	if err != nil || !isLocal(forge) && !(strings.Contains(address, self.Login+"@") && strings.Contains(address, "noreply.")) {
+	isNoReply := strings.Contains(address, self.Login+"@") && strings.Contains(address, "noreply.")
+	if err != nil || isNoReply == isLocal(forge) {
 		t.Errorf("the address of %s is %q, %v", self.Login, address, err)
 	}
 
