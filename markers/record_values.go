@@ -94,7 +94,9 @@ func (v *cachedValue) parse(text string) { v.Cached = wholeNumber(text) }
 // dollarsValue is written to a millionth.
 type dollarsValue float64
 
-func formatDollars(usd float64) string { return strconv.FormatFloat(math.Round(usd*1e6)/1e6, 'f', -1, 64) }
+func formatDollars(usd float64) string {
+	return strconv.FormatFloat(math.Round(usd*1e6)/1e6, 'f', -1, 64)
+}
 
 func parseDollars(text string) (usd float64, valid bool) {
 	usd, err := strconv.ParseFloat(text, 64)
