@@ -44,7 +44,8 @@ func (a *app) initCommand() *cobra.Command {
 	flags.StringVar(&options.Stated.Kind, "kind", "", "the `kind` of server, if it cannot be told: "+strings.Join(kinds, ", "))
 	flags.StringVar(&options.Stated.URL, "url", "", "the server's web `address`, if the remote does not give it")
 	flags.BoolVar(&options.CI, "ci", false, "also write a workflow that scans in the host's CI")
-	flags.StringVar(&options.Source, "source", "", "where CI finds threadsmith's `source` and releases: OWNER/NAME@REF on the same server, or URL@REF")
+	flags.StringVar(&options.Source, "source", "",
+		"where CI finds threadsmith's `source` and releases: OWNER/NAME@REF on the same server, or URL@REF")
 	flags.StringVar(&options.Bot, "bot", "", "the `login` that CI writes as (on GitHub, github-actions[bot])")
 	_ = command.RegisterFlagCompletionFunc("kind", cobra.FixedCompletions(kinds, cobra.ShellCompDirectiveNoFileComp))
 	return command
