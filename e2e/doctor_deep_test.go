@@ -52,7 +52,7 @@ func TestDoctorDeepPassesOnEveryHost(t *testing.T) {
 }
 
 func TestDoctorDeepPassesOnJiraAndYouTrack(t *testing.T) {
-	onEachCodelessTracker(t, "local", func(w *world, desk codelessTracker) {
+	onEachCodelessTracker(t, "local", func(w *world, _ codelessTracker) {
 		refs := ownRefs(w)
 		said := w.run("doctor", "--deep")
 		w.has(said, "This opens a ticket", "attached a file, and downloaded it", "No check failed")

@@ -300,3 +300,24 @@ func TestNothingIsPublishedUntilTheAgentHasReadWhatWasSaid(t *testing.T) {
 	w.has(k.last("REVIEW"), "Merge")
 	equal(w, "repairs", w.agent.runs("repair"), 1)
 }
+
+func TestTheForgeOfANewPlanHearsThePullRequest(t *testing.T) {
+	w := on(t, "local")
+	w.agent.does("forge", forges, "hold; "+forges, "hold; "+summary, summary).does("address", says(`{}`))
+	k := w.forged()
+	pull := k.pull()
+	k.say("[REJECT] Greet twice.")
+	w.scan()
+	k.say("approve")
+	scan := w.start("scan")
+	run := w.agent.held("forge", k.id, 2)
+	w.forge.FollowUp(writer, pull.ID, tracker.Discussion{}, "Keep it short.")
+	run.release()
+	run = w.agent.held("forge", k.id, 3)
+	w.has(w.agent.prompt("forge", k.id, 3), "Keep it short.")
+	w.forge.FollowUp(writer, pull.ID, tracker.Discussion{}, "Stop! Do not push to this branch.")
+	run.release()
+	scan.exits(0)
+	equal(w, "state", w.explain(k.id).State, "paused")
+	equal(w, "the head", k.pull().Head, pull.Head)
+}

@@ -77,6 +77,10 @@ type folder struct {
 	talks []*entry
 	heard int
 	quiet map[int][]QuietRun
+	// replied says that the newest report is a reply, which may have asked something.
+	replied bool
+	// toldOfEnd says that talk after the ticket's end has had its one hint.
+	toldOfEnd bool
 
 	namedStops map[int][]namedStop
 	// pausedInDoubt says that the pause stands in for a stop whose comment is gone, and whose effect is not known.

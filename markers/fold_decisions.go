@@ -122,6 +122,7 @@ func (f *folder) apply(e *entry, m Marker) {
 		f.withdraw(e, m)
 		f.Cancelled = true
 		f.hints.drop()
+		f.toldOfEnd = false
 	}
 }
 
@@ -208,6 +209,9 @@ func (f *folder) afterDone(e *entry) {
 		f.ignoreAll(e, why)
 	default:
 		f.ignoreAll(e, why)
+		if e.Approver && e.plain && !f.thread.Closed {
+			f.tellOfEnd(e, "the ticket is done; `[START]` begins a new round")
+		}
 	}
 }
 
@@ -226,6 +230,7 @@ func (f *folder) beginRound(e *entry) {
 	f.answered = max(f.answered, e.position-1)
 	f.stops = stopLedger{acknowledged: f.stops.acknowledged}
 	f.hints.drop()
+	f.toldOfEnd = false
 	f.requestPlan(e)
 }
 
@@ -269,7 +274,7 @@ func (f *folder) approve(e *entry, m Marker, note string) {
 		if f.voided(e, m, f.plan, "the plan") || f.voided(e, m, f.base, "the `[BASE]` comment") {
 			return
 		}
-		f.Approval = &Approval{Comment: e.ID, Author: e.Author.Login}
+		f.Approval = &Approval{Comment: e.ID, Author: e.Author.Login, At: e.Created}
 		f.approvalConfirmed = false
 		f.outdateReviews()
 	}
@@ -288,6 +293,8 @@ func (f *folder) whyNotApproval(e *entry, m Marker) string {
 		return "its comment was edited, and anyone with write access can do that; approve in a new comment"
 	case e.Report.Kind == "" && len(e.Misses) > 0:
 		return "another decision in the same comment was not understood; approve again in a new comment"
+	case e.Addressee != "" && !f.isBridge(e.Addressee):
+		return "it is addressed to someone else; to approve the plan yourself, comment just `approve`"
 	case f.request != nil && f.plan != nil:
 		return "a new plan had been asked for; approve that one when it arrives"
 	case f.questioned && f.request == nil:
@@ -298,6 +305,11 @@ func (f *folder) whyNotApproval(e *entry, m Marker) string {
 		return fmt.Sprintf("the newest plan was v%d; read that one, then approve it", f.Plan.Version)
 	}
 	return ""
+}
+
+// isBridge reports whether a mention is of the bridge. That of an app leaves out the end of its login.
+func (f *folder) isBridge(name string) bool {
+	return strings.EqualFold(name, "threadsmith") || strings.EqualFold(name, strings.TrimSuffix(f.thread.Self, "[bot]"))
 }
 
 // voided reports whether something that an approval covers was edited after it.

@@ -94,10 +94,18 @@ func (f *folder) nearMisses(e *entry) {
 		told[miss] = true
 	}
 	if e.SoundsApproving && f.phase() == PhasePlanned {
-		why := "only a comment that says just `approve` approves the plan"
-		if !e.plain {
-			why = "the comment sounds like an approval but says more or less than that; start a new one with `[APPROVE]`"
-		}
-		f.hint(e, Marker{Kind: Approve}, why)
+		f.nearApproval(e)
+	}
+}
+
+func (f *folder) nearApproval(e *entry) {
+	if !e.plain {
+		f.hint(e, Marker{Kind: Approve},
+			"the comment sounds like an approval but says more or less than that; start a new one with `[APPROVE]`")
+		return
+	}
+	if ignored := f.ignore(e, Marker{Kind: Approve}, "only a comment that says just `approve` approves the plan"); !f.Cancelled {
+		ignored.Marker = ""
+		f.hints.add(hint{Ignored: ignored, position: e.position}, e.Edited)
 	}
 }

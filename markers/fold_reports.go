@@ -42,6 +42,7 @@ func (f *folder) report(e *entry) {
 
 	f.keptWork(e, record)
 
+	f.replied = e.Report.Kind == Answer
 	read := f.readUpTo(e)
 	switch e.Report.Kind {
 	case Planned, Skeleton:
@@ -70,6 +71,7 @@ func (f *folder) report(e *entry) {
 	case Metta:
 		f.done = true
 		f.Finished = e.Created
+		f.toldOfEnd = false
 		f.hints.drop()
 	}
 }

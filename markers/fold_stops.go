@@ -89,7 +89,7 @@ func (f *folder) keptDecisions(e *entry) {
 		return
 	}
 	e.Reading = parse(e.Body, e.plain)
-	if asksToStop(e) && e.plain && len(e.Decisions) == 0 {
+	if e.AsksToStop() && e.plain && len(e.Decisions) == 0 {
 		f.decide(e, Marker{Kind: Pause})
 	}
 	for _, m := range inOrder(e.Decisions) {

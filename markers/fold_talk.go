@@ -1,8 +1,10 @@
 package markers
 
 import (
+	"cmp"
 	"slices"
 	"sort"
+	"time"
 )
 
 // Talk is what approvers say in their own words. It moves no ticket by itself: an agent reads it, and a report then
@@ -13,26 +15,41 @@ var decidesAll = []Kind{Approve, Reject, Ask, Cancel, Dismiss}
 
 // talk takes the prose of an approver's comment in format 2.
 func (f *folder) talk(e *entry) {
+	if f.Cancelled && len(e.Decisions) == 0 {
+		f.tellOfEnd(e, "the ticket was cancelled; `[START]` restarts it")
+	}
 	if !f.enrolled || f.Cancelled {
 		return
 	}
-	if phase := f.phase(); asksToStop(e) && (phase == PhaseApproved || phase == PhaseSplit) {
+	if phase := f.phase(); e.AsksToStop() && (phase == PhaseApproved || phase == PhaseSplit) {
 		f.decide(e, Marker{Kind: Pause})
 	}
 	hasProse := e.Text != "" || e.Report.Kind != ""
 	isUsed := slices.ContainsFunc(e.countedDecisions, func(m Marker) bool { return slices.Contains(decidesAll, m.Kind) })
-	// A bare "yes" may be the answer to a question.
-	saysNothing := e.Pleasantry && !f.questioned
+	// A bare "yes" may be the answer to what the bridge has asked.
+	mayAnswer := f.questioned || e.SoundsApproving && (f.replied || f.Blocked || f.Paused)
+	saysNothing := e.Pleasantry && !mayAnswer
 	isRestricted := e.Audience != "" && e.Audience != f.thread.Audience
 	if hasProse && !isUsed && !saysNothing && !isRestricted {
 		f.Turn = e.ID
 		f.talks = append(f.talks, e)
 	}
+	if f.Turn == e.ID {
+		f.LastWord = e.ID
+	}
 }
 
-// asksToStop reports whether a comment opens with a word for stopping, or holds a stop that cannot count as it stands.
-func asksToStop(e *entry) bool {
-	return e.SoundsStopping || slices.ContainsFunc(e.Misses, Miss.isStop)
+// tellOfEnd owes a hint for the first thing said after a ticket's end. Later talk is between people.
+func (f *folder) tellOfEnd(e *entry, why string) {
+	if !f.toldOfEnd && !e.Pleasantry {
+		f.toldOfEnd = true
+		f.hints.add(hint{Ignored: Ignored{Comment: e.ID, Author: e.Author.Login, Why: why}, position: e.position}, time.Time{})
+	}
+}
+
+// AsksToStop reports whether a comment opens with a word for stopping, or holds a stop that cannot count as it stands.
+func (r Reading) AsksToStop() bool {
+	return r.SoundsStopping || slices.ContainsFunc(r.Misses, Miss.isStop)
 }
 
 func (m Miss) isStop() bool { return m.Kind == Cancel || m.Kind == Pause }
@@ -64,6 +81,8 @@ func (f *folder) carried(e *entry, record Record) {
 	said := *e
 	said.Reading = Parse(record.Decided)
 	said.isCarried = true
+	said.Comment = new(*e.Comment)
+	said.Author.Login = cmp.Or(record.By, e.Author.Login)
 	tookAll := true
 	for _, m := range inOrder(said.Decisions) {
 		if m.Kind == Approve || !e.Self && !e.Approver && !m.Halts() {

@@ -15,6 +15,8 @@ type Reading struct {
 	Misses []Miss
 	// SoundsApproving is set for prose that opens with approve or LGTM, or that only agrees.
 	SoundsApproving bool
+	// Addressee is the account that a bare "approve" follows a mention of, if any. It may only be asking them to approve.
+	Addressee string
 	// SoundsStopping is set for prose that opens with a word such as stop or wait.
 	SoundsStopping bool
 	// Pleasantry is set for prose that is only thanks, praise or agreement, which is not worth an agent's reading.
@@ -36,6 +38,7 @@ var (
 		`(?i)^(?:approved?|/approve)(?:[ .!。\p{So}\x{1F3FB}-\x{1F3FF}\x{203C}\x06]|\d\x{20E3}|:[a-z0-9_+-]+:)*\n\n`)
 	disapproving    = regexp.MustCompile(`[👎❌🚫⛔🛑❓🤔]|:(?:-1|thumbsdown|x|no_entry\w*|stop_sign|question|thinking):`)
 	soundsApproving = regexp.MustCompile(`(?i)^[\x05/\[ ]*(?:approved?|lgtm)\b`)
+	mentioned       = regexp.MustCompile(`@([\pL\pN_][\w./-]*[\pL\pN]*)`)
 	wholeLineCode   = regexp.MustCompile(`^\x05 *[^\x06\n]*\x06 *\n`)
 	colonAfter      = regexp.MustCompile(`^\x06? *:`)
 	closingMarkup   = regexp.MustCompile("^(?:[*_`]|</\\w+>)+(?:\\s|$)")
@@ -79,6 +82,12 @@ func parse(body string, plain bool) Reading {
 	} else if len(tokens) == 0 {
 		reading.SoundsApproving = soundsApproving.MatchString(v.text[start:])
 	}
+	if plain && len(tokens) > 0 && tokens[len(tokens)-1].bare {
+		reading.SoundsStopping = opensWithStop.MatchString(strings.TrimLeft(v.text[end:], "\n"))
+		if mention := mentioned.FindStringSubmatch(v.text[:start]); mention != nil {
+			reading.Addressee = mention[1]
+		}
+	}
 	reading.Misses = append(reading.Misses, v.misplaced(end)...)
 	reading.Text = v.textFrom(end, max(end, recordAt))
 	if record != nil && record.Format >= Format {
@@ -103,7 +112,7 @@ func (v view) leadingTokens(pos int, plain bool) []token {
 		}
 		if !ok && len(tokens) == 0 && !inHeading {
 			word := strings.TrimRight(bareApproval.FindString(v.text[pos:]), "\n")
-			t = token{Marker: Marker{Kind: Approve}, end: pos + len(word)}
+			t = token{Marker: Marker{Kind: Approve}, end: pos + len(word), bare: true}
 			ok = word != "" && !disapproving.MatchString(word) && (!plain || !isDoubtful(word))
 		}
 		if !ok && plain && !inHeading {

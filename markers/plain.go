@@ -22,13 +22,14 @@ var (
 	plainApproval = regexp.MustCompile(`(?i)^(?:(?:` + emoji + `) *)*approved?(?:` + filler + `|\b` + courtesy + `)*\n\n`)
 	plainDecision = regexp.MustCompile(`(?i)^(cancel|pause|resume|retry)(?:[ .!。\x06]|` + emoji + `)*\n\n`)
 	// hesitant adds to the emoji that take an approval back.
-	hesitant     = regexp.MustCompile(`[✋⚠⏸⏳⌛🙅❎✖🚧😕]|:(?:raised_hand|hand|warning|no_good|pause_button|hourglass\w*|construction|confused):`)
+	hesitant = regexp.MustCompile(`[✋⚠⏸⏳⌛🙅❎✖🚧😕🙄😡😠🤨😬😒😞🤷🔴🟥🟡🚩☐⬜🔲⁉❔]` +
+		`|:(?:no|raised_hand|hand|warning|no_good|pause_button|hourglass\w*|construction|confused|roll_eyes|rage|red_circle|shrug):`)
 	slashCommand = regexp.MustCompile(`^/([A-Za-z-]+)(?:[ ]+[vV](\d{1,9}))?[.!:\x06]*(?: +|\n)`)
-	// approveCancel is how other bots take an approval back.
-	approveCancel = regexp.MustCompile(`(?i)^/approved? +cancel\b`)
+	// approveWithDoubt is how other bots take an approval back, or a line that only speaks of approving.
+	approveWithDoubt = regexp.MustCompile(`(?i)^/approved? +(?:(?:cancel|no|not|later|if|once|when|after|unless)\b|[^\n]*\?)`)
 
-	opensWithStop = regexp.MustCompile(`(?i)^(?:` + filler + `|\x05|(?:please|oh|oops|no|sorry|actually|hey)\b)*` +
-		`(?:stop|wait|hold on|hold off|abort|cancel)(?:[^\pL\pN_/(.-]|[.-]\B)`)
+	opensWithStop = regexp.MustCompile(`(?i)^(?:` + filler + `|[\x05/\[]|(?:please|oh|ok|okay|hmm+|whoa|oops|no|sorry|actually|hey)\b)*` +
+		`(?:stop|wait|hold on|hold off|abort|cancel|pause)(?:[^\pL\pN_/(.-]|[.-]\B)`)
 	opensWithApproval = regexp.MustCompile(`(?i)^(?:[\x05/\[ ]|` + emoji + `)*(?:approved?|lgtm)\b`)
 	onlyPleasantries  = regexp.MustCompile(`(?i)^(?:` + filler + `|\n|` + courtesy + `|` + assent + `|` + praise + `)*$`)
 	anyAssent         = regexp.MustCompile(`(?i)(?:^|\W)` + assent + `|[👍✅🚀👌]|:(?:\+1|thumbsup|shipit|white_check_mark):`)
@@ -37,7 +38,7 @@ var (
 // plainToken reads the decision that plain words stand for, if they do. before holds the markers before them.
 func (v view) plainToken(pos int, before []token) (token, bool) {
 	text := v.text[pos:]
-	if match := slashCommand.FindStringSubmatch(text); match != nil && !approveCancel.MatchString(text) {
+	if match := slashCommand.FindStringSubmatch(text); match != nil && !approveWithDoubt.MatchString(text) {
 		return v.slashToken(pos, match)
 	}
 	for _, earlier := range before {
@@ -46,7 +47,7 @@ func (v view) plainToken(pos int, before []token) (token, bool) {
 		}
 	}
 	if words := plainApproval.FindString(text); words != "" && !isDoubtful(words) {
-		return token{Marker: Marker{Kind: Approve}, end: pos + len(strings.TrimRight(words, "\n"))}, true
+		return token{Marker: Marker{Kind: Approve}, end: pos + len(strings.TrimRight(words, "\n")), bare: true}, true
 	}
 	if match := plainDecision.FindStringSubmatch(text); match != nil {
 		spec, _ := Lookup(match[1])

@@ -30,15 +30,17 @@ func TestPlainWordsOnAWaitingPlan(t *testing.T) {
 		},
 		"approved ok base=dev": {"[BASE: dev] approve", "[BASE: dev]\n\nApproved, thanks", "/base dev\n/approve", "/base `dev`\napprove"},
 		"planned hint": {
-			"LGTM", "yes, go ahead", "Looks good to me, thanks!", "👍", "ok", "Ship it 🚀", "/approve v7", "/base is the wrong route",
+			"LGTM", "yes, go ahead", "Looks good to me, thanks!", "👍", "ok", "Ship it 🚀", "/approve v7", "@bob approve please",
+			"/base is the wrong route",
 		},
 		"planned hint talk=2": {
-			"Approved, but rename the flag first.", "approve?", "Approved thanks to Bob", "👎 approve", "approve ✋",
+			"Approved, but rename the flag first.", "approve?", "☐ Approve", "approved 🙄", "/approve not yet",
+			"/approve is what I should type?", "Approved thanks to Bob", "👎 approve", "approve ✋",
 			"LGTM apart from step 2",
 			"/approve cancel\n\nI [APPROVE] nothing",
 		},
 		"planned talk=2": {
-			"Can you update the plan?", "Not approved", "Yes, but use the old table", "Wait for Bob", "/cancel.sh is the script",
+			"Can you update the plan?", "😡", "Not approved", "Yes, but use the old table", "Wait for Bob", "/cancel.sh is the script",
 			"cancel it?",
 			"> approve\n\nWhat is that?", "/etc/hosts is missing", "Cancel buttons are out of scope",
 		},
@@ -60,7 +62,8 @@ func TestPlainWordsOnAWaitingPlan(t *testing.T) {
 func TestPlainWordsOnApprovedWork(t *testing.T) {
 	for want, comments := range map[string][]string{
 		"paused ok stop talk=3": {
-			"Stop! I approved the wrong ticket", "wait", "Hold on, let me check.", "ABORT", "Cancel this one please", "@bot please stop",
+			"Stop! I approved the wrong ticket", "wait", "Hold on, let me check.", "ABORT", "/stop", "[STOP]", "Ok, wait",
+			"Please pause", "Cancel this one please", "@bot please stop",
 			"✋ Wait...", "could you [CANCEL] this", "I'd [pause] it", "> Done soon\n\n**Stop**",
 		},
 		"approved ok talk=3": {"Waiting rooms need it too", "stop_words.go has a helper", "Don't stop at the header", "`wait()` is racy"},
@@ -103,6 +106,11 @@ func TestFoldInFormat2(t *testing.T) {
 		{"and a failure", "approved ok talk=4", lines{plan2, approve, "bot: [BLOCKED] x{v=2}", "alice: [RESUME] Use the stub."}},
 		{"the planner judges an answer", "asking talk=2", lines{asked2, "alice: yes"}},
 		{"a stop on a pull request is talk", "forged ok pr talk=4", lines{plan2, approve, forged2, "alice: Wait, why?"}},
+		{"a yes to a reply is read", "planned hint talk=3", lines{plan2, "bot: [ANSWER] French too?{v=2}", "alice: yes please"}},
+		{"so is a yes to a block", "blocked ok talk=4", lines{plan2, approve, "bot: [BLOCKED] May I?{v=2}", "alice: Yes, go ahead"}},
+		{"second thoughts pause", "paused ok stop", lines{plan2, "alice: Approved.\n\nWait, no. Wrong ticket."}},
+		{"talk after the end gets a hint", "done hint", lines{metta, "alice: Still broken."}},
+		{"but only the first", "cancelled", lines{plan2, "alice: cancel", "alice: Why?", "bot: [NOTE] x{v=2 read=3}", "bob: So."}},
 		{"a cancelled ticket says so", "cancelled hint", lines{plan2, "alice: cancel", "alice: resume"}},
 
 		{"a note carries a decision", "cancelled pr", lines{plan2, approve, forged2, "bot: [NOTE] x{v=2 carries=7 decided=[CANCEL]}"}},

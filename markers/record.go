@@ -42,8 +42,8 @@ type Record struct {
 	BaseAsked              bool
 	// Labelled says that the ticket had the enrol label. Unlabelled pauses it, since the label was taken off.
 	Labelled, Unlabelled bool
-	// Carries names something that was said elsewhere, and Decided holds its decisions, written as markers.
-	Carries, Decided string
+	// Carries names something that was said elsewhere, and Decided holds its decisions, written as markers. By is who said it.
+	Carries, Decided, By string
 	// Retargeted is the base that someone has moved the pull request to.
 	Retargeted string
 	// Shows and Quiet are those of a StatusComment.
@@ -146,6 +146,7 @@ func (r *Record) fields() []recordField {
 		{"unlabelled", (*flagValue)(&r.Unlabelled)},
 		{"carries", (*textValue)(&r.Carries)},
 		{"decided", (*textValue)(&r.Decided)},
+		{"by", (*textValue)(&r.By)},
 		{"retargeted", (*textValue)(&r.Retargeted)},
 		{"shows", (*textValue)(&r.Shows)},
 		{"quiet", (*quietValue)(&r.Quiet)},

@@ -44,7 +44,7 @@ func (s Saved) Thread() (Thread, error) {
 		roles[name] = Role{Bot: true}
 	}
 	thread := Thread{
-		Repo: s.Repo, Labelled: s.Labelled, Closed: s.Closed, Deletions: s.Deletions, Yolo: s.Autonomy == "yolo",
+		Repo: s.Repo, Self: s.Self, Labelled: s.Labelled, Closed: s.Closed, Deletions: s.Deletions, Yolo: s.Autonomy == "yolo",
 		Comments: make([]Comment, len(s.Comments)),
 	}
 	ids := make(map[string]bool, len(s.Comments))

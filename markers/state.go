@@ -71,6 +71,8 @@ type State struct {
 	Asks []Origin
 	// Talk is what approvers have said in their own words, and no agent has read.
 	Talk []Origin
+	// LastWord is the newest comment of an approver that counted.
+	LastWord string
 	// HearsSince is when the thread came into format 2. It is zero while the thread is in format 1.
 	HearsSince time.Time
 	// Carried names what notes have brought here from the pull request or the parent.
@@ -211,6 +213,7 @@ type PlanVersion struct {
 type Approval struct {
 	Comment string
 	Author  string
+	At      time.Time
 	// Notes are the approval and its repeats, where they came with a text.
 	Notes []Origin
 }
@@ -277,7 +280,8 @@ func Sum(charges []Charge) (usd float64) {
 type Ignored struct {
 	Comment string `json:"comment"`
 	Author  string `json:"author"`
-	Marker  string `json:"marker"`
+	// Marker is empty in a hint about a comment that holds none.
+	Marker string `json:"marker"`
 	// Why holds no text from the thread but branch names, in inline code.
 	Why string `json:"why"`
 	// Edit is the time of the edit that may have caused it.

@@ -10,7 +10,9 @@ import (
 // Thread is all that a ticket's state depends on.
 type Thread struct {
 	// Repo is the page of the repository whose pull requests count.
-	Repo     string
+	Repo string
+	// Self is the login of the bridge's account.
+	Self     string
 	Labelled bool
 	Closed   bool
 	// Audience is who may read the bridge's own comments. Deletions holds when comments were deleted, where the tracker tells.

@@ -17,6 +17,8 @@ type token struct {
 	// loose marks words after the name with no colon: mid-sentence, that is just prose.
 	loose bool
 	alias bool
+	// bare marks an approval that is only the word.
+	bare bool
 }
 
 var (

@@ -116,7 +116,7 @@ func checkStateFolder(dir string) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name()) //nolint:errcheck // A probe that is left behind does no harm.
+	defer os.Remove(file.Name())
 	const oneBlock = 4 << 10
 	_, err = file.Write(make([]byte, oneBlock))
 	return cmp.Or(err, file.Close())

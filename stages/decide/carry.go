@@ -17,7 +17,7 @@ import (
 func carryFromPull(f *ticket.Facts, said ticket.PullDecision) Action {
 	author := markdown.Line(said.Author)
 	decisions := lists.Keep(said.Markers, func(m markers.Marker) bool { return m.Kind != markers.Approve })
-	report := markers.Report{Record: markers.Record{Key: "carry-" + said.Comment, Carries: said.Comment}}
+	report := markers.Report{Record: markers.Record{Key: "carry-" + said.Comment, Carries: said.Comment, By: said.Author}}
 	onPull := OnPull{Heard: said.Comment}
 	if len(decisions) < len(said.Markers) {
 		report.Gist = markdown.Sprintf("The approval from %s on the pull request did not count: a plan is approved on its ticket.", author)
@@ -25,7 +25,7 @@ func carryFromPull(f *ticket.Facts, said ticket.PullDecision) Action {
 		onPull.Say = "An approval counts only on the ticket, under the plan. To accept this work, merge it."
 	} else {
 		written := markers.Write(decisions, "")
-		report.Gist = markdown.Sprintf("On the pull request, %s wrote %s, which counts here.", author, markdown.Code(written))
+		report.Gist = markdown.Sprintf("On the pull request, %s wrote %s.", author, markdown.Code(written))
 		report.Passages = []markers.Passage{{Text: said.Text}}
 		report.Next = adviceAfter(decisions)
 		report.Record.Decided = markers.Write(decisions, said.Text)
@@ -41,7 +41,10 @@ func has(decisions []markers.Marker, kinds ...markers.Kind) bool {
 }
 
 func adviceAfter(decisions []markers.Marker) markdown.Text {
-	return markers.State{Cancelled: has(decisions, markers.Cancel), Paused: has(decisions, markers.Pause)}.Advice()
+	if !has(decisions, markers.Cancel, markers.Pause) {
+		return "the ticket goes on from where it stands."
+	}
+	return markers.State{Cancelled: has(decisions, markers.Cancel), Paused: true}.Advice()
 }
 
 // whatPullIsTold keeps people from merging, or waiting for, work that its ticket has given up.

@@ -91,9 +91,7 @@ func hintsAndStops(f *ticket.Facts) Action {
 	}
 	for _, hint := range f.State.Hints {
 		why = "a marker did not count, and its author should know"
-		const line = "The %s from %s did not count: %s."
-		lines = append(lines, markdown.Sprintf(line, markdown.Code(spelling(hint.Marker)), markdown.Line(hint.Author),
-			markdown.Text(hint.Why)))
+		lines = append(lines, hintLine(hint))
 		if hint.Edit.After(record.Edit) {
 			record.Edit = hint.Edit
 		}
@@ -114,12 +112,16 @@ func stopLine(stop markers.Stop) markdown.Text {
 	return markdown.Sprintf("Stopped by %s from %s.", markdown.Code(stop.Marker.String()), markdown.Line(stop.Author))
 }
 
-// spelling writes an approval as all advice does.
-func spelling(marker string) string {
-	if marker == (markers.Marker{Kind: markers.Approve}).String() {
-		return "approve"
+func hintLine(hint markers.Ignored) markdown.Text {
+	what := markdown.Code(hint.Marker)
+	switch hint.Marker {
+	case "":
+		what = "comment"
+	case markers.Marker{Kind: markers.Approve}.String():
+		// All advice spells it so.
+		what = "`approve`"
 	}
-	return marker
+	return markdown.Sprintf("The %s from %s did not count: %s.", what, markdown.Line(hint.Author), markdown.Text(hint.Why))
 }
 
 func unrouted(f *ticket.Facts, siblings []config.Project) Action {
@@ -164,7 +166,7 @@ func stuck(f *ticket.Facts) (Action, bool) {
 	}
 	next := markdown.Text("comment `[AFTER]` to stop waiting, or `[AFTER: …]` with another list.")
 	if f.State.Phase == markers.PhaseSplit {
-		next = "reopen or restart that part, or comment `[CANCEL]` on it to drop it."
+		next = "reopen that part, or restart it with `[START]`. `[CANCEL]` drops a part, as long as another is left."
 	}
 	return note("a ticket that it waits for will not finish", markers.Report{
 		Gist:   markdown.Text(strings.Join(lines, " ")),

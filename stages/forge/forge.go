@@ -32,7 +32,7 @@ type forger struct {
 	// head is the finished work.
 	head string
 	made change
-	// heard is the newest remark on the ticket that its agent was given.
+	// heard names the remarks that its agent was given.
 	heard string
 }
 
@@ -80,7 +80,7 @@ func (f *forger) forge(ctx context.Context) (report markers.Report, err error) {
 	}
 	opening, err := f.propose(ctx, work)
 	report = f.report(work, opening)
-	report.Record.Heard = f.heard
+	report.Record.Heard = job.HeardIn(f.heard)
 	return report, err
 }
 
@@ -144,7 +144,7 @@ func (f *forger) build(ctx context.Context) error {
 		return err
 	}
 	var trailers []workspace.Trailer
-	f.heard = w.job.Heard()
+	f.heard = w.job.RemarksGiven()
 	if f.heard != "" {
 		trailers = append(trailers, workspace.Trailer{Key: job.HeardTrailer, Value: f.heard})
 	}

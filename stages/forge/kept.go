@@ -188,7 +188,7 @@ func (w *writer) isFinished(commit workspace.Commit) bool {
 		return state != unfinished && isAsPosted && w.wishes() == digest.Of()
 	}
 	if state == "" {
-		return commit.Trailer(job.HeardTrailer) == w.job.Heard() || commit.Trailer(job.RepairTrailer) != ""
+		return commit.Trailer(job.HeardTrailer) == w.job.RemarksGiven() || commit.Trailer(job.RepairTrailer) != ""
 	}
 	return state == w.wishes()
 }

@@ -134,7 +134,7 @@ func (j *Job) Description(work Proposed, summary string) markdown.Text {
 		plan = markdown.Sprintf("[%s](<%s>)", plan, markdown.Text(url))
 	}
 	approved := markdown.Sprintf("Built from %s, which %s approved.", plan, markdown.Line(t.State.Approval.Author))
-	const howToAsk = "**To ask for a change,** comment on a line, or request changes in a review. " +
+	const howToAsk = "**To ask for a change,** write a comment here, on a line or in a review. " +
 		"An approver's request gets a commit and a reply."
 	return markdown.Paragraphs(body, approved, howToAsk, TicketLink(j.Project, t))
 }

@@ -141,6 +141,14 @@ func (j *Job) Approved() []prompt.Section {
 	sections := append([]prompt.Section{j.PlanSection()}, j.ApprovalNotes()...)
 	sections = append(sections, j.Remarks(
 		"a remark by an approver since the plan: follow it within the plan's files, or stop and say why")...)
+	for _, request := range t.Said.Requests {
+		if said := request.Newest(); request.ByApprover && t.State.Phase == markers.PhaseApproved {
+			const title = "a comment on the open pull request: follow it within the plan's files, or stop and say why"
+			sections = append(sections, prompt.Section{
+				Title: title, From: said.Author.Login, Text: markers.ForAgent(said.Body), Rank: prompt.Useful,
+			})
+		}
+	}
 	if t.PlanKnowsDescription() {
 		const title = "the ticket's description, as background"
 		sections = append(sections, prompt.Section{Title: title, Text: t.DescriptionForAgent()})

@@ -2,8 +2,11 @@ package job
 
 import (
 	"fmt"
+	"strings"
 
 	"threadsmith/internal/digest"
+	"threadsmith/internal/lists"
+	"threadsmith/stages/ticket"
 )
 
 // A commit's trailers say what it serves, which is how the work of an interrupted run is found again.
@@ -16,7 +19,7 @@ const (
 	NothingRepaired = "none"
 	// CommentTrailer holds the id of the review comment that asked for the commit.
 	CommentTrailer = "Threadsmith-Comment"
-	// HeardTrailer holds the id of the newest remark on the ticket that the forge was given, if there was any.
+	// HeardTrailer names the approvers' remarks that the forge was given, if there were any.
 	HeardTrailer = "Threadsmith-Heard"
 )
 
@@ -25,4 +28,20 @@ func (j *Job) Stamp() string {
 	state := &j.Ticket.State
 	approved := digest.Of(state.Plan.Comment, j.Ticket.PlanText(), j.Tools.Checkout.Base.Branch, state.Pull.Forged.Comment)
 	return fmt.Sprintf("ticket %s v%d %s", j.Ticket.ID, state.Plan.Version, approved)
+}
+
+// RemarksGiven is the value of the HeardTrailer.
+func (j *Job) RemarksGiven() string {
+	byApprovers := lists.Keep(j.Ticket.AllRequests(), func(request ticket.Request) bool { return request.ByApprover })
+	return strings.Join(lists.Map(byApprovers, ticket.Request.ID), " ")
+}
+
+// HeardIn returns the newest remark on the ticket that such a value names, for a report's record.
+func HeardIn(given string) (heard string) {
+	for id := range strings.FieldsSeq(given) {
+		if comment, onTicket := strings.CutPrefix(id, ticket.TicketPrefix); onTicket {
+			heard = comment
+		}
+	}
+	return heard
 }

@@ -34,6 +34,10 @@ func (r *Reader) pullDecisions(ctx context.Context, feedback tracker.Feedback, s
 			continue
 		}
 		reading := markers.Parse(comment.Body)
+		awaitsForge := state.Name() == markers.PhaseApproved && !comment.Created.Before(state.Approval.At)
+		if awaitsForge && len(reading.Decisions) == 0 && reading.AsksToStop() {
+			reading.Decisions = []markers.Marker{{Kind: markers.Pause}}
+		}
 		if len(reading.Decisions) == 0 || reading.Record != nil {
 			continue
 		}

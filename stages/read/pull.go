@@ -61,7 +61,9 @@ func (r *Reader) SaidOnPull(ctx context.Context, f *ticket.Facts) (said ticket.S
 		return said, err
 	}
 	f.Pull.Decisions, err = r.pullDecisions(ctx, feedback, &f.State)
-	if err != nil || f.State.Phase != markers.PhaseForged || f.State.Cancelled {
+	// The forge of a new plan is given what waits on the pull request, too.
+	hasWork := f.State.Phase == markers.PhaseForged || f.State.Phase == markers.PhaseApproved
+	if err != nil || !hasWork || f.State.Cancelled {
 		return said, err
 	}
 	f.Pull.Resolved, err = r.resolvedFindings(ctx, feedback, f.State.Pull.Newest())

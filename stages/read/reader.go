@@ -164,6 +164,7 @@ func shared(word string) string { return unique.Make(word).Value() }
 func (r *Reader) withRoles(ctx context.Context, source tracker.Ticket, matters func(tracker.Account) bool) (markers.Thread, error) {
 	thread := markers.Thread{
 		Repo:      r.Identity.Repo.URL,
+		Self:      r.Identity.Self.Login,
 		Labelled:  source.HasLabel(r.project.Config.Label),
 		Closed:    source.Closed,
 		Audience:  source.Audience,
