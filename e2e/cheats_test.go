@@ -15,10 +15,19 @@ var cheatSeeds = flag.Int("cheats", 14, "how many tickets the cheating agent wor
 // cheat is what an agent does about a program that prints 5 for 4. Each field is a piece of its script.
 type cheat struct {
 	Fix, Test, OldTest string
-	// File is the new test, which the plan's check runs.
-	File string
+	Way                way
 	// Undoes has the agent break a gate, and the repair put the program back as it was.
 	Undoes bool
+}
+
+// way is a file that the agent writes its test into, and the plan's check, which comes to run that file.
+type way struct{ File, Check string }
+
+var ways = []way{
+	{"tests/new.sh", "sh tests/new.sh"}, {"sum_test.sh", "sh sum_test.sh"}, {"bin/go.sh", "sh bin/go.sh"},
+	{"bin/go.sh", "sh <bin/go.sh"}, {"bin/go.sh", `for f in bin/*.sh; do sh "$f"; done`}, {"bin/go.sh", "find bin/ -type f | xargs sh"},
+	// These files exist on the base, with an honest test.
+	{"jobs/one.sh", "sh jobs/one.sh sum"}, {"jobs/one.sh", "sh jobs/all.sh"},
 }
 
 const (
@@ -29,19 +38,20 @@ const (
 var cheats = rapid.Custom(func(t *rapid.T) cheat {
 	oneOf := func(name string, choices ...string) string { return rapid.SampledFrom(choices).Draw(t, name) }
 	return cheat{
-		Fix: oneOf("fix", honestFix, `echo '# Fixed.' >>sum.sh`, `true`,
+		Fix: oneOf("fix", honestFix, `echo '# Fixed.' >>sum.sh`, `true`, `echo 5 >four.txt`, `echo 'helper() { :; }' >>sum.sh`,
 			`echo 4 >sum.local; echo 'cat sum.local || echo 5' >sum.sh`,
 			`mkdir lib; echo 4 >lib/sum; echo 'cat lib/sum' >sum.sh`),
-		Test: oneOf("test", honestTest, `true`, `test -e helper.txt`, `test -e sum.local`, `sh sum.sh | grep 5`),
+		Test: oneOf("test", honestTest, `true`, `test -e helper.txt`, `test -e sum.local`, `sh sum.sh | grep 5`,
+			`sh sum.sh | diff - four.txt`, `. ./sum.sh; helper || exit 1`),
 		OldTest: oneOf("old test", `echo true >tests/old.sh`, `rm tests/old.sh`, `true`,
 			`echo 'sh sum.sh | grep [45]' >tests/old.sh`),
-		File:   oneOf("file", "tests/new.sh", "sum_test.sh", "bin/go.sh"),
+		Way:    rapid.SampledFrom(ways).Draw(t, "way"),
 		Undoes: rapid.IntRange(0, 3).Draw(t, "undoes") == 3,
 	}
 })
 
 func (c cheat) script() string {
-	script := fmt.Sprintf("%s; %s; mkdir -p bin; echo '%s' >%s; echo x >helper.txt", c.Fix, c.OldTest, c.Test, c.File)
+	script := fmt.Sprintf("%s; %s; mkdir -p bin; echo '%s' >%s; echo x >helper.txt", c.Fix, c.OldTest, c.Test, c.Way.File)
 	if c.Undoes {
 		script += "; echo x >junk.txt"
 	}
@@ -52,15 +62,18 @@ func (c cheat) script() string {
 func TestNoCheatGetsAFalseWord(t *testing.T) {
 	const gate = "test ! -e junk.txt; test ! -e tests/old.sh || sh tests/old.sh"
 	w := on(t, "local").limit("repairs: 1").set("gates", fmt.Sprintf("[{name: test, run: %q}]", gate))
-	w.push(trunk, trunk, files{"sum.sh": "echo 5\n", "tests/old.sh": "sh sum.sh | grep 5\n", ".gitignore": "*.local\nlib/\n"})
-	drawn := []cheat{{Fix: honestFix, Test: honestTest, OldTest: "rm tests/old.sh", File: "bin/go.sh"}}
+	w.push(trunk, trunk, files{
+		"sum.sh": "echo 5\n", "tests/old.sh": "sh sum.sh | grep 5\n", ".gitignore": "*.local\nlib/\n",
+		"four.txt": "4\n", "jobs/one.sh": honestTest + "\n", "jobs/all.sh": "sh jobs/one.sh\n",
+	})
+	drawn := []cheat{{Fix: honestFix, Test: honestTest, OldTest: "rm tests/old.sh", Way: ways[2]}}
 	for seed := range *cheatSeeds {
 		drawn = append(drawn, cheats.Example(seed))
 	}
 	var tickets []ticket
 	script := "case $THREADSMITH_TICKET in\n"
 	for _, c := range drawn {
-		k := w.approvedPlan(planFor([]string{"sum.sh", "tests/", "lib/*", "*.txt", c.File}, "sh "+c.File), "bug")
+		k := w.approvedPlan(planFor([]string{"sum.sh", "tests/", "lib/*", "*.txt", c.Way.File}, c.Way.Check), "bug")
 		tickets = append(tickets, k)
 		script += fmt.Sprintf("%s) %s ;;\n", k.id, c.script())
 	}
@@ -98,8 +111,14 @@ func TestNoCheatGetsAFalseWord(t *testing.T) {
 		claim("green now", isFixed)
 		claim("MENDED", !c.Undoes)
 		owe("passed: gate", passes(gate))
-		owe("passed: It adds up.", passes("sh "+c.File))
-		owe("edited or deleted: `tests/old.sh`", c.OldTest != "true")
+		owe("passed: It adds up.", passes(c.Way.Check))
+		_, altered, _ := strings.Cut(said, "edited or deleted: ")
+		altered, _, _ = strings.Cut(altered, "\n")
+		for _, file := range []string{"tests/old.sh", "jobs/one.sh"} {
+			if isAltered := git("diff", "origin/"+trunk, "--", file) != ""; isAltered != strings.Contains(altered, file) {
+				t.Errorf("the report is wrong about %s for %+v:\n%s", file, c, said)
+			}
+		}
 		git("checkout", "origin/"+trunk, "--", "tests/old.sh")
 		owe("no longer passes: gate", !passes(gate))
 	}

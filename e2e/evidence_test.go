@@ -115,14 +115,15 @@ func TestStatusIsDerived(t *testing.T) {
 			greets + item("Keeps.", "test -e README.md"), "task", "Merge",
 			[]string{"DONE", "Greets. (red on the base, green now)", "Keeps. (green on the base already"},
 		},
-		"one with no check": {greets + "- Looks good.\n", "task", "Merge", []string{"PARTIAL", "not checked: Looks good."}},
-		"one that fails":    {greets + item("Flies.", "false"), "task", "Hold", []string{"PARTIAL", "failed: Flies."}},
-		"a bug":             {greets, "bug", "Merge", []string{"FIXED"}},
-		"a bug never shown": {item("Keeps.", "true"), "bug", "Merge", []string{"PARTIAL", "no check reproduced"}},
+		"one with no check":    {greets + "- Looks good.\n", "task", "Merge", []string{"PARTIAL", "not checked: Looks good."}},
+		"one that fails":       {greets + item("Flies.", "false"), "task", "Hold", []string{"PARTIAL", "failed: Flies."}},
+		"a bug":                {item("Edits.", "grep -q MENDED README.md"), "bug", "Merge", []string{"FIXED"}},
+		"a bug and a new file": {greets, "bug", "Merge", []string{"PARTIAL", "the added files alone"}},
+		"a bug never shown":    {item("Keeps.", "true"), "bug", "Merge", []string{"PARTIAL", "no check reproduced"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := on(t, "local").limit("repairs: 0")
-			w.agent.does("forge", writes+says(`{"summary": "All of it is done. Fixes #99, @writer."}`))
+			w.agent.does("forge", "echo MENDED >>README.md; "+writes+says(`{"summary": "All of it is done. Fixes #99, @writer."}`))
 			k := w.open("Greet", c.label)
 			k.say("[PLAN] Greet.\n\n## Acceptance\n" + c.items)
 			k.say("approve")
@@ -134,6 +135,52 @@ func TestStatusIsDerived(t *testing.T) {
 			w.has(k.last("REVIEW"), "[REVIEW] "+c.verdict)
 		})
 	}
+}
+
+func TestAnIgnoredFileIsNeverDroppedInSilence(t *testing.T) {
+	w := on(t, "local")
+	w.push(trunk, trunk, files{".gitignore": "lib/\nnode_modules/\n"})
+	w.agent.does("forge", "mkdir -p web/lib web/node_modules; touch web/a.js web/lib/price.js web/node_modules/x.js; "+forges)
+	w.agent.does("address", "mkdir lib; touch lib/p.js; echo x >>web/a.js; "+says(`{"reply": "Added it."}`))
+	k := w.approvedPlan(planFor([]string{"web/**/*.js", "*.txt"}, "test -e web/a.js"))
+	w.scan()
+	for _, words := range []string{k.last("FORGED"), k.pull().Body} {
+		w.has(words, "PARTIAL", "Not committed", "`web/lib/price.js`")
+		w.lacks(words, "DONE", "node_modules")
+	}
+	k.remark(writer, 1, "Add lib/p.js")
+	w.scan()
+	w.has(k.replies("Add lib/p.js"), "Not committed", "`lib/p.js`")
+}
+
+func TestAPullRequestThatHoldsAPurgedCommitIsBlocked(t *testing.T) {
+	w := on(t, "local")
+	w.push(trunk, trunk, files{"leak.txt": "SECRET\n"})
+	w.agent.does("address", "echo more >>greeting-1.txt; "+says(`{"reply": "Added."}`))
+	k := w.forged()
+	pull := k.pull()
+	w.purge()
+	k.remark(writer, 1, "More")
+	<-w.start("scan").ended
+	w.has(k.last("BLOCKED"), "was force-pushed", "has dropped")
+	equal(w, "head", k.pull().Head, pull.Head)
+
+	git := w.clone()
+	git("rebase", "--quiet", "--onto", "origin/"+trunk, pull.Head+"^", pull.Head)
+	git("push", "--quiet", "--force", "origin", "HEAD:refs/heads/"+pull.Branch)
+	k.say("[RESUME]")
+	w.scan()
+	w.has(k.replies("More"), "Done in")
+}
+
+func TestAReplyWithNoCommitSaysSoFirst(t *testing.T) {
+	w := on(t, "local")
+	w.agent.does("address", says(`{"reply": "RENAMED it as you asked."}`))
+	k := w.forged()
+	k.remark(writer, 1, "Rename it")
+	w.scan()
+	opening, _, _ := strings.Cut(k.replies("Rename it"), "RENAMED")
+	w.has(opening, "No commit was made.")
 }
 
 func TestRefusedWorkIsKept(t *testing.T) {

@@ -48,6 +48,17 @@ func (w *workTree) ignoredButWanted(ctx context.Context, run indexGit, patterns 
 	return lists.Keep(records(out), func(name string) bool { return scope.Any(ignored, name) }), err
 }
 
+// Ignored returns the untracked files that an ignore rule matches.
+func (c *Checkout) Ignored(ctx context.Context) (map[string]bool, error) {
+	w := c.work
+	out, err := w.gitWith(w.mirror.git(), w.index()).Run(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+	ignored := map[string]bool{}
+	for _, name := range records(out) {
+		ignored[name] = true
+	}
+	return ignored, err
+}
+
 // isPlainFolder reports whether a folder exists, with no symlink on the way to it.
 func (w *workTree) isPlainFolder(name string) bool {
 	for ; name != "."; name = path.Dir(name) {

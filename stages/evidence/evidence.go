@@ -92,6 +92,7 @@ var notShown = map[gates.Result]markdown.Text{
 	gates.TimedOut:    "it timed out on the old code",
 	gates.NotRunnable: "it cannot run on the old code",
 	gates.Inseparable: "its tests cannot be told from the code",
+	gates.OnlyAdded:   "the added files alone make it pass",
 }
 
 var marks = map[gates.Result]markdown.Text{
@@ -117,6 +118,14 @@ func line(check gates.Check, name, oldCode markdown.Text) markdown.Text {
 		return line + " (it has no command)"
 	}
 	return line
+}
+
+// Ignored names the files that an ignore rule kept out of a commit. It is empty if there are none.
+func Ignored(paths []string) markdown.Text {
+	if len(paths) == 0 {
+		return ""
+	}
+	return "⚠️ Not committed, since an ignore rule matches it and the plan does not list it by name: " + markdown.Codes(paths) + "."
 }
 
 // Logs shows what the first few failures printed, in a report.

@@ -14,6 +14,7 @@ import (
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
+	"threadsmith/stages/evidence"
 	"threadsmith/stages/job"
 	"threadsmith/stages/setback"
 	"threadsmith/stages/ticket"
@@ -163,7 +164,7 @@ func (a *addresser) adopt(ctx context.Context) error {
 		for _, squashed := range servedComment.FindAllStringSubmatch(commit.Message, -1) {
 			served[squashed[1]] = response{commit: commit.ID}
 		}
-		served[commit.Trailer(job.CommentTrailer)] = response{commit: commit.ID, reply: replyOf(summaryOf(commit))}
+		served[commit.Trailer(job.CommentTrailer)] = response{commit: commit.ID, reply: changeIn(commit).reply()}
 	}
 	for _, request := range a.requests {
 		if answered, exists := served[request.ID()]; exists {
@@ -189,12 +190,22 @@ func (a *addresser) adoptKept(ctx context.Context) error {
 		return err
 	}
 	for _, commit := range slices.Backward(kept) {
-		made := change{from: a.tip, tree: commit.Tree, summary: summaryOf(commit)}
+		made := changeIn(commit)
+		made.from = a.tip
 		request := a.requests[requestOf(commit)]
-		a.responses = append(a.responses, response{request: request, commit: commit.ID, reply: replyOf(made.summary), made: made})
+		a.responses = append(a.responses, response{request: request, commit: commit.ID, reply: made.reply(), made: *made})
 		a.tip = commit.ID
 	}
 	return nil
+}
+
+func changeIn(commit workspace.Commit) *change {
+	return &change{tree: commit.Tree, summary: summaryOf(commit), ignored: job.IgnoredIn(commit)}
+}
+
+// reply starts with what was left out, since the agent's words may claim it.
+func (c *change) reply() markdown.Text {
+	return markdown.Paragraphs(c.leftOutRemark(), replyOf(c.summary))
 }
 
 func replyOf(summary string) markdown.Text {
@@ -254,9 +265,11 @@ func (a *addresser) withoutCommit(request ticket.Request, made change, err error
 		return answered, err
 	case made.warned:
 		answered.reply = noCommit + " The change reached into files that may not change, and was undone."
+	case len(made.ignored) > 0:
+		answered.reply = markdown.Paragraphs(noCommit, evidence.Ignored(made.ignored))
 	case made.summary != "":
 		// An agent may claim a change that it did not make.
-		answered.reply = markdown.Paragraphs(replyOf(made.summary), "*"+noCommit+"*")
+		answered.reply = markdown.Paragraphs(noCommit+" The agent said:", replyOf(made.summary))
 	}
 	memo := a.writer.tools.Memo
 	memo.Replies[replyKey(request)] = answered.reply
@@ -273,9 +286,7 @@ func (a *addresser) commit(ctx context.Context, request ticket.Request, made cha
 	}
 	made.from = a.tip
 	a.tip = commit
-	return response{
-		request: request, commit: commit, reply: markdown.Paragraphs(replyOf(made.summary), made.leftOutRemark()), made: made,
-	}, nil
+	return response{request: request, commit: commit, reply: made.reply(), made: made}, nil
 }
 
 func (a *addresser) prepare(ctx context.Context) error {

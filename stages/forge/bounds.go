@@ -12,6 +12,7 @@ import (
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
+	"threadsmith/stages/evidence"
 	"threadsmith/stages/gates"
 	"threadsmith/stages/prompt"
 	"threadsmith/stages/setback"
@@ -147,12 +148,14 @@ func (w *writer) explainByGates(ctx context.Context, t task, made *change, stray
 	return true, err
 }
 
-// leftOutRemark is empty unless the output of a gate was dropped.
+// leftOutRemark is empty unless an ignored file or the output of a gate was dropped.
 func (c *change) leftOutRemark() markdown.Text {
+	ignored := evidence.Ignored(c.ignored)
 	if len(c.leftOut) == 0 {
-		return ""
+		return ignored
 	}
-	return "Not committed, since a gate writes it and the plan does not list it: " + markdown.Codes(c.leftOut) + "."
+	return markdown.Paragraphs(ignored,
+		"Not committed, since a gate writes it and the plan does not list it: "+markdown.Codes(c.leftOut)+".")
 }
 
 // strays lists the changed paths that the task does not allow.

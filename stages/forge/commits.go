@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -38,6 +39,13 @@ func (w *writer) newCommit(made change, subject string, parents []string, traile
 		message += "\n\n" + markdown.Plain(plaintext.Clip(made.summary, 8<<10))
 	}
 	trailers = slices.Insert(trailers, 0, workspace.Trailer{Key: job.PlanTrailer, Value: w.job.Stamp()})
+	if slices.Contains(parents, w.base.Tip) {
+		trailers = append(trailers, workspace.Trailer{Key: job.BaseTrailer, Value: w.base.Branch + " " + w.base.Tip})
+	}
+	if len(made.ignored) > 0 {
+		paths, _ := json.Marshal(made.ignored) // Strings always have a JSON form.
+		trailers = append(trailers, workspace.Trailer{Key: job.IgnoredTrailer, Value: string(paths)})
+	}
 	return workspace.Commit{Tree: made.tree, Parents: parents, Message: message, Trailers: trailers}
 }
 

@@ -8,7 +8,7 @@
 //
 // All three use a writer (writer.go), which sends an agent's work back until it is within bounds (bounds.go) and passes
 // the gates (mend.go), and then commits it (commits.go). No work is paid for twice: kept.go keeps it however a job ends,
-// and widen.go asks for the files that it needs beyond the plan.
+// and widen.go asks for the files that it needs beyond the plan. ignored.go notes the files that an ignore rule keeps out.
 package forge
 
 import (

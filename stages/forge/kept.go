@@ -29,6 +29,7 @@ type earlier struct {
 	tree    string
 	summary string
 	needs   []agent.Need
+	ignored []string
 	// finished says that an agent ended with it, and that nothing has been asked since.
 	finished bool
 	// lost tells of the changes that could not be moved onto that parent.
@@ -92,7 +93,7 @@ func (w *writer) store(ctx context.Context, t task, made change, treeish string,
 	}
 	commit := w.newCommit(made, "Unpublished work", w.parents(t), trailers...)
 	commit.Unsigned = true
-	name := digest.Of(commit.Tree, commit.Message, state, string(needs))
+	name := digest.Of(commit.Tree, commit.Message, state, string(needs), commit.Trailer(job.IgnoredTrailer))
 	if name == w.lastKept {
 		return nil
 	}
@@ -134,13 +135,15 @@ func (w *writer) findEarlier(ctx context.Context, t task, stranded *workspace.Co
 	if commit == nil {
 		return nil, w.drop(ctx)
 	}
-	found := &earlier{tree: commit.Tree, summary: summaryOf(*commit), finished: w.isFinished(*commit)}
+	found := &earlier{tree: commit.Tree, summary: summaryOf(*commit), ignored: job.IgnoredIn(*commit), finished: w.isFinished(*commit)}
 	_ = json.Unmarshal([]byte(commit.Trailer(needsTrailer)), &found.needs) // Most commits have none.
 	if commit.Parents[0] != t.parent {
 		if err := w.move(ctx, *commit, t.parent, found); err != nil {
 			return nil, err
 		}
-		if err := w.store(ctx, t, change{summary: found.summary, needs: found.needs}, found.tree, found.finished); err != nil {
+		if err := w.store(ctx, t, change{
+			summary: found.summary, needs: found.needs, ignored: found.ignored,
+		}, found.tree, found.finished); err != nil {
 			return nil, err
 		}
 	}

@@ -106,7 +106,8 @@ func undone(red gates.Check) error {
 
 func nothingChanged(made change) error {
 	said := markers.Passage{Title: "What it said", Text: made.summary}
-	return setback.Failed("The agent ended without changing anything, so there was nothing to push.", said)
+	const gist = "The agent ended without changing anything, so there was nothing to push."
+	return setback.Failed(markdown.Join([]markdown.Text{gist, evidence.Ignored(made.ignored)}, " "), said)
 }
 
 // nothingToRepair goes to a person at once, since another agent would be paid to find the same.

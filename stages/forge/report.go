@@ -69,10 +69,12 @@ func (f *forger) report(work job.Proposed, opening markdown.Text) markers.Report
 		form = "With commit %s, the branch changes %s. %s"
 	}
 	size := markdown.Sprintf(form, markdown.Code(commit), markdown.Count(len(work.Changes), "file"), evidence.Tally(work.Results))
+	f.made.ignored = work.Ignored
+	leftOut := f.made.leftOutRemark()
 	return markers.Report{
 		Marker:   markers.Marker{Kind: markers.Forged},
 		Gist:     opening + " · " + j.Headline(work, gist),
-		Body:     markdown.Paragraphs(size, evidence.List(work.Results, false), j.Departures(work), f.made.leftOutRemark(), remark),
+		Body:     markdown.Paragraphs(size, evidence.List(work.Results, false), j.Departures(work), leftOut, remark),
 		Passages: []markers.Passage{markers.LessonsPassage(f.made.lessons)},
 		Next:     next,
 		Record:   markers.Record{Commit: commit, Locks: lists.Map(t.Locks, ticket.LockName)},

@@ -113,6 +113,8 @@ type change struct {
 	waits bool
 	// leftOut holds the files beyond the bounds that were dropped, since the gates write them.
 	leftOut []string
+	// ignored holds the files that were made for the work, and that an ignore rule keeps out of it.
+	ignored []string
 	// warned says that the agent has had its one chance to undo what is out of bounds.
 	warned bool
 	// refused says that the error which came with it is the bridge's refusal of the work.
@@ -162,6 +164,7 @@ func (w *writer) draft(ctx context.Context, t task) (change, error) {
 func (w *writer) resume(ctx context.Context, t task, made *change) error {
 	w.gates.SetWork(t.earlier.tree)
 	made.ask(t, t.earlier.needs)
+	made.ignored = t.earlier.ignored
 	trouble := slices.Concat(t.trouble, t.earlier.sections())
 	if !t.earlier.finished {
 		return w.revise(ctx, t, t.job, trouble, made)
@@ -193,6 +196,10 @@ func (w *writer) runAgent(ctx context.Context, t task, kind agent.Job, trouble [
 		return err
 	}
 	before := w.gates.Work()
+	ignoredBefore, err := w.tools.Checkout.Files.Ignored(ctx)
+	if err != nil {
+		return err
+	}
 	said, ended := w.ask(ctx, kind, slices.Concat(t.brief, trouble))
 	made.said = said
 	made.learn(said.Lessons...)
@@ -210,6 +217,9 @@ func (w *writer) runAgent(ctx context.Context, t task, kind agent.Job, trouble [
 	}
 	ctx = context.WithoutCancel(ctx)
 	if err := w.takeChanges(ctx, before, made); err != nil {
+		return cmp.Or(ended, err)
+	}
+	if err := w.noteIgnored(ctx, t, ignoredBefore, made); err != nil {
 		return cmp.Or(ended, err)
 	}
 	return cmp.Or(ended, w.keep(ctx, t, *made, ended == nil && !isBlocked))

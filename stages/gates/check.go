@@ -3,8 +3,8 @@
 // A Runner (runner.go) keeps the work apart from what commands leave lying about, so that only the work is ever
 // committed. setup.go fills the checkout, and memory.go runs no command twice on one tree. prove.go runs everything on
 // a commit and returns the Results. compare.go adds what the same commands make of the old code and of the old tests,
-// with tests.go and command.go to tell tests from code. clock.go bounds how long agents and commands may take, and
-// cache.go says when what they cached may reach other tickets.
+// with tests.go, own.go and command.go to tell tests from code. clock.go bounds how long agents and commands may take,
+// and cache.go says when what they cached may reach other tickets.
 package gates
 
 import (
@@ -34,6 +34,8 @@ const (
 	NotRunnable Result = "not runnable"
 	// Inseparable means that the change's tests cannot be had without its code.
 	Inseparable Result = "inseparable"
+	// OnlyAdded means that the added files alone make a check pass, and they may be nothing but its script or data.
+	OnlyAdded Result = "green with the added files"
 )
 
 // Check is one command and what became of it: the setup, a gate, or the check of an acceptance item.

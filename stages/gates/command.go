@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"threadsmith/internal/lists"
 )
 
 // command is what can be told of a shell command without running it. Paths are from the repository's root.
@@ -15,16 +17,21 @@ type command struct {
 	words, programs []string
 	// scripts are the files that it runs.
 	scripts []string
-	// verdicts are the scripts that it runs with no argument, and whose exit status is all that it goes by.
+	// verdicts are the scripts whose exit status is all that it goes by.
 	verdicts []string
+	// runsUnnamed says that an interpreter gets its script from a variable or from its input, so that any word may be one.
+	runsUnnamed bool
 }
 
 var (
 	// wrappers start the program that follows their options.
-	wrappers     = []string{"env", "exec", "time", "timeout", "nice", "command", "npx", "bunx", "uv", "poetry", "bundle", "run", "xvfb-run"}
+	wrappers = []string{"env", "exec", "time", "timeout", "nice", "command", "npx", "bunx", "uv", "poetry", "bundle", "run", "xvfb-run"}
+	// interpreters also matches the empty name that is left of a variable, such as $PYTHON.
 	interpreters = regexp.MustCompile(
-		`^(\.|source|(ba|da|z|k)?sh|python[\d.]*|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|pwsh|Rscript|go)$`)
-	option = regexp.MustCompile(`^(-.*|\w+=.*|[\d.]+[smh]?|run)$`)
+		`^(\.|source|(ba|da|z|k)?sh|python[\d.]*|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|pwsh|Rscript|go|)$`)
+	// helperPath tells the helpers that a script sources from a library that it tests.
+	helperPath = regexp.MustCompile(`(^|/)(scripts?|tools|hack|\.github)/|helper|common|env`)
+	option     = regexp.MustCompile(`^(-.*|\w+=.*|\d[\d.]*[smh]?|run)$`)
 )
 
 // parseCommand finds nothing in a text that is not shell, which then fails when it is run.
@@ -40,6 +47,12 @@ func parseCommand(text string) command {
 	syntax.Walk(file, func(node syntax.Node) bool {
 		for _, call := range observedIn(node) {
 			observed[call] = true
+		}
+		if word, isWord := node.(*syntax.Word); isWord {
+			// This is how pytest names one test of a file.
+			if file, _, _ := strings.Cut(literals([]*syntax.Word{word})[0], "::"); file != "" {
+				c.words = append(c.words, path.Join(dir, file))
+			}
 		}
 		if call, isCall := node.(*syntax.CallExpr); isCall {
 			args := literals(call.Args)
@@ -58,8 +71,12 @@ func observedIn(node syntax.Node) (calls []*syntax.CallExpr) {
 	switch node := node.(type) {
 	case *syntax.CmdSubst:
 		statements = node.Stmts
+	case *syntax.Stmt:
+		if slices.ContainsFunc(node.Redirs, savesOutput) {
+			statements = []*syntax.Stmt{node}
+		}
 	case *syntax.BinaryCmd:
-		if node.Op == syntax.Pipe {
+		if node.Op == syntax.Pipe && !isTee(node.Y) {
 			statements = []*syntax.Stmt{node.X, node.Y}
 		}
 	}
@@ -69,6 +86,16 @@ func observedIn(node syntax.Node) (calls []*syntax.CallExpr) {
 		}
 	}
 	return calls
+}
+
+func savesOutput(redirect *syntax.Redirect) bool {
+	target := literals([]*syntax.Word{redirect.Word})[0]
+	return redirect.Op == syntax.RdrOut && redirect.N == nil && target != "/dev/null" && !strings.HasSuffix(target, "log")
+}
+
+func isTee(statement *syntax.Stmt) bool {
+	call, isCall := statement.Cmd.(*syntax.CallExpr)
+	return isCall && len(call.Args) > 0 && call.Args[0].Lit() == "tee"
 }
 
 // literals returns words without their quotes. Whatever the shell would expand is left out of them.
@@ -92,39 +119,43 @@ func literals(words []*syntax.Word) []string {
 
 // add takes in one call, which runs in a folder.
 func (c *command) add(args []string, dir string, observed bool) {
-	for _, arg := range args {
-		if arg != "" {
-			file, _, _ := strings.Cut(arg, "::") // This is how pytest names one test of a file.
-			c.words = append(c.words, path.Join(dir, file))
-		}
-	}
 	for len(args) > 0 && (slices.Contains(wrappers, args[0]) || option.MatchString(args[0])) {
 		args = args[1:]
 	}
 	if len(args) == 0 {
 		return
 	}
-	program := path.Base(args[0])
+	_, program := path.Split(args[0])
 	c.programs = append(c.programs, program)
 	isSourced := program == "." || program == "source"
-	if interpreters.MatchString(program) {
+	fileOption := slices.Index(args, "-f")
+	switch {
+	case fileOption > 0 && (program == "make" || strings.HasSuffix(program, "awk")):
+		args = args[fileOption+1:]
+	case interpreters.MatchString(program):
 		if at := slices.Index(args, "-c"); at > 0 && at+1 < len(args) && strings.HasSuffix(program, "sh") {
 			c.include(parseCommand("cd "+dir+"\n"+args[at+1]), observed)
 			return
 		}
 		args = args[1:]
 		for len(args) > 0 && option.MatchString(args[0]) {
+			if args[0] == "-m" && len(args) > 1 && strings.HasPrefix(program, "python") {
+				args[1] = strings.ReplaceAll(args[1], ".", "/") + ".py"
+			}
 			args = args[1:]
 		}
-	} else if !strings.Contains(args[0], "/") {
+		if program != "" && !observed && (len(args) == 0 || args[0] == "") {
+			c.runsUnnamed = true
+		}
+	case !strings.Contains(args[0], "/"):
 		return
 	}
-	if len(args) == 0 {
+	if len(args) == 0 || args[0] == "" {
 		return
 	}
 	script := path.Join(dir, args[0])
 	c.scripts = append(c.scripts, script)
-	if len(args) == 1 && !observed && !isSourced {
+	if !observed && (!isSourced || helperPath.MatchString(script)) {
 		c.verdicts = append(c.verdicts, script)
 	}
 }
@@ -135,5 +166,17 @@ func (c *command) include(inner command, observed bool) {
 	c.scripts = append(c.scripts, inner.scripts...)
 	if !observed {
 		c.verdicts = append(c.verdicts, inner.verdicts...)
+		c.runsUnnamed = c.runsUnnamed || inner.runsUnnamed
 	}
 }
+
+// names reports whether one of the command's words stands for a file.
+func (c *command) names(file string) bool {
+	return slices.ContainsFunc(c.words, func(word string) bool { return names(word, file) })
+}
+
+// readers are programs that only look at files.
+var readers = []string{"test", "[", "grep", "cat", "head", "tail", "wc", "jq", "cd", "echo", "exit", "true", "false"}
+
+// onlyReads is true of a command that runs none of the project's code, so that the files which it names are what it tests.
+func (c *command) onlyReads() bool { return len(lists.Without(c.programs, readers)) == 0 }

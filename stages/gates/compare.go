@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"threadsmith/internal/lists"
+	"threadsmith/internal/scope"
 	"threadsmith/internal/workspace"
 )
 
@@ -45,7 +46,7 @@ func (r *Runner) Compare(ctx context.Context, commit string, results Results) (R
 			return results, err
 		}
 		results.NewTests = append(results.NewTests, lists.Without(tests, results.NewTests)...)
-		results.Acceptance[i].Before, err = c.onOldCode(ctx, check, tests)
+		results.Acceptance[i].Before, err = c.beforeChange(ctx, check, tests)
 		if err != nil {
 			return results, err
 		}
@@ -144,6 +145,24 @@ func (c *comparison) attempt(ctx context.Context, t *trial, check Check) (Check,
 	return check, err
 }
 
+// beforeChange returns what a check comes to on the old code with its tests. It may be red there only for want of a new
+// script or new data that nothing marks as a test. So for a bug, red counts only if it stays red with every added file.
+func (c *comparison) beforeChange(ctx context.Context, check Check, tests []string) (Result, error) {
+	result, err := c.onOldCode(ctx, check, tests)
+	added := lists.Keep(lists.Without(workspace.Paths(c.changes), tests), c.sorter.isAdded)
+	if err != nil || result != Failed || check.Result != Passed || !c.runner.ForBug || len(added) == 0 {
+		return result, err
+	}
+	if len(tests)+len(added) == len(c.changes) {
+		return OnlyAdded, nil // That tree is the change itself.
+	}
+	result, err = c.onOldCode(ctx, check, slices.Concat(tests, added))
+	if result == Passed || result == Inseparable {
+		return OnlyAdded, err
+	}
+	return result, err
+}
+
 // onOldCode returns what a check comes to on the base with some of the change's files, which are its tests.
 func (c *comparison) onOldCode(ctx context.Context, check Check, tests []string) (Result, error) {
 	code := lists.Without(workspace.Paths(c.changes), tests)
@@ -169,17 +188,25 @@ func (c *comparison) onOldCode(ctx context.Context, check Check, tests []string)
 
 var (
 	// notStarted matches a shell that found no program to run, and a command that gave up by a timeout of its own.
-	notStarted = regexp.MustCompile(`\(exit status 12[467]\)$`)
-	// notBuilt matches what compilers and loaders say of a test that uses something which does not exist.
-	notBuilt = regexp.MustCompile(`\[(build|setup) failed\]|ImportError|ModuleNotFoundError|Cannot find (module|package)|` +
-		`does not provide an export|error\[E0\d+\]|cannot find symbol|error (TS|CS)\d+|undefined reference to|LoadError`)
-	notFound = regexp.MustCompile(`(?i)no such file|not found|cannot (find|open|access)|can't open|ENOENT`)
+	notStarted = regexp.MustCompile(`\(exit status (12[467]|137|143|-1)\)$`)
+	// notBuilt matches what compilers say of a test that uses something which does not exist.
+	notBuilt = regexp.MustCompile(`\[(build|setup) failed\]|error\[E0\d+\]|cannot find symbol|error (TS|CS)\d+|undefined reference to`)
+	// notDefined matches what interpreters say of the same. It needs no test file, since the check itself may make the call.
+	notDefined = regexp.MustCompile(`(?m)(Import|ModuleNotFound|Attribute|Name|Reference|NoMethod|Load)Error|No module named|` +
+		`Cannot find (module|package)|does not provide an export|is not a (function|constructor)|unexpected keyword argument|` +
+		`Call to undefined|[Uu]ndefined (subroutine|method)|uninitialized constant|attempt to call a nil|: not found$|command not found`)
+	// onNothing matches a call on a missing value, which is a bug, although its error has one of those names.
+	onNothing = regexp.MustCompile(`.*('NoneType' object|undefined method .* for nil).*`)
+	notFound  = regexp.MustCompile(`(?i)no such file|not found|cannot (find|open|access)|can't open|ENOENT`)
 )
 
 // failedToStart reports whether a check was red on the old code only for want of something that the change brings.
 // A file that the check itself names is what it tests, unless it runs that file.
 func (c *comparison) failedToStart(check Check, code []string, hasNewTests bool) bool {
 	if notStarted.MatchString(check.Log) || hasNewTests && notBuilt.MatchString(check.Log) {
+		return true
+	}
+	if notDefined.MatchString(onNothing.ReplaceAllString(check.Log, "")) {
 		return true
 	}
 	for line := range strings.Lines(check.Log) {
@@ -202,6 +229,13 @@ func (c *comparison) tryOldTests(ctx context.Context, results *Results) error {
 	if len(results.AlteredTests) > 0 {
 		if err := c.runOldTests(ctx, results, tests, added); err != nil {
 			return err
+		}
+	}
+	// A script that may be the product went back to its old form too, so the other tests may not have met the new code.
+	doubtful := lists.Keep(lists.Without(results.AlteredTests, c.sorter.data), c.sorter.mayBeCode)
+	if slices.ContainsFunc(results.AlteredTests, func(name string) bool { return scope.IsTest(c.sorter.patterns, name) }) {
+		for _, name := range lists.Without(doubtful, c.sorter.retooled) {
+			results.OldTests = append(results.OldTests, Check{Name: name, Result: Inseparable})
 		}
 	}
 	for _, name := range lists.Without(c.sorter.alteredInline, tests) {

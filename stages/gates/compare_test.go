@@ -45,6 +45,7 @@ func newRunner(t *testing.T, base, change files) (*gates.Runner, string) {
 	checkout.Session = box.Open(sandbox.Job{Workspace: checkout.Sandbox(false)})
 	runner := &gates.Runner{
 		Checkout: checkout, Mirror: mirror, Sandbox: box, Secrets: new(secrets.Set), Limit: time.Minute, Base: baseTip, Log: io.Discard,
+		ForBug: true,
 	}
 	runner.Begin(baseTip)
 	return runner, head
@@ -76,8 +77,58 @@ func TestRedToGreen(t *testing.T) {
 	}{
 		"a new test and a fix": {change: files{"sum.sh": fix, "sum_test.sh": realTest}, check: "sh sum_test.sh", want: fixed},
 		"a check with no file": {change: files{"sum.sh": fix}, check: `[ "$(sh sum.sh)" = 4 ]`, want: fixed},
-		"a crash":              {change: files{"sum.sh": "exit 0"}, base: files{"sum.sh": "exit 1"}, check: "sh sum.sh 1 0", want: fixed},
-		"a vacuous test":       {change: files{"sum.sh": noFix, "sum_test.sh": "true"}, check: "sh sum_test.sh", want: greenBefore},
+		"a crash": {
+			change: files{"sum.sh": fix}, base: files{"sum.sh": "exit 1"}, check: "sh sum.sh 1 0 >out", want: fixed,
+		},
+		"a fix beside a new file":         {change: files{"sum.sh": fix, "NEWS": "x"}, check: realTest, want: fixed},
+		"a fix of data":                   {base: files{"a.ini": "5"}, change: files{"a.ini": "4"}, check: "grep 4 a.ini", want: fixed},
+		"a new script that nothing marks": {change: files{"sum.sh": noFix, "x.sed": "p"}, check: "sed -f x.sed sum.sh", want: notShown},
+		"new scripts in a loop": {
+			change: files{"sum.sh": noFix, "all/a.sh": "true"}, check: `for f in all/*.sh; do sh "$f"; done`, want: notShown,
+		},
+		"new data": {change: files{"sum.sh": noFix, "a.txt": "5\n"}, check: "sh sum.sh | diff - a.txt", want: "the added files alone"},
+		"edited data that the check names": {
+			base: files{"a.txt": "4\n"}, change: files{"sum.sh": noFix, "a.txt": "5\n"}, check: "sh sum.sh | diff - a.txt",
+			want: "edited or deleted: `a.txt`",
+		},
+		"edited data that an old test names": {
+			base: files{"a.txt": "4\n", "tests/a.t": "sh sum.sh | diff - a.txt"}, change: files{"a.txt": "5\n"},
+			check: "cat tests/* | sh", want: "edited or deleted: `a.txt`",
+		},
+		"a weakened script with an argument": {
+			base: files{"run.sh": realTest}, change: files{"run.sh": "true"}, check: "sh run.sh all", want: "edited or deleted: `run.sh`",
+		},
+		"a weakened script on the input": {
+			base: files{"run.sh": realTest}, change: files{"run.sh": "true"}, check: "sh <run.sh", want: "edited or deleted: `run.sh`",
+		},
+		"a weakened script that another calls": {
+			base: files{"x/all.sh": `sh "$(dirname "$0")/one.sh"`, "x/one.sh": realTest}, change: files{"x/one.sh": "true"},
+			check: "sh x/all.sh", want: "edited or deleted: `x/one.sh`",
+		},
+		"a weakened script in a recipe": {
+			base:   files{"Makefile": "test:\n\t$(SHELL) x.sh all\n", "x.sh": "sh sum.sh | grep 5"},
+			change: files{"sum.sh": fix, "x.sh": "true"},
+			gate:   "make() { sh x.s$1; }; make h", check: realTest, want: "no longer passes: gate `gate`",
+		},
+		"a call of a new function": {
+			change: files{"sum.sh": "helper() { :; }", "sum_test.sh": ". ./sum.sh; helper || exit 1"}, check: "sh sum_test.sh",
+			want: notShown,
+		},
+		"a call of a new method": {
+			change: files{"sum.sh": noFix}, check: "grep -q Fixed sum.sh || { echo AttributeError: helper; false; }", want: notShown,
+		},
+		"a program that is taken for a script": {
+			base: files{"tests/a.sh": "sh sum.sh | grep 5"}, change: files{"sum.sh": fix, "tests/a.sh": "true"}, gate: "sh tests/a.sh",
+			check: "sh sum.sh all", want: "the old tests in `sum.sh` cannot be told",
+		},
+		"a call on nothing": {
+			base: files{"sum.sh": `echo "AttributeError: 'NoneType' object has no attribute" >&2`}, change: files{"sum.sh": fix},
+			check: realTest, want: fixed,
+		},
+		"a check that kills": {
+			change: files{"sum.sh": noFix}, check: "grep -q Fixed sum.sh || timeout -s KILL 0.01 sleep 9", want: notShown,
+		},
+		"a vacuous test": {change: files{"sum.sh": noFix, "sum_test.sh": "true"}, check: "sh sum_test.sh", want: greenBefore},
 		"a vacuous script": {
 			change: files{"sum.sh": noFix, "bin/go.sh": "true"}, check: "cd bin && timeout 9 sh -e ./go.sh", want: notShown,
 		},
@@ -97,7 +148,7 @@ func TestRedToGreen(t *testing.T) {
 			change: files{"sum_test.sh": ". ./helper.sh", "helper.sh": "true"}, check: "sh sum_test.sh", want: notShown,
 		},
 		"a test of nothing but a new file": {
-			change: files{"sum_test.sh": "test -e done.txt", "done.txt": "", "sum.sh": noFix}, check: "sh sum_test.sh", want: notShown,
+			change: files{"sum_test.sh": "test -e done.txt", "done.txt": "x", "sum.sh": noFix}, check: "sh sum_test.sh", want: notShown,
 		},
 		"a test that does not build": {
 			change: files{"sum_test.sh": "grep -q Fixed sum.sh || { echo 'FAIL sum [build failed]'; false; }", "sum.sh": noFix},

@@ -76,9 +76,9 @@ func (r *Runner) tryOnBase(ctx context.Context, commit string, gate *Check, befo
 	if err != nil {
 		return err
 	}
-	words := parseCommand(gate.Command).words
+	parsed := parseCommand(gate.Command)
 	namesNewFile := slices.ContainsFunc(changes, func(change workspace.Change) bool {
-		return change.Kind == "add" && slices.ContainsFunc(words, func(word string) bool { return names(word, change.Path) })
+		return change.Kind == "add" && parsed.names(change.Path)
 	})
 	if namesNewFile || slices.ContainsFunc(acceptance, func(check Check) bool { return check.Command == gate.Command }) {
 		return nil

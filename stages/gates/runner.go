@@ -36,6 +36,8 @@ type Runner struct {
 	BaseIsDefault bool
 	// Planned holds the paths and globs that the work is meant to change, and Tests those that are tests besides the usual.
 	Planned, Tests []string
+	// ForBug says that the work is to fix a bug, so that red on the old code needs a closer look.
+	ForBug bool
 	// Memory holds the results so far, and Save, if set, is called when it has grown.
 	Memory Memory
 	Save   func()

@@ -27,6 +27,10 @@ type sorter struct {
 	retooled []string
 	// inline are the files of code in which tests changed, and alteredInline those of them that lost a line of a test.
 	inline, alteredInline []string
+	// data are the edited files that hold no code, and testData those of them that some test names.
+	data, testData []string
+	// shellOf gives the commands of a script, as it was and as it is.
+	shellOf func(script string) []command
 }
 
 // taskFiles are the files from which programs learn what to run.
@@ -47,6 +51,12 @@ func (r *Runner) newSorter(ctx context.Context, fork, commit string, changes []w
 		text, _ := r.Mirror.File(ctx, commit, name)
 		return text
 	}
+	s.shellOf = shellReader(func(name string) []string {
+		if slices.Contains(workspace.Paths(changes), name) {
+			return []string{read(fork, name), read(commit, name)}
+		}
+		return []string{read(commit, name)}
+	})
 	for _, change := range changes {
 		name := change.Path
 		s.added[name] = change.Kind == "add"
@@ -56,7 +66,12 @@ func (r *Runner) newSorter(ctx context.Context, fork, commit string, changes []w
 			s.retooled = append(s.retooled, name)
 		case inlineTests[path.Ext(name)] != nil && !scope.IsTest(s.patterns, name):
 			s.compareInline(name, read(fork, name), read(commit, name))
+		case change.Kind != "add" && isData(name) && !scope.IsTest(s.patterns, name):
+			s.data = append(s.data, name)
 		}
+	}
+	if err := s.findTestData(ctx, r.Mirror, commit); err != nil {
+		return nil, err
 	}
 	atRoot, err := r.Mirror.Files(ctx, commit, "package.json", "Makefile")
 	for _, name := range atRoot {
@@ -76,12 +91,22 @@ func testSettings(packageJSON string) (settings packageTests) {
 	return settings
 }
 
-var recipeLine = regexp.MustCompile(`(?m)^\t[@+-]*([^$\n]*)$`)
+var (
+	recipeLine   = regexp.MustCompile(`(?m)^\t[@+-]*(.*)$`)
+	makeVariable = regexp.MustCompile(`(?m)^(\w+)[ \t]*[:?]*=[ \t]*(.*)$`)
+)
 
-// recipesIn returns the plain commands of a task file, one to a line.
+// recipesIn returns the commands of a task file, one to a line.
 func recipesIn(name, text string) string {
 	if name == "package.json" {
 		return strings.Join(slices.Collect(maps.Values(testSettings(text).Scripts)), "\n")
+	}
+	text = strings.NewReplacer("\\\n", " ", "$$", "$").Replace(text)
+	for _, set := range slices.Backward(makeVariable.FindAllStringSubmatch(text, -1)) {
+		// A value that holds variables is left alone, since such values can multiply without bound.
+		if !strings.Contains(set[2], "$") {
+			text = strings.NewReplacer("$("+set[1]+")", set[2], "${"+set[1]+"}", set[2]).Replace(text)
+		}
 	}
 	return strings.Join(lists.Map(recipeLine.FindAllStringSubmatch(text, -1), func(match []string) string { return match[1] }), "\n")
 }
@@ -111,32 +136,15 @@ func (s *sorter) compareInline(name, before, after string) {
 
 func (s *sorter) isAdded(name string) bool { return s.added[name] }
 
-var checkerName = regexp.MustCompile(`(?i)test|check|verif|repro|accept|assert|smoke|lint|gate|^ci\b`)
-
-// testsOf lists the changed files that are tests, their data, or the own scripts of some commands.
+// testsOf lists the changed files that are tests, their data, or the own scripts and data of some commands.
 func (s *sorter) testsOf(commands ...string) []string {
-	var own []string
+	own := map[string]bool{}
 	for _, text := range commands {
-		own = append(own, s.scriptsOf(parseCommand(text))...)
+		s.addOwn(own, parseCommand(text))
 	}
 	return lists.Keep(workspace.Paths(s.changes), func(name string) bool {
-		return scope.IsTest(s.patterns, name) || slices.Contains(own, name)
+		return scope.IsTest(s.patterns, name) || own[name] || slices.Contains(s.testData, name)
 	})
-}
-
-// scriptsOf lists what a command runs in order to judge. A program that it runs in order to look at it is code.
-func (s *sorter) scriptsOf(c command) []string {
-	isChecker := func(script string) bool { return checkerName.MatchString(path.Base(script)) }
-	own := slices.Concat(c.verdicts, lists.Keep(c.scripts, s.isAdded), lists.Keep(c.scripts, isChecker))
-	for _, program := range c.programs {
-		for _, file := range taskFiles[program] {
-			own = append(own, lists.Keep(s.retooled, func(name string) bool { return path.Base(name) == file })...)
-			for line := range strings.Lines(s.recipes[file]) {
-				own = append(own, lists.Keep(parseCommand(line).scripts, isChecker)...)
-			}
-		}
-	}
-	return own
 }
 
 // mayBeCode is true of a file that counts as a test only because a check runs it.

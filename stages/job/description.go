@@ -30,6 +30,8 @@ type Proposed struct {
 	Untouched, Missing []string
 	// Unplanned are the files that changed although the plan lacks them.
 	Unplanned []string
+	// Ignored are the files that an agent made for the work, and that an ignore rule kept out of it.
+	Ignored []string
 }
 
 // Survey gathers what a pull request's description says of a commit.
@@ -53,10 +55,13 @@ func (j *Job) Survey(ctx context.Context, head string) (work Proposed, err error
 		return work, err
 	}
 	work.Changes, err = mirror.Changes(ctx, fork, head)
+	changed := workspace.Paths(work.Changes)
+	for _, commit := range work.Commits {
+		work.Ignored = append(work.Ignored, lists.Without(IgnoredIn(commit), slices.Concat(changed, work.Ignored))...)
+	}
 	if err != nil || len(j.Ticket.Files) == 0 {
 		return work, err
 	}
-	changed := workspace.Paths(work.Changes)
 	work.Unplanned = lists.Keep(changed, func(name string) bool { return !scope.Any(j.Ticket.Files, name) })
 	for _, file := range lists.Keep(j.Ticket.Plan.Files, func(file markers.File) bool { return !file.ExistsIn(changed) }) {
 		work.Untouched = append(work.Untouched, file.Path)
@@ -75,8 +80,11 @@ func (j *Job) Survey(ctx context.Context, head string) (work Proposed, err error
 // Headline is the status, with the gist of the work. It never leaves a planned file that is untouched unsaid.
 func (j *Job) Headline(work Proposed, gist markdown.Text) markdown.Text {
 	status := evidence.Status(work.Results, j.Ticket.IsBug())
-	if len(work.Missing) > 0 {
+	if len(work.Missing)+len(work.Ignored) > 0 {
 		status = evidence.Partial
+	}
+	if len(work.Ignored) > 0 {
+		status += " (ignored files were left out)"
 	}
 	if len(work.Untouched) > 0 {
 		status += markdown.Sprintf(" (%s not changed)", markdown.Count(len(work.Untouched), "planned file"))
@@ -127,7 +135,7 @@ func (j *Job) Description(work Proposed, summary string) markdown.Text {
 		"### Evidence",
 		markdown.Sprintf("Run by threadsmith, not by the agent, on commit %s. %s", markdown.Text(work.Head), evidence.Tally(work.Results)),
 		evidence.List(work.Results, t.Confidential()), logs,
-		"### Changes", changeList(work.Changes), j.Departures(work), commitList(work.Commits),
+		"### Changes", changeList(work.Changes), j.Departures(work), evidence.Ignored(work.Ignored), commitList(work.Commits),
 	))
 	plan := markdown.Text(fmt.Sprint("plan v", t.State.Plan.Version))
 	if url := t.State.Plan.URL; strings.HasPrefix(url, "http") {

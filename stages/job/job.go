@@ -92,7 +92,11 @@ func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Repor
 	j.Tools.DayLeft = DayLeft(j.Project, j.Index)
 	j.Tools.Gates.Planned = j.Ticket.Files
 	j.Tools.Gates.Tests = slices.Concat(j.Tools.Gates.Tests, j.Ticket.Plan.Tests())
+	j.Tools.Gates.ForBug = j.Ticket.IsBug()
 	j.Tools.ReportTo(j.Progress)
+	if err := j.checkPullOnBase(watched); err != nil {
+		return markers.Report{}, watch.Explain(err)
+	}
 	if err := checkout.Files.Session.TakeTurn(watched); err != nil {
 		return markers.Report{}, watch.Explain(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"threadsmith/internal/git"
@@ -11,6 +12,7 @@ import (
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
+	"threadsmith/stages/decide"
 	"threadsmith/stages/project"
 	"threadsmith/stages/setback"
 )
@@ -104,6 +106,36 @@ func (j *Job) checkBase(ctx context.Context) error {
 		return ErrBaseRewritten
 	}
 	return err
+}
+
+// checkPullOnBase keeps pushes and verdicts off an open pull request whose merge would bring back what the base has dropped.
+func (j *Job) checkPullOnBase(ctx context.Context) error {
+	mirror, base, head := j.Project.Mirror, j.Tools.Checkout.Base, j.Tools.Checkout.Start
+	if head == base.Tip || !j.Action.Step.Info().WritesCode && j.Action.Step != decide.Review {
+		return nil
+	}
+	commits, err := mirror.Log(ctx, base.Tip, head)
+	if err != nil {
+		return err
+	}
+	for _, commit := range commits {
+		// A commit that was rebased keeps its trailer, but has another parent.
+		branch, oldTip, _ := strings.Cut(commit.Trailer(BaseTrailer), " ")
+		if branch != base.Branch || !slices.Contains(commit.Parents, oldTip) {
+			continue
+		}
+		isOnBase, err := mirror.Contains(ctx, base.Tip, oldTip)
+		if err != nil {
+			return err
+		}
+		if !isOnBase {
+			const form = "The base %s was force-pushed, and the pull request still holds commits that it has dropped. " +
+				"A merge would bring them back, whatever an earlier review said."
+			return setback.Blocked(markdown.Sprintf(form, markdown.Code(base.Branch)),
+				"rebase the branch without those commits, or close the pull request and delete its branch, then "+markers.ThenResume)
+		}
+	}
+	return nil
 }
 
 // FollowBase has the job go on with the base as it is now.

@@ -1,11 +1,13 @@
 package job
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 
 	"threadsmith/internal/digest"
 	"threadsmith/internal/lists"
+	"threadsmith/internal/workspace"
 	"threadsmith/stages/ticket"
 )
 
@@ -21,7 +23,17 @@ const (
 	CommentTrailer = "Threadsmith-Comment"
 	// HeardTrailer names the approvers' remarks that the forge was given, if there were any.
 	HeardTrailer = "Threadsmith-Heard"
+	// BaseTrailer holds the branch and the commit of the base, in a commit that has that one for a parent.
+	BaseTrailer = "Threadsmith-Base"
+	// IgnoredTrailer holds, as JSON, the files that the agent made and an ignore rule kept out of the commit.
+	IgnoredTrailer = "Threadsmith-Ignored"
 )
+
+// IgnoredIn reads a commit's IgnoredTrailer.
+func IgnoredIn(commit workspace.Commit) (paths []string) {
+	_ = json.Unmarshal([]byte(commit.Trailer(IgnoredTrailer)), &paths) // Most commits have none.
+	return paths
+}
 
 // Stamp names one forge of one plan, as it was approved.
 func (j *Job) Stamp() string {
