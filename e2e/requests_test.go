@@ -40,7 +40,8 @@ func TestWhatApproversSayAnywhereIsAReviewComment(t *testing.T) {
 		commits := k.commitsSince(forged.Head)
 		equal(w, "commits", len(commits), 2)
 		said := w.feedback(forged.ID)
-		w.has(allSaid(said), ":** Please CHANGE it\n\nDone in "+commits[0], ":** A QUESTION\n\nBecause it is polite.")
+		w.has(allSaid(said), ":** Please CHANGE it\n\nDone in "+commits[0],
+			":** A QUESTION\n\nNo commit was made. The agent said:\n\nBecause it is polite.")
 		w.lacks(allSaid(said), ":** Just CHAT", "ELSEWHERE")
 		k.shows("FORGED REVIEW NOTE REVIEW")
 		w.has(k.last("NOTE"), ":** Also ELSEWHERE\n\nDone in "+commits[1])

@@ -90,7 +90,7 @@ func TestPlannedFilesAreCommittedWhoeverIgnoresOrWritesThem(t *testing.T) {
 		"add web/lib/price.js", "web/**", "deps.txt", "deps.lock", "new.lock",
 	}, "test -e web/lib/price.js"))
 	w.scan()
-	w.has(k.last("FORGED"), "**DONE**:")
+	w.has(k.last("FORGED"), "**PARTIAL** (ignored files were left out)", "by name: `web/lib/other.js`.")
 	head := k.pull().Head
 	equal(w, "committed", w.git("diff", "--name-only", trunk, head), "deps.lock\ndeps.txt\nnew.lock\nweb/lib/price.js")
 	equal(w, "the lock files", w.git("show", head+":deps.lock", head+":new.lock"), "one\ntwo\none\ntwo")
