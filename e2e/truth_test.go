@@ -67,7 +67,7 @@ func TestTheDescriptionFollowsTheCommits(t *testing.T) {
 	w := on(t, "github").limit("repairs: 0")
 	k := w.forged()
 	first := k.pull()
-	w.has(k.last("FORGED"), "[FORGED] Opened draft pull request #"+first.ID+": "+first.URL)
+	w.has(k.last("FORGED"), "[FORGED] Opened draft pull request #"+first.ID, first.URL)
 	w.has(first.Body, "It greets now.", "To ask for a change")
 	must(w, w.forge.Host().DescribePull(w.Context(), first.ID, "BY-HAND\n\n"+first.Body))
 

@@ -81,9 +81,16 @@ func (r Report) footer(folds bool) markdown.Text {
 		words += markdown.Text(fmt.Sprint(", in ", took))
 	}
 	if folds {
-		return markdown.Paragraphs(footerOpens+words+".</summary>", r.Record.Markdown(), "</details>")
+		return r.Record.foldedUnder(words)
 	}
 	return words + ". " + r.Record.Markdown()
+}
+
+// Folded writes the record as the end of a comment on a pull request, where every host can fold it away.
+func (r Record) Folded() markdown.Text { return r.foldedUnder(footerStarts) }
+
+func (r Record) foldedUnder(words markdown.Text) markdown.Text {
+	return markdown.Paragraphs(footerOpens+words+".</summary>", r.Markdown(), "</details>")
 }
 
 var (

@@ -38,5 +38,5 @@ func (t *turn) tellPull(ctx context.Context, pull *ticket.Pull, onPull decide.On
 	if err := t.lease.Confirm(ctx); err != nil {
 		return err
 	}
-	return host.Reply(ctx, pull.ID, tracker.Discussion{}, string(markdown.Paragraphs(onPull.Say, markers.Record{Key: key}.Markdown())))
+	return host.Reply(ctx, pull.ID, tracker.Discussion{}, string(markdown.Paragraphs(onPull.Say, markers.Record{Key: key}.Folded())))
 }

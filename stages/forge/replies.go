@@ -70,7 +70,7 @@ func replyOnPull(ctx context.Context, j *job.Job, in tracker.Discussion, text ma
 	if err := j.Lease.Confirm(ctx); err != nil {
 		return err
 	}
-	body := markdown.WithoutClosing(markdown.Paragraphs(text, record.Markdown()))
+	body := markdown.WithoutClosing(markdown.Paragraphs(text, record.Folded()))
 	return j.Project.Host.Reply(ctx, j.Ticket.Pull.ID, in, j.Project.Secrets.Redact(string(body)))
 }
 

@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"strings"
 
 	"threadsmith/config"
 	"threadsmith/internal/lists"
@@ -47,6 +48,10 @@ func (f *forger) tellOf(pull tracker.Pull) markdown.Text {
 	name := "pull request #" + markdown.Line(pull.ID)
 	if f.writer.config.Host.Kind == "gitlab" {
 		name = "merge request !" + markdown.Line(pull.ID)
+	}
+	if f.writer.job.Project.OneService() && strings.HasPrefix(pull.URL, "http") {
+		// The service would shorten a bare URL to the number, which would then stand there twice.
+		return markdown.Sprintf("%s %s ([view](<%s>))", verb, name, markdown.Text(pull.URL))
 	}
 	return markdown.Sprintf("%s %s: %s", verb, name, markdown.Text(pull.URL))
 }

@@ -39,7 +39,7 @@ func (v *verdict) pullText(confidential bool, key string) markdown.Text {
 		markdown.Section("Earlier findings", v.fateOfEarlier(confidential)),
 		markdown.Section("Evidence", markdown.Paragraphs(checks, v.ciLines())),
 		markdown.Section("Not reviewed: too large, or not text", markdown.Codes(v.skipped)),
-		record.Markdown())...)
+		record.Folded())...)
 }
 
 // remarks puts each finding whose line is in the diff on that line, unless it has a thread already.
@@ -52,7 +52,7 @@ func (v *verdict) remarks(threads map[string]tracker.Discussion) []tracker.Remar
 		body := markdown.Paragraphs(
 			markdown.Sprintf("**%s, %s**", markdown.Text(f.problem.Severity), markdown.Text(f.problem.Axis)),
 			markdown.Prose(plaintext.Clip(f.problem.Text, 4<<10)),
-			markers.Record{Commit: markers.ShortCommit(v.pull.Head), Findings: []string{f.problem.ID}}.Markdown())
+			markers.Record{Commit: markers.ShortCommit(v.pull.Head), Findings: []string{f.problem.ID}}.Folded())
 		remarks = append(remarks, tracker.Remark{Path: f.problem.Path, Line: f.problem.Line, Body: string(body)})
 	}
 	return remarks
