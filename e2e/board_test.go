@@ -76,7 +76,7 @@ func TestBoardInABrowser(t *testing.T) {
 	b.refreshUntil(`$(".verdict")?.textContent == "Merge"`)
 	b.holds(`$("#agent").open && $("#log").scrollTop == 200 && document.activeElement == $("#log")`)
 	equal(w, "the folds of reports", b.value(`$$(".prose summary").map(s => s.textContent)`), "Lessons")
-	w.has(b.value(`$("#facts").innerText`), "approved by", "unknown", "draft")
+	w.has(b.value(`$("#facts").innerText`), "approved by", "about $", "draft")
 
 	t.Log("other people's text stays text")
 	b.do(chromedp.Navigate(hostilePage))

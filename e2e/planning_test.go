@@ -194,12 +194,14 @@ func TestYoloHoldsTheWorkToItsWord(t *testing.T) {
 			w := on(t, "local").set("autonomy", "yolo")
 			w.agent.does("plan", c.plan).does("forge", c.forge+"; "+summary).does("repair", summary)
 			k := w.open("Greet")
-			w.fails("scan")
-			w.has(k.shows("PLAN BLOCKED"), c.stray)
+			w.scan()
+			w.has(k.shows("PLAN PLAN"), "the work also needs", c.stray)
+			equal(w, "state", w.explain(k.id).State, "planned")
+			equal(w, "branches", w.branches(), "")
 			k.say("[REJECT] Let me see it first.")
 			w.has(w.run("handoff", k.id), "Say hello.", "sent back: Let me see it first.")
 			w.scan()
-			w.lacks(k.shows("PLAN BLOCKED NOTE PLAN"), "auto=1")
+			w.lacks(k.shows("PLAN PLAN PLAN"), "auto=1")
 		})
 	}
 }
@@ -214,8 +216,8 @@ func TestALockStaysWithItsPullRequest(t *testing.T) {
 
 	w.forge.ClosePull(first.pull().ID)
 	w.agent.does("forge", "echo x >go.sum; "+forges)
-	w.fails("scan")
-	w.has(second.shows("BLOCKED"), "go.sum")
+	w.scan()
+	w.has(second.shows("PLAN"), "the work also needs `go.sum`")
 }
 
 func TestAGlobCountsItsFiles(t *testing.T) {

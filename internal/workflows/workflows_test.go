@@ -62,9 +62,10 @@ func TestWhichGitLabPipelinesHaveJobs(t *testing.T) {
 	}
 }
 
+// GitLab's job has a project of its own, so its file is never among the project's.
 func TestTheShippedWorkflowsAreNotTheProjectsCI(t *testing.T) {
 	for name, path := range map[string]string{
-		"github": ".github/workflows/a.yml", "gitea": ".gitea/workflows/a.yml", "gitlab": ".gitlab-ci.yml",
+		"github": ".github/workflows/a.yml", "gitea": ".gitea/workflows/a.yml",
 	} {
 		text, err := os.ReadFile("../../deploy/workflows/" + name + ".yml")
 		if err != nil || Starts(path, string(text), Pull{Base: "main", Branch: "work"}) {

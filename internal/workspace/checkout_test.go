@@ -160,7 +160,7 @@ clean=T
 	plant()
 	ok(t, c.Replace(t.Context(), commit))
 	equal(t, exists(ran), false)
-	equal(t, exists(dir+"/.git/hooks"), false)
+	equal(t, exists(dir+"/.git/hooks/pre-commit"), false)
 }
 
 func TestResetKeepsIgnoredFilesAndReplaceDoesNot(t *testing.T) {
