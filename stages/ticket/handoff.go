@@ -35,7 +35,7 @@ func (t *Whole) Handoff() Handoff {
 	for _, file := range plan.Files {
 		card.Read = append(card.Read, strings.TrimSpace(file.Change+" "+file.Path))
 	}
-	description := plaintext.Clip(t.DescriptionForAgent(), 8<<10)
+	description := plaintext.Clip(markers.ForAgent(t.Source.Description), 8<<10)
 	if description != "" && t.State.Approval == nil {
 		card.Known = append(card.Known, "Its description: "+description)
 	}
