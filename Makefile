@@ -3,6 +3,8 @@
 # The same checks as CI. Tests that need an outside program skip without it.
 check: lint test
 
+# The linter's cache holds absolute paths. If two checkouts shared it, one would get findings about the other's files.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.lint-cache
 lint:
 	@unformatted=$$(gofmt -l .); if [ -n "$$unformatted" ]; then echo "run gofmt on: $$unformatted"; exit 1; fi
 	go vet ./...
