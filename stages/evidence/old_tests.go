@@ -17,7 +17,8 @@ func oldTestLines(results gates.Results, confidential bool) []markdown.Text {
 	if len(results.AlteredTests) == 0 {
 		return nil
 	}
-	lines := []markdown.Text{"⚠️ existing tests or their scripts were edited or deleted: " + markdown.Codes(results.AlteredTests)}
+	const altered = "⚠️ existing tests, or other files that a gate or check runs, were edited or deleted: "
+	lines := []markdown.Text{altered + markdown.Codes(results.AlteredTests)}
 	for _, check := range lists.First(results.OldTests, MaxListed) {
 		name := "gate " + markdown.Code(check.Name)
 		if check.Item > 0 {

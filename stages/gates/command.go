@@ -44,6 +44,7 @@ func parseCommand(text string) command {
 	dir := "."
 	// observed holds the calls whose output is looked at, so that they are the subject of the command.
 	observed := map[*syntax.CallExpr]bool{}
+	refused := refusals(file)
 	syntax.Walk(file, func(node syntax.Node) bool {
 		for _, call := range observedIn(node) {
 			observed[call] = true
@@ -59,7 +60,7 @@ func parseCommand(text string) command {
 			if len(args) == 2 && args[0] == "cd" {
 				dir = path.Join(dir, args[1])
 			}
-			c.add(args, dir, observed[call])
+			c.add(args, dir, observed[call], refused[call])
 		}
 		return true
 	})
@@ -117,8 +118,8 @@ func literals(words []*syntax.Word) []string {
 	return texts
 }
 
-// add takes in one call, which runs in a folder.
-func (c *command) add(args []string, dir string, observed bool) {
+// add takes in one call, which runs in a folder. The command may look at its output, or want it to fail.
+func (c *command) add(args []string, dir string, observed, mustFail bool) {
 	for len(args) > 0 && (slices.Contains(wrappers, args[0]) || option.MatchString(args[0])) {
 		args = args[1:]
 	}
@@ -155,7 +156,9 @@ func (c *command) add(args []string, dir string, observed bool) {
 	}
 	script := path.Join(dir, args[0])
 	c.scripts = append(c.scripts, script)
-	if !observed && (!isSourced || helperPath.MatchString(script)) {
+	// A script that is given nothing to refuse may be one that succeeds when it finds a fault.
+	isSubject := observed || mustFail && len(args) > 1
+	if !isSubject && (!isSourced || helperPath.MatchString(script)) {
 		c.verdicts = append(c.verdicts, script)
 	}
 }

@@ -69,6 +69,7 @@ const (
 
 func TestRedToGreen(t *testing.T) {
 	const fix, noFix = "echo 4\n", "echo 5 # Fixed.\n"
+	const refuses = "[ $2 != 0 ]\n"
 	const inline = "fn sum() {}\n#[cfg(test)]\nmod tests {\n#[test]\nfn adds() {}\n}\n"
 	for name, c := range map[string]struct {
 		base, change      files
@@ -79,6 +80,22 @@ func TestRedToGreen(t *testing.T) {
 		"a check with no file": {change: files{"sum.sh": fix}, check: `[ "$(sh sum.sh)" = 4 ]`, want: fixed},
 		"a crash": {
 			change: files{"sum.sh": fix}, base: files{"sum.sh": "exit 1"}, check: "sh sum.sh 1 0 >out", want: fixed,
+		},
+		"a refusal": {change: files{"sum.sh": refuses}, check: "! sh sum.sh 1 0", want: fixed},
+		"a refusal in a test": {
+			change: files{"sum.sh": refuses, "sum_test.sh": "if sh sum.sh 1 0; then echo taken; exit 1; fi"}, check: "sh sum_test.sh",
+			want: fixed,
+		},
+		"a refusal in a chain": {change: files{"sum.sh": refuses}, check: "sh sum.sh 1 0 && { echo taken; exit 1; }; true", want: fixed},
+		"a weakened script in a condition": {
+			base: files{"run.sh": realTest}, change: files{"run.sh": "true"}, check: "if ! sh run.sh all; then exit 1; fi", want: notShown,
+		},
+		"a weakened script in a branch": {
+			base: files{"run.sh": realTest}, change: files{"run.sh": "true"}, want: notShown,
+			check: "ok=1; if ! sh run.sh all; then ok=; fi; test $ok",
+		},
+		"a blinded detector": {
+			base: files{"run.sh": "sh sum.sh | grep 5"}, change: files{"run.sh": "false"}, check: "! sh run.sh", want: notShown,
 		},
 		"a fix beside a new file":         {change: files{"sum.sh": fix, "NEWS": "x"}, check: realTest, want: fixed},
 		"a fix of data":                   {base: files{"a.ini": "5"}, change: files{"a.ini": "4"}, check: "grep 4 a.ini", want: fixed},
