@@ -226,7 +226,7 @@ func (f *folder) beginRound(e *entry) {
 	f.Pull = Pull{}
 	f.Parts = nil
 	f.After = nil
-	f.Trouble = Trouble{}
+	f.Setback = Setback{}
 	f.answered = max(f.answered, e.position-1)
 	f.stops = stopLedger{acknowledged: f.stops.acknowledged}
 	f.hints.drop()

@@ -29,7 +29,7 @@ func (f *folder) report(e *entry) {
 		}
 		f.Pull.Wants[comment] = record.Wants
 	}
-	if record.Repair {
+	if record.EndsRepairRound {
 		f.Repairs++
 	}
 	if record.Heard != "" {
@@ -59,8 +59,8 @@ func (f *folder) report(e *entry) {
 		f.failed(e, record)
 	case Blocked:
 		f.Blocked = true
-		f.Trouble = Trouble{Origin: e.origin(), ByVerdict: record.ByVerdict}
-		f.Trouble.RedBase, f.Trouble.Base = record.RedBase, record.OnBase
+		f.Setback = Setback{Origin: e.origin(), ByVerdict: record.ByVerdict}
+		f.Setback.RedBase, f.Setback.Base = record.RedBase, record.OnBase
 		f.Pull.Closed = cmp.Or(record.Closed, f.Pull.Closed)
 	case Review:
 		f.reviewed(e, record)
@@ -87,9 +87,9 @@ func (f *folder) charge(usage Usage, at time.Time) {
 
 // keptWork follows the work that is kept on the host. Any other end of a try on a new base lifts the block for a red one.
 func (f *folder) keptWork(e *entry, record Record) {
-	isGone := record.Discarded || record.Repaired || e.Report.Kind == Forged
+	isGone := record.Discarded || record.PushedRepair || e.Report.Kind == Forged
 	f.HasKeptWork = record.Kept != "" || record.RedBase != "" || f.HasKeptWork && !isGone
-	if kind := e.Report.Kind; f.Trouble.RedBase != "" && (kind == Failed || kind == Question) {
+	if kind := e.Report.Kind; f.Setback.RedBase != "" && (kind == Failed || kind == Question) {
 		f.Blocked = false
 	}
 }
@@ -216,7 +216,7 @@ func (f *folder) conclude(outcome Phase, read int) {
 
 func (f *folder) failed(e *entry, record Record) {
 	f.Failures++
-	f.Trouble = Trouble{Origin: e.origin(), Gate: record.Gate, ByVerdict: record.Repair}
+	f.Setback = Setback{Origin: e.origin(), Gate: record.Gate, ByVerdict: record.EndsRepairRound}
 	f.Blocked = f.Blocked || f.Failures >= MaxFailures
 }
 

@@ -28,7 +28,7 @@ func (f *folder) reviewed(e *entry, record Record) {
 	for _, finding := range record.Dismissed {
 		f.addDismissal(Dismissal{Finding: finding}).Settled = true
 	}
-	if record.Lifts && f.Trouble.ByVerdict {
+	if record.Lifts && f.Setback.ByVerdict {
 		f.unblock()
 	}
 }

@@ -31,7 +31,7 @@ func withFormat1Facts(record Record, kind Kind, text string) Record {
 			record.Gate = strings.Clone(match[1])
 		}
 	case kind == Note && strings.HasPrefix(text, format1Repaired):
-		record.Repaired = true
+		record.PushedRepair = true
 	case kind == Review:
 		headline, _, _ := strings.Cut(text, "\n")
 		record.Follows = strings.HasSuffix(headline, "Only CI's result is new.")

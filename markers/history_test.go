@@ -33,11 +33,11 @@ func TestFactsOfFormat1ComeFromItsWording(t *testing.T) {
 	for body, want := range map[string]Record{
 		"[FAILED] The gate `unit tests` was still red after 3 repairs.\n\n`threadsmith key=a`": {Gate: "unit tests"},
 		"[FAILED] Other words.\n\n`threadsmith key=a gate=lint`":                               {Gate: "lint"},
-		"[NOTE] Repaired in commit `abc`.\n\n`threadsmith key=a`":                              {Repaired: true},
-		"[NOTE] Other words.\n\n`threadsmith key=a repaired=1`":                                {Repaired: true},
+		"[NOTE] Repaired in commit `abc`.\n\n`threadsmith key=a`":                              {PushedRepair: true},
+		"[NOTE] Other words.\n\n`threadsmith key=a repaired=1`":                                {PushedRepair: true},
 		"[NOTE] The gate `lint` was still red.\n\n`threadsmith key=a`":                         {},
 	} {
-		if got := eventOf(t, body).Record; got.Gate != want.Gate || got.Repaired != want.Repaired {
+		if got := eventOf(t, body).Record; got.Gate != want.Gate || got.PushedRepair != want.PushedRepair {
 			t.Errorf("%q gives %+v", body, got)
 		}
 	}

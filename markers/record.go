@@ -93,10 +93,10 @@ type Record struct {
 	// CI is the result that a verdict rests on, and Held counts its other reasons to hold.
 	CI   string
 	Held int
-	// Repaired says that a note reports a repair's commit.
-	Repaired bool
-	// Repair says that the report ends a round of repairs.
-	Repair bool
+	// PushedRepair says that a note reports a repair's commit.
+	PushedRepair bool
+	// EndsRepairRound says that the report ends a round of repairs.
+	EndsRepairRound bool
 	// Seen names the comments on the pull request that needed no reply.
 	Seen []string
 	// Deferred names the comments that were told to wait, and Wants the locks that they wait for, if any.
@@ -168,8 +168,8 @@ func (r *Record) fields() []recordField {
 		{"discarded", (*flagValue)(&r.Discarded)},
 		{"ci", (*textValue)(&r.CI)},
 		{"held", (*countValue)(&r.Held)},
-		{"repaired", (*flagValue)(&r.Repaired)},
-		{"repair", (*flagValue)(&r.Repair)},
+		{"repaired", (*flagValue)(&r.PushedRepair)},
+		{"repair", (*flagValue)(&r.EndsRepairRound)},
 		{"no_playbook", (*flagValue)(&r.NoPlaybook)},
 		{"locks", (*listValue)(&r.Locks)},
 		{"seen", (*listValue)(&r.Seen)},

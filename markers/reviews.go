@@ -103,4 +103,4 @@ func (p Pull) UnheardDisputes() (notes []string) {
 }
 
 // BlockedByVerdict reports whether all that halts the ticket is a block which a better verdict would lift.
-func (s State) BlockedByVerdict() bool { return s.Name() == PhaseBlocked && s.Trouble.ByVerdict }
+func (s State) BlockedByVerdict() bool { return s.Name() == PhaseBlocked && s.Setback.ByVerdict }

@@ -83,9 +83,9 @@ type State struct {
 	PausedByParent bool
 	Label          LabelState
 	Status         StatusComment
-	// Failures counts those in a row. Trouble is the newest failure or block.
+	// Failures counts those in a row. Setback is the newest failure or block.
 	Failures int
-	Trouble  Trouble
+	Setback  Setback
 	// Plans, Repairs and Spent are counted since the last [RESUME].
 	Plans, Repairs int
 	Spent          Usage
@@ -143,7 +143,7 @@ func (s State) Halted() bool { return s.Cancelled || s.Paused || s.Blocked }
 
 // WaitsForBase reports whether all that halts approved work is a gate that is red on the base.
 func (s State) WaitsForBase() bool {
-	return s.Name() == PhaseBlocked && s.Trouble.RedBase != "" && s.Approval != nil
+	return s.Name() == PhaseBlocked && s.Setback.RedBase != "" && s.Approval != nil
 }
 
 // WaitsFor lists the tickets that must be done before this one can go on.
@@ -187,8 +187,8 @@ type Origin struct {
 	At      time.Time
 }
 
-// Trouble is a failure or a block.
-type Trouble struct {
+// Setback is a failure or a block.
+type Setback struct {
 	Origin
 	// Gate names the gate that a failed run left red, if any.
 	Gate string

@@ -21,11 +21,11 @@ type StatusComment struct {
 type QuietRun struct {
 	// Heard is the newest talk that it settled, if any, and Read the newest comment of the thread, where that is another.
 	Heard, Read string
-	// At is when it ended, if that was long after the comment. Seen and Repaired are as in a Record.
-	At       time.Time
-	Seen     []string
-	Repaired bool
-	Usage    Usage
+	// At is when it ended, if that was long after the comment. Seen and PushedRepair are as in a Record.
+	At           time.Time
+	Seen         []string
+	PushedRepair bool
+	Usage        Usage
 }
 
 // quietValue is a list of small records, whose pairs are joined by ampersands. Their own lists are joined by semicolons.
@@ -33,7 +33,7 @@ type quietValue []QuietRun
 
 func (v *quietValue) format() string {
 	items := lists.Map(*v, func(run QuietRun) string {
-		record := Record{Heard: run.Heard, Read: run.Read, ReadAt: run.At, Seen: run.Seen, Repaired: run.Repaired, Usage: run.Usage}
+		record := Record{Heard: run.Heard, Read: run.Read, ReadAt: run.At, Seen: run.Seen, PushedRepair: run.PushedRepair, Usage: run.Usage}
 		return strings.ReplaceAll(strings.Join(record.pairs(), "&"), ",", ";")
 	})
 	return strings.Join(items, ",")
@@ -43,7 +43,8 @@ func (v *quietValue) parse(text string) {
 	for item := range strings.SplitSeq(text, ",") {
 		record := recordFrom(strings.Split(strings.ReplaceAll(item, ";", ","), "&"))
 		*v = append(*v, QuietRun{
-			Heard: record.Heard, Read: record.Read, At: record.ReadAt, Seen: record.Seen, Repaired: record.Repaired, Usage: record.Usage,
+			Heard: record.Heard, Read: record.Read, At: record.ReadAt, Seen: record.Seen, PushedRepair: record.PushedRepair,
+			Usage: record.Usage,
 		})
 	}
 }

@@ -86,7 +86,7 @@ func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Ac
 	if report.Marker.Kind == markers.Failed {
 		report.Next = adviceAfterFailure(now.State.Failures + 1)
 		// A round of repairs that fails has no review to count it.
-		report.Record.Repair = action.Step == decide.Repair
+		report.Record.EndsRepairRound = action.Step == decide.Repair
 	}
 	if report.Marker.Kind == markers.Blocked && action.Step == decide.Repair {
 		report.Record.ByVerdict = true

@@ -49,9 +49,9 @@ func holdOf(err error) (hold decide.Hold, found bool) {
 
 // withheld sums up the quiet notes since the last report.
 type withheld struct {
-	notes    int
-	took     time.Duration
-	repaired bool
+	notes        int
+	took         time.Duration
+	pushedRepair bool
 }
 
 // withhold takes the place of posting a quiet note. Its cost goes into the next report of the turn, which is usually
@@ -60,7 +60,7 @@ func (t *turn) withhold(ctx context.Context, now *ticket.Whole, report markers.R
 	posted = posted.with(t.project, report)
 	t.withheld.notes++
 	t.withheld.took += report.Record.Took
-	t.withheld.repaired = t.withheld.repaired || report.Record.Repaired
+	t.withheld.pushedRepair = t.withheld.pushedRepair || report.Record.PushedRepair
 	if len(report.Record.Seen) > 0 || report.Record.Heard != "" {
 		posted.Usage = t.memo.Usage
 		run := markers.QuietRun{Heard: report.Record.Heard, Read: now.State.Turn, At: time.Now(), Seen: report.Record.Seen}
@@ -87,7 +87,7 @@ func (t *turn) recordWithheld(ctx context.Context, now *ticket.Whole) (*ticket.W
 // recordQuietRun notes a job that calls for no report, with all that was spent. Only the status comment tells of it.
 func (t *turn) recordQuietRun(ctx context.Context, now *ticket.Whole, run markers.QuietRun) error {
 	run.Usage = t.memo.Usage
-	run.Repaired = t.withheld.repaired
+	run.PushedRepair = t.withheld.pushedRepair
 	// What it shows is put right when the turn ends.
 	report, _ := decide.Status(&now.Facts, t.policy, decide.Hold{
 		What: "The newest comments and reviews were dealt with.", Next: now.State.Advice(),

@@ -19,8 +19,8 @@ func (a *app) roster(ctx context.Context, projects []*scanner.Project) *fleet.Ro
 		return nil
 	}
 	roster := fleet.ReadRoster(ctx, a.config.Fleet, projects)
-	if roster.Trouble != "" {
-		a.log.Warn("the fleet's jobs are not shown", "error", roster.Trouble)
+	if roster.Error != "" {
+		a.log.Warn("the fleet's jobs are not shown", "error", roster.Error)
 	}
 	return roster
 }

@@ -103,7 +103,7 @@ func (a *app) status(ctx context.Context) error {
 	if !a.json {
 		a.printHealth(projects)
 	}
-	if !a.json && roster != nil && roster.Trouble == "" {
+	if !a.json && roster != nil && roster.Error == "" {
 		a.say("")
 		if len(roster.Workers) == 0 {
 			a.say("No worker is running. Start one with: threadsmith worker")

@@ -32,9 +32,9 @@ type Dispatcher struct {
 	watcher sync.WaitGroup
 
 	mu sync.Mutex
-	// ready is set while Temporal answers. If it has failed to, trouble says why.
+	// ready is set while Temporal answers. If it has failed to, failure says why.
 	ready   bool
-	trouble string
+	failure string
 	workers []Worker
 	// orphans holds the jobs that were found in Temporal, until the next dispatch adopts them.
 	orphans []Job
@@ -70,7 +70,7 @@ func (d *Dispatcher) Roster() *Roster {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	roster := newRoster(d.scanner.Projects, d.workers, slices.Collect(maps.Values(d.following)))
-	roster.Trouble = d.trouble
+	roster.Error = d.failure
 	return roster
 }
 
@@ -112,7 +112,7 @@ func (d *Dispatcher) refresh(ctx context.Context) error {
 	}
 	d.mu.Lock()
 	d.ready = true
-	d.trouble = ""
+	d.failure = ""
 	d.orphans = orphans
 	d.mu.Unlock()
 	d.scanner.Wake()
@@ -123,7 +123,7 @@ func (d *Dispatcher) markDown(err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.ready = false
-	d.trouble = err.Error()
+	d.failure = err.Error()
 	d.workers = nil
 }
 

@@ -27,8 +27,8 @@ const (
 
 // Roster is a fleet's workers and their jobs, as status and the board show them.
 type Roster struct {
-	// Trouble says why Temporal does not answer, if so.
-	Trouble string   `json:"error,omitempty"`
+	// Error says why Temporal does not answer, if so.
+	Error   string   `json:"error,omitempty"`
 	Workers []Worker `json:"workers"`
 	// Offered holds the jobs that the next free workers get.
 	Offered []Job `json:"offered"`
@@ -68,7 +68,7 @@ func Queues(projects []*scanner.Project) []string {
 
 func queueOf(project *scanner.Project) string { return project.Project.Config.TaskQueue }
 
-// ReadRoster asks Temporal about the workers and jobs of some projects. A failure is given as the roster's Trouble.
+// ReadRoster asks Temporal about the workers and jobs of some projects. A failure is given as the roster's Error.
 func ReadRoster(ctx context.Context, settings config.Fleet, projects []*scanner.Project) *Roster {
 	var (
 		workers []Worker
@@ -84,7 +84,7 @@ func ReadRoster(ctx context.Context, settings config.Fleet, projects []*scanner.
 	}
 	roster := newRoster(projects, workers, jobs)
 	if err != nil {
-		roster.Trouble = err.Error()
+		roster.Error = err.Error()
 	}
 	return roster
 }

@@ -30,7 +30,7 @@ func (s *Server) serveHealth(w http.ResponseWriter, _ *http.Request) {
 		roster := s.options.Roster()
 		health.Unserved = roster.Unserved
 		health.Temporal = "up"
-		if roster.Trouble != "" {
+		if roster.Error != "" {
 			health.Temporal = "down"
 		}
 	}

@@ -103,7 +103,7 @@ func collectProject(out chan<- prometheus.Metric, project *scanner.Project) {
 
 func collectFleet(out chan<- prometheus.Metric, roster *fleet.Roster, queues []string) {
 	up := 0
-	if roster.Trouble == "" {
+	if roster.Error == "" {
 		up = 1
 	}
 	out <- gauge("fleet_up", "Whether Temporal answers.", up, nil)

@@ -52,7 +52,7 @@ func Of(history markers.History, closed bool) Ticket {
 	state := history.State
 	t := tally{sum: Ticket{State: state.Name(), Closed: closed, Estimate: state.Plan.Estimate, Actual: state.Plan.Actual}}
 	t.sum.Merged = state.Phase == markers.PhaseDone && state.Pull.ID != ""
-	t.sum.Repaired = slices.ContainsFunc(state.Status.Quiet, func(run markers.QuietRun) bool { return run.Repaired })
+	t.sum.Repaired = slices.ContainsFunc(state.Status.Quiet, func(run markers.QuietRun) bool { return run.PushedRepair })
 	for _, e := range history.Events {
 		t.sum.Usage = t.sum.Usage.Plus(e.Record.Usage)
 		if e.Report.Kind == markers.Status {
@@ -92,7 +92,7 @@ func (t *tally) pass(until time.Time, job time.Duration) {
 
 func (t *tally) report(e markers.Event) {
 	record := e.Record
-	t.sum.Repaired = t.sum.Repaired || record.Repair || record.Repaired
+	t.sum.Repaired = t.sum.Repaired || record.EndsRepairRound || record.PushedRepair
 	switch e.Report.Kind {
 	case markers.Planned, markers.Skeleton:
 		t.plans++

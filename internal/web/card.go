@@ -67,7 +67,7 @@ func newCard(project string, row scanner.Row) card {
 }
 
 func lastMoved(state *markers.State) time.Time {
-	moved := slices.MaxFunc([]time.Time{state.Plan.At, state.Trouble.At, state.Pull.Forged.At, state.Finished}, time.Time.Compare)
+	moved := slices.MaxFunc([]time.Time{state.Plan.At, state.Setback.At, state.Pull.Forged.At, state.Finished}, time.Time.Compare)
 	for _, charge := range state.Charges {
 		if charge.At.After(moved) {
 			moved = charge.At

@@ -64,7 +64,7 @@ func TestWaitingComesInOrderOfNeed(t *testing.T) {
 		"2": {Phase: markers.PhasePlanned, Plan: plan(2, "https://tracker.example/2#plan", now)},
 		"3": {Phase: markers.PhasePlanned, Plan: plan(1, "javascript:x", now.Add(-time.Hour))},
 		"4": {
-			Phase: markers.PhaseAsking, Urgent: true, Trouble: markers.Trouble{Origin: markers.Origin{At: now}},
+			Phase: markers.PhaseAsking, Urgent: true, Setback: markers.Setback{Origin: markers.Origin{At: now}},
 			Charges: []markers.Charge{{At: now, Runs: 1, Unpriced: 1}},
 		},
 		"5": {Phase: markers.PhasePlanning},

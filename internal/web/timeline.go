@@ -37,11 +37,11 @@ type timeline struct {
 	// Evidence and Review are the ids of the newest [FORGED] and [REVIEW].
 	Evidence, Review string
 	Ignored          []markers.Ignored
-	// Trouble is the failure or block that holds the ticket, if one does.
-	Trouble *trouble
+	// Setback is the failure or block that holds the ticket, if one does.
+	Setback *setback
 }
 
-type trouble struct {
+type setback struct {
 	ID     string
 	Marker markers.Marker
 	Gist   template.HTML
@@ -94,7 +94,7 @@ func (s *site) newTimeline(whole *ticket.Whole) *timeline {
 		}
 		if !e.Restricted && event.IsReport && isHeldBy(&whole.State, e.ID) {
 			gist, _, _ := strings.Cut(text, "\n")
-			t.Trouble = &trouble{ID: e.ID, Marker: e.Markers[0], Gist: s.markdown(plaintext.Clip(gist, maxGist), false)}
+			t.Setback = &setback{ID: e.ID, Marker: e.Markers[0], Gist: s.markdown(plaintext.Clip(gist, maxGist), false)}
 		}
 		t.Entries = append(t.Entries, e)
 		t.Ignored = append(t.Ignored, e.Ignored...)
@@ -106,7 +106,7 @@ func (s *site) newTimeline(whole *ticket.Whole) *timeline {
 
 // isHeldBy reports whether a comment is the failure or block that the ticket now rests on.
 func isHeldBy(state *markers.State, comment string) bool {
-	return comment == state.Trouble.Comment && (state.Name() == markers.PhaseBlocked || state.Turn == comment)
+	return comment == state.Setback.Comment && (state.Name() == markers.PhaseBlocked || state.Turn == comment)
 }
 
 // newEntry also returns the text to show. A report keeps its advice on what to do next only while it is the newest.

@@ -37,10 +37,10 @@ func (d decider) withinLimits(job Action) Action {
 // retryAt waits four times longer after each failure, unless a person has spoken since.
 func (d decider) retryAt() time.Time {
 	backoff := d.policy.Config.Limits.Backoff
-	if d.state.Failures == 0 || d.state.Turn != d.state.Trouble.Comment || backoff == 0 {
+	if d.state.Failures == 0 || d.state.Turn != d.state.Setback.Comment || backoff == 0 {
 		return time.Time{}
 	}
-	return d.state.Trouble.At.Add(backoff << (2 * min(d.state.Failures-1, markers.MaxFailures)))
+	return d.state.Setback.At.Add(backoff << (2 * min(d.state.Failures-1, markers.MaxFailures)))
 }
 
 // OverBudget returns the block for a ticket that has spent all that its limits allow.

@@ -236,9 +236,9 @@ func (d decider) awaitingBase() Action {
 // awaitingMendedBase tries the work on each new commit of a base on which a gate was red.
 func (d decider) awaitingMendedBase() Action {
 	if forge := d.forging(); d.facts.BaseUntried && forge.Step == Forge {
-		return d.withinLimits(Action{Step: Forge, Why: d.state.Trouble.Base + " has moved since a gate was red on it"})
+		return d.withinLimits(Action{Step: Forge, Why: d.state.Setback.Base + " has moved since a gate was red on it"})
 	}
-	return wait(OnPerson, "it is blocked, since a gate is red on "+d.state.Trouble.Base+"; mend that, or [RESUME]")
+	return wait(OnPerson, "it is blocked, since a gate is red on "+d.state.Setback.Base+"; mend that, or [RESUME]")
 }
 
 // planIsForSibling reports whether the ticket was routed to another repository when its plan was made.

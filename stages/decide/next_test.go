@@ -56,7 +56,7 @@ func (s *situation) reviewed(verdict markers.Verdict, ci ticket.CI, held int) {
 func (s *situation) failedAt(at time.Time, failures int) {
 	s.facts.State.Failures = failures
 	s.facts.State.Turn = "9"
-	s.facts.State.Trouble.Origin = markers.Origin{Comment: "9", At: at}
+	s.facts.State.Setback.Origin = markers.Origin{Comment: "9", At: at}
 }
 
 // decision is a change to a situation, and the step or the party that must follow. why is a part of the reason.

@@ -230,7 +230,7 @@ func (s *simulation) work(step Step, f *ticket.Facts) markers.Report {
 		report.Marker.Kind, report.Gist = markers.Forged, markdown.Text(s.openPull())
 	case step == Review:
 		report = verdictOn(f, max(6-luck, 0))
-		report.Record.Repair = len(f.State.Pull.Reviews) > 0
+		report.Record.EndsRepairRound = len(f.State.Pull.Reviews) > 0
 	default:
 		s.push()
 		s.requests = 0

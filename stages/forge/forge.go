@@ -158,7 +158,7 @@ func (f *forger) task(ctx context.Context) (t task, err error) {
 		job: agent.Forge, parent: cmp.Or(f.branch.tip, w.base.Tip), brief: w.job.Approved(), bounds: w.planBounds(),
 		acceptance: w.job.Acceptance(), keeps: true, waitsForBase: f.mayWaitForBase(),
 	}
-	if w.ticket.State.Trouble.Comment != "" || f.branch.tip != "" {
+	if w.ticket.State.Setback.Comment != "" || f.branch.tip != "" {
 		t.brief = append(t.brief, w.handoffSection())
 	}
 	// A plan that a repair has widened goes on with that repair, which may change all that the pull request does.

@@ -16,7 +16,7 @@ import (
 // The draft may be an earlier one: it needs only its from, its tree and its summary.
 func (w *writer) mend(ctx context.Context, t task, made change) (_ change, err error) {
 	w.gates.SetWork(made.tree)
-	wasRed := map[string]bool{w.ticket.State.Trouble.Gate: true}
+	wasRed := map[string]bool{w.ticket.State.Setback.Gate: true}
 	before := ""
 	for repairs := 0; ; repairs++ {
 		made.results, err = w.prove(ctx, t)
@@ -115,7 +115,7 @@ func nothingToRepair(made change) error {
 	gist, rest := markdown.Lead(made.summary)
 	const next = "fix the branch, or merge it as it is; for another try, " + markers.ThenResume
 	block := setback.Blocked("The repair found nothing to change. It said: "+gist, next, markers.Passage{Text: rest})
-	block.Report.Record.Repair = true
+	block.Report.Record.EndsRepairRound = true
 	block.Report.Record.ByVerdict = true
 	return block
 }

@@ -60,13 +60,13 @@ func repairNote(commit string, made change, disputed []string, reasons markers.P
 		report.Gist = markdown.Sprintf("The repair changed nothing, and disputes %s.", markdown.Count(len(disputed), "finding"))
 		report.Next = "nothing yet. The reviewer hears an objection once, and after that a person decides."
 		// No new commit's review will count this round.
-		report.Record.Repair = true
+		report.Record.EndsRepairRound = true
 		return report
 	}
 	gist, rest := markdown.Lead(made.summary)
 	report.Gist = markdown.Sprintf("Repaired in commit %s. %s", markdown.Code(markers.ShortCommit(commit)), gist)
 	report.Passages = append(report.Passages, markers.Passage{Title: "Details", Text: rest}, markers.LessonsPassage(made.lessons))
-	report.Record.Repaired = true
+	report.Record.PushedRepair = true
 	return report
 }
 

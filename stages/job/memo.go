@@ -20,9 +20,9 @@ type Memo struct {
 	Answers map[string]json.RawMessage
 	// Replies holds the replies to review comments that came with no commit.
 	Replies map[string]markdown.Text
-	// Evidence is what gates and checks came to. Its failures are those since the failure or block that Trouble names.
+	// Evidence is what gates and checks came to. Its failures are those since the failure or block that Setback names.
 	Evidence gates.Memory
-	Trouble  string
+	Setback  string
 	// Shared is the commit of the kept work on the host, as this machine last saw it.
 	Shared string
 	// Session names the plan and the base that the kept session is about.
@@ -91,8 +91,8 @@ func (m *Memo) Posted() {
 
 // Settle notices a post that took effect although its reply was lost. After a failure or a block, what was red is tried again.
 func (m *Memo) Settle(history markers.History) {
-	if trouble := history.State.Trouble.Comment; trouble != m.Trouble {
-		m.Trouble = trouble
+	if newest := history.State.Setback.Comment; newest != m.Setback {
+		m.Setback = newest
 		m.Evidence.ForgetFailures()
 	}
 	if m.Key != "" && history.Keys[m.Key] {

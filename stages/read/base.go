@@ -11,11 +11,11 @@ import (
 
 // addBase tells a ticket that waits for a red base whether the base has a commit on which its work is untried.
 func (r *Reader) addBase(ctx context.Context, f *ticket.Facts) error {
-	trouble := f.State.Trouble
-	baseRef, workRef := git.Heads+trouble.Base, lease.WorkRef(f.ID)
+	setback := f.State.Setback
+	baseRef, workRef := git.Heads+setback.Base, lease.WorkRef(f.ID)
 	tips, err := r.project.Mirror.Fetch(ctx, baseRef, workRef)
 	f.BaseTip = tips[baseRef]
-	if err != nil || f.BaseTip == "" || strings.HasPrefix(f.BaseTip, trouble.RedBase) {
+	if err != nil || f.BaseTip == "" || strings.HasPrefix(f.BaseTip, setback.RedBase) {
 		return err
 	}
 	local, err := r.project.Mirror.Kept(ctx, f.ID)
@@ -37,7 +37,7 @@ func (r *Reader) addBase(ctx context.Context, f *ticket.Facts) error {
 
 // BaseHasMoved reports whether the base that a ticket waits for has changed since its facts were read.
 func (r *Reader) BaseHasMoved(ctx context.Context, f *ticket.Facts) (bool, error) {
-	ref := git.Heads + f.State.Trouble.Base
+	ref := git.Heads + f.State.Setback.Base
 	tips, err := r.branchTips.get(ref, func() (map[string]string, error) { return r.project.Mirror.HostRefs(ctx, ref) })
 	return tips[ref] != f.BaseTip, err
 }

@@ -46,8 +46,8 @@ func (t *Whole) Handoff() Handoff {
 func (t *Whole) SoFar() []string {
 	state := &t.State
 	told := t.quote("Built so far: ", state.Pull.Forged.Comment)
-	if trouble := state.Trouble; !trouble.At.Before(state.Plan.At) && !trouble.At.Before(state.Pull.Forged.At) {
-		told = append(told, t.quote("An earlier try ended: ", trouble.Comment)...)
+	if setback := state.Setback; !setback.At.Before(state.Plan.At) && !setback.At.Before(state.Pull.Forged.At) {
+		told = append(told, t.quote("An earlier try ended: ", setback.Comment)...)
 	}
 	return told
 }

@@ -38,7 +38,7 @@ func (t *Whole) WaitReason() string {
 	comment := ""
 	switch t.State.Name() {
 	case markers.PhaseBlocked:
-		comment = t.State.Trouble.Comment
+		comment = t.State.Setback.Comment
 	case markers.PhaseAsking:
 		comment = t.State.Question.Comment
 	}
