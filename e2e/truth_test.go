@@ -113,9 +113,12 @@ func TestATitleIsWholeOrUnused(t *testing.T) {
 	w.scan()
 	strangers := ticket{w, w.desk.Open(stranger, tracker.Draft{Title: "Greet"})}
 	strangers.say(planFor([]string{strangers.file()}, "true"))
+	byHand := w.approvedPlan(planFor([]string{"greeting-4.txt"}, "true"))
+	keptByHand := w.approvedPlan(planFor([]string{"greeting-5.txt"}, "true"))
 	for _, k := range []ticket{whole, retitled, strangers} {
 		k.say("approve")
 	}
+	w.desk.Retitle(byHand.id, "UNAPPROVED")
 	w.desk.Retitle(retitled.id, "UNAPPROVED")
 	w.desk.Retitle(strangers.id, "UNAPPROVED")
 	w.desk.Label(strangers.id, "threadsmith")
@@ -123,7 +126,8 @@ func TestATitleIsWholeOrUnused(t *testing.T) {
 	w.has(w.agent.prompt("plan", whole.id, 1), title)
 	equal(w, "subject", w.git("log", "-1", "--format=%s", whole.pull().Head), title)
 	equal(w, "branch", retitled.pull().Branch, "threadsmith/2-greet-the-user")
-	for _, k := range []ticket{retitled, strangers} {
+	equal(w, "title", keptByHand.pull().Title, "Greet")
+	for _, k := range []ticket{retitled, strangers, byHand} {
 		pull := k.pull()
 		w.lacks(strings.ToUpper(fmt.Sprint(pull, w.git("log", pull.Head), w.agent.prompt("forge", k.id, 1))), "UNAPPROVED")
 	}

@@ -81,6 +81,12 @@ type Reactor interface {
 	React(ctx context.Context, id, comment string) error
 }
 
+// TitleHistory is a Tracker that logs changes of a title. Asking costs requests of its own, so a scan never does.
+type TitleHistory interface {
+	// Retitled tells when a ticket's title last changed, by the clock of its comments. It is zero if it never has.
+	Retitled(ctx context.Context, id string) (time.Time, error)
+}
+
 // Traits says what a tracker can do.
 type Traits struct {
 	// Fits reports whether the body is short enough for one comment.

@@ -10,6 +10,7 @@ import (
 	"threadsmith/stages/project"
 	"threadsmith/stages/read"
 	"threadsmith/stages/ticket"
+	"threadsmith/tracker"
 )
 
 // ApprovedTitle is the ticket's title if the approval covers it, and otherwise the plan's goal, which may be empty.
@@ -18,7 +19,7 @@ func ApprovedTitle(ctx context.Context, p *project.Project, t *ticket.Whole) (st
 	drafted := t.History.Event(t.State.Plan.Comment).Record.Title
 	isApproved := drafted == t.TitleDigest()
 	if drafted == "" {
-		// This plan does not say under which title it was written. An approver's ticket cannot be retitled by a stranger.
+		// This plan does not say under which title it was written, and a stranger may retitle their own ticket at any time.
 		reader, err := read.New(ctx, p)
 		if err != nil {
 			return "", err
@@ -28,6 +29,18 @@ func ApprovedTitle(ctx context.Context, p *project.Project, t *ticket.Whole) (st
 			return "", err
 		}
 		isApproved = author.Trusted()
+		if history, logs := p.Tracker.(tracker.TitleHistory); logs && isApproved {
+			retitled, err := history.Retitled(ctx, t.ID)
+			if err != nil {
+				return "", err
+			}
+			seen := t.State.Plan.At
+			if t.State.Approval != nil {
+				seen = t.State.Approval.At
+			}
+			// Some clocks count whole seconds, so a change at the same time may have come later.
+			isApproved = retitled.Before(seen)
+		}
 	}
 	if isApproved {
 		return markdown.Unwrap(t.Title), nil

@@ -61,11 +61,7 @@ func (g *Gitea) Download(ctx context.Context, file tracker.Attachment, limit int
 // Links implements tracker.Surroundings.
 func (g *Gitea) Links(ctx context.Context, id string) (links []tracker.Link, _ error) {
 	path := "/issues/" + idOf(numberOf(id))
-	type entry struct {
-		Action string     `json:"ref_action"`
-		Source *sdk.Issue `json:"ref_issue"`
-	}
-	timeline, err := checked(call[[]entry](ctx, g, http.MethodGet, path+"/timeline", nil))
+	timeline, err := g.timeline(ctx, id)
 	if err != nil {
 		return nil, err
 	}

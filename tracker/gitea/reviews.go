@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -117,11 +116,7 @@ func (g *Gitea) dismissed(ctx context.Context, id string, reviews []*sdk.PullRev
 	if !slices.ContainsFunc(reviews, func(review *sdk.PullReview) bool { return review.Dismissed }) {
 		return nil, nil
 	}
-	type entry struct {
-		Type   string `json:"type"`
-		Review int64  `json:"review_id"`
-	}
-	timeline, err := checked(call[[]entry](ctx, g, http.MethodGet, "/issues/"+idOf(numberOf(id))+"/timeline", nil))
+	timeline, err := g.timeline(ctx, id)
 	dismissed := map[int64]bool{}
 	for _, e := range timeline {
 		if e.Type == "dismiss_review" {

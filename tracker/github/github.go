@@ -53,12 +53,13 @@ type GitHub struct {
 }
 
 var (
-	_ tracker.Tracker     = (*GitHub)(nil)
-	_ tracker.Host        = (*GitHub)(nil)
-	_ tracker.Reviews     = (*GitHub)(nil)
-	_ tracker.Hooked      = (*GitHub)(nil)
-	_ tracker.Reactor     = (*GitHub)(nil)
-	_ tracker.PullReactor = (*GitHub)(nil)
+	_ tracker.Tracker      = (*GitHub)(nil)
+	_ tracker.Host         = (*GitHub)(nil)
+	_ tracker.Reviews      = (*GitHub)(nil)
+	_ tracker.Hooked       = (*GitHub)(nil)
+	_ tracker.Reactor      = (*GitHub)(nil)
+	_ tracker.PullReactor  = (*GitHub)(nil)
+	_ tracker.TitleHistory = (*GitHub)(nil)
 )
 
 var projectForm = regexp.MustCompile(`^([\w-]+)/([\w.-]*[\w-][\w.-]*)$`)

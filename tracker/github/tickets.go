@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	sdk "github.com/google/go-github/v66/github"
@@ -146,3 +147,15 @@ func (g *GitHub) ensureLabels(ctx context.Context, names []string, styleOf func(
 
 // segment makes text one segment of a path, which go-github leaves to its caller.
 func segment(text string) string { return strings.ReplaceAll(url.PathEscape(text), ".", "%2E") }
+
+// Retitled implements tracker.TitleHistory.
+func (g *GitHub) Retitled(ctx context.Context, id string) (time.Time, error) {
+	const fields = `timelineItems(last: 1, itemTypes: [RENAMED_TITLE_EVENT]) { nodes { ... on RenamedTitleEvent { createdAt } } }`
+	found, err := queryByNumber[struct {
+		TimelineItems page[struct{ CreatedAt time.Time }]
+	}](ctx, g, "issue", id, fields)
+	if err != nil || len(found.TimelineItems.Nodes) == 0 {
+		return time.Time{}, err
+	}
+	return found.TimelineItems.Nodes[0].CreatedAt, nil
+}

@@ -46,12 +46,13 @@ type GitLab struct {
 }
 
 var (
-	_ tracker.Tracker     = (*GitLab)(nil)
-	_ tracker.Host        = (*GitLab)(nil)
-	_ tracker.Reviews     = (*GitLab)(nil)
-	_ tracker.Hooked      = (*GitLab)(nil)
-	_ tracker.Reactor     = (*GitLab)(nil)
-	_ tracker.PullReactor = (*GitLab)(nil)
+	_ tracker.Tracker      = (*GitLab)(nil)
+	_ tracker.Host         = (*GitLab)(nil)
+	_ tracker.Reviews      = (*GitLab)(nil)
+	_ tracker.Hooked       = (*GitLab)(nil)
+	_ tracker.Reactor      = (*GitLab)(nil)
+	_ tracker.PullReactor  = (*GitLab)(nil)
+	_ tracker.TitleHistory = (*GitLab)(nil)
 )
 
 // New makes no request.

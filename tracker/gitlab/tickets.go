@@ -51,14 +51,39 @@ func (g *GitLab) TicketID(ref string) (string, bool) { return g.repo.TicketID(re
 // Ticket implements tracker.Tracker.
 func (g *GitLab) Ticket(ctx context.Context, id string) (tracker.Ticket, error) {
 	r := g.newReader()
-	found, err := query[issue](ctx, r, issueQuery, httpapi.Variables{"iid": strconv.Itoa(numberOf(id))})
+	found, err := r.issue(ctx, id)
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
-	if found == nil {
-		return tracker.Ticket{}, fmt.Errorf("issue %s of %s: %w", id, g.repo.String(), tracker.ErrNotFound)
+	return r.ticket(ctx, found)
+}
+
+// issue reads an issue with the first page of its notes.
+func (r *reader) issue(ctx context.Context, id string) (issue, error) {
+	found, err := query[issue](ctx, r, issueQuery, httpapi.Variables{"iid": strconv.Itoa(numberOf(id))})
+	if err != nil {
+		return issue{}, err
 	}
-	return r.ticket(ctx, *found)
+	if found == nil {
+		return issue{}, fmt.Errorf("issue %s of %s: %w", id, r.gitlab.repo.String(), tracker.ErrNotFound)
+	}
+	return *found, nil
+}
+
+// Retitled implements tracker.TitleHistory. GitLab words its note as Markdown or, in newer versions, as HTML, and always in English.
+func (g *GitLab) Retitled(ctx context.Context, id string) (last time.Time, _ error) {
+	r := g.newReader()
+	found, err := r.issue(ctx, id)
+	if err != nil {
+		return last, err
+	}
+	notes, err := r.allNotes(ctx, issueNotesQuery, found.IID, found.Notes)
+	for _, n := range notes {
+		if n.System && strings.HasPrefix(strings.TrimPrefix(n.Body, "<p>"), "changed title from ") {
+			last = n.CreatedAt
+		}
+	}
+	return last, err
 }
 
 // ticket reads the rest of an issue's thread.

@@ -29,17 +29,41 @@ type change struct {
 func (h history) isWhole() bool { return len(h.Entries) >= h.Total }
 
 // deletions lists when comments were deleted, which is the only change to a comment that Jira logs.
-func (h history) deletions() []time.Time {
+func (h history) deletions() []time.Time { return h.changesOf("Comment") }
+
+// changesOf lists when a field was changed, oldest first.
+func (h history) changesOf(field string) []time.Time {
 	var times []time.Time
 	for _, entry := range h.Entries {
 		for _, item := range entry.Items {
-			if item.Field == "Comment" {
+			if item.Field == field {
 				times = append(times, time.Time(entry.Created).UTC())
 			}
 		}
 	}
 	slices.SortFunc(times, time.Time.Compare)
 	return times
+}
+
+// Retitled implements tracker.TitleHistory.
+func (j *Jira) Retitled(ctx context.Context, id string) (time.Time, error) {
+	found, err := j.issue(ctx, id, ticketFields)
+	if err == nil {
+		err = j.completeHistory(ctx, &found)
+	}
+	times := found.History.changesOf("summary")
+	if err != nil || len(times) == 0 {
+		return time.Time{}, err
+	}
+	return times[len(times)-1], nil
+}
+
+// completeHistory reads an issue's history if it did not come whole with it.
+func (j *Jira) completeHistory(ctx context.Context, found *issue) (err error) {
+	if !found.History.isWhole() {
+		found.History.Entries, err = j.changes(ctx, found.Key)
+	}
+	return err
 }
 
 func (j *Jira) changes(ctx context.Context, id string) ([]change, error) {

@@ -51,9 +51,10 @@ type Jira struct {
 }
 
 var (
-	_ tracker.Tracker = (*Jira)(nil)
-	_ tracker.Linker  = (*Jira)(nil)
-	_ tracker.Hooked  = (*Jira)(nil)
+	_ tracker.Tracker      = (*Jira)(nil)
+	_ tracker.Linker       = (*Jira)(nil)
+	_ tracker.Hooked       = (*Jira)(nil)
+	_ tracker.TitleHistory = (*Jira)(nil)
 )
 
 var (

@@ -186,11 +186,8 @@ func (j *Jira) complete(ctx context.Context, found issue) (tracker.Ticket, error
 	if err != nil {
 		return tracker.Ticket{}, err
 	}
-	if !found.History.isWhole() {
-		found.History.Entries, err = j.changes(ctx, found.Key)
-		if err != nil {
-			return tracker.Ticket{}, err
-		}
+	if err := j.completeHistory(ctx, &found); err != nil {
+		return tracker.Ticket{}, err
 	}
 	if found.hasAllComments(p) {
 		return j.toTicket(p, found, found.Fields.Comments.Comments), nil

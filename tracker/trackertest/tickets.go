@@ -26,6 +26,7 @@ func TestTracker(t *testing.T, fresh func(*testing.T) Desk) {
 		{"Edit", testEdit},
 		{"React", testReact},
 		{"Deletions", testDeletions},
+		{"TitleHistory", testTitleHistory},
 		{"Attachments", testAttachments},
 		{"Links", testLinks},
 		{"LongThread", testLongThread},
@@ -141,6 +142,42 @@ func testLongThread(t *testing.T, desk Desk) {
 	feed.await(id, "the whole thread in a cold read", func(ticket tracker.Ticket) bool { return haveBodies(ticket.Comments, bodies...) })
 	desk.Comment(Writer, id, "Last")
 	feed.await(id, "the whole thread in the feed", hasComments(append(bodies, "Last")...))
+
+	if history, logs := desk.Tracker().(tracker.TitleHistory); logs {
+		desk.Retitle(id, "Longer")
+		if at, err := history.Retitled(t.Context(), id); err != nil || at.IsZero() {
+			t.Errorf("a new title after a long thread shows as %v, %v", at, err)
+		}
+	}
+}
+
+func testTitleHistory(t *testing.T, desk Desk) {
+	history, logs := desk.Tracker().(tracker.TitleHistory)
+	if !logs {
+		if !isLocal(desk) {
+			t.Error("the tracker does not tell when a title changed")
+		}
+		return
+	}
+	kept, changed := openEnrolled(desk, "Kept"), openEnrolled(desk, "First")
+	desk.Comment(Writer, kept, "changed title from **a** to **b**")
+	desk.Retitle(changed, "Second")
+	letTimePass(desk)
+	desk.Comment(Writer, changed, "Before")
+	desk.Retitle(changed, "Third")
+	desk.Comment(Writer, changed, "After")
+
+	if at, err := history.Retitled(t.Context(), kept); err != nil || !at.IsZero() {
+		t.Errorf("a title that never changed shows as %v, %v", at, err)
+	}
+	comments := read(t, desk.Tracker(), changed).Comments
+	at, err := history.Retitled(t.Context(), changed)
+	if err != nil || at.Before(comments[0].Created) || at.After(comments[1].Created) {
+		t.Errorf("the title last changed between %v and %v, which shows as %v, %v", comments[0].Created, comments[1].Created, at, err)
+	}
+	if _, err := history.Retitled(t.Context(), missingID(kept)); !errors.Is(err, tracker.ErrNotFound) {
+		t.Errorf("a missing ticket gives %v", err)
+	}
 }
 
 func testRights(t *testing.T, desk Desk) {

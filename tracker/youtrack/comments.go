@@ -6,10 +6,8 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"time"
 
 	"threadsmith/tracker"
-	"threadsmith/tracker/internal/polled"
 )
 
 // comment reads the wanted fields of a comment, and returns its path. A deleted one can still be restored, but is not found.
@@ -64,43 +62,4 @@ func (y *YouTrack) React(ctx context.Context, id, commentID string) error {
 	}
 	_, err = y.post(ctx, path+"/reactions", reaction{Name: tracker.Eyes})
 	return err
-}
-
-// removal is an entry of a ticket's history, which may be the deletion of comments.
-type removal struct {
-	entity
-	At      int64    `json:"timestamp"`
-	Removed []entity `json:"removed"`
-}
-
-// deletions lists when the comments that are marked as deleted were deleted. Only a ticket that has one costs a request.
-// Where its history does not say, a comment's last change stands in.
-func (y *YouTrack) deletions(ctx context.Context, of issue) ([]time.Time, error) {
-	deletedAt := map[string]int64{}
-	for _, c := range of.Comments {
-		if c.Deleted {
-			deletedAt[c.ID] = max(c.Created, c.Updated)
-		}
-	}
-	if len(deletedAt) == 0 {
-		return nil, nil
-	}
-	query := url.Values{"categories": {"CommentsCategory"}, "fields": {"id,timestamp,removed(id)"}}
-	history, err := polled.Collect(list[removal](ctx, y, "issues/"+of.ID+"/activities", query))
-	if err != nil {
-		return nil, err
-	}
-	for _, entry := range history {
-		for _, c := range entry.Removed {
-			if at, isDeleted := deletedAt[c.ID]; isDeleted {
-				deletedAt[c.ID] = max(at, entry.At)
-			}
-		}
-	}
-	var times []time.Time
-	for _, at := range deletedAt {
-		times = append(times, time.UnixMilli(at).UTC())
-	}
-	slices.SortFunc(times, time.Time.Compare)
-	return times, nil
 }

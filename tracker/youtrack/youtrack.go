@@ -46,10 +46,11 @@ type YouTrack struct {
 }
 
 var (
-	_ tracker.Tracker = (*YouTrack)(nil)
-	_ tracker.Linker  = (*YouTrack)(nil)
-	_ tracker.Hooked  = (*YouTrack)(nil)
-	_ tracker.Reactor = (*YouTrack)(nil)
+	_ tracker.Tracker      = (*YouTrack)(nil)
+	_ tracker.Linker       = (*YouTrack)(nil)
+	_ tracker.Hooked       = (*YouTrack)(nil)
+	_ tracker.Reactor      = (*YouTrack)(nil)
+	_ tracker.TitleHistory = (*YouTrack)(nil)
 )
 
 var (

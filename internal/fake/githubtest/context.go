@@ -72,13 +72,17 @@ func (s *Server) getParent(call, *issue) reply {
 	return refusal(http.StatusNotFound, "No parent issue found")
 }
 
-// timeline lists one kind of event: deleted comments, or mentions by pull requests.
+// timeline lists one kind of event: deleted comments, new titles, or mentions by pull requests.
 func (s *Server) timeline(i *issue) resolver {
 	return func(given arguments) any {
-		if fmt.Sprint(given["itemTypes"]) == "[COMMENT_DELETED_EVENT]" {
-			return connection(i.deletions, func(at time.Time) object {
-				return object{"__typename": "CommentDeletedEvent", "createdAt": at}
-			})(given)
+		events := func(kind string, times []time.Time) any {
+			return connection(times, func(at time.Time) object { return object{"__typename": kind, "createdAt": at} })(given)
+		}
+		switch fmt.Sprint(given["itemTypes"]) {
+		case "[COMMENT_DELETED_EVENT]":
+			return events("CommentDeletedEvent", i.deletions)
+		case "[RENAMED_TITLE_EVENT]":
+			return events("RenamedTitleEvent", i.renames)
 		}
 		mention := fmt.Sprint("#", i.number)
 		return connection(s.state.issues, func(from *issue) object {

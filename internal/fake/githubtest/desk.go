@@ -103,6 +103,7 @@ func (s *Server) Retitle(id, title string) {
 	s.t.Helper()
 	s.on(id, func(i *issue) {
 		i.title = title
+		i.renames = append(i.renames, s.now())
 		s.touch(i, "edited")
 	})
 }

@@ -123,14 +123,17 @@ func (e *execution) field(node object, field *ast.Field) any {
 // A cursor is a place in items, so it holds while the list only grows.
 func connection[T any](items []T, render func(T) object) resolver {
 	return func(given arguments) any {
-		size := given.number("first")
+		size, start := given.number("first"), given.number("after")
+		if last := given.number("last"); last > 0 {
+			size, start = last, max(0, len(items)-last)
+		}
 		if size < 1 || size > 100 {
-			return problem{"EXCESSIVE_PAGINATION", "A connection needs a `first` of at most 100."}
+			return problem{"EXCESSIVE_PAGINATION", "A connection needs a `first` or `last` of at most 100."}
 		}
 		nodes := []object{}
 		var end any
 		more := false
-		for at := given.number("after"); at < len(items) && !more; at++ {
+		for at := start; at < len(items) && !more; at++ {
 			if node := render(items[at]); node != nil {
 				more = len(nodes) == size
 				if !more {

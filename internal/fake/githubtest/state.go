@@ -50,9 +50,9 @@ type issue struct {
 	closed   time.Time
 	deleted  bool
 	comments []*comment
-	// deletions holds the times at which its comments were deleted.
-	deletions []time.Time
-	blockers  []*issue
+	// deletions holds the times at which its comments were deleted, and renames those at which its title was changed.
+	deletions, renames []time.Time
+	blockers           []*issue
 	// status is its place in the project.
 	status string
 	pull   *pull

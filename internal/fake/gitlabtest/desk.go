@@ -2,6 +2,7 @@ package gitlabtest
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"testing"
@@ -132,9 +133,13 @@ func (p *Project) DeleteTicket(id string) {
 func (p *Project) Retitle(id, title string) {
 	defer p.lock()()
 	it := p.existing(p.issues, id)
+	wording := "changed title from **%s** to **%s**"
+	if it.iid%2 == 1 { // So that both the older wording and the newer are met.
+		wording = `<p>changed title from <code class="idiff">%s</code> to <code class="idiff">%s</code></p>`
+	}
+	p.write(it, &note{author: p.user(trackertest.Writer), body: fmt.Sprintf(wording, it.title, title), system: true})
 	it.title = title
 	it.updated = p.Now()
-	p.write(it, &note{author: p.user(trackertest.Writer), body: "changed title", system: true})
 	p.queueItemHook(it)
 }
 

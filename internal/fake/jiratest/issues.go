@@ -144,9 +144,13 @@ func (s *Server) show(c call, t *polledtest.Ticket, inSearch bool) object {
 	return shown
 }
 
-// history logs the deleted comments, with their text.
+// history logs the new titles, and the deleted comments with their text.
 func history(t *polledtest.Ticket) []object {
 	entries := []object{}
+	for i, at := range t.Renames {
+		items := []object{{"field": "summary", "fieldtype": "jira"}}
+		entries = append(entries, object{"id": strconv.Itoa(i + 1), "created": stamp(at), "items": items})
+	}
 	for _, c := range t.Comments {
 		if c.Deleted {
 			items := []object{{"field": "Comment", "fieldtype": "jira", "from": c.Body}}

@@ -72,6 +72,8 @@ type Ticket struct {
 	Blockers    []string
 	Environment string
 	Updated     time.Time
+	// Renames holds the times at which its title was changed.
+	Renames []time.Time
 }
 
 // Key is the ticket's id.

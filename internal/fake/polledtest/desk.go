@@ -126,7 +126,12 @@ func (t Ticket) Copy() *Ticket {
 func (b *Board) Status(id string) string { return b.Stored(id).Status }
 
 // Retitle implements trackertest.Desk.
-func (b *Board) Retitle(id, title string) { b.Update(id, func(t *Ticket) { t.Title = title }) }
+func (b *Board) Retitle(id, title string) {
+	b.Update(id, func(t *Ticket) {
+		t.Title = title
+		t.Renames = append(slices.Clone(t.Renames), b.tick())
+	})
+}
 
 // Close implements trackertest.Desk.
 func (b *Board) Close(id string) { b.Update(id, func(t *Ticket) { t.Status = Done }) }

@@ -46,11 +46,25 @@ func (s *Server) react(c call, _ *polledtest.Ticket, comment *polledtest.Comment
 	return object{"$type": "Reaction", "id": "334-1"}
 }
 
-func (s *Server) commentActivities(c call, ticket *polledtest.Ticket) any {
-	if c.query("categories") != "CommentsCategory" {
+func (s *Server) ticketActivities(c call, ticket *polledtest.Ticket) any {
+	var found []object
+	switch c.query("categories") {
+	case "CommentsCategory":
+		found = s.commentActivities(c, ticket)
+	case "SummaryCategory":
+		for i, at := range ticket.Renames {
+			found = append(found, object{
+				"$type": "SimpleValueActivityItem", "id": fmt.Sprint("summary", i), "timestamp": at.UnixMilli(),
+				"removed": "A former title",
+			})
+		}
+	default:
 		return invalid("No categories were given")
 	}
-	var found []object
+	return page(s, c, found, func(activity object) object { return activity })
+}
+
+func (s *Server) commentActivities(c call, ticket *polledtest.Ticket) (found []object) {
 	for _, comment := range visible(c, ticket) {
 		item := func(change string, at int64) object {
 			shown := object{
@@ -64,7 +78,7 @@ func (s *Server) commentActivities(c call, ticket *polledtest.Ticket) any {
 			found = append(found, item("removed", comment.DeletedAt.UnixMilli()))
 		}
 	}
-	return page(s, c, found, func(activity object) object { return activity })
+	return found
 }
 
 func (s *Server) attachments(c call, ticket *polledtest.Ticket) any {

@@ -87,7 +87,7 @@ func New(t testing.TB) *Server {
 
 		"GET /issues/{id}/attachments":                   s.onTicket(s.attachments),
 		"POST /issues/{id}/attachments":                  s.onTicket(s.attach),
-		"GET /issues/{id}/activities":                    s.onTicket(s.commentActivities),
+		"GET /issues/{id}/activities":                    s.onTicket(s.ticketActivities),
 		"GET /issues/{id}/comments/{comment}":            s.onComment(s.getComment),
 		"POST /issues/{id}/comments/{comment}":           s.onComment(s.editComment),
 		"POST /issues/{id}/comments/{comment}/reactions": s.onComment(s.react),
