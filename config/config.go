@@ -4,7 +4,7 @@
 // config.go has the types, whose yaml tags are the file's keys, and defaults.go their defaults.
 // load.go drives the loading: tree.go parses the YAML and keeps each value's line, decode.go
 // fills the types from that, and error.go reports a mistake at a key. The checks are in
-// project.go, service.go, jobs.go, variables.go and fleet.go. schema.go describes the file for editors.
+// project.go, service.go, branch.go, jobs.go, variables.go and fleet.go. schema.go describes the file for editors.
 //
 // A new key is a tagged field, which decoding and the schema pick up by themselves. Give it a
 // default and a check if it needs them, and a row in docs/configuration.md, which a test demands.
@@ -59,14 +59,15 @@ type Project struct {
 	Sandbox     Sandbox  `yaml:"sandbox"`
 	Setup       string   `yaml:"setup"`
 	// SetupInputs holds the globs of all files that the result of setup depends on. With none, it depends on every file.
-	SetupInputs []string     `yaml:"setup_inputs"`
-	Services    []JobService `yaml:"services"`
-	Gates       []Gate       `yaml:"gates"`
-	Scope       Scope        `yaml:"scope"`
-	Review      Review       `yaml:"review"`
-	Learn       Learn        `yaml:"learn"`
-	Commit      Commit       `yaml:"commit"`
-	Limits      Limits       `yaml:"limits"`
+	SetupInputs []string      `yaml:"setup_inputs"`
+	Services    []JobService  `yaml:"services"`
+	Gates       []Gate        `yaml:"gates"`
+	Scope       Scope         `yaml:"scope"`
+	Review      Review        `yaml:"review"`
+	Learn       Learn         `yaml:"learn"`
+	Branch      BranchPattern `yaml:"branch"`
+	Commit      Commit        `yaml:"commit"`
+	Limits      Limits        `yaml:"limits"`
 }
 
 // Local is the kind of the embedded tracker and host.
@@ -309,8 +310,11 @@ type Scope struct {
 
 // Commit says how the bridge's commits are made.
 type Commit struct {
+	// Name and Email are the author's. Each that is empty is taken from the token's account.
 	Name  string `yaml:"name"`
 	Email string `yaml:"email"`
+	// Signoff adds the line by which the author certifies the Developer Certificate of Origin.
+	Signoff bool `yaml:"signoff"`
 	// Sign is ssh or openpgp. Key is then git's user.signingKey.
 	Sign string `yaml:"sign"`
 	Key  string `yaml:"key"`

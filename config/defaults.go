@@ -33,7 +33,7 @@ func defaultProject(schedule string) Project {
 			Kind: sandbox, Network: NetworkPrivate, Limits: SandboxLimits{Processes: 4096, MemoryGB: 32, DiskGB: 50, CacheGB: 20},
 		},
 		Scope:  Scope{Always: lockFiles()},
-		Commit: Commit{Name: "threadsmith", Email: "threadsmith@noreply.invalid"},
+		Branch: DefaultBranchPattern,
 		Limits: Limits{
 			JobTimeout:   30 * time.Minute,
 			Lease:        2 * time.Minute,

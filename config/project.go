@@ -61,6 +61,7 @@ func (l loader) project(at location, schedule string) Project {
 	nameServices(at.key("services"), p.Services)
 	nameGates(at.key("gates"), p.Gates)
 	l.scope(at.key("scope"), &p.Scope)
+	checkBranch(at.key("branch"), p.Branch)
 	l.commit(at.key("commit"), &p.Commit)
 	checkLimits(at.key("limits"), p.Limits)
 	return p
@@ -128,10 +129,10 @@ func tidyGlobs(at location, globs []string) {
 }
 
 func (l loader) commit(at location, c *Commit) {
-	if c.Name == "" || strings.ContainsAny(c.Name, "<>\n") {
+	if strings.ContainsAny(c.Name, "<>\n") {
 		at.key("name").fail("is not a name that git takes", "write the name alone, and the address under email")
 	}
-	if !strings.Contains(c.Email, "@") || strings.ContainsAny(c.Email, "<> \n") {
+	if c.Email != "" && !strings.Contains(c.Email, "@") || strings.ContainsAny(c.Email, "<> \n") {
 		at.key("email").fail("is not an address", "write it like bot@example.com")
 	}
 	if c.Sign != "" {

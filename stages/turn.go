@@ -127,7 +127,7 @@ func (t *turn) show(ctx context.Context) error {
 func (t *turn) work(ctx context.Context) (err error) {
 	seen := t.order.Seen
 	if step := t.outcome.Next.Step; step.RunsAgent() {
-		t.ahead = job.PrepareAhead(ctx, t.project, job.CheckoutFor(seen, step))
+		t.ahead = job.PrepareAhead(ctx, t.project, job.CheckoutFor(t.project, seen, step))
 		defer t.ahead.Discard()
 	}
 	t.lease, err = t.project.Claim(ctx, seen.ID)

@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"context"
+	"net/url"
 	"time"
 )
 
@@ -13,8 +14,8 @@ type Host interface {
 	Repo(ctx context.Context) (Repo, error)
 	// Credential is what git logs in with. It may expire, so ask before each use.
 	Credential(ctx context.Context) (Credential, error)
-	// NoReplyAddress is the email address by which the host credits a commit to the bridge's account. It is empty if there is none.
-	NoReplyAddress(ctx context.Context) (string, error)
+	// NoReplyAddress is the email address by which the host credits a commit to an account. It is empty if there is none.
+	NoReplyAddress(who Account, in Repo) string
 
 	// Pull reads a pull request afresh.
 	Pull(ctx context.Context, id string) (Pull, error)
@@ -48,6 +49,15 @@ type Repo struct {
 	// CloneURL holds no credential.
 	CloneURL      string
 	DefaultBranch string
+}
+
+// Hostname is that of the server, as people's browsers know it. It is empty for a repository in a folder.
+func (r Repo) Hostname() string {
+	page, err := url.Parse(r.URL)
+	if err != nil {
+		return ""
+	}
+	return page.Hostname()
 }
 
 // Credential is a git login over HTTP. The zero value is no login.

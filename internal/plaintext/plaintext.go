@@ -19,6 +19,19 @@ func Clip(text string, limit int) string {
 	return text[:limit] + "…"
 }
 
+// ClipWords shortens a line to at most limit characters, and shows that it did. It cuts no word but a first one that is too long.
+func ClipWords(line string, limit int) string {
+	characters := []rune(line)
+	if len(characters) <= limit {
+		return line
+	}
+	kept := string(characters[:limit-1])
+	if space := strings.LastIndex(string(characters[:limit]), " "); space > 0 {
+		kept = line[:space]
+	}
+	return strings.TrimRight(kept, " ,;:") + "…"
+}
+
 // Printable drops the characters that could steer a terminal or reorder a line.
 // Dropping them can join the halves of a secret, so mask secrets afterwards.
 func Printable(text string) string {

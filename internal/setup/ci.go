@@ -38,10 +38,12 @@ func (in *Init) planCI(ctx context.Context, draft Draft) (deploy.Installation, e
 	}
 	job := deploy.Job{
 		Host: draft.Tracker, Agent: agent, Source: o.Source, Bot: o.Bot, Config: filepath.ToSlash(in.configFromTop()),
-		Label: "threadsmith", BranchPrefix: "threadsmith/", Workflows: projectWorkflows(os.DirFS(in.top), draft.Tracker.Kind),
+		Label: "threadsmith", BranchPrefix: config.DefaultBranchPattern.Prefix(),
+		Workflows: projectWorkflows(os.DirFS(in.top), draft.Tracker.Kind),
 	}
 	if project := in.existing; project != nil {
 		job.Label = project.Label
+		job.BranchPrefix = project.Branch.Prefix()
 		job.TicketsElsewhere = project.Tracker.URL != project.Host.URL || project.Tracker.Project != project.Host.Project
 	}
 	return job.Install()

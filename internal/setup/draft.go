@@ -22,6 +22,8 @@ type Draft struct {
 	Agent  string
 	Bot    string
 	Recipe recipe.Recipe
+	// Signoff says that the history has DCO lines.
+	Signoff bool
 }
 
 var plain = regexp.MustCompile(`^[A-Za-z.][\w./:&= -]*[\w./]$`)
@@ -74,6 +76,9 @@ func (d Draft) String() string {
 		line("    # agent: {kind: command, command: [./my-agent]}")
 	}
 
+	if d.Signoff {
+		line("\n    commit: {signoff: true} # Most recent commits have a Signed-off-by line.")
+	}
 	text.WriteString(commandsText(d.Recipe))
 	return text.String()
 }

@@ -1,9 +1,9 @@
 // Package setup is the work behind `threadsmith init`: it writes a first config from a person's clone.
 //
 // setup.go runs the steps in order. remote.go reads the clone's remote, and service.go finds out what kind of server
-// that is. Package recipe finds the setup, the services and the gates. draft.go writes all that as YAML, and
-// check.go tries each project of the result. ci.go adds the workflows for --ci. paths.go finds the clone's top folder,
-// and the config in it.
+// that is. Package recipe finds the setup, the services and the gates, and signoff.go looks for DCO lines.
+// draft.go writes all that as YAML, and check.go tries each project of the result. ci.go adds the workflows for --ci.
+// paths.go finds the clone's top folder, and the config in it.
 package setup
 
 import (
@@ -122,6 +122,7 @@ func (in *Init) draft(ctx context.Context) (Draft, error) {
 		return draft, nil
 	}
 	draft.Recipe = recipe.Find(recipe.Repository{Files: os.DirFS(in.top), DefaultBranch: in.defaultBranch(ctx), Installed: isInstalled})
+	draft.Signoff = historySignsOff(ctx)
 	var err error
 	draft.Tracker, err = in.findTracker(ctx)
 	if err != nil {

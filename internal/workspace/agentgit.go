@@ -17,7 +17,7 @@ const agentLFS = `[filter "lfs"]
 // The bridge never reads it.
 func (w *workTree) writeAgentGit() error {
 	dir := w.path(".git")
-	author := w.mirror.opts.Commit
+	author := w.mirror.authorFor(Author{})
 	user := fmt.Sprintf("[user]\n\tname = %s\n\temail = %s\n", quoteConfig(author.Name), quoteConfig(author.Email))
 	// A name that ends in a slash is a folder.
 	files := map[string]string{

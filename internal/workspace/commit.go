@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"threadsmith/internal/git"
+	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
 )
 
@@ -98,14 +99,25 @@ func splitTrailers(message, block, unfolded string) (string, []Trailer) {
 	return strings.TrimSpace(message), trailers
 }
 
-// Commit makes a commit from all but c.ID, and signs it if so configured.
+const signoffKey = "Signed-off-by"
+
+// Commit makes a commit from all but c.ID, and signs it, or signs it off, if so configured.
 // Secrets are masked, and lines of the message that look like trailers are indented.
 func (m *Mirror) Commit(ctx context.Context, c Commit) (id string, err error) {
+	author, err := m.author(ctx)
+	if err != nil {
+		return "", err
+	}
+	// A commit that is made again may have had another author.
+	c.Trailers = lists.Keep(c.Trailers, func(trailer Trailer) bool { return trailer.Key != signoffKey })
+	if m.opts.Commit.Signoff {
+		c.Trailers = append(c.Trailers, Trailer{Key: signoffKey, Value: author.String()})
+	}
 	message, err := c.text()
 	if err != nil {
 		return "", err
 	}
-	run := m.author()
+	run := m.gitAs(author)
 	args := []string{"commit-tree", c.Tree}
 	for i, parent := range c.Parents {
 		if !slices.Contains(c.Parents[:i], parent) {
@@ -130,13 +142,6 @@ func (m *Mirror) Commit(ctx context.Context, c Commit) (id string, err error) {
 		return err
 	})
 	return id, err
-}
-
-// author runs git with the name under which the bridge commits.
-func (m *Mirror) author() git.Runner {
-	name := cmp.Or(m.opts.Commit.Name, "threadsmith")
-	email := cmp.Or(m.opts.Commit.Email, "threadsmith@localhost")
-	return m.git().WithConfig("user.name="+name, "user.email="+email)
 }
 
 var (

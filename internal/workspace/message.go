@@ -12,8 +12,13 @@ const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 // WriteMessage stores a message, exactly as given, in a commit with no parent and no
 // files. The commit is never signed, since using a key may need a person.
 func (m *Mirror) WriteMessage(ctx context.Context, message string) (commit string, err error) {
+	// A host may refuse any push with a commit by an address that it does not know.
+	author, err := m.author(ctx)
+	if err != nil {
+		return "", err
+	}
 	err = m.withObjects(ctx, nil, func() error {
-		commit, err = m.author().WithStdin(message).Run(ctx, "commit-tree", emptyTree)
+		commit, err = m.gitAs(author).WithStdin(message).Run(ctx, "commit-tree", emptyTree)
 		return err
 	})
 	return commit, err

@@ -14,7 +14,7 @@
 // # The mirror
 //
 // mirror.go opens it. remote.go reaches the host, for fetch.go, push.go and lfs.go.
-// read.go, diff.go, patch.go and leaks.go read commits; commit.go, overlay.go and transplant.go
+// read.go, diff.go, patch.go and leaks.go read commits; commit.go, author.go, overlay.go and transplant.go
 // make commits and trees; and keep.go protects those that are not pushed yet. repair.go recovers
 // from missing objects and corruption, and sweep.go removes what is no longer used.
 // message.go and liveness.go exist for package lease, through which all pushes go.
@@ -56,7 +56,9 @@ type Options struct {
 	// Credential is asked before each use, and its secret is added to Secrets.
 	Credential func(context.Context) (tracker.Credential, error)
 	// CAFile holds certificates to trust besides the system's.
-	CAFile  string
+	CAFile string
+	// Account, if set, gives what Commit leaves unsaid of the author.
+	Account func(context.Context) (Author, error)
 	Commit  config.Commit
 	Secrets *secrets.Set
 }

@@ -10,13 +10,13 @@ import (
 
 	"github.com/gosimple/slug"
 
+	"threadsmith/config"
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/job"
 	"threadsmith/stages/setback"
-	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 )
 
@@ -45,6 +45,13 @@ func (w *writer) findBranch(ctx context.Context) (branch, error) {
 	var stranded *workspace.Commit
 	existing := w.tools.Checkout.Branches
 	for _, name := range slices.Sorted(maps.Keys(existing)) {
+		isOwn, err := w.isOwnBranch(ctx, name, existing[name])
+		if err != nil {
+			return branch{}, err
+		}
+		if !isOwn {
+			continue
+		}
 		pull, err := w.job.Project.Host.FindPull(ctx, name)
 		if err != nil && !errors.Is(err, tracker.ErrNotFound) {
 			return branch{}, err
@@ -72,12 +79,23 @@ func (w *writer) findBranch(ctx context.Context) (branch, error) {
 	return branch{name: w.newBranchName(title), stranded: stranded}, err
 }
 
+// isOwnBranch tells the bridge's branches from people's, which a project's own pattern is likely to fit as well.
+func (w *writer) isOwnBranch(ctx context.Context, name, tip string) (bool, error) {
+	if config.DefaultBranchPattern.Matches(w.ticket.ID, name) {
+		return true, nil
+	}
+	commits, err := w.mirror.Log(ctx, w.base.Tip, tip)
+	return len(commits) > 0 && job.IsFor(w.ticket.ID, commits[0]), err
+}
+
 func (w *writer) newBranchName(title string) string {
-	words := strings.Trim(plaintext.Clip(slug.Make(title), 40), "-_…")
+	const longest = 40
+	words := strings.ReplaceAll(plaintext.ClipWords(strings.ReplaceAll(slug.Make(title), "-", " "), longest), " ", "-")
+	words = strings.Trim(words, "-_…")
 	if words == "" || w.ticket.Confidential() {
 		words = "work"
 	}
-	first := ticket.BranchPrefix(w.ticket.ID) + words
+	first := w.config.Branch.Name(w.ticket.ID, words)
 	name := first
 	for n := 2; w.tools.Checkout.Branches[name] != ""; n++ {
 		name = fmt.Sprintf("%s-%d", first, n)

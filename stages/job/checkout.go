@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
+	"threadsmith/config"
 	"threadsmith/internal/git"
 	"threadsmith/internal/lease"
 	"threadsmith/internal/registry"
@@ -28,21 +30,21 @@ type Wanted struct {
 	HeadRef, Head string
 	// Branch is the name that git shows for the checkout, if it is not that of the base.
 	Branch string
-	// BranchPrefix starts the names of other branches to fetch, if any.
-	BranchPrefix string
+	// BranchesOf is the ticket whose branches are wanted, if any.
+	BranchesOf string
 	// WorkRef is where the host may have kept work.
 	WorkRef string
 }
 
 // CheckoutFor says what a step on a ticket needs checked out.
-func CheckoutFor(f *ticket.Facts, step decide.Step) Wanted {
+func CheckoutFor(p *project.Project, f *ticket.Facts, step decide.Step) Wanted {
 	wanted := Wanted{Base: f.State.Base}
 	if step.Info().NeedsApproval {
 		wanted.Base = f.State.HeldBase
 	}
 	if step.Info().OpensPull {
-		wanted.BranchPrefix = ticket.BranchPrefix(f.ID)
-		wanted.Branch = wanted.BranchPrefix + "work"
+		wanted.BranchesOf = f.ID
+		wanted.Branch = p.Config.Branch.Name(f.ID, "work")
 	}
 	if step.Info().WritesCode {
 		wanted.WorkRef = lease.WorkRef(f.ID)
@@ -78,7 +80,7 @@ type Checkout struct {
 	// Start is the commit that was checked out.
 	Start         string
 	DefaultBranch string
-	// Branches gives the tip of each branch that has the wanted prefix.
+	// Branches gives the tip of each branch that is named as the wanted ticket's are.
 	Branches map[string]string
 	// Work is the commit at the wanted WorkRef, if any.
 	Work string
@@ -93,7 +95,8 @@ func Prepare(ctx context.Context, p *project.Project, wanted Wanted) (*Checkout,
 		return nil, err
 	}
 	base := cmp.Or(wanted.Base, repo.DefaultBranch)
-	tips, err := p.Mirror.FetchAll(ctx, wanted.refs(base)...)
+	patterns := wanted.branchPatterns(p)
+	tips, err := p.Mirror.FetchAll(ctx, wanted.refs(base, patterns)...)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +109,9 @@ func Prepare(ctx context.Context, p *project.Project, wanted Wanted) (*Checkout,
 	}
 	c := &Checkout{Start: cmp.Or(wanted.Head, baseTip), DefaultBranch: repo.DefaultBranch, Branches: map[string]string{}}
 	for ref, tip := range tips {
-		if name := strings.TrimPrefix(ref, git.Heads); wanted.BranchPrefix != "" && strings.HasPrefix(name, wanted.BranchPrefix) {
+		name, isBranch := strings.CutPrefix(ref, git.Heads)
+		fits := func(pattern config.BranchPattern) bool { return pattern.Matches(wanted.BranchesOf, name) }
+		if isBranch && slices.ContainsFunc(patterns, fits) {
 			c.Branches[name] = tip
 		}
 	}
@@ -148,7 +153,15 @@ func (c *Checkout) openBase(ctx context.Context, p *project.Project, branch, tip
 	return err
 }
 
-func (w Wanted) refs(base string) []string {
+// branchPatterns has the default too, under which a branch may have been made before the config named another.
+func (w Wanted) branchPatterns(p *project.Project) []config.BranchPattern {
+	if w.BranchesOf == "" {
+		return nil
+	}
+	return slices.Compact([]config.BranchPattern{p.Config.Branch, config.DefaultBranchPattern})
+}
+
+func (w Wanted) refs(base string, patterns []config.BranchPattern) []string {
 	refs := []string{git.Heads + base, git.Heads + project.JournalBranch}
 	if w.HeadRef != "" {
 		refs = append(refs, w.HeadRef)
@@ -156,8 +169,8 @@ func (w Wanted) refs(base string) []string {
 	if w.WorkRef != "" {
 		refs = append(refs, w.WorkRef)
 	}
-	if w.BranchPrefix != "" {
-		refs = append(refs, git.Heads+w.BranchPrefix+"*")
+	for _, pattern := range patterns {
+		refs = append(refs, git.Heads+pattern.PrefixFor(w.BranchesOf)+"*")
 	}
 	return refs
 }
@@ -167,7 +180,7 @@ func (c *Checkout) Runner(p *project.Project, log io.Writer) *gates.Runner {
 	runner := &gates.Runner{
 		Checkout: c.Files, Mirror: p.Mirror, Sandbox: p.Sandbox, Secrets: p.Secrets,
 		Setup: p.Config.Setup, SetupInputs: p.Config.SetupInputs, Gates: p.Config.Gates, Tests: p.Config.Scope.Tests,
-		Settings: fmt.Sprint(p.Config.Sandbox, p.Config.Services), Limit: p.Config.Limits.JobTimeout, Log: log,
+		Settings: fmt.Sprint(p.Config.Sandbox, p.Config.Services, p.Config.Commit), Limit: p.Config.Limits.JobTimeout, Log: log,
 		Base: c.Base.Tip, BaseBranch: c.Base.Branch, BaseIsDefault: c.Base.Branch == c.DefaultBranch,
 	}
 	c.Files.Session.ReportTo(log)

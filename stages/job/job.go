@@ -82,7 +82,7 @@ func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Repor
 	watched, watch := StartWatch(ctx, j.Project.Config.Limits, j.Nudges, j.repeatedLook())
 	j.watch = watch
 	defer watch.Stop()
-	checkout, err := ahead.Take(watched, j.Project, CheckoutFor(&j.Ticket.Facts, j.Action.Step))
+	checkout, err := ahead.Take(watched, j.Project, CheckoutFor(j.Project, &j.Ticket.Facts, j.Action.Step))
 	if err != nil {
 		return markers.Report{}, watch.Explain(err)
 	}

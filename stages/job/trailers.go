@@ -42,6 +42,11 @@ func (j *Job) Stamp() string {
 	return fmt.Sprintf("ticket %s v%d %s", j.Ticket.ID, state.Plan.Version, approved)
 }
 
+// IsFor reports whether a commit has the stamp of any forge of a ticket.
+func IsFor(id string, commit workspace.Commit) bool {
+	return strings.HasPrefix(commit.Trailer(PlanTrailer), "ticket "+id+" v")
+}
+
 // RemarksGiven is the value of the HeardTrailer.
 func (j *Job) RemarksGiven() string {
 	byApprovers := lists.Keep(j.Ticket.AllRequests(), func(request ticket.Request) bool { return request.ByApprover })

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"threadsmith/internal/workspace"
 	"threadsmith/tracker"
 )
 
@@ -54,3 +55,13 @@ func (p *Project) Identify(ctx context.Context) (Identity, error) {
 
 // Assume takes an identity from a cache.
 func (p *Project) Assume(identity Identity) { p.identity.Store(&identity) }
+
+// commitAccount is the bridge's account on the host, if the host can credit commits to it.
+func (p *Project) commitAccount(ctx context.Context) (workspace.Author, error) {
+	identity, err := p.Identity(ctx)
+	address := p.Host.NoReplyAddress(identity.HostSelf, identity.Repo)
+	if err != nil || address == "" {
+		return workspace.Author{}, err
+	}
+	return workspace.Author{Name: identity.HostSelf.Login, Email: address}, nil
+}

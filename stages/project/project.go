@@ -100,6 +100,7 @@ func Open(options Options) (*Project, error) {
 		},
 		Credential: func(ctx context.Context) (tracker.Credential, error) { return p.Host.Credential(ctx) },
 		CAFile:     settings.Host.CAFile,
+		Account:    p.commitAccount,
 		Commit:     settings.Commit,
 		Secrets:    p.Secrets,
 	})

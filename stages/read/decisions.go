@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"threadsmith/config"
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
@@ -60,7 +61,7 @@ func (r *Reader) pullDecisions(ctx context.Context, feedback tracker.Feedback, s
 // isSamePull checks a pull request that the thread names under another repository's name. It is the same one if
 // it comes from the ticket's own branch, or holds one of the bridge's reviews that the thread tells of.
 func (r *Reader) isSamePull(ctx context.Context, f *ticket.Facts, pull tracker.Pull) (bool, error) {
-	if strings.HasPrefix(pull.Branch, ticket.BranchPrefix(f.ID)) {
+	if config.DefaultBranchPattern.Matches(f.ID, pull.Branch) || r.project.Config.Branch.Matches(f.ID, pull.Branch) {
 		return true, nil
 	}
 	if _, reviewed := f.State.Pull.ReviewOf(pull.Head); reviewed {

@@ -28,6 +28,8 @@ type publisher struct {
 	plan string
 	// confidential leaves out all that could quote the ticket.
 	confidential bool
+	// approver is asked for a review once the verdict is Merge. It is the zero value if there is no such account on the host.
+	approver tracker.Account
 	// confirm is the last look before anything is published.
 	confirm func(context.Context) error
 }
@@ -143,7 +145,11 @@ func (p publisher) publish(ctx context.Context, v *verdict, found traces) error 
 		return err
 	}
 	p.resolveThreads(ctx, v, found.threads)
-	if !p.project.Config.Review.Ready || v.outcome() != markers.Merge || v.partial || !p.pull.Draft || p.pull.Conflicted {
+	if v.outcome() != markers.Merge {
+		return nil
+	}
+	p.askApprover(ctx, v)
+	if !p.project.Config.Review.Ready || v.partial || !p.pull.Draft || p.pull.Conflicted {
 		return nil
 	}
 	// A verdict never stands for a later commit.
@@ -152,6 +158,18 @@ func (p publisher) publish(ctx context.Context, v *verdict, found traces) error 
 		return err
 	}
 	return p.project.Host.MarkReady(ctx, p.pull.ID)
+}
+
+// askApprover asks once for each commit. The ticket tells of the verdict too, so a failure stops nothing.
+func (p publisher) askApprover(ctx context.Context, v *verdict) {
+	wasAsked := v.follows && v.past.last.Verdict == markers.Merge
+	if wasAsked || p.approver.ID == "" {
+		return
+	}
+	err := p.project.Host.RequestReview(ctx, p.pull.ID, p.approver)
+	if err != nil && !errors.Is(err, tracker.ErrUnsupported) {
+		p.project.Log.Warn("the approver could not be asked for a review", "pull", p.pull.ID, "error", err)
+	}
 }
 
 // rerunCI gives CI a second run on a commit, if nothing else holds it and the host allows that. A run costs less than a repair.

@@ -16,6 +16,7 @@ import (
 	"threadsmith/stages/project"
 	"threadsmith/stages/prompt"
 	"threadsmith/stages/ticket"
+	"threadsmith/tracker"
 )
 
 // Review judges the head of a ticket's pull request.
@@ -84,11 +85,26 @@ func ticketPublisher(j *job.Job) publisher {
 		round:        len(j.Ticket.State.Pull.Reviews),
 		plan:         digest.Of(j.Ticket.URL, j.Ticket.ID, j.Ticket.State.Plan.Comment, j.Ticket.PlanText())[:8],
 		confidential: j.Ticket.Confidential(),
+		approver:     approverOnHost(j),
 		confirm: func(ctx context.Context) error {
 			_, err := j.Confirm(ctx)
 			return err
 		},
 	}
+}
+
+// approverOnHost is the person who approved the plan, if the tracker's accounts are also the host's.
+func approverOnHost(j *job.Job) tracker.Account {
+	approval := j.Ticket.State.Approval
+	tickets, code := j.Project.Config.Tracker, j.Project.Config.Host
+	if approval == nil || tickets.Kind != code.Kind || tickets.URL != code.URL {
+		return tracker.Account{}
+	}
+	comment := j.Ticket.History.Event(approval.Comment).Comment
+	if !comment.Approver {
+		return tracker.Account{}
+	}
+	return comment.Author
 }
 
 // Alone reviews a pull request that no ticket names, under a lease whose name also names its transcript and memo.

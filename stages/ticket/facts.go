@@ -89,8 +89,5 @@ func (f *Facts) Needs() []string { return slices.Concat(f.State.WaitsFor(), f.St
 // ApprovedBase is the branch that approved work may go into.
 func (f *Facts) ApprovedBase() string { return cmp.Or(f.State.HeldBase, f.DefaultBranch) }
 
-// BranchPrefix starts the name of every branch that is made for a ticket.
-func BranchPrefix(id string) string { return "threadsmith/" + id + "-" }
-
 // RoutedTo reports whether the ticket belongs to that project and to no other.
 func (f *Facts) RoutedTo(project string) bool { return slices.Equal(f.Routes, []string{project}) }

@@ -1,7 +1,6 @@
 package gitea
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -141,12 +140,6 @@ func (g *Gitea) canWriteThroughTeams(ctx context.Context, who tracker.Account, t
 }
 
 // NoReplyAddress implements tracker.Host. The API does not tell a server's setting, so this is Gitea's default.
-func (g *Gitea) NoReplyAddress(ctx context.Context) (string, error) {
-	self, selfErr := g.Self(ctx)
-	repo, repoErr := g.Repo(ctx)
-	page, pageErr := url.Parse(repo.URL)
-	if err := cmp.Or(selfErr, repoErr, pageErr); err != nil {
-		return "", err
-	}
-	return strings.ToLower(self.Login) + "@noreply." + page.Hostname(), nil
+func (g *Gitea) NoReplyAddress(who tracker.Account, in tracker.Repo) string {
+	return strings.ToLower(who.Login) + "@noreply." + in.Hostname()
 }

@@ -1,12 +1,10 @@
 package github
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 
@@ -106,11 +104,6 @@ func (g *GitHub) permission(ctx context.Context, who tracker.Account) (writes, k
 }
 
 // NoReplyAddress implements tracker.Host.
-func (g *GitHub) NoReplyAddress(ctx context.Context) (string, error) {
-	self, selfErr := g.Self(ctx)
-	server, serverErr := url.Parse(g.server)
-	if err := cmp.Or(selfErr, serverErr); err != nil {
-		return "", err
-	}
-	return self.ID + "+" + self.Login + "@users.noreply." + server.Hostname(), nil
+func (g *GitHub) NoReplyAddress(who tracker.Account, in tracker.Repo) string {
+	return who.ID + "+" + who.Login + "@users.noreply." + in.Hostname()
 }

@@ -1,11 +1,9 @@
 package gitlab
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,11 +71,6 @@ func (g *GitLab) CanWrite(ctx context.Context, who tracker.Account) (bool, error
 }
 
 // NoReplyAddress implements tracker.Host. The API does not tell a server's setting, so this is GitLab's default.
-func (g *GitLab) NoReplyAddress(ctx context.Context) (string, error) {
-	self, selfErr := g.Self(ctx)
-	server, serverErr := url.Parse(g.url)
-	if err := cmp.Or(selfErr, serverErr); err != nil {
-		return "", err
-	}
-	return self.ID + "-" + self.Login + "@users.noreply." + server.Hostname(), nil
+func (g *GitLab) NoReplyAddress(who tracker.Account, in tracker.Repo) string {
+	return who.ID + "-" + who.Login + "@users.noreply." + in.Hostname()
 }

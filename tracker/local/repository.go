@@ -79,4 +79,4 @@ func (r *Repository) PullChanges(ctx context.Context, cursor string) (tracker.Pu
 }
 
 // NoReplyAddress implements tracker.Host. A folder has no accounts.
-func (r *Repository) NoReplyAddress(context.Context) (string, error) { return "", nil }
+func (r *Repository) NoReplyAddress(tracker.Account, tracker.Repo) string { return "" }

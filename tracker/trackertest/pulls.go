@@ -165,7 +165,8 @@ func testRepo(t *testing.T, forge Forge) {
 	must(t, err)
 	checkNamed(t, forge, host, self, Bridge)
 
-	address, err := host.NoReplyAddress(t.Context())
+	repository, err := host.Repo(t.Context())
+	address := host.NoReplyAddress(self, repository)
 	isNoReply := strings.Contains(address, self.Login+"@") && strings.Contains(address, "noreply.")
 	if err != nil || isNoReply == isLocal(forge) {
 		t.Errorf("the address of %s is %q, %v", self.Login, address, err)
