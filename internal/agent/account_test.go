@@ -110,7 +110,7 @@ func TestRealAgentsUseTheAccountThatWasChosen(t *testing.T) {
 	}
 }
 
-// The scripted model speaks too little of these protocols for OpenCode, so the test ends at the first request.
+// The scripted model does not speak Converse, so the test ends at the first request.
 func TestRealOpenCodeReachesAzureAndBedrock(t *testing.T) {
 	if !agenttest.Isolate(t) {
 		return
@@ -144,13 +144,13 @@ func TestRealOpenCodeReachesAzureAndBedrock(t *testing.T) {
 
 func TestWhatOpenCodeIsGivenOfItsLogins(t *testing.T) {
 	const logins = `{"anthropic":{"type":"api","key":"secret-saved-key"},"other":{"type":"api","key":"secret-other-key"},
-		"openai":{"type":"oauth","access":"access-token","refresh":"secret-refresh","expires":9000000000000}}`
+		"openai":{"type":"oauth","access":"secret-access","refresh":"secret-refresh","expires":9000000000000}}`
 	const settings = `{"provider":{"own":{"options":{"baseURL":"https://own.example","apiKey":"{env:OWN}",
 		"headers":{"X-Key":"secret-header"}}}}}`
 	for chosen, test := range map[string]struct{ settings, want string }{
 		"anthropic/a": {"{}", `"anthropic":{"options":{"apiKey":"no-key","baseURL":"http://127.0.0.1`},
 		"own/a":       {settings, `"own":{"options":{"apiKey":"no-key","baseURL":"http://127.0.0.1`},
-		"openai/a":    {"{}", `"access":"access-token"`},
+		"openai/a":    {"{}", `"openai":{"options":{"apiKey":"no-key","baseURL":"http://127.0.0.1`},
 	} {
 		bin := bareMachine(t)
 		write(t, filepath.Join(os.Getenv("HOME"), ".local/share/opencode/auth.json"), logins)

@@ -16,6 +16,9 @@ import (
 	"threadsmith/internal/model"
 )
 
+// chatGPTAddress serves those who log in with ChatGPT.
+const chatGPTAddress = "https://chatgpt.com/backend-api/codex"
+
 var (
 	codexKeys  = []string{"CODEX_API_KEY", "OPENAI_API_KEY"}
 	codexLogin = loginFile{
@@ -83,7 +86,7 @@ func codexOnOpenAI(ctx context.Context, r *run, address string) (upstream model.
 		key = content.text("OPENAI_API_KEY")
 		if login != nil && (key == "" || content.text("auth_mode") == "chatgpt") {
 			key = ""
-			usual = "https://chatgpt.com/backend-api/codex"
+			usual = chatGPTAddress
 			upstream.Credential = login
 			upstream.Header = http.Header{"Chatgpt-Account-Id": {content.text("tokens", "account_id")}}
 		}

@@ -109,7 +109,7 @@ func (r *run) openLogin(ctx context.Context, file loginFile) (*login, object, er
 		return nil, content, err
 	}
 	l := &login{file: file, owner: r}
-	content, err = l.current(ctx, renewAhead)
+	content, err = l.current(ctx)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w; %s", err, r.agent.product.loginAdvice)
 	}
@@ -117,9 +117,9 @@ func (r *run) openLogin(ctx context.Context, file loginFile) (*login, object, er
 }
 
 // current returns the file with a token that lasts for a while, or at least one that has not expired.
-func (l *login) current(ctx context.Context, while time.Duration) (object, error) {
+func (l *login) current(ctx context.Context) (object, error) {
 	content, err := l.file.read(l.owner.known)
-	if err != nil || l.file.lasts(content, while) {
+	if err != nil || l.file.lasts(content, renewAhead) {
 		return content, err
 	}
 	if err := l.Renew(ctx, content.text(l.file.token...)); err != nil && !l.file.lasts(content, 0) {
@@ -130,7 +130,7 @@ func (l *login) current(ctx context.Context, while time.Duration) (object, error
 
 // Authorize implements model.Credential.
 func (l *login) Authorize(request *http.Request, body []byte) error {
-	content, err := l.current(request.Context(), renewAhead)
+	content, err := l.current(request.Context())
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,9 +48,16 @@ type issuer struct {
 	token     string
 }
 
-func startIssuer(t *testing.T) *issuer {
+// startIssuer also puts the model at ChatGPT's address.
+func startIssuer(t *testing.T, model *agenttest.Model) *issuer {
+	modelURL, err := url.Parse(model.URL)
+	must(t, err)
 	i := &issuer{token: jwtUntil(time.Now().Add(time.Hour))}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Host == "chatgpt.com" {
+			httputil.NewSingleHostReverseProxy(modelURL).ServeHTTP(w, r)
+			return
+		}
 		body, _ := io.ReadAll(r.Body)
 		w.Header().Set("Content-Type", "application/json")
 		switch {
@@ -61,7 +70,7 @@ func startIssuer(t *testing.T) *issuer {
 				newRefresh)
 		}
 	}))
-	certificate, authority := certify(t, "platform.claude.com", "auth.openai.com", "oauth2.googleapis.com")
+	certificate, authority := certify(t, "platform.claude.com", "auth.openai.com", "oauth2.googleapis.com", "chatgpt.com")
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
 	server.StartTLS()
 	t.Cleanup(server.Close)
@@ -126,10 +135,10 @@ func TestRealAgentsRefreshALoginOnceAndOutsideTheJob(t *testing.T) {
 			`{"other":"kept","access_token":"access-stale","refresh_token":"` + oldRefresh + `","expiry_date":1000}`, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tokens := startIssuer(t)
 			// The job also writes where its login would be.
 			plant := fmt.Sprintf("; mkdir -p ~/%s; echo {} > ~/%s", filepath.Dir(test.file), test.file)
 			model := agenttest.NewModel(t, agenttest.Steps(step{Shell: agenttest.Search + plant}, answer42))
+			tokens := startIssuer(t, model)
 			t.Setenv("HOME", t.TempDir())
 			t.Setenv(test.base, model.URL)
 			file := filepath.Join(os.Getenv("HOME"), test.file)
@@ -156,6 +165,31 @@ func TestRealAgentsRefreshALoginOnceAndOutsideTheJob(t *testing.T) {
 				t.Errorf("after %d refreshes the login is %s", tokens.refreshes.Load(), kept)
 			}
 		})
+	}
+}
+
+func TestRealOpenCodeIsMeteredOnAChatGPTLoginThatItNeverHolds(t *testing.T) {
+	if !agenttest.Isolate(t) {
+		return
+	}
+	model := agenttest.NewModel(t, agenttest.Steps(step{Shell: agenttest.Search}, answer42))
+	tokens := startIssuer(t, model)
+	t.Setenv("HOME", t.TempDir())
+	const login = `{"openai":{"type":"oauth","access":"stale","refresh":"` + oldRefresh + `","expires":1000,"accountId":"team"}}`
+	write(t, filepath.Join(os.Getenv("HOME"), ".local/share/opencode/auth.json"), login)
+	cfg := model.Agent(t, agenttest.OpenCode)
+	cfg.Env = nil
+	cfg.Model = "openai/gpt-5.5"
+	usage := newFixture(t, sandbox.Bubblewrap, cfg).mustAsk("42")
+	wantNoKeyInside(t, model)
+	requests := model.Requests()
+	last := requests[len(requests)-1]
+	if last.URL != "/backend-api/codex/responses" || last.Header.Get("Chatgpt-Account-Id") != "team" || tokens.refreshes.Load() != 1 {
+		t.Errorf("after %d refreshes the model got %s with %v", tokens.refreshes.Load(), last.URL, last.Header)
+	}
+	// The program may also ask for a title, and be ended before it has one.
+	if usage.Tokens < 2*(agenttest.InputTokens+agenttest.OutputTokens) || usage.Charged() == 0 {
+		t.Errorf("usage = %+v", usage)
 	}
 }
 

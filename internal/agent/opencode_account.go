@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
+
+	"github.com/golang-jwt/jwt/v4"
 
 	"threadsmith/internal/model"
 )
@@ -59,26 +62,36 @@ func connectOpenCode(ctx context.Context, r *run) error {
 	if !hasModel {
 		names = append(names, openCodeUsual...)
 	}
-	for i, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		options := settings.child("provider", name, "options")
-		upstream, err := r.openCodeUpstream(ctx, name, options, logins.text(name, "key"))
+	serve := func(name string, upstream model.Upstream) {
+		address := r.account.serve(fmt.Sprint("provider", len(r.account.upstreams)), upstream)
+		options := settings.child("provider", name, "options").withText(address, "baseURL").withText(placeholder, "apiKey")
+		settings = settings.with(options.without("headers", "endpoint"), "provider", name, "options")
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		upstream, err := r.openCodeUpstream(ctx, name, settings.child("provider", name, "options"), logins.text(name, "key"))
 		switch {
 		case err != nil && (name == chosen || !hasModel):
 			return err
-		case err != nil || upstream.URL == nil:
-			continue
+		case err == nil && upstream.URL != nil:
+			serve(name, upstream)
 		}
-		options = options.withText(r.account.serve(fmt.Sprint("provider", i), upstream), "baseURL")
-		settings = settings.with(options.withText(placeholder, "apiKey").without("headers", "endpoint"), "provider", name, "options")
 	}
-	if !r.account.routed && (chosen == "openai" || !hasModel) && logins.text("openai", "type") == "oauth" {
-		err = r.lendChatGPT(ctx)
+	hasAccount := r.account.routed
+	if hasModel {
+		hasAccount = chosen != "openai" || settings.text("provider", "openai", "options", "apiKey") != ""
+	}
+	if !hasAccount && logins.text(openCodeLogin.token...) != "" {
+		upstream, err := r.openCodeOnChatGPT(ctx)
+		if err != nil {
+			return err
+		}
+		serve("openai", upstream)
 	}
 	for _, name := range openCodeUsual {
 		r.withhold(openCodeProviders[name].keyVariable)
 	}
 	r.env[openCodeConfig] = string(settings)
-	return err
+	return nil
 }
 
 // openCodeUpstream returns one with no URL for a provider that the route cannot serve, or that has no key.
@@ -153,20 +166,44 @@ func (r *run) expand(value string, secret bool) string {
 	})
 }
 
-// lendChatGPT gives OpenCode the access token of a ChatGPT login, since it then takes no other address for the model.
-// The token is made to outlast the run, so that the agent has no use for the refresh token.
-func (r *run) lendChatGPT(ctx context.Context) error {
-	login, _, err := r.openLogin(ctx, openCodeLogin)
+// chatGPTPlaceholder makes OpenCode offer a subscription's models. It never expires, so the program refreshes nothing.
+const chatGPTPlaceholder = `{"openai":{"type":"oauth","access":"` + placeholder + `","refresh":"` + placeholder +
+	`","expires":9000000000000}}`
+
+// openCodeOnChatGPT serves a ChatGPT login. The program sends a request past its baseURL only if the path has /v1/responses
+// in it, which no address on the route has.
+func (r *run) openCodeOnChatGPT(ctx context.Context) (upstream model.Upstream, err error) {
+	login, content, err := r.openLogin(ctx, openCodeLogin)
 	if login == nil {
-		return err
+		return upstream, cmp.Or(err, errors.New("its ChatGPT login is gone"))
 	}
-	deadline, _ := ctx.Deadline()
-	content, err := login.current(ctx, max(time.Until(deadline), renewAhead))
-	if err != nil {
-		return err
+	upstream.Credential = login
+	upstream.Header = http.Header{}
+	if account := content.text("openai", "accountId"); account != "" {
+		upstream.Header.Set("Chatgpt-Account-Id", account)
 	}
-	lent := object(nil).with(content.child("openai").withText(placeholder, "refresh"), "openai")
-	r.account.allow = append(r.account.allow, "chatgpt.com")
-	_, err = r.writeHome(openCodeLogin.inHome(), string(lent))
-	return err
+	if region := chatGPTResidency(content.text(openCodeLogin.token...)); region != "" {
+		upstream.Header.Set("X-Openai-Internal-Codex-Residency", region)
+	}
+	if _, err := r.writeHome(openCodeLogin.inHome(), chatGPTPlaceholder); err != nil {
+		return upstream, err
+	}
+	upstream.URL, err = url.Parse(chatGPTAddress)
+	return upstream, err
+}
+
+// chatGPTResidency returns the region to which an access token holds its account's requests, if any.
+func chatGPTResidency(token string) string {
+	var claims struct {
+		jwt.RegisteredClaims
+		Residency string `json:"chatgpt_compute_residency"`
+		Account   struct {
+			Residency string `json:"chatgpt_compute_residency"`
+		} `json:"https://api.openai.com/auth"`
+	}
+	_, _, _ = jwt.NewParser().ParseUnverified(token, &claims) // A token of another form names no region.
+	if region := cmp.Or(claims.Account.Residency, claims.Residency); region != "no_constraint" {
+		return region
+	}
+	return ""
 }

@@ -92,8 +92,9 @@ func (r anthropicRequest) call(step Step) (name, input string) {
 	return "", ""
 }
 
-// openAIRequest comes from Codex.
+// openAIRequest comes from Codex or OpenCode.
 type openAIRequest struct {
+	Tools []tool
 	Input []struct {
 		Type, Role string
 		Content    content
@@ -115,7 +116,11 @@ func (r openAIRequest) reply(step Step) []string {
 	turn := len(r.Input)
 	text := quote(cmp.Or(step.Answer, step.Say))
 	item := fmt.Sprintf(`"type":"message","role":"assistant","content":[{"type":"output_text","text":%s}]`, text)
+	isOpenCode := slices.Contains(r.Tools, tool{"bash"})
 	switch {
+	case step.Shell != "" && isOpenCode:
+		arguments := fmt.Sprintf(`{"command":%s,"description":"Run a command"}`, quote(step.Shell))
+		item = fmt.Sprintf(`"type":"function_call","call_id":"call_%d","name":"bash","arguments":%s`, turn, quote(arguments))
 	case step.Shell != "" || step.Read != "": // Codex reads with its shell.
 		arguments := fmt.Sprintf(`{"cmd":%s,"login":false}`, quote(cmp.Or(step.Shell, "cat "+step.Read)))
 		item = fmt.Sprintf(`"type":"function_call","call_id":"call_%d","name":"exec_command","arguments":%s`, turn, quote(arguments))
@@ -125,10 +130,17 @@ func (r openAIRequest) reply(step Step) []string {
 		item = fmt.Sprintf(`"type":"custom_tool_call","call_id":"call_%d","name":"apply_patch","input":%s`, turn, quote(patch))
 	}
 	usage := fmt.Sprintf(`{"input_tokens":%d,"output_tokens":%d,"total_tokens":%d}`, InputTokens, OutputTokens, InputTokens+OutputTokens)
-	return []string{
-		event("response.output_item.done", `,"item":{`+item+`}`),
-		event("response.completed", fmt.Sprintf(`,"response":{"id":"resp_%d","usage":%s}`, turn, usage)),
+	completed := event("response.completed", fmt.Sprintf(`,"response":{"id":"resp_%d","usage":%s}`, turn, usage))
+	if !isOpenCode {
+		return []string{event("response.output_item.done", `,"item":{`+item+`}`), completed}
 	}
+	// OpenCode takes an item only as the whole stream of its events.
+	fields := fmt.Sprintf(`,"output_index":0,"item":{"id":"item_%d","status":"completed",%s}`, turn, item)
+	events := []string{event("response.output_item.added", fields)}
+	if step.Shell == "" {
+		events = append(events, event("response.output_text.delta", fmt.Sprintf(`,"item_id":"item_%d","delta":%s`, turn, text)))
+	}
+	return append(events, event("response.output_item.done", fields), completed)
 }
 
 // geminiRequest comes from Gemini CLI.
