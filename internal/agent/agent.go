@@ -37,7 +37,7 @@ type Job string
 const (
 	Plan     Job = "plan"
 	Critique Job = "critique"
-	Reply    Job = "answer"
+	Question Job = "answer"
 	Forge    Job = "forge"
 	Repair   Job = "repair"
 	Review   Job = "review"
