@@ -1,8 +1,12 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+
+	"threadsmith/internal/fake/agenttest"
+	"threadsmith/tracker/trackertest"
 )
 
 func TestARunThatIsStoppedStillCountsAgainstTheDay(t *testing.T) {
@@ -22,6 +26,81 @@ func TestARunThatIsStoppedStillCountsAgainstTheDay(t *testing.T) {
 	next := w.open("Greet")
 	w.has(w.scan(), "limits.daily_usd")
 	next.shows("")
+}
+
+func TestARunOnAnotherMachineCountsAgainstTheDayBeforeItIsReported(t *testing.T) {
+	w := on(t, "local").limit("daily_usd: 10")
+	w.agent.does("forge", `echo '{"cost_usd": 6}'`, "hold; "+forges)
+	first, second := w.approved(), w.approved()
+	forge := w.start("forge", first.id)
+	run := w.agent.held("forge", first.id, 2)
+
+	w.has(w.otherMachine().scan(), "limits.daily_usd")
+	equal(w, "turns on the other machine", w.agent.runs("forge."+second.id), 1)
+	w.has(second.shows("NOTE"), "cost=6")
+	run.release()
+	forge.exits(0)
+	first.shows("FORGED")
+}
+
+func TestRealAgentsOnTwoMachinesPassTheDayByATurnEach(t *testing.T) {
+	if !isolated(t, agenttest.Claude) {
+		return
+	}
+	const day = 10
+	model := agenttest.NewModel(t, agenttest.Steps(agenttest.Step{Shell: "echo again"}))
+	w := withRealAgent(t, model, agenttest.Claude).limit(fmt.Sprintf("daily_usd: %d", day))
+	// Each turn costs a dollar.
+	prices := fmt.Sprintf(`{model: dear, prices: {dear: {input: %d, output: 0}}, `, 1_000_000/agenttest.InputTokens)
+	w.set("agent", strings.Replace(w.project["agent"], "{", prices, 1))
+	first, second := w.open("One"), w.open("Two")
+	here, there := w.start("plan", first.id), w.otherMachine().start("plan", second.id)
+	<-here.ended
+	<-there.ended
+	paid := len(model.Requests())
+	if paid < day || paid > day+1 {
+		t.Errorf("%d turns were paid for", paid)
+	}
+	w.has(w.otherMachine().run("status"), fmt.Sprintf("spent $%d.00", paid))
+}
+
+func TestAScanOfShortJobsLearnsWhatOthersHaveSpentSinceItBegan(t *testing.T) {
+	w := on(t, "local").limit("daily_usd: 10")
+	w.top["concurrency"] = "1"
+	costs := func(usd string) string { return strings.Replace(plans, `{"goal"`, `{"cost_usd": `+usd+`, "goal"`, 1) }
+	first, second := w.open("One"), w.open("Two")
+	w.agent.does("plan", "hold; "+costs("1"))
+	scan := w.start("scan")
+	run := w.agent.held("plan", first.id, 1)
+	w.agent.does("answer", `echo '{"text": "Yes.", "cost_usd": 9}'`)
+	asked := w.open("Three")
+	asked.say("[ASK] Is it possible?")
+	w.otherMachine().run("answer", asked.id)
+
+	w.agent.does("plan", costs("1"))
+	run.release()
+	scan.exits(0)
+	first.shows("PLAN")
+	second.shows("")
+}
+
+func TestAKilledRunIsCountedOnceByWhoeverTakesOver(t *testing.T) {
+	w := on(t, "local").limit("lease: 3s")
+	w.agent.does("forge", `echo '{"cost_usd": 6}'`, "hold", forges)
+	k := w.approved()
+	killed := w.start("scan")
+	w.agent.held("forge", k.id, 2)
+	killed.kill()
+	other := w.otherMachine()
+	trackertest.Eventually(w, "a takeover", func() bool { return strings.Contains(other.scan(), "[FORGED]") })
+	k.shows("NOTE FORGED REVIEW")
+	w.has(k.last("NOTE"), "estimate=6")
+
+	// The first machine still has that cost in its state folder.
+	k.say("[ASK] Why?")
+	w.scan()
+	w.has(w.run("explain", k.id), "4 agent runs", "an estimated $6.2")
+	w.lacks(k.last("ANSWER"), "cost=6")
 }
 
 func TestRunsThatEndInErrorsReachTheTicketsLimit(t *testing.T) {

@@ -210,7 +210,8 @@ func distinctReports(k ticket) string {
 }
 
 // The note that follows the replies is lost in a crash between the two, and comes late from a stalled holder.
-var expectedReports = regexp.MustCompile(`^(PLAN ){1,2}FORGED REVIEW (REVIEW|NOTE REVIEW|REVIEW NOTE) METTA$`)
+// A note before that tells what a forge had cost when its bridge died.
+var expectedReports = regexp.MustCompile(`^PLAN (NOTE )?(PLAN (NOTE )?)?FORGED REVIEW (REVIEW|NOTE REVIEW|REVIEW NOTE) METTA$`)
 
 func (f *faultRun) planToMerge() {
 	wasted := filepath.Join(f.agent.dir, "wasted")

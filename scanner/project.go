@@ -59,6 +59,18 @@ func (p *Project) Name() string { return p.Project.Config.Name }
 
 // Sync implements job.Index. It brings the index up to date, and counts the result towards the project's health.
 func (p *Project) Sync(ctx context.Context) error {
+	if p.Project.Ledger.HasElsewhere() {
+		return p.SyncSpending(ctx)
+	}
+	return p.syncIndex(ctx)
+}
+
+// SyncSpending implements job.Index.
+func (p *Project) SyncSpending(ctx context.Context) error {
+	return p.Project.SyncSpending(ctx, p.syncIndex)
+}
+
+func (p *Project) syncIndex(ctx context.Context) error {
 	began := time.Now()
 	p.monitor.noteStateFolder(checkStateFolder(p.Project.Dir))
 	gaveUp := func(err error) { p.monitor.noteSilence(subject{activity: reading}, err) }

@@ -2,13 +2,13 @@ package stages
 
 import (
 	"context"
-	"crypto/rand"
-	"strings"
 	"time"
 
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/decide"
+	"threadsmith/stages/project"
+	"threadsmith/stages/ticket"
 )
 
 // costNoteTimeout bounds the wait for a tracker, since the bridge may be stopping.
@@ -28,7 +28,6 @@ func (t *turn) tellCost(ctx context.Context) {
 }
 
 func (t *turn) postCost(ctx context.Context) error {
-	id := t.order.Seen.ID
 	if t.memo.Key != "" {
 		// A report was sent, and may have arrived although its reply did not.
 		now, err := t.reread(ctx)
@@ -40,21 +39,50 @@ func (t *turn) postCost(ctx context.Context) error {
 			return nil
 		}
 	}
+	key := costKey(t.lease.ID())
+	t.memo.Posting(key)
+	if err := t.noteCost(ctx, key, t.memo.Usage); err != nil {
+		return err
+	}
+	t.memo.Told()
+	return nil
+}
+
+// costKey names the note about what was spent under one claim. Its holder and its successor may both post that, and it counts once.
+func costKey(claim string) string { return "cost-" + claim }
+
+// takeOverCosts tells what a dead holder of the lease had spent, as far as the lease says, unless this machine's memo
+// has that already. It returns the ticket as it is afterwards.
+func (t *turn) takeOverCosts(ctx context.Context, now *ticket.Whole) (*ticket.Whole, error) {
+	claim, spending := t.lease.Inherited()
+	key := costKey(claim)
+	inMemo := t.memo.CostKey == key && t.memo.Usage.Runs > 0
+	t.memo.CostKey = costKey(t.lease.ID())
+	untold := project.Untold(spending.Spent, markers.Sum(now.State.Charges))
+	if untold == 0 || inMemo || now.History.Keys[key] || spending.Project != t.project.Config.Name {
+		return now, nil
+	}
+	// The run may have gone on after the lease was last renewed.
+	if err := t.noteCost(ctx, key, markers.Usage{Runs: 1, Unpriced: 1, Estimate: untold}); err != nil {
+		return nil, err
+	}
+	return t.reread(ctx)
+}
+
+func (t *turn) noteCost(ctx context.Context, key string, usage markers.Usage) error {
 	report := markers.Report{
 		Marker: markers.Marker{Kind: markers.Note},
-		Gist:   markdown.Sprintf("Work on this ticket ended before it had a result, after %s.", markdown.Line(t.memo.Usage.String())),
+		Gist:   markdown.Sprintf("Work on this ticket ended before it had a result, after %s.", markdown.Line(usage.String())),
 		Next:   "nothing. This note only counts that cost.",
-		Record: markers.Record{Key: "cost-" + strings.ToLower(rand.Text()[:10]), OnlyCost: true, Usage: t.memo.Usage},
+		Record: markers.Record{Key: key, OnlyCost: true, Usage: usage},
 	}
 	body, err := report.Render(t.project.Tracker.Traits())
 	if err != nil {
 		return err
 	}
-	t.memo.Posting(report.Record.Key)
-	if err := t.project.Tracker.Post(ctx, id, body); err != nil {
+	if err := t.project.Tracker.Post(ctx, t.order.Seen.ID, body); err != nil {
 		return err
 	}
-	t.memo.Told()
 	t.outcome.Did = append(t.outcome.Did, Posted{Step: decide.Note}.with(t.project, report))
 	return nil
 }

@@ -169,6 +169,12 @@ func (t *turn) takeSteps(ctx context.Context) error {
 			return err
 		}
 		t.memo.Settle(now.History)
+		if len(tried) == 0 {
+			now, err = t.takeOverCosts(ctx, now)
+			if err != nil {
+				return err
+			}
+		}
 		if !t.decideNext(&now.Facts) || t.outcome.Next.Step == decide.Relabel || t.isOver() {
 			return t.leave(ctx, now)
 		}

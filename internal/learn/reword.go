@@ -131,11 +131,14 @@ func (l *learner) ask(ctx context.Context, groups []lessons.Group) (answer agent
 	bounded, cancel := gates.StartClock(limits.JobTimeout).Bound(ctx)
 	defer cancel()
 	p.AnnounceAgent(agent.Learn)
+	allowance := job.NewAllowance(p, l.index, l.lease, project.Learning)
 	answer, l.result.Usage, err = agent.Ask[agent.LearnAnswer](bounded, p.Agents, agent.Request{
 		Job: agent.Learn, Workspace: l.checkout.Files.Sandbox(false), Prompt: text, Transcript: log,
-		Budget: agent.Budget{USD: limits.TicketUSD, Tokens: limits.TicketTokens, DayLeft: job.DayLeft(p, l.index)},
+		Budget: agent.Budget{USD: limits.TicketUSD, Tokens: limits.TicketTokens, DayLeft: func() float64 {
+			return allowance.Left(bounded)
+		}},
 		OnUsage: func(usage markers.Usage) {
-			p.Ledger.Add(project.Learning, 0, usage.Charged()-l.entry.usd)
+			allowance.Spend(0, usage.Charged()-l.entry.usd)
 			l.entry.usd = usage.Charged()
 		},
 	})

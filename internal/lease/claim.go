@@ -34,7 +34,7 @@ func claimVia(ctx context.Context, relay *Relay, mirror *workspace.Mirror, name 
 		relay:    relay,
 		ref:      refName(name),
 		ttl:      ttl,
-		record:   record{Holder: Holder{Ticket: name, Name: processName()}, Nonce: nonce},
+		record:   record{Holder: Holder{Ticket: name, Name: processName()}, Nonce: nonce, Process: thisProcess()},
 		liveness: liveness,
 		turn:     make(chan struct{}, 1),
 		written:  map[string]time.Time{},
@@ -94,6 +94,7 @@ func (l *Lease) takeRef(ctx context.Context) (err error) {
 
 		l.current = onHost
 		l.record.Abandoned = 0
+		l.predecessor = record{}
 		if onHost == "" {
 			continue
 		}
@@ -115,6 +116,7 @@ func (l *Lease) takeRef(ctx context.Context) (err error) {
 			}
 		}
 		l.record.Abandoned = previous.Abandoned + 1
+		l.predecessor = *previous
 	}
 	return fmt.Errorf("claim %s: %w", l.ref, err)
 }

@@ -46,6 +46,9 @@ type record struct {
 	Nonce string `json:"nonce"`
 	// Released marks a lease that was let go on a host that would not delete its ref.
 	Released bool `json:"released,omitempty"`
+	// Process is the same in all the leases of one process.
+	Process  string   `json:"process,omitempty"`
+	Spending Spending `json:"spending,omitzero"`
 }
 
 var unsafeInRef = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
@@ -89,18 +92,22 @@ func readRecords(ctx context.Context, mirror *workspace.Mirror, commits ...strin
 	return records, err
 }
 
-// Holders lists the leases on the host, by ticket, including those that have expired.
-func Holders(ctx context.Context, mirror *workspace.Mirror) ([]Holder, error) {
+// heldRecords reads the leases on the host, including those that have expired.
+func heldRecords(ctx context.Context, mirror *workspace.Mirror) ([]record, error) {
 	refs, err := mirror.Fetch(ctx, refPrefix+"*")
 	if err != nil {
 		return nil, err
 	}
 	records, err := readRecords(ctx, mirror, slices.Collect(maps.Values(refs))...)
+	return slices.DeleteFunc(records, func(r record) bool { return r.Ticket == "" || r.Released }), err
+}
+
+// Holders lists the leases on the host, by ticket, including those that have expired.
+func Holders(ctx context.Context, mirror *workspace.Mirror) ([]Holder, error) {
+	records, err := heldRecords(ctx, mirror)
 	var holders []Holder
 	for _, r := range records {
-		if r.Ticket != "" && !r.Released {
-			holders = append(holders, r.Holder)
-		}
+		holders = append(holders, r.Holder)
 	}
 	slices.SortFunc(holders, func(a, b Holder) int { return cmp.Compare(a.Ticket, b.Ticket) })
 	return holders, err

@@ -9,7 +9,8 @@
 //
 // claim.go takes a lease, lease.go renews and releases it, and push.go moves refs
 // under it. holder.go has what is stored on the host, and doubt.go deals with dates that
-// cannot be true. relay.go lets a release and a claim share a push. All git work is left to package workspace.
+// cannot be true. relay.go lets a release and a claim share a push. spending.go has what a lease
+// says of its holder's costs. All git work is left to package workspace.
 package lease
 
 import (
@@ -36,6 +37,10 @@ type Lease struct {
 	ttl    time.Duration
 	// record is what each commit of this lease says, apart from its times.
 	record record
+	// spending is nil until the holder has spent something.
+	spending atomic.Pointer[Spending]
+	// predecessor is the last record of the dead claim that this one took over, if any.
+	predecessor record
 	// liveness lets other processes on this machine see that this one has died.
 	liveness *workspace.LivenessLock
 	// doubt removes the note on the lease that this one took over, if that had one.

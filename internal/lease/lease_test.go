@@ -335,9 +335,33 @@ func TestWhatIsStoredOnTheHost(t *testing.T) {
 	l := claim(t, workspace.Open(options(t, r.Dir)), "SHOP-7/é")
 	var message map[string]any
 	ok(t, json.Unmarshal([]byte(r.Git("log", "--format=%B", "refs/threadsmith/lease/SHOP-7%2fc3a9%")), &message))
-	equal(t, slices.Sorted(maps.Keys(message)), []string{"abandoned", "expires", "heartbeat", "name", "nonce", "ticket"})
+	equal(t, slices.Sorted(maps.Keys(message)), []string{"abandoned", "expires", "heartbeat", "name", "nonce", "process", "ticket"})
 	equal(t, message["ticket"], any("SHOP-7/é"))
 	equal(t, message["nonce"], any(l.record.Nonce))
+}
+
+func TestOthersSeeWhatALiveLeaseSpendsAndItsSuccessorInheritsThat(t *testing.T) {
+	t.Parallel()
+	opts := options(t, gittest.NewRepo(t, nil).Dir)
+	other := peer(t, opts)
+	elsewhere := func() []Spending { return must(SpendingElsewhere(t.Context(), other))(t) }
+	spending := Spending{Project: "shop", Account: "7", Spent: 3, Reserved: 5}
+	l := must(Claim(t.Context(), workspace.Open(opts), "7", time.Hour))(t)
+	l.SetSpending(spending)
+	ok(t, l.Renew(t.Context()))
+	equal(t, len(elsewhere()), 0)
+
+	l.record.Process = "another"
+	ok(t, l.Renew(t.Context()))
+	equal(t, elsewhere(), []Spending{spending})
+
+	l.record.Spending = spending
+	lapse(t, l)
+	equal(t, len(elsewhere()), 0)
+	id, inherited := claim(t, other, "7").Inherited()
+	equal(t, id, l.ID())
+	equal(t, inherited, spending)
+	_ = l.Release(t.Context()) // It is lost.
 }
 
 // BenchmarkClaimAndRelease measures a lease behind git's HTTP backend.

@@ -121,6 +121,9 @@ func (l *Lease) writeNext(ctx context.Context) (commit string, err error) {
 	next := l.record
 	next.Heartbeat = now.UTC()
 	next.Expires = expires.UTC()
+	if spending := l.spending.Load(); spending != nil {
+		next.Spending = *spending
+	}
 	commit, err = writeRecord(ctx, l.mirror, next)
 	if err != nil {
 		return "", err

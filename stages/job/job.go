@@ -38,6 +38,8 @@ type Index interface {
 	// Tickets are as last seen, and Sync brings them up to date.
 	Tickets() []*ticket.Facts
 	Sync(ctx context.Context) error
+	// SyncSpending is Sync, after which the Outlook also counts the runs that are under way in other processes.
+	SyncSpending(ctx context.Context) error
 	// Record takes facts that were read afresh.
 	Record(facts ticket.Facts)
 }
@@ -89,7 +91,7 @@ func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Repor
 	j.Tools = NewTools(j.Project, j.Ticket.ID, j.Action, checkout, j.Memo)
 	j.Tools.Spent = j.Ticket.State.Spent
 	j.Tools.Charges = j.Ticket.State.Charges
-	j.Tools.DayLeft = DayLeft(j.Project, j.Index)
+	j.Tools.Allowance = NewAllowance(j.Project, j.Index, j.Lease, j.Ticket.ID)
 	j.Tools.Gates.Planned = j.Ticket.Files
 	j.Tools.Gates.Tests = slices.Concat(j.Tools.Gates.Tests, j.Ticket.Plan.Tests())
 	j.Tools.Gates.ForBug = j.Ticket.IsBug()
@@ -128,11 +130,6 @@ func (j *Job) write(ctx context.Context, stage Stage) (report markers.Report, er
 	}
 	err = j.leaveWork(ctx, &report, j.watch.Explain(err))
 	return report, err
-}
-
-// DayLeft returns a function that says how much of limits.daily_usd is left at the time, counting the runs under way.
-func DayLeft(p *project.Project, index Index) func() float64 {
-	return func() float64 { return p.Config.Limits.DailyUSD - index.Outlook().Spent }
 }
 
 // Close lets go of all that the job holds, except for the ticket's lease.

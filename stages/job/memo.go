@@ -16,6 +16,8 @@ type Memo struct {
 	// Usage is what no report has told yet, unless a report with Key turns out to exist.
 	Usage markers.Usage
 	Key   string
+	// CostKey is the key of a note that tells Usage alone. Any machine may post it, once this one has lost the lease.
+	CostKey string
 	// Answers holds unpublished answers by the digest of their prompt.
 	Answers map[string]json.RawMessage
 	// Replies holds the replies to review comments that came with no commit.
@@ -97,5 +99,8 @@ func (m *Memo) Settle(history markers.History) {
 	}
 	if m.Key != "" && history.Keys[m.Key] {
 		m.Posted()
+	}
+	if m.CostKey != "" && history.Keys[m.CostKey] && m.Usage.Runs > 0 {
+		m.Told()
 	}
 }

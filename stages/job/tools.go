@@ -35,8 +35,8 @@ type Tools struct {
 	Spent markers.Usage
 	// Charges lists all that those reports have told of, also before the last [RESUME].
 	Charges []markers.Charge
-	// DayLeft is nil for work that does not know the project's tickets.
-	DayLeft func() float64
+	// Allowance is nil for work that has no ticket and no lease.
+	Allowance *Allowance
 	// SetupFailed says that an agent was lent a checkout in which setup had failed.
 	SetupFailed bool
 
@@ -180,6 +180,9 @@ func run[A agent.Answer](ctx context.Context, t *Tools, request agent.Request) (
 		t.Gates.Touch()
 	}
 	request.OnUsage = t.chargeAsItGoes()
+	if t.Allowance != nil {
+		request.Budget.DayLeft = func() float64 { return t.Allowance.Left(bounded) }
+	}
 	answer, _, err = agent.Ask[A](bounded, t.Project.Agents, request)
 	return answer, t.agentError(ctx, request.Job, err)
 }
@@ -190,7 +193,9 @@ func (t *Tools) chargeAsItGoes() func(markers.Usage) {
 	return func(run markers.Usage) {
 		total := before.Plus(run)
 		booked := t.Memo.Usage.Charged()
-		t.Project.Ledger.Add(t.name, markers.Sum(t.Charges)+booked, total.Charged()-booked)
+		if t.Allowance != nil {
+			t.Allowance.Spend(markers.Sum(t.Charges)+booked, total.Charged()-booked)
+		}
 		t.Memo.Owe(total)
 		t.progress.Spend(total)
 	}
@@ -239,7 +244,6 @@ func (t *Tools) budget() (agent.Budget, error) {
 	}
 	return agent.Budget{
 		USD: limits.TicketUSD - spent.Charged(), Tokens: limits.TicketTokens - spent.Uncached(), Runs: limits.Runs - spent.Runs,
-		DayLeft: t.DayLeft,
 	}, nil
 }
 
