@@ -57,19 +57,28 @@ func (j *Jira) Attach(ctx context.Context, id, name string, content []byte) erro
 	return httpapi.Upload(ctx, j.http, api.JoinPath("issue", id, "attachments").String(), name, content)
 }
 
-// permission is a project permission, and what fails without it.
-type permission struct {
-	key, name, without string
-	minor              bool
+var permissions = []polled.Permission{
+	{Key: "ADD_COMMENTS", Name: "Add Comments", For: polled.Posting},
+	{Key: "EDIT_ISSUES", Name: "Edit Issues", For: polled.Labelling},
+	{Key: "EDIT_OWN_COMMENTS", Name: "Edit Own Comments", For: polled.Editing},
+	{Key: "CREATE_ISSUES", Name: "Create Issues", For: polled.Splitting},
+	{Key: "LINK_ISSUES", Name: "Link Issues", For: polled.Linking},
+	{Key: "TRANSITION_ISSUES", Name: "Transition Issues", For: polled.Moving},
 }
 
-var permissions = []permission{
-	{"ADD_COMMENTS", "Add Comments", "post anything", false},
-	{"EDIT_ISSUES", "Edit Issues", "set labels", false},
-	{"EDIT_OWN_COMMENTS", "Edit Own Comments", "keep its status comment up to date", true},
-	{"CREATE_ISSUES", "Create Issues", "split a ticket", true},
-	{"LINK_ISSUES", "Link Issues", "link the parts of a split ticket", true},
-	{"TRANSITION_ISSUES", "Transition Issues", "move a ticket to another status", true},
+// heldPermissions tells, by their keys, which of the permissions the account has in the project.
+func (j *Jira) heldPermissions(ctx context.Context) (map[string]bool, error) {
+	var reply struct {
+		Permissions map[string]struct{ HavePermission bool }
+	}
+	keys := lists.Map(permissions, func(p polled.Permission) string { return p.Key })
+	query := url.Values{"projectKey": {string(j.key)}, "permissions": {strings.Join(keys, ",")}}
+	err := j.get(ctx, "mypermissions", query, &reply)
+	held := map[string]bool{}
+	for key, permission := range reply.Permissions {
+		held[key] = permission.HavePermission
+	}
+	return held, err
 }
 
 // InspectTickets implements tracker.TicketInspector.
@@ -84,25 +93,16 @@ func (j *Jira) InspectTickets(ctx context.Context, tickets []tracker.Ticket) (ob
 			Fix:  "give its account the global permission to browse users and groups",
 		})
 	}
-	var held struct {
-		Permissions map[string]struct{ HavePermission bool }
-	}
-	keys := lists.Map(permissions, func(p permission) string { return p.key })
-	query := url.Values{"projectKey": {string(j.key)}, "permissions": {strings.Join(keys, ",")}}
-	if err := j.get(ctx, "mypermissions", query, &held); err != nil {
+	held, err := j.heldPermissions(ctx)
+	if err != nil {
 		return nil, err
 	}
-	for _, p := range permissions {
-		if !held.Permissions[p.key].HavePermission {
-			fix := fmt.Sprintf("give its account the permission %s in %s", p.name, j.key)
-			obstacles = append(obstacles, tracker.Obstacle{What: "the bridge cannot " + p.without, Fix: fix, Minor: p.minor})
-		}
-	}
+	obstacles = append(obstacles, polled.MissingPermissions(j.key, permissions, held)...)
 	var onEdit, onCreate []tracker.Obstacle
-	if held.Permissions["EDIT_ISSUES"].HavePermission {
+	if held["EDIT_ISSUES"] {
 		onEdit, err = j.inspectEditScreens(ctx, tickets)
 	}
-	if err == nil && held.Permissions["CREATE_ISSUES"].HavePermission {
+	if err == nil && held["CREATE_ISSUES"] {
 		onCreate, err = j.inspectCreateScreen(ctx)
 	}
 	return slices.Concat(obstacles, onEdit, onCreate), err

@@ -3,7 +3,6 @@ package youtrack
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -80,8 +79,16 @@ func (y *YouTrack) InspectTickets(ctx context.Context, _ []tracker.Ticket) ([]tr
 	return append(obstacles, polled.RequiredFields(required)...), nil
 }
 
+var permissions = []polled.Permission{
+	{Key: "CREATE_COMMENT", Name: "Create Issue Comment", For: polled.Posting},
+	{Key: "UPDATE_COMMENT", Name: "Update Issue Comment", For: polled.Editing},
+	{Key: "UPDATE_ISSUE", Name: "Update Issue", For: polled.Moving},
+	{Key: "CREATE_ISSUE", Name: "Create Issue", For: polled.Splitting},
+	{Key: "LINK_ISSUE", Name: "Link Issues", For: polled.Linking},
+}
+
 // inspectPermissions reads the list that YouTrack's own apps use. Its reference omits that, so where it is missing, nothing is found.
-func (y *YouTrack) inspectPermissions(ctx context.Context, p project) (obstacles []tracker.Obstacle, _ error) {
+func (y *YouTrack) inspectPermissions(ctx context.Context, p project) ([]tracker.Obstacle, error) {
 	var grants []struct {
 		Global     bool
 		Permission struct{ Key string }
@@ -98,20 +105,5 @@ func (y *YouTrack) inspectPermissions(ctx context.Context, p project) (obstacles
 	if !held["READ_ISSUE"] {
 		return nil, nil
 	}
-	for _, needed := range []struct {
-		key, name, without string
-		minor              bool
-	}{
-		{"CREATE_COMMENT", "Create Issue Comment", "post anything", false},
-		{"UPDATE_COMMENT", "Update Issue Comment", "keep its status comment up to date", true},
-		{"UPDATE_ISSUE", "Update Issue", "move a ticket to another state", true},
-		{"CREATE_ISSUE", "Create Issue", "split a ticket", true},
-		{"LINK_ISSUE", "Link Issues", "link the parts of a split ticket", true},
-	} {
-		if !held[needed.key] {
-			fix := fmt.Sprintf("give its account the permission %s in %s", needed.name, y.key)
-			obstacles = append(obstacles, tracker.Obstacle{What: "the bridge cannot " + needed.without, Fix: fix, Minor: needed.minor})
-		}
-	}
-	return obstacles, nil
+	return polled.MissingPermissions(y.key, permissions, held), nil
 }
