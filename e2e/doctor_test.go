@@ -104,6 +104,12 @@ func TestDoctorFindsMissingRights(t *testing.T) {
 
 	w.env = nil
 	equal(w, "a reader's findings", findings(diagnose(w, stranger, 1)), "gates: warning, push: failed, sandbox: warning")
+
+	project := w.desk.(*giteatest.Project)
+	switchOff := sdk.EditRepoOption{HasPullRequests: new(false)}
+	_, _, err = project.Client(giteatest.Admin).EditRepo(giteatest.Organisation, project.Repo, switchOff)
+	must(t, err)
+	w.has(diagnose(w, trackertest.Bridge, 1)["pulls: failed"], "takes no pull requests")
 }
 
 func TestDoctorNamesEachRightThatGitHubNeeds(t *testing.T) {

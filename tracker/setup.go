@@ -10,6 +10,12 @@ type Labeler interface {
 	CreateLabel(ctx context.Context, name string) error
 }
 
+// LabelDeleter is a Tracker on which a label outlives its last use. The bridge deletes none, except that of a trial.
+type LabelDeleter interface {
+	// DeleteLabel removes a label that the bridge has made. It is no error if there is none.
+	DeleteLabel(ctx context.Context, name string) error
+}
+
 // Directory is a Tracker that can find a misspelt account.
 type Directory interface {
 	// Knows reports whether name, as written in a config file, stands for any account.
@@ -27,6 +33,12 @@ type Obstacle struct {
 type TicketInspector interface {
 	// InspectTickets changes nothing. It may ask about some of the tickets that it is given.
 	InspectTickets(ctx context.Context, tickets []Ticket) ([]Obstacle, error)
+}
+
+// PullInspector is a Host that answers as if there were no pull requests where they are switched off.
+type PullInspector interface {
+	// InspectPulls changes nothing.
+	InspectPulls(ctx context.Context) ([]Obstacle, error)
 }
 
 // CIInspector is a Host on which running CI again takes a right of its own.

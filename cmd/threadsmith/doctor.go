@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -21,13 +22,13 @@ func (a *app) doctorCommand() *cobra.Command {
 		Long: "Try everything that a project needs, and say how to fix what fails.\n\n" +
 			"It logs in, reads tickets, pushes and deletes a lease, asks the agent for one word, and runs setup and\n" +
 			"the gates in the sandbox. Only caches are left behind. It exits with 1 if any check fails.\n\n" +
-			"With --deep, it also takes a scratch ticket and a draft pull request through the calls that the bridge\n" +
-			"makes. It merges nothing, and closes both, also when it is interrupted.",
+			"With --deep, it runs neither your agent nor your gates. It takes a scratch ticket and a draft pull request through\n" +
+			"the calls that the bridge makes, with a scripted agent. It merges nothing, and closes both, also when it is interrupted.",
 		Example: "  threadsmith doctor\n  threadsmith doctor --project shop --json",
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return a.doctor(command.Context(), deep) },
 	}))
-	command.Flags().BoolVar(&deep, "deep", false, "also try a scratch ticket and pull request on the real service")
+	command.Flags().BoolVar(&deep, "deep", false, "try a scratch ticket and pull request on the real service, with no model")
 	return command
 }
 
@@ -45,6 +46,8 @@ func (a *app) doctor(ctx context.Context, deep bool) error {
 		checks   []checkJSON
 		failures int
 	)
+	// An interrupt still gives a report, since that names anything which a trial has left behind.
+	var interrupted error
 	for _, project := range projects {
 		if !a.json {
 			a.say("%s", a.styled(lipgloss.NewStyle().Bold(true), project.Name))
@@ -55,8 +58,12 @@ func (a *app) doctor(ctx context.Context, deep bool) error {
 				failures++
 			}
 		})
-		if err != nil {
+		if err != nil && (ctx.Err() == nil || !a.json) {
 			return err
+		}
+		if err != nil {
+			interrupted = err
+			break
 		}
 	}
 	switch {
@@ -64,16 +71,16 @@ func (a *app) doctor(ctx context.Context, deep bool) error {
 		err = a.printJSON(struct {
 			OK     bool        `json:"ok"`
 			Checks []checkJSON `json:"checks"`
-		}{failures == 0, checks})
+		}{failures == 0 && interrupted == nil, checks})
 	case failures == 0:
 		a.say("\nNo check failed.")
 	default:
 		a.say("\n%d of %d checks failed.", failures, len(checks))
 	}
 	if err == nil && failures > 0 {
-		return errReported
+		err = errReported
 	}
-	return err
+	return cmp.Or(interrupted, err)
 }
 
 func (a *app) examine(ctx context.Context, project config.Project, deep bool, record func(doctor.Check)) error {

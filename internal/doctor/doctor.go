@@ -56,7 +56,8 @@ type Checkup struct {
 	// Begin hears of each check as it starts, and Report as it ends.
 	Begin  func(name string)
 	Report func(Check)
-	// Deep adds a trial with a scratch ticket and pull request. Announce hears what it will make, before it does.
+	// Deep puts a trial with a scratch ticket and pull request in the place of the agents and the gates, so no model is paid.
+	// Announce hears what it will make, before it does.
 	Deep     bool
 	Announce func(notice string)
 }
@@ -94,12 +95,13 @@ func (c Checkup) Run(ctx context.Context) error {
 	e.try(ctx, "push", e.checkPush, "checkout")
 	e.try(ctx, "pulls", e.checkPulls, "repository")
 	e.try(ctx, "CI", e.checkCI, "checkout")
+	e.try(ctx, "sandbox", e.checkSandbox, "state folder")
 	if c.Deep {
 		e.tryDeep(ctx)
+	} else {
+		e.tryAgents(ctx)
+		e.tryGates(ctx)
 	}
-	e.try(ctx, "sandbox", e.checkSandbox, "state folder")
-	e.tryAgents(ctx)
-	e.tryGates(ctx)
 	return context.Cause(ctx)
 }
 
@@ -118,6 +120,7 @@ func (e *examiner) try(ctx context.Context, name string, check func(context.Cont
 	found.Name = name
 	found.Detail = e.project.Secrets.Redact(found.Detail)
 	found.Log = e.project.Secrets.Redact(found.Log)
+	found.Fix = e.project.Secrets.Redact(found.Fix)
 	e.unmet[name] = found.Status != OK && found.Status != Warning
 	if ctx.Err() == nil {
 		e.checkup.Report(found)

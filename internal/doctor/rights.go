@@ -26,7 +26,16 @@ func (e *examiner) checkPulls(ctx context.Context) Check {
 			return failed(fmt.Errorf("the token may not write pull requests: %w", err), fix)
 		}
 	}
-	return ok("the token may read and write them")
+	found := ok("the token may read and write them")
+	inspector, inspects := host.(tracker.PullInspector)
+	if !inspects {
+		return found
+	}
+	obstacles, err := inspector.InspectPulls(ctx)
+	if err != nil {
+		return failed(err, fix)
+	}
+	return unless(obstacles, found)
 }
 
 // checkCI reads the results on the base's tip. In a private repository, that takes rights of its own.

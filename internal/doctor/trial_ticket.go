@@ -14,19 +14,20 @@ import (
 
 func (t *trial) ticketSteps() []step {
 	return []step{
-		{name: "ticket", run: t.openTicket},
-		{name: "label", needs: "ticket", run: t.label},
+		{name: "ticket", run: t.openTicket, fix: "let the account open tickets"},
+		{name: "label", needs: "ticket", run: t.relabel, fix: "let the account make and set labels"},
 		{name: "comment", needs: "ticket", run: t.post},
 		{name: "edit", needs: "comment", run: t.edit, minor: true},
 		{name: "react", needs: "comment", run: t.react, minor: true},
-		{name: "attachment", needs: "ticket", run: t.attach, minor: true},
+		{name: "attachment", needs: "ticket", run: t.attach, minor: true, fix: "let the account attach text files"},
 		{name: "links", needs: "ticket", run: t.readLinks, minor: true},
+		{name: "history", needs: "ticket", run: t.readHistory},
 	}
 }
 
 // openTicket models the ticket on another where a filter or a required field calls for that, as a part is on its parent.
 func (t *trial) openTicket(ctx context.Context) (_ string, err error) {
-	draft := tracker.Draft{Title: trialTitle, Description: "This ticket tests the bridge's connection, and is closed in a moment."}
+	draft := tracker.Draft{Title: t.title, Description: "This ticket tests the bridge's connection, and is closed in a moment."}
 	asPart := draft
 	if len(t.others) > 0 {
 		asPart.Parent = t.others[0].ID
@@ -39,13 +40,14 @@ func (t *trial) openTicket(ctx context.Context) (_ string, err error) {
 		t.ticket, err = t.project.Tracker.Create(ctx, asPart)
 	}
 	if err != nil {
+		t.openingError = err
 		return "", err
 	}
 	read, err := t.reread(ctx)
 	if errors.Is(err, tracker.ErrNotFound) {
 		return "", fmt.Errorf("%s was opened, but tracker.filter hides it, as it would the parts of a split ticket", t.ticket.URL)
 	}
-	if err == nil && read.Title != trialTitle {
+	if err == nil && read.Title != t.title {
 		err = misread("the title", read.Title)
 	}
 	return "opened " + t.ticket.URL, err
@@ -55,8 +57,9 @@ func (t *trial) reread(ctx context.Context) (tracker.Ticket, error) {
 	return t.project.Tracker.Ticket(ctx, t.ticket.ID)
 }
 
-func (t *trial) label(ctx context.Context) (string, error) {
-	labels := []string{trialLabel()}
+func (t *trial) relabel(ctx context.Context) (string, error) {
+	labels := []string{t.label}
+	t.labelled = true
 	if err := t.project.Tracker.Relabel(ctx, t.ticket.ID, labels, nil); err != nil {
 		return "", err
 	}
@@ -68,10 +71,10 @@ func (t *trial) label(ctx context.Context) (string, error) {
 		return "", err
 	}
 	without, err := t.reread(ctx)
-	if err == nil && (!with.HasLabel(trialLabel()) || without.HasLabel(trialLabel())) {
+	if err == nil && (!with.HasLabel(t.label) || without.HasLabel(t.label)) {
 		err = misread("the labels", [][]string{with.Labels, without.Labels})
 	}
-	return "put " + trialLabel() + " on, and took it off", err
+	return "made " + t.label + ", put it on, and took it off", err
 }
 
 // report is a comment in the bridge's own form, whose record must survive the tracker's format.
@@ -188,4 +191,17 @@ func (t *trial) readLinks(ctx context.Context) (string, error) {
 	}
 	links, err := surroundings.Links(ctx, t.ticket.ID)
 	return "read " + plaintext.Plural(len(links), "link"), err
+}
+
+// readHistory is what a forge does to learn whether the title is the one that was approved.
+func (t *trial) readHistory(ctx context.Context) (string, error) {
+	history, keeps := t.project.Tracker.(tracker.TitleHistory)
+	if !keeps {
+		return "", fmt.Errorf("a title's history: %w", tracker.ErrUnsupported)
+	}
+	retitled, err := history.Retitled(ctx, t.ticket.ID)
+	if err == nil && !retitled.IsZero() {
+		err = misread("a new title's time of change", retitled)
+	}
+	return "read that the title has not changed", err
 }

@@ -10,9 +10,10 @@ import (
 )
 
 var (
-	_ tracker.Labeler     = (*GitHub)(nil)
-	_ tracker.Directory   = (*GitHub)(nil)
-	_ tracker.CIInspector = (*GitHub)(nil)
+	_ tracker.LabelDeleter = (*GitHub)(nil)
+	_ tracker.Labeler      = (*GitHub)(nil)
+	_ tracker.Directory    = (*GitHub)(nil)
+	_ tracker.CIInspector  = (*GitHub)(nil)
 )
 
 // CreateLabel implements tracker.Labeler.
@@ -23,6 +24,16 @@ func (g *GitHub) CreateLabel(ctx context.Context, name string) error {
 // HasLabel implements tracker.Labeler.
 func (g *GitHub) HasLabel(ctx context.Context, name string) (bool, error) {
 	return exists(g.rest.Issues.GetLabel(ctx, g.repo.Owner(), g.repo.Base(), segment(name)))
+}
+
+// DeleteLabel implements tracker.LabelDeleter.
+func (g *GitHub) DeleteLabel(ctx context.Context, name string) error {
+	g.labels.Delete(name)
+	err := explain(g.rest.Issues.DeleteLabel(ctx, g.repo.Owner(), g.repo.Base(), segment(name)))
+	if errors.Is(err, tracker.ErrNotFound) {
+		return nil
+	}
+	return err
 }
 
 // Knows implements tracker.Directory.

@@ -3,6 +3,7 @@ package gitlab
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -12,9 +13,10 @@ import (
 )
 
 var (
-	_ tracker.Labeler   = (*GitLab)(nil)
-	_ tracker.Directory = (*GitLab)(nil)
-	_ tracker.Attacher  = (*GitLab)(nil)
+	_ tracker.LabelDeleter = (*GitLab)(nil)
+	_ tracker.Labeler      = (*GitLab)(nil)
+	_ tracker.Directory    = (*GitLab)(nil)
+	_ tracker.Attacher     = (*GitLab)(nil)
 )
 
 // CreateLabel implements tracker.Labeler.
@@ -27,6 +29,15 @@ func (g *GitLab) CreateLabel(ctx context.Context, name string) error {
 func (g *GitLab) HasLabel(ctx context.Context, name string) (bool, error) {
 	spellings, err := g.spellings(ctx, name)
 	return len(spellings) > 0, err
+}
+
+// DeleteLabel implements tracker.LabelDeleter.
+func (g *GitLab) DeleteLabel(ctx context.Context, name string) error {
+	resp, err := g.api.Labels.DeleteLabel(g.repo.String(), name, nil, sdk.WithContext(ctx))
+	if err = errorOf(name, resp, err); errors.Is(err, tracker.ErrNotFound) {
+		return nil
+	}
+	return err
 }
 
 // Knows implements tracker.Directory. It looks among the members of the project and its groups.

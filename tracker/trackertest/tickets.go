@@ -32,6 +32,7 @@ func TestTracker(t *testing.T, fresh func(*testing.T) Desk) {
 		{"LongThread", testLongThread},
 		{"Rights", testRights},
 		{"Labels", testLabels},
+		{"DeleteLabel", testDeleteLabel},
 		{"Move", testMove},
 		{"ColdRead", testColdRead},
 		{"Feed", testFeed},
@@ -225,6 +226,28 @@ func testLabels(t *testing.T, desk Desk) {
 	must(t, adapter.Relabel(t.Context(), id, nil, nil))
 	expect(id, "bug")
 	expect(ids[1], enrol, planned)
+}
+
+func testDeleteLabel(t *testing.T, desk Desk) {
+	adapter := desk.Tracker()
+	deleter, deletes := adapter.(tracker.LabelDeleter)
+	if !deletes {
+		return
+	}
+	const label = "threadsmith:short-lived"
+	id := openEnrolled(desk, "Labelled")
+	// The second round shows that nothing remembers the label.
+	for range 2 {
+		must(t, adapter.Relabel(t.Context(), id, []string{label}, nil))
+		if labels := read(t, adapter, id).Labels; len(labels) != 2 {
+			t.Fatalf("the labels are %q before the deletion", labels)
+		}
+		must(t, deleter.DeleteLabel(t.Context(), label))
+		if labels := read(t, adapter, id).Labels; !slices.Equal(labels, []string{enrol}) {
+			t.Fatalf("the labels are %q after the deletion", labels)
+		}
+	}
+	must(t, deleter.DeleteLabel(t.Context(), label))
 }
 
 func testMove(t *testing.T, desk Desk) {

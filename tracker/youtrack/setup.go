@@ -3,6 +3,7 @@ package youtrack
 import (
 	"context"
 	"errors"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 )
 
 var (
+	_ tracker.LabelDeleter    = (*YouTrack)(nil)
 	_ tracker.Attacher        = (*YouTrack)(nil)
 	_ tracker.Directory       = (*YouTrack)(nil)
 	_ tracker.TicketInspector = (*YouTrack)(nil)
@@ -39,6 +41,16 @@ func (y *YouTrack) Knows(ctx context.Context, name string) (bool, error) {
 		}
 	}
 	return false, nil
+}
+
+// DeleteLabel implements tracker.LabelDeleter.
+func (y *YouTrack) DeleteLabel(ctx context.Context, name string) error {
+	tags, err := y.findTags(ctx, name)
+	if err != nil || len(tags) == 0 {
+		return err
+	}
+	_, err = y.call(ctx, http.MethodDelete, "tags/"+tags[0].ID, nil, nil, nil)
+	return err
 }
 
 // Attach implements tracker.Attacher.

@@ -84,6 +84,7 @@ func operations() map[string]operation {
 		"POST" + repo + "/issues/{issue_number}/labels":          onIssue((*Server).addLabels),
 		"DELETE" + repo + "/issues/{issue_number}/labels/{name}": onIssue((*Server).removeLabel),
 		"GET" + repo + "/labels/{name}":                          (*Server).getLabel,
+		"DELETE" + repo + "/labels/{name}":                       (*Server).deleteLabel,
 		"POST" + repo + "/labels":                                (*Server).createLabel,
 
 		"GET" + repo + "/issues/{issue_number}/parent":                  onIssue((*Server).getParent),
@@ -123,6 +124,7 @@ func rightFor(pattern string) string {
 	}
 	for part, right := range map[string]string{
 		"/actions/": "actions", "/check-runs": "checks", "/status": "statuses", "/pulls": "pull_requests", "/issues": "issues",
+		"/labels": "issues",
 	} {
 		if strings.Contains(pattern, part) {
 			return right + level

@@ -90,6 +90,18 @@ func (s *Server) getLabel(c call) reply {
 	return notFound()
 }
 
+func (s *Server) deleteLabel(c call) reply {
+	isIt := func(label string) bool { return strings.EqualFold(label, c.PathValue("name")) }
+	if !slices.ContainsFunc(s.state.labels, isIt) {
+		return notFound()
+	}
+	s.state.labels = slices.DeleteFunc(s.state.labels, isIt)
+	for _, i := range s.state.issues {
+		i.labels = slices.DeleteFunc(i.labels, isIt)
+	}
+	return reply{status: http.StatusNoContent}
+}
+
 func (s *Server) createLabel(c call) reply {
 	in := input[struct{ Name, Color string }](c)
 	if find(s.state.labels, in.Name) >= 0 {

@@ -52,16 +52,17 @@ func (p *Project) api() http.Handler {
 		"POST /api/graphql": p.graphQL(),
 		"GET /api/v4/user":  func(c call) (int, any) { return http.StatusOK, c.who.rest() },
 
-		"GET " + project:                     p.getProject,
-		"GET " + project + "/members/all":    p.listMembers,
-		"GET " + project + "/labels":         p.listLabels,
-		"POST " + project + "/labels":        p.createLabel,
-		"GET " + project + "/issues":         p.listIssues,
-		"POST " + project + "/issues":        p.createIssue,
-		"GET " + project + issue:             p.getItem,
-		"PUT " + project + issue:             p.updateItem,
-		"GET " + project + issue + "/notes":  p.listNotes,
-		"POST " + project + issue + "/notes": p.createNote,
+		"GET " + project:                       p.getProject,
+		"GET " + project + "/members/all":      p.listMembers,
+		"GET " + project + "/labels":           p.listLabels,
+		"DELETE " + project + "/labels/{name}": p.deleteLabel,
+		"POST " + project + "/labels":          p.createLabel,
+		"GET " + project + "/issues":           p.listIssues,
+		"POST " + project + "/issues":          p.createIssue,
+		"GET " + project + issue:               p.getItem,
+		"PUT " + project + issue:               p.updateItem,
+		"GET " + project + issue + "/notes":    p.listNotes,
+		"POST " + project + issue + "/notes":   p.createNote,
 
 		"GET " + project + "/merge_requests":                         p.listPulls,
 		"POST " + project + "/merge_requests":                        p.createPull,
@@ -127,6 +128,10 @@ func (p *Project) serve(c call, handle handler) (int, any) {
 		}
 	}
 	defer p.lock()()
+	if p.quirks.ReadOnlyTokens && c.Method != http.MethodGet && c.params.Query == "" {
+		const description = "The request requires higher privileges than provided by the access token."
+		return http.StatusForbidden, object{"error": "insufficient_scope", "error_description": description, "scope": "api"}
+	}
 	c.item = cmp.Or(find(p.issues, c.PathValue("issue")), find(p.pulls, c.PathValue("pull")))
 	if c.item == nil && c.PathValue("issue")+c.PathValue("pull") != "" {
 		return refuse(http.StatusNotFound, "404 Not found")

@@ -159,6 +159,8 @@ type Quirks struct {
 	SlowAbove int
 	// StampedLogs starts each line of a log with its time and stream, as newer runners do.
 	StampedLogs bool
+	// ReadOnlyTokens gives every token the scope read_api in place of api.
+	ReadOnlyTokens bool
 }
 
 // SetQuirks takes effect at once.

@@ -62,6 +62,21 @@ func (p *Project) createLabel(c call) (int, any) {
 	return http.StatusCreated, object{"name": c.params.Name}
 }
 
+func (p *Project) deleteLabel(c call) (int, any) {
+	isIt := func(label string) bool { return label == c.PathValue("name") }
+	switch {
+	case !slices.ContainsFunc(p.labels, isIt):
+		return refuse(http.StatusNotFound, "404 Label Not Found")
+	case c.who.access < reporter:
+		return refuse(http.StatusForbidden, "403 Forbidden")
+	}
+	p.labels = slices.DeleteFunc(p.labels, isIt)
+	for _, issue := range p.issues {
+		issue.labels = slices.DeleteFunc(issue.labels, isIt)
+	}
+	return http.StatusNoContent, []byte{}
+}
+
 func (p *Project) rest(it *item) object {
 	shown := object{
 		"id":               it.iid + 5000,

@@ -47,6 +47,8 @@ type Server struct {
 	*polledtest.Board
 	quirks Quirks
 	tags   []*tag
+	// tagsMade counts the deleted ones too, whose ids are not used again.
+	tagsMade int
 }
 
 var (
@@ -74,6 +76,7 @@ func New(t testing.TB) *Server {
 		"GET /activities":                       s.activities,
 		"GET /tags":                             s.listTags,
 		"POST /tags":                            s.saveTag,
+		"DELETE /tags/{id}":                     s.deleteTag,
 		"POST /tags/{id}":                       s.saveTag,
 		"GET /issues":                           s.search,
 		"POST /issues":                          s.create,

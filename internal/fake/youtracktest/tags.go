@@ -49,7 +49,8 @@ func (t *tag) show() object {
 }
 
 func (s *Server) newTag(t *tag, owner *polledtest.Account) *tag {
-	t.id = fmt.Sprint("6-", len(s.tags))
+	s.tagsMade++
+	t.id = fmt.Sprint("6-", s.tagsMade)
 	t.owner = owner
 	s.tags = append(s.tags, t)
 	return t
@@ -122,6 +123,18 @@ func (s *Server) saveTag(c call) any {
 	return s.newTag(&given, c.who).show()
 }
 
+func (s *Server) deleteTag(c call) any {
+	found := s.findTag(c.PathValue("id"))
+	if found == nil || found.owner != c.who {
+		return notFound
+	}
+	s.tags = slices.DeleteFunc(s.tags, func(t *tag) bool { return t == found })
+	for _, ticket := range s.Tickets {
+		s.removeTagFrom(ticket, found)
+	}
+	return nil
+}
+
 func (s *Server) addTag(c call, ticket *polledtest.Ticket) any {
 	var given reference
 	if err := c.decode(&given); err != nil || s.findTag(given.ID) == nil {
@@ -140,7 +153,13 @@ func (s *Server) removeTag(c call, ticket *polledtest.Ticket) any {
 	if found == nil || !ticket.HasLabel(found.Name) {
 		return notFound
 	}
-	ticket.Labels = slices.DeleteFunc(ticket.Labels, func(label string) bool { return strings.EqualFold(label, found.Name) })
-	s.Record(polledtest.Labelled, ticket)
+	s.removeTagFrom(ticket, found)
 	return nil
+}
+
+func (s *Server) removeTagFrom(ticket *polledtest.Ticket, t *tag) {
+	if ticket.HasLabel(t.Name) {
+		ticket.Labels = slices.DeleteFunc(ticket.Labels, func(label string) bool { return strings.EqualFold(label, t.Name) })
+		s.Record(polledtest.Labelled, ticket)
+	}
 }
