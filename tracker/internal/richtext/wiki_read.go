@@ -1,6 +1,7 @@
 package richtext
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -43,10 +44,13 @@ func readWiki(source string) []*block {
 		switch name {
 		case "": // It is no macro, only markup that could be taken for one.
 			frame.pending.WriteString(tag[0])
-		case "anchor":
-		case "color":
-			if isInvisible(options, frame.background) {
+		case "anchor", "color":
+			if name == "color" && isInvisible(options, frame.background) {
 				_, source = untilClosed(source, name)
+			}
+			// A cell that is left empty must stay a cell, but two bars that meet would count as one.
+			if strings.HasSuffix(frame.pending.String(), "|") && strings.HasPrefix(source, "|") {
+				frame.pending.WriteString(" ")
 			}
 		case "html":
 			_, source = untilClosed(source, name)
@@ -54,7 +58,7 @@ func readWiki(source string) []*block {
 		case "code", "noformat":
 			body, source = untilClosed(source, name)
 			body = strings.TrimSuffix(strings.TrimPrefix(body, "\n"), "\n")
-			language, _, _ := strings.Cut(options, "|")
+			language, _, _ := strings.Cut(cmp.Or(option(options, "language"), options), "|")
 			if title := option(options, "title"); title != "" {
 				frame.add(paragraphOf(placeholder(title)))
 			}
