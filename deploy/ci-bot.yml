@@ -88,7 +88,10 @@ jobs:
           jq --exit-status --argjson version "$VERSION" \
             '.state == "approved" and .plan == $version and (.closed | not)' "$RUNNER_TEMP/ticket.json"
           git apply --cached "$RUNNER_TEMP/change.patch"
-          git -c user.name=forge -c user.email=forge@noreply.invalid commit --message "Carry out the plan of #$TICKET"
+          # Some checks refuse a commit whose author is no account.
+          git config user.name 'github-actions[bot]'
+          git config user.email '41898282+github-actions[bot]@users.noreply.github.com'
+          git commit --message "Carry out the plan of #$TICKET"
           git push origin "HEAD:refs/heads/$BRANCH"
           threadsmith post "$TICKET" forged "$BRANCH"
       - name: Report a failure
