@@ -62,7 +62,7 @@ func comments() map[string]bool {
 		"Stop! That's \"wrong\": $HOME ${{ 1 }} \\ `id`":               true,
 		"> " + strings.ReplaceAll(own, "\n", "\n> ") + "\n\nWhy this?": true,
 		own: false,
-		"> Why this?\n\nIt is polite.\n\n" + string(markers.Record{Read: "7"}.Markdown()): false,
+		"> Why this?\n\nIt is polite.\n\n" + string(markers.Record{Read: "7"}.Folded()): false,
 		"[STATUS] Forging since 12:00": false,
 	}
 }

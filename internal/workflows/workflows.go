@@ -11,7 +11,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"threadsmith/internal/lists"
 	"threadsmith/internal/scope"
 )
 
@@ -170,40 +169,4 @@ func (n names) match(name string) (matched bool) {
 		}
 	}
 	return matched
-}
-
-// gitlabKeywords are the keys at the top of a pipeline's file that are not jobs.
-var gitlabKeywords = []string{
-	"default", "stages", "variables", "workflow", "spec", "image", "services", "cache", "before_script", "after_script",
-}
-
-// gitlabStarts reports whether a pipeline has or includes any job but the bridge's. It does not weigh their rules.
-func gitlabStarts(text string) bool {
-	var top map[string]yaml.Node
-	if yaml.Unmarshal([]byte(text), &top) != nil {
-		// GitLab reports a pipeline that it cannot read as failed.
-		return true
-	}
-	for key, value := range top {
-		switch {
-		case key == "include":
-			if !includesOnlyOwn(&value) {
-				return true
-			}
-		case key == "spec":
-			// The jobs are in a second document.
-			return true
-		case !strings.HasPrefix(key, ".") && !slices.Contains(gitlabKeywords, key) && !strings.HasPrefix(key, ownName):
-			return true
-		}
-	}
-	return false
-}
-
-func includesOnlyOwn(node *yaml.Node) bool {
-	isOwn := func(part *yaml.Node) bool { return strings.Contains(part.Value, ownName) }
-	if node.Kind == yaml.SequenceNode {
-		return len(lists.Keep(node.Content, includesOnlyOwn)) == len(node.Content)
-	}
-	return isOwn(node) || slices.ContainsFunc(node.Content, isOwn)
 }

@@ -55,6 +55,23 @@ func TestWhichGitLabPipelinesHaveJobs(t *testing.T) {
 		"stages: [a]\n.base: {script: [make]}\nthreadsmith: {script: [x]}": false,
 		"include: [{local: .gitlab/threadsmith.yml}]":                      false,
 		"include: [.gitlab/threadsmith.yml, {template: Go.gitlab-ci.yml}]": true,
+
+		"a: {only: [tags]}":                                                     false,
+		"a: {only: [tags]}\nb: {script: [make]}":                                true,
+		"a: {only: [main, merge_requests]}":                                     true,
+		"a: {only: {changes: [a.go]}}":                                          true,
+		"a: {rules: [{if: $CI_COMMIT_TAG}]}":                                    false,
+		"a: {rules: [{if: '$CI_COMMIT_TAG =~ /^v\\d+/'}]}":                      false,
+		"a: {rules: [{if: $CI_COMMIT_TAG == null}]}":                            true,
+		"a: {rules: [{if: $CI_COMMIT_TAG, when: never}, {when: always}]}":       true,
+		"a: {rules: [{if: $CI_COMMIT_TAG || $CI_MERGE_REQUEST_ID}]}":            true,
+		"a: {rules: [{if: $A && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH}]}":     false,
+		"a: {rules: [{if: $CI_COMMIT_BRANCH != $CI_DEFAULT_BRANCH}]}":           true,
+		"a: {rules: [{if: '($A && $CI_COMMIT_TAG && $B) || $C'}]}":              true,
+		"a: {rules: [!reference [.b, rules]]}":                                  true,
+		".b: &b {only: [tags]}\na: {<<: *b}":                                    false,
+		"workflow: {rules: [{if: $CI_PIPELINE_SOURCE == \"schedule\"}]}\na: {}": false,
+		"workflow: {name: CI}\na: {}":                                           true,
 	} {
 		if got := Starts(".gitlab-ci.yml", text, Pull{}); got != want {
 			t.Errorf("got %t for:\n%s", got, text)
