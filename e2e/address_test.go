@@ -106,7 +106,7 @@ func TestACommitIsNotRepeatedForALostReply(t *testing.T) {
 	down.Store(true)
 	pushes.Store(0)
 	w.fails("scan")
-	equal(w, "pushes: the claim, the batch and the release", pushes.Load(), 3)
+	equal(w, "pushes: the claim, the kept work, the batch and the release", pushes.Load(), 4)
 	down.Store(false)
 	w.dropState = true
 

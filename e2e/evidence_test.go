@@ -16,7 +16,7 @@ func TestARedGateGoesBackToTheAgent(t *testing.T) {
 	w := on(t, "local")
 	w.set("gates", `[{name: tidy, run: "grep -q tidy greeting-*.txt || { echo NOT-TIDY; false; }\necho The last line passes."}]`)
 	w.limit("repairs: 2")
-	w.agent.does("repair", `git diff --quiet HEAD && exit 1; [ $THREADSMITH_TICKET = 1 ] && echo tidy >>greeting-1.txt; `+summary)
+	w.agent.does("repair", `git diff --quiet HEAD && exit 1; [ $THREADSMITH_TICKET = 1 ] && echo tidy >>greeting-1.txt; `+writes+summary)
 	mended := w.approved()
 	hopeless := w.approved()
 	w.fails("scan")

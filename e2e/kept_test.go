@@ -25,6 +25,12 @@ func (w *world) counter(name string) (command string, count func() int) {
 	}
 }
 
+// withSecret gives the agent a key in THE_API_KEY.
+func (w *world) withSecret() *world {
+	w.env = append(w.env, "THE_API_KEY=made-up-key-0123456789abcdef")
+	return w.set("sandbox", "{kind: none, env: [THE_API_KEY]}")
+}
+
 func TestWorkSurvivesEveryEnding(t *testing.T) {
 	for name, c := range map[string]struct{ ends, limits, reports, told string }{
 		"a block":    {says(`{"blocked": "Buy a LICENCE."}`), "", "BLOCKED", "LICENCE"},
@@ -32,9 +38,12 @@ func TestWorkSurvivesEveryEnding(t *testing.T) {
 		"a timeout":  {"hold", "job_timeout: 2s", "FAILED", "job_timeout"},
 		"an outage":  {"echo Overloaded >&2; exit 75", "", "", "ended before its work was published"},
 		"a crash":    {"exit 1", "", "FAILED", "The forge job failed"},
+		"a clone":    {"git init -q nested; echo x >nested/x; " + summary, "", "FAILED", "nested is a git repository"},
+		"a secret":   {`echo "$THE_API_KEY" >>key.txt; exit 1`, "", "FAILED", "less any file that held a secret"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := on(t, "local").limit(c.limits).set("gates", `[{name: clean, run: "! grep -r junk --include=*.txt ."}]`)
+			w.withSecret()
 			w.agent.does("forge", "echo FIRST >greeting-1.txt; "+c.ends, "sed -i /junk/d greeting-1.txt; "+forges)
 			k := w.approved()
 			w.fails("scan")
@@ -92,8 +101,7 @@ func TestWhatNeverReachesTheHost(t *testing.T) {
 		"a secret": `echo "$THE_API_KEY" >greeting-1.txt`, "a protected file": "echo x >.gitlab-ci.yml",
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := on(t, "local").set("sandbox", "{kind: none, env: [THE_API_KEY]}")
-			w.env = append(w.env, "THE_API_KEY=made-up-key-0123456789abcdef")
+			w := on(t, "local").withSecret()
 			w.agent.does("forge", script+"; exit 1")
 			k := w.approved()
 			w.fails("scan")
@@ -262,6 +270,28 @@ func TestARepairThatFindsNothingGoesToAPerson(t *testing.T) {
 	w.scan()
 	w.has(k.shows("FORGED REVIEW BLOCKED"), "found nothing to change", "RIGHT as it is")
 	equal(w, "repairs", w.agent.runs("repair"), 1)
+}
+
+func TestARedGateThatTheAgentFindsNoCauseFor(t *testing.T) {
+	withGate := func(t *testing.T, gate string) (*world, ticket) {
+		w := on(t, "local")
+		w.set("gates", fmt.Sprintf(`[{name: test, run: "test ! -e greeting-1.txt || %s"}]`, strings.ReplaceAll(gate, "DIR", w.agent.dir)))
+		w.agent.does("repair", says(`{"summary": "The test is FLAKY."}`))
+		return w, w.approved()
+	}
+	t.Run("is run again", func(t *testing.T) {
+		w, k := withGate(t, "! mkdir DIR/once")
+		w.scan()
+		w.has(k.last("FORGED"), "**DONE**: It greets now.")
+		equal(w, "repairs", w.agent.runs("repair"), 1)
+	})
+	t.Run("and then goes to a person", func(t *testing.T) {
+		w, k := withGate(t, "false")
+		w.fails("scan")
+		w.scan()
+		w.has(k.shows("BLOCKED"), "found nothing to change", "FLAKY", "kept at")
+		equal(w, "agents that wrote", w.agent.runs("forge")+w.agent.runs("repair"), 2)
+	})
 }
 
 func TestReusedSetupLetsNothingIn(t *testing.T) {

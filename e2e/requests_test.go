@@ -128,6 +128,7 @@ func TestAReviewCommentWaitsForALockAndThenHoldsIt(t *testing.T) {
 	w.scan()
 	w.scan()
 	w.has(k.replies("Add a migration"), "Done in "+k.pull().Head)
+	equal(w, "runs in all", w.agent.runs("address"), 1)
 	next := locked()
 	w.scan()
 	next.shows("")

@@ -73,7 +73,8 @@ func (c *Checkout) Sandbox(writable bool) sandbox.Workspace {
 
 // Snapshot stores the tracked files, and the new ones that are not ignored, as
 // a tree in the mirror. It also takes the ignored files that are wanted, by path or glob.
-// A fault of the files themselves wraps ErrContent.
+// A fault of the files themselves wraps ErrContent. If that is a nested repository, a special file or a change in a
+// submodule, the error comes with the tree of all the rest.
 func (c *Checkout) Snapshot(ctx context.Context, wanted ...string) (tree string, err error) {
 	return c.work.snapshot(ctx, wanted...)
 }

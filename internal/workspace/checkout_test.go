@@ -107,6 +107,16 @@ func TestSnapshotRefusesBadContent(t *testing.T) {
 	}
 }
 
+func TestSnapshotSavesWhatLiesBesideBadContent(t *testing.T) {
+	t.Parallel()
+	m := localMirror(t, gittest.NewRepo(t, sample()))
+	c, dir := checkout(t, m, tip(t, m))
+	shell(t, dir, "git init -q nested; echo x >nested/x; rm a.txt; mkfifo a.txt; echo x >good.txt")
+	tree, err := c.Snapshot(t.Context())
+	is(t, err, ErrContent)
+	equal(t, strings.Join(Paths(must(m.Changes(t.Context(), c.work.head, tree))(t)), " "), "good.txt")
+}
+
 func TestADeletedCheckoutIsNoSnapshot(t *testing.T) {
 	t.Parallel()
 	m := localMirror(t, gittest.NewRepo(t, sample()))

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,26 +27,27 @@ func (w *workTree) snapshot(ctx context.Context, wanted ...string) (tree string,
 	if err != nil {
 		return "", err
 	}
+	var inModule error
 	for name, module := range w.modules {
 		if slices.Contains(s.missing, name) {
 			continue
 		}
 		moduleTree, err := module.snapshot(ctx)
-		if err != nil {
+		if err != nil && !errors.Is(err, ErrContent) {
 			return "", err
 		}
-		if moduleTree != module.manifest.Tree {
-			return "", fmt.Errorf("%w: the submodule %s has changes, which belong in its own repository", ErrContent, name)
+		if err != nil || moduleTree != module.manifest.Tree {
+			inModule = fmt.Errorf("%w: the submodule %s has changes, which belong in its own repository", ErrContent, name)
 		}
 	}
 	if len(s.touched)+len(s.missing)+len(s.strays) == 0 {
-		return w.manifest.Tree, nil
+		return w.manifest.Tree, inModule
 	}
 	err = w.mirror.withObjects(ctx, []string{w.head}, func() error {
 		tree, err = w.writeTree(ctx, s, wanted)
 		return err
 	})
-	return tree, err
+	return tree, cmp.Or(err, inModule)
 }
 
 func (w *workTree) writeTree(ctx context.Context, s survey, wanted []string) (string, error) {
@@ -88,10 +90,13 @@ func (w *workTree) writeTree(ctx context.Context, s survey, wanted []string) (st
 		}
 		added = append(records(out), ignored...)
 	}
-	if names := slices.Concat(s.touched, added); len(names) > 0 {
-		if err := w.checkContent(names); err != nil {
-			return "", err
-		}
+	var unfit error
+	names := slices.DeleteFunc(slices.Concat(s.touched, added), func(name string) bool {
+		err := w.checkContent(name)
+		unfit = cmp.Or(unfit, err)
+		return err != nil
+	})
+	if len(names) > 0 {
 		if _, err := run(strings.Join(names, "\x00")+"\x00", "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
 			return "", err
 		}
@@ -99,18 +104,20 @@ func (w *workTree) writeTree(ctx context.Context, s survey, wanted []string) (st
 			return "", err
 		}
 	}
-	return run("", "write-tree")
+	tree, err := run("", "write-tree")
+	if err != nil {
+		return "", err
+	}
+	return tree, unfit
 }
 
-func (w *workTree) checkContent(names []string) error {
-	for _, name := range names {
-		if nested, isFolder := strings.CutSuffix(name, "/"); isFolder {
-			return fmt.Errorf("%w: %s is a git repository of its own", ErrContent, nested)
-		}
-		info, err := os.Lstat(w.path(name))
-		if err != nil || !info.Mode().IsRegular() && info.Mode().Type() != fs.ModeSymlink {
-			return fmt.Errorf("%w: %s is not a readable file", ErrContent, name)
-		}
+func (w *workTree) checkContent(name string) error {
+	if nested, isFolder := strings.CutSuffix(name, "/"); isFolder {
+		return fmt.Errorf("%w: %s is a git repository of its own", ErrContent, nested)
+	}
+	info, err := os.Lstat(w.path(name))
+	if err != nil || !info.Mode().IsRegular() && info.Mode().Type() != fs.ModeSymlink {
+		return fmt.Errorf("%w: %s is not a readable file", ErrContent, name)
 	}
 	return nil
 }

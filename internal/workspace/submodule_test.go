@@ -3,6 +3,7 @@ package workspace
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"threadsmith/internal/workspace/gittest"
@@ -35,9 +36,10 @@ func TestSubmodules(t *testing.T) {
 		equal(t, request.Header.Get("Authorization"), "")
 	}
 
-	gittest.Write(t, dir, files{"vendor/lib/inner/i": "edited"})
-	_, err := c.Snapshot(t.Context())
+	gittest.Write(t, dir, files{"vendor/lib/inner/i": "edited", "good.txt": "x"})
+	rest, err := c.Snapshot(t.Context())
 	is(t, err, ErrContent)
+	equal(t, strings.Join(Paths(must(m.Changes(t.Context(), old, rest))(t)), " "), "good.txt")
 	ok(t, c.Reset(t.Context(), old))
 
 	planted := fmt.Sprintf("[submodule \"x\"]\npath=vendor/lib\nurl=%s/planted.git\n", foreign.Server.URL)

@@ -6,16 +6,18 @@ import (
 	"errors"
 	"regexp"
 	"slices"
+	"time"
 
 	"threadsmith/internal/agent"
-	"threadsmith/internal/digest"
 	"threadsmith/internal/lists"
 	"threadsmith/internal/scope"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/evidence"
+	"threadsmith/stages/gates"
 	"threadsmith/stages/job"
+	"threadsmith/stages/prompt"
 	"threadsmith/stages/setback"
 	"threadsmith/stages/ticket"
 )
@@ -42,6 +44,13 @@ type addresser struct {
 	tip       string
 	// prepared says that the checkout holds tip, with setup run on it.
 	prepared bool
+	// pushed is the head of the pull request.
+	pushed string
+	// drafts are the changes that are not among those commits, oldest first, and shared is when the host last got them.
+	drafts []*draft
+	shared time.Time
+	// redAtStart names the gate that fails on the pull request without this batch, once that has been looked into.
+	redAtStart string
 	// botBounds hold what a bot asks for.
 	botBounds scope.Bounds
 	// locks says of each lock that was tried whether it was taken.
@@ -55,7 +64,7 @@ type addresser struct {
 // Address makes a commit for each request, proves them together, pushes once, and then replies.
 func Address(ctx context.Context, j *job.Job) (report markers.Report, err error) {
 	w := newWriter(j)
-	a := &addresser{writer: w, requests: batchOf(j.Ticket), tip: w.start, locks: map[string]bool{}}
+	a := &addresser{writer: w, requests: batchOf(j.Ticket), tip: w.start, pushed: w.start, shared: time.Now(), locks: map[string]bool{}}
 	if err := w.mayWrite(); err != nil {
 		return report, err
 	}
@@ -67,6 +76,7 @@ func Address(ctx context.Context, j *job.Job) (report markers.Report, err error)
 	if err := a.adopt(ctx); err != nil {
 		return report, err
 	}
+	defer a.keepAtEnd(ctx)
 	j.Unlanded = lists.Map(a.requests, ticket.Request.String)
 	for _, request := range a.requests {
 		if !slices.ContainsFunc(a.responses, func(r response) bool { return r.request.ID() == request.ID() }) {
@@ -96,6 +106,9 @@ func batchOf(t *ticket.Whole) []ticket.Request {
 
 func (a *addresser) publish(ctx context.Context) (report markers.Report, err error) {
 	w := a.writer
+	if err := a.keep(ctx); err != nil {
+		return report, err
+	}
 	if a.tip != w.start {
 		if err := w.job.ConfirmAllHeard(ctx); err != nil {
 			return report, err
@@ -106,6 +119,11 @@ func (a *addresser) publish(ctx context.Context) (report markers.Report, err err
 	}
 	if err := w.job.Push(ctx, a.tip, w.ticket.Pull.Branch, w.start); err != nil {
 		return report, err
+	}
+	if a.tip != a.pushed {
+		// The push has deleted what was kept, so any drafts must be kept again.
+		a.pushed = a.tip
+		w.lastKept = ""
 	}
 	report, err = a.reply(ctx)
 	if back, ok := errors.AsType[*setback.Error](a.stopped); ok && err == nil {
@@ -125,10 +143,18 @@ func (a *addresser) mayGoOn() bool {
 
 // take adds the response to a request, or notes why it has none.
 func (a *addresser) take(ctx context.Context, request ticket.Request) {
-	if !a.mayGoOn() {
+	earlier, err := a.draftFor(ctx, request)
+	var answered response
+	switch {
+	case err != nil:
+	case earlier.isReadyFor(request):
+		answered, err = a.commitWithLocks(ctx, request, earlier.made)
+		a.prepared = false
+	case a.mayGoOn():
+		answered, err = a.respond(ctx, request, earlier)
+	default:
 		return
 	}
-	answered, err := a.respond(ctx, request)
 	switch {
 	case err != nil:
 		a.fail(request, err)
@@ -138,6 +164,10 @@ func (a *addresser) take(ctx context.Context, request ticket.Request) {
 }
 
 func (a *addresser) fail(request ticket.Request, err error) {
+	if d := a.findDraft(request); d != nil && errors.As(err, new(*gates.TimeoutError)) {
+		// The change may be why the command hangs, so the next try is an agent's.
+		d.state = unfinished
+	}
 	back := job.SetbackOf(a.writer.job.Project, err)
 	if back == nil || back.Report.Marker.Kind != markers.Failed {
 		a.stopped = err
@@ -152,7 +182,7 @@ func (a *addresser) fail(request ticket.Request, err error) {
 // servedComment finds trailers in the body of a message too, where a squash leaves them.
 var servedComment = regexp.MustCompile(`(?m)^\s*` + job.CommentTrailer + `: (\S+)$`)
 
-// adopt takes the commits of an interrupted run for responses: those that it pushed, and then those that it kept.
+// adopt takes the commits that an interrupted run has pushed for responses, and those that it has kept for drafts.
 func (a *addresser) adopt(ctx context.Context) error {
 	w := a.writer
 	pushed, err := w.mirror.Log(ctx, w.base.Tip, w.start)
@@ -172,31 +202,7 @@ func (a *addresser) adopt(ctx context.Context) error {
 			a.responses = append(a.responses, answered)
 		}
 	}
-	return a.adoptKept(ctx)
-}
-
-func (a *addresser) adoptKept(ctx context.Context) error {
-	w := a.writer
-	requestOf := func(commit workspace.Commit) int {
-		return slices.IndexFunc(a.requests, func(request ticket.Request) bool { return request.ID() == commit.Trailer(job.CommentTrailer) })
-	}
-	// Such a commit serves another plan, or a request that no longer waits.
-	isUnwanted := func(commit workspace.Commit) bool { return !w.isStamped(commit) || requestOf(commit) < 0 }
-	kept, err := w.kept(ctx, w.start)
-	if err != nil || !continues(kept, w.start) || slices.ContainsFunc(kept, isUnwanted) {
-		return err
-	}
-	if err := w.recommit(ctx, kept); err != nil {
-		return err
-	}
-	for _, commit := range slices.Backward(kept) {
-		made := changeIn(commit)
-		made.from = a.tip
-		request := a.requests[requestOf(commit)]
-		a.responses = append(a.responses, response{request: request, commit: commit.ID, reply: made.reply(), made: *made})
-		a.tip = commit.ID
-	}
-	return nil
+	return a.loadDrafts(ctx)
 }
 
 func changeIn(commit workspace.Commit) *change {
@@ -212,18 +218,19 @@ func replyOf(summary string) markdown.Text {
 	return markers.Passage{Text: summary}.Render(false, 8<<10)
 }
 
-func replyKey(request ticket.Request) string { return digest.Of(request.ID(), request.Newest().Body) }
-
-// respond has an agent deal with one request, and commits its change unproved.
-func (a *addresser) respond(ctx context.Context, request ticket.Request) (answered response, err error) {
+// respond has an agent deal with one request, from a draft if there is one, and commits its change unproved.
+func (a *addresser) respond(ctx context.Context, request ticket.Request, from *draft) (answered response, err error) {
 	w := a.writer
 	answered.request = request
-	if reply, known := w.tools.Memo.Replies[replyKey(request)]; known {
+	if reply, known := w.tools.Memo.Replies[requestKey(request)]; known {
 		answered.reply = reply
 		return answered, nil
 	}
 	answered.waitsFor, err = a.takeLocks(ctx, a.globsNamed(request.Wants))
 	if err != nil || answered.waitsFor != "" {
+		return answered, err
+	}
+	if err := a.keepBeforeAgent(ctx); err != nil {
 		return answered, err
 	}
 	w.tools.Clock.Restart()
@@ -236,6 +243,12 @@ func (a *addresser) respond(ctx context.Context, request ticket.Request) (answer
 	}
 	t := a.taskFor(ctx, request)
 	t.brief = append(t.brief, attachments...)
+	if from != nil {
+		t.earlier = &earlier{tree: from.made.tree, ignored: from.made.ignored, lost: from.lost, red: from.state == stayedRed}
+		if !w.ticket.Confidential() {
+			t.trouble = []prompt.Section{w.handoffSection()}
+		}
+	}
 	made, err := w.draft(ctx, t)
 	a.prepared = err == nil && made.tree == ""
 	if back, ok := errors.AsType[*setback.Error](err); ok && made.said.Blocked != "" {
@@ -258,7 +271,8 @@ func (a *addresser) respond(ctx context.Context, request ticket.Request) (answer
 func (a *addresser) withoutCommit(request ticket.Request, made change, err error) (response, error) {
 	const noCommit = "No commit was made."
 	answered := response{request: request}
-	switch back, isSetback := errors.AsType[*setback.Error](err); {
+	back, isSetback := errors.AsType[*setback.Error](err)
+	switch {
 	case isSetback && made.refused:
 		answered.reply = noCommit + " " + back.Report.Gist
 	case err != nil:
@@ -271,8 +285,15 @@ func (a *addresser) withoutCommit(request ticket.Request, made change, err error
 		// An agent may claim a change that it did not make.
 		answered.reply = markdown.Paragraphs(noCommit+" The agent said:", replyOf(made.summary))
 	}
+	// Only in a thread can a follow-up be told from a new request.
+	if d := a.findDraft(request); d != nil && isSetback && back.Report.Record.Gate != "" && request.Discussion.ID != "" {
+		d.state = stayedRed
+		answered.reply = markdown.Paragraphs(answered.reply, "The work is kept, and a follow-up here starts from it.")
+	} else {
+		a.dropDraft(request)
+	}
 	memo := a.writer.tools.Memo
-	memo.Replies[replyKey(request)] = answered.reply
+	memo.Replies[requestKey(request)] = answered.reply
 	memo.Save()
 	return answered, nil
 }
@@ -280,12 +301,14 @@ func (a *addresser) withoutCommit(request ticket.Request, made change, err error
 // commit puts a change on the tip.
 func (a *addresser) commit(ctx context.Context, request ticket.Request, made change) (response, error) {
 	serves := workspace.Trailer{Key: job.CommentTrailer, Value: request.ID()}
-	commit, err := a.writer.commit(ctx, made, "Address the review comment "+request.Where(), []string{a.tip}, serves)
+	asked := workspace.Trailer{Key: askedTrailer, Value: requestKey(request)}
+	commit, err := a.writer.commit(ctx, made, "Address the review comment "+request.Where(), []string{a.tip}, serves, asked)
 	if err != nil {
 		return response{}, err
 	}
 	made.from = a.tip
 	a.tip = commit
+	a.dropDraft(request)
 	return response{request: request, commit: commit, reply: made.reply(), made: made}, nil
 }
 

@@ -33,12 +33,16 @@ func (a *addresser) proveAll(ctx context.Context) error {
 		a.responses = a.responses[:culprit]
 		a.tip = faulty.made.from
 		a.prepared = false
+		for _, r := range lists.Keep(append([]response{faulty}, later...), response.isUnpushed) {
+			a.putDraft(r.request, r.made, ready)
+		}
+		if err := a.keep(ctx); err != nil {
+			return err
+		}
 		mended := a.mend(ctx, faulty)
 		proved = len(a.responses)
 		for _, r := range later {
-			if err := a.redo(ctx, r, mended); err != nil {
-				return err
-			}
+			a.redo(ctx, r, mended)
 		}
 		if ctx.Err() != nil || errors.Is(a.stopped, job.ErrToldToStop) {
 			return cmp.Or(a.stopped, ctx.Err())
@@ -58,8 +62,7 @@ func (a *addresser) firstRed(ctx context.Context, proved int) (int, error) {
 	if len(suspects) == 0 {
 		return -1, nil
 	}
-	// The review needs the acceptance checks, which cannot be run later without running the gates again.
-	if red, err := a.isRed(ctx, a.tip, a.writer.job.Acceptance()); err != nil || !red {
+	if red, err := a.hasTurnedRed(ctx); err != nil || !red {
 		return -1, err
 	}
 	for len(suspects) > 1 {
@@ -77,13 +80,43 @@ func (a *addresser) firstRed(ctx context.Context, proved int) (int, error) {
 	return suspects[0], nil
 }
 
+// hasTurnedRed proves the tip. A gate that fails without the batch as well is left to the review and its repair.
+func (a *addresser) hasTurnedRed(ctx context.Context) (bool, error) {
+	w := a.writer
+	// The review needs the acceptance checks, which cannot be run later without running the gates again.
+	acceptance := w.job.Acceptance()
+	if !w.gates.HasWork(acceptance) {
+		return false, nil
+	}
+	// Commands may take long, and the machine may die in them.
+	if err := a.share(ctx); err != nil {
+		return false, err
+	}
+	red, err := a.isRed(ctx, a.tip, acceptance)
+	if err != nil || !red || a.redAtStart != "" {
+		return red, err
+	}
+	before, err := w.gates.Prove(ctx, w.start, nil)
+	failed := gates.With(gates.Failed, before.Gates)
+	if errors.As(err, new(*gates.TimeoutError)) || err == nil && len(failed) == 0 {
+		return true, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	a.redAtStart = failed[0].Name
+	return a.isRed(ctx, a.tip, acceptance)
+}
+
 // isRed takes a gate that hangs for red, so that one such change holds up no other.
 func (a *addresser) isRed(ctx context.Context, commit string, acceptance []gates.Check) (bool, error) {
 	results, err := a.writer.gates.Prove(ctx, commit, acceptance)
 	if errors.As(err, new(*gates.TimeoutError)) {
 		return true, nil
 	}
-	return len(gates.With(gates.Failed, results.Gates)) > 0, err
+	return slices.ContainsFunc(gates.With(gates.Failed, results.Gates), func(gate gates.Check) bool {
+		return gate.Name != a.redAtStart
+	}), err
 }
 
 // mend sends a red commit back to the agent, and reports whether its request still has one.
@@ -107,33 +140,13 @@ func (a *addresser) mend(ctx context.Context, faulty response) (mended bool) {
 
 // redo puts a response on a tip that has changed beneath it. The agent is asked again if its change no longer applies,
 // or if its reply may rest on a commit that is gone.
-func (a *addresser) redo(ctx context.Context, r response, mended bool) error {
-	w := a.writer
-	if !r.isUnpushed() {
-		if mended || r.reply == "" {
-			a.responses = append(a.responses, r)
-			return nil
-		}
-		delete(w.tools.Memo.Replies, replyKey(r.request))
-		a.take(ctx, r.request)
-		return nil
+func (a *addresser) redo(ctx context.Context, r response, mended bool) {
+	if !r.isUnpushed() && (mended || r.reply == "") {
+		a.responses = append(a.responses, r)
+		return
 	}
-	tree, conflicts, err := w.mirror.Transplant(ctx, r.made.from, r.commit, a.tip)
-	if err != nil {
-		return err
-	}
-	if len(conflicts) > 0 {
-		a.take(ctx, r.request)
-		return nil
-	}
-	r.made.tree = tree
-	r, err = a.commit(ctx, r.request, r.made)
-	if err != nil {
-		return err
-	}
-	a.responses = append(a.responses, r)
-	a.prepared = false
-	return nil
+	delete(a.writer.tools.Memo.Replies, requestKey(r.request))
+	a.take(ctx, r.request)
 }
 
 // commitWithLocks commits a change, unless it needs a lock that another ticket holds.
@@ -194,14 +207,6 @@ func (a *addresser) holdLocks(ctx context.Context) error {
 	needed, err := a.locksBetween(ctx, w.start, a.tip)
 	if err != nil || len(needed) == 0 {
 		return err
-	}
-	busy, err := a.takeLocks(ctx, needed)
-	if err != nil {
-		return err
-	}
-	if busy != "" {
-		// These commits were kept from a run that had the lock, and has lost it since.
-		return cmp.Or(w.mirror.Drop(ctx, w.ticket.ID), setback.Stale("another ticket has taken the lock on "+busy))
 	}
 	now, err := w.job.Confirm(ctx)
 	if err != nil {

@@ -104,10 +104,7 @@ func (w *writer) accept(ctx context.Context, t task, made *change) error {
 		return setback.Failed(markdown.Sprintf("The agent wrote a key or token into %s, so nothing was pushed.", names))
 	}
 	made.tree = w.gates.Work()
-	if !t.keeps {
-		return nil
-	}
-	return w.store(ctx, t, *made, made.tree, !made.waits)
+	return t.keeper.store(ctx, t, *made, made.tree, !made.waits)
 }
 
 // explainByGates deals with the strays that the gates write, since an agent is told to run those. They are dropped, unless

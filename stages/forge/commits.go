@@ -27,7 +27,7 @@ func (w *writer) commit(ctx context.Context, made change, subject string, parent
 		}
 		id = unsigned
 	}
-	if err := w.mirror.Keep(ctx, w.ticket.ID, id); err != nil {
+	if err := w.keepCommit(ctx, id, id); err != nil {
 		return "", err
 	}
 	return id, w.signingError(signErr)
@@ -59,22 +59,6 @@ func (w *writer) signingError(err error) error {
 		markers.Passage{Text: w.job.Project.Secrets.Redact(err.Error()), Log: true})
 }
 
-// recommit commits kept work again, under the author and key that are set now, since those may be why it was kept.
-// The commits are newest first, and are changed in place.
-func (w *writer) recommit(ctx context.Context, commits []workspace.Commit) error {
-	for i, commit := range slices.Backward(commits) {
-		if i+1 < len(commits) {
-			commit.Parents[0] = commits[i+1].ID
-		}
-		id, err := w.mirror.Commit(ctx, commit)
-		if err != nil {
-			return w.signingError(err)
-		}
-		commits[i].ID = id
-	}
-	return w.mirror.Keep(ctx, w.ticket.ID, commits[0].ID)
-}
-
 // summaryOf recovers what an agent said of its commit.
 func summaryOf(commit workspace.Commit) string {
 	_, summary, _ := strings.Cut(commit.Message, "\n\n")
@@ -100,18 +84,4 @@ func (w *writer) findStamped(ctx context.Context, tip string) (*workspace.Commit
 		}
 	}
 	return nil, err
-}
-
-// kept returns the unpushed commits that lead on from a commit, newest first.
-func (w *writer) kept(ctx context.Context, from string) ([]workspace.Commit, error) {
-	tip, err := w.mirror.Kept(ctx, w.ticket.ID)
-	if err != nil || tip == "" {
-		return nil, err
-	}
-	return w.mirror.Log(ctx, from, tip)
-}
-
-// continues reports whether commits, newest first, start right at head.
-func continues(commits []workspace.Commit, head string) bool {
-	return len(commits) > 0 && slices.Index(commits[len(commits)-1].Parents, head) == 0
 }

@@ -8,7 +8,8 @@
 //
 // All three use a writer (writer.go), which sends an agent's work back until it is within bounds (bounds.go) and passes
 // the gates (mend.go), and then commits it (commits.go). No work is paid for twice: kept.go keeps it however a job ends,
-// and widen.go asks for the files that it needs beyond the plan. ignored.go notes the files that an ignore rule keeps out.
+// as drafts.go does for review comments, and widen.go asks for the files that it needs beyond the plan.
+// ignored.go notes the files that an ignore rule keeps out.
 package forge
 
 import (
@@ -156,7 +157,7 @@ func (f *forger) task(ctx context.Context) (t task, err error) {
 	w := f.writer
 	t = task{
 		job: agent.Forge, parent: cmp.Or(f.branch.tip, w.base.Tip), brief: w.job.Approved(), bounds: w.planBounds(),
-		acceptance: w.job.Acceptance(), keeps: true, waitsForBase: f.mayWaitForBase(),
+		acceptance: w.job.Acceptance(), keeper: w, waitsForBase: f.mayWaitForBase(),
 	}
 	if w.ticket.State.Setback.Comment != "" || f.branch.tip != "" {
 		t.brief = append(t.brief, w.handoffSection())

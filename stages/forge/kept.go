@@ -32,28 +32,42 @@ type earlier struct {
 	ignored []string
 	// finished says that an agent ended with it, and that nothing has been asked since.
 	finished bool
-	// lost tells of the changes that could not be moved onto that parent.
-	lost prompt.Section
+	// red says that a gate fails on it, and that its repairs are spent.
+	red bool
+	// lost names the files whose changes could not be moved onto that parent.
+	lost []string
 }
 
-// keep saves the work so far, unless it holds a secret.
+// keeper holds a task's work until that is published. A writer is the keeper of a forge or a repair.
+type keeper interface {
+	// store takes a tree or commit that holds no secret.
+	store(ctx context.Context, t task, made change, treeish string, finished bool) error
+	drop(ctx context.Context) error
+}
+
+// keep saves the work so far, less the files that hold a secret.
 func (w *writer) keep(ctx context.Context, t task, made change, finished bool) error {
-	if !t.keeps {
-		return nil
-	}
 	work := w.gates.Work()
+	leaks, err := w.mirror.Leaks(ctx, made.from, work)
+	if err == nil && len(leaks) > 0 {
+		finished = false
+		work, err = w.mirror.Overlay(ctx, work, made.from, leaks)
+	}
+	if err == nil && len(leaks) > 0 {
+		// A file with a secret in its very name is still there, since that name came masked.
+		leaks, err = w.mirror.Leaks(ctx, made.from, work)
+	}
+	if err != nil || len(leaks) > 0 {
+		return err
+	}
 	isEmpty, err := w.isSameTree(ctx, made.from, work)
 	if err != nil {
 		return err
 	}
 	if isEmpty {
-		return w.drop(ctx)
+		return t.keeper.drop(ctx)
 	}
-	leaks, err := w.mirror.Leaks(ctx, made.from, work)
-	if err != nil || len(leaks) > 0 {
-		return err
-	}
-	return w.store(ctx, t, made, work, finished)
+	return t.keeper.store(ctx, t, made, work, finished)
 }
 
 func (w *writer) drop(ctx context.Context) error {
@@ -91,18 +105,24 @@ func (w *writer) store(ctx context.Context, t task, made change, treeish string,
 	if len(made.needs) > 0 {
 		trailers = append(trailers, workspace.Trailer{Key: needsTrailer, Value: string(needs)})
 	}
-	commit := w.newCommit(made, "Unpublished work", w.parents(t), trailers...)
-	commit.Unsigned = true
-	name := digest.Of(commit.Tree, commit.Message, state, string(needs), commit.Trailer(job.IgnoredTrailer))
+	name := digest.Of(made.tree, made.summary, state, string(needs), strings.Join(made.ignored, "\n"))
 	if name == w.lastKept {
 		return nil
 	}
-	id, err := w.mirror.Commit(ctx, commit)
+	id, err := w.commitUnpublished(ctx, made, w.parents(t), trailers...)
 	if err != nil {
 		return err
 	}
+	return w.keepCommit(ctx, id, name)
+}
+
+// keepCommit makes a commit all that is kept of the ticket. By its name, the same work is not stored twice.
+func (w *writer) keepCommit(ctx context.Context, commit, name string) error {
+	if err := w.mirror.Keep(ctx, w.ticket.ID, commit); err != nil {
+		return err
+	}
 	w.lastKept = name
-	return w.mirror.Keep(ctx, w.ticket.ID, id)
+	return nil
 }
 
 func (w *writer) publicNeeds(needs []agent.Need) []agent.Need {
@@ -148,7 +168,7 @@ func (w *writer) findEarlier(ctx context.Context, t task, stranded *workspace.Co
 		}
 	}
 	isEmpty, err := w.isSameTree(ctx, found.tree, t.parent)
-	if err == nil && isEmpty && found.lost.Text == "" && !t.merging {
+	if err == nil && isEmpty && len(found.lost) == 0 && !t.merging {
 		return nil, w.drop(ctx)
 	}
 	return found, err
@@ -212,14 +232,25 @@ func (w *writer) move(ctx context.Context, commit workspace.Commit, parent strin
 		return err
 	}
 	found.finished = false
-	const title = "files that the base has changed as well: they are as the base has them, so make your change to them again"
-	found.lost = prompt.Section{Title: title, Text: plaintext.Clip(plaintext.Bullets(conflicts), 8<<10), Rank: prompt.Essential}
+	found.lost = conflicts
 	return nil
 }
 
 // sections tells an agent that it does not start from nothing.
 func (e *earlier) sections() []prompt.Section {
-	const text = "An earlier try at this job ended before its work was published. That work is in the files, uncommitted. " +
-		"Go on from it, and describe the whole change in \"summary\"."
-	return []prompt.Section{{Title: "work that is there already", Text: text, Rank: prompt.Essential}, e.lost}
+	const text = "An earlier try at this job ended before its work was published. That work is in the files, uncommitted, " +
+		"less any file that held a secret or could not be committed. Go on from it, or undo what is no longer wanted. " +
+		"In your answer, describe the whole change."
+	const lost = "files that others have changed as well: they are as those left them, so make your change to them again"
+	return []prompt.Section{
+		{Title: "work that is there already", Text: text, Rank: prompt.Essential},
+		{Title: lost, Text: plaintext.Clip(plaintext.Bullets(e.lost), 8<<10), Rank: prompt.Essential},
+	}
+}
+
+// commitUnpublished makes a commit that is only ever kept, and so needs no signature.
+func (w *writer) commitUnpublished(ctx context.Context, made change, parents []string, trailers ...workspace.Trailer) (string, error) {
+	commit := w.newCommit(made, "Unpublished work", parents, trailers...)
+	commit.Unsigned = true
+	return w.mirror.Commit(ctx, commit)
 }

@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"threadsmith/internal/agent"
@@ -17,9 +18,14 @@ import (
 func (w *writer) mend(ctx context.Context, t task, made change) (_ change, err error) {
 	w.gates.SetWork(made.tree)
 	wasRed := map[string]bool{w.ticket.State.Setback.Gate: true}
-	before := ""
 	for repairs := 0; ; repairs++ {
+		agentGaveUp := made.tree == made.sentBack
 		made.results, err = w.prove(ctx, t)
+		if err == nil && agentGaveUp && len(gates.With(gates.Failed, made.results.Gates)) > 0 {
+			// The agent has found no fault, so the gate may have failed by chance.
+			w.gates.Memory.ForgetFailures()
+			made.results, err = w.prove(ctx, t)
+		}
 		if err != nil {
 			made.tree = ""
 			return made, err
@@ -30,18 +36,20 @@ func (w *writer) mend(ctx context.Context, t task, made change) (_ change, err e
 		redGates := gates.With(gates.Failed, made.results.Gates)
 		made.learnFromGates(redGates, wasRed)
 		// An acceptance item that an agent cannot meet is reported as failed. A red gate is never published.
-		agentGaveUp := len(redGates) == 0 && made.tree == before
 		isLast := repairs == w.config.Limits.Repairs || agentGaveUp
 		if len(redGates) > 0 && isLast {
 			made.tree = ""
 			made.refused = true
+			if agentGaveUp {
+				return made, redWithNoCause(redGates, made)
+			}
 			return made, stillRed(redGates, repairs, made.lessons)
 		}
 		failures := made.results.Failures()
 		if len(failures) == 0 || isLast {
 			return made, nil
 		}
-		before = made.tree
+		made.sentBack = made.tree
 		if err := w.revise(ctx, t, agent.Repair, evidence.Sections(failures...), &made); err != nil {
 			return made, err
 		}
@@ -70,12 +78,14 @@ func (w *writer) prove(ctx context.Context, t task) (gates.Results, error) {
 		}
 	}
 	// Commands may take long, and the machine may die in them.
-	if t.keeps && w.gates.HasWork(t.acceptance) {
+	if w.gates.HasWork(t.acceptance) {
 		if err := w.job.ShareKept(ctx); err != nil {
 			return gates.Results{}, err
 		}
 	}
-	return w.gates.ProveWork(ctx, w.parents(t), t.acceptance)
+	results, err := w.gates.ProveWork(ctx, w.parents(t), t.acceptance)
+	results.Gates = slices.DeleteFunc(results.Gates, func(gate gates.Check) bool { return gate.Name == t.redBefore })
+	return results, err
 }
 
 // learnFromGates draws a lesson from each gate that is red for the second time, and notes them all as red.
@@ -96,6 +106,17 @@ func stillRed(red []gates.Check, repairs int, lessons []string) error {
 	failure := setback.Failed(gist, append(evidence.Logs(red...), markers.LessonsPassage(lessons))...)
 	failure.Report.Record.Gate = red[0].Name
 	return failure
+}
+
+// redWithNoCause goes to a person at once, like nothingToRepair.
+func redWithNoCause(red []gates.Check, made change) error {
+	said, rest := markdown.Lead(made.said.Summary)
+	gist := markdown.Sprintf("The gate %s is red, and the agent found nothing to change. It said: %s", markdown.Code(red[0].Name), said)
+	passages := slices.Concat([]markers.Passage{{Text: rest}}, evidence.Logs(red...),
+		[]markers.Passage{markers.LessonsPassage(made.lessons)})
+	block := setback.Blocked(gist, resumeOrReject, passages...)
+	block.Report.Record.Gate = red[0].Name
+	return block
 }
 
 // undone quotes no agent, since what one said of the change is no longer true.

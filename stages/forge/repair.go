@@ -83,7 +83,7 @@ func (w *writer) repair(ctx context.Context, review markers.Reviewed) (commit st
 	if err != nil {
 		return "", made, err
 	}
-	t.keeps = true
+	t.keeper = w
 	t.earlier, err = w.findEarlier(ctx, t, nil)
 	if err != nil {
 		return "", made, err

@@ -20,8 +20,9 @@ import (
 // maxDiff bounds what a wider plan shows of the files that it adds.
 const maxDiff = 12 << 10
 
-// mayWiden is set for a task whose work can wait for a wider plan. A merge cannot, since the base moves on.
-func (t task) mayWiden() bool { return t.keeps && !t.merging }
+// mayWiden is set for a task whose work can wait for a wider plan. A merge cannot, since the base moves on,
+// and a review comment brings bounds of its own.
+func (t task) mayWiden() bool { return t.job != agent.Address && !t.merging }
 
 // lacks reports whether a wider plan could give the task a file that it does not have.
 func (t task) lacks(need agent.Need) bool {

@@ -77,9 +77,11 @@ type task struct {
 	// which are the files that must lose their conflict markers.
 	merging   bool
 	conflicts []string
-	// keeps has the work kept however the job ends, and earlier is what was so kept for this task, if anything.
-	keeps   bool
+	// keeper has the work however the job ends, and earlier is what was so kept for this task, if anything.
+	keeper  keeper
 	earlier *earlier
+	// redBefore names a gate that was red before the task began, and so is not its to mend.
+	redBefore string
 	// waitsForBase ends the task as soon as a gate turns out to be red on the base.
 	waitsForBase bool
 }
@@ -115,6 +117,8 @@ type change struct {
 	leftOut []string
 	// ignored holds the files that were made for the work, and that an ignore rule keeps out of it.
 	ignored []string
+	// sentBack is the tree that an agent was last given together with the log of what fails on it.
+	sentBack string
 	// warned says that the agent has had its one chance to undo what is out of bounds.
 	warned bool
 	// refused says that the error which came with it is the bridge's refusal of the work.
@@ -165,6 +169,9 @@ func (w *writer) resume(ctx context.Context, t task, made *change) error {
 	w.gates.SetWork(t.earlier.tree)
 	made.ask(t, t.earlier.needs)
 	made.ignored = t.earlier.ignored
+	if t.earlier.red {
+		made.sentBack = t.earlier.tree
+	}
 	trouble := slices.Concat(t.trouble, t.earlier.sections())
 	if !t.earlier.finished {
 		return w.revise(ctx, t, t.job, trouble, made)
@@ -178,6 +185,7 @@ func (w *writer) resume(ctx context.Context, t task, made *change) error {
 	if err != nil || len(red) == 0 || t.waitsFor(results) {
 		return err
 	}
+	made.sentBack = made.tree
 	return w.revise(ctx, t, t.job, append(trouble, evidence.Sections(red...)...), made)
 }
 
@@ -188,6 +196,9 @@ func (w *writer) revise(ctx context.Context, t task, kind agent.Job, trouble []p
 	}
 	return w.holdToBounds(ctx, t, made)
 }
+
+// resumeOrReject ends the report of work that an agent has handed to a person.
+const resumeOrReject = "see to it and comment `[RESUME]`, or `[REJECT]` and what to change in the plan."
 
 // runAgent runs one agent that may write. It takes in and keeps its changes, even if it did not finish.
 func (w *writer) runAgent(ctx context.Context, t task, kind agent.Job, trouble []prompt.Section, made *change) error {
@@ -209,14 +220,14 @@ func (w *writer) runAgent(ctx context.Context, t task, kind agent.Job, trouble [
 	// An agent that stops for want of a file is answered by a wider plan.
 	if ended == nil && isBlocked && !slices.ContainsFunc(said.Needs, t.lacks) {
 		gist, rest := markdown.Lead(said.Blocked)
-		const next = "see to it and comment `[RESUME]`, or `[REJECT]` and what to change in the plan."
-		ended = setback.Blocked("The agent stopped: "+gist, next, markers.Passage{Text: rest})
-	}
-	if ended != nil && !t.keeps {
-		return ended
+		ended = setback.Blocked("The agent stopped: "+gist, resumeOrReject, markers.Passage{Text: rest})
 	}
 	ctx = context.WithoutCancel(ctx)
-	if err := w.takeChanges(ctx, before, made); err != nil {
+	err = w.takeChanges(ctx, before, made)
+	if errors.Is(err, workspace.ErrContent) {
+		why := markdown.Line(plaintext.Clip(w.job.Project.Secrets.Redact(err.Error()), 500))
+		ended = cmp.Or(ended, error(setback.Failed("The agent's work was not published, since "+why)))
+	} else if err != nil {
 		return cmp.Or(ended, err)
 	}
 	if err := w.noteIgnored(ctx, t, ignoredBefore, made); err != nil {
@@ -228,12 +239,7 @@ func (w *writer) runAgent(ctx context.Context, t task, kind agent.Job, trouble [
 func (w *writer) takeChanges(ctx context.Context, before string, made *change) error {
 	needed := lists.Map(made.needs, func(need agent.Need) string { return need.Path })
 	w.gates.Planned = slices.Concat(w.ticket.Files, needed)
-	err := w.gates.TakeChanges(ctx)
-	if errors.Is(err, workspace.ErrContent) {
-		why := markdown.Line(plaintext.Clip(w.job.Project.Secrets.Redact(err.Error()), 500))
-		return setback.Failed("The agent left files that cannot be committed: " + why)
-	}
-	if err != nil {
+	if err := w.gates.TakeChanges(ctx); err != nil {
 		return err
 	}
 	// An earlier summary may tell of something that this run has undone.

@@ -91,11 +91,12 @@ func (r *Runner) Ready(ctx context.Context, head string) error {
 }
 
 // TakeChanges adds to the work what an agent has changed in the checkout. What setup added stays out of it.
+// If some files cannot be committed, it takes the others where it can, and the error wraps workspace.ErrContent.
 func (r *Runner) TakeChanges(ctx context.Context) error {
 	r.Touch()
-	now, err := r.Checkout.Snapshot(ctx, r.Planned...)
-	if err != nil {
-		return err
+	now, unfit := r.Checkout.Snapshot(ctx, r.Planned...)
+	if now == "" {
+		return unfit
 	}
 	work, err := r.Mirror.Tree(ctx, r.work)
 	if err != nil {
@@ -114,7 +115,7 @@ func (r *Runner) TakeChanges(ctx context.Context) error {
 		}
 	}
 	r.work, r.tracked, r.files = work, work, now
-	return nil
+	return unfit
 }
 
 // SetHead makes a commit of the work the one that git shows as checked out.

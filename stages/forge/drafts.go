@@ -1,0 +1,256 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"threadsmith/internal/digest"
+	"threadsmith/internal/workspace"
+	"threadsmith/stages/job"
+	"threadsmith/stages/ticket"
+	"threadsmith/tracker"
+)
+
+// This file keeps the work on review comments. What is kept is one row of commits: the batch's own, and then its drafts.
+// In that row, each change is the difference between a commit that names a comment and its parent.
+
+// askedTrailer holds the requestKey, so that the work on a comment is not taken for done once that has been edited.
+const askedTrailer = "Threadsmith-Asked"
+
+// What a draft's commit may have in its draftTrailer, besides unfinished.
+const (
+	// ready work needs no agent. The batch's own commits, which have no such trailer, are ready too.
+	ready = "ready"
+	// stayedRed work was answered with no commit, and waits for a follow-up in its thread.
+	stayedRed = "red"
+)
+
+// shareEvery bounds the agents' time that is lost with a machine, without a push for every small remark.
+const shareEvery = time.Minute
+
+// draft is a change for a review comment that has no commit in the batch. Its made.from is always a commit.
+type draft struct {
+	// request is the id of that comment, and asked its requestKey.
+	request, asked string
+	made           change
+	state          string
+	// lost names the files whose changes were given up when it was moved.
+	lost []string
+}
+
+// requestKey names a request as it is worded now.
+func requestKey(request ticket.Request) string { return digest.Of(request.ID(), request.Newest().Body) }
+
+// serves reports whether the draft was made for a request, or for an earlier comment in its discussion.
+func (d *draft) serves(request ticket.Request) bool {
+	isIt := func(comment tracker.Comment) bool { return comment.ID == d.request }
+	return d.request == request.ID() || !request.OnTicket && slices.ContainsFunc(request.Comments, isIt)
+}
+
+// isReadyFor is false for a nil draft. The commits that the first release kept have no askedTrailer.
+func (d *draft) isReadyFor(request ticket.Request) bool {
+	return d != nil && d.state == ready && d.request == request.ID() && (d.asked == "" || d.asked == requestKey(request))
+}
+
+func (a *addresser) findDraft(request ticket.Request) *draft {
+	at := slices.IndexFunc(a.drafts, func(d *draft) bool { return d.serves(request) })
+	if at < 0 {
+		return nil
+	}
+	return a.drafts[at]
+}
+
+// putDraft replaces a request's draft in its place, since later ones may build on it.
+func (a *addresser) putDraft(request ticket.Request, made change, state string) {
+	d := draft{request: request.ID(), asked: requestKey(request), made: made, state: state}
+	if old := a.findDraft(request); old != nil {
+		*old = d
+	} else {
+		a.drafts = append(a.drafts, &d)
+	}
+}
+
+func (a *addresser) dropDraft(request ticket.Request) {
+	a.drafts = slices.DeleteFunc(a.drafts, func(d *draft) bool { return d.serves(request) })
+}
+
+// draftFor returns a request's draft, moved onto the tip. It is nil if there is none, or if the tip has all of it already.
+func (a *addresser) draftFor(ctx context.Context, request ticket.Request) (*draft, error) {
+	d := a.findDraft(request)
+	if d == nil {
+		return nil, nil
+	}
+	if err := a.moveDraft(ctx, d, a.tip); err != nil {
+		return nil, err
+	}
+	isEmpty, err := a.writer.isSameTree(ctx, d.made.tree, a.tip)
+	if err != nil || !isEmpty {
+		return d, err
+	}
+	a.dropDraft(request)
+	return nil, nil
+}
+
+// moveDraft puts a draft on another commit. An agent must make again the changes that conflict.
+func (a *addresser) moveDraft(ctx context.Context, d *draft, onto string) error {
+	isInPlace, err := a.writer.isSameTree(ctx, d.made.from, onto)
+	if err != nil {
+		return err
+	}
+	if isInPlace {
+		d.made.from = onto
+		return nil
+	}
+	commit, err := a.commitDraft(ctx, d, d.made.from)
+	if err != nil {
+		return err
+	}
+	tree, conflicts, err := a.writer.mirror.Transplant(ctx, d.made.from, commit, onto)
+	if err != nil {
+		return err
+	}
+	d.made.from = onto
+	d.made.tree = tree
+	if len(conflicts) > 0 {
+		d.state = unfinished
+		d.lost = append(d.lost, conflicts...)
+	}
+	return nil
+}
+
+func (a *addresser) commitDraft(ctx context.Context, d *draft, parent string) (string, error) {
+	return a.writer.commitUnpublished(ctx, d.made, []string{parent}, workspace.Trailer{Key: draftTrailer, Value: d.state},
+		workspace.Trailer{Key: job.CommentTrailer, Value: d.request}, workspace.Trailer{Key: askedTrailer, Value: d.asked})
+}
+
+// loadDrafts takes what an earlier try has kept. It moves that onto the pull request as it is now, so that nothing
+// which a force-push has dropped is kept any longer.
+func (a *addresser) loadDrafts(ctx context.Context) error {
+	w := a.writer
+	// What a repair has kept stays for as long as this batch has nothing to keep.
+	w.lastKept = w.start
+	kept, err := w.mirror.Kept(ctx, w.ticket.ID)
+	if err != nil || kept == "" {
+		return err
+	}
+	commits, err := w.mirror.Log(ctx, w.start, kept)
+	if err != nil {
+		return err
+	}
+	onto := w.start
+	for _, commit := range slices.Backward(commits) {
+		d := &draft{
+			request: commit.Trailer(job.CommentTrailer), asked: commit.Trailer(askedTrailer),
+			made: *changeIn(commit), state: cmp.Or(commit.Trailer(draftTrailer), ready),
+		}
+		if d.request == "" {
+			continue
+		}
+		w.lastKept = ""
+		if !w.isStamped(commit) || !a.mayNeed(d) {
+			continue
+		}
+		d.made.from = commit.Parents[0]
+		err := a.moveDraft(ctx, d, onto)
+		if err == nil && d.state == ready {
+			onto, err = a.commitDraft(ctx, d, onto)
+		}
+		if err != nil {
+			return err
+		}
+		a.drafts = append(a.drafts, d)
+	}
+	return nil
+}
+
+// mayNeed reports whether a request waits for a draft, or may yet come to.
+func (a *addresser) mayNeed(d *draft) bool {
+	isPushed := slices.ContainsFunc(a.responses, func(r response) bool { return d.serves(r.request) })
+	return !isPushed && (d.state == stayedRed || slices.ContainsFunc(a.writer.ticket.AllRequests(), d.serves))
+}
+
+// keep saves the batch and its drafts on this machine, if they have changed.
+func (a *addresser) keep(ctx context.Context) (err error) {
+	w := a.writer
+	name := a.tip
+	for _, d := range a.drafts {
+		name = digest.Of(name, d.request, d.asked, d.state, d.made.from, d.made.tree, d.made.summary)
+	}
+	if name == w.lastKept {
+		return nil
+	}
+	if name == a.pushed {
+		return w.drop(ctx)
+	}
+	head := a.tip
+	for _, d := range a.drafts {
+		if d.made.from != head {
+			head, err = w.commitUnpublished(ctx, change{tree: d.made.from + "^{tree}"}, []string{head})
+		}
+		if err == nil {
+			head, err = a.commitDraft(ctx, d, head)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return w.keepCommit(ctx, head, name)
+}
+
+// share keeps them on the host too.
+func (a *addresser) share(ctx context.Context) error {
+	if err := a.keep(ctx); err != nil {
+		return err
+	}
+	a.shared = time.Now()
+	return a.writer.job.ShareKept(ctx)
+}
+
+func (a *addresser) keepBeforeAgent(ctx context.Context) error {
+	if time.Since(a.shared) > shareEvery {
+		return a.share(ctx)
+	}
+	return a.keep(ctx)
+}
+
+// keepAtEnd only logs a failure, which must not hide why the job has ended.
+func (a *addresser) keepAtEnd(ctx context.Context) {
+	if err := a.keep(context.WithoutCancel(ctx)); err != nil {
+		a.writer.job.Project.Log.Warn("the work on review comments was not kept", "ticket", a.writer.ticket.ID, "error", err)
+	}
+}
+
+// draftKeeper keeps the work on one request as its draft.
+type draftKeeper struct {
+	batch   *addresser
+	request ticket.Request
+}
+
+// store leaves out what is beyond the bounds, since no wider plan will allow that.
+func (k draftKeeper) store(ctx context.Context, t task, made change, treeish string, finished bool) error {
+	mirror := k.batch.writer.mirror
+	changes, err := mirror.Changes(ctx, t.parent, treeish)
+	if err != nil {
+		return err
+	}
+	made.from = t.parent
+	made.tree = treeish
+	state := unfinished
+	if strays := t.strays(changes); len(strays) > 0 {
+		made.tree, err = mirror.Overlay(ctx, treeish, t.parent, strays)
+	} else if finished {
+		state = ready
+	}
+	if err != nil {
+		return err
+	}
+	k.batch.putDraft(k.request, made, state)
+	return k.batch.keep(ctx)
+}
+
+func (k draftKeeper) drop(ctx context.Context) error {
+	k.batch.dropDraft(k.request)
+	return k.batch.keep(ctx)
+}
