@@ -60,7 +60,8 @@ func TestFinishedWorkOnACommentNeedsNoAgentUnlessThatWasEdited(t *testing.T) {
 func TestAFollowUpStartsFromWorkThatStayedRed(t *testing.T) {
 	w := on(t, "local").set("gates", cleanGate).limit("repairs: 0")
 	w.agent.does("forge", tenLines)
-	w.agent.does("address", "echo FIRST >a.txt; "+adds("junk", "a.txt"), adds("b", "b.txt"), "sed -i /junk/d a.txt; "+adds("SECOND", "a.txt"))
+	w.agent.does("address", "echo FIRST >a.txt; "+adds("junk", "a.txt"), adds("b", "b.txt"),
+		"sed -i /junk/d a.txt; "+adds("SECOND", "a.txt"))
 	k := w.forged()
 	k.remark(writer, 1, "One")
 	w.scan()
