@@ -15,7 +15,7 @@ type Host interface {
 	// Credential is what git logs in with. It may expire, so ask before each use.
 	Credential(ctx context.Context) (Credential, error)
 	// NoReplyAddress is the email address by which the host credits a commit to an account. It is empty if there is none.
-	NoReplyAddress(who Account, in Repo) string
+	NoReplyAddress(ctx context.Context, who Account, in Repo) (string, error)
 
 	// Pull reads a pull request afresh.
 	Pull(ctx context.Context, id string) (Pull, error)

@@ -59,7 +59,10 @@ func (p *Project) Assume(identity Identity) { p.identity.Store(&identity) }
 // commitAccount is the bridge's account on the host, if the host can credit commits to it.
 func (p *Project) commitAccount(ctx context.Context) (workspace.Author, error) {
 	identity, err := p.Identity(ctx)
-	address := p.Host.NoReplyAddress(identity.HostSelf, identity.Repo)
+	if err != nil {
+		return workspace.Author{}, err
+	}
+	address, err := p.Host.NoReplyAddress(ctx, identity.HostSelf, identity.Repo)
 	if err != nil || address == "" {
 		return workspace.Author{}, err
 	}

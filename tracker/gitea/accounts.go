@@ -1,6 +1,7 @@
 package gitea
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -139,7 +140,30 @@ func (g *Gitea) canWriteThroughTeams(ctx context.Context, who tracker.Account, t
 	return false, nil
 }
 
-// NoReplyAddress implements tracker.Host. The API does not tell a server's setting, so this is Gitea's default.
-func (g *Gitea) NoReplyAddress(who tracker.Account, in tracker.Repo) string {
-	return strings.ToLower(who.Login) + "@noreply." + in.Hostname()
+// NoReplyAddress implements tracker.Host. Its domain is a setting of the server's, and often has nothing to do with the server's name.
+func (g *Gitea) NoReplyAddress(ctx context.Context, who tracker.Account, in tracker.Repo) (string, error) {
+	domain := g.noReplyDomain.Load()
+	if domain == nil {
+		found, err := g.findNoReplyDomain(ctx)
+		if err != nil {
+			return "", err
+		}
+		domain = new(cmp.Or(found, "noreply."+in.Hostname()))
+		g.noReplyDomain.Store(domain)
+	}
+	return strings.ToLower(who.Login) + "@" + *domain, nil
+}
+
+// findNoReplyDomain reads it from the address of the Actions user, which is always hidden. It is empty where that user is not shown.
+func (g *Gitea) findNoReplyDomain(ctx context.Context) (string, error) {
+	const actionsUser = "/api/v1/users/search?uid=-2"
+	found, err := checked(callAt[struct{ Data []sdk.User }](ctx, g, http.MethodGet, g.url+actionsUser, nil))
+	if tracker.IsTemporary(err) {
+		return "", err
+	}
+	if len(found.Data) != 1 || found.Data[0].ID >= 0 {
+		return "", nil
+	}
+	_, domain, _ := strings.Cut(found.Data[0].Email, "@")
+	return domain, nil
 }

@@ -25,8 +25,12 @@ func (g *Gitea) api(ctx context.Context) *sdk.Client {
 }
 
 // call makes a request, below the repository, that the SDK cannot make. Its results are as the SDK's.
-func call[T any](ctx context.Context, g *Gitea, method, path string, body []byte) (value T, _ *sdk.Response, _ error) {
+func call[T any](ctx context.Context, g *Gitea, method, path string, body []byte) (T, *sdk.Response, error) {
 	address := g.url + "/api/v1/repos/" + url.PathEscape(g.repo.Owner()) + "/" + url.PathEscape(g.repo.Base()) + path
+	return callAt[T](ctx, g, method, address, body)
+}
+
+func callAt[T any](ctx context.Context, g *Gitea, method, address string, body []byte) (value T, _ *sdk.Response, _ error) {
 	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
 		return value, nil, err

@@ -34,6 +34,8 @@ type Gitea struct {
 	branches  branchIndex
 	// migratedAt is when the repository came from another server, or zero if it did not. It is nil until the repository has been read.
 	migratedAt atomic.Pointer[time.Time]
+	// noReplyDomain is nil until it has been looked up.
+	noReplyDomain atomic.Pointer[string]
 }
 
 var (

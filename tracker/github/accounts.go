@@ -104,6 +104,6 @@ func (g *GitHub) permission(ctx context.Context, who tracker.Account) (writes, k
 }
 
 // NoReplyAddress implements tracker.Host.
-func (g *GitHub) NoReplyAddress(who tracker.Account, in tracker.Repo) string {
-	return who.ID + "+" + who.Login + "@users.noreply." + in.Hostname()
+func (g *GitHub) NoReplyAddress(_ context.Context, who tracker.Account, in tracker.Repo) (string, error) {
+	return who.ID + "+" + who.Login + "@users.noreply." + in.Hostname(), nil
 }

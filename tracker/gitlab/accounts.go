@@ -71,6 +71,6 @@ func (g *GitLab) CanWrite(ctx context.Context, who tracker.Account) (bool, error
 }
 
 // NoReplyAddress implements tracker.Host. The API does not tell a server's setting, so this is GitLab's default.
-func (g *GitLab) NoReplyAddress(who tracker.Account, in tracker.Repo) string {
-	return who.ID + "-" + who.Login + "@users.noreply." + in.Hostname()
+func (g *GitLab) NoReplyAddress(_ context.Context, who tracker.Account, in tracker.Repo) (string, error) {
+	return who.ID + "-" + who.Login + "@users.noreply." + in.Hostname(), nil
 }

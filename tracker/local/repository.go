@@ -79,4 +79,6 @@ func (r *Repository) PullChanges(ctx context.Context, cursor string) (tracker.Pu
 }
 
 // NoReplyAddress implements tracker.Host. A folder has no accounts.
-func (r *Repository) NoReplyAddress(tracker.Account, tracker.Repo) string { return "" }
+func (r *Repository) NoReplyAddress(context.Context, tracker.Account, tracker.Repo) (string, error) {
+	return "", nil
+}

@@ -166,7 +166,8 @@ func testRepo(t *testing.T, forge Forge) {
 	checkNamed(t, forge, host, self, Bridge)
 
 	repository, err := host.Repo(t.Context())
-	address := host.NoReplyAddress(self, repository)
+	must(t, err)
+	address, err := host.NoReplyAddress(t.Context(), self, repository)
 	isNoReply := strings.Contains(address, self.Login+"@") && strings.Contains(address, "noreply.")
 	if err != nil || isNoReply == isLocal(forge) {
 		t.Errorf("the address of %s is %q, %v", self.Login, address, err)
