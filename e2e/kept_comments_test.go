@@ -60,8 +60,8 @@ func TestFinishedWorkOnACommentNeedsNoAgentUnlessThatWasEdited(t *testing.T) {
 func TestAFollowUpStartsFromWorkThatStayedRed(t *testing.T) {
 	w := on(t, "local").set("gates", cleanGate).limit("repairs: 0")
 	w.agent.does("forge", tenLines)
-	w.agent.does("address", "echo FIRST >a.txt; "+adds("junk", "a.txt"), adds("b", "b.txt"),
-		"sed -i /junk/d a.txt; "+adds("SECOND", "a.txt"))
+	w.agent.does("address", "echo FIRST >a.txt; "+adds("junk", "a.txt"), adds("b", "b.txt"), obeys,
+		says(`{"reply": "It finds junk. THE-REST of the answer."}`), "sed -i /junk/d a.txt; "+adds("SECOND", "a.txt"))
 	k := w.forged()
 	k.remark(writer, 1, "One")
 	w.scan()
@@ -70,6 +70,12 @@ func TestAFollowUpStartsFromWorkThatStayedRed(t *testing.T) {
 	w.scan()
 	equal(w, "files", w.git("diff", "--name-only", trunk, k.pull().Head), "b.txt\n"+k.file())
 
+	w.forge.FollowUp(writer, k.pull().ID, k.discussion("One"), "Just CHAT")
+	w.scan()
+	equal(w, "comments in the thread", len(k.discussion("One").Comments), 3)
+	w.forge.FollowUp(writer, k.pull().ID, k.discussion("One"), "Why?")
+	w.scan()
+	w.has(k.replies("One"), "THE-REST")
 	w.forge.FollowUp(writer, k.pull().ID, k.discussion("One"), "Leave out the last line")
 	w.otherMachine().scan()
 	equal(w, "the file", w.git("show", k.pull().Head+":a.txt"), "FIRST\nSECOND")

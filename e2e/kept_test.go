@@ -39,7 +39,7 @@ func TestWorkSurvivesEveryEnding(t *testing.T) {
 		"an outage":  {"echo Overloaded >&2; exit 75", "", "", "ended before its work was published"},
 		"a crash":    {"exit 1", "", "FAILED", "The forge job failed"},
 		"a clone":    {"git init -q nested; echo x >nested/x; " + summary, "", "FAILED", "nested is a git repository"},
-		"a secret":   {`echo "$THE_API_KEY" >>key.txt; exit 1`, "", "FAILED", "less any file that held a secret"},
+		"a secret":   {`echo "$THE_API_KEY" | tee key.txt >"$THE_API_KEY"; exit 1`, "", "FAILED", "less any file that held a secret"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := on(t, "local").limit(c.limits).set("gates", `[{name: clean, run: "! grep -r junk --include=*.txt ."}]`)

@@ -256,6 +256,11 @@ func (a *addresser) respond(ctx context.Context, request ticket.Request, from *d
 		back.Report.Record.Seen = []string{request.ID()}
 		return answered, errors.Join(back, job.ErrToldToStop)
 	}
+	if err == nil && made.tree != "" && made.tree == made.sentBack && made.summary == "" {
+		// The follow-up was only talk, so the work that stayed red goes on waiting.
+		a.putDraft(request, made, stayedRed)
+		return answered, nil
+	}
 	if err != nil || made.tree == "" {
 		return a.withoutCommit(request, made, err)
 	}
@@ -274,7 +279,7 @@ func (a *addresser) withoutCommit(request ticket.Request, made change, err error
 	back, isSetback := errors.AsType[*setback.Error](err)
 	switch {
 	case isSetback && made.refused:
-		answered.reply = noCommit + " " + back.Report.Gist
+		answered.reply = markdown.Paragraphs(noCommit+" "+back.Report.Gist, back.Report.Body)
 	case err != nil:
 		return answered, err
 	case made.warned:

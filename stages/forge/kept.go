@@ -3,6 +3,7 @@ package forge
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"threadsmith/internal/agent"
@@ -51,13 +52,9 @@ func (w *writer) keep(ctx context.Context, t task, made change, finished bool) e
 	leaks, err := w.mirror.Leaks(ctx, made.from, work)
 	if err == nil && len(leaks) > 0 {
 		finished = false
-		work, err = w.mirror.Overlay(ctx, work, made.from, leaks)
+		work, err = w.withoutLeaks(ctx, made.from, work, leaks)
 	}
-	if err == nil && len(leaks) > 0 {
-		// A file with a secret in its very name is still there, since that name came masked.
-		leaks, err = w.mirror.Leaks(ctx, made.from, work)
-	}
-	if err != nil || len(leaks) > 0 {
+	if err != nil {
 		return err
 	}
 	isEmpty, err := w.isSameTree(ctx, made.from, work)
@@ -68,6 +65,16 @@ func (w *writer) keep(ctx context.Context, t task, made change, finished bool) e
 		return t.keeper.drop(ctx)
 	}
 	return t.keeper.store(ctx, t, made, work, finished)
+}
+
+// withoutLeaks undoes the changes to some files, whose names come with any secret in them masked.
+func (w *writer) withoutLeaks(ctx context.Context, from, work string, leaks []string) (tree string, err error) {
+	changes, err := w.mirror.Changes(ctx, from, work)
+	if err != nil {
+		return "", err
+	}
+	isLeak := func(name string) bool { return slices.Contains(leaks, w.job.Project.Secrets.Redact(name)) }
+	return w.mirror.Overlay(ctx, work, from, lists.Keep(workspace.Paths(changes), isLeak))
 }
 
 func (w *writer) drop(ctx context.Context) error {

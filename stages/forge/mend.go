@@ -112,9 +112,8 @@ func stillRed(red []gates.Check, repairs int, lessons []string) error {
 func redWithNoCause(red []gates.Check, made change) error {
 	said, rest := markdown.Lead(made.said.Summary)
 	gist := markdown.Sprintf("The gate %s is red, and the agent found nothing to change. It said: %s", markdown.Code(red[0].Name), said)
-	passages := slices.Concat([]markers.Passage{{Text: rest}}, evidence.Logs(red...),
-		[]markers.Passage{markers.LessonsPassage(made.lessons)})
-	block := setback.Blocked(gist, resumeOrReject, passages...)
+	block := setback.Blocked(gist, resumeOrReject, append(evidence.Logs(red...), markers.LessonsPassage(made.lessons))...)
+	block.Report.Body = replyOf(rest)
 	block.Report.Record.Gate = red[0].Name
 	return block
 }
