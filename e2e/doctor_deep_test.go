@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -192,4 +193,17 @@ func TestDoctorDeepClearsAwayWhenNobodyReads(t *testing.T) {
 	must(t, input.Close())
 	trialIsClearedAway(w, refs)
 	trialPullIsClosed(w)
+}
+
+func TestDoctorDeepMasksATokenThatTheServiceQuotes(t *testing.T) {
+	w := on(t, "github")
+	tokens := make(chan string, 1)
+	onOpening(w, "pulls", func(_ http.Handler, rw http.ResponseWriter, req *http.Request) {
+		token := strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ")
+		tokens <- token
+		http.Error(rw, fmt.Sprintf(`{"message": "The proxy refuses %s"}`, token), http.StatusForbidden)
+	})
+	said := w.fails("doctor", "--deep", "--json")
+	w.has(said, "The proxy refuses")
+	w.lacks(said, <-tokens)
 }
