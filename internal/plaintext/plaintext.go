@@ -32,6 +32,19 @@ func ClipWords(line string, limit int) string {
 	return strings.TrimRight(kept, " ,;:") + "…"
 }
 
+// Wrap breaks text into lines of at most width characters. A word that is longer gets a line of its own.
+func Wrap(text string, width int) (lines []string) {
+	for word := range strings.FieldsSeq(text) {
+		last := len(lines) - 1
+		if last >= 0 && utf8.RuneCountInString(lines[last])+1+utf8.RuneCountInString(word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
+}
+
 // Printable drops the characters that could steer a terminal or reorder a line.
 // Dropping them can join the halves of a secret, so mask secrets afterwards.
 func Printable(text string) string {

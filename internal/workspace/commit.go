@@ -29,6 +29,8 @@ type Commit struct {
 // Trailer is a "Key: value" line at the end of a commit's message.
 type Trailer struct{ Key, Value string }
 
+func (t Trailer) String() string { return t.Key + ": " + t.Value }
+
 // Trailer returns the first value of a key, in any letter case, or "".
 func (c Commit) Trailer(key string) string {
 	for _, trailer := range c.Trailers {
@@ -99,7 +101,10 @@ func splitTrailers(message, block, unfolded string) (string, []Trailer) {
 	return strings.TrimSpace(message), trailers
 }
 
-const signoffKey = "Signed-off-by"
+const (
+	signoffKey     = "Signed-off-by"
+	longestTrailer = 100
+)
 
 // Commit makes a commit from all but c.ID, and signs it, or signs it off, if so configured.
 // Secrets are masked, and lines of the message that look like trailers are indented.
@@ -166,7 +171,9 @@ func (c Commit) text() (string, error) {
 		if !trailerKey.MatchString(trailer.Key) {
 			return "", fmt.Errorf("%q cannot be the key of a trailer", trailer.Key)
 		}
-		text += trailer.Key + ": " + plaintext.OneLine(plain.Replace(trailer.Value)) + "\n"
+		// Git joins indented lines to the one before, and linters refuse long ones.
+		lines := plaintext.Wrap(plain.Replace(trailer.Value), longestTrailer-len(trailer.Key+": "))
+		text += trailer.Key + ": " + strings.Join(lines, "\n ") + "\n"
 	}
 	return text, nil
 }

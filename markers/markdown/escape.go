@@ -1,7 +1,8 @@
 // Package markdown makes other people's text safe to post, and finds what a reader can see of a comment.
 //
 // escape.go turns any text into the type Text, layout.go and wording.go put such pieces together, and document.go parses
-// a comment without its hidden parts, within the bounds in limits.go. Nothing here knows of markers or tickets' states.
+// a comment without its hidden parts, within the bounds in limits.go. outline.go splits a document at its headings, and
+// subject.go makes a commit's first line safe. Nothing here knows of markers or tickets' states.
 package markdown
 
 import (

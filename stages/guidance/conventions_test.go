@@ -14,8 +14,8 @@ import (
 	"threadsmith/tracker"
 )
 
-// conventionsOf commits some files and reads their conventions. A content that starts with "-> " makes a link.
-func conventionsOf(t *testing.T, files map[string]string) Conventions {
+// baseWith commits some files. A content that starts with "-> " makes a link.
+func baseWith(t *testing.T, files map[string]string) *Base {
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -45,8 +45,14 @@ func conventionsOf(t *testing.T, files map[string]string) Conventions {
 	must(err)
 	base, err := Open(t.Context(), &project.Project{Mirror: mirror, Log: slog.New(slog.DiscardHandler)}, "trunk", tips["refs/heads/trunk"])
 	must(err)
-	found, err := base.conventions(t.Context())
-	must(err)
+	return base
+}
+
+func conventionsOf(t *testing.T, files map[string]string) Conventions {
+	found, err := baseWith(t, files).conventions(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
 	return found
 }
 

@@ -32,11 +32,10 @@ var layouts = []layout{
 		pattern: under(`\.(?:agents|claude|codex|cursor|gemini|github|opencode)/skills?/.+/SKILL\.md`), onDemand: true,
 		description: "a skill",
 	},
-	{
-		pattern:  regexp.MustCompile(`(?i)^()(?:\.github/|\.gitea/|\.gitlab/|docs/)?CONTRIBUTING(?:\.(?:md|rst|txt|adoc))?$`),
-		onDemand: true, description: "the rules for contributors",
-	},
+	{pattern: contributing, onDemand: true, description: "the rules for contributors"},
 }
+
+var contributing = regexp.MustCompile(`(?i)^()(?:\.github/|\.gitea/|\.gitlab/|docs/)?CONTRIBUTING(?:\.(?:md|rst|txt|adoc))?$`)
 
 // foreign matches the folders whose instructions belong to another project, or to a test.
 var foreign = regexp.MustCompile(`(^|/)(node_modules|vendor|third_party|testdata|fixtures)/`)

@@ -1,0 +1,101 @@
+// Package commitmsg turns an agent's words into a commit message: a subject that is cut in no word, a wrapped body
+// (wrap.go), and only such trailers as an agent may write. It does no I/O.
+package commitmsg
+
+import (
+	"regexp"
+	"strings"
+
+	"threadsmith/internal/lists"
+	"threadsmith/internal/plaintext"
+	"threadsmith/internal/workspace"
+	"threadsmith/markers/markdown"
+)
+
+const (
+	// width is what git's own tools expect of a line.
+	width = 72
+	// longestSubject is the bound that most linters set. A repository may set a lower one, which its gate then enforces.
+	longestSubject = 100
+	longestBody    = 8 << 10
+)
+
+// Message is a commit's message as an agent wrote it.
+type Message struct {
+	Subject string `json:"subject,omitempty"`
+	Body    string `json:"body,omitempty"`
+}
+
+// FromSummary makes a message for an agent that wrote none. The summary's first sentence is the subject.
+func FromSummary(summary string) Message {
+	summary = strings.TrimSpace(markdown.Clean(summary))
+	first, _, _ := strings.Cut(summary, "\n")
+	if end := sentenceEnd.FindStringIndex(first); end != nil {
+		first = first[:end[0]+1]
+	}
+	subject := strings.TrimSuffix(strings.TrimLeft(first, "#-* "), ".")
+	if short := plaintext.ClipWords(subject, width); short != subject {
+		return Message{Subject: short, Body: summary}
+	}
+	return Message{Subject: subject, Body: strings.TrimSpace(summary[len(first):])}
+}
+
+var (
+	sentenceEnd = regexp.MustCompile(`[.!?] +\p{Lu}`)
+	// knownType matches the types that tell nothing of a ticket but its kind.
+	knownType = regexp.MustCompile(`^(build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(?:\([^)]*\))?(!?): `)
+)
+
+// Confidential keeps only the message's conventional type, and names the ticket in place of the rest.
+func (m Message) Confidential(ticket string) Message {
+	if match := knownType.FindStringSubmatch(m.Subject); match != nil {
+		return Message{Subject: match[1] + match[2] + ": work on ticket " + ticket}
+	}
+	return Message{Subject: "Work on ticket " + ticket}
+}
+
+// Title is the subject as it is published.
+func (m Message) Title() string {
+	return markdown.Subject(plaintext.ClipWords(m.wholeSubject(), longestSubject))
+}
+
+func (m Message) wholeSubject() string { return plaintext.OneLine(markdown.Clean(m.Subject)) }
+
+var (
+	trailerLine = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9-]*): +(\S.*)$`)
+	// reserved matches the keys that speak for the bridge or for a person.
+	reserved     = `(?i:Threadsmith-[\w-]+|[\w-]+-by|Cc)`
+	reservedKey  = regexp.MustCompile(`^` + reserved + `$`)
+	reservedLine = regexp.MustCompile(`(?m)^[ \t]*` + reserved + `[ \t]*:.*\n?`)
+)
+
+// Format returns the message as it is committed. A last paragraph of "Key: value" lines becomes its trailers.
+func (m Message) Format() (text string, trailers []workspace.Trailer) {
+	body := m.Body
+	if whole := m.wholeSubject(); plaintext.ClipWords(whole, longestSubject) != whole {
+		body = whole + "\n\n" + body
+	}
+	body = reservedLine.ReplaceAllString(markdown.Plain(plaintext.Clip(body, longestBody)), "")
+	body, trailers = splitTrailers(strings.TrimSpace(body))
+	return strings.TrimSpace(m.Title() + "\n\n" + wrap(body)), trailers
+}
+
+func splitTrailers(body string) (rest string, trailers []workspace.Trailer) {
+	start := max(strings.LastIndex(body, "\n\n"), 0)
+	for line := range strings.Lines(strings.TrimSpace(body[start:])) {
+		match := trailerLine.FindStringSubmatch(strings.TrimRight(line, " \t\n"))
+		if match == nil {
+			return body, nil
+		}
+		trailers = append(trailers, workspace.Trailer{Key: match[1], Value: match[2]})
+	}
+	return body[:start], trailers
+}
+
+// Of returns the message that a commit was made from, as far as the commit shows it.
+func Of(commit workspace.Commit) Message {
+	subject, body, _ := strings.Cut(commit.Message, "\n")
+	own := lists.Keep(commit.Trailers, func(trailer workspace.Trailer) bool { return !reservedKey.MatchString(trailer.Key) })
+	body += "\n\n" + strings.Join(lists.Map(own, workspace.Trailer.String), "\n")
+	return Message{Subject: subject, Body: strings.TrimSpace(body)}
+}

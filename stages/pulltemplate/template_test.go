@@ -1,0 +1,53 @@
+package pulltemplate
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestFill(t *testing.T) {
+	for _, c := range []struct {
+		name, template string
+		answers        []Answer
+		want           string
+	}{
+		{
+			"under their headings", "## 📚 Description\n<!-- Say why. -->\n\n## How was it tested?\n\nBe exact.\n",
+			[]Answer{{"how was it tested", "With `go test`."}, {"### Description", "Totals round once."}},
+			"## 📚 Description\n\nTotals round once.\n\n## How was it tested?\n\nBe exact.\n\nWith `go test`.",
+		},
+		{
+			"bold lines and underlined headings, saved on Windows", "\ufeff**Why**:\r\n\r\nRisk\r\n----\r\n",
+			[]Answer{{"Risk", "Low."}, {"Why", "Cents."}}, "**Why**:\n\nCents.\n\nRisk\n----\n\nLow.",
+		},
+		{
+			"no box is ticked", "## Checklist\n- [x] I ran the tests\n  * [X] All of them\n- [ ] Docs",
+			[]Answer{{"Checklist", "- [x] Docs"}}, "## Checklist\n- [ ] I ran the tests\n  * [ ] All of them\n- [ ] Docs\n\n- \\[x] Docs",
+		},
+		{
+			"with no heading of its own", "## Type of change\n\n## What this does\n\n## Notes",
+			[]Answer{{Text: "Cents."}}, "## Type of change\n\n## What this does\n\nCents.\n\n## Notes",
+		},
+		{"only a list", "- [ ] Signed", []Answer{{Text: "Cents."}}, "Cents.\n\n- [ ] Signed"},
+		{"a heading in code is none", "```\n# Summary\n```", []Answer{{"Summary", "Cents."}}, "Cents.\n\n```\n# Summary\n```"},
+		{
+			"nothing closes a ticket, pings or hides the evidence", "Fixes #123\n\n# Summary\n<!-- never closed",
+			[]Answer{{"Summary", "Closes #4, @team <!--"}}, "F·ixes #123\n\n# Summary\n\nC·loses #4, @·team \\<!--",
+		},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			filled, err := Fill(c.template, c.answers)
+			if got := strings.ReplaceAll(string(filled), "\u2060", "·"); err != nil || got != c.want {
+				t.Errorf("got %v and\n%s\nwant\n%s", err, got, c.want)
+			}
+		})
+	}
+}
+
+func TestLongAnswersLeaveRoomForTheEvidence(t *testing.T) {
+	long := Answer{Text: strings.Repeat("word ", 2000)}
+	filled, err := Fill("# Summary", []Answer{long, long, long, long})
+	if err != nil || len(filled) > longestAnswers+100 {
+		t.Errorf("got %v and %d bytes", err, len(filled))
+	}
+}
