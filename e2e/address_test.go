@@ -182,7 +182,7 @@ func TestWhatWasAskedForInReviewCanBeRepaired(t *testing.T) {
 	k.remark(writer, 1, "Also ELSEWHERE")
 	w.scan()
 	k.shows("FORGED REVIEW REVIEW REVIEW")
-	w.has(w.agent.prompt("review", k.id, 2), "asked for in review", "Added.")
+	w.has(w.agent.prompt("review", k.id, 2), "asked for in review", ": Added\n")
 }
 
 func TestOneCommentHoldsUpNoOther(t *testing.T) {

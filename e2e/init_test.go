@@ -123,6 +123,20 @@ func TestInitWithNoRemote(t *testing.T) {
 	n.has(n.types(2, "init"), "inside a git checkout")
 }
 
+func TestInitSignsOffWhereTheHistoryDoes(t *testing.T) {
+	n := newNewcomer(on(t, "local"))
+	n.inClone("remote", "remove", "origin")
+	n.install("codex", "exit 1")
+	n.types(0, "init")
+	n.lacks(n.file(config.DefaultFile), "signoff: true")
+	must(t, os.Remove(filepath.Join(n.top, config.DefaultFile)))
+	for range 3 {
+		n.inClone("-c", "user.name=writer", "-c", "user.email=writer@example.com", "commit", "--allow-empty", "--signoff", "-m", "Work")
+	}
+	n.types(0, "init")
+	n.has(n.file(config.DefaultFile), "signoff: true")
+}
+
 func TestInitWithAnSSHRemoteAndCI(t *testing.T) {
 	n := newNewcomer(on(t, "gitea"))
 	service := n.desk.Config()

@@ -113,6 +113,8 @@ type Record struct {
 	Partial bool
 	// Rerun says that the bridge has started CI again.
 	Rerun bool
+	// Retitled says that a repair has given the pull request another title, for CI to look at.
+	Retitled bool
 	// ByVerdict says that a block rests on the verdict, and Lifts that a verdict leaves no ground for such a block.
 	ByVerdict, Lifts bool
 }
@@ -183,6 +185,7 @@ func (r *Record) fields() []recordField {
 		{"follows", (*flagValue)(&r.Follows)},
 		{"partial", (*flagValue)(&r.Partial)},
 		{"rerun", (*flagValue)(&r.Rerun)},
+		{"retitled", (*flagValue)(&r.Retitled)},
 		{"by_verdict", (*flagValue)(&r.ByVerdict)},
 		{"lifts", (*flagValue)(&r.Lifts)},
 		{"runs", (*runsValue)(&r.Usage)},

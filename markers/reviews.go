@@ -21,6 +21,8 @@ type Reviewed struct {
 	Open []string
 	// Rerun is when the bridge started the commit's CI again, if it did.
 	Rerun time.Time
+	// Retitled is when a repair last answered this verdict with another title.
+	Retitled time.Time
 
 	// The rest is as in its record.
 	CI         string

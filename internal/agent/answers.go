@@ -79,12 +79,28 @@ func (a TextAnswer) Validate() error {
 // ForgeAnswer ends a forge or a repair.
 type ForgeAnswer struct {
 	Summary string `json:"summary,omitempty" jsonschema:"what changed, and where it departs from the plan, with the gist in its first line"`
+	CommitWords
+
+	Sections []Section `json:"sections,omitempty" jsonschema:"only if you were shown a template for the pull request: your answers to it"`
+	Title    string    `json:"title,omitempty" jsonschema:"only if a CI job objects to the pull request's title: a better one"`
 
 	Lessons []string `json:"lessons,omitempty" jsonschema:"facts about this repository that would have saved you time"`
 	Blocked string   `json:"blocked,omitempty" jsonschema:"set only when a person must act first: what they must do"`
 	Needs   []Need   `json:"needs,omitempty" jsonschema:"each file beyond the plan's that the work needs"`
 
 	Disputes []Dispute `json:"disputes,omitempty" jsonschema:"only in a repair: the review's findings that you hold to be wrong"`
+}
+
+// CommitWords are the message of the commit that an agent's change becomes.
+type CommitWords struct {
+	Subject string `json:"subject,omitempty" jsonschema:"the first line of the commit's message, in this repository's style"`
+	Body    string `json:"body,omitempty" jsonschema:"the rest of the message, in plain text: why the change was made"`
+}
+
+// Section answers one heading of a pull request's template.
+type Section struct {
+	Heading string `json:"heading,omitempty" jsonschema:"as it stands in the template"`
+	Text    string `json:"text,omitempty" jsonschema:"in Markdown, without the template's own words and boxes"`
 }
 
 // Dispute is a repair's objection to a finding.
@@ -111,7 +127,7 @@ func (a ForgeAnswer) Validate() error {
 			return fmt.Errorf(`disputes[%d] needs the number of a "finding", and "why"`, i)
 		}
 	}
-	if blank(a.Summary) && blank(a.Blocked) && len(a.Needs)+len(a.Disputes) == 0 {
+	if blank(a.Summary+a.Subject+a.Title+a.Blocked) && len(a.Needs)+len(a.Disputes) == 0 {
 		return errors.New(`one of "summary" and "blocked" is needed`)
 	}
 	return nil
@@ -121,6 +137,7 @@ func (a ForgeAnswer) Validate() error {
 type AddressAnswer struct {
 	//nolint:lll // A tag cannot be broken, and agents are told these very words.
 	Reply string `json:"reply,omitempty" jsonschema:"what you changed, your answer, or why you decline; empty when the comment asks nothing of you"`
+	CommitWords
 
 	Blocked string `json:"blocked,omitempty" jsonschema:"set only when the comment tells you to stop the work: why"`
 }

@@ -123,7 +123,7 @@ func TestLogFollowsFirstParents(t *testing.T) {
 	m := localMirror(t, r)
 	m.opts.Secrets.Add(gittest.Token)
 	tip(t, m)
-	trailers := []Trailer{{"Plan", "v1"}, {"Reply-To", "9"}}
+	trailers := []Trailer{{"Plan", "v1"}, {"Reply-To", "9"}, {"Folded", strings.Repeat("word ", 40) + "end"}}
 	first := Commit{Tree: emptyTree, Parents: []string{base}, Message: "Fix: one\n\nWhy.", Trailers: trailers}
 	first.ID = must(m.Commit(t.Context(), first))(t)
 	merge := Commit{Tree: emptyTree, Parents: []string{first.ID, side}, Message: "Merge " + gittest.Token}

@@ -17,14 +17,12 @@ const (
 	width = 72
 	// longestSubject is the bound that most linters set. A repository may set a lower one, which its gate then enforces.
 	longestSubject = 100
+	longestTitle   = 200
 	longestBody    = 8 << 10
 )
 
 // Message is a commit's message as an agent wrote it.
-type Message struct {
-	Subject string `json:"subject,omitempty"`
-	Body    string `json:"body,omitempty"`
-}
+type Message struct{ Subject, Body string }
 
 // FromSummary makes a message for an agent that wrote none. The summary's first sentence is the subject.
 func FromSummary(summary string) Message {
@@ -54,9 +52,11 @@ func (m Message) Confidential(ticket string) Message {
 	return Message{Subject: "Work on ticket " + ticket}
 }
 
-// Title is the subject as it is published.
-func (m Message) Title() string {
-	return markdown.Subject(plaintext.ClipWords(m.wholeSubject(), longestSubject))
+// Title is the subject as a pull request's title, which has more room.
+func (m Message) Title() string { return m.subjectWithin(longestTitle) }
+
+func (m Message) subjectWithin(limit int) string {
+	return markdown.Subject(plaintext.ClipWords(m.wholeSubject(), limit))
 }
 
 func (m Message) wholeSubject() string { return plaintext.OneLine(markdown.Clean(m.Subject)) }
@@ -77,7 +77,7 @@ func (m Message) Format() (text string, trailers []workspace.Trailer) {
 	}
 	body = reservedLine.ReplaceAllString(markdown.Plain(plaintext.Clip(body, longestBody)), "")
 	body, trailers = splitTrailers(strings.TrimSpace(body))
-	return strings.TrimSpace(m.Title() + "\n\n" + wrap(body)), trailers
+	return strings.TrimSpace(m.subjectWithin(longestSubject) + "\n\n" + wrap(body)), trailers
 }
 
 func splitTrailers(body string) (rest string, trailers []workspace.Trailer) {

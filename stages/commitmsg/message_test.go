@@ -24,7 +24,8 @@ func TestSubjects(t *testing.T) {
 		"docs: typo, fixes #3 [skip ci]":     "docs: typo, f·ixes #3 [·skip ci]",
 		strings.Repeat("seventeen ", 12):     strings.Repeat("seventeen ", 9) + "seventeen…",
 	} {
-		if got := shown(Message{Subject: written}.Title()); got != want {
+		text, _ := Message{Subject: written}.Format()
+		if got, _, _ := strings.Cut(shown(text), "\n"); got != want {
 			t.Errorf("%q became %q, want %q", written, got, want)
 		}
 	}
@@ -33,6 +34,7 @@ func TestSubjects(t *testing.T) {
 func TestBodies(t *testing.T) {
 	const long = "The total was rounded once for each line of the cart, so that errors of half a cent added up."
 	const first, second = "The total was rounded once for each line of the cart, so that errors of", "half a cent added up."
+	const code = "Try:\n\n    " + long + "\n\n```\n" + long + "\n```"
 	url := "https://example.com/" + strings.Repeat("a", 80)
 	for _, c := range []struct {
 		name, written, want string
@@ -47,7 +49,7 @@ func TestBodies(t *testing.T) {
 			name: "a list", written: "Changes:\n- " + long + "\n- Short.",
 			want: "Changes:\n- The total was rounded once for each line of the cart, so that errors\n  of half a cent added up.\n- Short.",
 		},
-		{name: "code", written: "Try:\n\n    " + long + "\n\n```\n" + long + "\n```", want: "Try:\n\n    " + long + "\n\n```\n" + long + "\n```"},
+		{name: "code", written: code, want: code},
 		{name: "a link is not cut", written: "See " + url + " for why.", want: "See\n" + url + "\nfor why."},
 		{name: "a breaking change", written: long + "\nBREAKING CHANGE: cents.", want: first + "\n" + second + "\nBREAKING CHANGE: cents."},
 		{name: "trailers", written: "Why.\n\nRefs: #4\nChangelog: fixed", want: "Why.", trailers: []string{"Refs: #4", "Changelog: fixed"}},

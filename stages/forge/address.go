@@ -206,12 +206,12 @@ func (a *addresser) adopt(ctx context.Context) error {
 }
 
 func changeIn(commit workspace.Commit) *change {
-	return &change{tree: commit.Tree, summary: summaryOf(commit), ignored: job.IgnoredIn(commit)}
+	return &change{tree: commit.Tree, words: wordsIn(commit), ignored: job.IgnoredIn(commit)}
 }
 
 // reply starts with what was left out, since the agent's words may claim it.
 func (c *change) reply() markdown.Text {
-	return markdown.Paragraphs(c.leftOutRemark(), replyOf(c.summary))
+	return markdown.Paragraphs(c.leftOutRemark(), replyOf(c.words.Summary))
 }
 
 func replyOf(summary string) markdown.Text {
@@ -256,7 +256,7 @@ func (a *addresser) respond(ctx context.Context, request ticket.Request, from *d
 		back.Report.Record.Seen = []string{request.ID()}
 		return answered, errors.Join(back, job.ErrToldToStop)
 	}
-	if err == nil && made.tree != "" && made.tree == made.sentBack && made.summary == "" {
+	if err == nil && made.tree != "" && made.tree == made.sentBack.tree && made.words.Summary == "" {
 		// The follow-up was only talk, so the work that stayed red goes on waiting.
 		a.putDraft(request, made, stayedRed)
 		return answered, nil
@@ -286,9 +286,9 @@ func (a *addresser) withoutCommit(request ticket.Request, made change, err error
 		answered.reply = noCommit + " The change reached into files that may not change, and was undone."
 	case len(made.ignored) > 0:
 		answered.reply = markdown.Paragraphs(noCommit, evidence.Ignored(made.ignored))
-	case made.summary != "":
+	case made.words.Summary != "":
 		// An agent may claim a change that it did not make.
-		answered.reply = markdown.Paragraphs(noCommit+" The agent said:", replyOf(made.summary))
+		answered.reply = markdown.Paragraphs(noCommit+" The agent said:", replyOf(made.words.Summary))
 	}
 	// Only in a thread can a follow-up be told from a new request.
 	if d := a.findDraft(request); d != nil && isSetback && back.Report.Record.Gate != "" && request.Discussion.ID != "" {
@@ -307,7 +307,7 @@ func (a *addresser) withoutCommit(request ticket.Request, made change, err error
 func (a *addresser) commit(ctx context.Context, request ticket.Request, made change) (response, error) {
 	serves := workspace.Trailer{Key: job.CommentTrailer, Value: request.ID()}
 	asked := workspace.Trailer{Key: askedTrailer, Value: requestKey(request)}
-	commit, err := a.writer.commit(ctx, made, "Address the review comment "+request.Where(), []string{a.tip}, serves, asked)
+	commit, err := a.writer.commit(ctx, made, []string{a.tip}, serves, asked)
 	if err != nil {
 		return response{}, err
 	}

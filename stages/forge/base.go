@@ -84,7 +84,7 @@ func (f *forger) markAsTried(ctx context.Context, t task) error {
 		return err
 	}
 	if kept == nil {
-		kept = new(w.newCommit(change{tree: w.base.Tip + "^{tree}"}, "No work yet", w.parents(t)))
+		kept = new(w.unpublishedCommit(change{tree: w.base.Tip + "^{tree}"}, w.parents(t)))
 	}
 	kept.Trailers = append(kept.Trailers, workspace.Trailer{Key: ticket.RedBaseTrailer, Value: w.base.Tip})
 	kept.Unsigned = true

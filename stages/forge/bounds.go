@@ -117,7 +117,7 @@ func (w *writer) explainByGates(ctx context.Context, t task, made *change, stray
 	if err != nil {
 		return false, err
 	}
-	results, err := w.gates.ProveTree(ctx, without, w.parents(t), nil)
+	results, err := w.gates.ProveDraft(ctx, w.draftCommit(t, *made, without), nil)
 	if err != nil {
 		return false, err
 	}
@@ -129,7 +129,7 @@ func (w *writer) explainByGates(ctx context.Context, t task, made *change, stray
 	gate := results.Gates[at]
 	output := lists.Keep(gate.Wrote, isStray)
 	if gate.Result == gates.Failed && t.mayWiden() {
-		with, err := w.gates.ProveWork(ctx, w.parents(t), nil)
+		with, err := w.gates.ProveDraft(ctx, w.draftCommit(t, *made, w.gates.Work()), nil)
 		if err != nil {
 			return false, err
 		}

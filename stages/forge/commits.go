@@ -4,19 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 
-	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
-	"threadsmith/markers/markdown"
 	"threadsmith/stages/job"
 	"threadsmith/stages/setback"
 )
 
 // commit records a change, with the plan's stamp and any other trailers, and keeps it in case it cannot be pushed.
-func (w *writer) commit(ctx context.Context, made change, subject string, parents []string, trailers ...workspace.Trailer) (string, error) {
-	commit := w.newCommit(made, subject, parents, trailers...)
+func (w *writer) commit(ctx context.Context, made change, parents []string, trailers ...workspace.Trailer) (string, error) {
+	commit := w.newCommit(made, parents, trailers...)
 	id, signErr := w.mirror.Commit(ctx, commit)
 	if signErr != nil {
 		// The work is kept without its signature, and is signed when it is adopted.
@@ -33,17 +30,21 @@ func (w *writer) commit(ctx context.Context, made change, subject string, parent
 	return id, w.signingError(signErr)
 }
 
-func (w *writer) newCommit(made change, subject string, parents []string, trailers ...workspace.Trailer) workspace.Commit {
-	message := markdown.Plain(plaintext.Clip(plaintext.OneLine(subject), 100))
-	if !w.ticket.Confidential() && made.summary != "" {
-		message += "\n\n" + markdown.Plain(plaintext.Clip(made.summary, 8<<10))
-	}
-	trailers = slices.Insert(trailers, 0, workspace.Trailer{Key: job.PlanTrailer, Value: w.job.Stamp()})
+// draftCommit is the commit that a change would become with a tree, for the gates to see.
+func (w *writer) draftCommit(t task, made change, tree string) workspace.Commit {
+	made.tree = tree
+	return w.newCommit(made, w.parents(t))
+}
+
+func (w *writer) newCommit(made change, parents []string, trailers ...workspace.Trailer) workspace.Commit {
+	message, agents := w.public(made.words).Message.Format()
+	trailers = slices.Concat(agents, []workspace.Trailer{{Key: job.PlanTrailer, Value: w.job.Stamp()}}, trailers)
 	if slices.Contains(parents, w.base.Tip) {
 		trailers = append(trailers, workspace.Trailer{Key: job.BaseTrailer, Value: w.base.Branch + " " + w.base.Tip})
 	}
 	if len(made.ignored) > 0 {
-		paths, _ := json.Marshal(made.ignored) // Strings always have a JSON form.
+		// The spaces let a long list be folded.
+		paths, _ := json.MarshalIndent(made.ignored, "", "") // Strings always have a JSON form.
 		trailers = append(trailers, workspace.Trailer{Key: job.IgnoredTrailer, Value: string(paths)})
 	}
 	return workspace.Commit{Tree: made.tree, Parents: parents, Message: message, Trailers: trailers}
@@ -57,12 +58,6 @@ func (w *writer) signingError(err error) error {
 	return setback.Blocked("The commit could not be signed. The work is kept, and no agent will run for it again.",
 		"fix `commit` in the bridge's config, then "+markers.ThenResume,
 		markers.Passage{Text: w.job.Project.Secrets.Redact(err.Error()), Log: true})
-}
-
-// summaryOf recovers what an agent said of its commit.
-func summaryOf(commit workspace.Commit) string {
-	_, summary, _ := strings.Cut(commit.Message, "\n\n")
-	return strings.TrimSpace(summary)
 }
 
 // isStamped reports whether a commit serves this very forge of this plan.

@@ -176,7 +176,7 @@ func (a *addresser) keep(ctx context.Context) (err error) {
 	w := a.writer
 	name := a.tip
 	for _, d := range a.drafts {
-		name = digest.Of(name, d.request, d.asked, d.state, d.made.from, d.made.tree, d.made.summary)
+		name = digest.Of(name, d.request, d.asked, d.state, d.made.from, d.made.tree, d.made.words.asUnpublished())
 	}
 	if name == w.lastKept {
 		return nil

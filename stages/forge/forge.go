@@ -2,13 +2,13 @@
 //
 // Forge (forge.go) builds an approved plan, on the branch that branch.go finds, and opens the pull request that
 // report.go tells of. base.go has what it does about a base that is red. Repair (repair.go) mends a pull request that is
-// held or conflicts. Address (address.go and replies.go) turns review comments into commits and replies, and batch.go
-// proves those together and takes their locks. trouble.go and remarks.go say what these two stages tell the agent, and
-// undoing.go keeps a repair off people's work.
+// held or conflicts, or whose title is refused (retitle.go). Address (address.go and replies.go) turns review comments into
+// commits and replies, and batch.go proves those together and takes their locks. trouble.go and remarks.go say what these
+// two stages tell the agent, and undoing.go keeps a repair off people's work.
 //
 // All three use a writer (writer.go), which sends an agent's work back until it is within bounds (bounds.go) and passes
-// the gates (mend.go), and then commits it (commits.go). No work is paid for twice: kept.go keeps it however a job ends,
-// as drafts.go does for review comments, and widen.go asks for the files that it needs beyond the plan.
+// the gates (mend.go), and then commits it (commits.go) in the agent's words (words.go). No work is paid for twice: kept.go
+// keeps it however a job ends, as drafts.go does for review comments, and widen.go asks for the files that it needs beyond the plan.
 // ignored.go notes the files that an ignore rule keeps out.
 package forge
 
@@ -22,6 +22,7 @@ import (
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
+	"threadsmith/stages/commitmsg"
 	"threadsmith/stages/gates"
 	"threadsmith/stages/job"
 )
@@ -97,8 +98,10 @@ func (f *forger) adopt(ctx context.Context) (adopted bool, err error) {
 	}
 	f.head = f.branch.tip
 	f.heard = pushed.Trailer(job.HeardTrailer)
-	if pushed.ID == f.head {
-		f.made.summary = summaryOf(*pushed)
+	f.made.words = wordsIn(*pushed)
+	if pushed.ID != f.head {
+		// A later commit may have undone what it tells of.
+		f.made.words = words{Message: commitmsg.Message{Subject: f.made.words.Message.Subject}}
 	}
 	if w.tools.Memo.Usage.Runs == 0 && !w.job.Ticket.History.HasCostNoteSince(w.job.Ticket.State.Plan.Comment) {
 		// The run was on another machine, or is forgotten.
@@ -140,16 +143,12 @@ func (f *forger) build(ctx context.Context) error {
 	if red := gates.With(gates.RedOnBase, f.made.results.Gates); len(red) > 0 && t.waitsForBase {
 		return f.awaitBase(ctx, t, red[0])
 	}
-	title, err := job.PullTitle(ctx, w.job.Project, w.ticket)
-	if err != nil {
-		return err
-	}
 	var trailers []workspace.Trailer
 	f.heard = w.job.RemarksGiven()
 	if f.heard != "" {
 		trailers = append(trailers, workspace.Trailer{Key: job.HeardTrailer, Value: f.heard})
 	}
-	f.head, err = w.commit(ctx, f.made, title, w.parents(t), trailers...)
+	f.head, err = w.commit(ctx, f.made, w.parents(t), trailers...)
 	return err
 }
 
@@ -158,6 +157,10 @@ func (f *forger) task(ctx context.Context) (t task, err error) {
 	t = task{
 		job: agent.Forge, parent: cmp.Or(f.branch.tip, w.base.Tip), brief: w.job.Approved(), bounds: w.planBounds(),
 		acceptance: w.job.Acceptance(), keeper: w, waitsForBase: f.mayWaitForBase(),
+	}
+	t.subject, err = job.PullTitle(ctx, w.job.Project, w.ticket)
+	if err != nil {
+		return t, err
 	}
 	if w.ticket.State.Setback.Comment != "" || f.branch.tip != "" {
 		t.brief = append(t.brief, w.handoffSection())

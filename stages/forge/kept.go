@@ -28,7 +28,7 @@ const (
 // earlier is the work of an earlier try, on the parent of the task at hand.
 type earlier struct {
 	tree    string
-	summary string
+	words   words
 	needs   []agent.Need
 	ignored []string
 	// finished says that an agent ended with it, and that nothing has been asked since.
@@ -112,7 +112,7 @@ func (w *writer) store(ctx context.Context, t task, made change, treeish string,
 	if len(made.needs) > 0 {
 		trailers = append(trailers, workspace.Trailer{Key: needsTrailer, Value: string(needs)})
 	}
-	name := digest.Of(made.tree, made.summary, state, string(needs), strings.Join(made.ignored, "\n"))
+	name := digest.Of(made.tree, made.words.asUnpublished(), state, string(needs), strings.Join(made.ignored, "\n"))
 	if name == w.lastKept {
 		return nil
 	}
@@ -162,14 +162,14 @@ func (w *writer) findEarlier(ctx context.Context, t task, stranded *workspace.Co
 	if commit == nil {
 		return nil, w.drop(ctx)
 	}
-	found := &earlier{tree: commit.Tree, summary: summaryOf(*commit), ignored: job.IgnoredIn(*commit), finished: w.isFinished(*commit)}
+	found := &earlier{tree: commit.Tree, words: wordsIn(*commit), ignored: job.IgnoredIn(*commit), finished: w.isFinished(*commit)}
 	_ = json.Unmarshal([]byte(commit.Trailer(needsTrailer)), &found.needs) // Most commits have none.
 	if commit.Parents[0] != t.parent {
 		if err := w.move(ctx, *commit, t.parent, found); err != nil {
 			return nil, err
 		}
 		if err := w.store(ctx, t, change{
-			summary: found.summary, needs: found.needs, ignored: found.ignored,
+			words: found.words, needs: found.needs, ignored: found.ignored,
 		}, found.tree, found.finished); err != nil {
 			return nil, err
 		}
@@ -257,7 +257,14 @@ func (e *earlier) sections() []prompt.Section {
 
 // commitUnpublished makes a commit that is only ever kept, and so needs no signature.
 func (w *writer) commitUnpublished(ctx context.Context, made change, parents []string, trailers ...workspace.Trailer) (string, error) {
-	commit := w.newCommit(made, "Unpublished work", parents, trailers...)
+	return w.mirror.Commit(ctx, w.unpublishedCommit(made, parents, trailers...))
+}
+
+func (w *writer) unpublishedCommit(made change, parents []string, trailers ...workspace.Trailer) workspace.Commit {
+	message := w.public(made.words).asUnpublished()
+	made.words = words{}
+	commit := w.newCommit(made, parents, trailers...)
+	commit.Message = message
 	commit.Unsigned = true
-	return w.mirror.Commit(ctx, commit)
+	return commit
 }

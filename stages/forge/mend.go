@@ -8,23 +8,24 @@ import (
 	"threadsmith/internal/agent"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
+	"threadsmith/stages/commitmsg"
 	"threadsmith/stages/evidence"
 	"threadsmith/stages/gates"
+	"threadsmith/stages/prompt"
 	"threadsmith/stages/setback"
 )
 
 // mend proves a draft, and sends it back with the log of what is red, up to limits.repairs times.
-// The draft may be an earlier one: it needs only its from, its tree and its summary.
+// The draft may be an earlier one: it needs only its from, its tree and its words.
 func (w *writer) mend(ctx context.Context, t task, made change) (_ change, err error) {
 	w.gates.SetWork(made.tree)
 	wasRed := map[string]bool{w.ticket.State.Setback.Gate: true}
 	for repairs := 0; ; repairs++ {
-		agentGaveUp := made.tree == made.sentBack
-		made.results, err = w.prove(ctx, t)
-		if err == nil && agentGaveUp && len(gates.With(gates.Failed, made.results.Gates)) > 0 {
+		made.results, err = w.prove(ctx, t, made)
+		if err == nil && made.version() == made.sentBack && len(gates.With(gates.Failed, made.results.Gates)) > 0 {
 			// The agent has found no fault, so the gate may have failed by chance.
 			w.gates.Memory.ForgetFailures()
-			made.results, err = w.prove(ctx, t)
+			made.results, err = w.prove(ctx, t, made)
 		}
 		if err != nil {
 			made.tree = ""
@@ -35,6 +36,7 @@ func (w *writer) mend(ctx context.Context, t task, made change) (_ change, err e
 		}
 		redGates := gates.With(gates.Failed, made.results.Gates)
 		made.learnFromGates(redGates, wasRed)
+		agentGaveUp := !made.hasAnswered(redGates)
 		// An acceptance item that an agent cannot meet is reported as failed. A red gate is never published.
 		isLast := repairs == w.config.Limits.Repairs || agentGaveUp
 		if len(redGates) > 0 && isLast {
@@ -49,8 +51,8 @@ func (w *writer) mend(ctx context.Context, t task, made change) (_ change, err e
 		if len(failures) == 0 || isLast {
 			return made, nil
 		}
-		made.sentBack = made.tree
-		if err := w.revise(ctx, t, agent.Repair, evidence.Sections(failures...), &made); err != nil {
+		made.sentBack = made.version()
+		if err := w.revise(ctx, t, agent.Repair, w.redSections(made, failures), &made); err != nil {
 			return made, err
 		}
 		if made.waits {
@@ -63,13 +65,36 @@ func (w *writer) mend(ctx context.Context, t task, made change) (_ change, err e
 	}
 }
 
+// version is all that the gates see of a change.
+type version struct {
+	tree    string
+	message commitmsg.Message
+}
+
+func (c *change) version() version { return version{c.tree, c.words.Message} }
+
+// hasAnswered is false if the change was sent back, and has returned with nothing new for the gates that are red.
+func (c *change) hasAnswered(red []gates.Check) bool {
+	if slices.ContainsFunc(red, func(gate gates.Check) bool { return gate.OfMessage }) {
+		return c.version() != c.sentBack
+	}
+	return c.tree != c.sentBack.tree
+}
+
+// redSections give an agent the logs of what fails, and the message, which may be what a gate objects to.
+func (w *writer) redSections(made change, failures []gates.Check) []prompt.Section {
+	text, _ := w.public(made.words).Message.Format()
+	message := prompt.Section{Title: "the commit's message so far", Text: text, Rank: prompt.Useful}
+	return append([]prompt.Section{message}, evidence.Sections(failures...)...)
+}
+
 // waitsFor reports whether the task is to end for now, because a gate is red on the base.
 func (t task) waitsFor(results gates.Results) bool {
 	return t.waitsForBase && len(gates.With(gates.RedOnBase, results.Gates)) > 0
 }
 
 // prove takes a conflict marker that is left for a red gate, and otherwise runs the gates.
-func (w *writer) prove(ctx context.Context, t task) (gates.Results, error) {
+func (w *writer) prove(ctx context.Context, t task, made change) (gates.Results, error) {
 	for _, name := range t.conflicts {
 		// A file that is gone, or too large to read, has no markers to find.
 		if text, _ := w.mirror.File(ctx, w.gates.Work(), name); strings.Contains("\n"+text, "\n<<<<<<< ") {
@@ -83,7 +108,7 @@ func (w *writer) prove(ctx context.Context, t task) (gates.Results, error) {
 			return gates.Results{}, err
 		}
 	}
-	results, err := w.gates.ProveWork(ctx, w.parents(t), t.acceptance)
+	results, err := w.gates.ProveDraft(ctx, w.draftCommit(t, made, w.gates.Work()), t.acceptance)
 	results.Gates = slices.DeleteFunc(results.Gates, func(gate gates.Check) bool { return gate.Name == t.redBefore })
 	return results, err
 }
@@ -125,14 +150,14 @@ func undone(red gates.Check) error {
 }
 
 func nothingChanged(made change) error {
-	said := markers.Passage{Title: "What it said", Text: made.summary}
+	said := markers.Passage{Title: "What it said", Text: made.words.Summary}
 	const gist = "The agent ended without changing anything, so there was nothing to push."
 	return setback.Failed(markdown.Join([]markdown.Text{gist, evidence.Ignored(made.ignored)}, " "), said)
 }
 
 // nothingToRepair goes to a person at once, since another agent would be paid to find the same.
 func nothingToRepair(made change) error {
-	gist, rest := markdown.Lead(made.summary)
+	gist, rest := markdown.Lead(made.words.Summary)
 	const next = "fix the branch, or merge it as it is; for another try, " + markers.ThenResume
 	block := setback.Blocked("The repair found nothing to change. It said: "+gist, next, markers.Passage{Text: rest})
 	block.Report.Record.EndsRepairRound = true

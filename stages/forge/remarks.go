@@ -45,7 +45,10 @@ func (a *addresser) taskFor(ctx context.Context, request ticket.Request) task {
 	if request.ByApprover {
 		bounds = w.widestBounds()
 	}
-	return task{job: agent.Address, parent: a.tip, brief: brief, bounds: bounds, keeper: draftKeeper{a, request}, redBefore: a.redAtStart}
+	return task{
+		job: agent.Address, parent: a.tip, subject: "Address the review comment " + request.Where(), brief: brief, bounds: bounds,
+		keeper: draftKeeper{a, request}, redBefore: a.redAtStart,
+	}
 }
 
 // saidWith returns the rest of a request's review. Not every host has reviews, so its author's other requests count too.

@@ -33,13 +33,20 @@ func Repair(ctx context.Context, j *job.Job) (report markers.Report, err error) 
 		return orOtherReport(report, err)
 	}
 	disputed, reasons := w.objections(review, made.disputes)
-	if commit == "" && len(disputed) == 0 {
+	title := w.betterTitle(made)
+	if commit == "" && len(disputed) == 0 && title == "" {
 		return report, nothingToRepair(made)
 	}
 	report = repairNote(commit, made, disputed, reasons)
+	if title != "" {
+		// The title changes first, so that the CI of a new commit sees it.
+		if err := w.retitle(ctx, title, &report); err != nil {
+			return report, err
+		}
+	}
 	// The agent was given all talk, but what waits for a lock is a request that a batch must still answer.
 	j.Ticket.SettleTalk(&report.Record, func(comment string) bool { return j.Ticket.State.Pull.Wants[ticket.TicketPrefix+comment] == nil })
-	// The commit and the next review tell the rest. A confidential ticket's commit has no summary.
+	// The commit and the next review tell the rest. A confidential ticket's commit says nothing.
 	report.Quiet = len(disputed)+len(made.lessons)+len(j.Ticket.OpenTalk()) == 0 && report.Body == "" && !j.Ticket.Confidential()
 	if commit == "" {
 		return report, nil
@@ -47,7 +54,7 @@ func Repair(ctx context.Context, j *job.Job) (report markers.Report, err error) 
 	return report, j.Push(ctx, commit, j.Ticket.Pull.Branch, w.start)
 }
 
-// repairNote takes an empty commit for a repair that only objects.
+// repairNote takes an empty commit for a repair that changes no file.
 func repairNote(commit string, made change, disputed []string, reasons markers.Passage) markers.Report {
 	report := markers.Report{
 		Marker:   markers.Marker{Kind: markers.Note},
@@ -63,7 +70,7 @@ func repairNote(commit string, made change, disputed []string, reasons markers.P
 		report.Record.EndsRepairRound = true
 		return report
 	}
-	gist, rest := markdown.Lead(made.summary)
+	gist, rest := markdown.Lead(made.words.Summary)
 	report.Gist = markdown.Sprintf("Repaired in commit %s. %s", markdown.Code(markers.ShortCommit(commit)), gist)
 	report.Passages = append(report.Passages, markers.Passage{Title: "Details", Text: rest}, markers.LessonsPassage(made.lessons))
 	report.Record.PushedRepair = true
@@ -91,7 +98,9 @@ func (w *writer) repair(ctx context.Context, review markers.Reviewed) (commit st
 	repaired := w.start
 	if t.earlier == nil && len(t.conflicts) == 0 && w.onlyLacksBase(review) {
 		merged := w.gates.Work()
-		made, err = w.mend(ctx, t, change{from: merged, tree: merged, summary: "The base is green again, and was merged in."})
+		made = change{from: merged, tree: merged}
+		made.words.take(t, agent.ForgeAnswer{Summary: "The base is green again, and was merged in."}, true)
+		made, err = w.mend(ctx, t, made)
 		if made.tree == merged {
 			repaired = job.NothingRepaired
 		}
@@ -107,11 +116,7 @@ func (w *writer) repair(ctx context.Context, review markers.Reviewed) (commit st
 	if err != nil || made.tree == "" {
 		return "", made, err
 	}
-	subject := "Repair what the review found"
-	if t.merging {
-		subject = "Merge " + w.base.Branch + " into " + w.ticket.Pull.Branch
-	}
-	commit, err = w.commit(ctx, made, subject, w.parents(t), workspace.Trailer{Key: job.RepairTrailer, Value: repaired})
+	commit, err = w.commit(ctx, made, w.parents(t), workspace.Trailer{Key: job.RepairTrailer, Value: repaired})
 	return commit, made, err
 }
 
@@ -123,7 +128,7 @@ func (w *writer) onlyLacksBase(review markers.Reviewed) bool {
 
 // repairTask gathers all that is wrong, and leaves in the checkout what the agent starts from.
 func (w *writer) repairTask(ctx context.Context, review markers.Reviewed, later job.Later) (t task, err error) {
-	t = task{job: agent.Repair, parent: w.start, acceptance: later.Acceptance()}
+	t = task{job: agent.Repair, parent: w.start, subject: "Repair " + markers.ShortCommit(w.start), acceptance: later.Acceptance()}
 	t.brief = slices.Concat(w.job.Approved(), []prompt.Section{w.handoffSection()}, later.Sections())
 	t.bounds, err = w.pullBounds(ctx)
 	if err != nil {
@@ -160,6 +165,7 @@ func (w *writer) mergeBaseIn(ctx context.Context, t *task) (tree string, err err
 	}
 	w.gates.Touch()
 	t.merging = true
+	t.subject = "Merge " + w.base.Branch + " into " + w.ticket.Pull.Branch
 	t.conflicts, err = w.tools.Checkout.Files.Merge(ctx, w.start, w.base.Tip)
 	if err != nil {
 		return "", err

@@ -1,15 +1,18 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
 	"threadsmith/config"
+	"threadsmith/internal/agent"
 	"threadsmith/internal/lists"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/evidence"
 	"threadsmith/stages/job"
+	"threadsmith/stages/pulltemplate"
 	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 )
@@ -19,7 +22,7 @@ import (
 func (f *forger) propose(ctx context.Context, work job.Proposed) (markdown.Text, error) {
 	j := f.writer.job
 	p := j.Project
-	text := j.Description(work, f.made.summary)
+	text := j.Description(work, f.made.words.Summary)
 	if f.branch.pullID != "" {
 		pull, err := p.Host.Pull(ctx, f.branch.pullID)
 		if err != nil {
@@ -27,14 +30,38 @@ func (f *forger) propose(ctx context.Context, work job.Proposed) (markdown.Text,
 		}
 		return f.tellOf(pull), p.Host.DescribePull(ctx, pull.ID, job.Describe(p, pull.Body, text))
 	}
-	title, err := job.PullTitle(ctx, p, j.Ticket)
+	said := f.writer.public(f.made.words)
+	template, err := f.filledTemplate(ctx, said)
 	if err != nil {
 		return "", err
 	}
 	pull, err := p.Host.OpenPull(ctx, tracker.Proposal{
-		Title: p.Secrets.Redact(title), Body: job.Describe(p, "", text), Branch: f.branch.name, Base: f.writer.base.Branch,
+		Title: job.TitleFrom(said.Message, j.Ticket), Body: job.Describe(p, string(template), text),
+		Branch: f.branch.name, Base: f.writer.base.Branch,
 	})
 	return f.tellOf(pull), err
+}
+
+// filledTemplate is empty if the repository has no template. People tick its boxes and add to it, so it is written only once,
+// and says which commit it tells of.
+func (f *forger) filledTemplate(ctx context.Context, said words) (markdown.Text, error) {
+	w := f.writer
+	template, err := w.base.PullTemplate(ctx)
+	if err != nil || template == "" {
+		return "", err
+	}
+	answers := lists.Map(said.Sections, func(section agent.Section) pulltemplate.Answer { return pulltemplate.Answer(section) })
+	if len(answers) == 0 {
+		answers = []pulltemplate.Answer{{Text: cmp.Or(said.Message.Body, said.Summary)}}
+	}
+	filled, err := pulltemplate.Fill(template, answers)
+	if err != nil {
+		w.job.Project.Log.Warn("the template for pull requests is not used", "why", err)
+		return "", nil
+	}
+	const form = "_The answers above are an agent's, as of commit %s. Any boxes are left for a person._"
+	signature := markdown.Sprintf(form, markdown.Code(markers.ShortCommit(f.head)))
+	return markdown.Paragraphs(markdown.Text(w.job.Project.Secrets.Redact(string(filled))), signature, "---"), nil
 }
 
 func (f *forger) tellOf(pull tracker.Pull) markdown.Text {
@@ -60,7 +87,7 @@ func (f *forger) report(work job.Proposed, opening markdown.Text) markers.Report
 	j := f.writer.job
 	t := j.Ticket
 	commit := markers.ShortCommit(f.head)
-	gist, _ := markdown.Lead(f.made.summary)
+	gist, _ := markdown.Lead(f.made.words.Summary)
 	var remark markdown.Text
 	if len(t.ApprovalNotes()) < len(t.State.Approval.Notes) {
 		remark = "The approval's note is restricted, so the agent did not read it."

@@ -62,11 +62,22 @@ func (w *writer) reasonsToHold(ctx context.Context, review markers.Reviewed, acc
 
 func (w *writer) failingCI(ctx context.Context) (sections []prompt.Section, err error) {
 	const mostJobs = 5
-	for _, check := range lists.First(w.ticket.Pull.OwnFailures(), mostJobs) {
+	failures := w.ticket.Pull.OwnFailures()
+	if len(failures) == 0 {
+		return nil, nil
+	}
+	pull, err := w.job.Project.Host.Pull(ctx, w.ticket.Pull.ID)
+	if err != nil {
+		return nil, err
+	}
+	w.redCI.title = pull.Title
+	sections = append(sections, prompt.Section{Title: "the pull request's title", Text: pull.Title, Rank: prompt.Useful})
+	for _, check := range lists.First(failures, mostJobs) {
 		log, err := w.job.Project.Host.CheckLog(ctx, check)
 		if err != nil && !errors.Is(err, tracker.ErrNotFound) {
 			return nil, fmt.Errorf("read the log of %s: %w", check.Name, err)
 		}
+		w.redCI.aboutTitle = w.redCI.aboutTitle || objectsToTitle(check, log)
 		text := check.Summary + "\n" + plaintext.LogExcerpt(log)
 		sections = append(sections, prompt.Section{Title: "a CI job that fails", From: check.Name, Text: text, Rank: prompt.Useful})
 	}

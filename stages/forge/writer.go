@@ -15,7 +15,6 @@ import (
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
-	"threadsmith/stages/evidence"
 	"threadsmith/stages/gates"
 	"threadsmith/stages/guidance"
 	"threadsmith/stages/job"
@@ -37,6 +36,7 @@ type writer struct {
 	start string
 	// lastKept names what this job has kept last.
 	lastKept string
+	redCI    redCI
 }
 
 func newWriter(j *job.Job) *writer {
@@ -69,6 +69,8 @@ type task struct {
 	job agent.Job
 	// parent is the commit that the change goes on.
 	parent string
+	// subject stands in for the commit's, where an agent's words give none.
+	subject string
 	// brief is told to the first agent and to each that repairs its work, and trouble to the first alone.
 	brief, trouble []prompt.Section
 	bounds         scope.Bounds
@@ -100,9 +102,11 @@ type change struct {
 	from string
 	// tree is the work, which is within bounds but for the files in beyond. It is empty when nothing changed.
 	tree string
-	// summary is what the last agent to change anything said of the whole change, and said the last answer of all.
-	summary string
-	said    agent.ForgeAnswer
+	// words tell of the whole change, and said is the last answer of all.
+	words words
+	said  agent.ForgeAnswer
+	// title is one that an agent has proposed for the pull request.
+	title   string
 	lessons []string
 	// disputes are the findings that its agents have objected to.
 	disputes []agent.Dispute
@@ -117,8 +121,8 @@ type change struct {
 	leftOut []string
 	// ignored holds the files that were made for the work, and that an ignore rule keeps out of it.
 	ignored []string
-	// sentBack is the tree that an agent was last given together with the log of what fails on it.
-	sentBack string
+	// sentBack is what an agent was last given together with the log of what fails on it.
+	sentBack version
 	// warned says that the agent has had its one chance to undo what is out of bounds.
 	warned bool
 	// refused says that the error which came with it is the bridge's refusal of the work.
@@ -170,23 +174,23 @@ func (w *writer) resume(ctx context.Context, t task, made *change) error {
 	made.ask(t, t.earlier.needs)
 	made.ignored = t.earlier.ignored
 	if t.earlier.red {
-		made.sentBack = t.earlier.tree
+		made.sentBack = version{t.earlier.tree, t.earlier.words.Message}
 	}
 	trouble := slices.Concat(t.trouble, t.earlier.sections())
 	if !t.earlier.finished {
 		return w.revise(ctx, t, t.job, trouble, made)
 	}
-	made.summary = t.earlier.summary
+	made.words = t.earlier.words
 	if err := w.holdToBounds(ctx, t, made); err != nil || made.tree == "" || made.waits {
 		return err
 	}
-	results, err := w.prove(ctx, t)
+	results, err := w.prove(ctx, t, *made)
 	red := gates.With(gates.Failed, results.Gates)
 	if err != nil || len(red) == 0 || t.waitsFor(results) {
 		return err
 	}
-	made.sentBack = made.tree
-	return w.revise(ctx, t, t.job, append(trouble, evidence.Sections(red...)...), made)
+	made.sentBack = made.version()
+	return w.revise(ctx, t, t.job, append(trouble, w.redSections(*made, red)...), made)
 }
 
 // revise runs one agent on a change, and holds what it leaves to the bounds.
@@ -211,8 +215,9 @@ func (w *writer) runAgent(ctx context.Context, t task, kind agent.Job, trouble [
 	if err != nil {
 		return err
 	}
-	said, ended := w.ask(ctx, kind, slices.Concat(t.brief, trouble))
+	said, ended := w.ask(ctx, t, kind, trouble)
 	made.said = said
+	made.title = cmp.Or(said.Title, made.title)
 	made.learn(said.Lessons...)
 	made.disputes = append(made.disputes, said.Disputes...)
 	made.ask(t, said.Needs)
@@ -223,7 +228,7 @@ func (w *writer) runAgent(ctx context.Context, t task, kind agent.Job, trouble [
 		ended = setback.Blocked("The agent stopped: "+gist, resumeOrReject, markers.Passage{Text: rest})
 	}
 	ctx = context.WithoutCancel(ctx)
-	err = w.takeChanges(ctx, before, made)
+	err = w.takeChanges(ctx, t, before, made)
 	if errors.Is(err, workspace.ErrContent) {
 		why := markdown.Line(plaintext.Clip(w.job.Project.Secrets.Redact(err.Error()), 500))
 		ended = cmp.Or(ended, error(setback.Failed("The agent's work was not published, since "+why)))
@@ -236,31 +241,33 @@ func (w *writer) runAgent(ctx context.Context, t task, kind agent.Job, trouble [
 	return cmp.Or(ended, w.keep(ctx, t, *made, ended == nil && !isBlocked))
 }
 
-func (w *writer) takeChanges(ctx context.Context, before string, made *change) error {
+func (w *writer) takeChanges(ctx context.Context, t task, before string, made *change) error {
 	needed := lists.Map(made.needs, func(need agent.Need) string { return need.Path })
 	w.gates.Planned = slices.Concat(w.ticket.Files, needed)
 	if err := w.gates.TakeChanges(ctx); err != nil {
 		return err
 	}
-	// An earlier summary may tell of something that this run has undone.
 	isSame, err := w.isSameTree(ctx, before, w.gates.Work())
-	if made.summary == "" || !isSame {
-		made.summary = strings.TrimSpace(made.said.Summary)
-	}
+	made.words.take(t, made.said, !isSame)
 	return err
 }
 
 // ask continues the job's session. An agent that still has the conversation is not given the plan again.
-func (w *writer) ask(ctx context.Context, kind agent.Job, sections []prompt.Section) (agent.ForgeAnswer, error) {
+func (w *writer) ask(ctx context.Context, t task, kind agent.Job, trouble []prompt.Section) (agent.ForgeAnswer, error) {
 	attachments, err := w.job.PlannedAttachments(ctx)
 	if err != nil {
 		return agent.ForgeAnswer{}, err
 	}
-	asked := w.job.NewPrompt(kind).With(attachments...).With(sections...)
+	rules, err := w.houseRules(ctx, t)
+	if err != nil {
+		return agent.ForgeAnswer{}, err
+	}
+	sections := slices.Concat(t.brief, trouble)
+	asked := w.job.NewPrompt(kind).With(rules...).With(attachments...).With(sections...)
 	news := lists.Without(sections, w.job.Approved())
 	if kind != agent.Address {
 		return job.Continue[agent.ForgeAnswer](ctx, w.tools, kind, asked, news)
 	}
 	answer, err := job.Continue[agent.AddressAnswer](ctx, w.tools, kind, asked, news)
-	return agent.ForgeAnswer{Summary: answer.Reply, Blocked: answer.Blocked}, err
+	return agent.ForgeAnswer{Summary: answer.Reply, CommitWords: answer.CommitWords, Blocked: answer.Blocked}, err
 }

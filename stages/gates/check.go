@@ -2,9 +2,9 @@
 //
 // A Runner (runner.go) keeps the work apart from what commands leave lying about, so that only the work is ever
 // committed. setup.go fills the checkout, and memory.go runs no command twice on one tree. prove.go runs everything on
-// a commit and returns the Results. compare.go adds what the same commands make of the old code and of the old tests,
-// with tests.go, own.go, command.go and refusals.go to tell tests from code. clock.go bounds how long agents and commands
-// may take, and cache.go says when what they cached may reach other tickets.
+// a commit and returns the Results, with messages.go for the gates that judge its message. compare.go adds what the same
+// commands make of the old code and of the old tests, with tests.go, own.go, command.go and refusals.go to tell tests from
+// code. clock.go bounds how long agents and commands may take, and cache.go says when what they cached may reach other tickets.
 package gates
 
 import (
@@ -51,6 +51,8 @@ type Check struct {
 	Item int
 	// Log is kept only of a failure.
 	Log string
+	// OfMessage says that a gate's failure is about the commit's message, and not its files.
+	OfMessage bool
 	// Wrote lists the files that the command changed or added, other than ignored ones.
 	Wrote []string
 }

@@ -18,8 +18,10 @@ import (
 type comparison struct {
 	runner       *Runner
 	fork, commit string
-	changes      []workspace.Change
-	sorter       *sorter
+	// newest is that commit, whose message the mixed trees get too.
+	newest  workspace.Commit
+	changes []workspace.Change
+	sorter  *sorter
 	// builds are the gates that leave files, which an acceptance check may need.
 	builds []string
 	// took is how long each acceptance check ran on the change.
@@ -73,6 +75,9 @@ func (r *Runner) newComparison(ctx context.Context, commit string, results Resul
 	if err != nil {
 		return nil, err
 	}
+	if len(onChange.unmerged) > 0 {
+		c.newest = onChange.unmerged[0]
+	}
 	for _, gate := range results.Gates {
 		_, outcome, err := onChange.gate(ctx, gate)
 		if err != nil {
@@ -118,7 +123,7 @@ func mentions(text, file string) bool {
 	return strings.Contains(text, name) && regexp.MustCompile(`(^|[^\w.-])`+regexp.QuoteMeta(name)+`($|[^\w-])`).MatchString(text)
 }
 
-// mixed starts a trial of one commit with some files of another.
+// mixed starts a trial of one commit with some files of another. The gates have passed the messages, so its results hold for any.
 func (c *comparison) mixed(ctx context.Context, onto, from string, paths []string) (*trial, error) {
 	r := c.runner
 	if len(paths) == 0 {
@@ -128,7 +133,12 @@ func (c *comparison) mixed(ctx context.Context, onto, from string, paths []strin
 	if err != nil {
 		return nil, err
 	}
-	commit, err := r.trialCommit(ctx, tree, onto)
+	draft := c.newest
+	draft.Tree = tree
+	if onto == c.fork {
+		draft.Parents = []string{c.fork}
+	}
+	commit, err := r.trialCommit(ctx, draft)
 	return &trial{runner: r, commit: commit, tree: tree}, err
 }
 

@@ -8,9 +8,10 @@ import (
 	"time"
 
 	"threadsmith/internal/digest"
+	"threadsmith/internal/workspace"
 )
 
-// Memory holds what commands came to, by the tree that they ran on and the commands that ran before them.
+// Memory holds what commands came to, by the tree and the commit messages that they ran on, and the commands that ran before them.
 type Memory map[string]Outcome
 
 // Outcome is what one command came to.
@@ -35,6 +36,8 @@ func (m Memory) ForgetFailures() {
 type trial struct {
 	runner       *Runner
 	commit, tree string
+	// unmerged are the commits whose messages a command may judge.
+	unmerged []workspace.Commit
 	// before holds the commands that precede the next.
 	before []string
 	// limit, if set, is how long a command may take before it counts as TimedOut. Otherwise a timeout is an error.
@@ -46,7 +49,11 @@ var errSetup = errors.New("setup failed")
 
 func (r *Runner) newTrial(ctx context.Context, commit string) (*trial, error) {
 	tree, err := r.Mirror.Tree(ctx, commit)
-	return &trial{runner: r, commit: commit, tree: tree}, err
+	if err != nil {
+		return nil, err
+	}
+	unmerged, err := r.unmerged(ctx, commit)
+	return &trial{runner: r, commit: commit, tree: tree, unmerged: unmerged}, err
 }
 
 // gate is check for a command whose files the later ones may use.
@@ -59,7 +66,7 @@ func (t *trial) gate(ctx context.Context, check Check) (Check, Outcome, error) {
 // check returns what a command comes to after the gates so far. The error may be errSetup.
 func (t *trial) check(ctx context.Context, check Check) (Check, Outcome, error) {
 	r := t.runner
-	key := digest.Of(slices.Concat([]string{r.Settings, r.Setup, t.tree}, t.before, []string{check.Command})...)
+	key := digest.Of(slices.Concat([]string{r.Settings, r.Setup, t.tree, wordingOf(t.unmerged)}, t.before, []string{check.Command})...)
 	outcome, known := r.Memory[key]
 	if !known || outcome.Result == TimedOut && t.limit == 0 {
 		var err error
@@ -112,6 +119,9 @@ func (t *trial) reach(ctx context.Context) error {
 	}
 	if r.setup.Result == Failed {
 		return errSetup
+	}
+	if err := r.relabel(ctx, t.commit); err != nil {
+		return err
 	}
 	for _, command := range t.before[shared:] {
 		if _, err := r.Run(ctx, Check{Command: command}); err != nil {

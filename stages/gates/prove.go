@@ -46,7 +46,8 @@ func (r *Runner) prove(ctx context.Context, commit string, results *Results) err
 	for i := range results.Gates {
 		gate := &results.Gates[i]
 		*gate, _, err = onChange.gate(ctx, *gate)
-		if err == nil && gate.Result == Failed {
+		gate.OfMessage = gate.Result == Failed && judgesMessages(*gate, onChange.unmerged)
+		if err == nil && gate.Result == Failed && !gate.OfMessage {
 			err = r.tryOnBase(ctx, commit, gate, onChange.before[:i], results.Acceptance)
 		}
 		if err != nil || gate.Result == Failed {
@@ -132,27 +133,24 @@ func (r *Runner) Preflight(ctx context.Context) (Check, error) {
 	return Check{}, nil
 }
 
-// ProveWork is Prove for the work.
-func (r *Runner) ProveWork(ctx context.Context, parents []string, acceptance []Check) (Results, error) {
-	return r.ProveTree(ctx, r.work, parents, acceptance)
-}
-
-// ProveTree proves a tree as a commit on some parents, so that a gate finds a clean checkout, as it would in CI.
-func (r *Runner) ProveTree(ctx context.Context, tree string, parents []string, acceptance []Check) (Results, error) {
+// ProveDraft proves a commit that is not made yet. So a gate finds a clean checkout and the real message, as it would in CI.
+// The draft's tree may be named by a commit.
+func (r *Runner) ProveDraft(ctx context.Context, draft workspace.Commit, acceptance []Check) (Results, error) {
 	if !r.HasWork(acceptance) {
 		return r.Unchecked(acceptance), nil
 	}
-	commit, err := r.trialCommit(ctx, tree, parents...)
+	commit, err := r.trialCommit(ctx, draft)
 	if err != nil {
 		return Results{}, err
 	}
 	return r.Prove(ctx, commit, acceptance)
 }
 
-func (r *Runner) trialCommit(ctx context.Context, treeish string, parents ...string) (string, error) {
-	tree, err := r.Mirror.Tree(ctx, treeish)
+func (r *Runner) trialCommit(ctx context.Context, draft workspace.Commit) (id string, err error) {
+	draft.Tree, err = r.Mirror.Tree(ctx, draft.Tree)
 	if err != nil {
 		return "", err
 	}
-	return r.Mirror.Commit(ctx, workspace.Commit{Tree: tree, Parents: parents, Message: "Work to be checked", Unsigned: true})
+	draft.Unsigned = true
+	return r.Mirror.Commit(ctx, draft)
 }

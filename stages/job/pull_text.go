@@ -2,11 +2,12 @@ package job
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"threadsmith/config"
-	"threadsmith/internal/plaintext"
 	"threadsmith/markers/markdown"
+	"threadsmith/stages/commitmsg"
 	"threadsmith/stages/project"
 	"threadsmith/stages/read"
 	"threadsmith/stages/ticket"
@@ -48,7 +49,20 @@ func ApprovedTitle(ctx context.Context, p *project.Project, t *ticket.Whole) (st
 	return strings.TrimSuffix(t.Plan.Goal, "."), nil
 }
 
-// PullTitle starts with a key such as SHOP-12, by which trackers link to a pull request.
+// TitleFrom makes a pull request's title of a message that may be public. It has the key, such as SHOP-12, by which trackers link to it.
+func TitleFrom(message commitmsg.Message, t *ticket.Whole) string {
+	title := message.Title()
+	if hasKey(t) && !slices.Contains(strings.FieldsFunc(title, isBetweenKeys), t.ID) {
+		title += " (" + t.ID + ")"
+	}
+	return title
+}
+
+func hasKey(t *ticket.Whole) bool { return !strings.HasPrefix(string(markdown.TicketRef(t.ID)), "#") }
+
+func isBetweenKeys(r rune) bool { return strings.ContainsRune(" ()[]:,", r) }
+
+// PullTitle is for work that no agent has given a subject. It starts with the ticket's key, if that has one.
 func PullTitle(ctx context.Context, p *project.Project, t *ticket.Whole) (string, error) {
 	title, err := ApprovedTitle(ctx, p, t)
 	if t.IsBug() && t.Plan.Goal != "" && !t.PlanIsRestricted() {
@@ -58,10 +72,10 @@ func PullTitle(ctx context.Context, p *project.Project, t *ticket.Whole) (string
 	switch {
 	case t.Confidential() || title == "":
 		title = "Work on ticket " + t.ID
-	case !strings.HasPrefix(string(markdown.TicketRef(t.ID)), "#"):
+	case hasKey(t):
 		title = t.ID + ": " + title
 	}
-	return markdown.Plain(plaintext.Clip(plaintext.OneLine(title), 200)), err
+	return commitmsg.Message{Subject: title}.Title(), err
 }
 
 // TicketLink leads from a pull request to its ticket, and closes the ticket where the host can.

@@ -13,10 +13,7 @@ import (
 )
 
 // Answer is what an agent has to say under one heading.
-type Answer struct {
-	Heading string `json:"heading,omitempty" jsonschema:"as it stands in the template"`
-	Text    string `json:"text,omitempty" jsonschema:"in Markdown, without the template's own words and boxes"`
-}
+type Answer struct{ Heading, Text string }
 
 // longestAnswers bounds all answers together, so that the description has room for the evidence.
 const longestAnswers = 12 << 10

@@ -34,6 +34,7 @@ func (r *Reader) addChecks(ctx context.Context, pull *ticket.Pull, review marker
 	}
 	pull.SetChecks(checks)
 	pull.Rerun = review.Rerun
+	pull.Retitled = review.Retitled
 	if len(pull.ChecksIn(tracker.CheckFailed)) > 0 {
 		return r.compareWithBase(ctx, pull, ticket.CI(review.CI) == ticket.CIInherited)
 	}

@@ -124,7 +124,7 @@ func stateIn(checks []tracker.Check, name string) (state tracker.CheckState) {
 
 func isFirstRun(check tracker.Check) bool { return check.Attempt == 1 }
 
-// rerunLag is how long a host may go on showing a job's old result after it was asked to run it again.
+// rerunLag is how long a host may go on showing a job's old result after it was given cause to run it again.
 const rerunLag = time.Minute
 
 // AwaitsCI reports whether checks may still arrive in time.
@@ -133,8 +133,9 @@ func (p *Pull) AwaitsCI(limit time.Duration, now time.Time) bool {
 		return false
 	}
 	rerunUnseen := now.Before(p.Rerun.Add(rerunLag)) && slices.ContainsFunc(p.WorthRerunning(), isFirstRun)
+	titleUnseen := now.Before(p.Retitled.Add(rerunLag)) && p.CI == CIFailed
 	// Hosts start no checks on a branch that conflicts.
-	return p.CI == CIPending || p.CI == CIUnstarted && !p.Conflicted || p.BaseCI.Pending || rerunUnseen
+	return p.CI == CIPending || p.CI == CIUnstarted && !p.Conflicted || p.BaseCI.Pending || rerunUnseen || titleUnseen
 }
 
 // WorthPolling reports whether CI's result may soon change: it is awaited, or is one that people answer with a rerun.

@@ -23,8 +23,8 @@ type Pull struct {
 	CI     CI
 	Checks []tracker.Check
 	BaseCI BaseCI
-	// Rerun is when the bridge started CI again on the head, if it did.
-	Rerun time.Time
+	// Rerun is when the bridge started CI again on the head, and Retitled when it changed the title for CI's sake, if it did.
+	Rerun, Retitled time.Time
 	// Resolved lists the findings of the newest review whose threads an approver has resolved.
 	Resolved []markers.Dismissal
 	// Requests has an entry for each review comment that waits for the bridge, with the locks that it waits for, if any.

@@ -1,0 +1,121 @@
+package e2e
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"threadsmith/internal/testneed"
+	"threadsmith/tracker"
+	"threadsmith/tracker/trackertest"
+)
+
+const pullTemplate = `## What and why
+<!-- Say what a user would notice. -->
+
+## How it was tested
+
+## Checklist
+- [x] I have read the guide
+`
+
+// messageOn returns the whole message of a branch's newest commit.
+func (w *world) messageOn(branch string) string { return w.git("log", "-1", "--format=%B", branch) }
+
+func TestCommitsAndPullRequestsFollowTheRepositorysConventions(t *testing.T) {
+	commitlint := testneed.Program(t, "commitlint")
+	installed, err := filepath.EvalSymlinks(commitlint)
+	must(t, err)
+	w := on(t, "gitea")
+	w.push(trunk, trunk, files{
+		".commitlintrc.yml":               "extends: [" + filepath.Join(installed, "../../config-conventional/lib/index.js") + "]\n",
+		".gitea/pull_request_template.md": pullTemplate,
+	})
+	w.set("gates", "[{name: messages, run: "+commitlint+" --from origin/"+trunk+"}]")
+	w.set("commit", "{signoff: true}").set("branch", "'feat/{ticket}-{slug}'")
+	const why = "Nobody was greeted when they came to the shop, and so people took the empty page for a fault and went away again."
+	w.agent.does("forge", writes+says(`{"summary": "It greets now.", "subject": "Added a greeting.", "body": "`+why+`\n\nRefs: #1",
+		"sections": [{"heading": "How it was tested", "text": "With grep."}, {"heading": "What and why", "text": "A greeting."}]}`))
+	w.agent.does("repair", says(`{"summary": "Only the subject was wrong.", "subject": "feat: greet the user"}`))
+	w.agent.does("address", writes+says(`{"reply": "It is said twice now.", "subject": "fix: greet twice"}`))
+
+	k := w.forged()
+	w.has(k.shows("FORGED REVIEW"), "Merge")
+	w.has(w.agent.prompt("forge", k.id, 1), "newest subjects", ".commitlintrc.yml", "Say what a user would notice.")
+	w.has(w.agent.prompt("repair", k.id, 1), "Added a greeting.", "type may not be empty")
+	equal(w, "runs", w.agent.runs("*"), 3)
+	pull := k.pull()
+	equal(w, "branch", pull.Branch, "feat/1-greet")
+	equal(w, "title", pull.Title, "feat: greet the user")
+	w.has(pull.Body, "## What and why\n\nA greeting.\n\n## How it was tested\n\nWith grep.\n\n## Checklist\n- [ ] I have", "It greets now.")
+	w.lacks(pull.Body, "[x]", "would notice")
+	equal(w, "the evidence is below", strings.Index(pull.Body, "### Evidence") > strings.Index(pull.Body, "## Checklist"), true)
+	w.has(w.messageOn(pull.Branch), "feat: greet the user\n\nNobody was greeted", "the\nempty page")
+	author := w.git("log", "-1", "--format=%an <%ae>", pull.Branch)
+	w.has(author, w.desk.Name(trackertest.Bridge)+"@noreply.")
+	w.has(w.git("log", "-1", "--format=%(trailers:only)", pull.Branch), "Refs: #1\n", "Signed-off-by: "+author)
+	w.has(strings.Join(w.forge.(trackertest.ReviewerLister).Reviewers(pull.ID), " "), w.desk.Name(writer))
+
+	// A branch is still found when the pattern changes.
+	w.set("branch", "'work/{ticket}'")
+	k.say("Please say it twice.")
+	w.scan()
+	equal(w, "subjects", w.git("log", "--format=%s", trunk+".."+pull.Branch), "fix: greet twice\nfeat: greet the user")
+	w.has(k.pull().Body, "With grep.", "fix: greet twice")
+}
+
+func TestAGateOnMessagesIsNotPutDownToTheBase(t *testing.T) {
+	w := on(t, "local").set("gates", `[{name: subject, run: "git log -1 --format=%s | grep -q '^feat: '"}]`)
+	w.agent.does("repair", says(`{"subject": "feature: greet"}`), says(`{"subject": "feat: greet"}`))
+	k := w.forged()
+	k.shows("FORGED REVIEW")
+	w.has(w.messageOn(k.pull().Branch), "feat: greet\n\nIt greets now.")
+}
+
+func TestARewordedMessageIsNoRepairOfTheCode(t *testing.T) {
+	w := on(t, "local").set("gates", `[{name: quiet, run: "! test -e greeting-1.txt"}]`)
+	w.agent.does("repair", `echo '{"summary": "I see no fault.", "subject": "Try number '$n'"}'`)
+	k := w.approved()
+	w.fails("scan")
+	w.has(k.shows("BLOCKED"), "found nothing to change")
+	equal(w, "repairs", w.agent.runs("repair"), 1)
+}
+
+func TestAnAgentThatWritesNoMessageStillGetsItsOwnWords(t *testing.T) {
+	w := on(t, "local")
+	w.agent.does("review", objects, accepts).does("repair", writes+says(`{"summary": "The slip is gone. It was on line 1."}`))
+	k := w.forged()
+	k.say("Please say it again.")
+	w.scan()
+	equal(w, "subjects", w.git("log", "--format=%s", trunk+".."+k.pull().Branch), "Changed as asked\nThe slip is gone\nGreet")
+}
+
+func TestARedTitleCheckIsMendedByRetitling(t *testing.T) {
+	answers := map[string]string{"gitea": `{"subject": "feat: greet"}`, "gitlab": `{"summary": "No type.", "title": "feat: greet"}`}
+	onEach(t, []string{"gitea", "gitlab"}, func(w *world) {
+		w.push(trunk, trunk, files{".github/workflows/ci.yml": "on: pull_request\n", ".gitlab-ci.yml": "lint: {script: [lint]}\n"})
+		w.agent.does("repair", says(answers[w.forge.Config().Kind]))
+		k := w.forged()
+		head := k.pull().Head
+		// Where the host allows it, a failed job first gets a second run.
+		for range 2 {
+			w.forge.ReportCheck(head, "lint-title", tracker.CheckFailed, "no type")
+			w.scan()
+			if w.agent.runs("repair") > 0 {
+				break
+			}
+		}
+		w.has(w.agent.prompt("repair", k.id, 1), "the pull request's title\">\nGreet\n")
+		w.has(k.last("NOTE"), "feat: greet")
+		equal(w, "title", k.pull().Title, "feat: greet")
+		equal(w, "draft", k.pull().Draft, true)
+		equal(w, "head", k.pull().Head, head)
+
+		w.scan()
+		equal(w, "repairs while CI has not seen it", w.agent.runs("repair"), 1)
+		w.forge.ReportCheck(head, "lint-title", tracker.CheckPassed, "")
+		w.scan()
+		w.has(k.last("REVIEW"), "Merge", "CI passed")
+		equal(w, "reviews", w.agent.runs("review"), 1)
+	})
+}

@@ -1,0 +1,101 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+
+	"threadsmith/internal/agent"
+	"threadsmith/internal/lists"
+	"threadsmith/internal/plaintext"
+	"threadsmith/internal/workspace"
+	"threadsmith/markers/markdown"
+	"threadsmith/stages/commitmsg"
+	"threadsmith/stages/prompt"
+)
+
+// words are what agents have said of a change, for its report, its commit and its pull request.
+type words struct {
+	Summary  string
+	Message  commitmsg.Message
+	Sections []agent.Section
+}
+
+// take notes an agent's answer. One that has changed files replaces what was said before, which may tell of something that
+// it has undone. One that has not may still mend the message.
+func (w *words) take(t task, said agent.ForgeAnswer, changedFiles bool) {
+	subject := strings.TrimSpace(said.Subject)
+	if changedFiles || w.Summary == "" {
+		w.Summary = cmp.Or(strings.TrimSpace(said.Summary), subject)
+		w.Sections = nil
+		if subject == "" {
+			w.Message = w.standIn(t)
+		} else {
+			w.Message.Body = ""
+		}
+	}
+	w.Message.Subject = cmp.Or(subject, w.Message.Subject)
+	w.Message.Body = cmp.Or(said.Body, w.Message.Body)
+	if len(said.Sections) > 0 {
+		w.Sections = said.Sections
+	}
+}
+
+// standIn is the message for an agent that has written none.
+func (w *words) standIn(t task) commitmsg.Message {
+	switch {
+	case t.job == agent.Forge:
+		// Whatever a repair has done, the work as a whole is still for the same goal.
+		return commitmsg.Message{Subject: cmp.Or(w.Message.Subject, t.subject), Body: w.Summary}
+	case t.merging || w.Summary == "":
+		return commitmsg.Message{Subject: t.subject, Body: w.Summary}
+	}
+	return commitmsg.FromSummary(w.Summary)
+}
+
+// public returns what may stand in the repository, where more people may read than on the ticket.
+func (w *writer) public(said words) words {
+	if w.ticket.Confidential() {
+		return words{Message: said.Message.Confidential(w.ticket.ID)}
+	}
+	// Secrets are masked first, since a line break or an escape in the middle of one would hide it.
+	safe := func(text string) string {
+		return plaintext.Clip(w.job.Project.Secrets.Redact(markdown.Clean(text)), 16<<10)
+	}
+	const mostSections = 30
+	return words{
+		Summary: safe(said.Summary),
+		Message: commitmsg.Message{Subject: safe(said.Message.Subject), Body: safe(said.Message.Body)},
+		Sections: lists.Map(lists.First(said.Sections, mostSections), func(section agent.Section) agent.Section {
+			return agent.Section{Heading: safe(section.Heading), Text: safe(section.Text)}
+		}),
+	}
+}
+
+// unpublished starts the message of a commit that is only ever kept. Its words follow as JSON, so that the next try has them all.
+const unpublished = "Unpublished work\n\n"
+
+func (w words) asUnpublished() string {
+	data, _ := json.Marshal(w) // Strings always have a JSON form.
+	return unpublished + markdown.Plain(string(data))
+}
+
+// wordsIn recovers what was said of a commit. A published one has only its message, which must then do for the summary too.
+func wordsIn(commit workspace.Commit) (said words) {
+	data, isUnpublished := strings.CutPrefix(commit.Message, unpublished)
+	if isUnpublished && json.Unmarshal([]byte(markdown.Clean(data)), &said) == nil {
+		return said
+	}
+	return words{Summary: commit.Message, Message: commitmsg.Of(commit)}
+}
+
+// houseRules tell an agent how the repository wants its commits written, and the forge also its pull requests.
+func (w *writer) houseRules(ctx context.Context, t task) ([]prompt.Section, error) {
+	rules, err := w.base.CommitRules(ctx)
+	if err != nil || t.job != agent.Forge || w.ticket.Confidential() || w.ticket.Pull.IsOpen() {
+		return rules, err
+	}
+	template, err := w.base.PullTemplate(ctx)
+	return append(rules, prompt.Section{Title: "the template for the pull request", Text: template, Rank: prompt.Useful}), err
+}

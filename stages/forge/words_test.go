@@ -1,0 +1,56 @@
+package forge
+
+import (
+	"reflect"
+	"testing"
+
+	"threadsmith/internal/agent"
+	"threadsmith/internal/workspace"
+	"threadsmith/stages/commitmsg"
+)
+
+func TestWordsDescribeTheFinalChange(t *testing.T) {
+	answer := func(summary, subject, body string) agent.ForgeAnswer {
+		return agent.ForgeAnswer{Summary: summary, CommitWords: agent.CommitWords{Subject: subject, Body: body}}
+	}
+	sections := []agent.Section{{Heading: "Why", Text: "First."}}
+	first := answer("First summary.", "feat: first", "First body.")
+	first.Sections = sections
+	for _, c := range []struct {
+		name                   string
+		job                    agent.Job
+		second                 agent.ForgeAnswer
+		changedFiles           bool
+		summary, subject, body string
+		sections               []agent.Section
+	}{
+		{"all anew", agent.Forge, answer("Second.", "fix: second", "Body."), true, "Second.", "fix: second", "Body.", nil},
+		{"no body", agent.Forge, answer("Second.", "fix: second", ""), true, "Second.", "fix: second", "", nil},
+		{"a forge keeps its subject", agent.Forge, answer("Second.", "", ""), true, "Second.", "feat: first", "Second.", nil},
+		{"a reply does not", agent.Address, answer("Second. More.", "", ""), true, "Second. More.", "Second", "More.", nil},
+		{"no words at all", agent.Address, answer("", "", ""), true, "", "Stand-in", "", nil},
+		{"only the subject", agent.Forge, answer("Reworded.", "fix: x", ""), false, "First summary.", "fix: x", "First body.", sections},
+		{"only the body", agent.Forge, answer("Reworded.", "", "New."), false, "First summary.", "feat: first", "New.", sections},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			var got words
+			got.take(task{job: c.job, subject: "Stand-in"}, first, true)
+			got.take(task{job: c.job, subject: "Stand-in"}, c.second, c.changedFiles)
+			want := words{c.summary, commitmsg.Message{Subject: c.subject, Body: c.body}, c.sections}
+			if !reflect.DeepEqual(got, want) {
+				t.Errorf("got %+v, want %+v", got, want)
+			}
+		})
+	}
+}
+
+func TestKeptWorkKeepsAllItsWords(t *testing.T) {
+	said := words{
+		Summary:  "It fixes #3, @team.\n\n    code  with <spaces>",
+		Message:  commitmsg.Message{Subject: "fix: #3", Body: "Why.\n\nRefs: #4"},
+		Sections: []agent.Section{{Heading: "Why", Text: "\"So.\""}},
+	}
+	if got := wordsIn(workspace.Commit{Message: said.asUnpublished()}); !reflect.DeepEqual(got, said) {
+		t.Errorf("got %+v, want %+v", got, said)
+	}
+}
