@@ -106,7 +106,7 @@ func TestACommitIsNotRepeatedForALostReply(t *testing.T) {
 	down.Store(true)
 	pushes.Store(0)
 	w.fails("scan")
-	equal(w, "pushes: the claim, the kept work, the batch and the release", pushes.Load(), 4)
+	equal(w, "pushes: the claim, a slice of the day, the kept work, the batch and the release", pushes.Load(), 5)
 	down.Store(false)
 	w.dropState = true
 
