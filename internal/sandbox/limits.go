@@ -17,13 +17,16 @@ const lookEvery = 250 * time.Millisecond
 
 // LimitError says that a job's commands were ended for using too much.
 type LimitError struct {
-	// Key is that of the limit, under sandbox.limits.
+	// Key is that of the limit, under sandbox.limits. It is empty if the machine has less than that allows.
 	Key string
 	// Used says what was passed, as in "2 GB of memory".
 	Used string
 }
 
 func (e *LimitError) Error() string {
+	if e.Key == "" {
+		return fmt.Sprintf("the job used more than %s, which is nearly all that this machine has", e.Used)
+	}
 	return fmt.Sprintf("the job used more than %s, which is its limit (sandbox.limits.%s)", e.Used, e.Key)
 }
 
@@ -37,6 +40,8 @@ func inBytes(gigabytes float64) int64 {
 type usage struct {
 	limits    config.SandboxLimits
 	workspace Workspace
+	// machineMemory gives the bytes that the machine has, or 0.
+	machineMemory func() int64
 
 	mu       sync.Mutex
 	commands map[*watched]bool
@@ -127,15 +132,24 @@ func (u *usage) checkProcesses() error {
 		}
 	}
 	u.mu.Unlock()
-	limit := inBytes(u.limits.MemoryGB)
+	limit, tooMuch := u.memoryLimit()
 	processes, memory := measureProcesses(roots, limit)
 	switch {
 	case u.limits.Processes > 0 && processes > u.limits.Processes:
 		return &LimitError{"processes", fmt.Sprintf("%d processes", u.limits.Processes)}
 	case memory > limit:
-		return &LimitError{"memory_gb", fmt.Sprintf("%g GB of memory", u.limits.MemoryGB)}
+		return tooMuch
 	}
 	return nil
+}
+
+// memoryLimit stays below what the machine has. Past that, the kernel would kill some process, and a gate would only look red.
+func (u *usage) memoryLimit() (limit int64, tooMuch *LimitError) {
+	limit = inBytes(u.limits.MemoryGB)
+	if most := u.machineMemory() / 10 * 9; most > 0 && most < limit {
+		return most, &LimitError{Used: fmt.Sprintf("%.3g GB of memory", float64(most)/(1<<30))}
+	}
+	return limit, &LimitError{"memory_gb", fmt.Sprintf("%g GB of memory", u.limits.MemoryGB)}
 }
 
 // checkDisk measures the job's folders only now and then, or when the disk has lost half the room that the job has left.

@@ -55,6 +55,22 @@ func TestAJobReachesOnlyWhatIsListed(t *testing.T) {
 	}, sandbox.Bubblewrap, sandbox.Wrapper)
 }
 
+func TestWhatPassesTheProxyByIsExplainedWhenACommandFails(t *testing.T) {
+	f := newFixture(t, sandbox.Bubblewrap)
+	listed, unlisted := site(t), site(t)
+	f.cfg.Allow = []string{listed}
+	session := f.open()
+	// Nothing listens on the first port, in the job's network or on the machine.
+	log, _ := f.shell("echo cannot connect to 127.0.0.1:0 or " + listed + "; " + direct + unlisted)
+	if got, want := session.Refused().Hosts(), []string{unlisted}; !slices.Equal(got, want) || strings.Contains(log, "no DNS") {
+		t.Errorf("%q were named, want %q, after:\n%s", got, want, log)
+	}
+	if log, _ := f.shell("echo getaddrinfo EAI_AGAIN cdn.example.com; false"); !strings.Contains(log, "sandbox.network: shared") {
+		t.Errorf("there is no advice in:\n%s", log)
+	}
+	f.want("echo getaddrinfo EAI_AGAIN cdn.example.com", "getaddrinfo EAI_AGAIN cdn.example.com")
+}
+
 func TestASharedNetworkIsTheMachines(t *testing.T) {
 	eachKind(t, func(t *testing.T, f *fixture) {
 		f.cfg.Network = config.NetworkShared

@@ -2,6 +2,7 @@
 //
 // sandbox.go has the entry points. A Session (session.go) is what one job's commands share: a network (network.go) that
 // leads to the allowed hosts (hosts.go, connect.go), services (services.go), a build cache (cache.go) and limits (the limits files).
+// misses.go tells from a command's output what else it wanted of the network.
 // On Linux the network is a namespace (the namespace files), and in a wrapper it is reached through relay.go.
 //
 // One policy is built for each command, and each kind of sandbox only translates it. policy.go builds it from the job's
@@ -26,6 +27,7 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/internal/egress"
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/secrets"
 )
 
@@ -170,9 +172,13 @@ func (s *Sandbox) Shell(ctx context.Context, ws Workspace, script string, log io
 	if log == nil {
 		log = io.Discard
 	}
-	redacted := s.opts.Secrets.Writer(log)
+	var output plaintext.Tail
+	redacted := s.opts.Secrets.Writer(io.MultiWriter(&output, log))
 	err := s.Run(ctx, ws, Command{Args: []string{"sh", "-ec", script}, Stdout: redacted})
 	flushErr := redacted.Close()
+	if errors.As(err, new(*ExitError)) && s.hasOwnNetwork() && ws.Session != nil {
+		ws.Session.explainMisses(output.String(), log)
+	}
 	return cmp.Or(err, flushErr)
 }
 
@@ -191,6 +197,7 @@ func (s *Sandbox) Run(ctx context.Context, ws Workspace, cmd Command) error {
 	if err == nil {
 		err = session.run(ctx, ws, cmd)
 	}
+	err = cmp.Or(session.checkServices(cmd), err)
 	if err == nil || errors.As(err, new(*ExitError)) || errors.As(err, new(*LimitError)) || errors.As(err, new(*ServiceError)) {
 		return err
 	}

@@ -46,6 +46,65 @@ func TestAServiceThatEndsIsNamedWithItsLog(t *testing.T) {
 	}, sandbox.Bubblewrap, sandbox.Wrapper, sandbox.None)
 }
 
+// crashing is a service that fails once the checkout has a file named crash.
+var crashing = config.JobService{
+	Name: "db", Ready: "test -e up",
+	Run: `touch up; until test -e "$(dirname "$(readlink README)")/crash"; do sleep 0.02; done; echo out of memory; exit 4`,
+}
+
+// crashDuring returns a script that has that service fail, and ends when the session has noticed.
+func crashDuring(f *fixture, session *sandbox.Session) string {
+	session.ReportTo(onWrite(func() { f.write("state/job/checkout/noticed", "") }))
+	return "touch crash; until test -e noticed; do sleep 0.02; done; rm crash"
+}
+
+type onWrite func()
+
+func (do onWrite) Write(text []byte) (int, error) {
+	do()
+	return len(text), nil
+}
+
+func TestAGateWhoseServiceFailedHasNoResult(t *testing.T) {
+	for _, end := range []string{"true", "false"} {
+		f := newFixture(t, sandbox.Bubblewrap)
+		_, err := f.shell(crashDuring(f, f.open(crashing)) + "; " + end)
+		if failure, ok := errors.AsType[*sandbox.ServiceError](err); !ok || !strings.Contains(failure.Log, "\nout of memory") {
+			t.Errorf("a gate that ends with %s gave %v", end, err)
+		}
+	}
+}
+
+func TestAServiceThatAnAgentBrokeStartsAgain(t *testing.T) {
+	f := newFixture(t, sandbox.Bubblewrap)
+	f.agent(crashDuring(f, f.open(crashing)), sandbox.Command{})
+	f.want("echo ran", "ran")
+}
+
+func TestAServerOfTheMachinesIsNeverTakenForAService(t *testing.T) {
+	for _, network := range []string{config.NetworkShared, config.NetworkPrivate} {
+		f := newFixture(t, sandbox.Bubblewrap)
+		address := site(t)
+		f.cfg.Network = network
+		f.cfg.Allow = []string{address}
+		f.open(config.JobService{Name: "web", Run: "sleep 100", Ready: direct + address})
+		log, err := f.shell("echo ran")
+		if failure, ok := errors.AsType[*sandbox.ServiceError](err); !ok || log != "" || !strings.Contains(failure.Why, "another server") {
+			t.Errorf("with a %s network: %q, %v", network, log, err)
+		}
+	}
+}
+
+func TestAServiceWithNoCheckThatCannotStartIsNamed(t *testing.T) {
+	f := newFixture(t, sandbox.Bubblewrap)
+	session := f.open(config.JobService{Name: "db", Run: "no-such-server"})
+	session.ReportTo(onWrite(func() { f.write("state/job/checkout/noticed", "") }))
+	_, err := f.shell("until test -e noticed; do sleep 0.02; done")
+	if failure, ok := errors.AsType[*sandbox.ServiceError](err); !ok || !strings.Contains(failure.Log, "not found") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestJobsWithServicesOnTheMachinesPortsTakeTurns(t *testing.T) {
 	f := newFixture(t, sandbox.None)
 	f.opts.ServicesLock = filepath.Join(f.home, "services.lock")

@@ -50,7 +50,7 @@ func (s *Sandbox) Open(job Job) *Session {
 	session.alive, session.end = context.WithCancel(context.Background())
 	session.refusals = refusals{log: s.opts.Log, transcript: &session.transcript, secrets: s.opts.Secrets}
 	session.cache = cache{box: s, scratch: job.Workspace.Scratch, shared: s.opts.CacheDir != "" && !job.bare}
-	session.usage = usage{limits: s.cfg.Limits, workspace: job.Workspace}
+	session.usage = usage{limits: s.cfg.Limits, workspace: job.Workspace, machineMemory: sync.OnceValue(machineMemory)}
 	session.network = sync.OnceValues(session.openNetwork)
 	// A wrapper's network depends on what Prove finds.
 	if s.cfg.Kind != Wrapper {

@@ -42,13 +42,6 @@ func TestChildrenDoNotOutliveTheCommand(t *testing.T) {
 	}, sandbox.Bubblewrap, sandbox.Wrapper, sandbox.None)
 }
 
-type onWrite func()
-
-func (f onWrite) Write(p []byte) (int, error) {
-	f()
-	return len(p), nil
-}
-
 func TestCancelEndsTheTree(t *testing.T) {
 	eachKind(t, func(t *testing.T, f *fixture) {
 		awaitEnd := watch(t, f)

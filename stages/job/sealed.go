@@ -11,9 +11,13 @@ import (
 	"threadsmith/stages/setback"
 )
 
-// sandboxSetback returns the report for a passed limit or a service that did not start, and nil for any other error.
+// sandboxSetback returns the report for a passed limit or a service that failed, and nil for any other error.
 func sandboxSetback(err error) *setback.Error {
 	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
+		if limit.Key == "" {
+			const gist = "The job was ended, because it used more than %s, which is nearly all that the machine has."
+			return setback.Failed(markdown.Sprintf(gist, markdown.Line(limit.Used)))
+		}
 		const gist = "The job was ended, because it used more than %s. If it needs that much, raise %s."
 		return setback.Failed(markdown.Sprintf(gist, markdown.Line(limit.Used), markdown.Code("sandbox.limits."+limit.Key)))
 	}
