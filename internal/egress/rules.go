@@ -22,8 +22,14 @@ func (t Target) String() string { return net.JoinHostPort(t.Host, strconv.Itoa(i
 
 // Listener is the address on which to stand in for a target on loopback.
 func (t Target) Listener() netip.AddrPort {
-	address, _ := netip.ParseAddrPort(strings.Replace(t.String(), "localhost", "127.0.0.1", 1))
-	return address
+	address, err := netip.ParseAddr(t.Host)
+	switch {
+	case address == netip.IPv6Unspecified():
+		address = netip.IPv6Loopback()
+	case err != nil || address.IsUnspecified():
+		address = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	return netip.AddrPortFrom(address, t.Port)
 }
 
 // Entry is what allows the target in a list. The ports of the web need no mention.
@@ -122,6 +128,9 @@ func (rules Rules) Loopback() []Target {
 	var targets []Target
 	for _, rule := range rules {
 		target := Target{rule.host, rule.port}
+		if strings.HasSuffix(rule.host, ".localhost") {
+			target.Host = "localhost" // Many resolvers do not know such names.
+		}
 		sameListener := func(other Target) bool { return other.Listener() == target.Listener() }
 		if isLoopback(rule.host) && !slices.ContainsFunc(targets, sameListener) {
 			targets = append(targets, target)
@@ -130,9 +139,10 @@ func (rules Rules) Loopback() []Target {
 	return targets
 }
 
+// isLoopback is true of all the names and addresses by which a program reaches its own machine, and so passes the proxy by.
 func isLoopback(host string) bool {
 	address, _ := netip.ParseAddr(host)
-	return host == "localhost" || address.IsLoopback()
+	return host == "localhost" || strings.HasSuffix(host, ".localhost") || address.IsLoopback() || address.IsUnspecified()
 }
 
 // zone says how close to the machine an address is. Leave to reach one zone includes those before it.

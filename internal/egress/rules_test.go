@@ -61,10 +61,22 @@ func TestHowFarARuleReaches(t *testing.T) {
 	}
 }
 
+func TestEachNameOfThisMachineGetsAListener(t *testing.T) {
+	for entry, want := range map[string]string{
+		"127.0.0.1:1": "127.0.0.1:1", "127.0.0.2:1": "127.0.0.2:1", "localhost:1": "127.0.0.1:1", "0.0.0.0:1": "127.0.0.1:1",
+		"npm.localhost:1": "127.0.0.1:1", "*.localhost:1": "127.0.0.1:1", "[::1]:1": "[::1]:1", "[::]:1": "[::1]:1",
+	} {
+		targets := ParseRules([]string{entry}).Loopback()
+		if len(targets) != 1 || targets[0].Listener().String() != want {
+			t.Errorf("%s gives %v, want a listener on %s", entry, targets, want)
+		}
+	}
+}
+
 func TestBadEntriesAllowNothing(t *testing.T) {
 	for _, entry := range []string{
 		"", "https://example.com", "10.0.0.0/8", "example.com:0", "example.com:http", "example.com:70000", "a b", "a.*.com", "*example.com",
-		"*.", "127.0.0.1", "localhost", "::1", "me@example.com", "`x`.example.com", "a\n.example.com",
+		"*.", "127.0.0.1", "localhost", "::1", "0.0.0.0", "a.localhost", "me@example.com", "`x`.example.com", "a\n.example.com",
 	} {
 		if _, err := ParseRule(entry); err == nil || len(ParseRules([]string{entry})) > 0 {
 			t.Errorf("%q was accepted", entry)
