@@ -56,6 +56,9 @@ func (r *run) openAccount(ctx context.Context) (closeAccount func(), err error) 
 	if err := r.connect(ctx); err != nil {
 		return nil, unavailablef(longPause, "%s cannot use its account: %v", r.agent.product.name, err)
 	}
+	if err := r.connectTools(); err != nil {
+		return nil, unavailablef(longPause, "%s cannot be given an MCP server: %v", r.agent.product.name, err)
+	}
 	r.route = model.NewRoute(ctx, model.Options{
 		Upstreams: r.account.upstreams, Transport: transport, Prices: r.meter.prices, Secrets: r.known,
 		Admit: r.admit, Charge: r.charge, Note: func(text string) { r.log.note("! %s", text) },
@@ -76,7 +79,7 @@ func (r *run) connect(ctx context.Context) error {
 	if !r.account.routed {
 		r.allowProviders()
 	}
-	return r.connectTools()
+	return nil
 }
 
 // pass gives the agent those of the operator's variables that match some patterns, and that it does not have yet.

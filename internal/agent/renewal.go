@@ -88,6 +88,7 @@ func (n *renewal) run(ctx context.Context, owner *run) (renewed object, err erro
 	}
 	r := owner.runner.newRun(Request{Job: Question, Workspace: empty, Prompt: "Say nothing."}, owner.agent, owner.schema)
 	r.agent.config.Allow = n.file.hosts
+	r.agent.config.MCP = nil
 	r.renewal = n
 	r.log = newTranscript(nil, r.known)
 	r.home, err = sandbox.NewHome(empty)
