@@ -1,10 +1,17 @@
 package sandbox_test
 
 import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"threadsmith/internal/sandbox"
 	"threadsmith/internal/testneed"
@@ -32,6 +39,41 @@ func TestRealToolchainsWorkWithNoSettings(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestGoAndNpmInstallFromTheOperatorsMirrorWithNoSettings(t *testing.T) {
+	testneed.Program(t, "go")
+	testneed.Program(t, "npm")
+	f := newFixture(t, sandbox.Bubblewrap)
+	mirror := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(f.home, "mirror"))))
+	t.Cleanup(mirror.Close)
+	f.write(".config/go/env", "GOPROXY="+mirror.URL+"\nGOSUMDB=off\n")
+	f.write(".npmrc", "registry="+mirror.URL+"\n")
+
+	var module bytes.Buffer
+	archive := zip.NewWriter(&module)
+	source, err := archive.Create("example.com/m@v1.0.0/m.go")
+	must(t, err)
+	_, err = io.WriteString(source, "package greeting\n")
+	must(t, err)
+	must(t, archive.Close())
+	f.write("mirror/example.com/m/@v/v1.0.0.zip", module.String())
+	f.write("mirror/example.com/m/@v/v1.0.0.mod", "module example.com/m\n")
+	f.write("mirror/example.com/m/@v/v1.0.0.info", `{"Version": "v1.0.0"}`)
+	f.write("state/job/checkout/go.mod", "module x\nrequire example.com/m v1.0.0\n")
+	f.want(`go list -mod=mod -f '{{.Name}}' example.com/m 2>/dev/null`, "greeting")
+
+	var tarball bytes.Buffer
+	files := tar.NewWriter(&tarball)
+	must(t, files.AddFS(fstest.MapFS{
+		"package/package.json": {Data: []byte(`{"name": "m", "version": "1.0.0"}`), Mode: 0o644},
+		"package/index.js":     {Data: []byte(`console.log("greeting")`), Mode: 0o644},
+	}))
+	must(t, files.Close())
+	f.write("mirror/m.tgz", tarball.String())
+	f.write("mirror/m", `{"name": "m", "dist-tags": {"latest": "1.0.0"},
+		"versions": {"1.0.0": {"name": "m", "version": "1.0.0", "dist": {"tarball": "`+mirror.URL+`/m.tgz"}}}}`)
+	f.want(`npm install --silent m; node -e 'require("m")'`, "greeting")
 }
 
 func TestToolchainsUnderHomeAreVisibleWithoutItsSecrets(t *testing.T) {
