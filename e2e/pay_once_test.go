@@ -91,23 +91,32 @@ func BenchmarkRealProject(b *testing.B) {
 			w := newWorld(b, s, s).sandboxed().withBuild(build)
 			gittest.Git(b, dir, "push", "--quiet", "--force", s.Remote(), gittest.Git(b, dir, "rev-parse", "HEAD")+":refs/heads/"+trunk)
 			w.agent.does("forge", tenLines)
-			<-w.start("doctor").ended
-			began := time.Now()
-			k, scans := w.wholeTicket()
-			b.ReportMetric(time.Since(began).Seconds(), "s")
-			var cpu time.Duration
-			for _, scan := range scans {
-				cpu += scan.cmd.ProcessState.UserTime() + scan.cmd.ProcessState.SystemTime()
+			doctor := w.start("doctor")
+			<-doctor.ended
+			if strings.Contains(doctor.said(), "setup_inputs") {
+				// The program is the first release, which this benchmark is also run on.
+				delete(w.project, "setup_inputs")
+				<-w.start("doctor").ended
 			}
-			log := w.run("logs", k.id)
-			for _, used := range cpuTime.FindAllString(log, -1) {
+			var bridge, commands time.Duration
+			var logs string
+			for b.Loop() {
+				k, scans := w.wholeTicket()
+				for _, scan := range scans {
+					bridge += scan.cmd.ProcessState.UserTime() + scan.cmd.ProcessState.SystemTime()
+				}
+				logs += w.run("logs", k.id)
+			}
+			for _, used := range cpuTime.FindAllString(logs, -1) {
 				spent, err := time.ParseDuration(used)
 				must(b, err)
-				cpu += spent
+				commands += spent
 			}
-			b.ReportMetric(cpu.Seconds(), "cpu-s")
-			b.ReportMetric(float64(strings.Count(log, "$ "+build.Setup[0].Run)), "setups")
-			b.ReportMetric(float64(strings.Count(log, "$ "+build.Gates[0].Run)), "gate-rounds")
+			tickets := float64(b.N)
+			b.ReportMetric(bridge.Seconds()/tickets, "bridge-cpu-s")
+			b.ReportMetric(commands.Seconds()/tickets, "commands-cpu-s")
+			b.ReportMetric(float64(strings.Count(logs, "$ "+build.Setup[0].Run))/tickets, "setups")
+			b.ReportMetric(float64(strings.Count(logs, "$ "+build.Gates[0].Run))/tickets, "gate-rounds")
 		})
 	}
 }
