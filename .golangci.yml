@@ -70,7 +70,7 @@ linters:
           deny: [{pkg: go.temporal.io, desc: all of Temporal is in internal/fleet}]
         fakes:
           files: ["$all", "!$test", "!**/internal/fake/**"]
-          deny: [{pkg: threadsmith/internal/fake, desc: fakes are for tests}]
+          deny: [{pkg: threadsmith/internal/fake, desc: fakes are for tests}, {pkg: threadsmith/internal/expect, desc: it is for tests}]
         adapters:
           # The demo is a local project by definition.
           files: ["$all", "!$test", "!**/cmd/**", "!**/internal/fake/**", "!**/internal/demo/**"]

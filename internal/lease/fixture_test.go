@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
 
+	"threadsmith/internal/expect"
 	"threadsmith/internal/secrets"
 	"threadsmith/internal/workspace"
 	"threadsmith/internal/workspace/gittest"
@@ -21,62 +20,29 @@ const mainRef = "refs/heads/main"
 type files = gittest.Files
 
 func options(t testing.TB, url string) workspace.Options {
-	return workspace.Options{
-		Dir:      filepath.Join(t.TempDir(), "state"),
-		CloneURL: func(context.Context) (string, error) { return url, nil },
-		Secrets:  new(secrets.Set),
-	}
-}
-
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got  %+v\nwant %+v", got, want)
-	}
-}
-
-func is(t testing.TB, err, want error) {
-	t.Helper()
-	if !errors.Is(err, want) {
-		t.Fatalf("got the error %v, want %v", err, want)
-	}
-}
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		ok(t, err)
-		return value
-	}
+	return workspace.Options{Dir: t.TempDir(), CloneURL: func(context.Context) (string, error) { return url, nil }}
 }
 
 func tip(t testing.TB, m *workspace.Mirror) string {
 	t.Helper()
-	return must(m.Fetch(t.Context(), mainRef))(t)[mainRef]
+	return expect.Value(m.Fetch(t.Context(), mainRef))(t)[mainRef]
 }
 
 // forge commits some edits on top of a commit, as a job does.
 func forge(t testing.TB, m *workspace.Mirror, parent string, edits files) string {
 	t.Helper()
-	checkout := must(m.Checkout(t.Context(), parent))(t)
+	checkout := expect.Value(m.Checkout(t.Context(), parent))(t)
 	gittest.Write(t, checkout.Sandbox(true).Dir, edits)
-	tree := must(checkout.Snapshot(t.Context()))(t)
-	ok(t, checkout.Close())
-	return must(m.Commit(t.Context(), workspace.Commit{Tree: tree, Parents: []string{parent}, Message: "Forge"}))(t)
+	tree := expect.Value(checkout.Snapshot(t.Context()))(t)
+	expect.OK(t, checkout.Close())
+	return expect.Value(m.Commit(t.Context(), workspace.Commit{Tree: tree, Parents: []string{parent}, Message: "Forge"}))(t)
 }
 
 // claim takes a lease for an hour, and releases it when the test ends.
 func claim(t testing.TB, m *workspace.Mirror, ticket string) *Lease {
 	t.Helper()
-	l := must(Claim(t.Context(), m, ticket, time.Hour))(t)
-	t.Cleanup(func() { ok(t, l.Release(t.Context())) })
+	l := expect.Value(Claim(t.Context(), m, ticket, time.Hour))(t)
+	t.Cleanup(func() { expect.OK(t, l.Release(t.Context())) })
 	return l
 }
 
@@ -85,6 +51,7 @@ func hosted(t testing.TB, content files) (*gittest.Host, *gittest.Repo, workspac
 	h := gittest.NewHost(t)
 	r := gittest.NewRepo(t, content)
 	opts := options(t, h.Serve("shop", r))
+	opts.Secrets = new(secrets.Set)
 	opts.Credential = func(context.Context) (tracker.Credential, error) {
 		return tracker.Credential{User: "bridge", Secret: gittest.Token}, nil
 	}
@@ -97,13 +64,6 @@ func isPush(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/git-r
 func peer(t testing.TB, opts workspace.Options) *workspace.Mirror {
 	opts.Dir = t.TempDir()
 	return workspace.Open(opts)
-}
-
-func wantError(t testing.TB, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got the error %v, want one with %q", err, text)
-	}
 }
 
 func wantAs[E error](t testing.TB, err error) E {

@@ -6,6 +6,7 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
+	"threadsmith/internal/expect"
 	"threadsmith/internal/fake/giteatest"
 	"threadsmith/internal/workspace"
 	"threadsmith/tracker/trackertest"
@@ -22,7 +23,7 @@ func TestOnGitea(t *testing.T) {
 	opts := as(trackertest.Bridge)
 	m := workspace.Open(opts)
 	trunk := "refs/heads/" + trackertest.DefaultBranch
-	base := must(m.Fetch(t.Context(), trunk))(t)[trunk]
+	base := expect.Value(m.Fetch(t.Context(), trunk))(t)[trunk]
 	commit := forge(t, m, base, files{"a": "1"})
 	admin := p.Client(giteatest.Admin)
 
@@ -36,12 +37,12 @@ func TestOnGitea(t *testing.T) {
 	t.Run("a rule refuses the branch, and a lost lease pushes none", func(t *testing.T) {
 		rule := sdk.CreateBranchProtectionOption{RuleName: "guarded", EnablePush: true, RequireSignedCommits: true}
 		_, _, err := admin.CreateBranchProtection(giteatest.Organisation, p.Repo, rule)
-		ok(t, err)
+		expect.OK(t, err)
 		l := claim(t, m, "3")
-		wantError(t, wantAs[*workspace.RefusedError](t, l.Push(t.Context(), commit, "guarded", "")), "unverified commit")
+		expect.Error(t, wantAs[*workspace.RefusedError](t, l.Push(t.Context(), commit, "guarded", "")), "unverified commit")
 		lapse(t, l)
-		equal(t, claim(t, peer(t, opts), "3").Abandoned(), 1)
-		is(t, l.Push(t.Context(), commit, "late", ""), ErrLost)
-		equal(t, must(m.Fetch(t.Context(), "refs/heads/*"))(t), files{trunk: base})
+		expect.Equal(t, claim(t, peer(t, opts), "3").Abandoned(), 1)
+		expect.Is(t, l.Push(t.Context(), commit, "late", ""), ErrLost)
+		expect.Equal(t, expect.Value(m.Fetch(t.Context(), "refs/heads/*"))(t), files{trunk: base})
 	})
 }

@@ -20,6 +20,7 @@ import (
 	"testing"
 	"time"
 
+	"threadsmith/internal/expect"
 	"threadsmith/internal/lists"
 	"threadsmith/internal/workspace"
 	"threadsmith/internal/workspace/gittest"
@@ -28,8 +29,8 @@ import (
 // lapse puts a lease past its time on the host, while its holder believes in it.
 func lapse(t testing.TB, l *Lease) {
 	t.Helper()
-	expired := must(writeRecord(t.Context(), l.mirror, l.record))(t)
-	ok(t, l.mirror.PushRefs(t.Context(), l.moveTo(expired)))
+	expired := expect.Value(writeRecord(t.Context(), l.mirror, l.record))(t)
+	expect.OK(t, l.mirror.PushRefs(t.Context(), l.moveTo(expired)))
 	l.written[expired] = time.Now().Add(l.ttl)
 	l.adopt(expired)
 }
@@ -43,7 +44,7 @@ func race(t *testing.T, opts workspace.Options, ticket string, racers int) {
 			l, err := Claim(t.Context(), peer(t, opts), ticket, time.Hour)
 			if err == nil {
 				winners.Add(1)
-				t.Cleanup(func() { ok(t, l.Release(t.Context())) })
+				t.Cleanup(func() { expect.OK(t, l.Release(t.Context())) })
 				return
 			}
 			if _, held := errors.AsType[*HeldError](err); !held {
@@ -52,7 +53,7 @@ func race(t *testing.T, opts workspace.Options, ticket string, racers int) {
 		})
 	}
 	running.Wait()
-	equal(t, winners.Load(), 1)
+	expect.Equal(t, winners.Load(), 1)
 }
 
 func TestAJobTakesFewRequestsAndStoresNoToken(t *testing.T) {
@@ -61,7 +62,7 @@ func TestAJobTakesFewRequestsAndStoresNoToken(t *testing.T) {
 	m := workspace.Open(opts)
 	requests := func(want int) {
 		t.Helper()
-		equal(t, len(h.Drain()), want)
+		expect.Equal(t, len(h.Drain()), want)
 	}
 	base := tip(t, m)
 	requests(3)
@@ -70,16 +71,16 @@ func TestAJobTakesFewRequestsAndStoresNoToken(t *testing.T) {
 	l := claim(t, m, "7")
 	requests(2)
 	commit := forge(t, m, base, files{"a.txt": "uno\n", "d": "", "n/new.txt": "new\n"})
-	ok(t, l.Confirm(t.Context()))
+	expect.OK(t, l.Confirm(t.Context()))
 	requests(0)
-	ok(t, l.Push(t.Context(), commit, "threadsmith/7-x", ""))
+	expect.OK(t, l.Push(t.Context(), commit, "threadsmith/7-x", ""))
 	requests(2)
-	ok(t, l.Release(t.Context()))
+	expect.OK(t, l.Release(t.Context()))
 	requests(2)
 
-	equal(t, r.Git("diff", "--name-status", "main", "threadsmith/7-x"), "M\ta.txt\nD\td/b.txt\nA\tn/new.txt")
-	equal(t, r.Git("for-each-ref", "refs/threadsmith"), "")
-	equal(t, opts.Secrets.Leaks(gittest.Token), true)
+	expect.Equal(t, r.Git("diff", "--name-status", "main", "threadsmith/7-x"), "M\ta.txt\nD\td/b.txt\nA\tn/new.txt")
+	expect.Equal(t, r.Git("for-each-ref", "refs/threadsmith"), "")
+	expect.Equal(t, opts.Secrets.Leaks(gittest.Token), true)
 	for name, content := range gittest.Listing(t, opts.Dir) {
 		if opts.Secrets.Leaks(content) {
 			t.Errorf("%s holds the token", name)
@@ -108,22 +109,22 @@ func TestALapsedHolderCannotPublish(t *testing.T) {
 	defer cancel()
 	_, err := Claim(t.Context(), other, ticket, time.Hour)
 	holder := wantAs[*HeldError](t, err).Holder
-	equal(t, holder.Name, processName())
-	equal(t, holder.Expires.Sub(holder.Heartbeat), time.Hour)
-	equal(t, must(Holders(t.Context(), other))(t), []Holder{holder})
+	expect.Equal(t, holder.Name, processName())
+	expect.Equal(t, holder.Expires.Sub(holder.Heartbeat), time.Hour)
+	expect.Equal(t, expect.Value(Holders(t.Context(), other))(t), []Holder{holder})
 
 	lapse(t, first)
 	second := claim(t, other, ticket)
-	equal(t, second.Abandoned(), 1)
-	is(t, first.Push(t.Context(), base, "late", ""), ErrLost)
-	equal(t, r.Git("branch", "--list", "late"), "")
+	expect.Equal(t, second.Abandoned(), 1)
+	expect.Is(t, first.Push(t.Context(), base, "late", ""), ErrLost)
+	expect.Equal(t, r.Git("branch", "--list", "late"), "")
 	<-ctx.Done()
-	is(t, context.Cause(ctx), ErrLost)
-	is(t, first.Confirm(t.Context()), ErrLost)
-	ok(t, first.Release(t.Context()))
-	ok(t, second.Push(t.Context(), must(other.Fetch(t.Context(), mainRef))(t)[mainRef], "work", ""))
-	ok(t, second.Release(t.Context()))
-	equal(t, claim(t, m, ticket).Abandoned(), 0)
+	expect.Is(t, context.Cause(ctx), ErrLost)
+	expect.Is(t, first.Confirm(t.Context()), ErrLost)
+	expect.OK(t, first.Release(t.Context()))
+	expect.OK(t, second.Push(t.Context(), expect.Value(other.Fetch(t.Context(), mainRef))(t)[mainRef], "work", ""))
+	expect.OK(t, second.Release(t.Context()))
+	expect.Equal(t, claim(t, m, ticket).Abandoned(), 0)
 }
 
 func TestDeathsAreCountedAndAMissingLockIsNoDeath(t *testing.T) {
@@ -132,12 +133,12 @@ func TestDeathsAreCountedAndAMissingLockIsNoDeath(t *testing.T) {
 	m := workspace.Open(opts)
 	for deaths := range 3 {
 		l := claim(t, workspace.Open(opts), "7")
-		equal(t, l.Abandoned(), deaths)
+		expect.Equal(t, l.Abandoned(), deaths)
 		_, err := Claim(t.Context(), m, "7", time.Hour)
 		_ = wantAs[*HeldError](t, err)
 		l.liveness.Abandon()
 	}
-	ok(t, os.RemoveAll(opts.Dir))
+	expect.OK(t, os.RemoveAll(opts.Dir))
 	_, err := Claim(t.Context(), m, "7", time.Hour)
 	_ = wantAs[*HeldError](t, err)
 }
@@ -163,24 +164,24 @@ func TestAKilledProcessFreesItsLeaseAndItsCheckout(t *testing.T) {
 	r := gittest.NewRepo(t, files{"a": "1"})
 	opts := options(t, r.Dir)
 	m := workspace.Open(opts)
-	doomed := exec.CommandContext(t.Context(), must(os.Executable())(t), "doomed", opts.Dir, r.Dir)
-	lifeline := must(doomed.StdinPipe())(t)
-	output := must(doomed.StdoutPipe())(t)
+	doomed := exec.CommandContext(t.Context(), expect.Value(os.Executable())(t), "doomed", opts.Dir, r.Dir)
+	lifeline := expect.Value(doomed.StdinPipe())(t)
+	output := expect.Value(doomed.StdoutPipe())(t)
 	defer lifeline.Close()
-	ok(t, doomed.Start())
-	equal(t, must(bufio.NewReader(output).ReadString('\n'))(t), "<nil>\n")
+	expect.OK(t, doomed.Start())
+	expect.Equal(t, expect.Value(bufio.NewReader(output).ReadString('\n'))(t), "<nil>\n")
 	checkouts := func() int {
-		ok(t, m.Sweep(t.Context()))
-		return len(must(os.ReadDir(filepath.Join(opts.Dir, "checkouts")))(t))
+		expect.OK(t, m.Sweep(t.Context()))
+		return len(expect.Value(os.ReadDir(filepath.Join(opts.Dir, "checkouts")))(t))
 	}
 	_, err := Claim(t.Context(), m, "7", time.Hour)
 	_ = wantAs[*HeldError](t, err)
-	equal(t, checkouts(), 1)
+	expect.Equal(t, checkouts(), 1)
 
-	ok(t, doomed.Process.Kill())
-	wantError(t, doomed.Wait(), "killed")
-	equal(t, claim(t, m, "7").Abandoned(), 1)
-	equal(t, checkouts(), 0)
+	expect.OK(t, doomed.Process.Kill())
+	expect.Error(t, doomed.Wait(), "killed")
+	expect.Equal(t, claim(t, m, "7").Abandoned(), 1)
+	expect.Equal(t, checkouts(), 0)
 }
 
 func TestPushNeverOverridesAPerson(t *testing.T) {
@@ -192,19 +193,19 @@ func TestPushNeverOverridesAPerson(t *testing.T) {
 	first := forge(t, m, base, files{"a": "1"})
 	second := forge(t, m, first, files{"a": "2"})
 	for range 2 {
-		ok(t, l.Push(t.Context(), first, "work", ""))
+		expect.OK(t, l.Push(t.Context(), first, "work", ""))
 	}
-	wantError(t, l.Push(t.Context(), base, "work", first), "never rewritten")
-	is(t, l.Push(t.Context(), second, "work", ""), workspace.ErrMoved)
+	expect.Error(t, l.Push(t.Context(), base, "work", first), "never rewritten")
+	expect.Is(t, l.Push(t.Context(), second, "work", ""), workspace.ErrMoved)
 	r.Git("branch", "--force", "work", base)
-	is(t, l.Push(t.Context(), second, "work", first), workspace.ErrMoved)
-	equal(t, r.Git("rev-parse", "work"), base)
+	expect.Is(t, l.Push(t.Context(), second, "work", first), workspace.ErrMoved)
+	expect.Equal(t, r.Git("rev-parse", "work"), base)
 	r.Git("branch", "--delete", "work")
-	is(t, l.Push(t.Context(), second, "work", first), workspace.ErrMoved)
-	equal(t, r.Git("branch", "--list", "work"), "")
+	expect.Is(t, l.Push(t.Context(), second, "work", first), workspace.ErrMoved)
+	expect.Equal(t, r.Git("branch", "--list", "work"), "")
 
-	ok(t, os.RemoveAll(opts.Dir))
-	ok(t, l.Push(t.Context(), base, "-other", ""))
+	expect.OK(t, os.RemoveAll(opts.Dir))
+	expect.OK(t, l.Push(t.Context(), base, "-other", ""))
 }
 
 func TestAPersonsHooksJudgeBranchesButNotLeases(t *testing.T) {
@@ -215,11 +216,11 @@ func TestAPersonsHooksJudgeBranchesButNotLeases(t *testing.T) {
 	base := tip(t, m)
 	deadLock := ".git/" + refName("7") + ".lock"
 	gittest.Write(t, r.Dir, files{".git/hooks/pre-receive": "#!/bin/sh\necho commits must be signed; exit 1\n", deadLock: "killed"})
-	ok(t, os.Chtimes(filepath.Join(r.Dir, deadLock), time.Time{}, time.Now().Add(-time.Minute)))
+	expect.OK(t, os.Chtimes(filepath.Join(r.Dir, deadLock), time.Time{}, time.Now().Add(-time.Minute)))
 	l := claim(t, m, "7")
 	refused := wantAs[*workspace.RefusedError](t, l.Push(t.Context(), base, "work", ""))
-	equal(t, refused.Reason, "commits must be signed; pre-receive hook declined")
-	ok(t, l.Confirm(t.Context()))
+	expect.Equal(t, refused.Reason, "commits must be signed; pre-receive hook declined")
+	expect.OK(t, l.Confirm(t.Context()))
 }
 
 func TestALeaseIsReleasedWhereNoRefMayBeDeleted(t *testing.T) {
@@ -229,10 +230,10 @@ func TestALeaseIsReleasedWhereNoRefMayBeDeleted(t *testing.T) {
 	for range 2 {
 		m := peer(t, opts)
 		l := claim(t, m, "7")
-		equal(t, l.record.Abandoned, 0)
-		ok(t, l.Release(t.Context()))
-		equal(t, r.Git("for-each-ref", "--format=%(refname)", "refs/threadsmith"), refName("7"))
-		equal(t, len(must(Holders(t.Context(), m))(t)), 0)
+		expect.Equal(t, l.record.Abandoned, 0)
+		expect.OK(t, l.Release(t.Context()))
+		expect.Equal(t, r.Git("for-each-ref", "--format=%(refname)", "refs/threadsmith"), refName("7"))
+		expect.Equal(t, len(expect.Value(Holders(t.Context(), m))(t)), 0)
 	}
 }
 
@@ -248,7 +249,7 @@ func TestAHostThatFailsHasNotRefused(t *testing.T) {
 		"GitLab: Internal API unreachable",
 	} {
 		gittest.Write(t, r.Dir, files{".git/hooks/pre-receive": "#!/bin/sh\necho " + reason + "; exit 1\n"})
-		wantError(t, l.Push(t.Context(), base, "work", ""), "the host failed to take the push: "+reason)
+		expect.Error(t, l.Push(t.Context(), base, "work", ""), "the host failed to take the push: "+reason)
 	}
 }
 
@@ -269,17 +270,17 @@ func TestALostReplyIsResolvedByLooking(t *testing.T) {
 		return true
 	})
 	_, err := Claim(t.Context(), m, "7", time.Hour)
-	wantError(t, err, "502")
+	expect.Error(t, err, "502")
 	landing.Store(true)
 	l := claim(t, m, "7")
-	equal(t, l.Abandoned(), 0)
+	expect.Equal(t, l.Abandoned(), 0)
 	landing.Store(false)
-	wantError(t, l.Push(t.Context(), base, "work", ""), "502")
+	expect.Error(t, l.Push(t.Context(), base, "work", ""), "502")
 	landing.Store(true)
-	ok(t, l.Push(t.Context(), base, "work", ""))
-	equal(t, r.Git("rev-parse", "work"), base)
-	ok(t, l.Release(t.Context()))
-	equal(t, r.Git("for-each-ref", "refs/threadsmith"), "")
+	expect.OK(t, l.Push(t.Context(), base, "work", ""))
+	expect.Equal(t, r.Git("rev-parse", "work"), base)
+	expect.OK(t, l.Release(t.Context()))
+	expect.Equal(t, r.Git("for-each-ref", "refs/threadsmith"), "")
 }
 
 func TestAPushThatLandedUnseenDoesNotLoseTheLease(t *testing.T) {
@@ -299,9 +300,9 @@ func TestAPushThatLandedUnseenDoesNotLoseTheLease(t *testing.T) {
 		}
 		return down.Load()
 	})
-	wantError(t, l.Push(t.Context(), base, "work", ""), "502")
+	expect.Error(t, l.Push(t.Context(), base, "work", ""), "502")
 	h.Inject(nil)
-	ok(t, l.Push(t.Context(), base, "work", ""))
+	expect.OK(t, l.Push(t.Context(), base, "work", ""))
 }
 
 func TestALeaseRenewsItselfUntilTheHostStalls(t *testing.T) {
@@ -317,15 +318,15 @@ func TestALeaseRenewsItselfUntilTheHostStalls(t *testing.T) {
 		}
 		return stalled
 	})
-	l := must(Claim(t.Context(), m, "7", 2*time.Second))(t)
+	l := expect.Value(Claim(t.Context(), m, "7", 2*time.Second))(t)
 	ctx, cancel := l.Context(t.Context())
 	defer cancel()
 	<-ctx.Done()
-	is(t, context.Cause(ctx), ErrLost)
-	equal(t, pushes.Load(), 2)
+	expect.Is(t, context.Cause(ctx), ErrLost)
+	expect.Equal(t, pushes.Load(), 2)
 	h.Inject(nil)
-	ok(t, l.Release(ctx))
-	equal(t, len(must(Holders(t.Context(), m))(t)), 0)
+	expect.OK(t, l.Release(ctx))
+	expect.Equal(t, len(expect.Value(Holders(t.Context(), m))(t)), 0)
 }
 
 // Bridges of different versions share a host, so they must agree on a lease's ref and message.
@@ -334,33 +335,33 @@ func TestWhatIsStoredOnTheHost(t *testing.T) {
 	r := gittest.NewRepo(t, nil)
 	l := claim(t, workspace.Open(options(t, r.Dir)), "SHOP-7/é")
 	var message map[string]any
-	ok(t, json.Unmarshal([]byte(r.Git("log", "--format=%B", "refs/threadsmith/lease/SHOP-7%2fc3a9%")), &message))
-	equal(t, slices.Sorted(maps.Keys(message)), []string{"abandoned", "expires", "heartbeat", "name", "nonce", "process", "ticket"})
-	equal(t, message["ticket"], any("SHOP-7/é"))
-	equal(t, message["nonce"], any(l.record.Nonce))
+	expect.OK(t, json.Unmarshal([]byte(r.Git("log", "--format=%B", "refs/threadsmith/lease/SHOP-7%2fc3a9%")), &message))
+	expect.Equal(t, slices.Sorted(maps.Keys(message)), []string{"abandoned", "expires", "heartbeat", "name", "nonce", "process", "ticket"})
+	expect.Equal(t, message["ticket"], any("SHOP-7/é"))
+	expect.Equal(t, message["nonce"], any(l.record.Nonce))
 }
 
 func TestOthersSeeWhatALiveLeaseSpendsAndItsSuccessorInheritsThat(t *testing.T) {
 	t.Parallel()
 	opts := options(t, gittest.NewRepo(t, nil).Dir)
 	other := peer(t, opts)
-	elsewhere := func() []Spending { return must(SpendingElsewhere(t.Context(), other))(t) }
+	elsewhere := func() []Spending { return expect.Value(SpendingElsewhere(t.Context(), other))(t) }
 	spending := Spending{Project: "shop", Account: "7", Spent: 3, Reserved: 5}
-	l := must(Claim(t.Context(), workspace.Open(opts), "7", time.Hour))(t)
+	l := expect.Value(Claim(t.Context(), workspace.Open(opts), "7", time.Hour))(t)
 	l.SetSpending(spending)
-	ok(t, l.Renew(t.Context()))
-	equal(t, len(elsewhere()), 0)
+	expect.OK(t, l.Renew(t.Context()))
+	expect.Equal(t, len(elsewhere()), 0)
 
 	l.record.Process = "another"
-	ok(t, l.Renew(t.Context()))
-	equal(t, elsewhere(), []Spending{spending})
+	expect.OK(t, l.Renew(t.Context()))
+	expect.Equal(t, elsewhere(), []Spending{spending})
 
 	l.record.Spending = spending
 	lapse(t, l)
-	equal(t, len(elsewhere()), 0)
+	expect.Equal(t, len(elsewhere()), 0)
 	id, inherited := claim(t, other, "7").Inherited()
-	equal(t, id, l.ID())
-	equal(t, inherited, spending)
+	expect.Equal(t, id, l.ID())
+	expect.Equal(t, inherited, spending)
 	_ = l.Release(t.Context()) // It is lost.
 }
 
@@ -369,7 +370,7 @@ func BenchmarkClaimAndRelease(b *testing.B) {
 	_, _, opts := hosted(b, nil)
 	m := workspace.Open(opts)
 	for b.Loop() {
-		ok(b, claim(b, m, "1").Release(b.Context()))
+		expect.OK(b, claim(b, m, "1").Release(b.Context()))
 	}
 }
 
@@ -381,8 +382,9 @@ func TestALeaseWithImpossibleDatesLastsOneTerm(t *testing.T) {
 		opts := options(t, r.Dir)
 		m := workspace.Open(opts)
 		put := func(ref string, content record) string {
-			commit := must(writeRecord(t.Context(), m, content))(t)
-			ok(t, m.PushRefs(t.Context(), workspace.RefUpdate{Ref: ref, From: must(m.HostRefs(t.Context(), ref))(t)[ref], To: commit}))
+			commit := expect.Value(writeRecord(t.Context(), m, content))(t)
+			current := expect.Value(m.HostRefs(t.Context(), ref))(t)[ref]
+			expect.OK(t, m.PushRefs(t.Context(), workspace.RefUpdate{Ref: ref, From: current, To: commit}))
 			return commit
 		}
 		renew := func() string {
@@ -407,8 +409,8 @@ func TestALeaseWithImpossibleDatesLastsOneTerm(t *testing.T) {
 		second := renew()
 		heldUntil()
 		letTermPass(second)
-		equal(t, claim(t, m, "7").Abandoned(), 1)
-		equal(t, r.Git("for-each-ref", doubtPrefix), "")
+		expect.Equal(t, claim(t, m, "7").Abandoned(), 1)
+		expect.Equal(t, r.Git("for-each-ref", doubtPrefix), "")
 	}
 }
 
@@ -438,7 +440,7 @@ func TestAReleaseTravelsWithTheNextClaim(t *testing.T) {
 		h, r, opts := hosted(t, nil)
 		m := workspace.Open(opts)
 		relay := new(Relay)
-		first := must(relay.Claim(t.Context(), m, "1", time.Hour))(t)
+		first := expect.Value(relay.Claim(t.Context(), m, "1", time.Hour))(t)
 		c.prepare(r, peer(t, opts), first)
 		h.Drain()
 		// The release is put in line by hand, since a busy machine could outlast its wait.
@@ -450,8 +452,8 @@ func TestAReleaseTravelsWithTheNextClaim(t *testing.T) {
 		if <-waiting.arrived != c.shared || c.shared && pushes != 1 || held != c.held || err != nil && !held {
 			t.Errorf("%s: %d pushes, and %v", name, pushes, err)
 		}
-		ok(t, first.ReleaseWithNextClaim(t.Context()))
-		holders := lists.Map(must(Holders(t.Context(), m))(t), func(holder Holder) string { return holder.Ticket })
-		equal(t, name+": "+strings.Join(holders, " "), name+": "+c.left)
+		expect.OK(t, first.ReleaseWithNextClaim(t.Context()))
+		holders := lists.Map(expect.Value(Holders(t.Context(), m))(t), func(holder Holder) string { return holder.Ticket })
+		expect.Equal(t, name+": "+strings.Join(holders, " "), name+": "+c.left)
 	}
 }

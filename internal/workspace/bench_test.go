@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"threadsmith/internal/expect"
 	"threadsmith/internal/workspace/gittest"
 )
 
@@ -27,9 +28,9 @@ func BenchmarkGit(b *testing.B) {
 		})
 	}
 	visit := func(b *testing.B, commit string, leave func(*Checkout) error) {
-		c := must(m.Checkout(b.Context(), commit))(b)
+		c := expect.Value(m.Checkout(b.Context(), commit))(b)
 		b.StopTimer()
-		ok(b, leave(c))
+		expect.OK(b, leave(c))
 		b.StartTimer()
 	}
 	measure("checkout/cold", func(b *testing.B, _ int) { visit(b, base, func(c *Checkout) error { return c.slot.discard() }) })
@@ -37,10 +38,10 @@ func BenchmarkGit(b *testing.B) {
 	measure("checkout/warm-other-commit", func(b *testing.B, i int) { visit(b, commits[i%2], (*Checkout).Close) })
 	measure("fetch", func(b *testing.B, _ int) { tip(b, m) })
 	measure("commit-and-push/bridge", func(b *testing.B, _ int) {
-		ok(b, pushBranch(b.Context(), m, forge(b, m, base, edit()), randomName()))
+		expect.OK(b, pushBranch(b.Context(), m, forge(b, m, base, edit()), randomName()))
 	})
 	clone := r.Clone()
-	remote := must(m.locate(b.Context()))(b)
+	remote := expect.Value(m.locate(b.Context()))(b)
 	url := strings.Replace(remote.url, "://", "://bridge:"+gittest.Token+"@", 1)
 	measure("commit-and-push/bare", func(*testing.B, int) {
 		clone.Commit(edit())

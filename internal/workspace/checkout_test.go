@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"threadsmith/config"
+	"threadsmith/internal/expect"
 	"threadsmith/internal/sandbox"
 	"threadsmith/internal/testneed"
 	"threadsmith/internal/workspace/gittest"
@@ -30,8 +31,8 @@ func shell(t testing.TB, dir, script string) {
 func changed(t testing.TB, c *Checkout) string {
 	t.Helper()
 	var all []string
-	tree := must(c.Snapshot(t.Context()))(t)
-	for _, change := range must(c.work.mirror.Changes(t.Context(), c.work.head, tree))(t) {
+	tree := expect.Value(c.Snapshot(t.Context()))(t)
+	for _, change := range expect.Value(c.work.mirror.Changes(t.Context(), c.work.head, tree))(t) {
 		all = append(all, change.Kind+" "+change.Path)
 	}
 	return strings.Join(all, ", ")
@@ -62,21 +63,21 @@ func TestWhatAJobDoesIsSeenAndLeavesNoTrace(t *testing.T) {
 			for _, reset := range []bool{false, true} {
 				shell(t, dir, "rm -rf ../moved; "+test.script)
 				gittest.Write(t, c.Sandbox(true).Scratch, files{"login": "copy"})
-				equal(t, changed(t, c), test.want)
+				expect.Equal(t, changed(t, c), test.want)
 				if reset {
-					ok(t, c.Reset(t.Context(), must(c.Snapshot(t.Context()))(t)))
-					equal(t, changed(t, c), test.want)
-					ok(t, c.Close())
+					expect.OK(t, c.Reset(t.Context(), expect.Value(c.Snapshot(t.Context()))(t)))
+					expect.Equal(t, changed(t, c), test.want)
+					expect.OK(t, c.Close())
 				} else {
-					ok(t, c.slot.lock.Unlock()) // The process dies.
+					expect.OK(t, c.slot.lock.Unlock()) // The process dies.
 				}
 
 				var again string
 				c, again = checkout(t, Open(m.opts), base)
-				equal(t, again, dir)
-				equal(t, gittest.Listing(t, dir), fresh)
-				equal(t, gittest.Listing(t, dir+"/.git/objects"), freshGit)
-				equal(t, len(must(readDir(c.Sandbox(true).Scratch))(t)), 0)
+				expect.Equal(t, again, dir)
+				expect.Equal(t, gittest.Listing(t, dir), fresh)
+				expect.Equal(t, gittest.Listing(t, dir+"/.git/objects"), freshGit)
+				expect.Equal(t, len(expect.Value(readDir(c.Sandbox(true).Scratch))(t)), 0)
 			}
 		})
 	}
@@ -100,10 +101,10 @@ func TestSnapshotRefusesBadContent(t *testing.T) {
 	for script, want := range scripts {
 		shell(t, dir, script)
 		_, err := c.Snapshot(t.Context())
-		wantError(t, err, want)
-		is(t, err, ErrContent)
-		ok(t, c.Reset(t.Context(), c.work.head))
-		equal(t, changed(t, c), "")
+		expect.Error(t, err, want)
+		expect.Is(t, err, ErrContent)
+		expect.OK(t, c.Reset(t.Context(), c.work.head))
+		expect.Equal(t, changed(t, c), "")
 	}
 }
 
@@ -113,19 +114,19 @@ func TestSnapshotSavesWhatLiesBesideBadContent(t *testing.T) {
 	c, dir := checkout(t, m, tip(t, m))
 	shell(t, dir, "git init -q nested; echo x >nested/x; rm a.txt; mkfifo a.txt; echo x >good.txt")
 	tree, err := c.Snapshot(t.Context())
-	is(t, err, ErrContent)
-	equal(t, strings.Join(Paths(must(m.Changes(t.Context(), c.work.head, tree))(t)), " "), "good.txt")
+	expect.Is(t, err, ErrContent)
+	expect.Equal(t, strings.Join(Paths(expect.Value(m.Changes(t.Context(), c.work.head, tree))(t)), " "), "good.txt")
 }
 
 func TestADeletedCheckoutIsNoSnapshot(t *testing.T) {
 	t.Parallel()
 	m := localMirror(t, gittest.NewRepo(t, sample()))
 	c, _ := checkout(t, m, tip(t, m))
-	ok(t, os.RemoveAll(m.opts.Dir))
+	expect.OK(t, os.RemoveAll(m.opts.Dir))
 	checkout(t, m, c.work.head)
 	_, err := c.Snapshot(t.Context())
-	wantError(t, err, "was deleted")
-	equal(t, errors.Is(err, ErrContent), false)
+	expect.Error(t, err, "was deleted")
+	expect.Equal(t, errors.Is(err, ErrContent), false)
 }
 
 func TestNothingThatAnAgentPlantsIsRun(t *testing.T) {
@@ -163,14 +164,14 @@ clean=T
 		gittest.Write(t, dir, planted)
 	}
 	plant()
-	commit := must(m.Commit(t.Context(), Commit{Tree: must(c.Snapshot(t.Context()))(t), Parents: []string{base}}))(t)
-	must(m.Patches(t.Context(), base, commit))(t)
-	ok(t, pushBranch(t.Context(), m, commit, "work"))
-	equal(t, must(c.Merge(t.Context(), commit, other))(t), []string{"a.txt"})
+	commit := expect.Value(m.Commit(t.Context(), Commit{Tree: expect.Value(c.Snapshot(t.Context()))(t), Parents: []string{base}}))(t)
+	expect.Value(m.Patches(t.Context(), base, commit))(t)
+	expect.OK(t, pushBranch(t.Context(), m, commit, "work"))
+	expect.Equal(t, expect.Value(c.Merge(t.Context(), commit, other))(t), []string{"a.txt"})
 	plant()
-	ok(t, c.Replace(t.Context(), commit))
-	equal(t, exists(ran), false)
-	equal(t, exists(dir+"/.git/hooks/pre-commit"), false)
+	expect.OK(t, c.Replace(t.Context(), commit))
+	expect.Equal(t, exists(ran), false)
+	expect.Equal(t, exists(dir+"/.git/hooks/pre-commit"), false)
 }
 
 func TestResetKeepsIgnoredFilesAndReplaceDoesNot(t *testing.T) {
@@ -179,19 +180,19 @@ func TestResetKeepsIgnoredFilesAndReplaceDoesNot(t *testing.T) {
 	base := tip(t, m)
 	c, dir := checkout(t, m, base)
 	gittest.Write(t, dir, files{"a.txt": "work\n", "new/x": "work\n", "build/out": "built"})
-	tree := must(c.Snapshot(t.Context()))(t)
+	tree := expect.Value(c.Snapshot(t.Context()))(t)
 	gittest.Write(t, dir, files{"a.txt": "gate\n", "litter/x": "gate", "src": ""})
-	ok(t, c.Reset(t.Context(), tree))
-	equal(t, gittest.Git(t, dir, "status", "--short", "--ignored"), "M  a.txt\nA  new/x\n!! build/")
-	equal(t, gittest.Git(t, dir, "rev-parse", "HEAD"), base)
+	expect.OK(t, c.Reset(t.Context(), tree))
+	expect.Equal(t, gittest.Git(t, dir, "status", "--short", "--ignored"), "M  a.txt\nA  new/x\n!! build/")
+	expect.Equal(t, gittest.Git(t, dir, "rev-parse", "HEAD"), base)
 
-	commit := must(m.Commit(t.Context(), Commit{Tree: tree, Parents: []string{base}}))(t)
-	ok(t, c.Reset(t.Context(), commit))
+	commit := expect.Value(m.Commit(t.Context(), Commit{Tree: tree, Parents: []string{base}}))(t)
+	expect.OK(t, c.Reset(t.Context(), commit))
 	gittest.Write(t, c.home(), files{"cache": "x"})
-	ok(t, c.Replace(t.Context(), commit))
-	equal(t, gittest.Git(t, dir, "status", "--short", "--ignored"), "")
-	equal(t, gittest.Git(t, dir, "rev-parse", "HEAD"), commit)
-	equal(t, len(must(readDir(c.Sandbox(true).Scratch))(t)), 0)
+	expect.OK(t, c.Replace(t.Context(), commit))
+	expect.Equal(t, gittest.Git(t, dir, "status", "--short", "--ignored"), "")
+	expect.Equal(t, gittest.Git(t, dir, "rev-parse", "HEAD"), commit)
+	expect.Equal(t, len(expect.Value(readDir(c.Sandbox(true).Scratch))(t)), 0)
 }
 
 func TestMerge(t *testing.T) {
@@ -202,19 +203,19 @@ func TestMerge(t *testing.T) {
 	r.Commit(files{"news": "theirs\n", "both": "theirs\n", "gone": "", "added": "theirs\n"})
 	theirs := tip(t, m)
 	c, dir := checkout(t, m, theirs)
-	equal(t, must(c.Merge(t.Context(), ours, theirs))(t), []string{"both", "gone"})
-	equal(t, read(t, dir, "both"), "<<<<<<< "+ours+"\nours\n=======\ntheirs\n>>>>>>> "+theirs+"\n")
-	equal(t, read(t, dir, "news"), "ours\ntheirs\n")
+	expect.Equal(t, expect.Value(c.Merge(t.Context(), ours, theirs))(t), []string{"both", "gone"})
+	expect.Equal(t, read(t, dir, "both"), "<<<<<<< "+ours+"\nours\n=======\ntheirs\n>>>>>>> "+theirs+"\n")
+	expect.Equal(t, read(t, dir, "news"), "ours\ntheirs\n")
 	gittest.Write(t, dir, files{"both": "joined\n", "gone": ""})
-	equal(t, changed(t, c), "add added, edit both, delete gone, edit news")
-	equal(t, len(must(c.Merge(t.Context(), ours, ours))(t)), 0)
+	expect.Equal(t, changed(t, c), "add added, edit both, delete gone, edit news")
+	expect.Equal(t, len(expect.Value(c.Merge(t.Context(), ours, ours))(t)), 0)
 }
 
 // sandboxed runs a script as an agent would, and returns its output.
 func sandboxed(t *testing.T, c *Checkout, script string) string {
 	t.Helper()
 	testneed.Program(t, "bwrap")
-	box := must(sandbox.New(config.Sandbox{Kind: sandbox.Bubblewrap}, sandbox.Options{Hidden: []string{c.work.mirror.opts.Dir}}))(t)
+	box := expect.Value(sandbox.New(config.Sandbox{Kind: sandbox.Bubblewrap}, sandbox.Options{Hidden: []string{c.work.mirror.opts.Dir}}))(t)
 	var out strings.Builder
 	if err := box.Shell(t.Context(), c.Sandbox(true), script, &out); err != nil {
 		t.Fatalf("%v: %s", err, &out)
@@ -226,7 +227,7 @@ func TestAnAgentCanReadGitButNotWriteIt(t *testing.T) {
 	t.Parallel()
 	m := localMirror(t, gittest.NewRepo(t, sample()))
 	c, _ := checkout(t, m, tip(t, m))
-	equal(t, sandboxed(t, c, `echo uno >a.txt; git status --short; git diff --numstat; git log --format=%s
+	expect.Equal(t, sandboxed(t, c, `echo uno >a.txt; git status --short; git diff --numstat; git log --format=%s
 		git add a.txt 2>/dev/null || echo read-only; test -e ../private || test -e `+m.gitPath("config")+` || echo hidden`),
 		" M a.txt\n1\t1\ta.txt\nChange\nread-only\nhidden\n")
 }

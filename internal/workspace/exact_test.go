@@ -3,6 +3,7 @@ package workspace
 import (
 	"testing"
 
+	"threadsmith/internal/expect"
 	"threadsmith/internal/workspace/gittest"
 )
 
@@ -18,10 +19,10 @@ func TestASnapshotHoldsTheBytesThatWereWritten(t *testing.T) {
 	gittest.Write(t, dir, files{
 		"old.txt": "a\r\n", "old.bat": "a\r\n", "edited.txt": "a\r\nb\r\n", "edited.bat": "a\r\nb\r\n", "new.txt": "x\r\ny\n",
 	})
-	tree := must(c.Snapshot(t.Context()))(t)
-	equal(t, Paths(must(m.Changes(t.Context(), base, tree))(t)), []string{"edited.bat", "edited.txt", "new.txt"})
+	tree := expect.Value(c.Snapshot(t.Context()))(t)
+	expect.Equal(t, Paths(expect.Value(m.Changes(t.Context(), base, tree))(t)), []string{"edited.bat", "edited.txt", "new.txt"})
 	for name, want := range (files{"edited.txt": "a\r\nb\r\n", "new.txt": "x\r\ny\n", "edited.bat": "a\nb\n"}) {
-		equal(t, must(m.File(t.Context(), tree, name))(t), want)
+		expect.Equal(t, expect.Value(m.File(t.Context(), tree, name))(t), want)
 	}
 }
 
@@ -40,7 +41,7 @@ func TestASnapshotTakesTheIgnoredFilesThatAreWanted(t *testing.T) {
 		"../lib/x":        nil,
 		":(top)lib":       nil,
 	} {
-		tree := must(c.Snapshot(t.Context(), wanted))(t)
-		equal(t, Paths(must(m.Changes(t.Context(), base, tree))(t)), want)
+		tree := expect.Value(c.Snapshot(t.Context(), wanted))(t)
+		expect.Equal(t, Paths(expect.Value(m.Changes(t.Context(), base, tree))(t)), want)
 	}
 }

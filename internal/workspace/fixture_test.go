@@ -2,13 +2,11 @@ package workspace
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
-	"reflect"
-	"strings"
 	"testing"
 
+	"threadsmith/internal/expect"
 	"threadsmith/internal/secrets"
 	"threadsmith/internal/workspace/gittest"
 	"threadsmith/tracker"
@@ -28,49 +26,20 @@ func options(t testing.TB, url string) Options {
 	}
 }
 
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got  %+v\nwant %+v", got, want)
-	}
-}
-
-func is(t testing.TB, err, want error) {
-	t.Helper()
-	if !errors.Is(err, want) {
-		t.Fatalf("got the error %v, want %v", err, want)
-	}
-}
-
 func read(t testing.TB, path ...string) string {
 	t.Helper()
-	return string(must(os.ReadFile(filepath.Join(path...)))(t))
-}
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		ok(t, err)
-		return value
-	}
+	return string(expect.Value(os.ReadFile(filepath.Join(path...)))(t))
 }
 
 func tip(t testing.TB, m *Mirror) string {
 	t.Helper()
-	return must(m.Fetch(t.Context(), mainRef))(t)[mainRef]
+	return expect.Value(m.Fetch(t.Context(), mainRef))(t)[mainRef]
 }
 
 func checkout(t testing.TB, m *Mirror, commit string) (c *Checkout, dir string) {
 	t.Helper()
-	c = must(m.Checkout(t.Context(), commit))(t)
-	t.Cleanup(func() { ok(t, c.Close()) })
+	c = expect.Value(m.Checkout(t.Context(), commit))(t)
+	t.Cleanup(func() { expect.OK(t, c.Close()) })
 	return c, c.Sandbox(true).Dir
 }
 
@@ -79,9 +48,9 @@ func forge(t testing.TB, m *Mirror, parent string, edits files) string {
 	t.Helper()
 	c, dir := checkout(t, m, parent)
 	gittest.Write(t, dir, edits)
-	tree := must(c.Snapshot(t.Context()))(t)
-	ok(t, c.Close())
-	return must(m.Commit(t.Context(), Commit{Tree: tree, Parents: []string{parent}, Message: "Forge"}))(t)
+	tree := expect.Value(c.Snapshot(t.Context()))(t)
+	expect.OK(t, c.Close())
+	return expect.Value(m.Commit(t.Context(), Commit{Tree: tree, Parents: []string{parent}, Message: "Forge"}))(t)
 }
 
 // pushBranch makes a new branch on the host, as a lease does: in one push with a ref of the lease's own.
@@ -116,11 +85,4 @@ func peer(t testing.TB, m *Mirror) *Mirror {
 	opts := m.opts
 	opts.Dir = t.TempDir()
 	return Open(opts)
-}
-
-func wantError(t testing.TB, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got the error %v, want one with %q", err, text)
-	}
 }

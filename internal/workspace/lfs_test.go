@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"threadsmith/internal/expect"
 	"threadsmith/internal/testneed"
 	"threadsmith/internal/workspace/gittest"
 )
@@ -21,15 +22,15 @@ func largeFilesTravel(t *testing.T, m *Mirror, base string) {
 	large := strings.Repeat("\x00large", 1000)
 	lfsConfig := fmt.Sprintf("[lfs]\nurl=%[1]s\npushurl=%[1]s\nfetchexclude=*\n[remote \"origin\"]\nlfsurl=%[1]s\n", elsewhere.Server.URL)
 	commit := forge(t, m, base, files{".gitattributes": lfsAttributes, "d/a.bin": large, ".lfsconfig": lfsConfig})
-	equal(t, pointer.MatchString(must(m.File(t.Context(), commit, "d/a.bin"))(t)), true)
-	ok(t, pushBranch(t.Context(), m, commit, "large"))
+	expect.Equal(t, pointer.MatchString(expect.Value(m.File(t.Context(), commit, "d/a.bin"))(t)), true)
+	expect.OK(t, pushBranch(t.Context(), m, commit, "large"))
 
 	other := peer(t, m)
-	c, dir := checkout(t, other, must(other.Fetch(t.Context(), "refs/heads/large"))(t)["refs/heads/large"])
-	equal(t, read(t, dir, "d/a.bin") == large, true)
-	equal(t, len(elsewhere.Drain()), 0)
-	equal(t, sandboxed(t, c, "touch d/a.bin; git status --short"), "")
-	equal(t, changed(t, c), "")
+	c, dir := checkout(t, other, expect.Value(other.Fetch(t.Context(), "refs/heads/large"))(t)["refs/heads/large"])
+	expect.Equal(t, read(t, dir, "d/a.bin") == large, true)
+	expect.Equal(t, len(elsewhere.Drain()), 0)
+	expect.Equal(t, sandboxed(t, c, "touch d/a.bin; git status --short"), "")
+	expect.Equal(t, changed(t, c), "")
 }
 
 func TestLFSInALocalRepository(t *testing.T) {
@@ -45,10 +46,10 @@ func TestLFSHidesNoTextAndNoSecret(t *testing.T) {
 	m.opts.Secrets.Add(gittest.Token)
 	base := tip(t, m)
 	commit := forge(t, m, base, files{".gitattributes": lfsAttributes, "code.bin": "one\ntwo\n", "new.bin": gittest.Token})
-	equal(t, must(m.Leaks(t.Context(), base, commit))(t), []string{"new.bin"})
-	patches := must(m.Patches(t.Context(), base, commit))(t)
-	equal(t, strings.HasSuffix(patches[1].Text, "@@ -1 +1,2 @@\n one\n+two\n"), true)
-	equal(t, patches[2].Lines, []int{1})
+	expect.Equal(t, expect.Value(m.Leaks(t.Context(), base, commit))(t), []string{"new.bin"})
+	patches := expect.Value(m.Patches(t.Context(), base, commit))(t)
+	expect.Equal(t, strings.HasSuffix(patches[1].Text, "@@ -1 +1,2 @@\n one\n+two\n"), true)
+	expect.Equal(t, patches[2].Lines, []int{1})
 }
 
 func TestLFSSendsTheTokenToNoOtherHost(t *testing.T) {
@@ -70,14 +71,14 @@ func TestLFSSendsTheTokenToNoOtherHost(t *testing.T) {
 		t.Error("the branch was pushed without its large file")
 	}
 	for _, request := range other.Drain() {
-		equal(t, request.Header.Get("Authorization"), "")
+		expect.Equal(t, request.Header.Get("Authorization"), "")
 	}
-	equal(t, exists(ran), false)
+	expect.Equal(t, exists(ran), false)
 }
 
 func TestAMissingGitLFSIsNamed(t *testing.T) {
 	bin := t.TempDir()
-	ok(t, os.Symlink(testneed.Program(t, "git"), filepath.Join(bin, "git")))
+	expect.OK(t, os.Symlink(testneed.Program(t, "git"), filepath.Join(bin, "git")))
 	r := gittest.NewRepo(t, files{".gitattributes": lfsAttributes})
 	m := localMirror(t, r)
 	without := r.Head()
@@ -87,7 +88,7 @@ func TestAMissingGitLFSIsNamed(t *testing.T) {
 	c, dir := checkout(t, m, without)
 	gittest.Write(t, dir, files{"b.bin": "x"})
 	_, err := c.Snapshot(t.Context())
-	is(t, err, ErrNoLFS)
+	expect.Is(t, err, ErrNoLFS)
 	_, err = m.Checkout(t.Context(), with)
-	is(t, err, ErrNoLFS)
+	expect.Is(t, err, ErrNoLFS)
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"threadsmith/internal/expect"
 	"threadsmith/internal/workspace/gittest"
 )
 
@@ -37,27 +38,27 @@ func TestFetchTakesAnyNameAsAName(t *testing.T) {
 	r.Git("branch", "extra")
 	r.Git("tag", "--annotate", "--message=Release", "v1")
 	want["refs/tags/v1"] = r.Head()
-	equal(t, must(m.Fetch(t.Context(), append(asked, "refs/tags/v1")...))(t), want)
+	expect.Equal(t, expect.Value(m.Fetch(t.Context(), append(asked, "refs/tags/v1")...))(t), want)
 }
 
 func TestFetchFollowsTheHost(t *testing.T) {
 	t.Parallel()
 	_, r, m := hosted(t, nil)
-	fetch := func() map[string]string { return must(m.Fetch(t.Context(), "refs/heads/t/1-*"))(t) }
+	fetch := func() map[string]string { return expect.Value(m.Fetch(t.Context(), "refs/heads/t/1-*"))(t) }
 	first := r.Head()
 	second := r.Commit(nil)
-	equal(t, fetch(), files{})
+	expect.Equal(t, fetch(), files{})
 	r.Git("branch", "t/1-a")
 	r.Git("branch", "t/12-b")
-	equal(t, fetch(), files{"refs/heads/t/1-a": second})
+	expect.Equal(t, fetch(), files{"refs/heads/t/1-a": second})
 	r.Git("branch", "--force", "t/1-a", first)
-	equal(t, fetch(), files{"refs/heads/t/1-a": first})
+	expect.Equal(t, fetch(), files{"refs/heads/t/1-a": first})
 	r.Git("branch", "--move", "t/1-a", "t/1-a/b")
-	equal(t, fetch(), files{"refs/heads/t/1-a/b": first})
+	expect.Equal(t, fetch(), files{"refs/heads/t/1-a/b": first})
 
 	empty := t.TempDir()
 	gittest.Git(t, empty, "init", "--bare")
-	equal(t, tip(t, Open(options(t, empty))), "")
+	expect.Equal(t, tip(t, Open(options(t, empty))), "")
 }
 
 func TestConcurrentFetchesShareARoundTrip(t *testing.T) {
@@ -66,7 +67,7 @@ func TestConcurrentFetchesShareARoundTrip(t *testing.T) {
 	var callers sync.WaitGroup
 	head := r.Head()
 	for range 40 {
-		callers.Go(func() { equal(t, tip(t, m), head) })
+		callers.Go(func() { expect.Equal(t, tip(t, m), head) })
 	}
 	callers.Wait()
 	if requests := len(h.Drain()); requests > 20 {
@@ -81,9 +82,9 @@ func TestAShallowRepositoryWorks(t *testing.T) {
 	r := full.Clone("--depth=1")
 	m := localMirror(t, r)
 	_, dir := checkout(t, m, tip(t, m))
-	equal(t, gittest.Git(t, dir, "log", "--format=%H"), r.Head())
+	expect.Equal(t, gittest.Git(t, dir, "log", "--format=%H"), r.Head())
 	commit := forge(t, m, r.Head(), files{"a": "3"})
-	ok(t, pushBranch(t.Context(), m, commit, "work"))
+	expect.OK(t, pushBranch(t.Context(), m, commit, "work"))
 }
 
 func TestTheTokenFollowsNoRedirect(t *testing.T) {
@@ -95,8 +96,8 @@ func TestTheTokenFollowsNoRedirect(t *testing.T) {
 		return true
 	})
 	_, err := m.Fetch(t.Context(), mainRef)
-	wantError(t, err, "follows no redirect")
-	equal(t, len(other.Drain()), 0)
+	expect.Error(t, err, "follows no redirect")
+	expect.Equal(t, len(other.Drain()), 0)
 }
 
 func TestCAFile(t *testing.T) {
@@ -107,11 +108,11 @@ func TestCAFile(t *testing.T) {
 	h.Server.StartTLS()
 	opts := loggedIn(options(t, h.Serve("shop", r)), gittest.Token)
 	_, err := Open(opts).Fetch(t.Context(), mainRef)
-	wantError(t, err, "certificate")
+	expect.Error(t, err, "certificate")
 	opts.CAFile = filepath.Join(t.TempDir(), "ca.pem")
 	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: h.Server.Certificate().Raw})
-	ok(t, os.WriteFile(opts.CAFile, certificate, 0o600))
-	equal(t, tip(t, Open(opts)), r.Head())
+	expect.OK(t, os.WriteFile(opts.CAFile, certificate, 0o600))
+	expect.Equal(t, tip(t, Open(opts)), r.Head())
 }
 
 func TestTheOperatorsProxyIsUsedButNotTheirLoginsOrHooks(t *testing.T) {
@@ -136,15 +137,15 @@ func TestTheOperatorsProxyIsUsedButNotTheirLoginsOrHooks(t *testing.T) {
 	t.Setenv("NO_PROXY", "")
 	opts := options(t, direct.Server.URL+"/shop.git")
 	m := Open(loggedIn(opts, gittest.Token))
-	equal(t, tip(t, m), r.Head())
-	ok(t, pushBranch(t.Context(), m, r.Head(), "work"))
-	ok(t, m.PushRefs(t.Context(), RefUpdate{Ref: "refs/heads/work", From: r.Head()}))
+	expect.Equal(t, tip(t, m), r.Head())
+	expect.OK(t, pushBranch(t.Context(), m, r.Head(), "work"))
+	expect.OK(t, m.PushRefs(t.Context(), RefUpdate{Ref: "refs/heads/work", From: r.Head()}))
 	for _, without := range []Options{opts, loggedIn(opts, "an-expired-token")} {
 		_, err := Open(without).Fetch(t.Context(), mainRef)
-		wantError(t, err, "denied access")
+		expect.Error(t, err, "denied access")
 	}
-	equal(t, len(direct.Drain()), 0)
-	equal(t, exists(home+"/ran"), false)
+	expect.Equal(t, len(direct.Drain()), 0)
+	expect.Equal(t, exists(home+"/ran"), false)
 }
 
 func TestTheMirrorRepairsItself(t *testing.T) {
@@ -191,20 +192,20 @@ func TestTheMirrorRepairsItself(t *testing.T) {
 			m := localMirror(t, r)
 			base := tip(t, m)
 			work := forge(t, m, base, files{"b": "kept"})
-			ok(t, m.Keep(t.Context(), "7", work))
+			expect.OK(t, m.Keep(t.Context(), "7", work))
 
-			ok(t, test.spoil(m))
-			equal(t, must(m.File(t.Context(), base, "d/a"))(t), "1")
+			expect.OK(t, test.spoil(m))
+			expect.Equal(t, expect.Value(m.File(t.Context(), base, "d/a"))(t), "1")
 			next := r.Commit(files{"d/a": "2"})
-			equal(t, tip(t, m), next)
+			expect.Equal(t, tip(t, m), next)
 			_, dir := checkout(t, m, next)
-			equal(t, read(t, dir, "d/a"), "2")
-			if kept := must(m.Kept(t.Context(), "7"))(t); test.keepsWork {
-				equal(t, must(m.File(t.Context(), kept, "b"))(t), "kept")
+			expect.Equal(t, read(t, dir, "d/a"), "2")
+			if kept := expect.Value(m.Kept(t.Context(), "7"))(t); test.keepsWork {
+				expect.Equal(t, expect.Value(m.File(t.Context(), kept, "b"))(t), "kept")
 			} else {
-				equal(t, kept, "")
+				expect.Equal(t, kept, "")
 			}
-			ok(t, m.Keep(t.Context(), "7", next))
+			expect.OK(t, m.Keep(t.Context(), "7", next))
 		})
 	}
 }
@@ -214,31 +215,31 @@ func TestAMistakeIsNotTakenForDamage(t *testing.T) {
 	r := gittest.NewRepo(t, files{"a": "1"})
 	m := localMirror(t, r)
 	// A ref to a commit with no files, such as a lease, must not make fsck miss the empty tree.
-	message := must(m.WriteMessage(t.Context(), "lease"))(t)
-	ok(t, m.PushRefs(t.Context(), RefUpdate{Ref: "refs/messages/1", To: message}))
-	must(m.Fetch(t.Context(), "refs/messages/*"))(t)
+	message := expect.Value(m.WriteMessage(t.Context(), "lease"))(t)
+	expect.OK(t, m.PushRefs(t.Context(), RefUpdate{Ref: "refs/messages/1", To: message}))
+	expect.Value(m.Fetch(t.Context(), "refs/messages/*"))(t)
 	unkept := forge(t, m, tip(t, m), files{"a": "2"})
 	_, err := m.Commit(t.Context(), Commit{Tree: unkept})
-	wantError(t, err, "not a valid 'tree'")
+	expect.Error(t, err, "not a valid 'tree'")
 	_, err = m.Files(t.Context(), strings.Repeat("1", 40))
-	wantError(t, err, "not our ref")
+	expect.Error(t, err, "not our ref")
 	_, err = m.Files(t.Context(), "--help")
-	wantError(t, err, "not the full ID")
-	equal(t, must(m.File(t.Context(), unkept, "a"))(t), "2")
+	expect.Error(t, err, "not the full ID")
+	expect.Equal(t, expect.Value(m.File(t.Context(), unkept, "a"))(t), "2")
 }
 
 func TestKeptWorkOutlivesGarbageCollection(t *testing.T) {
 	t.Parallel()
 	m := localMirror(t, gittest.NewRepo(t, files{"a": "1"}))
 	work := forge(t, m, tip(t, m), files{"a": "2"})
-	ok(t, m.Keep(t.Context(), "SHOP/7 x", work))
-	ok(t, m.Sweep(t.Context()))
+	expect.OK(t, m.Keep(t.Context(), "SHOP/7 x", work))
+	expect.OK(t, m.Sweep(t.Context()))
 	gittest.Git(t, m.gitPath(), "-c", "gc.packRefs=false", "gc", "--prune=now")
 	m = Open(m.opts)
-	equal(t, must(m.File(t.Context(), must(m.Kept(t.Context(), "SHOP/7 x"))(t), "a"))(t), "2")
+	expect.Equal(t, expect.Value(m.File(t.Context(), expect.Value(m.Kept(t.Context(), "SHOP/7 x"))(t), "a"))(t), "2")
 	for range 2 {
-		ok(t, m.Drop(t.Context(), "SHOP/7 x"))
-		equal(t, must(m.Kept(t.Context(), "SHOP/7 x"))(t), "")
+		expect.OK(t, m.Drop(t.Context(), "SHOP/7 x"))
+		expect.Equal(t, expect.Value(m.Kept(t.Context(), "SHOP/7 x"))(t), "")
 	}
 }
 
@@ -254,20 +255,20 @@ func TestSweep(t *testing.T) {
 	live, dead := all[0], all[1]
 	earlier := time.Now().Add(-2 * time.Hour)
 	gittest.Write(t, dead.slot.scratch(), files{"login": "copy"})
-	ok(t, dead.slot.lock.Unlock())
+	expect.OK(t, dead.slot.lock.Unlock())
 	for _, c := range all[2:] {
-		ok(t, c.Close())
-		ok(t, os.Chtimes(c.slot.dir, earlier, earlier))
+		expect.OK(t, c.Close())
+		expect.OK(t, os.Chtimes(c.slot.dir, earlier, earlier))
 	}
 	for range recentFetches + 5 {
 		stale := m.gitPath(fetchedRefs, randomName())
 		gittest.Write(t, stale, files{"__": base})
-		ok(t, os.Chtimes(stale, earlier, earlier))
+		expect.OK(t, os.Chtimes(stale, earlier, earlier))
 	}
-	ok(t, m.Sweep(t.Context()))
-	equal(t, exists(live.slot.scratch()), true)
-	equal(t, exists(dead.slot.dir), false)
-	equal(t, len(must(readDir(m.path("checkouts")))(t)), warmCheckouts+1)
-	equal(t, len(must(readDir(m.gitPath(fetchedRefs)))(t)), recentFetches)
-	equal(t, exists(m.gitPath(fetchedRefs, digest(mainRef))), true)
+	expect.OK(t, m.Sweep(t.Context()))
+	expect.Equal(t, exists(live.slot.scratch()), true)
+	expect.Equal(t, exists(dead.slot.dir), false)
+	expect.Equal(t, len(expect.Value(readDir(m.path("checkouts")))(t)), warmCheckouts+1)
+	expect.Equal(t, len(expect.Value(readDir(m.gitPath(fetchedRefs)))(t)), recentFetches)
+	expect.Equal(t, exists(m.gitPath(fetchedRefs, digest(mainRef))), true)
 }

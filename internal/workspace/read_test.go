@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"threadsmith/config"
+	"threadsmith/internal/expect"
 	"threadsmith/internal/testneed"
 	"threadsmith/internal/workspace/gittest"
 )
@@ -23,41 +24,41 @@ func TestFileAndFiles(t *testing.T) {
 	r := gittest.NewRepo(t, files{"docs/a b.md": "text\n\n", "docs/line\nbreak": "x", "d*/c": "y", "big": tooLarge})
 	links := files{"link": "docs/a b.md", "folder": "docs", "out": "../outside", "loop": "loop", "dangling": "none"}
 	for link, target := range links {
-		ok(t, os.Symlink(target, filepath.Join(r.Dir, link)))
+		expect.OK(t, os.Symlink(target, filepath.Join(r.Dir, link)))
 	}
 	r.Commit(nil)
 	m := localMirror(t, r)
 	head := tip(t, m)
 	contents := files{"docs/a b.md": "text\n\n", "./link": "text\n\n", "folder/a b.md": "text\n\n", "docs/line\nbreak": "x"}
 	for name, want := range contents {
-		equal(t, must(m.File(t.Context(), head, name))(t), want)
+		expect.Equal(t, expect.Value(m.File(t.Context(), head, name))(t), want)
 	}
 	for _, name := range []string{"none", "docs", "", "out", "loop", "dangling", "../x", "/docs", "link/x", "a blob 1"} {
 		_, err := m.File(t.Context(), head, name)
-		is(t, err, fs.ErrNotExist)
+		expect.Is(t, err, fs.ErrNotExist)
 	}
 	_, err := m.File(t.Context(), head, "big")
-	wantError(t, err, "over the limit")
+	expect.Error(t, err, "over the limit")
 
-	equal(t, len(must(m.Files(t.Context(), head))(t)), 9)
-	equal(t, must(m.Files(t.Context(), head, "d*", "none", ".."))(t), []string{"d*/c"})
-	equal(t, must(m.Files(t.Context(), head, "docs/"))(t), []string{"docs/a b.md", "docs/line\nbreak"})
+	expect.Equal(t, len(expect.Value(m.Files(t.Context(), head))(t)), 9)
+	expect.Equal(t, expect.Value(m.Files(t.Context(), head, "d*", "none", ".."))(t), []string{"d*/c"})
+	expect.Equal(t, expect.Value(m.Files(t.Context(), head, "docs/"))(t), []string{"docs/a b.md", "docs/line\nbreak"})
 }
 
 func TestChangesAndPatches(t *testing.T) {
 	t.Parallel()
 	r := gittest.NewRepo(t, files{"edit": "1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n", "gone": "x\n", "kind": "x\n", "mode": "x\n"})
 	from := r.Head()
-	ok(t, os.Remove(filepath.Join(r.Dir, "kind")))
-	ok(t, os.Symlink("edit", filepath.Join(r.Dir, "kind")))
-	ok(t, os.Chmod(filepath.Join(r.Dir, "mode"), 0o755))
+	expect.OK(t, os.Remove(filepath.Join(r.Dir, "kind")))
+	expect.OK(t, os.Symlink("edit", filepath.Join(r.Dir, "kind")))
+	expect.OK(t, os.Chmod(filepath.Join(r.Dir, "mode"), 0o755))
 	r.Commit(files{
 		".gitattributes": "* -diff\n", "edit": "1\ntwo\n3\n4\n5\n6\n7\n8\n9\n10\n++ b\n", "gone": "", "image": "\x00\x01",
 		"long": strings.Repeat("x", maxFile), "ü\t\"q": "diff --git a/x b/x\n@@ -1 +9 @@",
 	})
 	m := localMirror(t, r)
 	to := tip(t, m)
-	equal(t, must(m.Changes(t.Context(), from, to))(t), []Change{
+	expect.Equal(t, expect.Value(m.Changes(t.Context(), from, to))(t), []Change{
 		{".gitattributes", "add", 1, 0, false},
 		{"edit", "edit", 2, 1, false},
 		{"gone", "delete", 0, 1, false},
@@ -67,17 +68,17 @@ func TestChangesAndPatches(t *testing.T) {
 		{"mode", "edit", 0, 0, false},
 		{"ü\t\"q", "add", 2, 0, false},
 	})
-	patches := must(m.Patches(t.Context(), from, to))(t)
+	patches := expect.Value(m.Patches(t.Context(), from, to))(t)
 	var got []string
 	for _, p := range patches {
 		got = append(got, fmt.Sprint(p.Path, p.Lines, p.Omitted))
 	}
-	equal(t, got, []string{
+	expect.Equal(t, got, []string{
 		".gitattributes[1] false", "edit[2 11] false", "gone[] false", "image[] false",
 		"kind[1] false", "long[] true", "mode[] false", "ü\t\"q[1 2] false",
 	})
-	equal(t, patches[1].Text, r.Git("diff", "--text", from, to, "--", "edit")+"\n")
-	equal(t, len(must(m.Patches(t.Context(), to, to))(t)), 0)
+	expect.Equal(t, patches[1].Text, r.Git("diff", "--text", from, to, "--", "edit")+"\n")
+	expect.Equal(t, len(expect.Value(m.Patches(t.Context(), to, to))(t)), 0)
 }
 
 func TestPatchesAreBoundedInAll(t *testing.T) {
@@ -94,8 +95,8 @@ func TestPatchesAreBoundedInAll(t *testing.T) {
 	r.Git(args...)
 	r.Git("commit", "--message=Large")
 	m := localMirror(t, r)
-	for i, patch := range must(m.Patches(t.Context(), from, tip(t, m)))(t) {
-		equal(t, patch.Omitted, i >= 32)
+	for i, patch := range expect.Value(m.Patches(t.Context(), from, tip(t, m)))(t) {
+		expect.Equal(t, patch.Omitted, i >= 32)
 	}
 }
 
@@ -112,7 +113,7 @@ func TestLeaks(t *testing.T) {
 	})
 	m := localMirror(t, r)
 	m.opts.Secrets.Add(gittest.Token, other)
-	equal(t, must(m.Leaks(t.Context(), from, tip(t, m)))(t), []string{"binary", "encoded", "gains", "name-[redacted]"})
+	expect.Equal(t, expect.Value(m.Leaks(t.Context(), from, tip(t, m)))(t), []string{"binary", "encoded", "gains", "name-[redacted]"})
 }
 
 func TestLogFollowsFirstParents(t *testing.T) {
@@ -125,15 +126,15 @@ func TestLogFollowsFirstParents(t *testing.T) {
 	tip(t, m)
 	trailers := []Trailer{{"Plan", "v1"}, {"Reply-To", "9"}, {"Folded", strings.Repeat("word ", 40) + "end"}}
 	first := Commit{Tree: emptyTree, Parents: []string{base}, Message: "Fix: one\n\nWhy.", Trailers: trailers}
-	first.ID = must(m.Commit(t.Context(), first))(t)
+	first.ID = expect.Value(m.Commit(t.Context(), first))(t)
 	merge := Commit{Tree: emptyTree, Parents: []string{first.ID, side}, Message: "Merge " + gittest.Token}
-	merge.ID = must(m.Commit(t.Context(), merge))(t)
+	merge.ID = expect.Value(m.Commit(t.Context(), merge))(t)
 	merge.Message = "Merge [redacted]"
-	equal(t, must(m.Log(t.Context(), base, merge.ID))(t), []Commit{merge, first})
-	equal(t, first.Trailer("reply-to"), "9")
-	equal(t, must(m.MergeBase(t.Context(), first.ID, side))(t), base)
-	_, err := m.MergeBase(t.Context(), base, must(m.Commit(t.Context(), Commit{Tree: emptyTree}))(t))
-	is(t, err, ErrUnrelated)
+	expect.Equal(t, expect.Value(m.Log(t.Context(), base, merge.ID))(t), []Commit{merge, first})
+	expect.Equal(t, first.Trailer("reply-to"), "9")
+	expect.Equal(t, expect.Value(m.MergeBase(t.Context(), first.ID, side))(t), base)
+	_, err := m.MergeBase(t.Context(), base, expect.Value(m.Commit(t.Context(), Commit{Tree: emptyTree}))(t))
+	expect.Is(t, err, ErrUnrelated)
 }
 
 func TestAMessageNeverAddsOrHidesATrailer(t *testing.T) {
@@ -152,8 +153,8 @@ func TestAMessageNeverAddsOrHidesATrailer(t *testing.T) {
 			c.Trailers = []Trailer{{"Plan", "v1\nOther: x"}}
 			want = []Trailer{{"Plan", "v1 Other: x"}}
 		}
-		id := must(m.Commit(t.Context(), c))(t)
-		got := must(m.Log(t.Context(), base, id))(t)[0].Trailers
+		id := expect.Value(m.Commit(t.Context(), c))(t)
+		got := expect.Value(m.Log(t.Context(), base, id))(t)[0].Trailers
 		if fmt.Sprint(got) != fmt.Sprint(want) {
 			rt.Fatalf("the trailers are %v", got)
 		}
@@ -165,23 +166,23 @@ func TestSigning(t *testing.T) {
 		opts := options(t, gittest.NewRepo(t, nil).Dir)
 		opts.Commit = commit
 		m := Open(opts)
-		id := must(m.Commit(t.Context(), Commit{Tree: emptyTree, Message: "Signed"}))(t)
-		equal(t, gittest.Git(t, m.gitPath(), append(verify, "log", "--format=%G? %ae", id)...), "G bridge@example.com")
+		id := expect.Value(m.Commit(t.Context(), Commit{Tree: emptyTree, Message: "Signed"}))(t)
+		expect.Equal(t, gittest.Git(t, m.gitPath(), append(verify, "log", "--format=%G? %ae", id)...), "G bridge@example.com")
 		opts.Commit.Key = "missing"
 		_, err := Open(opts).Commit(t.Context(), Commit{Tree: emptyTree})
-		wantError(t, err, `cannot sign with commit.key "missing"`)
+		expect.Error(t, err, `cannot sign with commit.key "missing"`)
 	}
 	t.Run("ssh", func(t *testing.T) {
 		key := filepath.Join(t.TempDir(), "key")
-		ok(t, exec.Command(testneed.Program(t, "ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key).Run())
-		ok(t, os.WriteFile(key+".allowed", []byte("bridge@example.com "+read(t, key+".pub")), 0o600))
+		expect.OK(t, exec.Command(testneed.Program(t, "ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key).Run())
+		expect.OK(t, os.WriteFile(key+".allowed", []byte("bridge@example.com "+read(t, key+".pub")), 0o600))
 		signed(t, config.Commit{Email: "bridge@example.com", Sign: "ssh", Key: key}, "-c", "gpg.ssh.allowedSignersFile="+key+".allowed")
 	})
 	t.Run("openpgp", func(t *testing.T) {
 		gpg := testneed.Program(t, "gpg")
 		t.Setenv("GNUPGHOME", t.TempDir())
-		defer func() { ok(t, exec.Command("gpgconf", "--kill", "gpg-agent").Run()) }()
-		ok(t, exec.Command(gpg, "--batch", "--passphrase", "", "--quick-generate-key", "bridge@example.com", "ed25519").Run())
+		defer func() { expect.OK(t, exec.Command("gpgconf", "--kill", "gpg-agent").Run()) }()
+		expect.OK(t, exec.Command(gpg, "--batch", "--passphrase", "", "--quick-generate-key", "bridge@example.com", "ed25519").Run())
 		signed(t, config.Commit{Email: "bridge@example.com", Sign: "openpgp", Key: "bridge@example.com"})
 	})
 }

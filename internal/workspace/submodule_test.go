@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"threadsmith/internal/expect"
 	"threadsmith/internal/workspace/gittest"
 )
 
@@ -30,39 +31,39 @@ func TestSubmodules(t *testing.T) {
 	h.Serve("lib", lib)
 	old := link(r, "vendor/lib", "../lib.git", link(lib, "inner", foreign.Serve("inner", inner), inner.Head()))
 	c, dir := checkout(t, m, tip(t, m))
-	equal(t, read(t, dir, "vendor/lib/inner/i"), "inner")
-	equal(t, changed(t, c), "")
+	expect.Equal(t, read(t, dir, "vendor/lib/inner/i"), "inner")
+	expect.Equal(t, changed(t, c), "")
 	for _, request := range foreign.Drain() {
-		equal(t, request.Header.Get("Authorization"), "")
+		expect.Equal(t, request.Header.Get("Authorization"), "")
 	}
 
 	gittest.Write(t, dir, files{"vendor/lib/inner/i": "edited", "good.txt": "x"})
 	rest, err := c.Snapshot(t.Context())
-	is(t, err, ErrContent)
-	equal(t, strings.Join(Paths(must(m.Changes(t.Context(), old, rest))(t)), " "), "good.txt")
-	ok(t, c.Reset(t.Context(), old))
+	expect.Is(t, err, ErrContent)
+	expect.Equal(t, strings.Join(Paths(expect.Value(m.Changes(t.Context(), old, rest))(t)), " "), "good.txt")
+	expect.OK(t, c.Reset(t.Context(), old))
 
 	planted := fmt.Sprintf("[submodule \"x\"]\npath=vendor/lib\nurl=%s/planted.git\n", foreign.Server.URL)
 	gittest.Write(t, dir, files{".gitmodules": planted})
-	ok(t, c.Reset(t.Context(), must(c.Snapshot(t.Context()))(t)))
-	equal(t, len(foreign.Drain()), 0)
+	expect.OK(t, c.Reset(t.Context(), expect.Value(c.Snapshot(t.Context()))(t)))
+	expect.Equal(t, len(foreign.Drain()), 0)
 
 	gittest.Write(t, dir, files{"vendor": ""})
-	equal(t, changed(t, c), "edit .gitmodules, delete vendor/lib")
-	ok(t, c.Reset(t.Context(), old))
+	expect.Equal(t, changed(t, c), "edit .gitmodules, delete vendor/lib")
+	expect.OK(t, c.Reset(t.Context(), old))
 	gittest.Write(t, dir, files{"vendor/lib/litter": "x"})
-	ok(t, c.Close())
+	expect.OK(t, c.Close())
 
 	link(r, "vendor/lib", "../lib.git", lib.Commit(files{"l": "new"}))
 	c, dir = checkout(t, m, tip(t, m))
-	equal(t, read(t, dir, "vendor/lib/l"), "new")
-	equal(t, exists(dir+"/vendor/lib/litter") || exists(dir+"/vendor/lib/inner"), false)
-	ok(t, c.Reset(t.Context(), plain))
-	equal(t, exists(dir+"/vendor"), false)
+	expect.Equal(t, read(t, dir, "vendor/lib/l"), "new")
+	expect.Equal(t, exists(dir+"/vendor/lib/litter") || exists(dir+"/vendor/lib/inner"), false)
+	expect.OK(t, c.Reset(t.Context(), plain))
+	expect.Equal(t, exists(dir+"/vendor"), false)
 
-	ok(t, c.Reset(t.Context(), old))
+	expect.OK(t, c.Reset(t.Context(), old))
 	const script = "git status --short; git -C vendor/lib log -1 --format=%s; touch vendor/lib/.git/x 2>/dev/null || echo read-only"
-	equal(t, sandboxed(t, c, script), "Link\nread-only\n")
+	expect.Equal(t, sandboxed(t, c, script), "Link\nread-only\n")
 }
 
 func TestOnlyALocalRepositoryHasLocalSubmodules(t *testing.T) {
@@ -71,7 +72,7 @@ func TestOnlyALocalRepositoryHasLocalSubmodules(t *testing.T) {
 	lib := gittest.NewRepo(t, files{"l": "lib"})
 	link(r, "lib", lib.Dir, lib.Head())
 	_, err := m.Checkout(t.Context(), tip(t, m))
-	wantError(t, err, "submodule lib: its address is not a plain http or https URL")
+	expect.Error(t, err, "submodule lib: its address is not a plain http or https URL")
 
 	link(r, "lib", "../"+filepath.Base(lib.Dir), lib.Head())
 	link(r, "skipped", "../none", r.Head())
@@ -79,8 +80,8 @@ func TestOnlyALocalRepositoryHasLocalSubmodules(t *testing.T) {
 	r.Git("commit", "--message=Skip", ".gitmodules")
 	m = Open(options(t, r.Dir+"/.git"))
 	c, dir := checkout(t, m, tip(t, m))
-	equal(t, read(t, dir, "lib/l"), "lib")
-	equal(t, changed(t, c), "")
+	expect.Equal(t, read(t, dir, "lib/l"), "lib")
+	expect.Equal(t, changed(t, c), "")
 }
 
 func TestModuleAddress(t *testing.T) {

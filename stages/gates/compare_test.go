@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"threadsmith/config"
+	"threadsmith/internal/expect"
 	"threadsmith/internal/sandbox"
 	"threadsmith/internal/secrets"
 	"threadsmith/internal/workspace"
@@ -22,13 +23,6 @@ import (
 
 type files = gittest.Files
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // newRunner returns a runner on a repository with two commits, and the second of those.
 func newRunner(t *testing.T, base, change files) (*gates.Runner, string) {
 	repo := gittest.NewRepo(t, base)
@@ -36,12 +30,12 @@ func newRunner(t *testing.T, base, change files) (*gates.Runner, string) {
 	head := repo.Commit(change)
 	mirror := workspace.Open(workspace.Options{Dir: t.TempDir(), CloneURL: func(context.Context) (string, error) { return repo.Dir, nil }})
 	_, err := mirror.Fetch(t.Context(), "refs/heads/main")
-	must(t, err)
+	expect.OK(t, err)
 	checkout, err := mirror.Checkout(t.Context(), baseTip)
-	must(t, err)
-	t.Cleanup(func() { must(t, checkout.Close()) })
+	expect.OK(t, err)
+	t.Cleanup(func() { expect.OK(t, checkout.Close()) })
 	box, err := sandbox.New(config.Sandbox{Kind: sandbox.None}, sandbox.Options{})
-	must(t, err)
+	expect.OK(t, err)
 	checkout.Session = box.Open(sandbox.Job{Workspace: checkout.Sandbox(false)})
 	runner := &gates.Runner{
 		Checkout: checkout, Mirror: mirror, Sandbox: box, Secrets: new(secrets.Set), Limit: time.Minute, Base: baseTip, Log: io.Discard,
@@ -54,9 +48,9 @@ func newRunner(t *testing.T, base, change files) (*gates.Runner, string) {
 // report is what a bug's ticket would be told.
 func report(t *testing.T, runner *gates.Runner, head, check string) string {
 	results, err := runner.Prove(t.Context(), head, []gates.Check{{Name: "It adds up.", Command: check}})
-	must(t, err)
+	expect.OK(t, err)
 	results, err = runner.Compare(t.Context(), head, results)
-	must(t, err)
+	expect.OK(t, err)
 	return string(evidence.Status(results, true) + "\n" + evidence.List(results, false))
 }
 
@@ -244,7 +238,7 @@ func TestNothingRunsTwiceOnOneTree(t *testing.T) {
 				t.Errorf("first:\n%s\nthen:\n%s", first, again)
 			}
 			ran, err := os.ReadFile(log)
-			must(t, err)
+			expect.OK(t, err)
 			if got := strings.Join(strings.Fields(string(ran)), " "); got != c.want {
 				t.Errorf("ran %q, not %q", got, c.want)
 			}
