@@ -44,13 +44,21 @@ func TestAPersonsChangeSupersedesThePlansCheck(t *testing.T) {
 }
 
 func TestARepairThatInsistsOnUndoingAPersonsWorkIsNotPushed(t *testing.T) {
-	w := on(t, "local")
-	w.agent.does("review", accepts, objects).does("repair", `echo retries=3 >config.txt; `+summary)
-	k := w.withRetries("approve")
-	theirs := w.push(k.pull().Branch, k.pull().Branch, files{"config.txt": "retries=5\n"})
-	w.fails("scan")
-	w.has(k.last("BLOCKED"), "would undo", theirs[:10])
-	equal(w, "head", k.pull().Head, theirs)
+	for name, c := range map[string]struct{ pushed, repair string }{
+		"put back":      {"retries=5\n", "echo retries=3 >config.txt"},
+		"deleted":       {"retries=5\n", "rm -f config.txt"},
+		"with no lines": {"retries=5\x00", "echo retries=3 >config.txt"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := on(t, "local")
+			w.agent.does("review", accepts, objects).does("repair", c.repair+"; "+summary)
+			k := w.withRetries("approve")
+			theirs := w.push(k.pull().Branch, k.pull().Branch, files{"config.txt": c.pushed, "other.txt": "x\n"})
+			w.fails("scan")
+			w.has(k.last("BLOCKED"), "would undo", "config.txt in "+theirs[:10])
+			equal(w, "head", k.pull().Head, theirs)
+		})
+	}
 }
 
 func TestADisputeIsHeardOnceAndThenAPersonDecides(t *testing.T) {

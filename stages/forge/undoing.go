@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"threadsmith/internal/agent"
 	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
@@ -12,8 +13,6 @@ import (
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/prompt"
 	"threadsmith/stages/setback"
-
-	"threadsmith/internal/agent"
 )
 
 // keepPeoplesWork sends a repair back once if it takes back what people did or asked for, and then leaves it to a person.
@@ -53,8 +52,14 @@ func (w *writer) undoneBy(ctx context.Context, made change, peoples []workspace.
 		if err != nil {
 			return nil, err
 		}
+		// Not every change has lines, as that of an image or of a mode shows. So a file that is as it was before is undone too.
+		since, err := w.mirror.Changes(ctx, commit.Parents[0], made.tree)
+		if err != nil {
+			return nil, err
+		}
 		for _, patch := range theirs {
-			if slices.ContainsFunc(ours, func(our workspace.Patch) bool { return our.Path == patch.Path && undoes(our.Text, patch.Text) }) {
+			at := slices.IndexFunc(ours, func(our workspace.Patch) bool { return our.Path == patch.Path })
+			if at >= 0 && (undoes(ours[at].Text, patch.Text) || !slices.Contains(workspace.Paths(since), patch.Path)) {
 				undone = append(undone, patch.Path+" in "+markers.ShortCommit(commit.ID))
 			}
 		}
@@ -83,20 +88,26 @@ func editsIn(patch string) []edit {
 	return lists.Keep(edits, func(e edit) bool { return !slices.Equal(e.removed, e.added) })
 }
 
-// undoes reports whether a later patch puts back what an earlier one replaced, removed or lacked. To build on a line is no undoing.
+// undoes reports whether a later patch puts back what an earlier one replaced or removed, or deletes what it wrote.
+// To build on a line or move it is no undoing.
 func undoes(later, earlier string) bool {
 	laterEdits := editsIn(later)
+	var written []string
+	for _, ours := range laterEdits {
+		written = append(written, ours.added...)
+	}
 	return slices.ContainsFunc(editsIn(earlier), func(theirs edit) bool {
-		return slices.ContainsFunc(laterEdits, theirs.isUndoneBy)
+		isMoved := len(theirs.added) > 0 && len(lists.Without(theirs.added, written)) == 0
+		return !isMoved && slices.ContainsFunc(laterEdits, theirs.isUndoneBy)
 	})
 }
 
 func (e edit) isUndoneBy(later edit) bool {
 	switch {
-	case len(e.removed) == 0:
-		return len(later.added) == 0 && len(lists.Without(e.added, later.removed)) == 0
 	case len(e.added) == 0:
 		return slices.Equal(later.added, e.removed)
+	case len(later.added) == 0:
+		return len(lists.Without(e.added, later.removed)) == 0
 	}
 	// One line of several may be what mattered.
 	takesOut := slices.ContainsFunc(lists.Without(e.added, e.removed), func(line string) bool {

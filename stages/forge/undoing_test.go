@@ -12,6 +12,8 @@ func TestWhatCountsAsUndoingAPersonsChange(t *testing.T) {
 		"one of two values":          {"-n = 3\n-m = 1\n+n = 5\n+m = 2\n", "-n = 5\n+n = 3\n m = 2\n", true},
 		"an added line goes":         {"+check()\n", "-check()\n", true},
 		"a removed line comes back":  {"-debug()\n", "+debug()\n", true},
+		"their value goes":           {"-n = 3\n+n = 5\n", "-a\n-n = 5\n", true},
+		"their line is moved":        {"-n = 3\n+n = 5\n", "-n = 5\n a\n+n = 5\n", false},
 		"their line is built on":     {"+check()\n", "-check()\n+check(all)\n", false},
 		"their value is kept":        {"-n = 3\n+n = 5\n", "-n = 5\n+n = 5 // Enough.\n", false},
 		"another place":              {"-n = 3\n+n = 5\n", " n = 5\n-a\n+b\n", false},
