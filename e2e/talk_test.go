@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"threadsmith/internal/fake/giteatest"
 	"threadsmith/markers"
 	"threadsmith/tracker"
 	"threadsmith/tracker/trackertest"
@@ -166,11 +167,15 @@ func TestDecisionsOnThePullRequest(t *testing.T) {
 }
 
 func TestANewRoundOnAReopenedTicket(t *testing.T) {
-	w := on(t, "local")
+	t.Parallel()
+	server := giteatest.NewLean(t)
+	w := newWorld(t, server, server)
 	k := w.forged()
 	first := k.pull()
 	w.forge.Squash(first.ID)
 	w.scan()
+	equal(w, "closed by the merge", k.read().Closed, true)
+	server.Reopen(k.id)
 	k.say("[START] It should greet twice.")
 	w.scan()
 	w.has(k.shows("FORGED REVIEW METTA PLAN"), "[PLAN v2]")
@@ -243,7 +248,7 @@ func TestASplitTicketIsOnePieceOfWork(t *testing.T) {
 }
 
 func TestAParentsEndReachesItsParts(t *testing.T) {
-	w := on(t, "local")
+	w := on(t, "gitea")
 	split := func() (parent, part ticket) {
 		parent = w.open("Greet twice")
 		parent.say("[PLAN] Greet twice.\n\n## Parts\n1. One\n2. Two")

@@ -33,7 +33,7 @@ func bridgeSays(t *rapid.T) string {
 	report := Report{
 		Marker: Marker{Kind: rapid.SampledFrom([]Kind{Answer, Question, Status, Note, Blocked, Failed}).Draw(t, "kind")},
 		Gist:   gist, Passages: []Passage{{Text: rest}}, Agent: anyWords(t, "agent"),
-		Record: Record{Carries: "7", Decided: anyWords(t, "decided"), Plan: "0", Approval: "1", Usage: Usage{Runs: 1}},
+		Record: Record{Carries: "7", Remark: true, Decided: anyWords(t, "decided"), Plan: "0", Approval: "1", Usage: Usage{Runs: 1}},
 	}
 	if rapid.Bool().Draw(t, "a new plan") {
 		report = Plan{Goal: anyWords(t, "goal"), Steps: []string{anyWords(t, "step")}}.Report(1)

@@ -32,6 +32,10 @@ type entry struct {
 	plain bool
 	// isCarried is set on the copy of a note that stands for the decisions in it.
 	isCarried bool
+	// isTalk is set once its words wait for an agent, and continuesTalk if they belong with the talk before them.
+	isTalk, continuesTalk bool
+	// awaitsResume is set on talk that halts the ticket or finds it halted.
+	awaitsResume bool
 
 	countedReport    Marker
 	countedDecisions []Marker
@@ -77,6 +81,8 @@ type folder struct {
 	talks []*entry
 	heard int
 	quiet map[int][]QuietRun
+	// stopWords is the newest talk that asked to stop, until a [RESUME].
+	stopWords *entry
 	// replied says that the newest report is a reply, which may have asked something.
 	replied bool
 	// toldOfEnd says that talk after the ticket's end has had its one hint.
@@ -229,7 +235,7 @@ func (f *folder) addWhatIsOwed(h History) {
 		}
 	}
 	if !f.Cancelled {
-		f.Talk = f.unheardTalk()
+		f.addUnheardTalk()
 	}
 	f.Stops = f.stops.owed(f.Approval != nil)
 	for i, review := range slices.All(f.Pull.Reviews) {

@@ -23,11 +23,12 @@ func (f *folder) decisions(e *entry) {
 		f.hint(e, Marker{Kind: one}, fmt.Sprintf(why, markdown.Code(Marker{Kind: other}.String())))
 		return
 	}
+	wasHalted := f.Halted()
 	for _, decision := range inOrder(e.Decisions) {
 		f.decide(e, decision)
 	}
 	if e.plain {
-		f.talk(e)
+		f.talk(e, wasHalted)
 	}
 	f.nearMisses(e)
 
@@ -181,6 +182,8 @@ func (f *folder) start(e *entry, m Marker) {
 	case !f.enrolled:
 		f.requestPlan(e)
 		f.onlyEnrolment = true
+	case (f.plan != nil || f.questioned || f.Halted()) && e.plain && len(e.Decisions) == 1:
+		f.hint(e, m, "the ticket was already under way")
 	case f.plan != nil || f.questioned:
 		f.ignore(e, m, "the ticket was already under way")
 	}

@@ -14,6 +14,8 @@ type hint struct {
 	position int
 	// reapprovable is set if an approval in that same comment makes the hint needless.
 	reapprovable bool
+	// outlastsApproval is set where the hint has nothing to do with approving.
+	outlastsApproval bool
 }
 
 // hintLedger collects hints and what settles them, and compares the two once, at the end.
@@ -48,7 +50,7 @@ func (l *hintLedger) owed() []Ignored {
 	var owed []Ignored
 	for _, h := range l.all {
 		approved := l.approval != nil && (l.approval.position > h.position || l.approval.position == h.position && h.reapprovable)
-		if !approved && !l.seen[h.position].After(h.Edit) {
+		if (!approved || h.outlastsApproval) && !l.seen[h.position].After(h.Edit) {
 			owed = append(owed, h.Ignored)
 		}
 	}

@@ -33,7 +33,7 @@ func (f *folder) report(e *entry) {
 		f.Repairs++
 	}
 	if record.Heard != "" {
-		f.hear(min(f.positionOf(record.Heard), e.position))
+		f.hear(min(f.positionOf(record.Heard), e.position), record)
 	}
 	if record.Labelled && f.Label != LabelTakenOff {
 		f.Label = LabelSeen
@@ -48,7 +48,7 @@ func (f *folder) report(e *entry) {
 	case Planned, Skeleton:
 		f.planned(e, record, read)
 	case Question:
-		f.asked(e, read)
+		f.asked(e, record, read)
 	case Forged:
 		f.forged(e, record, read)
 		f.Plan.Actual = Effort{Files: f.Plan.Estimate.Files, USD: record.Usage.USD, Time: record.Took}
@@ -65,6 +65,7 @@ func (f *folder) report(e *entry) {
 	case Review:
 		f.reviewed(e, record)
 	case Answer:
+		f.hintAtEdits(f.answered, read, record, func(ask *entry) bool { return has(ask.countedDecisions, Ask) })
 		f.answered = max(f.answered, read)
 	case Note:
 		f.noted(e, record, read)
@@ -118,7 +119,7 @@ func (f *folder) planned(e *entry, record Record, read int) {
 	f.enrolled = true
 	f.resting = false
 	f.questioned = false
-	f.settleRequest(read)
+	f.settleRequest(record, read)
 	f.unblock()
 	if !f.Cancelled && f.request == nil {
 		f.stops.withdrawals = nil
@@ -128,17 +129,17 @@ func (f *folder) planned(e *entry, record Record, read int) {
 	}
 }
 
-func (f *folder) asked(e *entry, read int) {
+func (f *folder) asked(e *entry, record Record, read int) {
 	f.Question = e.origin()
 	f.questioned = f.enrolled
 	f.resting = false
 	f.Approval = nil
-	f.settleRequest(read)
+	f.settleRequest(record, read)
 }
 
 // settleRequest ends the request for a plan, unless it came while the planner was already running.
-func (f *folder) settleRequest(read int) {
-	f.hear(read)
+func (f *folder) settleRequest(record Record, read int) {
+	f.hear(read, record)
 	if f.request != nil && f.request.position <= read {
 		f.request = nil
 	}
@@ -175,7 +176,7 @@ func (f *folder) forged(e *entry, record Record, read int) {
 	f.endDoubt()
 	// What was said before someone else's pull request existed is no comment on it.
 	if record.Key == "" {
-		f.hear(e.position)
+		f.hear(e.position, Record{})
 	}
 	f.enrolled = true
 	f.unblock()
@@ -221,7 +222,10 @@ func (f *folder) failed(e *entry, record Record) {
 }
 
 func (f *folder) noted(e *entry, record Record, read int) {
-	f.hints.noted(read, e.Created, record.Edit)
+	// A note that answers talk was begun long before it was posted, and gives no hints.
+	if record.Heard == "" {
+		f.hints.noted(read, e.Created, record.Edit)
+	}
 	if record.NoPlaybook && f.request != nil && f.request.position <= read && f.Playbook != "" {
 		f.MissingPlaybook = f.Playbook
 		f.Playbook = ""

@@ -18,7 +18,10 @@ type Reading struct {
 	// Addressee is the account that a bare "approve" follows a mention of, if any. It may only be asking them to approve.
 	Addressee string
 	// SoundsStopping is set for prose that opens with a word such as stop or wait.
-	SoundsStopping bool
+	// OnlyMeansStop is set too where that word stands by itself, and so cannot begin a request or a question.
+	SoundsStopping, OnlyMeansStop bool
+	// OnlyQuotes is set for a comment that is all quote, as when a reply is typed on the line below one.
+	OnlyQuotes bool
 	// Pleasantry is set for prose that is only thanks, praise or agreement, which is not worth an agent's reading.
 	Pleasantry bool
 	// Text is what follows the markers, as Markdown, less hidden HTML and the record.
@@ -79,11 +82,15 @@ func parse(body string, plain bool) Reading {
 	}
 	if len(tokens) == 0 && plain {
 		reading.readTone(v.text[start:])
+		reading.OnlyQuotes = start == len(v.text) && strings.Contains(v.text, quoteMark)
 	} else if len(tokens) == 0 {
 		reading.SoundsApproving = soundsApproving.MatchString(v.text[start:])
 	}
+	if plain && len(tokens) == 1 && tokens[0].Kind == Urgent {
+		reading.readStop(v.text[end:])
+	}
 	if plain && len(tokens) > 0 && tokens[len(tokens)-1].bare {
-		reading.SoundsStopping = opensWithStop.MatchString(strings.TrimLeft(v.text[end:], "\n"))
+		reading.readStop(strings.TrimLeft(v.text[end:], "\n"))
 		if mention := mentioned.FindStringSubmatch(v.text[:start]); mention != nil {
 			reading.Addressee = mention[1]
 		}

@@ -14,8 +14,13 @@ const (
 	filler   = `(?:[ .,;!。、–—\x06-]|\n\b|` + emoji + `)`
 	courtesy = `(?:(?:many )?thanks(?: a lot| so much| again| all)?|thank you(?: very much| so much)?|thx|ty|cheers|please|pls)\b`
 	assent   = `(?:lgtm|sgtm|looks (?:good|great|fine)(?: to me)?|sounds good(?: to me)?|yes|yep|yeah|ok|okay|sure|go ahead|go for it|go` +
-		`|do it|ship it|proceed|agreed?|i approve(?: this| it)?|fine(?: by me)?|\+1)\b`
+		`|(?:and |let[’']?s )?(?:do|ship|build) it|let[’']?s go|proceed|agreed?|approved|i approve(?: this plan| the plan| this| it)?` +
+		`|fine(?: by me)?|\+1)\b`
 	praise = `(?:(?:very )?(?:nice|good|great)(?: one| work| job| catch)?|perfect|neat|love it)\b`
+	// stopOpening is a word for stopping, with all that may lead up to it.
+	stopOpening = `^(?:` + filler + `|[\x03\x05/\[("“]|@[\w./-]+|` + courtesy +
+		`|urgent\b:?|(?:oh|ok|okay|hmm+|whoa|oops|ugh|no+|sorry|actually|hey|hi)\b)*` +
+		`(?:stop|wait|hold[ -]+(?:on|off|up)|hang on|halt|abort|cancel|pause)`
 )
 
 var (
@@ -28,8 +33,12 @@ var (
 	// approveWithDoubt is how other bots take an approval back, or a line that only speaks of approving.
 	approveWithDoubt = regexp.MustCompile(`(?i)^/approved? +(?:(?:cancel|no|not|later|if|once|when|after|unless)\b|[^\n]*\?)`)
 
-	opensWithStop = regexp.MustCompile(`(?i)^(?:` + filler + `|[\x05/\[]|(?:please|oh|ok|okay|hmm+|whoa|oops|no|sorry|actually|hey)\b)*` +
-		`(?:stop|wait|hold on|hold off|abort|cancel|pause)(?:[^\pL\pN_/(.-]|[.-]\B)`)
+	opensWithStop = regexp.MustCompile(`(?i)` + stopOpening + `(?:[^\pL\pN_/(.-]|[.-]\B)`)
+	// opensWithOrder leaves out "Stop using the old table", and opensWithQuestion finds "Wait, why a map?".
+	opensWithOrder = regexp.MustCompile(`(?i)` + stopOpening +
+		`(?: +(?:it|this|that|everything|right|for|now|please|a (?:sec|second|minute|moment)))*` +
+		` *(?:[\n,;:!\]…–—]|[.-]\B|` + emoji + `)`)
+	opensWithQuestion = regexp.MustCompile(`^[^\n!]*\?`)
 	opensWithApproval = regexp.MustCompile(`(?i)^(?:[\x05/\[ ]|` + emoji + `)*(?:approved?|lgtm)\b`)
 	onlyPleasantries  = regexp.MustCompile(`(?i)^(?:` + filler + `|\n|` + courtesy + `|` + assent + `|` + praise + `)*$`)
 	anyAssent         = regexp.MustCompile(`(?i)(?:^|\W)` + assent + `|[👍✅🚀👌]|:(?:\+1|thumbsup|shipit|white_check_mark):`)
@@ -88,7 +97,12 @@ func (v view) slashToken(pos int, match []string) (token, bool) {
 
 // readTone notes what a comment sounds like, where it opens with no marker. text is its view from the first word on.
 func (r *Reading) readTone(text string) {
-	r.SoundsStopping = opensWithStop.MatchString(text)
+	r.readStop(text)
 	r.Pleasantry = onlyPleasantries.MatchString(text) && !isDoubtful(text)
 	r.SoundsApproving = opensWithApproval.MatchString(text) || r.Pleasantry && anyAssent.MatchString(text)
+}
+
+func (r *Reading) readStop(text string) {
+	r.SoundsStopping = opensWithStop.MatchString(text)
+	r.OnlyMeansStop = r.SoundsStopping && opensWithOrder.MatchString(text) && !opensWithQuestion.MatchString(text)
 }

@@ -31,6 +31,7 @@ func TestPlainWordsOnAWaitingPlan(t *testing.T) {
 		"approved ok base=dev": {"[BASE: dev] approve", "[BASE: dev]\n\nApproved, thanks", "/base dev\n/approve", "/base `dev`\napprove"},
 		"planned hint": {
 			"LGTM", "yes, go ahead", "Looks good to me, thanks!", "👍", "ok", "Ship it 🚀", "/approve v7", "@bob approve please",
+			"OK, let's do it", "Thanks, approved", "I approve this plan", "Looks good. Go ahead and build it.", "[START]",
 			"/base is the wrong route",
 		},
 		"planned hint talk=2": {
@@ -42,7 +43,7 @@ func TestPlainWordsOnAWaitingPlan(t *testing.T) {
 		"planned talk=2": {
 			"Can you update the plan?", "😡", "Not approved", "Yes, but use the old table", "Wait for Bob", "/cancel.sh is the script",
 			"cancel it?",
-			"> approve\n\nWhat is that?", "/etc/hosts is missing", "Cancel buttons are out of scope",
+			"> approve\n\nWhat is that?", "/etc/hosts is missing", "Cancel buttons are out of scope", "> Which table?\nThe old one.",
 		},
 		"planned":           {"Thanks!", "Nice work 🎉", "/urgent"},
 		"cancelled":         {"cancel", "Cancel.", "cancel\n\nWe no longer need it.", "/cancel not needed"},
@@ -65,6 +66,7 @@ func TestPlainWordsOnApprovedWork(t *testing.T) {
 			"Stop! I approved the wrong ticket", "wait", "Hold on, let me check.", "ABORT", "/stop", "[STOP]", "Ok, wait",
 			"Please pause", "Cancel this one please", "@bot please stop",
 			"✋ Wait...", "could you [CANCEL] this", "I'd [pause] it", "> Done soon\n\n**Stop**",
+			"[URGENT] Stop!", "URGENT: stop", "Hey @bot, please stop", "Nooo stop", "hold  on", "Hang on", "Thanks. Wait, no", `"Stop"`,
 		},
 		"approved ok talk=3": {"Waiting rooms need it too", "stop_words.go has a helper", "Don't stop at the header", "`wait()` is racy"},
 		"approved ok":        {"LGTM", "Thank you", "retry"},
@@ -108,6 +110,10 @@ func TestFoldInFormat2(t *testing.T) {
 		{"a stop on a pull request is talk", "forged ok pr talk=4", lines{plan2, approve, forged2, "alice: Wait, why?"}},
 		{"a yes to a reply is read", "planned hint talk=3", lines{plan2, "bot: [ANSWER] French too?{v=2}", "alice: yes please"}},
 		{"so is a yes to a block", "blocked ok talk=4", lines{plan2, approve, "bot: [BLOCKED] May I?{v=2}", "alice: Yes, go ahead"}},
+		{"a start does not resume, and says so", "paused hint", lines{plan2, "alice: pause", "alice: [START]"}},
+		{"who reads a stop reads its end", "approved ok talk=3 talk=4", lines{plan2, approve, "alice: Stop!", "bob: resume"}},
+		{"also that of a pause", "approved ok talk=3 talk=4", lines{plan2, approve, "alice: [PAUSE] Not before May.", "bob: resume"}},
+		{"but a bare pause is not talk", "approved ok talk=3", lines{plan2, approve, "alice: One.", "alice: pause", "bob: resume"}},
 		{"second thoughts pause", "paused ok stop", lines{plan2, "alice: Approved.\n\nWait, no. Wrong ticket."}},
 		{"talk after the end gets a hint", "done hint", lines{metta, "alice: Still broken."}},
 		{"but only the first", "cancelled", lines{plan2, "alice: cancel", "alice: Why?", "bot: [NOTE] x{v=2 read=3}", "bob: So."}},
@@ -115,6 +121,8 @@ func TestFoldInFormat2(t *testing.T) {
 
 		{"a note carries a decision", "cancelled pr", lines{plan2, approve, forged2, "bot: [NOTE] x{v=2 carries=7 decided=[CANCEL]}"}},
 		{"with its text", "planning pr", lines{plan2, approve, forged2, "bot: [NOTE] x{v=2 carries=7 decided=[REJECT]%20text}"}},
+		{"or only words", "forged ok pr talk=4", lines{plan2, approve, forged2, "bot: [NOTE] x{v=2 carries=7 remark=1}"}},
+		{"but not a bot's", "forged ok pr", lines{plan2, approve, forged2, "ci: [NOTE] x{v=2 carries=7 remark=1}"}},
 		{"never an approval", "planned", lines{plan2, "bot: [NOTE] x{v=2 carries=7 decided=[APPROVE]}"}},
 		{"a bot carries only stops", "paused", lines{plan2, "alice: pause", "ci: [NOTE] x{v=2 carries=7 decided=[RESUME]}"}},
 		{"the label was taken off", "paused ok", lines{plan2, approve, "bot: [NOTE] x{v=2 unlabelled=1}"}},
@@ -141,6 +149,66 @@ func TestFoldInFormat2(t *testing.T) {
 			lines{plan, approve, "bot: [FORGED] " + otherPull + "{key=f commit=a}"},
 		},
 		{"a bot's, once reviewed", "forged ok pr", lines{plan, approve, "ci: [FORGED] " + otherPull, "bot: [REVIEW] Merge{key=r}"}},
+	} {
+		if got := outlineWithTalk(fold(t, saved(c.thread...))); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestOnlyAnOrderStopsPublishedWork(t *testing.T) {
+	for isOrder, comments := range map[bool][]string{
+		true: {
+			"Stop!", "stop", "Please stop now.", "Hold on, I must ask legal.", "Wait a minute", "STOP 🛑", "Stop! Why is it pushing?",
+			"could you [CANCEL] this?", "/stop", "[STOP] wrong branch",
+		},
+		false: {"Wait, why a map?", "Wait... is this right?", "Stop using the old table.", "Cancel button is red", "wait.go is racy"},
+	} {
+		for _, comment := range comments {
+			said := "alice: " + comment
+			if got := fold(t, saved(plan2, approve, forged2, said)).ToldToStop.Comment == "4"; got != isOrder {
+				t.Errorf("%q is an order: %t", comment, got)
+			}
+			if lifted := fold(t, saved(plan2, approve, forged2, said, "bob: resume")); lifted.ToldToStop.Comment != "" {
+				t.Errorf("%q outlasts a resume", comment)
+			}
+		}
+	}
+}
+
+func TestRemarksThatAreReadTogether(t *testing.T) {
+	for want, thread := range map[string][]string{
+		"[5 6]": {"alice: One.", "alice: Two.", "alice: Three."},
+		"[]":    {"alice: One.", "bob: Two.", "-", "-", "bob: Later.", "bob: Stop!"},
+		"[9]":   {"alice: One.", "alice: pause", "bob: Two.", "-", "-", "alice: [RESUME] Three.", "bob: Four."},
+	} {
+		state := fold(t, saved(append([]string{plan2, approve, forged2}, thread...)...))
+		if got := fmt.Sprint(state.Continuing); got != want {
+			t.Errorf("%q: got %s, want %s", thread, got, want)
+		}
+	}
+}
+
+func TestAnEditThatComesTooLateIsAnswered(t *testing.T) {
+	type lines = []string
+	sawEdit := fmt.Sprint(" edit=", minute(3).UnixMilli())
+	for _, c := range []struct {
+		name, want string
+		thread     lines
+	}{
+		{"before any run", "planned talk=2", lines{plan2, "alice@3: One."}},
+		{"before the run", "planned", lines{plan2, "alice@3: One.", "-", "bot: [ANSWER] x{v=2 heard=2 cost=1" + sawEdit + "}"}},
+		{"during it", "planned hint", lines{plan2, "alice@3: One.", "-", "bot: [ANSWER] x{v=2 heard=2 cost=1}"}},
+		{"after it", "planned hint", lines{plan2, "alice@9: One.", "-", "bot: [ANSWER] x{v=2 heard=2 cost=1" + sawEdit + "}"}},
+		{"once", "planned", lines{plan2, "alice@4: One.", "bot: [ANSWER] x{v=2 heard=2 cost=1}", "-", "bot: [NOTE] x{v=2 read=3}"}},
+		{"after a quiet run", "planned hint", lines{plan2, "alice@9: One.", "bot: [STATUS] x{v=2 quiet=heard=2&cost=1}"}},
+		{"after an approval", "approved ok hint", lines{plan2, "alice@9: One.", "bot: [ANSWER] x{v=2 heard=2 cost=1}", approve}},
+		{"of a rejection", "planned v2 hint", lines{plan2, "alice@9: [REJECT] One.", "bot: [PLAN] x{v=2 cost=1}"}},
+		{"of a question", "planned hint", lines{plan2, "alice@9: [ASK] Why?", "bot: [ANSWER] x{v=2 cost=1}"}},
+		{"during a batch", "forged ok pr hint", lines{plan2, approve, forged2, "alice@5: One.", "-", "bot: [NOTE] x{v=2 heard=4 cost=1}"}},
+		{"which no agent read", "planned", lines{"alice@9: One.", "alice: [PLAN] x"}},
+		{"of a stranger's", "planned", lines{"eve@9: One.", "bot: [PLAN] x{v=2 cost=1}"}},
+		{"in format 1", "planned", lines{"alice@9: [REJECT] One.", "bot: [PLAN] x{cost=1}"}},
 	} {
 		if got := outlineWithTalk(fold(t, saved(c.thread...))); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)

@@ -44,6 +44,8 @@ type Record struct {
 	Labelled, Unlabelled bool
 	// Carries names something that was said elsewhere, and Decided holds its decisions, written as markers. By is who said it.
 	Carries, Decided, By string
+	// Remark says that it came with words for an agent, which the note quotes.
+	Remark bool
 	// Retargeted is the base that someone has moved the pull request to.
 	Retargeted string
 	// Shows and Quiet are those of a StatusComment.
@@ -76,7 +78,7 @@ type Record struct {
 
 	// Stops names the comments whose halting decisions a note acknowledges, and StopKinds gives the kind of each.
 	Stops, StopKinds []string
-	// Edit is the newest edit that a note has seen, since clocks may tick too slowly to tell.
+	// Edit is the newest edit that a note or a job has seen. The time of the report cannot tell that.
 	Edit time.Time
 
 	// Locks names those that a pull request holds, or in a note those that it has gained.
@@ -149,6 +151,7 @@ func (r *Record) fields() []recordField {
 		{"carries", (*textValue)(&r.Carries)},
 		{"decided", (*textValue)(&r.Decided)},
 		{"by", (*textValue)(&r.By)},
+		{"remark", (*flagValue)(&r.Remark)},
 		{"retargeted", (*textValue)(&r.Retargeted)},
 		{"shows", (*textValue)(&r.Shows)},
 		{"quiet", (*quietValue)(&r.Quiet)},
@@ -229,6 +232,18 @@ func (r *Record) MarkRead(comments []tracker.Comment) {
 		r.ReadAt = newest.Created
 	}
 }
+
+// MarkEdits notes the newest edit among the comments of people that the run had read.
+func (r *Record) MarkEdits(comments []tracker.Comment) {
+	for _, comment := range comments {
+		if comment.Edited.After(r.Edit) && RecordOf(comment) == nil {
+			r.Edit = comment.Edited
+		}
+	}
+}
+
+// Predates reports whether an edit came after the run had read the comment. Records keep milliseconds.
+func (r Record) Predates(edit time.Time) bool { return edit.Truncate(time.Millisecond).After(r.Edit) }
 
 var recordLine = regexp.MustCompile(`^\x05 *threadsmith((?: +[^ =\x06]+=[^ \x06]*)*) *\x06[ \n\x03]*$`)
 

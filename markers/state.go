@@ -71,6 +71,10 @@ type State struct {
 	Asks []Origin
 	// Talk is what approvers have said in their own words, and no agent has read.
 	Talk []Origin
+	// Continuing names those of them that are read in one run with the one before.
+	Continuing []string
+	// ToldToStop is one of them that can only be meant to stop the work, if no [RESUME] has followed it.
+	ToldToStop Origin
 	// LastWord is the newest comment of an approver that counted.
 	LastWord string
 	// HearsSince is when the thread came into format 2. It is zero while the thread is in format 1.
@@ -286,6 +290,8 @@ type Ignored struct {
 	Why string `json:"why"`
 	// Edit is the time of the edit that may have caused it.
 	Edit time.Time `json:"-"`
+	// OfEdit is set where the comment counted, and only that edit did not.
+	OfEdit bool `json:"-"`
 }
 
 // Stop is a decision that halts approved work.

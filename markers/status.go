@@ -21,11 +21,17 @@ type StatusComment struct {
 type QuietRun struct {
 	// Heard is the newest talk that it settled, if any, and Read the newest comment of the thread, where that is another.
 	Heard, Read string
-	// At is when it ended, if that was long after the comment. Seen and PushedRepair are as in a Record.
-	At           time.Time
+	// At is when it ended, if that was long after the comment. Edit, Seen and PushedRepair are as in a Record.
+	At, Edit     time.Time
 	Seen         []string
 	PushedRepair bool
 	Usage        Usage
+}
+
+func (run QuietRun) record() Record {
+	return Record{
+		Heard: run.Heard, Read: run.Read, ReadAt: run.At, Edit: run.Edit, Seen: run.Seen, PushedRepair: run.PushedRepair, Usage: run.Usage,
+	}
 }
 
 // quietValue is a list of small records, whose pairs are joined by ampersands. Their own lists are joined by semicolons.
@@ -33,8 +39,7 @@ type quietValue []QuietRun
 
 func (v *quietValue) format() string {
 	items := lists.Map(*v, func(run QuietRun) string {
-		record := Record{Heard: run.Heard, Read: run.Read, ReadAt: run.At, Seen: run.Seen, PushedRepair: run.PushedRepair, Usage: run.Usage}
-		return strings.ReplaceAll(strings.Join(record.pairs(), "&"), ",", ";")
+		return strings.ReplaceAll(strings.Join(run.record().pairs(), "&"), ",", ";")
 	})
 	return strings.Join(items, ",")
 }
@@ -44,7 +49,7 @@ func (v *quietValue) parse(text string) {
 		record := recordFrom(strings.Split(strings.ReplaceAll(item, ";", ","), "&"))
 		*v = append(*v, QuietRun{
 			Heard: record.Heard, Read: record.Read, At: record.ReadAt, Seen: record.Seen, PushedRepair: record.PushedRepair,
-			Usage: record.Usage,
+			Edit: record.Edit, Usage: record.Usage,
 		})
 	}
 }
@@ -65,7 +70,7 @@ func (f *folder) findQuietRuns() {
 func (f *folder) takeQuietRuns(e *entry) {
 	for _, run := range f.quiet[e.position] {
 		if run.Heard != "" {
-			f.hear(f.positionOf(run.Heard))
+			f.hear(f.positionOf(run.Heard), run.record())
 		}
 		f.Pull.Seen = append(f.Pull.Seen, run.Seen...)
 		f.charge(run.Usage, latest(e.Created, run.At))

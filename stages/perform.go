@@ -91,8 +91,9 @@ func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Ac
 	if report.Marker.Kind == markers.Blocked && action.Step == decide.Repair {
 		report.Record.ByVerdict = true
 	}
+	report.Record.MarkEdits(seen.Source.Comments)
 	if report.Marker.Kind == markers.Status {
-		return t.recordQuietRun(ctx, now, markers.QuietRun{Heard: report.Record.Heard})
+		return t.recordQuietRun(ctx, now, markers.QuietRun{Heard: report.Record.Heard, Edit: report.Record.Edit})
 	}
 	if j.Tools != nil {
 		report.Agent = t.project.Agents.Describe(agent.Job(action.Step))

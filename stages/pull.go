@@ -11,18 +11,16 @@ import (
 	"threadsmith/tracker"
 )
 
-// tellPull does on the open pull request what goes with a note. The note's key keeps it from being said twice.
+// tellPull does on the pull request what goes with a note, though a closed one gets only the reaction.
+// The note's key keeps it from being said twice.
 func (t *turn) tellPull(ctx context.Context, pull *ticket.Pull, onPull decide.OnPull, key string) error {
 	host := t.project.Host
-	if !pull.IsOpen() {
-		return nil
-	}
 	if reactor, canReact := host.(tracker.PullReactor); canReact && onPull.Heard != "" {
 		if err := reactor.ReactOnPull(ctx, pull.ID, onPull.Heard); err != nil {
 			t.project.Log.Warn("a comment got no reaction", "pull", pull.ID, "error", err)
 		}
 	}
-	if onPull.Say == "" {
+	if onPull.Say == "" || !pull.IsOpen() {
 		return nil
 	}
 	feedback, err := host.Feedback(ctx, pull.ID)

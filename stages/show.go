@@ -63,7 +63,8 @@ func (t *turn) withhold(ctx context.Context, now *ticket.Whole, report markers.R
 	t.withheld.pushedRepair = t.withheld.pushedRepair || report.Record.PushedRepair
 	if len(report.Record.Seen) > 0 || report.Record.Heard != "" {
 		posted.Usage = t.memo.Usage
-		run := markers.QuietRun{Heard: report.Record.Heard, Read: now.State.Turn, At: time.Now(), Seen: report.Record.Seen}
+		record := report.Record
+		run := markers.QuietRun{Heard: record.Heard, Read: now.State.Turn, At: time.Now(), Edit: record.Edit, Seen: record.Seen}
 		if err := t.recordQuietRun(ctx, now, run); err != nil {
 			return err
 		}

@@ -3,7 +3,6 @@ package decide
 import (
 	"slices"
 
-	"threadsmith/internal/lists"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/ticket"
@@ -12,28 +11,59 @@ import (
 // Only a ticket's own thread is its record. So a decision that was made elsewhere, on its pull request or its parent,
 // counts by a note that carries it there.
 
-// carryFromPull is the note for a decision that was typed on the pull request. An approval only earns a hint,
+// carryFromPull is the note for what was typed on the pull request. An approval only earns a hint,
 // since it must be given where the plan can be read.
 func carryFromPull(f *ticket.Facts, said ticket.PullDecision) Action {
 	author := markdown.Line(said.Author)
-	decisions := lists.Keep(said.Markers, func(m markers.Marker) bool { return m.Kind != markers.Approve })
-	report := markers.Report{Record: markers.Record{Key: "carry-" + said.Comment, Carries: said.Comment, By: said.Author}}
+	report := markers.Report{
+		Passages: []markers.Passage{{Text: said.Text}},
+		Next:     f.State.Advice(),
+		Record:   markers.Record{Key: "carry-" + said.ID(), Carries: said.ID(), By: said.Author, Remark: said.IsRemark},
+	}
 	onPull := OnPull{Heard: said.Comment}
-	if len(decisions) < len(said.Markers) {
+	switch {
+	case !said.Edited.IsZero():
+		report.Gist = markdown.Sprintf("The edit to a comment by %s on the pull request did not count: %s.", author, markers.ReadBeforeEdit)
+		onPull = OnPull{Say: markdown.Sprintf("The edit to a comment by %s did not count: %s.", author, markers.ReadBeforeEdit)}
+	case has(said.Markers, markers.Approve):
 		report.Gist = markdown.Sprintf("The approval from %s on the pull request did not count: a plan is approved on its ticket.", author)
-		report.Next = f.State.Advice()
 		onPull.Say = "An approval counts only on the ticket, under the plan. To accept this work, merge it."
-	} else {
-		written := markers.Write(decisions, "")
-		report.Gist = markdown.Sprintf("On the pull request, %s wrote %s.", author, markdown.Code(written))
-		report.Passages = []markers.Passage{{Text: said.Text}}
-		report.Next = adviceAfter(decisions)
-		report.Record.Decided = markers.Write(decisions, said.Text)
-		onPull.Say = whatPullIsTold(decisions)
+	case len(said.Markers) == 0:
+		report.Gist = markdown.Sprintf("On the closed pull request, %s wrote:", author)
+		report.Next = "nothing; the next agent on this ticket reads it."
+	default:
+		report.Gist = markdown.Sprintf("On the pull request, %s wrote %s.", author, markdown.Code(markers.Write(said.Markers, "")))
+		if said.InPlainWords {
+			report.Gist = markdown.Sprintf("Paused, since %s asked on the pull request to stop.", author)
+		}
+		report.Next = adviceAfter(said.Markers)
+		report.Record.Decided = markers.Write(said.Markers, said.Text)
+		onPull.Say = whatPullIsTold(said.Markers)
+		if said.InPlainWords {
+			onPull.Say = "Paused. Nothing more is pushed here until someone comments `[RESUME]`."
+		}
 	}
 	action := note("a decision was typed on the pull request", report)
 	action.OnPull = onPull
 	return action
+}
+
+// pauseOnRequest is the note for plain words that stop the work on an open pull request, if there are any.
+func pauseOnRequest(f *ticket.Facts) (action Action, asked bool) {
+	if f.Pull.ToldToStop.Comment != "" {
+		return carryFromPull(f, f.Pull.ToldToStop), true
+	}
+	said := f.State.ToldToStop
+	if !slices.Contains(f.OpenTalk(), said) {
+		return action, false
+	}
+	pause := markers.Marker{Kind: markers.Pause}
+	id := ticket.TicketPrefix + "stop-" + said.Comment
+	return note(said.Author+" asked to stop", markers.Report{
+		Gist:   stopLine(markers.Stop{Author: said.Author, InPlainWords: true}),
+		Next:   adviceAfter([]markers.Marker{pause}),
+		Record: markers.Record{Key: "carry-" + id, Carries: id, By: said.Author, Decided: pause.String()},
+	}), true
 }
 
 func has(decisions []markers.Marker, kinds ...markers.Kind) bool {

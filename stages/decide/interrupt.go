@@ -21,6 +21,8 @@ func TicketInterrupts(step Step, then, now *ticket.Whole) string {
 		return "the ticket was routed elsewhere"
 	case then.Thread.Labelled && !now.Thread.Labelled && pausesWithoutLabel(is):
 		return "its label was taken off"
+	case step.Info().NeedsPull && is.ToldToStop.Comment != "" && is.ToldToStop.Comment != was.ToldToStop.Comment:
+		return is.ToldToStop.Author + " asked to stop"
 	case step == Answer && len(is.Asks)+len(is.Talk) == 0:
 		return "the question is gone"
 	case step == Answer:
@@ -69,6 +71,8 @@ func PullInterrupts(step Step, then, now *ticket.Pull) string {
 		return "the pull request now goes into " + now.Base
 	case slices.ContainsFunc(now.Decisions, ticket.PullDecision.Halts):
 		return "it was stopped on the pull request"
+	case now.ToldToStop.Comment != "" && now.ToldToStop.Comment != then.ToldToStop.Comment:
+		return now.ToldToStop.Author + " asked on the pull request to stop"
 	case step.Info().WritesCode && !now.FromFork() && now.Head != then.Head:
 		return "someone else pushed to the branch"
 	}

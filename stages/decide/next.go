@@ -65,7 +65,7 @@ func (d decider) next() Action {
 		return workDiscarded("cancelled", d.state.Advice())
 	case d.state.Cancelled:
 		return rest("it was cancelled; [START] restarts it")
-	case d.state.Halted() && d.facts.Pull.IsOpen() && d.facts.Pull.Unanswered > 0:
+	case d.facts.Pull.IsOpen() && d.facts.Pull.Unanswered > 0 && (d.state.Halted() || awaitsNewPlan(d.state)):
 		return Action{Step: Decline, Why: "an approver has commented on its pull request while it is " + string(d.state.Name())}
 	case d.state.Paused:
 		return wait(OnPerson, "it is paused; [RESUME] goes on")
@@ -109,9 +109,13 @@ func (d decider) partsAreDone() bool {
 	return d.state.Phase == markers.PhaseSplit && len(d.state.Parts) > 0 && len(d.facts.Awaited) == 0
 }
 
+func awaitsNewPlan(state *markers.State) bool {
+	return state.Phase != markers.PhaseForged && state.Approval == nil
+}
+
 // pausesWithoutLabel reports whether there is approved work that taking the enrol label off would stop.
 func pausesWithoutLabel(state *markers.State) bool {
-	isApproved := state.Phase == markers.PhaseApproved || state.Phase == markers.PhaseSplit
+	isApproved := state.Phase == markers.PhaseApproved || state.Phase == markers.PhaseSplit || state.Phase == markers.PhaseForged
 	return isApproved && !state.Cancelled && state.Label != markers.LabelTakenOff
 }
 

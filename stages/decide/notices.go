@@ -113,6 +113,9 @@ func stopLine(stop markers.Stop) markdown.Text {
 }
 
 func hintLine(hint markers.Ignored) markdown.Text {
+	if hint.OfEdit {
+		return markdown.Sprintf("The edit to a comment by %s did not count: %s.", markdown.Line(hint.Author), markdown.Text(hint.Why))
+	}
 	what := markdown.Code(hint.Marker)
 	switch hint.Marker {
 	case "":

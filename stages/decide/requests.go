@@ -12,13 +12,17 @@ import (
 // withRequests puts what people have said about a pull request before the work that its verdict calls for.
 func (d decider) withRequests(work Action) Action {
 	pull := d.facts.Pull
+	wants := slices.Concat(pull.Requests, lists.Map(d.facts.TalkByRun(), d.facts.LocksWantedBy))
+	// With no other work to stop, such words are a review comment like any other.
+	if pause, asked := pauseOnRequest(d.facts); asked && (work.Step.RunsAgent() || len(wants) > 1) {
+		return pause
+	}
 	if !d.mayWrite() {
 		if pull.Unanswered > 0 {
 			return Action{Step: Decline, Why: "an approver has commented where no agent may write"}
 		}
 		return work
 	}
-	wants := slices.Concat(pull.Requests, lists.Map(d.facts.OpenTalk(), d.facts.LocksWantedBy))
 	var waiting Action
 	ready := 0
 	for _, locks := range wants {

@@ -105,12 +105,12 @@ func awaitedWord(f *ticket.Facts, trust config.Trust) Hold {
 				WhoApproves(trust)),
 			Next: state.Advice(),
 		}
-	case len(state.Talk) > 0 && state.Talk[len(state.Talk)-1].Comment == state.Turn:
+	case len(state.Talk) > 0 && state.Talk[len(state.Talk)-1].Comment == state.LastWord && state.LastWord == state.Turn:
 		author := markdown.Line(state.Talk[len(state.Talk)-1].Author)
 		const what = "The ticket is %s, and nothing is running. The next agent will read what %s wrote."
 		return Hold{What: markdown.Sprintf(what, markdown.Text(state.Name()), author), Next: state.Advice()}
-	case state.Blocked && !state.Cancelled && state.LastWord == state.Turn:
-		return Hold{What: "The ticket is still blocked, so nothing runs.", Next: state.Advice()}
+	case state.Halted() && !state.Cancelled && state.LastWord == state.Turn && (state.Blocked || state.LastWord != state.HaltedBy):
+		return Hold{What: markdown.Sprintf("The ticket is still %s, so nothing runs.", markdown.Text(state.Name())), Next: state.Advice()}
 	case state.Name() == markers.PhaseSplit && len(f.Parts) > 0 && !state.HearsSince.IsZero():
 		finished := len(lists.Keep(f.Parts, func(part ticket.PartProgress) bool { return part.Finished }))
 		return Hold{

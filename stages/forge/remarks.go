@@ -39,7 +39,9 @@ func (a *addresser) taskFor(ctx context.Context, request ticket.Request) task {
 			Title: "a comment in the discussion", From: comment.Author.Login, Text: markers.ForAgent(comment.Body), Rank: prompt.Useful,
 		})
 	}
-	brief[len(brief)-1].Title = "the comment to deal with"
+	for i := len(brief) - len(request.Open()); i < len(brief); i++ {
+		brief[i].Title = "the comment to deal with"
+	}
 	brief[len(brief)-1].Rank = prompt.Essential
 	bounds := a.botBounds
 	if request.ByApprover {

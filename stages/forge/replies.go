@@ -26,8 +26,10 @@ func reactTo(ctx context.Context, j *job.Job, requests []ticket.Request) (wait f
 			if !canReact || request.OnTicket || request.Deferred {
 				continue
 			}
-			if err := reactor.ReactOnPull(ctx, j.Ticket.Pull.ID, request.Newest().ID); err != nil && ctx.Err() == nil {
-				j.Project.Log.Warn("a comment got no reaction", "pull", j.Ticket.Pull.ID, "error", err)
+			for _, comment := range request.Open() {
+				if err := reactor.ReactOnPull(ctx, j.Ticket.Pull.ID, comment.ID); err != nil && ctx.Err() == nil {
+					j.Project.Log.Warn("a comment got no reaction", "pull", j.Ticket.Pull.ID, "error", err)
+				}
 			}
 		}
 	})
@@ -114,9 +116,11 @@ func quote(request ticket.Request) markdown.Text {
 	if request.Discussion.ID != "" {
 		return ""
 	}
-	comment := request.Newest()
-	said := plaintext.Clip(plaintext.OneLine(markers.ForAgent(comment.Body)), 300)
-	return markdown.Sprintf("> **%s:** %s", markdown.Line(comment.Author.Login), markdown.Line(said))
+	const most = 5
+	return markdown.Paragraphs(lists.Map(lists.First(request.Open(), most), func(comment tracker.Comment) markdown.Text {
+		said := plaintext.Clip(plaintext.OneLine(markers.ForAgent(comment.Body)), 300)
+		return markdown.Sprintf("> **%s:** %s", markdown.Line(comment.Author.Login), markdown.Line(said))
+	})...)
 }
 
 // record is what marks the comment as dealt with, or as waiting.
@@ -124,7 +128,9 @@ func (r response) record() markers.Record {
 	if r.waitsFor != "" {
 		return markers.Record{Deferred: []string{r.request.ID()}, Wants: []string{ticket.LockName(r.waitsFor)}}
 	}
-	return markers.Record{Read: r.request.ID(), Commit: markers.ShortCommit(r.commit)}
+	record := markers.Record{Read: r.request.ID(), Commit: markers.ShortCommit(r.commit)}
+	record.MarkEdits(r.request.Open())
+	return record
 }
 
 // Decline tells approvers, in one reply and with no agent, why their comments on a pull request get no commit.

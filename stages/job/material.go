@@ -96,7 +96,7 @@ func (j *Job) Remarks(title string) []prompt.Section {
 	talk := j.Ticket.State.Talk
 	var sections []prompt.Section
 	for i, said := range talk {
-		text := markers.ForAgent(j.Ticket.History.Event(said.Comment).Comment.Body)
+		text := markers.ForAgent(j.Ticket.Remark(said).Body)
 		section := prompt.Section{Title: title, From: said.Author, Text: text, Rank: prompt.Useful}
 		if i >= len(talk)-newestKept && len(text) <= longRemark {
 			section.Rank = prompt.Essential
@@ -142,7 +142,10 @@ func (j *Job) Approved() []prompt.Section {
 	sections = append(sections, j.Remarks(
 		"a remark by an approver since the plan: follow it within the plan's files, or stop and say why")...)
 	for _, request := range t.Said.Requests {
-		if said := request.Newest(); request.ByApprover && t.State.Phase == markers.PhaseApproved {
+		if !request.ByApprover || t.State.Phase != markers.PhaseApproved {
+			continue
+		}
+		for _, said := range request.Open() {
 			const title = "a comment on the open pull request: follow it within the plan's files, or stop and say why"
 			sections = append(sections, prompt.Section{
 				Title: title, From: said.Author.Login, Text: markers.ForAgent(said.Body), Rank: prompt.Useful,

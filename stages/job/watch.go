@@ -151,6 +151,9 @@ func (j *Job) look(ctx context.Context, reader *read.Reader, isLast bool) (*tick
 	if err := setback.Stale(decide.TicketInterrupts(step, j.Ticket, now)); err != nil {
 		return nil, err
 	}
+	if isLast && step.Info().OpensPull && j.Ticket.Pull.IsClosedUnmerged() {
+		return now, j.lookAtClosedPull(ctx, reader, now.Facts)
+	}
 	if !j.Ticket.Pull.IsOpen() || step.Info().ReadsDiscussion {
 		return now, nil
 	}
@@ -175,6 +178,15 @@ func (j *Job) lookAtPull(ctx context.Context, reader *read.Reader, now *ticket.W
 		j.pullUpdated = found.Updated
 	}
 	return setback.Stale(decide.PullInterrupts(j.Action.Step, j.Ticket.Pull, now.Pull))
+}
+
+// lookAtClosedPull is the last chance for what was said there, since nobody reads it once another is open.
+func (j *Job) lookAtClosedPull(ctx context.Context, reader *read.Reader, now ticket.Facts) error {
+	now.Pull = new(*j.Ticket.Pull)
+	if _, err := reader.SaidOnPull(ctx, &now); err != nil || len(now.Pull.Decisions) == 0 {
+		return err
+	}
+	return setback.Stale(now.Pull.Decisions[0].Author + " has said something on the closed pull request")
 }
 
 // LookAtPull returns a *setback.StaleError if a pull request has changed so that a step on it must not go on.

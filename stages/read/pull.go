@@ -21,6 +21,9 @@ func (r *Reader) addPull(ctx context.Context, f *ticket.Facts) (said ticket.Said
 		found, err = r.movedPull(ctx, f, found)
 	}
 	f.Pull = ticket.NewPull(found)
+	if err == nil && f.Pull.IsClosedUnmerged() && !f.Closed {
+		return r.SaidOnPull(ctx, f)
+	}
 	if err != nil || !f.Pull.IsOpen() || f.Closed {
 		return said, err
 	}
@@ -51,7 +54,8 @@ func (r *Reader) movedPull(ctx context.Context, f *ticket.Facts, found tracker.P
 	return found, nil
 }
 
-// SaidOnPull reads what waits for the bridge on a ticket's open pull request. It returns the requests, and adds the rest to f.Pull.
+// SaidOnPull reads what waits for the bridge on a ticket's pull request. It returns the requests, and adds the rest to f.Pull.
+// One that is closed has no requests.
 func (r *Reader) SaidOnPull(ctx context.Context, f *ticket.Facts) (said ticket.Said, err error) {
 	if !f.InReview() && f.State.HearsSince.IsZero() {
 		return said, nil
@@ -60,17 +64,18 @@ func (r *Reader) SaidOnPull(ctx context.Context, f *ticket.Facts) (said ticket.S
 	if err != nil {
 		return said, err
 	}
-	f.Pull.Decisions, err = r.pullDecisions(ctx, feedback, &f.State)
-	// The forge of a new plan is given what waits on the pull request, too.
-	hasWork := f.State.Phase == markers.PhaseForged || f.State.Phase == markers.PhaseApproved
-	if err != nil || !hasWork || f.State.Cancelled {
+	f.Pull.Decisions, err = r.pullDecisions(ctx, feedback, f)
+	if err != nil || !f.Pull.IsOpen() || f.State.Cancelled {
 		return said, err
 	}
 	f.Pull.Resolved, err = r.resolvedFindings(ctx, feedback, f.State.Pull.Newest())
 	if err != nil {
 		return said, err
 	}
-	return r.said(ctx, feedback, &f.State)
+	said, err = r.said(ctx, feedback, &f.State)
+	f.Pull.Decisions = append(f.Pull.Decisions, editsToTell(said.Edited, &f.State)...)
+	f.Pull.ToldToStop = stopAmong(said.Requests, feedback)
+	return said, err
 }
 
 // Pull reads a pull request that no ticket names, with its checks and conflicts if it is open.

@@ -34,6 +34,9 @@ type requestFinder struct {
 	trusted, byApprover map[string]bool
 	// settled holds the comments that a reply has read, or that were found to need none.
 	settled map[string]bool
+	// carried holds those that a note has taken to the ticket, and answers the record of each reply, by the comment that it read.
+	carried []string
+	answers map[string]*markers.Record
 	// deferred holds those that were told to wait, with the locks that they wait for.
 	deferred map[string][]string
 }
@@ -41,7 +44,7 @@ type requestFinder struct {
 // said finds the comments on a pull request that wait for the bridge.
 func (r *Reader) said(ctx context.Context, feedback tracker.Feedback, state *markers.State) (ticket.Said, error) {
 	f := requestFinder{
-		feedback: feedback, hearsSince: state.HearsSince,
+		feedback: feedback, hearsSince: state.HearsSince, carried: state.Carried, answers: map[string]*markers.Record{},
 		trusted: map[string]bool{}, byApprover: map[string]bool{}, settled: map[string]bool{}, deferred: map[string][]string{},
 	}
 	for _, id := range slices.Concat(state.Pull.Seen, state.Carried) {
@@ -57,6 +60,7 @@ func (r *Reader) said(ctx context.Context, feedback tracker.Feedback, state *mar
 		}
 	}
 	said.Requests = slices.Concat(f.inThreads(), f.onTheWhole())
+	said.Edited = f.editedSinceAnswered()
 	for i := range said.Requests {
 		request := &said.Requests[i]
 		request.ByApprover = slices.ContainsFunc(request.Comments, func(c tracker.Comment) bool { return f.byApprover[c.ID] })
@@ -95,6 +99,7 @@ func (f requestFinder) weigh(ctx context.Context, roles *roles, comment tracker.
 	record := markers.RecordOf(comment)
 	if record != nil && role.Trusted() {
 		f.settled[record.Read] = true
+		f.answers[record.Read] = record
 		for _, id := range record.Deferred {
 			f.deferred[id] = record.Wants
 		}
@@ -129,9 +134,50 @@ func (f requestFinder) inThreads() (requests []ticket.Request) {
 	return requests
 }
 
-// onTheWhole has a request for each review's body and plain comment. Bots talk there all day, so of theirs only a request
-// for changes counts.
+// onTheWhole has a request for each review's body that waits, and for each run of plain comments that were made together.
 func (f requestFinder) onTheWhole() (requests []ticket.Request) {
+	all := f.eachOnTheWhole()
+	// An answer names only the newest comment of its run.
+	for i := len(all) - 1; i > 0; i-- {
+		if first, second := all[i-1].ID(), all[i].ID(); f.settled[second] && !f.settled[first] && f.joins(all[i-1], all[i]) {
+			f.settled[first] = true
+			f.answers[first] = f.answers[second]
+		}
+	}
+	for i, request := range all {
+		switch {
+		case f.settled[request.ID()]:
+		case i > 0 && !f.settled[all[i-1].ID()] && f.joins(all[i-1], request):
+			run := &requests[len(requests)-1]
+			run.Comments = append(run.Comments, request.Newest())
+			run.Joined++
+		default:
+			requests = append(requests, request)
+		}
+	}
+	return requests
+}
+
+func (f requestFinder) joins(first, second ticket.Request) bool {
+	isPlain := func(request ticket.Request) bool {
+		id := request.ID()
+		return f.byApprover[id] && !slices.Contains(f.carried, id) && !isReviewsBody(f.feedback, request.Newest())
+	}
+	return markers.MadeTogether(first.Newest(), second.Newest()) && isPlain(first) && isPlain(second) &&
+		!markers.Parse(second.Newest().Body).OrdersStop()
+}
+
+// editedSinceAnswered leaves out threads, since a host may take resolving or outdating one for an edit.
+func (f requestFinder) editedSinceAnswered() []tracker.Comment {
+	return lists.Keep(slices.Concat(f.feedback.Requests, f.feedback.Conversation), func(comment tracker.Comment) bool {
+		answer := f.answers[comment.ID]
+		return answer != nil && answer.Format >= markers.Format && f.byApprover[comment.ID] && answer.Predates(comment.Edited)
+	})
+}
+
+// eachOnTheWhole has a request for each review's body and plain comment, answered or not. Bots talk there all day, so of
+// theirs only a request for changes counts.
+func (f requestFinder) eachOnTheWhole() (requests []ticket.Request) {
 	// leadUp is how many earlier comments of the conversation come with one, which may refer to them.
 	const leadUp = 4
 	var talk []tracker.Comment
@@ -149,21 +195,27 @@ func (f requestFinder) onTheWhole() (requests []ticket.Request) {
 		}
 		talk = append(talk, comment)
 		// A bare "yes" asks nothing, unless it answers the bridge.
-		if !f.settled[comment.ID] && asksSomething(comment) && (afterReply || !markers.Parse(comment.Body).Pleasantry) {
+		if asksSomething(comment) && (afterReply || !markers.Parse(comment.Body).Pleasantry) {
 			comments := slices.Clone(talk[max(len(talk)-1-leadUp, 0):])
 			if !f.byApprover[comment.ID] {
 				// A bot must not borrow the wider bounds of an approver who spoke before it.
 				comments = []tracker.Comment{comment}
 			}
-			requests = append(requests, ticket.Request{Comments: comments, Review: f.restOfReview(f.reviewWithBody(comment), comment.ID)})
+			review := f.restOfReview(reviewWithBody(f.feedback, comment), comment.ID)
+			requests = append(requests, ticket.Request{Comments: comments, Review: review})
 		}
 		afterReply = isReply
 	}
 	return requests
 }
 
-func (f requestFinder) reviewWithBody(comment tracker.Comment) string {
-	for id, body := range f.feedback.Reviews {
+func isReviewsBody(feedback tracker.Feedback, comment tracker.Comment) bool {
+	isIt := func(other tracker.Comment) bool { return other.ID == comment.ID }
+	return reviewWithBody(feedback, comment) != "" || slices.ContainsFunc(feedback.Requests, isIt)
+}
+
+func reviewWithBody(feedback tracker.Feedback, comment tracker.Comment) string {
+	for id, body := range feedback.Reviews {
 		if body.ID == comment.ID {
 			return id
 		}

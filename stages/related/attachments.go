@@ -38,21 +38,25 @@ func (g *Gatherer) Planned(ctx context.Context, digests []string) (Found, error)
 
 // OfRequest fetches the files of the comment that a request is to answer.
 func (g *Gatherer) OfRequest(ctx context.Context, request ticket.Request) (Found, error) {
-	remark := request.Newest()
 	if request.OnTicket {
-		err := g.fetchFromTicket(ctx, func(file tracker.Attachment) bool { return file.Comment == remark.ID }, anyContent)
+		comments := lists.Map(request.Open(), func(comment tracker.Comment) string { return comment.ID })
+		err := g.fetchFromTicket(ctx, func(file tracker.Attachment) bool { return slices.Contains(comments, file.Comment) }, anyContent)
 		return g.found, err
 	}
 	host, hasFiles := g.project.Host.(tracker.PullAttachments)
 	if !hasFiles || !request.ByApprover {
 		return Found{}, nil
 	}
-	files, err := host.AttachmentsOnPull(ctx, g.ticket.Pull.ID, remark)
-	if err == nil {
-		err = g.fetch(ctx, host, files, anyContent)
+	for _, remark := range request.Open() {
+		files, err := host.AttachmentsOnPull(ctx, g.ticket.Pull.ID, remark)
+		if err == nil {
+			err = g.fetch(ctx, host, files, anyContent)
+		}
+		if err := g.unlessClosedToUs("the comment's attachments", err); err != nil {
+			return g.found, err
+		}
 	}
-	err = g.unlessClosedToUs("the comment's attachments", err)
-	return g.found, err
+	return g.found, nil
 }
 
 func anyFile(tracker.Attachment) bool { return true }

@@ -33,6 +33,8 @@ type Pull struct {
 	Unanswered int
 	// Decisions are those that were typed on it and have not reached the ticket.
 	Decisions []PullDecision
+	// ToldToStop is a comment that waits among the requests, and can only be meant to stop the work. It may be the zero value.
+	ToldToStop PullDecision
 }
 
 // NewPull takes a pull request as the host has it.
@@ -50,6 +52,11 @@ func NewPull(from tracker.Pull) *Pull {
 
 // IsOpen is false for a nil Pull.
 func (p *Pull) IsOpen() bool { return p != nil && p.State == tracker.PullOpen }
+
+// IsClosedUnmerged is false for a pull request that is gone, since nothing can be said on that.
+func (p *Pull) IsClosedUnmerged() bool {
+	return p != nil && p.State == tracker.PullClosed && !p.Closed.IsZero()
+}
 
 // FromFork reports whether the commits live in another repository, which the bridge cannot push to.
 func (p *Pull) FromFork() bool { return p.Branch == "" }

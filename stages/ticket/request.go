@@ -18,6 +18,8 @@ type Request struct {
 	OnTicket   bool
 	// Comments are those of approvers, bots and the bridge. The last is the one to answer.
 	Comments []tracker.Comment
+	// Joined counts those just before the last that were made together with it, and share its answer.
+	Joined int
 	// ByApprover is false when only bots have spoken.
 	ByApprover bool
 	// Review holds the body and the other remarks of the review that it came with.
@@ -39,6 +41,8 @@ type Said struct {
 	Requests []Request
 	// Asked holds all that approvers have written there, answered or not, less praise.
 	Asked []Remark
+	// Edited holds their comments that have changed since they were answered.
+	Edited []tracker.Comment
 }
 
 // TicketPrefix keeps the id of a comment on the ticket apart from those on the pull request.
@@ -47,7 +51,10 @@ const TicketPrefix = "ticket-"
 // Newest is the comment to answer.
 func (r Request) Newest() tracker.Comment { return r.Comments[len(r.Comments)-1] }
 
-// ID names that comment in records and trailers.
+// Open lists the comments that wait for this answer. The newest is the last.
+func (r Request) Open() []tracker.Comment { return r.Comments[len(r.Comments)-1-r.Joined:] }
+
+// ID names the newest comment in records and trailers.
 func (r Request) ID() string {
 	if r.OnTicket {
 		return TicketPrefix + r.Newest().ID
@@ -86,32 +93,60 @@ func (f *Facts) OpenTalk() []markers.Origin {
 	})
 }
 
-// LocksWantedBy names the locks that a comment on the ticket waits for.
-func (f *Facts) LocksWantedBy(talk markers.Origin) []string {
-	return f.State.Pull.Wants[TicketPrefix+talk.Comment]
+// TalkByRun groups the open talk, so that remarks which were made together are read in one run.
+func (f *Facts) TalkByRun() (runs [][]markers.Origin) {
+	for _, said := range f.OpenTalk() {
+		last := len(runs) - 1
+		if last >= 0 && slices.Contains(f.State.Continuing, said.Comment) && len(f.LocksWantedBy(runs[last])) == 0 {
+			runs[last] = append(runs[last], said)
+		} else {
+			runs = append(runs, []markers.Origin{said})
+		}
+	}
+	return runs
+}
+
+// LocksWantedBy names the locks that one run's comments on the ticket wait for.
+func (f *Facts) LocksWantedBy(run []markers.Origin) []string {
+	return f.State.Pull.Wants[TicketPrefix+run[len(run)-1].Comment]
 }
 
 // AllRequests lists those on the pull request, and then the talk on the ticket.
 func (t *Whole) AllRequests() []Request {
 	requests := slices.Clone(t.Said.Requests)
-	for _, said := range t.OpenTalk() {
-		comment := t.History.Event(said.Comment).Comment.Comment
+	for _, run := range t.TalkByRun() {
 		requests = append(requests, Request{
-			OnTicket: true, Comments: []tracker.Comment{comment}, ByApprover: true, Wants: t.LocksWantedBy(said),
+			OnTicket: true, Comments: lists.Map(run, t.Remark), Joined: len(run) - 1, ByApprover: true, Wants: t.LocksWantedBy(run),
 		})
 	}
 	return requests
 }
 
+// Remark returns the comment that holds some talk. A note that has carried it here stands for the person who said it.
+func (t *Whole) Remark(said markers.Origin) tracker.Comment {
+	event := t.History.Event(said.Comment)
+	comment := event.Comment.Comment
+	if event.IsReport {
+		comment.Author.Login = said.Author
+		comment.Body = event.Text
+	}
+	return comment
+}
+
 // SettleTalk notes in a record that some comments on the ticket were dealt with. Heard covers all talk up to a comment,
-// so those that follow one which still waits are named one by one.
+// so those that follow one which still waits are named one by one. isDone is asked about the newest comment of each request.
 func (f *Facts) SettleTalk(record *markers.Record, isDone func(comment string) bool) {
-	open := f.OpenTalk()
+	answeredWith := map[string]string{}
+	for _, run := range f.TalkByRun() {
+		for _, said := range run {
+			answeredWith[said.Comment] = run[len(run)-1].Comment
+		}
+	}
 	waits := false
 	for _, said := range f.State.Talk {
-		isOpen := slices.Contains(open, said)
+		newest, isOpen := answeredWith[said.Comment]
 		switch {
-		case isOpen && !isDone(said.Comment):
+		case isOpen && !isDone(newest):
 			waits = true
 		case !waits:
 			record.Heard = said.Comment

@@ -59,6 +59,12 @@ func (p *Project) Close(id string) {
 	p.change(id, sdk.EditIssueOption{State: new(sdk.StateClosed)})
 }
 
+// Reopen has a writer open a closed ticket again.
+func (p *Project) Reopen(id string) {
+	p.t.Helper()
+	p.change(id, sdk.EditIssueOption{State: new(sdk.StateOpen)})
+}
+
 func (p *Project) change(id string, change sdk.EditIssueOption) {
 	p.t.Helper()
 	_, _, err := p.Client(trackertest.Writer).EditIssue(Organisation, p.Repo, p.number(id), change)
