@@ -90,6 +90,10 @@ func TestRemarksMadeTogetherGetOneRun(t *testing.T) {
 	w.has(w.agent.prompt("address", k.id, 3), "And sign it.")
 	equal(w, "runs", w.agent.runs("address"), 3)
 
+	k.sayOnPull("Approved, thanks!\n\nOne nit: end it with a full stop.")
+	w.scan()
+	w.has(k.last("NOTE"), "** One nit: end it with a full stop.", "Done in")
+
 	k.say("/reject Greet in French.")
 	w.scan()
 	k.sayOnPull("Is this one still needed?")

@@ -82,9 +82,11 @@ func (f *folder) addTalk(e *entry, wasHalted bool) {
 	f.talks = append(f.talks, e)
 }
 
-// tellOfEnd owes a hint for the first thing said after a ticket's end. Later talk is between people.
+// tellOfEnd owes a hint for the first thing said after a ticket's end. Later talk is between people,
+// unless it tries to get the work going.
 func (f *folder) tellOfEnd(e *entry, why string) {
-	if !f.toldOfEnd && !e.Pleasantry {
+	triesToStart := e.SoundsRestarting || slices.ContainsFunc(e.Misses, func(m Miss) bool { return m.Kind == Start })
+	if triesToStart || !f.toldOfEnd && !e.Pleasantry {
 		f.toldOfEnd = true
 		f.hints.add(hint{Ignored: Ignored{Comment: e.ID, Author: e.Author.Login, Why: why}, position: e.position}, time.Time{})
 	}

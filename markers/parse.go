@@ -20,6 +20,8 @@ type Reading struct {
 	// SoundsStopping is set for prose that opens with a word such as stop or wait.
 	// OnlyMeansStop is set too where that word stands by itself, and so cannot begin a request or a question.
 	SoundsStopping, OnlyMeansStop bool
+	// SoundsRestarting is set for prose that opens with a word such as start or continue.
+	SoundsRestarting bool
 	// OnlyQuotes is set for a comment that is all quote, as when a reply is typed on the line below one.
 	OnlyQuotes bool
 	// Pleasantry is set for prose that is only thanks, praise or agreement, which is not worth an agent's reading.

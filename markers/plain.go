@@ -39,6 +39,7 @@ var (
 		`(?: +(?:it|this|that|everything|right|for|now|please|a (?:sec|second|minute|moment)))*` +
 		` *(?:[\n,;:!\]…–—]|[.-]\B|` + emoji + `)`)
 	opensWithQuestion = regexp.MustCompile(`^[^\n!]*\?`)
+	opensWithRestart  = regexp.MustCompile(`(?i)^(?:` + filler + `|[\x05/]|please\b)*(?:(?:re)?start|resume|retry|reopen|continue)\b`)
 	opensWithApproval = regexp.MustCompile(`(?i)^(?:[\x05/\[ ]|` + emoji + `)*(?:approved?|lgtm)\b`)
 	onlyPleasantries  = regexp.MustCompile(`(?i)^(?:` + filler + `|\n|` + courtesy + `|` + assent + `|` + praise + `)*$`)
 	anyAssent         = regexp.MustCompile(`(?i)(?:^|\W)` + assent + `|[👍✅🚀👌]|:(?:\+1|thumbsup|shipit|white_check_mark):`)
@@ -98,6 +99,7 @@ func (v view) slashToken(pos int, match []string) (token, bool) {
 // readTone notes what a comment sounds like, where it opens with no marker. text is its view from the first word on.
 func (r *Reading) readTone(text string) {
 	r.readStop(text)
+	r.SoundsRestarting = opensWithRestart.MatchString(text)
 	r.Pleasantry = onlyPleasantries.MatchString(text) && !isDoubtful(text)
 	r.SoundsApproving = opensWithApproval.MatchString(text) || r.Pleasantry && anyAssent.MatchString(text)
 }

@@ -117,6 +117,7 @@ func TestFoldInFormat2(t *testing.T) {
 		{"second thoughts pause", "paused ok stop", lines{plan2, "alice: Approved.\n\nWait, no. Wrong ticket."}},
 		{"talk after the end gets a hint", "done hint", lines{metta, "alice: Still broken."}},
 		{"but only the first", "cancelled", lines{plan2, "alice: cancel", "alice: Why?", "bot: [NOTE] x{v=2 read=3}", "bob: So."}},
+		{"or a try at a start", "cancelled hint", lines{plan2, "alice: cancel", "alice: Why?", "bot: [NOTE] x{v=2 read=3}", "bob: start"}},
 		{"a cancelled ticket says so", "cancelled hint", lines{plan2, "alice: cancel", "alice: resume"}},
 
 		{"a note carries a decision", "cancelled pr", lines{plan2, approve, forged2, "bot: [NOTE] x{v=2 carries=7 decided=[CANCEL]}"}},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"threadsmith/internal/lists"
@@ -126,9 +127,14 @@ func (t *Whole) AllRequests() []Request {
 func (t *Whole) Remark(said markers.Origin) tracker.Comment {
 	event := t.History.Event(said.Comment)
 	comment := event.Comment.Comment
-	if event.IsReport {
-		comment.Author.Login = said.Author
-		comment.Body = event.Text
+	if !event.IsReport {
+		return comment
+	}
+	comment.Author.Login = said.Author
+	comment.Body = event.Text
+	// The note's opening is not their words, but it alone tells of a [RESUME].
+	if _, quoted, found := strings.Cut(event.Text, "\n\n"); found && !event.Decides(markers.Resume) {
+		comment.Body = quoted
 	}
 	return comment
 }
