@@ -31,18 +31,18 @@ func TestWhatApproversSayAnywhereIsAReviewComment(t *testing.T) {
 		k.say("Thanks!")
 		w.has(w.scan(), "Nothing to do")
 
-		k.converse(writer, "Please CHANGE it")
-		k.converse(writer, "A QUESTION")
 		k.converse(writer, "Just CHAT")
+		k.converse(writer, "Please CHANGE it")
 		k.say("Also ELSEWHERE")
-		k.say("More CHAT")
+		w.scan()
+		k.converse(writer, "A QUESTION")
 		w.scan()
 		commits := k.commitsSince(forged.Head)
 		equal(w, "commits", len(commits), 2)
 		said := w.feedback(forged.ID)
 		w.has(allSaid(said), ":** Please CHANGE it\n\nDone in "+commits[0],
 			":** A QUESTION\n\nNo commit was made. The agent said:\n\nBecause it is polite.")
-		w.lacks(allSaid(said), ":** Just CHAT", "ELSEWHERE")
+		w.lacks(allSaid(said), "ELSEWHERE")
 		k.shows("FORGED REVIEW NOTE REVIEW")
 		w.has(k.last("NOTE"), ":** Also ELSEWHERE\n\nDone in "+commits[1])
 		for _, comment := range said.Conversation {
@@ -57,7 +57,8 @@ func TestWhatApproversSayAnywhereIsAReviewComment(t *testing.T) {
 		w.scan()
 		w.has(w.scan(), "Nothing to do")
 		k.shows("FORGED REVIEW NOTE REVIEW")
-		equal(w, "runs", w.agent.runs("address"), 7)
+		w.lacks(allSaid(w.feedback(forged.ID)), ":** CHAT again")
+		equal(w, "runs", w.agent.runs("address"), 5)
 	})
 }
 

@@ -3,13 +3,7 @@ package e2e
 import (
 	"strings"
 	"testing"
-
-	"threadsmith/tracker"
 )
-
-func (k ticket) sayOnPull(body string) {
-	k.forge.FollowUp(writer, k.pull().ID, tracker.Discussion{}, body)
-}
 
 func TestWorkOnAnOpenPullRequestCanBeStopped(t *testing.T) {
 	w := on(t, "gitea")
@@ -17,7 +11,7 @@ func TestWorkOnAnOpenPullRequestCanBeStopped(t *testing.T) {
 	k := w.approved()
 	for i, stop := range []func(){
 		func() { k.say("Stop! Do not touch that branch.") },
-		func() { k.sayOnPull("Hold on, I must ask legal.") },
+		func() { k.converse(writer, "Hold on, I must ask legal.") },
 		k.unlabel,
 	} {
 		scan := w.start("scan")
@@ -40,12 +34,12 @@ func TestAClosedPullRequestIsStillHeard(t *testing.T) {
 	w := on(t, "gitea")
 	w.agent.does("forge", forges, forges, "hold; "+forges)
 	k := w.forged()
-	k.sayOnPull("Too formal for us.")
+	k.converse(writer, "Too formal for us.")
 	w.forge.ClosePull(k.pull().ID)
 	w.scan()
 	k.shows("FORGED REVIEW NOTE BLOCKED")
-	w.forge.FollowUp(stranger, k.pull().ID, tracker.Discussion{}, "[CANCEL] STRANGER-SAYS")
-	k.sayOnPull("/retry with a plain hello")
+	k.converse(stranger, "[CANCEL] STRANGER-SAYS")
+	k.converse(writer, "/retry with a plain hello")
 	w.scan()
 	k.shows("FORGED REVIEW NOTE BLOCKED NOTE FORGED REVIEW")
 	w.has(w.agent.prompt("forge", k.id, 2), "Too formal for us.", "with a plain hello")
@@ -57,7 +51,7 @@ func TestAClosedPullRequestIsStillHeard(t *testing.T) {
 	k.say("retry")
 	scan := w.start("scan")
 	run := w.agent.held("forge", k.id, 3)
-	k.sayOnPull("[CANCEL]")
+	k.converse(writer, "[CANCEL]")
 	run.release()
 	scan.exits(0)
 	equal(w, "state", w.explain(k.id).State, "cancelled")
@@ -68,9 +62,9 @@ func TestRemarksMadeTogetherGetOneRun(t *testing.T) {
 	w := on(t, "gitea")
 	w.dropState = true
 	k := w.forged()
-	k.sayOnPull("Add a second line.")
-	k.sayOnPull("Thanks!")
-	k.sayOnPull("In lower case, that is.")
+	k.converse(writer, "Add a second line.")
+	k.converse(writer, "Thanks!")
+	k.converse(writer, "In lower case, that is.")
 	k.say("Wait, why only English?")
 	k.say("I mean the first line.")
 	w.scan()
@@ -85,18 +79,18 @@ func TestRemarksMadeTogetherGetOneRun(t *testing.T) {
 
 	k.say("pause")
 	w.scan()
-	k.sayOnPull("[RESUME] And sign it.")
+	k.converse(writer, "[RESUME] And sign it.")
 	w.scan()
 	w.has(w.agent.prompt("address", k.id, 3), "And sign it.")
 	equal(w, "runs", w.agent.runs("address"), 3)
 
-	k.sayOnPull("Approved, thanks!\n\nOne nit: end it with a full stop.")
+	k.converse(writer, "Approved, thanks!\n\nOne nit: end it with a full stop.")
 	w.scan()
 	w.has(k.last("NOTE"), "** One nit: end it with a full stop.", "Done in")
 
 	k.say("/reject Greet in French.")
 	w.scan()
-	k.sayOnPull("Is this one still needed?")
+	k.converse(writer, "Is this one still needed?")
 	w.scan()
 	w.has(w.conversation(k.pull().ID), "no standing approval")
 }

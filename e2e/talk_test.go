@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"threadsmith/internal/fake/giteatest"
@@ -213,6 +215,44 @@ func TestTheStatusSaysWhatHoldsATicket(t *testing.T) {
 	before := k.read().Comments
 	w.scan()
 	equal(w, "an idle scan edits", k.read().Comments[len(before)-2].Edited, before[len(before)-2].Edited)
+}
+
+func TestTheStatusSaysWhoCanEndAWait(t *testing.T) {
+	t.Parallel()
+	server := giteatest.NewLean(t)
+	var readOnly atomic.Bool
+	server.Intercept(func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+			if readOnly.Load() && strings.Contains(r.URL.String(), "git-receive-pack") {
+				http.Error(out, "User permission denied", http.StatusForbidden)
+				return
+			}
+			next.ServeHTTP(out, r)
+		})
+	})
+	w := newWorld(t, server, server).set("scope", `{locks: ["greeting-*"]}`)
+	w.top["concurrency"] = "1"
+	w.agent.does("plan", says(`{"question": "Which language?"}`)).does("forge", "hold; "+forges)
+	first := w.approved()
+	readOnly.Store(true)
+	w.fails("scan")
+	w.has(first.statusComments(), "cannot push", "threadsmith doctor")
+	readOnly.Store(false)
+
+	reported := ticket{w, w.desk.Open(stranger, tracker.Draft{Title: "Greet"})}
+	w.desk.Label(reported.id, "threadsmith")
+	scan := w.start("scan")
+	run := w.agent.held("forge", first.id, 1)
+	w.has(reported.statusComesTo("Waiting in the queue"), "`[URGENT]`")
+	run.release()
+	scan.exits(0)
+
+	second := w.approved()
+	w.desk.Comment(stranger, reported.id, "In French.")
+	w.scan()
+	w.has(second.statusComments(), "#"+first.id+" holds the lock")
+	w.has(reported.statusComments(), "needs the word of anyone with write access")
+	equal(w, "plans", w.agent.runs("plan"), 1)
 }
 
 func TestASplitTicketIsOnePieceOfWork(t *testing.T) {
