@@ -88,23 +88,23 @@ func (r Request) String() string {
 }
 
 // OpenTalk is what approvers have said on the ticket, and no batch of review comments has dealt with.
-func (f *Facts) OpenTalk() []markers.Origin {
-	return lists.Keep(f.State.Talk, func(said markers.Origin) bool {
-		return !slices.Contains(f.State.Pull.Seen, TicketPrefix+said.Comment)
-	})
-}
+func (f *Facts) OpenTalk() []markers.Origin { return slices.Concat(f.TalkByRun()...) }
 
 // TalkByRun groups the open talk, so that remarks which were made together are read in one run.
 func (f *Facts) TalkByRun() (runs [][]markers.Origin) {
-	for _, said := range f.OpenTalk() {
+	isSeen := func(run []markers.Origin) bool {
+		return slices.Contains(f.State.Pull.Seen, TicketPrefix+run[len(run)-1].Comment)
+	}
+	for _, said := range f.State.Talk {
 		last := len(runs) - 1
-		if last >= 0 && slices.Contains(f.State.Continuing, said.Comment) && len(f.LocksWantedBy(runs[last])) == 0 {
+		mayJoin := last >= 0 && !isSeen(runs[last]) && len(f.LocksWantedBy(runs[last])) == 0
+		if mayJoin && slices.Contains(f.State.Continuing, said.Comment) {
 			runs[last] = append(runs[last], said)
 		} else {
 			runs = append(runs, []markers.Origin{said})
 		}
 	}
-	return runs
+	return slices.DeleteFunc(runs, isSeen)
 }
 
 // LocksWantedBy names the locks that one run's comments on the ticket wait for.
