@@ -39,10 +39,11 @@ func TestUnfinishedWorkOnACommentSurvives(t *testing.T) {
 func TestFinishedWorkOnACommentNeedsNoAgentUnlessThatWasEdited(t *testing.T) {
 	w := on(t, "local")
 	w.agent.does("address", adds("1", "a.txt"), adds("2", "a.txt"), "hold; "+adds("3", "b.txt"), adds("4", "b.txt"))
+	w.agent.does("forge", tenLines)
 	k := w.forged()
 	forged := k.pull()
-	k.say("One")
-	k.say("Two")
+	k.remark(writer, 1, "One")
+	k.remark(writer, 2, "Two")
 	third := w.desk.Comment(writer, k.id, "Three")
 	address := w.start("address", k.id)
 	run := w.agent.held("address", k.id, 3)

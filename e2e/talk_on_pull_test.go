@@ -110,3 +110,17 @@ func TestAnEditThatComesTooLateGetsOneHint(t *testing.T) {
 	w.has(k.shows("PLAN NOTE"), "The edit to a comment by", "in a new comment")
 	equal(w, "runs", w.agent.runs("plan"), 2)
 }
+
+func TestARemarkThatGoesOnFromAnotherKeepsItsWork(t *testing.T) {
+	w := on(t, "local")
+	w.agent.does("address", "hold; "+adds("FIRST", "a.txt"), adds("SECOND", "a.txt"))
+	k := w.forged()
+	k.say("Add a file.")
+	scan := w.start("scan")
+	run := w.agent.held("address", k.id, 1)
+	k.say("With two lines.")
+	run.release()
+	scan.exits(0)
+	equal(w, "the file", w.git("show", k.pull().Head+":a.txt"), "FIRST\nSECOND")
+	equal(w, "runs", w.agent.runs("address"), 2)
+}

@@ -15,8 +15,8 @@ import (
 // decidesAll lists the decisions whose text has a use of its own, or none.
 var decidesAll = []Kind{Approve, Reject, Ask, Cancel, Dismiss}
 
-// Together is the longest gap between remarks that were made together. It is short, since work that was begun for
-// the first of them is begun again for both.
+// Together is the longest gap between remarks that were made together. It is short, since an agent that has finished
+// with the first of them runs again for both.
 const Together = 2 * time.Minute
 
 // MadeTogether reports whether one remark goes on from another, so that one run should read both.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"threadsmith/internal/digest"
+	"threadsmith/internal/lists"
 	"threadsmith/internal/workspace"
 	"threadsmith/stages/job"
 	"threadsmith/stages/ticket"
@@ -41,12 +42,14 @@ type draft struct {
 }
 
 // requestKey names a request as it is worded now.
-func requestKey(request ticket.Request) string { return digest.Of(request.ID(), request.Newest().Body) }
+func requestKey(request ticket.Request) string {
+	bodies := lists.Map(request.Open(), func(comment tracker.Comment) string { return comment.Body })
+	return digest.Of(append([]string{request.ID()}, bodies...)...)
+}
 
 // serves reports whether the draft was made for a request, or for an earlier comment in its discussion.
 func (d *draft) serves(request ticket.Request) bool {
-	isIt := func(comment tracker.Comment) bool { return comment.ID == d.request }
-	return d.request == request.ID() || !request.OnTicket && slices.ContainsFunc(request.Comments, isIt)
+	return slices.ContainsFunc(request.Comments, func(comment tracker.Comment) bool { return request.IDOf(comment) == d.request })
 }
 
 // isReadyFor is false for a nil draft. The commits that the first release kept have no askedTrailer.

@@ -56,11 +56,14 @@ func (r Request) Newest() tracker.Comment { return r.Comments[len(r.Comments)-1]
 func (r Request) Open() []tracker.Comment { return r.Comments[len(r.Comments)-1-r.Joined:] }
 
 // ID names the newest comment in records and trailers.
-func (r Request) ID() string {
+func (r Request) ID() string { return r.IDOf(r.Newest()) }
+
+// IDOf is ID for any of the request's comments.
+func (r Request) IDOf(comment tracker.Comment) string {
 	if r.OnTicket {
-		return TicketPrefix + r.Newest().ID
+		return TicketPrefix + comment.ID
 	}
-	return r.Newest().ID
+	return comment.ID
 }
 
 // Where says what the request is about, as in "on cart.go:12".
