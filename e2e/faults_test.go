@@ -127,8 +127,8 @@ type faultRun struct {
 	random   *rand.Rand
 	machines []*world
 	stalls   bool
-	// widens has the work wait on the host for a wider plan.
-	widens bool
+	// widens has the work wait on the host for a wider plan, and crashes has the first agent of the forge and of the comment die half way.
+	widens, crashes bool
 }
 
 func newFaultRun(t *testing.T, kind string, seed int) *faultRun {
@@ -157,6 +157,7 @@ func newFaultRun(t *testing.T, kind string, seed int) *faultRun {
 	t.Cleanup(func() { close(s.thaw) })
 	f := &faultRun{world: newWorld(t, server, server).limit("lease: 5s"), faultProxy: s, random: random, stalls: first == stall}
 	f.widens = seed%3 == 0
+	f.crashes = seed%3 == 1
 	f.machines = []*world{f.world}
 	if !f.stalls && random.IntN(4) == 0 {
 		f.machines = append(f.machines, f.otherMachine(), f.otherMachine())
@@ -167,7 +168,10 @@ func newFaultRun(t *testing.T, kind string, seed int) *faultRun {
 // scanUntil scans under the schedule until a ticket has as many reviews, or a report.
 func (f *faultRun) scanUntil(k ticket, kind string, count int) {
 	f.Helper()
-	reached := func() bool { return strings.Count(distinctReports(k), kind) >= count }
+	reached := func() bool {
+		reports, _ := distinctReports(k)
+		return strings.Count(reports, kind) >= count
+	}
 	trackertest.Eventually(f, fmt.Sprintf("%s number %d", kind, count), func() bool {
 		var scans []*process
 		f.mu.Lock() // No request is served until the scans are known.
@@ -196,31 +200,45 @@ func (f *faultRun) scanUntil(k ticket, kind string, count int) {
 	})
 }
 
-// distinctReports lists a ticket's reports without those that repeat a key.
-func distinctReports(k ticket) string {
+// distinctReports lists a ticket's reports without those that repeat a key, and counts those. It also leaves out the notes
+// that tell what an interrupted run has cost, since one may follow any fault.
+func distinctReports(k ticket) (reports string, repeats int) {
 	kinds, bodies := k.reports()
 	var keys, kept []string
 	for i, body := range bodies {
-		if key := markers.Parse(body).Record.Key; !slices.Contains(keys, key) {
-			keys = append(keys, key)
+		record := markers.Parse(body).Record
+		if slices.Contains(keys, record.Key) {
+			repeats++
+		} else if !record.OnlyCost {
 			kept = append(kept, kinds[i])
 		}
+		keys = append(keys, record.Key)
 	}
-	return strings.Join(kept, " ")
+	return strings.Join(kept, " "), repeats
 }
 
 // The note that follows the replies is lost in a crash between the two, and comes late from a stalled holder.
-// A note before that tells what a forge had cost when its bridge died.
-var expectedReports = regexp.MustCompile(`^PLAN (NOTE )?(PLAN (NOTE )?)?FORGED REVIEW (REVIEW|NOTE REVIEW|REVIEW NOTE) METTA$`)
+var expectedReports = regexp.MustCompile(`^(PLAN ){1,2}(FAILED )?FORGED REVIEW (FAILED )?(REVIEW|NOTE REVIEW|REVIEW NOTE) METTA$`)
+
+// watched is a script that first notes in a file if its work is paid for twice. That is so if the host has one of some refs,
+// unless what the agent was given is the half that a crashed agent left.
+func (f *faultRun) watched(script, refs, wasted string) string {
+	const start = `half=HALF-$THREADSMITH_JOB; file=greeting-$THREADSMITH_TICKET.txt
+		[ "$(tail -1 $file)" = $half ] || git ls-remote %q %s | grep . >>%s; `
+	if f.crashes {
+		script = `if mkdir "$here/crashed-$THREADSMITH_JOB"; then echo $half >>$file; exit 1; fi; ` + script
+	}
+	return fmt.Sprintf(start, f.forge.Remote(), refs, wasted) + script
+}
 
 func (f *faultRun) planToMerge() {
 	wasted := filepath.Join(f.agent.dir, "wasted")
-	const findsWork = `git ls-remote %q 'refs/heads/threadsmith/*' 'refs/threadsmith/work/*' | grep . >>%s; `
 	forge := forges
 	if f.widens {
 		forge = needsMore
 	}
-	f.agent.does("forge", fmt.Sprintf(findsWork, f.forge.Remote(), wasted)+forge)
+	f.agent.does("forge", f.watched(forge, "'refs/threadsmith/work/*' 'refs/heads/threadsmith/*'", wasted))
+	f.agent.does("address", f.watched(writes+`echo '{"reply": "Changed."}'`, "'refs/threadsmith/work/*'", wasted))
 	unapproved := f.open("Never approved")
 	unapproved.say(handPlan(unapproved.id))
 	f.desk.Comment(stranger, unapproved.id, "approve")
@@ -238,6 +256,7 @@ func (f *faultRun) planToMerge() {
 	pull := k.pull()
 	equal(f.world, "branches", f.branches(), pull.Branch)
 	equal(f.world, "commits", f.git("rev-list", "--count", trunk+".."+pull.Head), "2")
+	equal(f.world, "changes", strings.Count(f.git("show", pull.Head+":"+k.file()), "hello"), 2)
 	if said := allSaid(f.feedback(pull.ID)); !f.stalls {
 		equal(f.world, "replies", strings.Count(said, "Done in"), 1)
 		equal(f.world, "reviews", strings.Count(said+pull.Body, "**Merge**"), 2)
@@ -245,12 +264,12 @@ func (f *faultRun) planToMerge() {
 	f.forge.Squash(pull.ID)
 	f.scanUntil(k, "METTA", 1)
 
-	reports := distinctReports(k)
+	reports, repeats := distinctReports(k)
 	if !expectedReports.MatchString(reports) {
 		f.Fatalf("the ticket has the reports %s", reports)
 	}
 	if !f.stalls {
-		k.shows(reports)
+		equal(f.world, "reports that were repeated", repeats, 0)
 	}
 	unapproved.shows("")
 	equal(f.world, "kept work", f.keptWork(), "")
@@ -258,7 +277,7 @@ func (f *faultRun) planToMerge() {
 	f.has(f.agent.prompt("forge", k.id, f.agent.runs("forge")), "THE-NOTE")
 	again, err := os.ReadFile(wasted)
 	must(f, err)
-	equal(f.world, "work that a forge found on the host already", string(again), "")
+	equal(f.world, "work that an agent found on the host already", string(again), "")
 	trackertest.Eventually(f, "the end of every process", func() bool { return !anyRunsUnder(filepath.Dir(f.dir)) })
 }
 
