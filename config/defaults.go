@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// DefaultSchedule is how often a project is scanned unless the config says otherwise.
+const DefaultSchedule = "@every 5s"
+
 const (
 	// DefaultFile is where commands look for the config.
 	DefaultFile = "threadsmith.yaml"
@@ -14,7 +17,7 @@ const (
 )
 
 func defaultConfig() *Config {
-	return &Config{Schedule: "@every 5s", Concurrency: 4, Listen: "127.0.0.1:7788", Fleet: Fleet{Namespace: "default"}}
+	return &Config{Schedule: DefaultSchedule, Concurrency: 4, Listen: "127.0.0.1:7788", Fleet: Fleet{Namespace: "default"}}
 }
 
 func defaultProject(schedule string) Project {

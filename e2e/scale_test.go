@@ -136,22 +136,46 @@ func BenchmarkOneChange(b *testing.B) {
 		b.ReportMetric(float64(requests()), "requests")
 	})
 	b.Run("local-edit", func(b *testing.B) {
-		local := newService(b, "local")
-		w := newWorld(b, local, local)
-		k := w.open(waitingDraft.Title, waitingDraft.Labels...)
-		must(b, local.Tracker().Post(b.Context(), k.id, waitingPlan(b)))
-		first := k.read().URL
-		text, err := os.ReadFile(first)
-		must(b, err)
-		for id := 2; id <= count; id++ {
-			file := filepath.Join(filepath.Dir(first), fmt.Sprint(id, ".md"))
-			must(b, cmp.Or(os.WriteFile(file, text, 0o600), os.Chtimes(file, time.Time{}, time.Now().Add(-time.Hour))))
-		}
+		k := localPlans(b, count, waitingDraft.Labels...)
 		for _, kind := range []string{"cold", "edit"} {
-			status := w.start("status")
-			status.exits(0)
-			b.ReportMetric((status.cmd.ProcessState.UserTime() + status.cmd.ProcessState.SystemTime()).Seconds(), kind+"-cpu-s")
+			b.ReportMetric(k.cpuOf("status").Seconds(), kind+"-cpu-s")
 			k.say("Hello.")
 		}
 	})
+}
+
+// localPlans makes a local project in which every ticket has a plan that waits, and returns the first.
+func localPlans(b *testing.B, count int, labels ...string) ticket {
+	local := newService(b, "local")
+	k := newWorld(b, local, local).open(waitingDraft.Title, labels...)
+	must(b, local.Tracker().Post(b.Context(), k.id, waitingPlan(b)))
+	first := k.read().URL
+	text, err := os.ReadFile(first)
+	must(b, err)
+	for id := 2; id <= count; id++ {
+		file := filepath.Join(filepath.Dir(first), fmt.Sprint(id, ".md"))
+		must(b, cmp.Or(os.WriteFile(file, text, 0o600), os.Chtimes(file, time.Time{}, time.Now().Add(-time.Hour))))
+	}
+	return k
+}
+
+// cpuOf runs a command, and returns the time that it and its children had on a processor.
+func (w *world) cpuOf(args ...string) time.Duration {
+	p := w.start(args...)
+	p.exits(0)
+	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
+}
+
+// BenchmarkDueTickets has every ticket wear a stale label. That is the cheapest of turns, so the queue's own cost shows most.
+func BenchmarkDueTickets(b *testing.B) {
+	const count = 1000
+	scan := func(count int) time.Duration {
+		k := localPlans(b, count, "threadsmith:planning")
+		took := k.cpuOf("scan")
+		k.has(strings.Join(k.read().Labels, " "), "threadsmith:planned")
+		return took
+	}
+	few, many := scan(count), scan(4*count)
+	b.ReportMetric(few.Seconds(), "cpu-s-1000")
+	b.ReportMetric(float64(many)/float64(few), "x-for-4x")
 }

@@ -126,19 +126,21 @@ func (s *Scanner) dispatch(ctx context.Context, projects []*Project) {
 		for _, task := range s.remote.Adopt() {
 			if !task.Project.Queue.isRunning(task.Facts.ID) {
 				s.start(ctx, s.jobs, task, "")
+				task.Project.backlog.outdated.Store(true)
 			}
 		}
 	}
 	jobs := map[*Project][]Candidate{}
 	notices := map[*Project][]Candidate{}
 	for _, project := range projects {
-		jobs[project], notices[project] = project.view().due()
+		jobs[project], notices[project] = project.backlog.due(project.view)
 	}
 	s.jobs.returnSlots()
 	s.fill(ctx, s.notices, projects, notices)
 	s.fill(ctx, s.jobs, projects, jobs)
 	for _, project := range projects {
 		project.hasQueue.Store(len(jobs[project]) > 0)
+		project.backlog.keep(jobs[project], notices[project])
 	}
 	s.showQueue(ctx, jobs)
 	if s.remote != nil {
@@ -176,6 +178,10 @@ func (s *Scanner) start(ctx context.Context, l *lane, task *Task, step decide.St
 func (s *Scanner) finish(finished finishedTask) {
 	finished.lane.remove(finished.task)
 	turn := finished.task.Project.Finish(finished.turn)
+	if finished.task.queued || finished.turn.Err != nil {
+		// Such a ticket is still due, and an error may hold up all the others too.
+		finished.task.Project.backlog.outdated.Store(true)
+	}
 	if turn.Err != nil || len(turn.Outcome.Did) > 0 {
 		s.OnTurn(turn)
 	}

@@ -32,6 +32,9 @@ type Project struct {
 	monitor *monitor
 	// hasQueue says that the last dispatch left some of its jobs without a slot.
 	hasQueue atomic.Bool
+	backlog  backlog
+	// touches counts the times that the index has found a ticket worth reading again.
+	touches atomic.Int64
 
 	sweptMu sync.Mutex
 	swept   time.Time
@@ -42,7 +45,7 @@ var _ job.Index = (*Project)(nil)
 // NewProject returns a project that knows no tickets until its first Sync.
 func NewProject(project *project.Project) *Project {
 	p := &Project{Project: project, Queue: newQueue(), monitor: newMonitor(filepath.Join(project.Dir, "health.json"), project.Secrets)}
-	p.Index = index.New(project, observer{queue: p.Queue, monitor: p.monitor})
+	p.Index = index.New(project, observer{queue: p.Queue, monitor: p.monitor, touches: &p.touches})
 	return p
 }
 
@@ -76,6 +79,17 @@ func (p *Project) syncIndex(ctx context.Context) error {
 	gaveUp := func(err error) { p.monitor.noteSilence(subject{activity: reading}, err) }
 	err := p.Index.Sync(silence.Listen(ctx, silence.Listener{GaveUp: gaveUp}))
 	p.monitor.noteSync(began, time.Now(), err)
+	p.backlog.outdated.Store(true)
+	return err
+}
+
+// reread reads what webhooks have named and what finished work has affected, which after most turns is nothing.
+func (p *Project) reread(ctx context.Context) error {
+	before := p.touches.Load()
+	err := p.Index.Reread(ctx)
+	if p.touches.Load() != before {
+		p.backlog.outdated.Store(true)
+	}
 	return err
 }
 
@@ -86,7 +100,10 @@ func (p *Project) Record(facts ticket.Facts) { p.Index.Record(facts) }
 func (p *Project) Tickets() []*ticket.Facts { return p.Index.Tickets() }
 
 // Outlook implements job.Index.
-func (p *Project) Outlook() decide.Outlook { return p.view().outlook }
+func (p *Project) Outlook() decide.Outlook {
+	linked := func() ([]*ticket.Facts, map[string]string) { return p.Index.Linked(p.Project.Ledger.Accounts()), nil }
+	return p.viewOf(linked).outlook
+}
 
 // Finish notes how a turn ended, which decides when its ticket is tried again.
 // It returns the turn to report, which lacks an error that needs nobody's attention.
@@ -142,9 +159,13 @@ func (p *Project) sweep(ctx context.Context) {
 type observer struct {
 	queue   *Queue
 	monitor *monitor
+	touches *atomic.Int64
 }
 
-func (o observer) Touched(id string) { o.queue.update(id, func(r *run) { signal(r.nudges) }) }
+func (o observer) Touched(id string) {
+	o.touches.Add(1)
+	o.queue.update(id, func(r *run) { signal(r.nudges) })
+}
 
 func (o observer) Changed(id string) { o.queue.afterChange(id) }
 

@@ -9,7 +9,7 @@ import (
 )
 
 // Queue knows which of a project's tickets are running and which must wait. It is safe for concurrent use.
-// It keeps no list of what is due: a view works that out from the tickets each time, so it is never out of date.
+// It keeps no list of what is due: a view works that out from the tickets.
 type Queue struct {
 	mu      sync.Mutex
 	running map[string]run

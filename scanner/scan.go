@@ -110,7 +110,7 @@ func (p *pass) read(ctx context.Context, projects []*Project) {
 	for _, project := range projects {
 		read := project.Sync
 		if p.synced[project] {
-			read = project.Index.Reread
+			read = project.reread
 		}
 		p.reading[project] = true
 		go func() {

@@ -4,7 +4,8 @@
 // A Project (project.go) joins three things. Its index, from package index, knows the tickets. Its Queue (queue.go)
 // knows which of them are running and which must wait after a failure (backoff.go). Its monitor (monitor.go) notes
 // what keeps failing. view.go takes a copy of the index and the queue, and works out from it what is due and in
-// which order. health.go says how the project is doing, in the words of diagnosis.go.
+// which order, and backlog.go spares a large project doing that after every turn. health.go says how the project is doing,
+// in the words of diagnosis.go.
 //
 // A Scanner (scanner.go) shares slots between projects. dispatch.go chooses the project that gets a free slot, and
 // gives its ticket to a Dispatcher, which is the pool in this process (pool.go) or a fleet of workers. Scan (scan.go)

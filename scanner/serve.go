@@ -3,14 +3,24 @@ package scanner
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
+
+	"threadsmith/config"
+	"threadsmith/markers"
+	"threadsmith/stages/ticket"
 
 	"github.com/robfig/cron/v3"
 )
 
-// retryAfter is how soon a scan that failed is tried again, however sparse the schedule.
-const retryAfter = time.Minute
+const (
+	// retryAfter is how soon a scan that failed is tried again, however sparse the schedule.
+	retryAfter = time.Minute
+	// A person who has just been asked something often answers at once. So for eagerFor after that, scans come every eagerEvery.
+	eagerFor   = 5 * time.Minute
+	eagerEvery = time.Second
+)
 
 // Serve scans on each project's schedule and on its webhooks, until it has drained or ctx ends.
 //
@@ -106,13 +116,13 @@ func (s *Scanner) scanOnTicks(ctx context.Context, project *Project, ticks <-cha
 	// wholeProject takes the place of a ticket's id for a failure to read the feeds.
 	const wholeProject = ""
 	var reported map[string]string
-	retry := time.NewTimer(retryAfter)
-	retry.Stop()
+	early := time.NewTimer(retryAfter)
+	early.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-retry.C:
+		case <-early.C:
 		case <-ticks:
 		}
 		if project.NextPoll != nil && time.Now().Before(project.NextPoll()) {
@@ -122,12 +132,13 @@ func (s *Scanner) scanOnTicks(ctx context.Context, project *Project, ticks <-cha
 		err := project.Sync(ctx)
 		project.monitor.countScan(time.Since(began))
 		project.Queue.Release(time.Now())
+		project.backlog.outdated.Store(true)
 		s.Wake()
 
 		failures := project.Index.Unread()
 		if err != nil {
 			failures[wholeProject] = err.Error()
-			retry.Reset(retryAfter)
+			early.Reset(retryAfter)
 		} else if reported[wholeProject] != "" {
 			project.Project.Log.Info("the project can be read again")
 		}
@@ -140,9 +151,34 @@ func (s *Scanner) scanOnTicks(ctx context.Context, project *Project, ticks <-cha
 		if err == nil {
 			project.recheck(ctx)
 		}
+		if err == nil && expectsAnswer(&project.Project.Config, project.Tickets(), time.Now()) {
+			// A slow service gets as long a pause as the scan took.
+			took := time.Since(began)
+			early.Reset(max(eagerEvery-took, took))
+		}
 		project.Index.SaveIfDue(ctx)
 		project.SweepIfDue(ctx)
 	}
+}
+
+// expectsAnswer reports whether a ticket has lately asked something of a person. It is false where webhooks would tell of
+// the answer, and where the config has chosen a schedule.
+func expectsAnswer(settings *config.Project, tickets []*ticket.Facts, now time.Time) bool {
+	if settings.Schedule != config.DefaultSchedule || settings.WebhookSecretEnv != "" {
+		return false
+	}
+	return slices.ContainsFunc(tickets, func(f *ticket.Facts) bool {
+		var asked time.Time
+		switch f.State.Name() {
+		case markers.PhasePlanned:
+			asked = f.State.Plan.At
+		case markers.PhaseAsking:
+			asked = f.State.Question.At
+		case markers.PhaseBlocked:
+			asked = f.State.Setback.At
+		}
+		return !f.Closed && now.Sub(asked).Abs() < eagerFor
+	})
 }
 
 // rereadOnRequest reads what webhooks and finished work touch between two scans.
@@ -154,7 +190,7 @@ func (s *Scanner) rereadOnRequest(ctx context.Context, project *Project) {
 		case <-project.Index.RereadWanted():
 		}
 		// What cannot be read here stays stale, and the next scan reports why.
-		_ = project.Index.Reread(ctx)
+		_ = project.reread(ctx)
 		s.Wake()
 	}
 }

@@ -22,12 +22,15 @@ type view struct {
 	secrets *secrets.Set
 }
 
-func (p *Project) view() *view {
+func (p *Project) view() *view { return p.viewOf(p.Index.Snapshot) }
+
+// viewOf is a view of only some tickets.
+func (p *Project) viewOf(tickets func() ([]*ticket.Facts, map[string]string)) *view {
 	v := &view{policy: p.Project.Policy(), secrets: p.Project.Secrets}
 	// The queue is copied first. A change in between then leaves a ticket waiting for the next dispatch, where
 	// the other order could start it on the very facts that it has just failed with.
 	v.running, v.backoff = p.Queue.snapshot()
-	v.tickets, v.unread = p.Index.Snapshot()
+	v.tickets, v.unread = tickets()
 	v.survey(time.Now())
 	v.outlook.Spent += p.Project.Ledger.Beyond(v.tickets, v.outlook.Now)
 	return v

@@ -1,8 +1,11 @@
 package scanner
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -129,5 +132,69 @@ func TestAnUnreadTicketHasOneRow(t *testing.T) {
 	}
 	if strings.Join(got, ", ") != "1 operator it broke, 2 operator it broke" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestScansAreEagerOnlyWhileAnAnswerIsLikely(t *testing.T) {
+	now := time.Now()
+	planned := func(phase markers.Phase, ago time.Duration) []*ticket.Facts {
+		f := inPhase("1", phase)
+		f.State.Plan.At = now.Add(-ago)
+		return []*ticket.Facts{f}
+	}
+	usual := config.Project{Schedule: config.DefaultSchedule}
+	hooked := config.Project{Schedule: config.DefaultSchedule, WebhookSecretEnv: "SECRET"}
+	for name, c := range map[string]struct {
+		settings config.Project
+		tickets  []*ticket.Facts
+		want     bool
+	}{
+		"a new plan":          {usual, planned(markers.PhasePlanned, time.Minute), true},
+		"an old plan":         {usual, planned(markers.PhasePlanned, time.Hour), false},
+		"a plan of next year": {usual, planned(markers.PhasePlanned, -365*24*time.Hour), false},
+		"an approved plan":    {usual, planned(markers.PhaseApproved, time.Minute), false},
+		"no tickets":          {usual, nil, false},
+		"webhooks":            {hooked, planned(markers.PhasePlanned, time.Minute), false},
+		"a chosen schedule":   {config.Project{Schedule: "@hourly"}, planned(markers.PhasePlanned, time.Minute), false},
+	} {
+		if got := expectsAnswer(&c.settings, c.tickets, now); got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestALargeProjectIsNotDecidedWholeAfterEachTurn(t *testing.T) {
+	const count = 50 * decisionsPerDispatch
+	waiting := map[string]*ticket.Facts{}
+	for id := 1; id <= count; id++ {
+		waiting[strconv.Itoa(id)] = toPlan(strconv.Itoa(id))
+	}
+	policy := shopPolicy(t)
+	decided := 0
+	currentView := func() *view {
+		decided += len(waiting)
+		return &view{tickets: slices.Collect(maps.Values(waiting)), policy: policy}
+	}
+	var b backlog
+	next := func() string {
+		jobs, _ := b.due(currentView)
+		b.keep(jobs[1:], nil)
+		delete(waiting, jobs[0].Facts.ID)
+		return jobs[0].Facts.ID
+	}
+	for id := 1; id < count; id++ {
+		if id == 10 {
+			waiting["9999"] = urgent(toPlan("9999"))
+			b.outdated.Store(true)
+			if got := next(); got != "9999" {
+				t.Fatalf("ticket %s went before an urgent one", got)
+			}
+		}
+		if got := next(); got != strconv.Itoa(id) {
+			t.Fatalf("ticket %s went in place of %d", got, id)
+		}
+	}
+	if decided > 2*decisionsPerDispatch*count {
+		t.Errorf("%d tickets took %d decisions", count, decided)
 	}
 }

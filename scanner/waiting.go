@@ -16,6 +16,8 @@ type waitingJobs struct {
 	// told holds those whose tickets have been told, and lastTold is when the last one was.
 	told     map[waitingJob]bool
 	lastTold time.Time
+	// looked is when the queue was last gone through.
+	looked time.Time
 }
 
 type waitingJob struct {
@@ -25,6 +27,10 @@ type waitingJob struct {
 
 // next takes the jobs that found no slot, in their order, and returns the one whose ticket should be told of it now, if any.
 func (w *waitingJobs) next(jobs map[*Project][]Candidate, now time.Time) *Task {
+	if len(w.since) > decisionsPerDispatch && now.Sub(w.looked) < time.Second {
+		return nil
+	}
+	w.looked = now
 	since := map[waitingJob]time.Time{}
 	told := map[waitingJob]bool{}
 	var task *Task
@@ -69,5 +75,6 @@ func (w *waitingJobs) lookAgain() <-chan time.Time {
 func (s *Scanner) showQueue(ctx context.Context, jobs map[*Project][]Candidate) {
 	if task := s.waiting.next(jobs, time.Now()); task != nil {
 		s.start(ctx, s.notices, task, "")
+		task.Project.backlog.outdated.Store(true)
 	}
 }

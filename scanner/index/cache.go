@@ -66,7 +66,7 @@ func (x *Index) load(ctx context.Context) error {
 	x.rechecked = saved.Rechecked
 	for _, f := range saved.Tickets {
 		if _, known := x.tickets[f.ID]; !known {
-			x.tickets[f.ID] = entry{facts: f}
+			x.put(entry{facts: f})
 		}
 	}
 	addAll(x.stale, saved.Stale)

@@ -10,10 +10,12 @@ package index
 
 import (
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"threadsmith/internal/feed"
+	"threadsmith/stages/decide"
 	"threadsmith/stages/project"
 	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
@@ -53,6 +55,8 @@ type Index struct {
 	// rechecked is when pull requests were last read again although no feed had named them.
 	rechecked time.Time
 	tickets   map[string]entry
+	// linked holds those of the tickets that bear on others or wait for others. Most do neither, and each turn goes through these.
+	linked map[string]*ticket.Facts
 	// unread says why some tickets could not be read. Nothing is decided for them.
 	unread map[string]string
 	// stale holds the tickets to read again.
@@ -81,6 +85,7 @@ func New(project *project.Project, observer Observer) *Index {
 		observer:       observer,
 		rereads:        make(chan struct{}, 1),
 		tickets:        map[string]entry{},
+		linked:         map[string]*ticket.Facts{},
 		unread:         map[string]string{},
 		stale:          map[string]bool{},
 		changed:        map[string]bool{},
@@ -101,6 +106,19 @@ func (x *Index) Tickets() []*ticket.Facts {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	return x.list()
+}
+
+// Linked returns all the tickets that decide.Survey would count, and some others by their ids.
+func (x *Index) Linked(others []string) []*ticket.Facts {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	tickets := slices.Collect(maps.Values(x.linked))
+	for _, id := range others {
+		if known, found := x.tickets[id]; found && x.linked[id] == nil {
+			tickets = append(tickets, known.facts)
+		}
+	}
+	return tickets
 }
 
 // Unread returns why some tickets could not be read, by id.
@@ -201,10 +219,24 @@ func (x *Index) store(f *ticket.Facts) {
 	}
 	x.unsaved = true
 	if f.Active() && x.Project.Policy().Owns(f) {
-		x.tickets[f.ID] = entry{facts: f, stored: time.Now()}
+		x.put(entry{facts: f, stored: time.Now()})
 	} else {
-		delete(x.tickets, f.ID)
+		x.remove(f.ID)
 	}
+}
+
+func (x *Index) put(known entry) {
+	f := known.facts
+	x.tickets[f.ID] = known
+	delete(x.linked, f.ID)
+	if len(f.Needs()) > 0 || decide.BearsOnOthers(f, time.Now()) {
+		x.linked[f.ID] = f
+	}
+}
+
+func (x *Index) remove(id string) {
+	delete(x.tickets, id)
+	delete(x.linked, id)
 }
 
 func hasChanged(before, after *ticket.Facts) bool {
@@ -212,7 +244,7 @@ func hasChanged(before, after *ticket.Facts) bool {
 }
 
 func (x *Index) forget(id string) {
-	delete(x.tickets, id)
+	x.remove(id)
 	delete(x.unread, id)
 	x.changed[id] = true
 	x.unsaved = true

@@ -176,11 +176,15 @@ func (x *Index) dropUnseen(seen map[string]bool, began time.Time) {
 // may have changed. It clears the notes that led to them. The caller holds mu.
 func (x *Index) takeAffected(fresh map[string]*ticket.Facts, rechecks map[string]bool) []*ticket.Facts {
 	var affected []*ticket.Facts
-	for id, known := range x.tickets {
+	candidates := maps.Values(x.linked)
+	if len(x.touchedPulls)+len(x.touchedCommits)+len(rechecks) > 0 {
+		candidates = slices.Values(x.list())
+	}
+	for f := range candidates {
+		id := f.ID
 		if fresh[id] != nil || x.isUnread(id) {
 			continue
 		}
-		f := known.facts
 		dependencyChanged := slices.ContainsFunc(f.Needs(), func(ref string) bool {
 			needed, _ := x.Project.Tracker.TicketID(ref)
 			return x.changed[needed] || fresh[needed] != nil

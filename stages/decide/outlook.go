@@ -43,6 +43,11 @@ func Survey(tickets iter.Seq[*ticket.Facts], working func(id string) bool, now t
 	return outlook
 }
 
+// BearsOnOthers is false for a ticket that Survey would pass over, now and later.
+func BearsOnOthers(f *ticket.Facts, now time.Time) bool {
+	return len(f.Locks)+len(f.Parts) > 0 || SpentInDay(f.State.Charges, now) > 0
+}
+
 // Day is how long a cost counts against limits.daily_usd.
 const Day = 24 * time.Hour
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -98,6 +99,15 @@ func (p *Project) SyncSpending(ctx context.Context, readThreads func(context.Con
 		}
 	}
 	return nil
+}
+
+// Accounts names the tickets that Beyond needs, each once.
+func (l *Ledger) Accounts() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	ids := slices.AppendSeq(slices.Collect(maps.Keys(l.totals)), maps.Keys(l.elsewhere))
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 // Beyond returns what was spent in the last day that these tickets do not show.
