@@ -179,12 +179,7 @@ func (c *comparison) onOldCode(ctx context.Context, check Check, tests []string)
 	if c.sorter.isInseparable(check.Command, code) {
 		return Inseparable, nil
 	}
-	old, err := c.mixed(ctx, c.fork, c.commit, tests)
-	if err != nil {
-		return "", err
-	}
-	old.before = c.builds
-	there, err := c.attempt(ctx, old, check)
+	there, err := c.withTests(ctx, check, tests)
 	switch {
 	case err != nil:
 		return "", err
@@ -194,6 +189,20 @@ func (c *comparison) onOldCode(ctx context.Context, check Check, tests []string)
 		return Inseparable, nil
 	}
 	return there.Result, nil
+}
+
+// withTests runs a check on the base with some of the change's files. With all of them, that is the change itself, and a second
+// run could differ only by chance.
+func (c *comparison) withTests(ctx context.Context, check Check, tests []string) (Check, error) {
+	if len(lists.Without(workspace.Paths(c.changes), tests)) == 0 {
+		return check, nil
+	}
+	old, err := c.mixed(ctx, c.fork, c.commit, tests)
+	if err != nil {
+		return check, err
+	}
+	old.before = c.builds
+	return c.attempt(ctx, old, check)
 }
 
 var (

@@ -82,7 +82,7 @@ func (t *trial) check(ctx context.Context, check Check) (Check, Outcome, error) 
 
 func (t *trial) run(ctx context.Context, check Check) (outcome Outcome, err error) {
 	r := t.runner
-	if err := t.reach(ctx); err != nil {
+	if err := t.reach(ctx, check.Command); err != nil {
 		return outcome, t.unlessTimeout(&outcome, err)
 	}
 	// A folder that cannot be read has no digest, and is then taken for something built.
@@ -108,10 +108,12 @@ func (t *trial) unlessTimeout(outcome *Outcome, err error) error {
 }
 
 // reach brings the checkout to where the commands so far would have left it. Those that were remembered run after all.
-func (t *trial) reach(ctx context.Context) error {
+// The next command never meets its own leftovers, as it would on another commit with the same tree.
+func (t *trial) reach(ctx context.Context, next string) error {
 	r := t.runner
 	shared := min(len(r.ran), len(t.before))
-	if r.loaded != t.tree || len(r.ran) == 0 || !slices.Equal(r.ran[:shared], t.before[:shared]) {
+	isOnTheWay := len(r.ran) > 0 && slices.Equal(r.ran[:shared], t.before[:shared]) && !slices.Contains(r.ran[shared:], next)
+	if r.loaded != t.tree || !isOnTheWay {
 		if _, err := r.load(ctx, t.commit); err != nil {
 			return err
 		}
