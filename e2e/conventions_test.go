@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -47,7 +48,8 @@ func TestCommitsAndPullRequestsFollowTheRepositorysConventions(t *testing.T) {
 	pull := k.pull()
 	equal(w, "branch", pull.Branch, "feat/1-greet")
 	equal(w, "title", pull.Title, "feat: greet the user")
-	w.has(pull.Body, "## What and why\n\nA greeting.\n\n## How it was tested\n\nWith grep.\n\n## Checklist\n- [ ] I have", "It greets now.")
+	shown := regexp.MustCompile(`<!--.*-->\n\n`).ReplaceAllString(pull.Body, "")
+	w.has(shown, "## What and why\n\nA greeting.\n\n## How it was tested\n\nWith grep.\n\n## Checklist\n- [ ] I have", "It greets now.")
 	w.lacks(pull.Body, "[x]", "would notice")
 	equal(w, "the evidence is below", strings.Index(pull.Body, "### Evidence") > strings.Index(pull.Body, "## Checklist"), true)
 	w.has(w.messageOn(pull.Branch), "feat: greet the user\n\nNobody was greeted", "the\nempty page")

@@ -166,3 +166,130 @@ func TestAForcePushedBaseStaysPurged(t *testing.T) {
 		})
 	}
 }
+
+// tellsOfRenaming is an answer with the word in every place that an agent writes.
+const tellsOfRenaming = `{"summary": "It is RENAMED.", "subject": "feat: RENAMED", "body": "RENAMED, as planned.",
+	"sections": [{"heading": "What and why", "text": "RENAMED it.\n\n- [x] It is tested"}]}`
+
+func TestNoMessageTellsOfWhatIsNotThere(t *testing.T) {
+	const greets = `{"summary": "It greets.", "subject": "feat: greet"}`
+	for name, c := range map[string]struct{ gate, check, forge, repair, subject string }{
+		"a repair undoes it, and gives no subject": {
+			gate: "! grep -q renamed greeting-1.txt", check: "true", forge: "echo renamed >>greeting-1.txt; " + says(tellsOfRenaming),
+			repair: "sed -i /renamed/d greeting-1.txt; " + summary, subject: "feat: greet",
+		},
+		"a repair of a check only claims it": {
+			gate: "true", check: "false", forge: says(greets), repair: says(tellsOfRenaming), subject: "feat: greet",
+		},
+		"a repair only claims it, and the gate passes by chance": {
+			gate: "! test -e greeting-1.txt || test -e $RUNS/repair.1.1", check: "true", forge: says(greets),
+			repair: says(tellsOfRenaming), subject: "feat: greet",
+		},
+		"a check judges the message": {
+			gate: "true", check: "git log -1 --format=%s | grep -q feat:", forge: summary, repair: says(greets), subject: "feat: greet",
+		},
+		"a script judges the message in silence": {
+			gate: "mkdir out; ! test -e greeting-1.txt || sh judge.sh", check: "true", forge: summary, repair: says(greets),
+			subject: "feat: greet",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := on(t, "local")
+			w.set("gates", fmt.Sprintf("[{name: test, run: %q}]", strings.ReplaceAll(c.gate, "$RUNS", w.agent.dir+"/runs")))
+			w.push(trunk, trunk, files{".github/pull_request_template.md": pullTemplate, "judge.sh": "git log -1 | grep -q feat:\n"})
+			w.agent.does("forge", writes+c.forge).does("repair", c.repair)
+			k := w.approvedPlan(planFor([]string{"greeting-1.txt"}, c.check))
+			w.run("forge", k.id)
+			pull := k.pull()
+			equal(w, "title", pull.Title, c.subject)
+			w.lacks(k.last("FORGED")+pull.Body+w.messageOn(pull.Branch), "RENAMED")
+		})
+	}
+}
+
+func TestAPullRequestStopsTellingOfWhatALaterCommitUndid(t *testing.T) {
+	const undo = "sed -i /renamed/d greeting-1.txt; "
+	for name, c := range map[string]struct {
+		then  func(k ticket)
+		title string
+	}{
+		"a repair":  {func(k ticket) { k.agent.does("review", objects, accepts) }, "feat: greet"},
+		"a request": {func(k ticket) { k.say("Please keep the old name.") }, "feat: greet"},
+		"a person, who gave it a title": {func(k ticket) {
+			must(k, k.forge.Host().RetitlePull(k.Context(), k.pull().ID, "By hand"))
+			k.push(k.pull().Branch, k.pull().Branch, files{k.file(): "hello\n"})
+		}, "By hand"},
+		"another plan": {func(k ticket) {
+			k.agent.does("forge", undo+summary)
+			k.say("[REJECT] Keep the old name.")
+			k.say(handPlan(k.id))
+			k.say("approve")
+		}, "feat: greet"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := on(t, "local")
+			w.push(trunk, trunk, files{".github/pull_request_template.md": pullTemplate})
+			w.agent.does("forge", writes+"echo renamed >>greeting-1.txt; "+says(tellsOfRenaming))
+			w.agent.does("repair", undo+summary).does("address", undo+says(`{"reply": "Done."}`))
+			k := w.approved()
+			w.run("forge", k.id)
+			first := k.pull()
+			w.has(first.Body, "RENAMED it.")
+			w.lacks(first.Body, "- [x]")
+			must(w, w.forge.Host().DescribePull(w.Context(), first.ID, strings.Replace(first.Body, "[ ] I have", "[x] I have", 1)))
+			c.then(k)
+			w.scan()
+			pull := k.pull()
+			equal(w, "title", pull.Title, c.title)
+			told, _, _ := strings.Cut(pull.Body, "### Commits")
+			w.has(told, "[x] I have read", "A later commit undid")
+			w.lacks(told, "RENAMED")
+		})
+	}
+}
+
+func TestATestAloneIsNoFixEvenIfItCannotRunTwice(t *testing.T) {
+	w := on(t, "local")
+	w.agent.does("forge", "mkdir tests; echo 'mkdir scratch' >tests/new.sh; "+summary)
+	k := w.approvedPlan(planFor([]string{"tests/"}, "sh tests/new.sh"), "bug")
+	w.run("forge", k.id)
+	w.has(k.last("FORGED"), "PARTIAL", "green on the base with the new tests already")
+}
+
+func TestAnAgentsMessageCostsNoFurtherRuns(t *testing.T) {
+	w := on(t, "local").set("commit", "{signoff: true}")
+	countGate, gates := w.counter("gates")
+	countCheck, checks := w.counter("checks")
+	w.set("gates", fmt.Sprintf("[{run: %q}]", countGate))
+	w.push(trunk, trunk, files{"sum.sh": "echo 5\n", "tests/old.sh": "true\n"})
+	w.agent.does("forge", "echo 'echo 4' >sum.sh; echo 'sh sum.sh | grep 4' >tests/old.sh; "+
+		says(`{"summary": "Mended.", "subject": "fix: sum vector<unsigned int>", "body": "# Why  \r\n\n\nFixes #3.\n\nRefs: #1"}`))
+	k := w.approvedPlan(planFor([]string{"sum.sh", "tests/"}, countCheck+"; sh tests/old.sh"), "bug")
+	w.scan()
+	w.has(k.last("FORGED"), "FIXED")
+	equal(w, "title", k.pull().Title, "fix: sum vector<unsigned int>")
+	equal(w, "runs of the gate and the check", [2]int{gates(), checks()}, [2]int{2, 3})
+
+	// A new message is proved, but the mixed trees are known.
+	git := w.clone()
+	git("checkout", "--quiet", k.pull().Branch)
+	git("commit", "--quiet", "--amend", "-m", "Mend the sum")
+	git("push", "--quiet", "--force")
+	w.scan()
+	k.shows("FORGED REVIEW REVIEW")
+	equal(w, "runs after rewording", [2]int{gates(), checks()}, [2]int{3, 4})
+}
+
+func TestARepairOfTheCodeLeavesTheTitleAlone(t *testing.T) {
+	w := on(t, "github").withCI()
+	w.agent.does("repair", writes+says(`{"summary": "Mended.", "title": "Mend the build"}`))
+	k := w.forged()
+	first := k.pull()
+	// A failed job first gets a second run.
+	for range 2 {
+		w.forge.ReportCheck(first.Head, "build", tracker.CheckFailed, "it does not compile")
+		w.scan()
+	}
+	equal(w, "repairs", w.agent.runs("repair"), 1)
+	equal(w, "title", k.pull().Title, first.Title)
+}

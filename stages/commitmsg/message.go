@@ -40,6 +40,7 @@ func FromSummary(summary string) Message {
 
 var (
 	sentenceEnd = regexp.MustCompile(`[.!?] +\p{Lu}`)
+	capitalised = regexp.MustCompile(`^\p{Lu}\p{Ll}*( |$)`)
 	// knownType matches the types that tell nothing of a ticket but its kind.
 	knownType = regexp.MustCompile(`^(build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(?:\([^)]*\))?(!?): `)
 )
@@ -50,6 +51,15 @@ func (m Message) Confidential(ticket string) Message {
 		return Message{Subject: match[1] + match[2] + ": work on ticket " + ticket}
 	}
 	return Message{Subject: "Work on ticket " + ticket}
+}
+
+// Retold puts other words in the subject's place. It keeps a conventional type and scope, which a linter may insist on.
+func (m Message) Retold(subject string) string {
+	opening := knownType.FindString(m.Subject)
+	if opening == "" || knownType.MatchString(subject) {
+		return subject
+	}
+	return strings.Replace(opening, "!: ", ": ", 1) + capitalised.ReplaceAllStringFunc(subject, strings.ToLower)
 }
 
 // Title is the subject as a pull request's title, which has more room.

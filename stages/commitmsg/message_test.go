@@ -114,3 +114,16 @@ func TestAConfidentialMessageKeepsOnlyItsType(t *testing.T) {
 		}
 	}
 }
+
+func TestARetoldSubjectKeepsItsType(t *testing.T) {
+	for _, c := range []struct{ old, words, want string }{
+		{"Rename it", "Greet people", "Greet people"},
+		{"feat(shop)!: rename it", "Greet people", "feat(shop): greet people"},
+		{"feat: rename it", "GitLab needs a greeting", "feat: GitLab needs a greeting"},
+		{"feat: rename it", "fix: greet", "fix: greet"},
+	} {
+		if got := (Message{Subject: c.old}).Retold(c.words); got != c.want {
+			t.Errorf("got %q, want %q", got, c.want)
+		}
+	}
+}

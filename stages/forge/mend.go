@@ -22,10 +22,8 @@ func (w *writer) mend(ctx context.Context, t task, made change) (_ change, err e
 	wasRed := map[string]bool{w.ticket.State.Setback.Gate: true}
 	for repairs := 0; ; repairs++ {
 		made.results, err = w.prove(ctx, t, made)
-		if err == nil && made.version() == made.sentBack && len(gates.With(gates.Failed, made.results.Gates)) > 0 {
-			// The agent has found no fault, so the gate may have failed by chance.
-			w.gates.Memory.ForgetFailures()
-			made.results, err = w.prove(ctx, t, made)
+		if err == nil && made.tree == made.sentBack.tree {
+			made, err = w.proveUnchanged(ctx, t, made)
 		}
 		if err != nil {
 			made.tree = ""
@@ -65,6 +63,40 @@ func (w *writer) mend(ctx context.Context, t task, made change) (_ change, err e
 	}
 }
 
+// proveUnchanged is for work that has come back with the same files. A new message is taken only if the old one was the
+// trouble, since it may tell of a repair that was never made.
+func (w *writer) proveUnchanged(ctx context.Context, t task, made change) (_ change, err error) {
+	reworded := made
+	reworded.words.reword(made.said)
+	isReworded := reworded.version() != made.version()
+	isAskedFor := isReworded && slices.ContainsFunc(made.results.Failures(), isOfMessage)
+	if !isAskedFor && made.redGate() != "" {
+		// The agent has found no fault, so the gate may have failed by chance.
+		w.gates.Memory.ForgetFailures()
+		made.results, err = w.prove(ctx, t, made)
+	}
+	// A gate may judge the message without showing it.
+	mayHelp := isAskedFor || isReworded && made.redGate() != ""
+	if err != nil || !mayHelp {
+		return made, err
+	}
+	reworded.results, err = w.prove(ctx, t, reworded)
+	if err != nil || !isAskedFor && reworded.redGate() == made.redGate() {
+		return made, err
+	}
+	return reworded, t.keeper.store(ctx, t, reworded, reworded.tree, true)
+}
+
+func isOfMessage(check gates.Check) bool { return check.OfMessage }
+
+// redGate names the gate that has failed, if one has.
+func (c *change) redGate() string {
+	if red := gates.With(gates.Failed, c.results.Gates); len(red) > 0 {
+		return red[0].Name
+	}
+	return ""
+}
+
 // version is all that the gates see of a change.
 type version struct {
 	tree    string
@@ -75,7 +107,7 @@ func (c *change) version() version { return version{c.tree, c.words.Message} }
 
 // hasAnswered is false if the change was sent back, and has returned with nothing new for the gates that are red.
 func (c *change) hasAnswered(red []gates.Check) bool {
-	if slices.ContainsFunc(red, func(gate gates.Check) bool { return gate.OfMessage }) {
+	if slices.ContainsFunc(red, isOfMessage) {
 		return c.version() != c.sentBack
 	}
 	return c.tree != c.sentBack.tree

@@ -22,19 +22,19 @@ import (
 func (f *forger) propose(ctx context.Context, work job.Proposed) (markdown.Text, error) {
 	j := f.writer.job
 	p := j.Project
-	text := j.Description(work, f.made.words.Summary)
 	if f.branch.pullID != "" {
 		pull, err := p.Host.Pull(ctx, f.branch.pullID)
 		if err != nil {
 			return "", err
 		}
-		return f.tellOf(pull), p.Host.DescribePull(ctx, pull.ID, job.Describe(p, pull.Body, text))
+		return f.tellOf(pull), j.RenewPull(ctx, pull, work, f.made.words.Summary)
 	}
 	said := f.writer.public(f.made.words)
 	template, err := f.filledTemplate(ctx, said)
 	if err != nil {
 		return "", err
 	}
+	text := j.Description(work, f.made.words.Summary)
 	pull, err := p.Host.OpenPull(ctx, tracker.Proposal{
 		Title: job.TitleFrom(said.Message, j.Ticket), Body: job.Describe(p, string(template), text),
 		Branch: f.branch.name, Base: f.writer.base.Branch,
@@ -42,7 +42,7 @@ func (f *forger) propose(ctx context.Context, work job.Proposed) (markdown.Text,
 	return f.tellOf(pull), err
 }
 
-// filledTemplate is empty if the repository has no template. People tick its boxes and add to it, so it is written only once,
+// filledTemplate is empty if the repository has no template. People tick its boxes and add to it, so it is filled only once,
 // and says which commit it tells of.
 func (f *forger) filledTemplate(ctx context.Context, said words) (markdown.Text, error) {
 	w := f.writer

@@ -37,7 +37,8 @@ func (w *writer) betterTitle(made change) string {
 	if proposed == "" && made.tree == "" && w.redCI.aboutTitle {
 		proposed = strings.TrimSpace(made.said.Subject)
 	}
-	if proposed == "" || w.redCI.title == "" {
+	// Beside a commit, a title that no job has objected to tells of the repair, and not of the pull request.
+	if proposed == "" || w.redCI.title == "" || made.tree != "" && !w.redCI.aboutTitle {
 		return ""
 	}
 	message := w.public(words{Message: commitmsg.Message{Subject: proposed}}).Message

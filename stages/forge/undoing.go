@@ -3,10 +3,8 @@ package forge
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"threadsmith/internal/agent"
-	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
@@ -59,62 +57,10 @@ func (w *writer) undoneBy(ctx context.Context, made change, peoples []workspace.
 		}
 		for _, patch := range theirs {
 			at := slices.IndexFunc(ours, func(our workspace.Patch) bool { return our.Path == patch.Path })
-			if at >= 0 && (undoes(ours[at].Text, patch.Text) || !slices.Contains(workspace.Paths(since), patch.Path)) {
+			if at >= 0 && (patch.IsUndoneBy(ours[at]) || !slices.Contains(workspace.Paths(since), patch.Path)) {
 				undone = append(undone, patch.Path+" in "+markers.ShortCommit(commit.ID))
 			}
 		}
 	}
 	return undone, nil
-}
-
-// edit is a run of changed lines in a patch, without its blank lines and its indentation.
-type edit struct{ removed, added []string }
-
-func editsIn(patch string) []edit {
-	_, hunks, _ := strings.Cut(patch, "\n@@")
-	edits := []edit{{}}
-	for line := range strings.Lines(hunks) {
-		last := &edits[len(edits)-1]
-		switch text := strings.TrimSpace(line[1:]); {
-		case line[0] == ' ' || line[0] == '@':
-			edits = append(edits, edit{})
-		case text == "":
-		case line[0] == '-':
-			last.removed = append(last.removed, text)
-		case line[0] == '+':
-			last.added = append(last.added, text)
-		}
-	}
-	return lists.Keep(edits, func(e edit) bool { return !slices.Equal(e.removed, e.added) })
-}
-
-// undoes reports whether a later patch puts back what an earlier one replaced or removed, or deletes what it wrote.
-// To build on a line or move it is no undoing.
-func undoes(later, earlier string) bool {
-	laterEdits := editsIn(later)
-	var written []string
-	for _, ours := range laterEdits {
-		written = append(written, ours.added...)
-	}
-	return slices.ContainsFunc(editsIn(earlier), func(theirs edit) bool {
-		isMoved := len(theirs.added) > 0 && len(lists.Without(theirs.added, written)) == 0
-		return !isMoved && slices.ContainsFunc(laterEdits, theirs.isUndoneBy)
-	})
-}
-
-func (e edit) isUndoneBy(later edit) bool {
-	switch {
-	case len(e.added) == 0:
-		return slices.Equal(later.added, e.removed)
-	case len(later.added) == 0:
-		return len(lists.Without(e.added, later.removed)) == 0
-	}
-	// One line of several may be what mattered.
-	takesOut := slices.ContainsFunc(lists.Without(e.added, e.removed), func(line string) bool {
-		return slices.Contains(later.removed, line) && !slices.Contains(later.added, line)
-	})
-	putsBack := slices.ContainsFunc(lists.Without(e.removed, e.added), func(line string) bool {
-		return slices.Contains(later.added, line) && !slices.Contains(later.removed, line)
-	})
-	return takesOut && putsBack
 }

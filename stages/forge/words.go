@@ -22,24 +22,26 @@ type words struct {
 	Sections []agent.Section
 }
 
-// take notes an agent's answer. One that has changed files replaces what was said before, which may tell of something that
-// it has undone. One that has not may still mend the message.
+// take notes an agent's answer. One that has changed files replaces all that was said before, which may tell of something that
+// it has undone. One that has not may tell of a change that it did not make, so it counts only as the first.
 func (w *words) take(t task, said agent.ForgeAnswer, changedFiles bool) {
-	subject := strings.TrimSpace(said.Subject)
-	if changedFiles || w.Summary == "" {
-		w.Summary = cmp.Or(strings.TrimSpace(said.Summary), subject)
-		w.Sections = nil
-		if subject == "" {
-			w.Message = w.standIn(t)
-		} else {
-			w.Message.Body = ""
-		}
+	if !changedFiles && w.Summary != "" {
+		return
 	}
-	w.Message.Subject = cmp.Or(subject, w.Message.Subject)
+	w.Summary = cmp.Or(strings.TrimSpace(said.Summary), strings.TrimSpace(said.Subject))
+	w.Sections = said.Sections
+	if strings.TrimSpace(said.Subject) == "" {
+		w.Message = w.standIn(t)
+	} else {
+		w.Message = commitmsg.Message{}
+	}
+	w.reword(said)
+}
+
+// reword takes the parts of a message that an answer gives.
+func (w *words) reword(said agent.ForgeAnswer) {
+	w.Message.Subject = cmp.Or(strings.TrimSpace(said.Subject), w.Message.Subject)
 	w.Message.Body = cmp.Or(said.Body, w.Message.Body)
-	if len(said.Sections) > 0 {
-		w.Sections = said.Sections
-	}
 }
 
 // standIn is the message for an agent that has written none.
@@ -47,7 +49,7 @@ func (w *words) standIn(t task) commitmsg.Message {
 	switch {
 	case t.job == agent.Forge:
 		// Whatever a repair has done, the work as a whole is still for the same goal.
-		return commitmsg.Message{Subject: cmp.Or(w.Message.Subject, t.subject), Body: w.Summary}
+		return commitmsg.Message{Subject: w.Message.Retold(t.subject), Body: w.Summary}
 	case t.merging || w.Summary == "":
 		return commitmsg.Message{Subject: t.subject, Body: w.Summary}
 	}

@@ -26,11 +26,10 @@ func TestWordsDescribeTheFinalChange(t *testing.T) {
 	}{
 		{"all anew", agent.Forge, answer("Second.", "fix: second", "Body."), true, "Second.", "fix: second", "Body.", nil},
 		{"no body", agent.Forge, answer("Second.", "fix: second", ""), true, "Second.", "fix: second", "", nil},
-		{"a forge keeps its subject", agent.Forge, answer("Second.", "", ""), true, "Second.", "feat: first", "Second.", nil},
+		{"a forge keeps only its type", agent.Forge, answer("Second.", "", ""), true, "Second.", "feat: Stand-in", "Second.", nil},
 		{"a reply does not", agent.Address, answer("Second. More.", "", ""), true, "Second. More.", "Second", "More.", nil},
 		{"no words at all", agent.Address, answer("", "", ""), true, "", "Stand-in", "", nil},
-		{"only the subject", agent.Forge, answer("Reworded.", "fix: x", ""), false, "First summary.", "fix: x", "First body.", sections},
-		{"only the body", agent.Forge, answer("Reworded.", "", "New."), false, "First summary.", "feat: first", "New.", sections},
+		{"no file", agent.Forge, answer("Claim.", "fix: x", "Claim."), false, "First summary.", "feat: first", "First body.", sections},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			var got words

@@ -51,7 +51,7 @@ type Check struct {
 	Item int
 	// Log is kept only of a failure.
 	Log string
-	// OfMessage says that a gate's failure is about the commit's message, and not its files.
+	// OfMessage says that a failure is about the commit's message, and not its files.
 	OfMessage bool
 	// Wrote lists the files that the command changed or added, other than ignored ones.
 	Wrote []string

@@ -62,6 +62,8 @@ func (r *Runner) prove(ctx context.Context, commit string, results *Results) err
 		if err != nil {
 			return err
 		}
+		ran := &results.Acceptance[i]
+		ran.OfMessage = ran.Result == Failed && judgesMessages(*ran, onChange.unmerged)
 	}
 	return nil
 }

@@ -216,5 +216,5 @@ func (j *Job) describe(ctx context.Context, head string, superseded []string) er
 	if err != nil {
 		return err
 	}
-	return j.Project.Host.DescribePull(ctx, pull.ID, Describe(j.Project, pull.Body, j.Description(work, "")))
+	return j.RenewPull(ctx, pull, work, "")
 }

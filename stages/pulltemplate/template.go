@@ -39,7 +39,7 @@ func Fill(template string, answers []Answer) (markdown.Text, error) {
 	for _, answer := range answers {
 		text := plaintext.Clip(answer.Text, room)
 		at := placeOf(answer, parts)
-		filled[at] = markdown.Paragraphs(filled[at], markdown.Prose(text))
+		filled[at] = markdown.Paragraphs(filled[at], framed(markdown.Prose(text)))
 		room -= len(text)
 		if room <= 0 {
 			break
@@ -47,6 +47,26 @@ func Fill(template string, answers []Answer) (markdown.Text, error) {
 	}
 	// A template may give "Fixes #123" as an example.
 	return markdown.WithoutClosing(markdown.Paragraphs(filled...)), nil
+}
+
+// These comments set an agent's answer apart from the template, and from what people add.
+const (
+	answerOpens  = "<!-- threadsmith: answer -->"
+	answerCloses = "<!-- threadsmith: end of answer -->"
+)
+
+var framedAnswer = regexp.MustCompile(`(?s)` + answerOpens + `.*?` + answerCloses)
+
+func framed(answer markdown.Text) markdown.Text {
+	if answer == "" {
+		return ""
+	}
+	return markdown.Paragraphs(answerOpens, answer, answerCloses)
+}
+
+// Withdraw takes the agent's answers out of a description, once they may no longer be true.
+func Withdraw(description string) string {
+	return framedAnswer.ReplaceAllLiteralString(description, "_A later commit undid part of the work, so this answer was withdrawn._")
 }
 
 func placeOf(answer Answer, parts []markdown.Part) int {

@@ -6,6 +6,7 @@ import (
 )
 
 func TestFill(t *testing.T) {
+	visible := strings.NewReplacer("\u2060", "·", answerOpens+"\n\n", "", "\n\n"+answerCloses, "")
 	for _, c := range []struct {
 		name, template string
 		answers        []Answer
@@ -37,7 +38,7 @@ func TestFill(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			filled, err := Fill(c.template, c.answers)
-			if got := strings.ReplaceAll(string(filled), "\u2060", "·"); err != nil || got != c.want {
+			if got := visible.Replace(string(filled)); err != nil || got != c.want {
 				t.Errorf("got %v and\n%s\nwant\n%s", err, got, c.want)
 			}
 		})
@@ -47,7 +48,7 @@ func TestFill(t *testing.T) {
 func TestLongAnswersLeaveRoomForTheEvidence(t *testing.T) {
 	long := Answer{Text: strings.Repeat("word ", 2000)}
 	filled, err := Fill("# Summary", []Answer{long, long, long, long})
-	if err != nil || len(filled) > longestAnswers+100 {
+	if err != nil || len(filled) > longestAnswers+300 {
 		t.Errorf("got %v and %d bytes", err, len(filled))
 	}
 }

@@ -1,4 +1,4 @@
-package forge
+package workspace
 
 import "testing"
 
@@ -21,8 +21,18 @@ func TestWhatCountsAsUndoingAPersonsChange(t *testing.T) {
 		"a brace like one they took": {"-}\n", "+if x {\n+}\n", false},
 	} {
 		const header = "diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n"
-		if got := undoes(header+c.ours, header+c.theirs); got != c.undoes {
+		if got := (Patch{Text: header + c.theirs}).IsUndoneBy(Patch{Text: header + c.ours}); got != c.undoes {
 			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestWhatCountsAsCuttingAChange(t *testing.T) {
+	const header = "diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n"
+	earlier := Patch{Text: header + "+a\n+b\n"}
+	for later, want := range map[string]bool{" a\n-b\n": true, " a\n-b\n+c\n": false, " b\n-c\n": false, " b\n+c\n": false} {
+		if got := earlier.IsCutBy(Patch{Text: header + later}); got != want {
+			t.Errorf("%q: got %t", later, got)
 		}
 	}
 }
