@@ -36,7 +36,11 @@ func (in *Init) check(ctx context.Context, project config.Project, found recipe.
 	}
 	in.reportCommands(project, found)
 	if len(project.Gates) == 0 {
-		in.todo = append(in.todo, "List your test command under gates in "+in.Options.ConfigFile)
+		todo := "List your test command under gates in " + in.Options.ConfigFile
+		if len(found.Omissions) > 0 {
+			todo += ". If it was left out for want of a program, install that, delete the file and run init again"
+		}
+		in.todo = append(in.todo, todo)
 	}
 	if bot := in.Options.Bot; bot != "" && !slices.Contains(project.Trust.Bots, bot) {
 		add := fmt.Sprintf("Add %q to trust.bots in %s, so that the reports from CI count everywhere.", bot, in.Options.ConfigFile)

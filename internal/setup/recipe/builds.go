@@ -23,7 +23,7 @@ type build struct {
 func (b build) isTool(program string) bool { return slices.Contains(b.tools, path.Base(program)) }
 
 func (b build) job(scripts ...string) job {
-	return job{from: path.Join(b.dir, b.file), steps: []step{{script: strings.Join(scripts, "\n"), dir: b.dir}}}
+	return job{from: path.Join(b.dir, b.file), steps: []step{{script: strings.Join(scripts, "\n"), dir: b.dir}}, isGuess: true}
 }
 
 // builds finds the projects at the top and in the folders near it.

@@ -13,6 +13,8 @@ type job struct {
 	from       string
 	steps      []step
 	containers []container
+	// isGuess is set on a job that no CI runs, and that is made of the usual commands for a build file.
+	isGuess bool
 }
 
 // addJob adds the checks of a job that the recipe lacks, with the setup and the services that they need.
@@ -92,6 +94,8 @@ func (f *finder) runnable(j job) (commands []command) {
 	}
 	m := machine{tree: f.tree, installed: f.installed}
 	isWhole := true
+	// What a job installs is not missed if the job checks nothing.
+	isMissed := slices.ContainsFunc(all, func(c command) bool { return c.purpose() == checks || c.purpose() == prepares }) || j.isGuess
 	for _, c := range all {
 		switch c.purpose() {
 		case other:
@@ -101,7 +105,9 @@ func (f *finder) runnable(j job) (commands []command) {
 			continue
 		}
 		if why := m.admit(&c); why != "" {
-			f.omit(Omission{Entry{Run: strings.ReplaceAll(c.text, unknownValue, "${{ … }}"), From: j.from}, why})
+			if isMissed {
+				f.omit(Omission{Entry{Run: strings.ReplaceAll(c.text, unknownValue, "${{ … }}"), From: j.from}, why})
+			}
 			isWhole = false
 			continue
 		}

@@ -64,7 +64,12 @@ func Find(repository Repository) Recipe {
 	for _, job := range slices.Concat(f.tree.actionsJobs(repository.DefaultBranch), f.tree.gitlabJobs(), f.tree.circleJobs()) {
 		f.addJob(job)
 	}
+	ofCI := slices.Clone(f.recipe.Omissions)
 	f.addBuilds()
+	// A guess that fails for the same reason as CI's own command tells the person nothing new.
+	f.recipe.Omissions = append(ofCI, lists.Keep(f.recipe.Omissions[len(ofCI):], func(guess Omission) bool {
+		return !slices.ContainsFunc(ofCI, func(known Omission) bool { return known.Why == guess.Why })
+	})...)
 	f.chooseServices()
 	slices.SortStableFunc(f.gates, func(a, b gate) int { return a.cost() - b.cost() })
 	f.recipe.Gates = lists.Map(f.gates, gate.entry)

@@ -122,6 +122,18 @@ func TestOnlyProgramsThatExistAreOffered(t *testing.T) {
 	}
 }
 
+func TestWhatIsLeftOutIsSaidOnceAndOfTheJobThatMatters(t *testing.T) {
+	const workflow = "on: push\njobs: {a: {steps: [{run: pnpm install}, {run: pnpm %s}]}}"
+	r := find(map[string]string{
+		".github/workflows/autofix.yml": fmt.Sprintf(workflow, "lint:fix"), ".github/workflows/ci.yml": fmt.Sprintf(workflow, "vitest"),
+		"package.json": `{"scripts": {"test": "a", "lint": "b"}}`, "pnpm-lock.yaml": "",
+	}, "pnpm")
+	const rest = " (from .github/workflows/ci.yml, job a), because pnpm is not installed\n"
+	if got := describe(r); got != "left out: pnpm install"+rest+"left out: pnpm vitest"+rest {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
 func TestWhatAScriptComesTo(t *testing.T) {
 	for script, want := range map[string]string{
 		"npm ci && npm test && npm publish":                      "npm ci | npm test",
