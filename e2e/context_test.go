@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"testing"
 
@@ -11,7 +12,7 @@ import (
 )
 
 func TestGuidanceComesFromTheBase(t *testing.T) {
-	w := on(t, "local")
+	w := on(t, "gitea")
 	w.push(trunk, trunk, files{
 		"CLAUDE.md": "@docs/rules.md", "docs/rules.md": "ROOT-RULE", "api/AGENTS.md": "API-RULE", "web/AGENTS.md": "WEB-RULE",
 		"CONTRIBUTING.md": "Be kind.",
@@ -73,7 +74,7 @@ func TestACheckoutIsLikeAnyClone(t *testing.T) {
 }
 
 func TestPlannerAndReviewerTryThingsInAThrowawayCopy(t *testing.T) {
-	w := on(t, "local").sandboxed()
+	w := on(t, "gitea").sandboxed()
 	w.push(trunk, trunk, files{".gitignore": "deps\n", "code.txt": "sound\n"})
 	const isFresh = `grep -qx installed deps/lib && grep -qx sound code.txt && test ! -e litter -a ! -e "$XDG_CACHE_HOME/litter"`
 	const spoils = isFresh + ` || exit 1; echo spoilt | tee deps/lib code.txt litter "$XDG_CACHE_HOME/litter" >&2 || exit 1; `
@@ -114,12 +115,14 @@ func TestThePlannerReadsOneStepAroundTheTicket(t *testing.T) {
 		spec := openAs(writer, "THE-SPEC, which follows #"+far)
 		w.desk.Comment(writer, spec, "SPEC-AMENDED")
 		w.desk.Comment(stranger, spec, "STRANGER-SAYS")
-		k := w.open("Greet")
+		linked, first := openAs(writer, "THE-LINKED"), openAs(writer, "THE-BLOCKER")
+		k := ticket{w, path.Base(firstURL.FindString(w.run("new", "Greet", "--link", linked)))}
+		w.desk.(trackertest.Blocker).Block(k.id, first)
 		k.say("As specified in #" + spec + ", #999 and other/repo#1. See https://designs.example.com/a.")
 		w.desk.Comment(stranger, k.id, "Also read #"+far)
 		w.scan()
 		prompt := w.agent.prompt("plan", k.id, 1)
-		w.has(prompt, "THE-SPEC", "SPEC-AMENDED")
+		w.has(prompt, "THE-SPEC", "SPEC-AMENDED", "THE-LINKED", "THE-BLOCKER")
 		w.lacks(prompt, "TWO-STEPS-AWAY", "STRANGER-SAYS")
 		w.has(k.shows("PLAN"), "could not read", "#999", "other/repo#1", "designs.example.com")
 	})

@@ -264,6 +264,7 @@ func TestASplitTicketIsOnePieceOfWork(t *testing.T) {
 	parts := markers.Parse(parent.last("SPLIT")).Record.Parts
 	one, two := ticket{w, parts[0]}, ticket{w, parts[1]}
 	w.has(parent.statusComments(), "0 parts of 2", "#"+one.id+": planned")
+	w.has(w.agent.prompt("plan", one.id, 1), parent.read().Description)
 	states := func() string { return w.explain(one.id).State + " " + w.explain(two.id).State }
 
 	parent.say("pause")

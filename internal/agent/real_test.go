@@ -3,6 +3,8 @@ package agent_test
 import (
 	"errors"
 	"fmt"
+	"image"
+	"image/png"
 	"math"
 	"os"
 	"path/filepath"
@@ -90,6 +92,12 @@ func TestRealAgentsEditAndRunNothingPlanted(t *testing.T) {
 	withRealAgents(t, script, func(t *testing.T, name string, f *fixture, model *agenttest.Model) {
 		planted := plant(t, f)
 		f.request.Prompt = "/usage @mentioned.txt"
+		var picture strings.Builder
+		if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))); err != nil {
+			t.Fatal(err)
+		}
+		f.request.Images = []string{f.path("shot.png")}
+		write(t, f.path("shot.png"), picture.String())
 		cfg := model.Agent(t, name)
 		remote, listed := remoteTools(t)
 		cfg.Env = append(cfg.Env, "TOOLS_TOKEN="+toolsToken)
@@ -104,6 +112,10 @@ func TestRealAgentsEditAndRunNothingPlanted(t *testing.T) {
 			t.Errorf("the agent wrote %q", got)
 		}
 		wantNoKeyInside(t, model)
+		// Every PNG starts so in base64. Claude Code is given only the path.
+		if name != agenttest.Claude && !model.Saw("iVBORw0KGgo") {
+			t.Error("the picture did not reach the model")
+		}
 		if f.read("it's listed") != "yes" || !listed.Load() {
 			t.Errorf("tools were listed by the program: %q; by the address: %t", f.read("it's listed"), listed.Load())
 		}
