@@ -3,6 +3,7 @@
 package pulltemplate
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,6 +21,7 @@ const longestAnswers = 12 << 10
 
 var (
 	tickedBox = regexp.MustCompile(`(?m)^([ \t>]*(?:[-*+]|\d+[.)]) +\[)[xX]\]`)
+	emptyBox  = regexp.MustCompile(`(?m)^[ \t>]*(?:[-*+]|\d+[.)]) +\[ \]`)
 	// asksWhat matches the heading under which a change is described, and asksElse those that only seem to be it.
 	asksWhat = regexp.MustCompile(`(?i)descri|summary|what|change|overview|purpose|about`)
 	asksElse = regexp.MustCompile(`(?i)type|kind|check|breaking|test|changelog`)
@@ -27,7 +29,7 @@ var (
 )
 
 // Fill puts each answer at the end of its part of the template. One whose heading is not there goes under the part that asks
-// what has changed, or else at the top.
+// what has changed, or else at the top, and keeps its heading. A template that shows readers nothing gives nothing.
 func Fill(template string, answers []Answer) (markdown.Text, error) {
 	parts, err := markdown.Outline(tickedBox.ReplaceAllString(template, "$1 ]"))
 	if err != nil {
@@ -35,11 +37,23 @@ func Fill(template string, answers []Answer) (markdown.Text, error) {
 	}
 	parts = slices.Insert(parts, 0, markdown.Part{})
 	filled := lists.Map(parts, func(part markdown.Part) markdown.Text { return markdown.Text(strings.Trim(part.Source, "\n")) })
+	blank := markdown.Paragraphs(filled...)
+	if strings.TrimSpace(string(blank)) == "" {
+		return "", nil
+	}
+	if swallowsWhatFollows(blank) {
+		return "", errors.New("it ends inside a block of code, which would take in the evidence")
+	}
 	room := longestAnswers
-	for _, answer := range answers {
+	for _, answer := range lists.Keep(answers, func(answer Answer) bool { return strings.TrimSpace(answer.Text) != "" }) {
 		text := plaintext.Clip(answer.Text, room)
-		at := placeOf(answer, parts)
-		filled[at] = markdown.Paragraphs(filled[at], framed(markdown.Prose(text)))
+		at, isItsOwn := placeOf(answer, parts)
+		said := markdown.Prose(text)
+		if heading := plaintext.Clip(strings.Trim(plaintext.OneLine(answer.Heading), "#*_ "), 200); !isItsOwn && heading != "" {
+			said = markdown.Paragraphs("**"+markdown.Line(heading)+"**", said)
+			room -= len(heading)
+		}
+		filled[at] = markdown.Paragraphs(filled[at], framed(said))
 		room -= len(text)
 		if room <= 0 {
 			break
@@ -69,14 +83,24 @@ func Withdraw(description string) string {
 	return framedAnswer.ReplaceAllLiteralString(description, "_A later commit undid part of the work, so this answer was withdrawn._")
 }
 
-func placeOf(answer Answer, parts []markdown.Part) int {
-	at := slices.IndexFunc(parts, func(part markdown.Part) bool { return part.Title != "" && bare(part.Title) == bare(answer.Heading) })
-	if at < 0 {
-		at = slices.IndexFunc(parts, func(part markdown.Part) bool {
-			return asksWhat.MatchString(part.Title) && !asksElse.MatchString(part.Title)
-		})
+// HasBoxes reports whether a filled template has boxes to tick.
+func HasBoxes(filled markdown.Text) bool { return emptyBox.MatchString(string(filled)) }
+
+func swallowsWhatFollows(text markdown.Text) bool {
+	const probe = "What follows"
+	parts, err := markdown.Outline(string(text) + "\n\n# " + probe)
+	return err == nil && parts[len(parts)-1].Title != probe
+}
+
+func placeOf(answer Answer, parts []markdown.Part) (at int, isItsOwn bool) {
+	at = slices.IndexFunc(parts, func(part markdown.Part) bool { return part.Title != "" && bare(part.Title) == bare(answer.Heading) })
+	if at >= 0 {
+		return at, true
 	}
-	return max(at, 0)
+	at = slices.IndexFunc(parts, func(part markdown.Part) bool {
+		return asksWhat.MatchString(part.Title) && !asksElse.MatchString(part.Title)
+	})
+	return max(at, 0), false
 }
 
 // bare drops the marks, emoji and case in which two copies of a heading may differ.

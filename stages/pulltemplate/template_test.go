@@ -30,7 +30,15 @@ func TestFill(t *testing.T) {
 			[]Answer{{Text: "Cents."}}, "## Type of change\n\n## What this does\n\nCents.\n\n## Notes",
 		},
 		{"only a list", "- [ ] Signed", []Answer{{Text: "Cents."}}, "Cents.\n\n- [ ] Signed"},
-		{"a heading in code is none", "```\n# Summary\n```", []Answer{{"Summary", "Cents."}}, "Cents.\n\n```\n# Summary\n```"},
+		{
+			"a heading in code is none", "```\n# Summary\n```", []Answer{{"Summary", "Cents."}},
+			"**Summary**\n\nCents.\n\n```\n# Summary\n```",
+		},
+		{
+			"questions that are no headings", "1. Why?\n2. Risk?", []Answer{{"## Why?", "Cents."}, {"Notes", " "}, {"Risk?", "Low."}},
+			"**Why?**\n\nCents.\n\n**Risk?**\n\nLow.\n\n1. Why?\n2. Risk?",
+		},
+		{"only advice for the writer", "<!-- Use conventional commits. -->\n\n<!-- Thanks! -->\n", []Answer{{Text: "Cents."}}, ""},
 		{
 			"nothing closes a ticket, pings or hides the evidence", "Fixes #123\n\n# Summary\n<!-- never closed",
 			[]Answer{{"Summary", "Closes #4, @team <!--"}}, "F·ixes #123\n\n# Summary\n\nC·loses #4, @·team \\<!--",
@@ -50,5 +58,11 @@ func TestLongAnswersLeaveRoomForTheEvidence(t *testing.T) {
 	filled, err := Fill("# Summary", []Answer{long, long, long, long})
 	if err != nil || len(filled) > longestAnswers+300 {
 		t.Errorf("got %v and %d bytes", err, len(filled))
+	}
+}
+
+func TestATemplateThatWouldTakeInTheEvidenceIsRefused(t *testing.T) {
+	if filled, err := Fill("# Logs\n\n```text\npaste here", []Answer{{Text: "Cents."}}); err == nil {
+		t.Errorf("got %q", filled)
 	}
 }
