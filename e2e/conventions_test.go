@@ -1,11 +1,14 @@
 package e2e
 
 import (
+	"net/http"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"threadsmith/internal/fake/giteatest"
 	"threadsmith/internal/testneed"
 	"threadsmith/tracker"
 	"threadsmith/tracker/trackertest"
@@ -27,7 +30,19 @@ func TestCommitsAndPullRequestsFollowTheRepositorysConventions(t *testing.T) {
 	commitlint := testneed.Program(t, "commitlint")
 	installed, err := filepath.EvalSymlinks(commitlint)
 	must(t, err)
-	w := on(t, "gitea")
+	t.Parallel()
+	server := giteatest.NewLean(t)
+	var takesPulls atomic.Bool
+	server.Intercept(func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/pulls") && !takesPulls.Load() {
+				http.Error(out, "down", http.StatusBadGateway)
+				return
+			}
+			next.ServeHTTP(out, r)
+		})
+	})
+	w := newWorld(t, server, server)
 	w.push(trunk, trunk, files{
 		".commitlintrc.yml":               "extends: [" + filepath.Join(installed, "../../config-conventional/lib/index.js") + "]\n",
 		".gitea/pull_request_template.md": pullTemplate,
@@ -40,9 +55,14 @@ func TestCommitsAndPullRequestsFollowTheRepositorysConventions(t *testing.T) {
 	w.agent.does("repair", says(`{"summary": "Only the subject was wrong.", "subject": "feat: greet the user"}`))
 	w.agent.does("address", writes+says(`{"reply": "It is said twice now.", "subject": "fix: greet twice"}`))
 
-	k := w.forged()
-	w.has(k.shows("FORGED REVIEW"), "Merge")
-	w.has(w.agent.prompt("forge", k.id, 1), "newest subjects", ".commitlintrc.yml", "Say what a user would notice.")
+	// The agent's words outlast a job that ends between the push and the pull request.
+	k := w.approved()
+	w.fails("scan")
+	w.has(w.git("branch"), "feat/1-greet")
+	takesPulls.Store(true)
+	w.scan()
+	w.has(k.shows("NOTE FORGED REVIEW"), "Merge")
+	w.has(w.agent.prompt("forge", k.id, 1), "newest subjects", ".commitlintrc.yml", "Say what a user would notice.", ">\n#"+k.id+"\n<")
 	w.has(w.agent.prompt("repair", k.id, 1), "Added a greeting.", "type may not be empty")
 	equal(w, "runs", w.agent.runs("*"), 3)
 	pull := k.pull()
@@ -86,10 +106,14 @@ func TestARewordedMessageIsNoRepairOfTheCode(t *testing.T) {
 func TestAnAgentThatWritesNoMessageStillGetsItsOwnWords(t *testing.T) {
 	w := on(t, "local")
 	w.agent.does("review", objects, accepts).does("repair", writes+says(`{"summary": "The slip is gone. It was on line 1."}`))
+	w.agent.does("address", writes+says(`{"reply": "Changed as asked."}`), writes+says("{}"))
 	k := w.forged()
 	k.say("Please say it again.")
 	w.scan()
-	equal(w, "subjects", w.git("log", "--format=%s", trunk+".."+k.pull().Branch), "Changed as asked\nThe slip is gone\nGreet")
+	k.say("Please add one more.")
+	w.scan()
+	equal(w, "subjects", w.git("log", "--format=%s", trunk+".."+k.pull().Branch),
+		"Update greeting-1.txt\nChanged as asked\nThe slip is gone\nGreet")
 }
 
 func TestARedTitleCheckIsMendedByRetitling(t *testing.T) {
@@ -119,5 +143,24 @@ func TestARedTitleCheckIsMendedByRetitling(t *testing.T) {
 		w.scan()
 		w.has(k.last("REVIEW"), "Merge", "CI passed")
 		equal(w, "reviews", w.agent.runs("review"), 1)
+	})
+}
+
+func TestATicketsKeyIsKnownToTheAgentAndStandsOnceInTheTitle(t *testing.T) {
+	onEachCodelessTracker(t, "local", func(w *world, desk codelessTracker) {
+		w.push(trunk, trunk, files{"pull_request_template.md": pullTemplate})
+		w.agent.does("forge", writes+`echo '{"summary": "It greets.\\nTHE-STORY", "subject": "Greet, for '$THREADSMITH_TICKET'."}'`)
+		k := w.forged()
+		w.has(w.agent.prompt("forge", k.id, 1), ">\n"+k.id+"\n<")
+		equal(w, "title", k.pull().Title, "Greet, for "+k.id+".")
+		equal(w, "times that the story is told", strings.Count(k.pull().Body, "THE-STORY"), 1)
+
+		desk.MakeServiceDesk()
+		w.agent.does("forge", writes+says(`{"subject": "fix(PRIVATE): PRIVATE", "sections": [{"text": "PRIVATE"}]}`))
+		k = w.forged()
+		w.has(w.agent.prompt("forge", k.id, 1), "The ticket is confidential")
+		equal(w, "title", k.pull().Title, "fix: work on ticket "+k.id)
+		w.has(k.pull().Body, "## Checklist", "left for a person to fill in")
+		w.lacks(k.pull().Body+w.messageOn(k.pull().Branch), "PRIVATE", "an agent's")
 	})
 }

@@ -24,6 +24,31 @@ const (
 // Message is a commit's message as an agent wrote it.
 type Message struct{ Subject, Body string }
 
+// New tidies what an agent gave. Some put the whole message in the subject, and some start the body with the subject again.
+func New(subject, body string) Message {
+	subject, rest, _ := strings.Cut(strings.TrimSpace(markdown.Clean(subject)), "\n")
+	subject = strings.TrimSpace(subject)
+	body = strings.TrimSpace(body)
+	if first, others, _ := strings.Cut(body, "\n"); strings.TrimSpace(first) == subject {
+		body = strings.TrimSpace(others)
+	}
+	if rest = strings.TrimSpace(rest); !strings.Contains(body, rest) {
+		body = strings.TrimSpace(rest + "\n\n" + body)
+	}
+	return Message{Subject: subject, Body: body}
+}
+
+// SubjectFor names the files of a change of which its agent has said nothing at all.
+func SubjectFor(paths []string) string {
+	switch len(paths) {
+	case 0:
+		return ""
+	case 1:
+		return "Update " + paths[0]
+	}
+	return "Update " + paths[0] + " and " + string(markdown.Count(len(paths)-1, "other file"))
+}
+
 // FromSummary makes a message for an agent that wrote none. The summary's first sentence is the subject.
 func FromSummary(summary string) Message {
 	summary = strings.TrimSpace(markdown.Clean(summary))

@@ -127,3 +127,19 @@ func TestARetoldSubjectKeepsItsType(t *testing.T) {
 		}
 	}
 }
+
+func TestNewPutsEachPartInItsPlace(t *testing.T) {
+	for given, want := range map[Message]Message{
+		{"fix: a", "Why."}:               {"fix: a", "Why."},
+		{"fix: a\r\n\r\nWhy.", ""}:       {"fix: a", "Why."},
+		{"fix: a\n\nWhy.", "Why."}:       {"fix: a", "Why."},
+		{"\nfix: a\nWhy.", "More."}:      {"fix: a", "Why.\n\nMore."},
+		{"fix: a", "fix: a\n\nWhy."}:     {"fix: a", "Why."},
+		{"fix: a", "fix: a"}:             {"fix: a", ""},
+		{" \u200b ", "Why.\n\n    code"}: {"", "Why.\n\n    code"},
+	} {
+		if got := New(given.Subject, given.Body); got != want {
+			t.Errorf("%q gives %q, want %q", given, got, want)
+		}
+	}
+}

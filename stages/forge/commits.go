@@ -24,6 +24,7 @@ func (w *writer) commit(ctx context.Context, made change, parents []string, trai
 		}
 		id = unsigned
 	}
+	w.remember(id, made.words)
 	if err := w.keepCommit(ctx, id, id); err != nil {
 		return "", err
 	}

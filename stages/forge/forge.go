@@ -98,7 +98,7 @@ func (f *forger) adopt(ctx context.Context) (adopted bool, err error) {
 	}
 	f.head = f.branch.tip
 	f.heard = pushed.Trailer(job.HeardTrailer)
-	f.made.words = wordsIn(*pushed)
+	f.made.words = w.wordsOf(*pushed)
 	if pushed.ID != f.head {
 		// A later commit may have undone what it tells of.
 		f.made.words = words{Message: commitmsg.Message{Subject: f.made.words.Message.Subject}}

@@ -162,7 +162,7 @@ func (w *writer) findEarlier(ctx context.Context, t task, stranded *workspace.Co
 	if commit == nil {
 		return nil, w.drop(ctx)
 	}
-	found := &earlier{tree: commit.Tree, words: wordsIn(*commit), ignored: job.IgnoredIn(*commit), finished: w.isFinished(*commit)}
+	found := &earlier{tree: commit.Tree, words: w.wordsOf(*commit), ignored: job.IgnoredIn(*commit), finished: w.isFinished(*commit)}
 	_ = json.Unmarshal([]byte(commit.Trailer(needsTrailer)), &found.needs) // Most commits have none.
 	if commit.Parents[0] != t.parent {
 		if err := w.move(ctx, *commit, t.parent, found); err != nil {

@@ -48,7 +48,7 @@ func (a *addresser) taskFor(ctx context.Context, request ticket.Request) task {
 		bounds = w.widestBounds()
 	}
 	return task{
-		job: agent.Address, parent: a.tip, subject: "Address the review comment " + request.Where(), brief: brief, bounds: bounds,
+		job: agent.Address, parent: a.tip, brief: brief, bounds: bounds,
 		keeper: draftKeeper{a, request}, redBefore: a.redAtStart,
 	}
 }

@@ -128,7 +128,7 @@ func (w *writer) onlyLacksBase(review markers.Reviewed) bool {
 
 // repairTask gathers all that is wrong, and leaves in the checkout what the agent starts from.
 func (w *writer) repairTask(ctx context.Context, review markers.Reviewed, later job.Later) (t task, err error) {
-	t = task{job: agent.Repair, parent: w.start, subject: "Repair " + markers.ShortCommit(w.start), acceptance: later.Acceptance()}
+	t = task{job: agent.Repair, parent: w.start, acceptance: later.Acceptance()}
 	t.brief = slices.Concat(w.job.Approved(), []prompt.Section{w.handoffSection()}, later.Sections())
 	t.bounds, err = w.pullBounds(ctx)
 	if err != nil {

@@ -22,21 +22,25 @@ import (
 func (f *forger) propose(ctx context.Context, work job.Proposed) (markdown.Text, error) {
 	j := f.writer.job
 	p := j.Project
+	summary := f.made.words.Summary
 	if f.branch.pullID != "" {
 		pull, err := p.Host.Pull(ctx, f.branch.pullID)
 		if err != nil {
 			return "", err
 		}
-		return f.tellOf(pull), j.RenewPull(ctx, pull, work, f.made.words.Summary)
+		return f.tellOf(pull), j.RenewPull(ctx, pull, work, summary)
 	}
 	said := f.writer.public(f.made.words)
 	template, err := f.filledTemplate(ctx, said)
 	if err != nil {
 		return "", err
 	}
-	text := j.Description(work, f.made.words.Summary)
+	if template != "" && len(said.Sections) == 0 && strings.Contains(said.Summary, said.Message.Body) {
+		// The template holds the whole story, so it is not told again.
+		summary, _, _ = strings.Cut(summary, "\n")
+	}
 	pull, err := p.Host.OpenPull(ctx, tracker.Proposal{
-		Title: job.TitleFrom(said.Message, j.Ticket), Body: job.Describe(p, string(template), text),
+		Title: job.TitleFrom(said.Message, j.Ticket), Body: job.Describe(p, string(template), j.Description(work, summary)),
 		Branch: f.branch.name, Base: f.writer.base.Branch,
 	})
 	return f.tellOf(pull), err
@@ -51,16 +55,23 @@ func (f *forger) filledTemplate(ctx context.Context, said words) (markdown.Text,
 		return "", err
 	}
 	answers := lists.Map(said.Sections, func(section agent.Section) pulltemplate.Answer { return pulltemplate.Answer(section) })
-	if len(answers) == 0 {
-		answers = []pulltemplate.Answer{{Text: cmp.Or(said.Message.Body, said.Summary)}}
+	if story := cmp.Or(said.Message.Body, said.Summary); len(answers) == 0 && story != "" {
+		answers = []pulltemplate.Answer{{Text: story}}
 	}
 	filled, err := pulltemplate.Fill(template, answers)
 	if err != nil {
 		w.job.Project.Log.Warn("the template for pull requests is not used", "why", err)
 		return "", nil
 	}
-	const form = "_The answers above are an agent's, as of commit %s. Any boxes are left for a person._"
-	signature := markdown.Sprintf(form, markdown.Code(markers.ShortCommit(f.head)))
+	if filled == "" {
+		return "", nil
+	}
+	signature := markdown.Sprintf("_The answers above are an agent's, as of commit %s._", markdown.Code(markers.ShortCommit(f.head)))
+	if len(answers) == 0 {
+		signature = "_The template is left for a person to fill in._"
+	} else if pulltemplate.HasBoxes(filled) {
+		signature += " _The boxes are left for a person._"
+	}
 	return markdown.Paragraphs(markdown.Text(w.job.Project.Secrets.Redact(string(filled))), signature, "---"), nil
 }
 

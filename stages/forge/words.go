@@ -12,6 +12,7 @@ import (
 	"threadsmith/internal/workspace"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/commitmsg"
+	"threadsmith/stages/job"
 	"threadsmith/stages/prompt"
 )
 
@@ -28,9 +29,10 @@ func (w *words) take(t task, said agent.ForgeAnswer, changedFiles bool) {
 	if !changedFiles && w.Summary != "" {
 		return
 	}
-	w.Summary = cmp.Or(strings.TrimSpace(said.Summary), strings.TrimSpace(said.Subject))
+	subject := commitmsg.New(said.Subject, said.Body).Subject
+	w.Summary = cmp.Or(strings.TrimSpace(said.Summary), subject)
 	w.Sections = said.Sections
-	if strings.TrimSpace(said.Subject) == "" {
+	if subject == "" {
 		w.Message = w.standIn(t)
 	} else {
 		w.Message = commitmsg.Message{}
@@ -40,8 +42,9 @@ func (w *words) take(t task, said agent.ForgeAnswer, changedFiles bool) {
 
 // reword takes the parts of a message that an answer gives.
 func (w *words) reword(said agent.ForgeAnswer) {
-	w.Message.Subject = cmp.Or(strings.TrimSpace(said.Subject), w.Message.Subject)
-	w.Message.Body = cmp.Or(said.Body, w.Message.Body)
+	written := commitmsg.New(said.Subject, said.Body)
+	w.Message.Subject = cmp.Or(written.Subject, w.Message.Subject)
+	w.Message.Body = cmp.Or(written.Body, w.Message.Body)
 }
 
 // standIn is the message for an agent that has written none.
@@ -50,10 +53,23 @@ func (w *words) standIn(t task) commitmsg.Message {
 	case t.job == agent.Forge:
 		// Whatever a repair has done, the work as a whole is still for the same goal.
 		return commitmsg.Message{Subject: w.Message.Retold(t.subject), Body: w.Summary}
-	case t.merging || w.Summary == "":
+	case t.merging || commitmsg.FromSummary(w.Summary).Subject == "":
 		return commitmsg.Message{Subject: t.subject, Body: w.Summary}
 	}
 	return commitmsg.FromSummary(w.Summary)
+}
+
+// takeWords notes the newest answer. A task with no subject of its own falls back on the names of the files.
+func (w *writer) takeWords(ctx context.Context, t task, made *change, changedFiles bool) error {
+	if t.subject == "" && commitmsg.FromSummary(made.said.Summary).Subject == "" {
+		changes, err := w.mirror.Changes(ctx, made.from, w.gates.Work())
+		if err != nil {
+			return err
+		}
+		t.subject = commitmsg.SubjectFor(workspace.Paths(changes))
+	}
+	made.words.take(t, made.said, changedFiles)
+	return nil
 }
 
 // public returns what may stand in the repository, where more people may read than on the ticket.
@@ -92,11 +108,37 @@ func wordsIn(commit workspace.Commit) (said words) {
 	return words{Summary: commit.Message, Message: commitmsg.Of(commit)}
 }
 
+// remember notes all the words for a commit, in case the job ends before its pull request is open.
+func (w *writer) remember(commit string, said words) {
+	memo := w.tools.Memo
+	memo.Commit = commit
+	memo.Words, _ = json.Marshal(said) // Strings always have a JSON form.
+	memo.Save()
+}
+
+// wordsOf is wordsIn, unless this machine remembers more.
+func (w *writer) wordsOf(commit workspace.Commit) (said words) {
+	if memo := w.tools.Memo; memo.Commit == commit.ID && json.Unmarshal(memo.Words, &said) == nil {
+		return said
+	}
+	return wordsIn(commit)
+}
+
 // houseRules tell an agent how the repository wants its commits written, and the forge also its pull requests.
 func (w *writer) houseRules(ctx context.Context, t task) ([]prompt.Section, error) {
 	rules, err := w.base.CommitRules(ctx)
-	if err != nil || t.job != agent.Forge || w.ticket.Confidential() || w.ticket.Pull.IsOpen() {
-		return rules, err
+	if err != nil {
+		return nil, err
+	}
+	if w.ticket.Confidential() {
+		const text = "The ticket is confidential. Of your message only a conventional type is kept, as in \"fix: work on ticket 1\". " +
+			"More people can read the repository than the ticket, so put none of its private details in the files."
+		return append(rules, prompt.Section{Title: "what is published", Text: text, Rank: prompt.Essential}), nil
+	}
+	const title = "how to refer to the ticket, where the rules, the history or a template call for that"
+	rules = append(rules, prompt.Section{Title: title, Text: job.TicketReference(w.job.Project, w.ticket), Rank: prompt.Useful})
+	if t.job != agent.Forge || w.ticket.Pull.IsOpen() {
+		return rules, nil
 	}
 	template, err := w.base.PullTemplate(ctx)
 	return append(rules, prompt.Section{Title: "the template for the pull request", Text: template, Rank: prompt.Useful}), err

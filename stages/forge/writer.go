@@ -69,7 +69,7 @@ type task struct {
 	job agent.Job
 	// parent is the commit that the change goes on.
 	parent string
-	// subject stands in for the commit's, where an agent's words give none.
+	// subject stands in for the commit's, where an agent's words give none. It may be empty.
 	subject string
 	// brief is told to the first agent and to each that repairs its work, and trouble to the first alone.
 	brief, trouble []prompt.Section
@@ -178,6 +178,8 @@ func (w *writer) resume(ctx context.Context, t task, made *change) error {
 	}
 	trouble := slices.Concat(t.trouble, t.earlier.sections())
 	if !t.earlier.finished {
+		// An agent that finds the work done may give no subject again, and the one that stands in needs the earlier type.
+		made.words.Message = t.earlier.words.Message
 		return w.revise(ctx, t, t.job, trouble, made)
 	}
 	made.words = t.earlier.words
@@ -248,8 +250,7 @@ func (w *writer) takeChanges(ctx context.Context, t task, before string, made *c
 		return err
 	}
 	isSame, err := w.isSameTree(ctx, before, w.gates.Work())
-	made.words.take(t, made.said, !isSame)
-	return err
+	return cmp.Or(err, w.takeWords(ctx, t, made, !isSame))
 }
 
 // ask continues the job's session. An agent that still has the conversation is not given the plan again.

@@ -27,6 +27,8 @@ var (
 	// linterConfig matches the files that are about commit messages as a whole.
 	linterConfig = regexp.MustCompile(`(?i)^(?:\.config/|\.github/)?(?:\.?commitlint(?:rc|\.config)(?:\.\w+)?|\.gitlint|` +
 		`\.?cz\.(?:toml|json|yaml)|\.gitmessage(?:\.txt)?|committed\.toml|semantic\.ya?ml|commit[_-]convention\.md)$`)
+	// pullNumber is what a host adds to a subject when it squashes. An agent that took it for the style would make one up.
+	pullNumber   = regexp.MustCompile(` \([#!]\d+\)$`)
 	aboutCommits = regexp.MustCompile(`(?i)\bcommit(s|ting)?\b|\btitles?\b`)
 )
 
@@ -36,7 +38,7 @@ func (b *Base) CommitRules(ctx context.Context) ([]prompt.Section, error) {
 	if err != nil {
 		return nil, err
 	}
-	subjects = lists.Map(subjects, func(subject string) string { return plaintext.Clip(subject, 200) })
+	subjects = lists.Map(subjects, func(subject string) string { return plaintext.Clip(pullNumber.ReplaceAllString(subject, ""), 200) })
 	sections := []prompt.Section{{Title: "the newest subjects in the history", Text: strings.Join(subjects, "\n"), Rank: prompt.Useful}}
 	names := lists.Keep(b.files, func(name string) bool {
 		return strings.Count(name, "/") < 2 && (name == "package.json" || linterConfig.MatchString(name) || contributing.MatchString(name))

@@ -32,7 +32,8 @@ func baseWith(t *testing.T, files map[string]string) *Base {
 			must(os.WriteFile(file, []byte(content), 0o644))
 		}
 	}
-	commit := exec.Command("sh", "-c", "git init -qb trunk && git add -Af && git -c user.name=a -c user.email=a@example.com commit -qm a")
+	commit := exec.Command("sh", "-c", "git init -qb trunk && git add -Af && "+
+		"git -c user.name=a -c user.email=a@example.com commit -qm 'a (#1)'")
 	commit.Dir = dir
 	commit.Env = []string{"PATH=" + os.Getenv("PATH")}
 	must(commit.Run())

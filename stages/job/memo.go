@@ -27,6 +27,9 @@ type Memo struct {
 	Setback  string
 	// Shared is the commit of the kept work on the host, as this machine last saw it.
 	Shared string
+	// Commit is the newest that a job has made, and Words all that agents said of it, which is more than its message holds.
+	Commit string
+	Words  json.RawMessage `json:",omitempty"`
 	// Session names the plan and the base that the kept session is about.
 	Session string
 	// Parts holds the tickets made by a split, which a tracker may be slow to list.

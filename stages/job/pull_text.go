@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"unicode"
 
 	"threadsmith/config"
 	"threadsmith/markers/markdown"
@@ -60,7 +61,9 @@ func TitleFrom(message commitmsg.Message, t *ticket.Whole) string {
 
 func hasKey(t *ticket.Whole) bool { return !strings.HasPrefix(string(markdown.TicketRef(t.ID)), "#") }
 
-func isBetweenKeys(r rune) bool { return strings.ContainsRune(" ()[]:,", r) }
+func isBetweenKeys(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_'
+}
 
 // PullTitle is for work that no agent has given a subject. It starts with the ticket's key, if that has one.
 func PullTitle(ctx context.Context, p *project.Project, t *ticket.Whole) (string, error) {
@@ -76,6 +79,20 @@ func PullTitle(ctx context.Context, p *project.Project, t *ticket.Whole) (string
 		title = t.ID + ": " + title
 	}
 	return commitmsg.Message{Subject: title}.Title(), err
+}
+
+// TicketReference names a ticket in a commit or a pull request. It is empty for a local one, which readers cannot look up.
+func TicketReference(p *project.Project, t *ticket.Whole) string {
+	switch {
+	case p.Config.Tracker.Kind == config.Local:
+		return ""
+	case hasKey(t):
+		return t.ID
+	case p.OneService():
+		return "#" + t.ID
+	}
+	// On the host, its number would mean something else.
+	return t.URL
 }
 
 // TicketLink leads from a pull request to its ticket, and closes the ticket where the host can.
