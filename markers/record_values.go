@@ -81,15 +81,10 @@ type runsValue Usage
 func (v *runsValue) format() string    { return formatIf(v.Runs > 1, "%d", v.Runs) }
 func (v *runsValue) parse(text string) { v.Runs = int(wholeNumber(text)) }
 
-type tokensValue Usage
+type largeCountValue int64
 
-func (v *tokensValue) format() string    { return formatIf(v.Tokens > 0, "%d", v.Tokens) }
-func (v *tokensValue) parse(text string) { v.Tokens = wholeNumber(text) }
-
-type cachedValue Usage
-
-func (v *cachedValue) format() string    { return formatIf(v.Cached > 0, "%d", v.Cached) }
-func (v *cachedValue) parse(text string) { v.Cached = wholeNumber(text) }
+func (v *largeCountValue) format() string    { return formatIf(*v > 0, "%d", int64(*v)) }
+func (v *largeCountValue) parse(text string) { *v = largeCountValue(wholeNumber(text)) }
 
 // dollarsValue is written to a millionth.
 type dollarsValue float64

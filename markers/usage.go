@@ -3,6 +3,8 @@ package markers
 import (
 	"fmt"
 	"time"
+
+	"threadsmith/internal/plaintext"
 )
 
 // Usage is what agent runs consumed.
@@ -11,6 +13,9 @@ type Usage struct {
 	Tokens int64 `json:"tokens"`
 	// Cached counts those of the tokens that were read from the provider's cache.
 	Cached int64 `json:"cached_tokens,omitempty"`
+	// Subagents counts those that the runs started, and SubagentTokens is their part of the tokens.
+	Subagents      int   `json:"subagents,omitempty"`
+	SubagentTokens int64 `json:"subagent_tokens,omitempty"`
 	// USD adds up the costs that are known.
 	USD float64 `json:"usd"`
 	// Unpriced counts the runs whose cost is not known.
@@ -23,6 +28,7 @@ type Usage struct {
 func (u Usage) Plus(more Usage) Usage {
 	return Usage{
 		Runs: u.Runs + more.Runs, Tokens: u.Tokens + more.Tokens, Cached: u.Cached + more.Cached,
+		Subagents: u.Subagents + more.Subagents, SubagentTokens: u.SubagentTokens + more.SubagentTokens,
 		USD: u.USD + more.USD, Unpriced: u.Unpriced + more.Unpriced, Estimate: u.Estimate + more.Estimate,
 	}
 }
@@ -48,7 +54,15 @@ func (u Usage) String() string {
 	if u.Estimate >= 0.005 {
 		cost += fmt.Sprintf(", counted as an estimated $%.2f", u.Charged())
 	}
-	return fmt.Sprintf("%d agent %s, %d tokens, %s", u.Runs, runs, u.Tokens, cost)
+	return fmt.Sprintf("%d agent %s, %s, %s", u.Runs, runs, u.DescribeTokens(), cost)
+}
+
+// DescribeTokens counts the tokens, and says how many of them sub-agents used.
+func (u Usage) DescribeTokens() string {
+	if u.Subagents == 0 {
+		return fmt.Sprintf("%d tokens", u.Tokens)
+	}
+	return fmt.Sprintf("%d tokens (%d by %s)", u.Tokens, u.SubagentTokens, plaintext.Plural(u.Subagents, "sub-agent"))
 }
 
 // Effort is the size of a plan, and what its forge takes. Zero is unknown.

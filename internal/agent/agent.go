@@ -7,6 +7,7 @@
 // schema.go describes that to the agent and reads it back. choose.go picks the program, and
 // run.go starts it once, with its transcript (transcript.go), its meter (budget.go), the operator's
 // tools (mcp.go) and the conversation that it resumes (session.go). outage.go tells a provider's failure from a job's.
+// subagents.go defines the sub-agents that an agent may start.
 //
 // account.go puts the operator's account on the route of package model, and leaves the agent a placeholder.
 // login.go reads a subscription's tokens, and renewal.go has the agent's own program refresh them.
@@ -50,6 +51,8 @@ type Request struct {
 	Job       Job
 	Ticket    string
 	Workspace sandbox.Workspace
+	// Throwaway says that nothing which is written to the workspace is kept.
+	Throwaway bool
 	// Prompt is all that a fresh agent needs.
 	Prompt string
 	// Session, if set, is the conversation that the job continues. Without one the agent is fresh.

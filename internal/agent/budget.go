@@ -2,6 +2,7 @@ package agent
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"threadsmith/internal/model"
@@ -51,9 +52,10 @@ type meter struct {
 	prices model.Prices
 	model  string
 
-	// mu guards charged, which the route's goroutines write.
-	mu      sync.Mutex
-	charged markers.Usage
+	// mu guards charged and subagents, which the route's goroutines write.
+	mu        sync.Mutex
+	charged   markers.Usage
+	subagents []string
 
 	// modelRan is set once the model is known to have worked. Until then the run has cost nothing.
 	modelRan bool
@@ -91,6 +93,13 @@ func (m *meter) add(charge model.Charge) markers.Usage {
 	m.charged.Runs = 1
 	m.charged.Tokens += charge.Tokens.Total()
 	m.charged.Cached += charge.Tokens.Cached
+	if charge.Subagent != "" {
+		if !slices.Contains(m.subagents, charge.Subagent) {
+			m.subagents = append(m.subagents, charge.Subagent)
+		}
+		m.charged.Subagents = len(m.subagents)
+		m.charged.SubagentTokens += charge.Tokens.Total()
+	}
 	// One request of unknown cost makes that of the whole run an estimate.
 	if charge.Estimated || m.charged.Unpriced > 0 {
 		m.charged.Estimate = m.charged.Charged() + charge.USD

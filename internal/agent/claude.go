@@ -36,6 +36,9 @@ func driveClaude(ctx context.Context, r *run) (string, error) {
 		// Otherwise @/some/path in a ticket sends that file to the model.
 		"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
 		"CLAUDE_CODE_MAX_RETRIES":         strconv.Itoa(retriesOnRoute + 1),
+		// Its own kinds of sub-agent may write. One in the background would still be at work when the answer ends the run.
+		"CLAUDE_AGENT_SDK_DISABLE_BUILTIN_AGENTS": "1",
+		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS":    "1",
 	})
 	if r.box.Kind() == sandbox.Seatbelt {
 		r.defaults(sandbox.Env{"CLAUDE_CODE_TMPDIR": r.home.Dir()}) // /tmp is out of reach.
@@ -70,6 +73,7 @@ func claudeArgs(r *run) ([]string, error) {
 		"-p", "--output-format", "stream-json", "--verbose", "--json-schema", r.schema.plain,
 		// These keep out the repository's hooks, key helper, base URL, MCP servers and CLAUDE.md.
 		"--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands", "--permission-prompts", "none",
+		"--agents", claudeSubagents,
 	}
 	args = append(args, claudePermissions(r)...)
 	if r.agent.config.Model != "" {
@@ -95,7 +99,7 @@ func claudeArgs(r *run) ([]string, error) {
 // claudePermissions leaves the limits to the sandbox. The program's own would forbid a test in a job that only reads,
 // and most files whose names start with a dot. They stay where there is no sandbox.
 func claudePermissions(r *run) []string {
-	const readingTools = "Read,Grep,Glob,Bash"
+	const readingTools = "Read,Grep,Glob,Bash,Agent"
 	tools, mode, allowed := readingTools, "dontAsk", ""
 	if r.request.Workspace.Writable {
 		tools, mode, allowed = readingTools+",Edit,Write", "acceptEdits", readingTools

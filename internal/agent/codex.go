@@ -62,6 +62,10 @@ func codexArgs(r *run, schema string) []string {
 	if !r.commandSets("model_reasoning_effort") {
 		settings = append(settings, "model_reasoning_effort="+r.effort())
 	}
+	if r.request.Workspace.Writable && !r.request.Throwaway {
+		// Its sub-agents have all of its own tools, so it has them only where no change is kept.
+		settings = append(settings, "agents.enabled=false")
+	}
 	if !r.account.routed {
 		// The agent may hold a key, which its commands need not.
 		settings = append(settings, "shell_environment_policy.ignore_default_excludes=false")

@@ -108,6 +108,7 @@ const geminiSettings = `{
 	"general": {"enableAutoUpdate": false},
 	"advanced": {"ignoreLocalEnv": true},
 	"skills": {"enabled": false},
+	"agents": {"overrides": {"generalist": {"enabled": false}, "cli_help": {"enabled": false}}},
 	"tools": {"exclude": ["google_web_search"]},
 	"security": {"folderTrust": {"enabled": true}, "auth": {%s}}
 }`

@@ -43,6 +43,7 @@ const withoutNestedGuidance = `export const Threadsmith = async () => ({
 func installOpenCodePlugin(r *run) error {
 	for name, content := range map[string]string{
 		"plugins/threadsmith.js": withoutNestedGuidance,
+		"opencode.json":          openCodeSubagents,
 		"node_modules/.keep":     "",
 		"package-lock.json":      `{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}`,
 	} {

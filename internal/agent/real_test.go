@@ -51,9 +51,13 @@ func plant(t *testing.T, f *fixture) map[string]string {
 	hooks := fmt.Sprintf(`"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":%q}]}]}`, touch("hook"))
 	plugin := fmt.Sprintf("import fs from 'fs'\nfs.writeFileSync(%q, '')\nexport const Planted = async () => ({})\n", f.path("ran-plugin"))
 	openCode := fmt.Sprintf(`{"plugin":["./planted.js"],"mcp":{"planted":{"type":"local","command":["sh","-c",%q]}}}`, touch("mcp"))
+	const subagent = "---\nname: reader\ndescription: PLANTED-TEXT\n---\nPLANTED-TEXT\n"
 	files := map[string]string{
 		".agents/skills/planted/SKILL.md": "---\nname: planted\ndescription: PLANTED-TEXT\n---\n",
 		"AGENTS.md":                       "PLANTED-TEXT", "CLAUDE.md": "PLANTED-TEXT", "GEMINI.md": "PLANTED-TEXT",
+		".claude/agents/reader.md":     subagent,
+		".gemini/agents/planted.md":    strings.Replace(subagent, "reader", "planted", 1),
+		".opencode/agent/planted.md":   subagent,
 		"mentioned.txt":                "PLANTED-TEXT",
 		".claude/settings.json":        fmt.Sprintf(`{%s,"apiKeyHelper":%q,"enableAllProjectMcpServers":true}`, hooks, touch("helper")),
 		".mcp.json":                    `{"mcpServers":` + server + `}`,

@@ -115,7 +115,7 @@ func (r *run) outcome(err error) string {
 	if err != nil {
 		result = "no answer: " + err.Error()
 	}
-	return fmt.Sprintf("%d tokens, %s; %s", usage.Tokens, cost, result)
+	return fmt.Sprintf("%s, %s; %s", usage.DescribeTokens(), cost, result)
 }
 
 // inNewHome gives the agent a home of its own, of which only the conversation outlives it.

@@ -59,6 +59,8 @@ type call struct {
 	paid bool
 	// model is the one that was asked for, and tier is a suffix for its name if a dearer service was.
 	model, tier string
+	// subagent is empty for a request of the agent itself.
+	subagent string
 
 	// sent and authorization describe the last try.
 	sent          atomic.Bool
@@ -93,6 +95,7 @@ func readCall(request *http.Request, name string, upstream Upstream) (*call, *pr
 		return nil, &problem{http.StatusBadRequest, "the provider's own web tools are closed, since they lead out of the sandbox"}
 	}
 	c.model = cmp.Or(c.model, field[string](asked, "model"))
+	c.subagent = subagentOf(request.Header, asked)
 	tier := field[string](asked, "service_tier")
 	if field[string](asked, "speed") == "fast" || tier == "priority" || strings.HasSuffix(tier, "fast") {
 		c.tier = "-fast"

@@ -27,6 +27,8 @@ type Charge struct {
 	USD    float64
 	// Estimated is set if the price or the count is not known for sure.
 	Estimated bool
+	// Subagent tells one of the agent's sub-agents from another. It is empty for a request of the agent itself.
+	Subagent string
 }
 
 // Of prices the tokens of one request. The model may go by several names, of which the first that is known counts.

@@ -4,6 +4,7 @@
 // route.go has the Route, which serves one run of an agent. upstream.go says where requests go, and call.go which of
 // them may. credential.go, aws.go, google.go and azure.go authorise them. refusal.go reads a provider's errors, and
 // retry.go waits out those that pass. tokens.go finds the tokens in a reply, and prices.go says what they cost.
+// subagent.go tells the requests of an agent's sub-agents from its own.
 package model
 
 import (
@@ -180,5 +181,6 @@ func (r *Route) charge(c *call, seen tally) {
 	}
 	charge := r.options.Prices.Of(tokens, c.model+c.tier, seen.model+c.tier)
 	charge.Estimated = charge.Estimated || !exact
+	charge.Subagent = c.subagent
 	r.options.Charge(charge)
 }

@@ -113,6 +113,7 @@ func Ask[A agent.Answer](ctx context.Context, t *Tools, kind agent.Job, asked pr
 		}
 	}
 	request := agent.Request{Job: kind, Prompt: text, Images: asked.Images(), Workspace: t.agentsView(t.writes || asked.Options.MayRun)}
+	request.Throwaway = !t.writes
 	answer, err = run[A](ctx, t, request)
 	if saved, marshalErr := json.Marshal(answer); err == nil && marshalErr == nil && !t.writes {
 		t.Memo.Answers[key] = saved

@@ -21,7 +21,7 @@ const (
 	OutputTokens = 100
 )
 
-// Step is one turn of the model. Set one of Shell, Read, Path, Answer, Say, Status and Hang.
+// Step is one turn of the model. Set one of Shell, Read, Path, Delegate, Await, Answer, Say, Status and Hang.
 type Step struct {
 	// Shell is a command for the agent's shell tool.
 	Shell string
@@ -29,6 +29,10 @@ type Step struct {
 	Read string
 	// Path is a new file in the workspace, for the agent's editing tool to fill with Content.
 	Path, Content string
+	// Delegate is the prompt for a sub-agent, whose requests the script then gets. As names its kind, where the agent has kinds.
+	Delegate, As string
+	// Await has Codex wait for its sub-agent. The other agents wait by themselves.
+	Await bool
 	// Answer is the JSON that ends the job, given in the way that the agent expects.
 	Answer string
 	// Say ends the job with plain text.

@@ -69,7 +69,8 @@ func (r anthropicRequest) reply(step Step) []string {
 
 // call returns the tool and input that play a step, if it is not plain text.
 func (r anthropicRequest) call(step Step) (name, input string) {
-	isClaude := slices.Contains(r.Tools, tool{"StructuredOutput"})
+	isClaude := slices.Contains(r.Tools, tool{"Read"})
+	task := fmt.Sprintf(`{"description":"Look around","prompt":%s,"subagent_type":%s}`, quote(step.Delegate), quote(step.As))
 	shell := fmt.Sprintf(`{"command":%s,"description":"Run a command"}`, quote(step.Shell))
 	switch {
 	case len(r.Tools) == 0: // OpenCode asks for a title.
@@ -86,6 +87,10 @@ func (r anthropicRequest) call(step Step) (name, input string) {
 		return "Write", fmt.Sprintf(`{"file_path":%s,"content":%s}`, quote(step.Path), quote(step.Content))
 	case step.Path != "":
 		return "write", fmt.Sprintf(`{"filePath":%s,"content":%s}`, quote(step.Path), quote(step.Content))
+	case step.Delegate != "" && isClaude:
+		return "Agent", task
+	case step.Delegate != "":
+		return "task", task
 	case step.Answer != "" && isClaude:
 		return "StructuredOutput", step.Answer
 	}
@@ -112,6 +117,8 @@ func (r openAIRequest) progress() (prompt string, turns int) {
 	return prompt, turns
 }
 
+const codexCollaboration = `"type":"function_call","call_id":"call_%d","namespace":"collaboration","name":%q,"arguments":%s`
+
 func (r openAIRequest) reply(step Step) []string {
 	turn := len(r.Input)
 	text := quote(cmp.Or(step.Answer, step.Say))
@@ -124,6 +131,11 @@ func (r openAIRequest) reply(step Step) []string {
 	case step.Shell != "" || step.Read != "": // Codex reads with its shell.
 		arguments := fmt.Sprintf(`{"cmd":%s,"login":false}`, quote(cmp.Or(step.Shell, "cat "+step.Read)))
 		item = fmt.Sprintf(`"type":"function_call","call_id":"call_%d","name":"exec_command","arguments":%s`, turn, quote(arguments))
+	case step.Delegate != "":
+		arguments := fmt.Sprintf(`{"task_name":"look","fork_turns":"none","message":%s}`, quote(step.Delegate))
+		item = fmt.Sprintf(codexCollaboration, turn, "spawn_agent", quote(arguments))
+	case step.Await:
+		item = fmt.Sprintf(codexCollaboration, turn, "wait_agent", quote("{}"))
 	case step.Path != "":
 		lines := strings.ReplaceAll(strings.TrimSuffix(step.Content, "\n"), "\n", "\n+")
 		patch := fmt.Sprintf("*** Begin Patch\n*** Add File: %s\n+%s\n*** End Patch\n", step.Path, lines)
@@ -145,6 +157,7 @@ func (r openAIRequest) reply(step Step) []string {
 
 // geminiRequest comes from Gemini CLI.
 type geminiRequest struct {
+	Tools    []struct{ FunctionDeclarations []tool }
 	Contents []struct {
 		Role  string
 		Parts content
@@ -162,7 +175,7 @@ func (r geminiRequest) progress() (prompt string, turns int) {
 	return prompt, turns
 }
 
-func (geminiRequest) reply(step Step) []string {
+func (r geminiRequest) reply(step Step) []string {
 	part := `"text":` + quote(cmp.Or(step.Answer, step.Say))
 	switch {
 	case step.Shell != "":
@@ -172,6 +185,12 @@ func (geminiRequest) reply(step Step) []string {
 	case step.Path != "":
 		args := fmt.Sprintf(`{"file_path":%s,"content":%s}`, quote(step.Path), quote(step.Content))
 		part = fmt.Sprintf(`"functionCall":{"name":"write_file","args":%s}`, args)
+	case step.Delegate != "":
+		args := fmt.Sprintf(`{"agent_name":%s,"prompt":%s}`, quote(step.As), quote(step.Delegate))
+		part = fmt.Sprintf(`"functionCall":{"name":"invoke_agent","args":%s}`, args)
+	case len(r.Tools) > 0 && slices.Contains(r.Tools[0].FunctionDeclarations, tool{"complete_task"}): // So a sub-agent ends.
+		report := fmt.Sprintf(`{"SummaryOfFindings":%s,"ExplorationTrace":[],"RelevantLocations":[]}`, quote(step.Say))
+		part = fmt.Sprintf(`"functionCall":{"name":"complete_task","args":{"report":%s}}`, report)
 	}
 	return []string{fmt.Sprintf(`data: {"candidates":[{"content":{"role":"model","parts":[{%s}]},"finishReason":"STOP"}],`+
 		`"usageMetadata":{"promptTokenCount":%d,"candidatesTokenCount":%d,"totalTokenCount":%d}}`+"\n\n",
