@@ -70,6 +70,8 @@ type folder struct {
 	questioned bool
 	// outcome is what became of the newest plan: forged, split or nothing yet.
 	outcome Phase
+	// tried names the comments whose leave for a trial has been used. It is filled when it is first needed.
+	tried map[string]bool
 	// plan and base are the comments that an approval would cover.
 	plan, base *entry
 
@@ -237,7 +239,7 @@ func (f *folder) addWhatIsOwed(h History) {
 	if !f.Cancelled {
 		f.addUnheardTalk()
 	}
-	f.Stops = f.stops.owed(f.Approval != nil)
+	f.Stops = f.stops.owed(f.Approval != nil, f.IsTrying())
 	for i, review := range slices.All(f.Pull.Reviews) {
 		if review.Verdict != Merge {
 			f.Pull.Reviews[i].Open = h.openPoints(review, f.Pull)

@@ -15,6 +15,9 @@ func (f *folder) decisions(e *entry) {
 	if e.Report.Kind != "" {
 		f.ignore(e, e.Report, "it lacks the record that this report needs, so it is prose")
 	}
+	if !e.plain {
+		f.passOverExperiment(e)
+	}
 	if has(e.Decisions, Approve) {
 		f.stops.contest(e)
 	}
@@ -79,7 +82,7 @@ func (f *folder) decide(e *entry, m Marker) {
 func (f *folder) apply(e *entry, m Marker) {
 	if f.Cancelled && m.Kind != Start {
 		ignored := f.ignore(e, m, "the ticket was cancelled; `[START]` restarts it")
-		if e.plain && !m.Halts() {
+		if e.plain && (!m.Halts() || m.Grants()) {
 			f.hints.add(hint{Ignored: ignored, position: e.position}, e.Edited)
 		}
 		return
@@ -104,6 +107,8 @@ func (f *folder) apply(e *entry, m Marker) {
 		f.Playbook = m.Argument
 		f.withdraw(e, m)
 		f.requestPlan(e)
+	case Experiment:
+		f.experiment(e, m)
 	case After:
 		f.after(e, m)
 	case Dismiss:
@@ -129,6 +134,7 @@ func (f *folder) apply(e *entry, m Marker) {
 
 func (f *folder) requestPlan(e *entry) {
 	f.request = e
+	f.Trial.Leave = Origin{}
 	f.onlyEnrolment = false
 	f.enrolled = true
 	f.resting = false
@@ -242,6 +248,7 @@ func (f *folder) reject(e *entry, m Marker) {
 		f.ignore(e, m, "the ticket was not enrolled")
 		return
 	}
+	f.rejectTrial()
 	f.withdraw(e, m)
 	f.resting = e.Text == ""
 	if !f.resting {

@@ -50,6 +50,9 @@ func (f *folder) restoreStops(at *entry) {
 			f.Paused = true
 		default:
 			f.Approval = nil
+			if f.IsTrying() && f.positions[f.Trial.Leave.Comment] <= f.positionOf(stop.comment) {
+				f.Trial.Leave = Origin{}
+			}
 		}
 	}
 }

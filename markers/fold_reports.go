@@ -41,6 +41,7 @@ func (f *folder) report(e *entry) {
 	f.checkGrounds(record, e.Created)
 
 	f.keptWork(e, record)
+	f.followTrial(e, record)
 
 	f.replied = e.Report.Kind == Answer
 	read := f.readUpTo(e)
@@ -142,6 +143,7 @@ func (f *folder) settleRequest(record Record, read int) {
 	f.hear(read, record)
 	if f.request != nil && f.request.position <= read {
 		f.request = nil
+		f.Trial.Leave = Origin{}
 	}
 }
 
@@ -216,7 +218,12 @@ func (f *folder) conclude(outcome Phase, read int) {
 }
 
 func (f *folder) failed(e *entry, record Record) {
-	f.Failures++
+	if record.Trial != "" {
+		// A trial that fails has done its job, so the planner need not wait.
+		f.Failures = 0
+	} else {
+		f.Failures++
+	}
 	f.Setback = Setback{Origin: e.origin(), Gate: record.Gate, ByVerdict: record.EndsRepairRound}
 	f.Blocked = f.Blocked || f.Failures >= MaxFailures
 }

@@ -14,7 +14,7 @@ import (
 type stop struct {
 	Stop
 	position int
-	// ofApproved says that an approval stood when it came.
+	// ofApproved says that an approval, or leave for a trial, stood when it came.
 	ofApproved bool
 	// carried says that it came in a note, which needs no second one to acknowledge it.
 	carried bool
@@ -49,9 +49,9 @@ func (l *stopLedger) acknowledges(e *entry) bool {
 func (l *stopLedger) contest(e *entry) { l.contested = e }
 
 // owed lists the stops without which an agent might write.
-func (l *stopLedger) owed(approved bool) []Stop {
+func (l *stopLedger) owed(approved, trying bool) []Stop {
 	stops := slices.Clone(l.withdrawals)
-	if approved {
+	if approved || trying {
 		stops = append(stops, l.pause, l.after)
 	}
 	var owed []Stop
@@ -71,7 +71,7 @@ func (l *stopLedger) owed(approved bool) []Stop {
 func (f *folder) stop(e *entry, m Marker) *stop {
 	f.HaltedBy = e.ID
 	// In format 2, an open pull request is told of a stop, so that too makes it worth a note.
-	matters := f.Approval != nil || e.plain && f.phase() == PhaseForged
+	matters := f.Approval != nil || f.IsTrying() || e.plain && f.phase() == PhaseForged
 	said := Stop{Comment: e.ID, Author: e.Author.Login, Marker: m, InPlainWords: !has(e.Decisions, m.Kind)}
 	return &stop{Stop: said, position: e.position, ofApproved: matters, carried: e.isCarried}
 }
@@ -79,6 +79,7 @@ func (f *folder) stop(e *entry, m Marker) *stop {
 func (f *folder) withdraw(e *entry, m Marker) {
 	f.stops.withdrawals = append(f.stops.withdrawals, f.stop(e, m))
 	f.Approval = nil
+	f.Trial.Leave = Origin{}
 }
 
 // keptDecisions takes an acknowledged comment whose author is no longer an approver.

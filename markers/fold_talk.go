@@ -13,7 +13,7 @@ import (
 // says how far it was heard.
 
 // decidesAll lists the decisions whose text has a use of its own, or none.
-var decidesAll = []Kind{Approve, Reject, Ask, Cancel, Dismiss}
+var decidesAll = []Kind{Approve, Reject, Ask, Cancel, Dismiss, Experiment}
 
 // Together is the longest gap between remarks that were made together. It is short, since an agent that has finished
 // with the first of them runs again for both.
@@ -37,7 +37,7 @@ func (f *folder) talk(e *entry, wasHalted bool) {
 	if !f.enrolled || f.Cancelled {
 		return
 	}
-	if phase := f.phase(); e.AsksToStop() && (phase == PhaseApproved || phase == PhaseSplit) {
+	if phase := f.phase(); e.AsksToStop() && (phase == PhaseApproved || phase == PhaseSplit || f.IsTrying()) {
 		f.decide(e, Marker{Kind: Pause})
 	}
 	hasProse := e.Text != "" || e.Report.Kind != ""
@@ -154,7 +154,7 @@ func (f *folder) positionOf(comment string) int {
 }
 
 // carried takes the decisions that a note brings from elsewhere: the pull request, or a part's parent.
-// No approval is ever carried. A bot may be another bridge, but it can only stop.
+// No approval, and no leave for a trial, is ever carried. A bot may be another bridge, but it can only stop.
 func (f *folder) carried(e *entry, record Record) {
 	said := *e
 	said.Reading = Parse(record.Decided)
@@ -164,7 +164,7 @@ func (f *folder) carried(e *entry, record Record) {
 	tookAll := true
 	wasHalted := f.Halted()
 	for _, m := range inOrder(said.Decisions) {
-		if m.Kind == Approve || !e.Self && !e.Approver && !m.Halts() {
+		if m.Grants() || !e.Self && !e.Approver && !m.Halts() {
 			tookAll = false
 			continue
 		}

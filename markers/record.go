@@ -62,6 +62,8 @@ type Record struct {
 	Attached []string
 	// Widens names the plan that this one repeats, with the files that its work has come to need.
 	Widens string
+	// Trial names the [EXPERIMENT] whose leave the report ends: with a plan, a failure, or a note that says why nothing is tried.
+	Trial string
 	// Estimate is what a plan expects its forge to take.
 	Estimate Effort
 	// Project is the one that a plan was made for, where several share a tracker.
@@ -167,6 +169,7 @@ func (r *Record) fields() []recordField {
 		{"project", (*textValue)(&r.Project)},
 		{"title", (*textValue)(&r.Title)},
 		{"widens", (*textValue)(&r.Widens)},
+		{"trial", (*textValue)(&r.Trial)},
 		{"gate", (*textValue)(&r.Gate)},
 		{"red_base", (*textValue)(&r.RedBase)},
 		{"kept", (*textValue)(&r.Kept)},

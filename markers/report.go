@@ -41,6 +41,8 @@ type Passage struct {
 	Text  string
 	// Log shows the text as code, and cuts it from the top.
 	Log bool
+	// Open keeps a passage with a title from being folded away.
+	Open bool
 }
 
 const nextLabel = "**Next:** "
@@ -139,7 +141,7 @@ func (p Passage) Render(folds bool, room int) markdown.Text {
 	switch {
 	case p.Title == "":
 		return shown
-	case folds:
+	case folds && !p.Open:
 		return markdown.Paragraphs("<details><summary>"+p.Title+"</summary>", shown, "</details>")
 	}
 	return markdown.Paragraphs("**"+p.Title+"**", shown)

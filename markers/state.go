@@ -54,6 +54,8 @@ type State struct {
 	// Pull is the newest pull request reported, or has an empty ID.
 	Pull Pull
 
+	Trial TrialState
+
 	// WantsSkeleton and Playbook shape every later draft.
 	WantsSkeleton bool
 	Playbook      string

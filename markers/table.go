@@ -26,6 +26,8 @@ const (
 	Pause    Kind = "PAUSE"
 	Resume   Kind = "RESUME"
 	Cancel   Kind = "CANCEL"
+
+	Experiment Kind = "EXPERIMENT"
 )
 
 // Reports, written by the bridge.
@@ -55,7 +57,9 @@ type Spec struct {
 	// NeedsRecord is set for reports that are prose without a record, unless a bot wrote them.
 	NeedsRecord bool
 	// Halts is set for decisions that can stop approved work.
-	Halts     bool
+	Halts bool
+	// Grants is set for decisions that let an agent write. They count only on the ticket itself, and only unedited.
+	Grants    bool
 	Conflicts []Kind
 }
 
@@ -65,8 +69,9 @@ var table = []Spec{
 		Meaning: "Enrol the ticket, or restart one that is rejected, cancelled, or done and reopened.",
 	},
 	{
-		Kind: Approve, Aliases: []string{"APPROVED", "FORTH"}, Versioned: true, Conflicts: []Kind{Reject, Cancel, Skeleton, Playbook},
-		Meaning: "Approve the newest plan. Text goes to the forge as a note.",
+		Kind: Approve, Aliases: []string{"APPROVED", "FORTH"}, Versioned: true, Grants: true,
+		Conflicts: []Kind{Reject, Cancel, Skeleton, Playbook, Experiment},
+		Meaning:   "Approve the newest plan. Text goes to the forge as a note.",
 	},
 	{
 		Kind: Reject, Aliases: []string{"REVISE", "ALTER", "ENVINYA"}, Halts: true, Conflicts: []Kind{Cancel},
@@ -79,6 +84,10 @@ var table = []Spec{
 	{Kind: Base, Argument: "branch", Halts: true, Meaning: "Set the base branch and the pull request's target."},
 	{Kind: Skeleton, Versioned: true, NeedsRecord: true, Halts: true, Meaning: "Draft the plan, or redraft it, with a skeleton."},
 	{Kind: Playbook, Argument: "name", Halts: true, Meaning: "Draft the plan from that playbook."},
+	{
+		Kind: Experiment, Halts: true, Grants: true, Conflicts: []Kind{Reject, Cancel, Skeleton, Playbook},
+		Meaning: "Try the work in a throwaway checkout, and plan from what was learned.",
+	},
 	{Kind: After, Argument: "3, 4", Halts: true, Meaning: "Plan and forge only once those tickets are done. With no list, stop waiting."},
 	{Kind: Dismiss, Argument: "1, 3", Meaning: "These findings of the newest review no longer hold the pull request."},
 	{Kind: Urgent, Meaning: "Go to the front of the queue."},
@@ -147,6 +156,9 @@ func (m Marker) String() string {
 
 // Halts reports whether the marker is a decision that can stop approved work.
 func (m Marker) Halts() bool { return m.Kind.spec().Halts }
+
+// Grants reports whether the marker is a decision that lets an agent write.
+func (m Marker) Grants() bool { return m.Kind.spec().Grants }
 
 // Write writes decisions as a note's record holds them. Of their text, it keeps only whether there is any.
 func Write(decisions []Marker, text string) string {

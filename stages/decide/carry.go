@@ -12,7 +12,7 @@ import (
 // counts by a note that carries it there.
 
 // carryFromPull is the note for what was typed on the pull request. An approval only earns a hint,
-// since it must be given where the plan can be read.
+// since it must be given where the plan can be read. So does leave for a trial, which only the ticket shows to be unedited.
 func carryFromPull(f *ticket.Facts, said ticket.PullDecision) Action {
 	author := markdown.Line(said.Author)
 	report := markers.Report{
@@ -28,6 +28,9 @@ func carryFromPull(f *ticket.Facts, said ticket.PullDecision) Action {
 	case has(said.Markers, markers.Approve):
 		report.Gist = markdown.Sprintf("The approval from %s on the pull request did not count: a plan is approved on its ticket.", author)
 		onPull.Say = "An approval counts only on the ticket, under the plan. To accept this work, merge it."
+	case has(said.Markers, markers.Experiment):
+		report.Gist = markdown.Sprintf("The `[EXPERIMENT]` from %s on the pull request did not count: ask for it on the ticket.", author)
+		onPull.Say = "`[EXPERIMENT]` counts only on the ticket."
 	case len(said.Markers) == 0:
 		report.Gist = markdown.Sprintf("On the closed pull request, %s wrote:", author)
 		report.Next = "nothing; the next agent on this ticket reads it."

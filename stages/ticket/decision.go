@@ -32,7 +32,9 @@ func (d PullDecision) ID() string {
 }
 
 // Halts reports whether one of its decisions stops approved work.
-func (d PullDecision) Halts() bool { return slices.ContainsFunc(d.Markers, markers.Marker.Halts) }
+func (d PullDecision) Halts() bool {
+	return slices.ContainsFunc(d.Markers, func(m markers.Marker) bool { return m.Halts() && !m.Grants() })
+}
 
 // PartProgress is how far one part of a split ticket has come.
 type PartProgress struct {
