@@ -9,7 +9,7 @@
 //
 // claim.go takes a lease, lease.go renews and releases it, and push.go moves refs
 // under it. holder.go has what is stored on the host, and doubt.go deals with dates that
-// cannot be true. relay.go lets a release and a claim share a push. spending.go has what a lease
+// cannot be true. relay.go lets releases and claims share a push. spending.go has what a lease
 // says of its holder's costs. All git work is left to package workspace.
 package lease
 

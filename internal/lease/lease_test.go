@@ -444,8 +444,8 @@ func TestAReleaseTravelsWithTheNextClaim(t *testing.T) {
 		c.prepare(r, peer(t, opts), first)
 		h.Drain()
 		// The release is put in line by hand, since a busy machine could outlast its wait.
-		waiting := &passenger{release: first.moveTo(""), arrived: make(chan bool, 1)}
-		relay.waiting = []*passenger{waiting}
+		waiting := newPassenger(first.moveTo(""))
+		relay.releases = []*passenger{waiting}
 		_, err := relay.Claim(t.Context(), m, "2", time.Hour)
 		pushes := len(lists.Keep(h.Drain(), isPush))
 		_, held := errors.AsType[*HeldError](err)
@@ -455,5 +455,39 @@ func TestAReleaseTravelsWithTheNextClaim(t *testing.T) {
 		expect.OK(t, first.ReleaseWithNextClaim(t.Context()))
 		holders := lists.Map(expect.Value(Holders(t.Context(), m))(t), func(holder Holder) string { return holder.Ticket })
 		expect.Equal(t, name+": "+strings.Join(holders, " "), name+": "+c.left)
+	}
+}
+
+func TestASecondClaimJoinsAPushOrGoesAlone(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		// held is the ticket that another machine has.
+		held   string
+		pushes int
+	}{"both are free": {pushes: 1}, "the first is held": {held: "2", pushes: 1}, "the second is held": {held: "3"}} {
+		h, _, opts := hosted(t, nil)
+		m := workspace.Open(opts)
+		relay := new(Relay)
+		done := expect.Value(relay.Claim(t.Context(), m, "1", time.Hour))(t)
+		if c.held != "" {
+			claim(t, peer(t, opts), c.held)
+		}
+		h.Drain()
+		// The first claim's trip is made by hand, since a busy machine could outlast its wait.
+		first := workspace.RefUpdate{Ref: refName("2"), To: done.current}
+		relay.releases = []*passenger{newPassenger(done.moveTo(""))}
+		own, _ := relay.board(newPassenger(first))
+		second := make(chan error)
+		go func() {
+			_, err := relay.Claim(t.Context(), m, "3", time.Hour)
+			second <- err
+		}()
+		<-own.joined
+		err := relay.drive(t.Context(), m, own, first)
+		expect.Equal(t, errors.Is(err, workspace.ErrContended), c.held != "")
+		_, isHeld := errors.AsType[*HeldError](<-second)
+		if pushes := len(lists.Keep(h.Drain(), isPush)); pushes != c.pushes || isHeld != (c.held == "3") {
+			t.Errorf("%s: %d pushes, and the second is held: %v", name, pushes, isHeld)
+		}
 	}
 }
