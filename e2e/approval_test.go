@@ -2,9 +2,11 @@ package e2e
 
 import (
 	"path"
+	"strings"
 	"testing"
 
 	"threadsmith/config"
+	"threadsmith/internal/fake/giteatest"
 	"threadsmith/tracker"
 	"threadsmith/tracker/trackertest"
 )
@@ -72,4 +74,20 @@ func TestARenamedRepositoryChangesNothing(t *testing.T) {
 	merged.shows("FORGED REVIEW METTA")
 	closed.shows("FORGED REVIEW BLOCKED")
 	equal(w, "forges", w.agent.runs("forge"), 2)
+}
+
+func TestNothingIsPublishedForAnApproverWhoHasJustLostTheRight(t *testing.T) {
+	w := on(t, "gitea")
+	server := w.desk.(*giteatest.Project)
+	w.agent.does("forge", writes+"hold; "+summary)
+	k := w.approved()
+	scan := w.start("scan")
+	run := w.agent.held("forge", k.id, 1)
+	_, err := server.Client(giteatest.Admin).DeleteCollaborator(giteatest.Organisation, server.Repo, string(writer))
+	must(w, err)
+	run.release()
+	scan.exits(0)
+	equal(w, "branches", w.branches(), "")
+	kinds, _ := k.reports()
+	w.lacks(strings.Join(kinds, " "), "FORGED")
 }

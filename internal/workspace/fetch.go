@@ -138,6 +138,9 @@ func (m *Mirror) fetchRefs(ctx context.Context, refs []string) (map[string]strin
 		onHost := strings.Replace(patterns[folder], "*", match, 1)
 		found[onHost] = commit
 	}
+	for _, ref := range refs {
+		m.noteSeen(ref, found[ref])
+	}
 	for _, folder := range folders {
 		_ = os.Chtimes(m.gitPath(folder), time.Time{}, time.Now()) // It only tells Sweep what is in use.
 	}

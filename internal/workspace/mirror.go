@@ -13,7 +13,7 @@
 //
 // # The mirror
 //
-// mirror.go opens it. remote.go reaches the host, for fetch.go, push.go and lfs.go.
+// mirror.go opens it. remote.go reaches the host, for fetch.go, push.go and lfs.go; recent.go remembers what they saw.
 // read.go, diff.go, patch.go and leaks.go read commits; commit.go, author.go, overlay.go and transplant.go
 // make commits and trees; and keep.go protects those that are not pushed yet. repair.go recovers
 // from missing objects and corruption, and sweep.go removes what is no longer used.
@@ -71,6 +71,8 @@ type Mirror struct {
 
 	// trees remembers what Tree has found, since a job asks about the same few commits again and again.
 	trees *lru.Cache[string, string]
+	// sightings holds where refs were last seen on the host, by name.
+	sightings *lru.Cache[string, sighting]
 
 	// turn is held by the one goroutine that may change refs.
 	turn chan struct{}
@@ -88,7 +90,9 @@ func Open(opts Options) *Mirror {
 	opts.Secrets = cmp.Or(opts.Secrets, new(secrets.Set))
 	m := &Mirror{opts: opts, turn: make(chan struct{}, 1)}
 	m.operatorConfig = once.Succeeded(m.readOperatorConfig)
-	m.trees, _ = lru.New[string, string](256) // It fails only for a size below one.
+	// These fail only for a size below one.
+	m.trees, _ = lru.New[string, string](256)
+	m.sightings, _ = lru.New[string, sighting](256)
 	return m
 }
 

@@ -272,3 +272,22 @@ func TestSweep(t *testing.T) {
 	expect.Equal(t, len(expect.Value(readDir(m.gitPath(fetchedRefs)))(t)), recentFetches)
 	expect.Equal(t, exists(m.gitPath(fetchedRefs, digest(mainRef))), true)
 }
+
+func TestWhatWasJustSeenIsNotFetchedAgain(t *testing.T) {
+	t.Parallel()
+	r := gittest.NewRepo(t, files{"a": "1"})
+	m := localMirror(t, r)
+	const workRef = "refs/heads/work"
+	base := tip(t, m)
+	work := forge(t, m, base, files{"a": "2"})
+	expect.OK(t, pushBranch(t.Context(), m, work, "work"))
+	r.Git("branch", "--force", "work", base)
+	seenAt := func(when time.Time) string {
+		m.sightings.Add(mainRef, sighting{commit: base, at: when})
+		pushed, _ := m.sightings.Get(workRef)
+		m.sightings.Add(workRef, sighting{commit: pushed.commit, at: when})
+		return expect.Value(m.FetchRecent(t.Context(), mainRef, workRef))(t)[workRef]
+	}
+	expect.Equal(t, seenAt(time.Now().Add(time.Hour)), work)
+	expect.Equal(t, seenAt(time.Now().Add(-2*recentFor)), base)
+}

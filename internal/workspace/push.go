@@ -72,6 +72,11 @@ func (m *Mirror) PushRefs(ctx context.Context, updates ...RefUpdate) error {
 		r.removeDeadLock(u.Ref)
 	}
 	report, err := r.loggedIn().Run(ctx, append(args, refspecs...)...)
+	if err == nil {
+		for _, u := range updates {
+			m.noteSeen(u.Ref, u.To)
+		}
+	}
 	return rejection(m.opts.Secrets.Redact(report), m.explainFailure(r, err))
 }
 
@@ -150,6 +155,9 @@ func (m *Mirror) HostRefs(ctx context.Context, refs ...string) (map[string]strin
 	for line := range strings.Lines(out) {
 		id, ref, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
 		found[ref] = id
+	}
+	for _, ref := range refs {
+		m.noteSeen(ref, found[ref])
 	}
 	return found, m.explainFailure(r, err)
 }

@@ -18,36 +18,40 @@ import (
 // ApprovedTitle is the ticket's title if the approval covers it, and otherwise the plan's goal, which may be empty.
 // A title is plain text, and is never read as Markdown.
 func ApprovedTitle(ctx context.Context, p *project.Project, t *ticket.Whole) (string, error) {
-	drafted := t.History.Event(t.State.Plan.Comment).Record.Title
-	isApproved := drafted == t.TitleDigest()
-	if drafted == "" {
-		// This plan does not say under which title it was written, and a stranger may retitle their own ticket at any time.
-		reader, err := read.New(ctx, p)
+	if t.TitleIsApproved == nil {
+		isApproved, err := titleIsApproved(ctx, p, t)
 		if err != nil {
 			return "", err
 		}
-		author, err := reader.Role(ctx, t.Source.Author)
-		if err != nil {
-			return "", err
-		}
-		isApproved = author.Trusted()
-		if history, logs := p.Tracker.(tracker.TitleHistory); logs && isApproved {
-			retitled, err := history.Retitled(ctx, t.ID)
-			if err != nil {
-				return "", err
-			}
-			seen := t.State.Plan.At
-			if t.State.Approval != nil {
-				seen = t.State.Approval.At
-			}
-			// Some clocks count whole seconds, so a change at the same time may have come later.
-			isApproved = retitled.Before(seen)
-		}
+		t.TitleIsApproved = &isApproved
 	}
-	if isApproved {
+	if *t.TitleIsApproved {
 		return markdown.Unwrap(t.Title), nil
 	}
 	return strings.TrimSuffix(t.Plan.Goal, "."), nil
+}
+
+func titleIsApproved(ctx context.Context, p *project.Project, t *ticket.Whole) (bool, error) {
+	if drafted := t.History.Event(t.State.Plan.Comment).Record.Title; drafted != "" {
+		return drafted == t.TitleDigest(), nil
+	}
+	// This plan does not say under which title it was written, and a stranger may retitle their own ticket at any time.
+	reader, err := read.WithRecentRoles(ctx, p)
+	if err != nil {
+		return false, err
+	}
+	author, err := reader.Role(ctx, t.Source.Author)
+	history, logsTitles := p.Tracker.(tracker.TitleHistory)
+	if err != nil || !author.Trusted() || !logsTitles {
+		return author.Trusted(), err
+	}
+	retitled, err := history.Retitled(ctx, t.ID)
+	seen := t.State.Plan.At
+	if t.State.Approval != nil {
+		seen = t.State.Approval.At
+	}
+	// Some clocks count whole seconds, so a change at the same time may have come later.
+	return retitled.Before(seen), err
 }
 
 // TitleFrom makes a pull request's title of a message that may be public. It has the key, such as SHOP-12, by which trackers link to it.

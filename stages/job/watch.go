@@ -85,7 +85,7 @@ func (j *Job) repeatedLook() func(context.Context) error {
 	var reader *read.Reader
 	return func(ctx context.Context) (err error) {
 		if reader == nil {
-			reader, err = read.New(ctx, j.Project)
+			reader, err = read.WithRecentRoles(ctx, j.Project)
 			if err != nil {
 				return err
 			}

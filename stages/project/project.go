@@ -62,6 +62,8 @@ type Project struct {
 	Sandbox *sandbox.Sandbox
 	Agents  *agent.Runner
 	Ledger  Ledger
+	// OnTracker and OnHost hold whom each service has lately shown to be trusted.
+	OnTracker, OnHost Trusted
 	// StartsCI remembers whether a base's files start CI for a commit, since each reading of a pull request asks.
 	StartsCI *lru.Cache[string, bool]
 

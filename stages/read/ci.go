@@ -59,9 +59,15 @@ func (r *Reader) checks(ctx context.Context, commit string) ([]tracker.Check, er
 // ancestry is where a pull request stands to its base. It is the zero value if either is gone, or they share no history.
 type ancestry struct{ baseTip, fork, head string }
 
-func (r *Reader) ancestryOf(ctx context.Context, pull *ticket.Pull) (ancestry, error) {
+// fetcher is Mirror.Fetch or Mirror.FetchRecent.
+type fetcher func(ctx context.Context, refs ...string) (map[string]string, error)
+
+func (r *Reader) ancestryOf(ctx context.Context, pull *ticket.Pull, fetch fetcher) (ancestry, error) {
 	baseRef := git.Heads + pull.Base
-	tips, err := r.project.Mirror.Fetch(ctx, baseRef, pull.HeadRef)
+	tips, err := fetch(ctx, baseRef, pull.HeadRef)
+	if err == nil && tips[pull.HeadRef] != pull.Head {
+		tips, err = r.project.Mirror.Fetch(ctx, baseRef, pull.HeadRef)
+	}
 	found := ancestry{baseTip: tips[baseRef], head: tips[pull.HeadRef]}
 	if err != nil || found.baseTip == "" || found.head == "" {
 		return ancestry{}, err
@@ -74,7 +80,7 @@ func (r *Reader) ancestryOf(ctx context.Context, pull *ticket.Pull) (ancestry, e
 }
 
 func (r *Reader) compareWithBase(ctx context.Context, pull *ticket.Pull, wasRed bool) error {
-	at, err := r.ancestryOf(ctx, pull)
+	at, err := r.ancestryOf(ctx, pull, r.project.Mirror.Fetch)
 	if err != nil || at.fork == "" {
 		return err
 	}
@@ -93,7 +99,7 @@ func (r *Reader) expectsCI(ctx context.Context, pull *ticket.Pull) (bool, error)
 	if r.project.Config.Host.Kind == config.Local {
 		return false, nil
 	}
-	at, err := r.ancestryOf(ctx, pull)
+	at, err := r.ancestryOf(ctx, pull, r.project.Mirror.FetchRecent)
 	if err != nil || at.fork == "" {
 		return false, err
 	}

@@ -73,6 +73,7 @@ func (r *Reader) SaidOnPull(ctx context.Context, f *ticket.Facts) (said ticket.S
 		return said, err
 	}
 	said, err = r.said(ctx, feedback, &f.State)
+	said.Feedback = &feedback
 	f.Pull.Decisions = append(f.Pull.Decisions, editsToTell(said.Edited, &f.State)...)
 	f.Pull.ToldToStop = stopAmong(said.Requests, feedback)
 	return said, err

@@ -32,7 +32,7 @@ var ErrGone = errors.New("there is no such ticket")
 // It is safe for concurrent use.
 type Reader struct {
 	Identity project.Identity
-	// Started is when the pass began. All that the Reader returns is at least that new.
+	// Started is when the pass began. All that the Reader returns, apart from recent roles, is at least that new.
 	Started time.Time
 
 	project          *project.Project
@@ -42,27 +42,38 @@ type Reader struct {
 	branchTips lookups[map[string]string]
 }
 
-// New starts a pass.
-func New(ctx context.Context, p *project.Project) (*Reader, error) {
+// recent is how old a role may be for a reading that is soon followed by one with fresh roles, or that grants nothing.
+const recent = 10 * time.Second
+
+// New starts a pass with fresh roles.
+func New(ctx context.Context, p *project.Project) (*Reader, error) { return newReader(ctx, p, 0) }
+
+// WithRecentRoles starts a pass that does not ask again about those who were found to be trusted moments ago.
+func WithRecentRoles(ctx context.Context, p *project.Project) (*Reader, error) {
+	return newReader(ctx, p, recent)
+}
+
+func newReader(ctx context.Context, p *project.Project, roleAge time.Duration) (*Reader, error) {
 	started := time.Now()
+	oldest := started.Add(-roleAge)
 	identity, err := p.Identity(ctx)
 	if err != nil {
 		return nil, err
 	}
 	r := &Reader{Identity: identity, Started: started, project: p, others: new(lookups[*ticket.Facts])}
-	r.onTicket = &roles{people: p.Tracker, self: identity.Self, trust: p.Config.Trust}
+	r.onTicket = &roles{people: p.Tracker, self: identity.Self, trust: p.Config.Trust, trusted: &p.OnTracker, oldest: oldest}
 	r.onPull = r.onTicket
 	if !p.OneService() {
 		tickets, code := p.Config.Tracker, p.Config.Host
 		foreign := tickets.Kind != code.Kind || tickets.URL != code.URL
-		r.onPull = &roles{people: p.Host, self: identity.HostSelf, trust: p.Config.Trust, foreign: foreign}
+		r.onPull = &roles{people: p.Host, self: identity.HostSelf, trust: p.Config.Trust, foreign: foreign, trusted: &p.OnHost, oldest: oldest}
 	}
 	return r, nil
 }
 
-// Ticket reads one ticket afresh, with the role of everyone on it and all that surrounds it.
+// Ticket reads one ticket afresh, with a recent role for everyone on it and all that surrounds it.
 func Ticket(ctx context.Context, p *project.Project, id string) (*ticket.Whole, error) {
-	r, err := New(ctx, p)
+	r, err := WithRecentRoles(ctx, p)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +104,10 @@ func (r *Reader) Thread(ctx context.Context, id string) (*ticket.Whole, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.fold(ctx, source, func(tracker.Account) bool { return true })
+	// The bridge's own role matters only where a person writes with its account.
+	self := r.Identity.Self
+	selfSpeaks := markers.Speakers(source.Comments, self, source.HasLabel(r.project.Config.Label))[self.ID]
+	return r.fold(ctx, source, func(who tracker.Account) bool { return who.ID != self.ID || selfSpeaks })
 }
 
 // Fold folds a ticket that was read already. To save requests, it looks up only the roles that the state depends on,

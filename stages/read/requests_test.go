@@ -11,6 +11,7 @@ import (
 
 	"threadsmith/internal/lists"
 	"threadsmith/markers"
+	"threadsmith/stages/project"
 	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 )
@@ -31,7 +32,7 @@ func TestPlainCommentsCountOnlyInTheNewFormat(t *testing.T) {
 		Conversation: slices.Concat(by("old", upgraded.Add(-time.Minute)), by("new", upgraded.Add(time.Minute))),
 	}
 	for since, want := range map[time.Time][]string{{}: {"remark", "changes"}, upgraded: {"remark", "changes", "new"}} {
-		reader := &Reader{onPull: &roles{people: everyoneWrites{}}}
+		reader := &Reader{onPull: &roles{trusted: new(project.Trusted), people: everyoneWrites{}}}
 		said, err := reader.said(t.Context(), feedback, &markers.State{HearsSince: since})
 		if got := lists.Map(said.Requests, ticket.Request.ID); err != nil || !slices.Equal(got, want) {
 			t.Errorf("since %s, the requests are %q (%v)", since, got, err)
@@ -68,7 +69,7 @@ func TestPlainCommentsMadeTogetherAreOneRequest(t *testing.T) {
 		{name: "made during the run", want: "[[2]]", lines: []string{"ann: One.", "ann: Two.", replyTo("1", time.Time{})}},
 		{name: "a decision settles no other", want: "[[1]]", lines: []string{"ann: One.", "ann: resume"}, carried: []string{"2"}},
 	} {
-		reader := &Reader{onPull: &roles{people: everyoneWrites{}}}
+		reader := &Reader{onPull: &roles{trusted: new(project.Trusted), people: everyoneWrites{}}}
 		state := &markers.State{HearsSince: time.Unix(1, 0), Carried: c.carried}
 		said, err := reader.said(t.Context(), tracker.Feedback{Conversation: conversation(c.lines...)}, state)
 		got := fmt.Sprint(lists.Map(said.Requests, func(request ticket.Request) []string {
@@ -84,7 +85,7 @@ func TestAnEditAfterTheAnswerIsToldOnce(t *testing.T) {
 	read, later := time.Unix(2e9, 0), time.Unix(2e9, 1e6)
 	comments := conversation("ann: One.", "ann: Two.", replyTo("2", read), "ann: Three.")
 	comments[0].Edited, comments[1].Edited, comments[3].Edited = later, read, later
-	reader := &Reader{onPull: &roles{people: everyoneWrites{}}}
+	reader := &Reader{onPull: &roles{trusted: new(project.Trusted), people: everyoneWrites{}}}
 	state := &markers.State{HearsSince: time.Unix(1, 0)}
 	said, err := reader.said(t.Context(), tracker.Feedback{Conversation: comments}, state)
 	edits := editsToTell(said.Edited, state)

@@ -3,9 +3,11 @@ package read
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"threadsmith/config"
 	"threadsmith/markers"
+	"threadsmith/stages/project"
 	"threadsmith/tracker"
 )
 
@@ -17,16 +19,24 @@ type roles struct {
 	// foreign is set on a host that is not the tracker. The same name may be
 	// someone else there, so a name alone earns nothing.
 	foreign bool
+	// trusted has the answers that other Readers got, of which those since oldest will do.
+	trusted *project.Trusted
+	oldest  time.Time
 	known   lookups[markers.Role]
 }
 
 func (r *roles) of(ctx context.Context, who tracker.Account) (markers.Role, error) {
 	return r.known.get(who.ID, func() (markers.Role, error) {
+		if role, found := r.trusted.Since(who.ID, r.oldest); found {
+			return role, nil
+		}
+		asked := time.Now()
 		role, err := r.lookUp(ctx, who)
 		if err != nil {
 			// The error is not wrapped, since an account that was not found must not read as the ticket being gone.
 			return role, fmt.Errorf("cannot tell what %s may do: %s", who.Login, err.Error())
 		}
+		r.trusted.Note(who.ID, role, asked)
 		return role, nil
 	})
 }

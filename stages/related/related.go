@@ -52,7 +52,7 @@ type Gatherer struct {
 
 // New returns a Gatherer that keeps attachments in a folder.
 func New(ctx context.Context, p *project.Project, t *ticket.Whole, folder string) (*Gatherer, error) {
-	reader, err := read.New(ctx, p)
+	reader, err := read.WithRecentRoles(ctx, p)
 	return &Gatherer{project: p, ticket: t, reader: reader, folder: folder}, err
 }
 

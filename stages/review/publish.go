@@ -22,6 +22,8 @@ import (
 type publisher struct {
 	project *project.Project
 	pull    *ticket.Pull
+	// feedback is what was on the pull request when the step began, or nil if that was not read.
+	feedback *tracker.Feedback
 	// round counts the verdicts that the ticket has had on this pull request.
 	round int
 	// plan names the ticket and the plan that the work is judged by. It is empty where there is no ticket.
@@ -66,17 +68,17 @@ type traces struct {
 	threads map[string]tracker.Discussion
 }
 
-func findTraces(ctx context.Context, p *project.Project, pull, keyPrefix string) (traces, error) {
+func (p publisher) tracesOf(ctx context.Context, keyPrefix string) (traces, error) {
 	found := traces{threads: map[string]tracker.Discussion{}}
-	identity, err := p.Identity(ctx)
+	identity, err := p.project.Identity(ctx)
 	if err != nil {
 		return found, err
 	}
-	feedback, err := p.Host.Feedback(ctx, pull)
+	feedback, err := p.readFeedback(ctx)
 	if err != nil {
 		return found, err
 	}
-	comments := feedback.Conversation
+	comments := slices.Clone(feedback.Conversation)
 	for _, discussion := range feedback.Discussions {
 		// On GitLab, a reply turns a comment into a discussion.
 		comments = append(comments, discussion.Comments...)
@@ -92,18 +94,26 @@ func findTraces(ctx context.Context, p *project.Project, pull, keyPrefix string)
 	return found, nil
 }
 
+func (p publisher) readFeedback(ctx context.Context) (tracker.Feedback, error) {
+	if p.feedback != nil {
+		return *p.feedback, nil
+	}
+	return p.project.Host.Feedback(ctx, p.pull.ID)
+}
+
 // HasVerdict reports whether the bridge has put any verdict on a pull request's head.
 func HasVerdict(ctx context.Context, p *project.Project, pull *ticket.Pull) (bool, error) {
-	found, err := findTraces(ctx, p, pull.ID, commitKey(pull))
+	onPull := publisher{project: p, pull: pull}
+	found, err := onPull.tracesOf(ctx, commitKey(pull))
 	if err != nil || found.posted != nil {
 		return err == nil, err
 	}
-	described, err := publisher{project: p, pull: pull}.findDescribed(ctx, commitKey(pull))
+	described, err := onPull.findDescribed(ctx, commitKey(pull))
 	return described != nil, err
 }
 
 func (p publisher) findTraces(ctx context.Context) (traces, error) {
-	return findTraces(ctx, p.project, p.pull.ID, p.roundKey())
+	return p.tracesOf(ctx, p.roundKey())
 }
 
 // ownDescription returns the description if the bridge wrote it, and otherwise nothing: its author can make it say anything.

@@ -82,6 +82,7 @@ func ticketPublisher(j *job.Job) publisher {
 	return publisher{
 		project:      j.Project,
 		pull:         j.Ticket.Pull,
+		feedback:     j.Ticket.Said.Feedback,
 		round:        len(j.Ticket.State.Pull.Reviews),
 		plan:         digest.Of(j.Ticket.URL, j.Ticket.ID, j.Ticket.State.Plan.Comment, j.Ticket.PlanText())[:8],
 		confidential: j.Ticket.Confidential(),

@@ -86,7 +86,7 @@ func (w *Writer) Show(ctx context.Context, report markers.Report, quiet ...marke
 	id := w.latest.ID
 	w.mu.Unlock()
 	// Another turn may have written since the last look, and its record must not be lost.
-	reader, err := read.New(ctx, w.project)
+	reader, err := read.WithRecentRoles(ctx, w.project)
 	if err != nil {
 		return err
 	}

@@ -44,6 +44,8 @@ type Said struct {
 	Asked []Remark
 	// Edited holds their comments that have changed since they were answered.
 	Edited []tracker.Comment
+	// Feedback is all that the host had, or nil if it was not read.
+	Feedback *tracker.Feedback
 }
 
 // TicketPrefix keeps the id of a comment on the ticket apart from those on the pull request.

@@ -22,6 +22,8 @@ type Whole struct {
 	Plan markers.Plan
 	// Said is what was written on its pull request, while that can lead to work.
 	Said Said
+	// TitleIsApproved is nil until a job has needed to know, since finding out may take requests.
+	TitleIsApproved *bool
 }
 
 // Confidential reports whether the ticket's words must stay out of branches, commits and pull requests.
