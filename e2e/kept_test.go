@@ -294,6 +294,17 @@ func TestARedGateThatTheAgentFindsNoCauseFor(t *testing.T) {
 	})
 }
 
+func TestNothingIsReusedOnceAVariableHasAnotherValue(t *testing.T) {
+	w := on(t, "local").set("sandbox", "{kind: none, env: [MODE]}").limit("repairs: 0")
+	w.set("setup", `"echo $MODE >$HOME/mode"`).set("gates", `[{name: mode, run: "test ! -e greeting-1.txt || grep lax $HOME/mode"}]`)
+	w.env = []string{"MODE=lax"}
+	k := w.approved()
+	w.run("forge", k.id)
+	w.env = []string{"MODE=strict"}
+	w.run("review", k.id)
+	w.has(k.shows("FORGED REVIEW"), "[REVIEW] Hold", "failed: gate `mode`")
+}
+
 func TestReusedSetupLetsNothingIn(t *testing.T) {
 	for name, c := range map[string]struct {
 		forge  string

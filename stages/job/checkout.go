@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"threadsmith/config"
+	"threadsmith/internal/digest"
 	"threadsmith/internal/git"
 	"threadsmith/internal/lease"
 	"threadsmith/internal/registry"
@@ -177,10 +178,12 @@ func (w Wanted) refs(base string, patterns []config.BranchPattern) []string {
 
 // Runner returns what runs the project's setup and gates here.
 func (c *Checkout) Runner(p *project.Project, log io.Writer) *gates.Runner {
+	// A variable that the config only names has the bridge's own value, which may differ from run to run.
+	settings := digest.Of(fmt.Sprint(p.Config.Sandbox, p.Config.Services, p.Config.Commit, p.Sandbox.Env().List()))
 	runner := &gates.Runner{
 		Checkout: c.Files, Mirror: p.Mirror, Sandbox: p.Sandbox, Secrets: p.Secrets,
 		Setup: p.Config.Setup, SetupInputs: p.Config.SetupInputs, Gates: p.Config.Gates, Tests: p.Config.Scope.Tests,
-		Settings: fmt.Sprint(p.Config.Sandbox, p.Config.Services, p.Config.Commit), Limit: p.Config.Limits.JobTimeout, Log: log,
+		Settings: settings, Limit: p.Config.Limits.JobTimeout, Log: log,
 		Base: c.Base.Tip, BaseBranch: c.Base.Branch, BaseIsDefault: c.Base.Branch == c.DefaultBranch,
 	}
 	c.Files.Session.ReportTo(log)
