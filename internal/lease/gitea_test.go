@@ -31,7 +31,7 @@ func TestOnGitea(t *testing.T) {
 
 	t.Run("a reader is refused", func(t *testing.T) {
 		_, err := Claim(t.Context(), workspace.Open(as(trackertest.Stranger)), "2", time.Hour)
-		_ = wantAs[*workspace.RefusedError](t, err)
+		expect.Equal(t, wantAs[*workspace.RefusedError](t, err).Reason, "User permission denied for writing; pre-receive hook declined")
 	})
 
 	t.Run("a rule refuses the branch, and a lost lease pushes none", func(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"threadsmith/internal/git"
 )
@@ -94,8 +95,9 @@ func (r remote) removeDeadLock(ref string) {
 }
 
 var (
-	rejected   = regexp.MustCompile(`(?m)^!\t.*\t\[(?:remote )?rejected\] \((.*)\)$`)
-	remoteLine = regexp.MustCompile(`(?m)^remote: +(\S.*?)\s*$`)
+	rejected = regexp.MustCompile(`(?m)^!\t.*\t\[(?:remote )?rejected\] \((.*)\)$`)
+	// remoteLine takes the host's words without their label and full stop. Gitea frames them in lines that hold only the label.
+	remoteLine = regexp.MustCompile(`(?m)^remote: +(?:error: *)?(.*?)\.?\s*$`)
 	// contention matches the ways in which hosts say that another push came first.
 	contention = anyOf(
 		`stale info`, `incorrect old value`, `reference already exists`,
@@ -121,7 +123,7 @@ func rejection(report string, err error) error {
 	for _, match := range slices.Concat(fromHost, fromGit) {
 		reason := match[1]
 		// "atomic push failed" only says that another ref was rejected.
-		if !slices.Contains(reasons, reason) && !strings.HasPrefix(reason, "atomic ") {
+		if strings.ContainsFunc(reason, unicode.IsLetter) && !slices.Contains(reasons, reason) && !strings.HasPrefix(reason, "atomic ") {
 			reasons = append(reasons, reason)
 		}
 	}
