@@ -112,6 +112,11 @@ func Paths(changes []Change) []string {
 // Move is a file that has only changed its path.
 type Move struct{ From, To string }
 
+// Patch tells of the move in one line, with none of the file's text.
+func (m Move) Patch() Patch {
+	return Patch{Path: m.To, Text: "renamed, with no other change: " + m.From + " -> " + m.To + "\n"}
+}
+
 // Moves pairs the files that were deleted with those that were added with the very same content and mode.
 func (m *Mirror) Moves(ctx context.Context, from, to string) (moves []Move, err error) {
 	err = m.diff(ctx, from, to, func(differences []difference, _ *bufio.Reader) error {

@@ -78,6 +78,10 @@ func (w *writer) widen(ctx context.Context, t task, made change) error {
 	if err != nil {
 		return err
 	}
+	moves, err := w.mirror.Moves(ctx, made.from, w.gates.Work())
+	if err != nil {
+		return err
+	}
 	plan, err := w.widerPlan(ctx, t, made)
 	if err != nil {
 		return err
@@ -86,7 +90,7 @@ func (w *writer) widen(ctx context.Context, t task, made change) error {
 	report := plan.Report(last + 1)
 	report.Body = markdown.Paragraphs(
 		report.Gist, report.Body, w.firstPlanText(),
-		markdown.Section("Why these files", w.reasons(made)), markdown.Section("Their diff", diffOf(patches, made.beyond)))
+		markdown.Section("Why these files", w.reasons(made)), markdown.Section("Their diff", diffOf(patches, moves, made.beyond)))
 	// What is approved is the plan as it is read back, so a name that would read as another cannot be offered.
 	if !slices.Equal(markers.ParsePlan(string(report.Body)).Paths(), lists.Map(plan.Paths(), path.Clean)) {
 		return outOfBounds(made.beyond)
@@ -167,9 +171,16 @@ func (w *writer) reasons(made change) markdown.Text {
 	}))
 }
 
-func diffOf(patches []workspace.Patch, paths []string) markdown.Text {
+func diffOf(patches []workspace.Patch, moves []workspace.Move, paths []string) markdown.Text {
 	var diff strings.Builder
 	var unshown []string
+	for _, move := range moves {
+		others := lists.Without(paths, []string{move.From, move.To})
+		if line := move.Patch().Text; len(others) < len(paths) && diff.Len()+len(line) <= maxDiff {
+			diff.WriteString(line)
+			paths = others
+		}
+	}
 	for _, patch := range lists.Keep(patches, func(patch workspace.Patch) bool { return slices.Contains(paths, patch.Path) }) {
 		if patch.Omitted || diff.Len()+len(patch.Text) > maxDiff {
 			unshown = append(unshown, patch.Path)

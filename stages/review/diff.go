@@ -38,16 +38,18 @@ func (d diff) touches(path string, line int) bool {
 	return slices.ContainsFunc(d.patches, func(p workspace.Patch) bool { return p.Path == path && slices.Contains(p.Lines, line) })
 }
 
+// paths names a file that was renamed by both of its names.
 func (d diff) paths() []string {
-	return lists.Map(d.patches, func(patch workspace.Patch) string { return patch.Path })
+	paths := lists.Map(d.patches, func(patch workspace.Patch) string { return patch.Path })
+	for _, move := range d.moves {
+		paths = append(paths, move.From, move.To)
+	}
+	return paths
 }
 
 // asPatches gives each move a patch of one line, which goes before the others.
 func (d diff) asPatches() []workspace.Patch {
-	renames := lists.Map(d.moves, func(move workspace.Move) workspace.Patch {
-		return workspace.Patch{Path: move.To, Text: "renamed, with no other change: " + move.From + " -> " + move.To + "\n"}
-	})
-	return slices.Concat(renames, d.patches)
+	return slices.Concat(lists.Map(d.moves, workspace.Move.Patch), d.patches)
 }
 
 // work is what a pull request adds to its base.
