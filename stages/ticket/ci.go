@@ -93,7 +93,9 @@ func (p *Pull) CompareWithBase(base BaseChecks) {
 	mended := 0
 	for _, check := range p.ChecksIn(tracker.CheckFailed) {
 		atFork, atTip := stateIn(base.AtFork, check.Name), stateIn(base.AtTip, check.Name)
-		wasRed := atFork == tracker.CheckFailed || base.WasRed
+		// The earlier verdict cannot have been about a job that the base does not run. A tip with no results may yet run it.
+		mayRunOnBase := atFork != "" || atTip != "" || len(base.AtTip) == 0
+		wasRed := atFork == tracker.CheckFailed || base.WasRed && mayRunOnBase
 		switch {
 		case wasRed && atTip == tracker.CheckPassed && base.Ahead:
 			mended++

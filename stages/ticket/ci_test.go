@@ -63,6 +63,8 @@ func TestWhoseFaultARedJobIs(t *testing.T) {
 			base: BaseChecks{AtFork: job(failed), AtTip: job(passed), Ahead: true}, want: CIInherited, mended: true,
 		},
 		"it broke and was mended":   {base: BaseChecks{AtTip: job(passed), Ahead: true, WasRed: true}, want: CIInherited, mended: true},
+		"its fix has not started":   {base: BaseChecks{Ahead: true, WasRed: true}, want: CIInherited},
+		"it was red in another job": {base: BaseChecks{AtFork: job(failed)[1:], AtTip: job(failed)[1:], WasRed: true}, want: CIFailed},
 		"the base's rerun is green": {base: BaseChecks{AtFork: job(passed), AtTip: job(passed), WasRed: true}, want: CIFailed},
 	} {
 		pull := &Pull{}
