@@ -241,6 +241,9 @@ func (f *folder) noted(e *entry, record Record, read int) {
 	if newest := len(f.Pull.Reviews) - 1; record.Retitled && newest >= 0 {
 		f.Pull.Reviews[newest].Retitled = e.Created
 	}
+	if newest := len(f.Pull.Reviews) - 1; record.Rechecked && newest >= 0 {
+		f.Pull.Reviews[newest].Rechecked = true
+	}
 	f.Pull.Locks = slices.Concat(f.Pull.Locks, record.Locks)
 	f.Parent = cmp.Or(record.Parent, f.Parent)
 	if record.Parent != "" && record.Base != "" && f.Base == "" && f.plan == nil {

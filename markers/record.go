@@ -119,6 +119,8 @@ type Record struct {
 	Rerun bool
 	// Retitled says that a repair has given the pull request another title, for CI to look at.
 	Retitled bool
+	// Rechecked says that the checks which were red in the newest review have since passed on the same commit.
+	Rechecked bool
 	// ByVerdict says that a block rests on the verdict, and Lifts that a verdict leaves no ground for such a block.
 	ByVerdict, Lifts bool
 }
@@ -192,6 +194,7 @@ func (r *Record) fields() []recordField {
 		{"partial", (*flagValue)(&r.Partial)},
 		{"rerun", (*flagValue)(&r.Rerun)},
 		{"retitled", (*flagValue)(&r.Retitled)},
+		{"rechecked", (*flagValue)(&r.Rechecked)},
 		{"by_verdict", (*flagValue)(&r.ByVerdict)},
 		{"lifts", (*flagValue)(&r.Lifts)},
 		{"runs", (*runsValue)(&r.Usage)},

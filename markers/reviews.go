@@ -23,6 +23,8 @@ type Reviewed struct {
 	Rerun time.Time
 	// Retitled is when a repair last answered this verdict with another title.
 	Retitled time.Time
+	// Rechecked is set once its red checks have passed with no change, so that another verdict is due.
+	Rechecked bool
 
 	// The rest is as in its record.
 	CI         string

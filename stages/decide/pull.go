@@ -41,6 +41,8 @@ func (d decider) verdictWork() Action {
 		return wait(OnPerson, "the reviewer refused the approach; merge, close or [REJECT] with text")
 	case len(d.state.Pull.UnheardDisputes()) > 0:
 		return Action{Step: Review, Why: "a repair disputes a finding on " + head}
+	case review.Rechecked:
+		return Action{Step: Review, Why: "the checks that were red on " + head + " pass now"}
 	case review.Verdict == markers.Hold && d.canBeRepaired(review):
 		return d.repairing("the verdict on "+head+" is Hold", review)
 	case review.Held > 0:
@@ -144,7 +146,7 @@ func (d decider) mayWrite() bool {
 func (d decider) repairing(why string, review markers.Reviewed) Action {
 	rounds, most := d.state.Repairs, d.policy.Config.Limits.Repairs
 	if d.mayWrite() && rounds >= most {
-		return repairsSpent(why, rounds, review)
+		return d.repairsSpent(why, review)
 	}
 	action := d.writing(why)
 	if action.Step == Repair {
@@ -176,13 +178,15 @@ func listOpen(review markers.Reviewed) markdown.Text {
 	return markdown.Bullets(lists.Map(review.Open, func(point string) markdown.Text { return markdown.Line(plaintext.Clip(point, 300)) }))
 }
 
-func repairsSpent(why string, rounds int, review markers.Reviewed) Action {
+func (d decider) repairsSpent(why string, review markers.Reviewed) Action {
 	next := markdown.Text("fix the branch or merge it as it is; for more rounds, " + markers.ThenResume)
-	if slices.ContainsFunc(review.Findings, func(finding markers.Listed) bool { return finding.Serious }) {
-		next += " `[DISMISS: 1]` ends a finding, by its number in the review."
+	stands := func(finding markers.Listed) bool { return finding.Serious && !d.facts.IsDismissed(finding.ID) }
+	if at := slices.IndexFunc(review.Findings, stands); at >= 0 {
+		dismiss := markers.Marker{Kind: markers.Dismiss, Argument: strconv.Itoa(at + 1)}
+		next += markdown.Sprintf(" %s ends a finding, by its number in the review.", markdown.Code(dismiss.String()))
 	}
 	return blockByVerdict(why+", and its repairs are spent", markers.Report{
-		Gist: markdown.Sprintf("After %s of repairs, %s.", markdown.Count(rounds, "round"), markdown.Line(why)),
+		Gist: markdown.Sprintf("After %s of repairs, %s.", markdown.Count(d.state.Repairs, "round"), markdown.Line(why)),
 		Body: listOpen(review),
 		Next: next,
 	})

@@ -50,6 +50,10 @@ func (a *addresser) proveAll(ctx context.Context) error {
 	}
 }
 
+// mostTriedInTurn is how many commits are tried one by one, from the newest. Halving needs fewer runs, but it can blame
+// a commit that was red only until the next request was dealt with.
+const mostTriedInTurn = 8
+
 // firstRed returns the place of the response that made the last commit red, or -1 if that is green.
 // Those before proved are known to be green.
 func (a *addresser) firstRed(ctx context.Context, proved int) (int, error) {
@@ -66,15 +70,18 @@ func (a *addresser) firstRed(ctx context.Context, proved int) (int, error) {
 		return -1, err
 	}
 	for len(suspects) > 1 {
-		half := len(suspects) / 2
-		red, err := a.isRed(ctx, a.responses[suspects[half-1]].commit, nil)
+		older := len(suspects) - 1
+		if len(suspects) > mostTriedInTurn {
+			older = len(suspects) / 2
+		}
+		red, err := a.isRed(ctx, a.responses[suspects[older-1]].commit, nil)
 		if err != nil {
 			return -1, err
 		}
 		if red {
-			suspects = suspects[:half]
+			suspects = suspects[:older]
 		} else {
-			suspects = suspects[half:]
+			suspects = suspects[older:]
 		}
 	}
 	return suspects[0], nil
@@ -111,7 +118,7 @@ func (a *addresser) hasTurnedRed(ctx context.Context) (bool, error) {
 // isRed takes a gate that hangs for red, so that one such change holds up no other.
 func (a *addresser) isRed(ctx context.Context, commit string, acceptance []gates.Check) (bool, error) {
 	results, err := a.writer.gates.Prove(ctx, commit, acceptance)
-	if errors.As(err, new(*gates.TimeoutError)) {
+	if gates.MayBeWhyItHangs(err) {
 		return true, nil
 	}
 	return slices.ContainsFunc(gates.With(gates.Failed, results.Gates), func(gate gates.Check) bool {

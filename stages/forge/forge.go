@@ -2,9 +2,9 @@
 //
 // Forge (forge.go) builds an approved plan, on the branch that branch.go finds, and opens the pull request that
 // report.go tells of. base.go has what it does about a base that is red. Repair (repair.go) mends a pull request that is
-// held or conflicts, or whose title is refused (retitle.go). Address (address.go and replies.go) turns review comments into
-// commits and replies, and batch.go proves those together and takes their locks. trouble.go and remarks.go say what these
-// two stages tell the agent, and undoing.go keeps a repair off people's work.
+// held or conflicts, or whose title is refused (retitle.go), unless its checks pass after all (recheck.go). Address (address.go
+// and replies.go) turns review comments into commits and replies, and batch.go proves those together and takes their locks.
+// trouble.go and remarks.go say what these two stages tell the agent, and undoing.go keeps a repair off people's work.
 //
 // All three use a writer (writer.go), which sends an agent's work back until it is within bounds (bounds.go) and passes
 // the gates (mend.go), and then commits it (commits.go) in the agent's words (words.go). No work is paid for twice: kept.go

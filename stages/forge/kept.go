@@ -23,14 +23,17 @@ const (
 	unfinished   = "unfinished"
 	// needsTrailer holds the files that the agent asked for, as JSON.
 	needsTrailer = "Threadsmith-Needs"
+	// disputesTrailer holds its objections to findings, as JSON.
+	disputesTrailer = "Threadsmith-Disputes"
 )
 
 // earlier is the work of an earlier try, on the parent of the task at hand.
 type earlier struct {
-	tree    string
-	words   words
-	needs   []agent.Need
-	ignored []string
+	tree     string
+	words    words
+	needs    []agent.Need
+	ignored  []string
+	disputes []agent.Dispute
 	// finished says that an agent ended with it, and that nothing has been asked since.
 	finished bool
 	// red says that a gate fails on it, and that its repairs are spent.
@@ -112,7 +115,15 @@ func (w *writer) store(ctx context.Context, t task, made change, treeish string,
 	if len(made.needs) > 0 {
 		trailers = append(trailers, workspace.Trailer{Key: needsTrailer, Value: string(needs)})
 	}
-	name := digest.Of(made.tree, made.words.asUnpublished(), state, string(needs), strings.Join(made.ignored, "\n"))
+	disputes, err := json.Marshal(made.disputes)
+	if err != nil {
+		return err
+	}
+	// An objection may quote the ticket.
+	if len(made.disputes) > 0 && !w.ticket.Confidential() {
+		trailers = append(trailers, workspace.Trailer{Key: disputesTrailer, Value: string(disputes)})
+	}
+	name := digest.Of(made.tree, made.words.asUnpublished(), state, string(needs), string(disputes), strings.Join(made.ignored, "\n"))
 	if name == w.lastKept {
 		return nil
 	}
@@ -164,6 +175,7 @@ func (w *writer) findEarlier(ctx context.Context, t task, stranded *workspace.Co
 	}
 	found := &earlier{tree: commit.Tree, words: w.wordsOf(*commit), ignored: job.IgnoredIn(*commit), finished: w.isFinished(*commit)}
 	_ = json.Unmarshal([]byte(commit.Trailer(needsTrailer)), &found.needs) // Most commits have none.
+	_ = json.Unmarshal([]byte(commit.Trailer(disputesTrailer)), &found.disputes)
 	if commit.Parents[0] != t.parent {
 		if err := w.move(ctx, *commit, t.parent, found); err != nil {
 			return nil, err

@@ -1,7 +1,9 @@
 package forge
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"threadsmith/internal/agent"
@@ -20,6 +22,9 @@ import (
 // newReviewFollows ends the report of a commit on an open pull request.
 const newReviewFollows = "nothing yet; a new review follows."
 
+// objectionIsHeard ends the report of a dispute.
+const objectionIsHeard = "nothing yet. The reviewer hears an objection once, and after that a person decides."
+
 // Repair is one round on a pull request that is held or conflicts. It only ever adds a commit.
 func Repair(ctx context.Context, j *job.Job) (report markers.Report, err error) {
 	w := newWriter(j)
@@ -28,13 +33,24 @@ func Repair(ctx context.Context, j *job.Job) (report markers.Report, err error) 
 	}
 	review, _ := j.Ticket.State.Pull.ReviewOf(w.start)
 	j.Unlanded = append([]string{"a repair, since " + j.Action.Why}, review.Open...)
+	if passes, err := w.passesUnchanged(ctx, review); err != nil || passes {
+		return passedUnchanged(), err
+	}
 	commit, made, err := w.repair(ctx, review)
+	disputed, reasons := w.objections(review, made.disputes)
+	if errors.As(err, new(*otherReport)) && len(disputed) > 0 {
+		err = cmp.Or(w.postObjections(ctx, disputed, reasons), err)
+	}
 	if err != nil {
 		return orOtherReport(report, err)
 	}
-	disputed, reasons := w.objections(review, made.disputes)
 	title := w.betterTitle(made)
 	if commit == "" && len(disputed) == 0 && title == "" {
+		// The agent has found no fault, so a check may have failed by chance.
+		w.gates.Memory.ForgetFailures()
+		if passes, err := w.passesUnchanged(ctx, review); err != nil || passes {
+			return passedUnchanged(), err
+		}
 		return report, nothingToRepair(made)
 	}
 	report = repairNote(commit, made, disputed, reasons)
@@ -65,7 +81,7 @@ func repairNote(commit string, made change, disputed []string, reasons markers.P
 	}
 	if commit == "" {
 		report.Gist = markdown.Sprintf("The repair changed nothing, and disputes %s.", markdown.Count(len(disputed), "finding"))
-		report.Next = "nothing yet. The reviewer hears an objection once, and after that a person decides."
+		report.Next = objectionIsHeard
 		// No new commit's review will count this round.
 		report.Record.EndsRepairRound = true
 		return report

@@ -11,8 +11,10 @@ import (
 	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/stages/evidence"
 	"threadsmith/stages/gates"
+	"threadsmith/stages/job"
 	"threadsmith/stages/prompt"
 	"threadsmith/tracker"
 )
@@ -93,9 +95,25 @@ func (w *writer) objections(review markers.Reviewed, disputes []agent.Dispute) (
 		}
 		if id := review.Findings[dispute.Finding-1].ID; w.isToMend(review, id) && !slices.Contains(findings, id) {
 			findings = append(findings, id)
-			why := plaintext.Clip(plaintext.OneLine(dispute.Why), 1000)
-			lines = append(lines, fmt.Sprintf("Against finding %d: %s", dispute.Finding, why))
+			lines = append(lines, fmt.Sprintf("Against finding %d: %s", dispute.Finding, dispute.Why))
 		}
 	}
 	return findings, markers.Passage{Text: plaintext.Bullets(lines)}
+}
+
+// postObjections is for a repair that ends with a wider plan, whose text has no place for them.
+func (w *writer) postObjections(ctx context.Context, findings []string, reasons markers.Passage) error {
+	now, err := w.job.Confirm(ctx)
+	if err != nil {
+		return err
+	}
+	note := markers.Report{
+		Marker:   markers.Marker{Kind: markers.Note},
+		Gist:     markdown.Sprintf("The repair disputes %s.", markdown.Count(len(findings), "finding")),
+		Passages: []markers.Passage{reasons},
+		Next:     objectionIsHeard,
+		Record:   markers.Record{Key: "dispute-" + now.State.Turn, Disputed: findings},
+	}
+	note.Follow(w.ticket.Source.Comments, now.State)
+	return job.Post(ctx, w.job.Project, w.job.Lease, w.ticket.ID, note)
 }

@@ -148,8 +148,8 @@ func (w *writer) write(ctx context.Context, t task) (change, error) {
 		made, err = w.mend(ctx, t, made)
 	}
 	switch {
-	case errors.As(err, new(*gates.TimeoutError)):
-		// The work may be why the command hangs, so the next try is an agent's.
+	case gates.MayBeWhyItHangs(err):
+		// The next try is an agent's.
 		return made, errors.Join(err, w.keep(ctx, t, made, false))
 	case err == nil && len(made.beyond) > 0 && !t.waitsFor(made.results):
 		return made, w.widen(ctx, t, made)
@@ -173,6 +173,7 @@ func (w *writer) resume(ctx context.Context, t task, made *change) error {
 	w.gates.SetWork(t.earlier.tree)
 	made.ask(t, t.earlier.needs)
 	made.ignored = t.earlier.ignored
+	made.disputes = t.earlier.disputes
 	if t.earlier.red {
 		made.sentBack = version{t.earlier.tree, t.earlier.words.Message}
 	}
@@ -221,7 +222,10 @@ func (w *writer) runAgent(ctx context.Context, t task, kind agent.Job, trouble [
 	made.said = said
 	made.title = cmp.Or(said.Title, made.title)
 	made.learn(said.Lessons...)
-	made.disputes = append(made.disputes, said.Disputes...)
+	for _, dispute := range said.Disputes {
+		dispute.Why = plaintext.Clip(plaintext.OneLine(dispute.Why), 1000)
+		made.disputes = append(made.disputes, dispute)
+	}
 	made.ask(t, said.Needs)
 	isBlocked := strings.TrimSpace(said.Blocked) != ""
 	// An agent that stops for want of a file is answered by a wider plan.

@@ -38,6 +38,14 @@ func (c *Clock) Bound(ctx context.Context) (context.Context, context.CancelFunc)
 type TimeoutError struct {
 	Check Check
 	Cause error
+	// AlsoOnBase says that it is a gate which does not end without the change either.
+	AlsoOnBase bool
+}
+
+// MayBeWhyItHangs reports whether an error is a command's timeout, which the change may have caused.
+func MayBeWhyItHangs(err error) bool {
+	timeout, ok := errors.AsType[*TimeoutError](err)
+	return ok && !timeout.AlsoOnBase
 }
 
 // Error is written as Markdown, so that a report can show it.

@@ -24,7 +24,7 @@ func (r *Runner) HasWork(acceptance []Check) bool {
 }
 
 // Prove runs the gates on a commit, in their order and until one fails, and then the acceptance checks.
-// A gate that fails is tried on the base. If it fails there too, the others go on.
+// A gate that fails or times out is tried on the base. If it fails on both, the others go on.
 func (r *Runner) Prove(ctx context.Context, commit string, acceptance []Check) (Results, error) {
 	results := r.Unchecked(acceptance)
 	if !r.HasWork(acceptance) {
@@ -50,6 +50,12 @@ func (r *Runner) prove(ctx context.Context, commit string, results *Results) err
 		if err == nil && gate.Result == Failed && !gate.OfMessage {
 			err = r.tryOnBase(ctx, commit, gate, onChange.before[:i], results.Acceptance)
 		}
+		if timeout, ok := errors.AsType[*TimeoutError](err); ok && timeout.Check.Command == gate.Command {
+			if err := r.tryOnBase(ctx, commit, gate, onChange.before[:i], results.Acceptance); err != nil {
+				return err
+			}
+			timeout.AlsoOnBase = gate.Before == TimedOut
+		}
 		if err != nil || gate.Result == Failed {
 			return err
 		}
@@ -68,7 +74,7 @@ func (r *Runner) prove(ctx context.Context, commit string, results *Results) err
 	return nil
 }
 
-// tryOnBase runs a red gate on the commit that the change was built on, and turns its result to RedOnBase if it fails there.
+// tryOnBase runs a gate on the commit that the change was built on, and turns a failure to RedOnBase if it fails there too.
 // A gate that the change is meant to mend stays Failed: one that is an acceptance check too, or that names a file which is new.
 func (r *Runner) tryOnBase(ctx context.Context, commit string, gate *Check, before []string, acceptance []Check) error {
 	fork, err := r.Mirror.MergeBase(ctx, r.Base, commit)
@@ -99,7 +105,7 @@ func (r *Runner) tryOnBase(ctx context.Context, commit string, gate *Check, befo
 	if err == nil {
 		gate.Before = there.Result
 	}
-	if gate.Before == Failed {
+	if gate.Result == Failed && gate.Before == Failed {
 		gate.Result = RedOnBase
 	}
 	return err

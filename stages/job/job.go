@@ -163,7 +163,12 @@ func SetbackOf(p *project.Project, err error) *setback.Error {
 		return setback.Failed(markdown.Sprintf("A request was refused: %s", markdown.Line(p.Secrets.Redact(err.Error()))))
 	}
 	if timeout, ok := errors.AsType[*gates.TimeoutError](err); ok {
-		return setback.Failed(markdown.Text(timeout.Error()), evidence.Logs(timeout.Check)...)
+		gist, logs := markdown.Text(timeout.Error()), evidence.Logs(timeout.Check)
+		if timeout.AlsoOnBase {
+			return setback.Blocked(gist+" It does not end on the base either, so no agent was sent after it.",
+				"raise `limits.job_timeout` or fix the base, then "+markers.ThenResume, logs...)
+		}
+		return setback.Failed(gist, logs...)
 	}
 	if back := sandboxSetback(err); back != nil {
 		return back
