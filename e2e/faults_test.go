@@ -217,6 +217,31 @@ func distinctReports(k ticket) (reports string, repeats int) {
 	return strings.Join(kept, " "), repeats
 }
 
+// checkCosts makes up for the notes that expectedReports does not see. Each tells of a run, and no run is told of twice.
+// Where several machines took part, one may have guessed at a run that another went on to report, so only the notes are summed.
+func (f *faultRun) checkCosts(k ticket) {
+	f.Helper()
+	isAlone := len(f.machines) == 1 && !f.stalls
+	_, bodies := k.reports()
+	runsByKey := map[string]int{}
+	for _, body := range bodies {
+		record := markers.Parse(body).Record
+		if record.OnlyCost && record.Usage.Runs == 0 {
+			f.Fatalf("a note tells the cost of no run:\n%s", body)
+		}
+		if record.OnlyCost || isAlone {
+			runsByKey[record.Key] = record.Usage.Runs
+		}
+	}
+	told := 0
+	for _, runs := range runsByKey {
+		told += runs
+	}
+	if made := f.agent.runs("*"); told > made {
+		f.Fatalf("the ticket tells of %d runs, but only %d were made", told, made)
+	}
+}
+
 // The note that follows the replies is lost in a crash between the two, and comes late from a stalled holder.
 var expectedReports = regexp.MustCompile(`^(PLAN ){1,2}(FAILED )?FORGED REVIEW (FAILED )?(REVIEW|NOTE REVIEW|REVIEW NOTE) METTA$`)
 
@@ -271,6 +296,7 @@ func (f *faultRun) planToMerge() {
 	if !f.stalls {
 		equal(f.world, "reports that were repeated", repeats, 0)
 	}
+	f.checkCosts(k)
 	unapproved.shows("")
 	equal(f.world, "kept work", f.keptWork(), "")
 	equal(f.world, "forges with no approval", f.agent.runs("forge."+unapproved.id), 0)
