@@ -1,8 +1,12 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 
 	"threadsmith/internal/fake/agenttest"
@@ -26,6 +30,28 @@ func TestARunThatIsStoppedStillCountsAgainstTheDay(t *testing.T) {
 	next := w.open("Greet")
 	w.has(w.scan(), "limits.daily_usd")
 	next.shows("")
+}
+
+func TestAClosedTerminalOrPipeHidesNoCost(t *testing.T) {
+	w := on(t, "local")
+	w.dropState = true
+	w.agent.does("forge", `echo '{"cost_usd": 6}'`, "hold", forges)
+	k := w.approved()
+	scan := w.start("scan")
+	w.agent.held("forge", k.id, 2)
+	must(w, scan.cmd.Process.Signal(syscall.SIGHUP))
+	<-scan.ended
+	w.has(k.shows("NOTE"), "cost=6")
+
+	output, input, err := os.Pipe()
+	must(w, cmp.Or(err, output.Close()))
+	unread := exec.Command(program(w), "scan")
+	unread.Dir = w.dir
+	unread.Env = scan.cmd.Env
+	unread.Stdout = input
+	unread.Stderr = input
+	must(w, cmp.Or(unread.Run(), input.Close()))
+	k.shows("NOTE FORGED REVIEW")
 }
 
 func TestARunOnAnotherMachineCountsAgainstTheDayBeforeItIsReported(t *testing.T) {

@@ -43,7 +43,7 @@ func (a *app) jobCommand(info decide.StepInfo) *cobra.Command {
 }
 
 func (a *app) runJob(ctx context.Context, step decide.Step, ref string) error {
-	a.drains.Store(true)
+	a.expectJobs()
 	if step == decide.Review && strings.Contains(ref, "://") {
 		p, id, err := a.findPull(ctx, ref)
 		if err != nil {

@@ -78,6 +78,7 @@ type learnedJSON struct {
 }
 
 func (a *app) learn(ctx context.Context) error {
+	outliveReader()
 	projects, err := a.openChosen()
 	if err != nil {
 		return err

@@ -11,9 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -48,19 +46,6 @@ func main() {
 	a := newApp(os.Stdin, os.Stdout, os.Stderr)
 	go a.handleSignals(abort)
 	os.Exit(a.run(ctx, os.Args[1:]))
-}
-
-// handleSignals drains on SIGTERM where jobs may be running. An interrupt, or a second signal, ends them.
-func (a *app) handleSignals(abort context.CancelCauseFunc) {
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if first := <-signals; first == syscall.SIGTERM && a.drains.Load() {
-		a.log.Info("finishing the running jobs; signal again to end them")
-		close(a.draining)
-		<-signals
-	}
-	abort(errors.New("interrupted"))
-	signal.Reset()
 }
 
 func (a *app) run(ctx context.Context, args []string) int {

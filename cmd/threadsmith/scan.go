@@ -40,7 +40,7 @@ func (a *app) scan(ctx context.Context, noAgent bool) error {
 	if noAgent {
 		s.Concurrency = 0
 	}
-	a.drains.Store(true)
+	a.expectJobs()
 	stop := a.screen.follow(func() []activity { return running(s.Projects) })
 	s.Scan(ctx)
 	stop()

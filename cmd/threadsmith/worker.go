@@ -68,7 +68,7 @@ func (a *app) work(ctx context.Context, queue string) error {
 		return usageError{err}
 	}
 	defer client.Close()
-	a.drains.Store(true)
+	a.expectJobs()
 	a.log.Info("waiting for jobs", "worker", client.Name, "queue", queue, "concurrency", s.Concurrency)
 	defer a.log.Info("stopped")
 	client.Work(ctx, s, queue, a.log)

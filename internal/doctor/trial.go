@@ -69,9 +69,9 @@ func (e *examiner) tryDeep(ctx context.Context) {
 		e.try(ctx, "trial", nil, "checkout")
 		return
 	}
-	// A closed terminal or pipe would end the program, and leave the trial open. It is short, so it just goes on.
+	// A closed pipe would end the program, and leave the trial open. It is short, so it just goes on.
 	unheeded := make(chan os.Signal, 1)
-	signal.Notify(unheeded, syscall.SIGHUP, syscall.SIGPIPE)
+	signal.Notify(unheeded, syscall.SIGPIPE)
 	defer signal.Stop(unheeded)
 
 	t := newTrial(e.project, e.checkout, e.tickets)
