@@ -152,6 +152,8 @@ func TestAnErrorThatQuotesTheKeyIsMasked(t *testing.T) {
 }
 
 func TestTokensAreCountedAndPricedByKind(t *testing.T) {
+	const gatewaysCache = `"prompt_tokens_details":{"cached_tokens":10000},` +
+		`"cache_read_input_tokens":10000,"cache_creation_input_tokens":2000}}`
 	const start = `data: {"type":"message_start","message":{"usage":{"input_tokens":1000,"output_tokens":1,` +
 		`"cache_read_input_tokens":100000,"cache_creation_input_tokens":3000,"cache_creation":{"ephemeral_1h_input_tokens":1000}}}}` +
 		"\r\n\r\n"
@@ -177,6 +179,18 @@ func TestTokensAreCountedAndPricedByKind(t *testing.T) {
 		"Chat, with no stream": {
 			"anthropic/claude-sonnet-4.5", "{\n\"usage\": {\"prompt_tokens\": 1000,\n\"completion_tokens\": 100}\n}\n",
 			model.Charge{Tokens: model.Tokens{Input: 1000, Output: 100}, USD: 0.0045},
+		},
+		"Chat, with reasoning only in the total": {
+			"gpt-5", `{"usage":{"prompt_tokens":1000,"completion_tokens":100,"total_tokens":3000}}`,
+			model.Charge{Tokens: model.Tokens{Input: 1000, Output: 2000}, USD: 0.02125},
+		},
+		"Chat, with the cache under two names": {
+			"claude-haiku-4-5", `{"usage":{"prompt_tokens":13000,"completion_tokens":100,"total_tokens":13100,` + gatewaysCache,
+			model.Charge{Tokens: model.Tokens{Input: 1000, Cached: 10000, CacheWrite: 2000, Output: 100}, USD: 0.005},
+		},
+		"Chat, with writes beside the prompt": {
+			"claude-haiku-4-5", `{"usage":{"prompt_tokens":11000,"completion_tokens":100,"total_tokens":11100,` + gatewaysCache,
+			model.Charge{Tokens: model.Tokens{Input: 1000, Cached: 10000, CacheWrite: 2000, Output: 100}, USD: 0.005},
 		},
 		"Gemini, long": {
 			"gemini-2.5-pro", "data: " + gemini + "\n\ndata: " + gemini + "\n\n",

@@ -43,6 +43,7 @@ type usage struct {
 	Prompt        int64        `json:"prompt_tokens"`
 	Completion    int64        `json:"completion_tokens"`
 	PromptDetails inputDetails `json:"prompt_tokens_details"`
+	Total         int64        `json:"total_tokens"`
 
 	// These are Gemini's.
 	PromptTokenCount, ToolUsePromptTokenCount, CachedContentTokenCount, CandidatesTokenCount, ThoughtsTokenCount int64
@@ -57,15 +58,33 @@ type inputDetails struct {
 }
 
 func (u usage) tokens() Tokens {
-	cachedWithin := u.InputDetails.Cached + u.PromptDetails.Cached + u.CachedContentTokenCount
-	writtenWithin := u.InputDetails.Written + u.PromptDetails.Written
+	if u.Prompt+u.Completion > 0 {
+		return u.chatTokens()
+	}
+	cachedWithin := u.InputDetails.Cached + u.CachedContentTokenCount
+	writtenWithin := u.InputDetails.Written
 	return Tokens{
-		Input:          u.Input + u.Prompt + u.PromptTokenCount + u.ToolUsePromptTokenCount + u.InputTokens - cachedWithin - writtenWithin,
+		Input:          u.Input + u.PromptTokenCount + u.ToolUsePromptTokenCount + u.InputTokens - cachedWithin - writtenWithin,
 		Cached:         u.CacheRead + u.CacheReadInputTokens + cachedWithin,
 		CacheWrite:     u.CacheWrite + u.CacheWriteInputTokens + writtenWithin,
 		LongCacheWrite: u.CacheCreation.Long,
-		Output:         u.Output + u.Completion + u.CandidatesTokenCount + u.ThoughtsTokenCount + u.OutputTokens,
+		Output:         u.Output + u.CandidatesTokenCount + u.ThoughtsTokenCount + u.OutputTokens,
 	}
+}
+
+// chatTokens reads Chat Completions, which many speak in their own way. A gateway may repeat the cache's figures under
+// Anthropic's names, and xAI counts reasoning only in the total.
+func (u usage) chatTokens() Tokens {
+	cached := max(u.PromptDetails.Cached, u.CacheRead)
+	written := max(u.PromptDetails.Written, u.CacheWrite)
+	input := u.Prompt - cached - written
+	if input < 0 {
+		// Some gateways count the writes, or all of the cache, beside the prompt.
+		input = u.Prompt - u.PromptDetails.Cached
+	}
+	tokens := Tokens{Input: input, Cached: cached, CacheWrite: written, LongCacheWrite: u.CacheCreation.Long}
+	tokens.Output = max(u.Completion, u.Total-input-cached-written)
+	return tokens
 }
 
 // event is a whole reply, or one piece of a streamed one.
