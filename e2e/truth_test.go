@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -219,6 +221,13 @@ func TestAPullRequestStopsTellingOfWhatALaterCommitUndid(t *testing.T) {
 			must(k, k.forge.Host().RetitlePull(k.Context(), k.pull().ID, "By hand"))
 			k.push(k.pull().Branch, k.pull().Branch, files{k.file(): "hello\n"})
 		}, "By hand"},
+		"a person, who amended it": {func(k ticket) {
+			git := k.clone()
+			git("checkout", "--quiet", k.pull().Branch)
+			must(k, os.WriteFile(filepath.Join(git("rev-parse", "--show-toplevel"), k.file()), []byte("hello\n"), 0o644))
+			git("commit", "--quiet", "--all", "--amend", "-m", "Greet only")
+			git("push", "--quiet", "--force")
+		}, "feat: greet"},
 		"another plan": {func(k ticket) {
 			k.agent.does("forge", undo+summary)
 			k.say("[REJECT] Keep the old name.")

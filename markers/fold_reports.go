@@ -167,7 +167,9 @@ func (f *folder) forged(e *entry, record Record, read int) {
 	}
 	// The copies let the comment's text be freed.
 	pull := Pull{ID: strings.Clone(id), URL: strings.Clone(url), Forged: e.origin(), Moved: moved, Locks: record.Locks}
+	pull.OpenedWith = strings.Clone(record.Commit)
 	if id == f.Pull.ID {
+		pull.OpenedWith = f.Pull.OpenedWith
 		pull.Reviews = f.Pull.Reviews
 		pull.Dismissed = f.Pull.Dismissed
 		pull.Disputes = f.Pull.Disputes

@@ -230,6 +230,8 @@ type Pull struct {
 	URL string
 	// Forged is the comment that reported it.
 	Forged Origin
+	// OpenedWith is the short ID of the commit in its first report.
+	OpenedWith string
 	// Moved says that the report named it under another repository's name, which may be this one's former name.
 	Moved bool
 	// Retargeted is the base that a note last saw it moved to.

@@ -153,6 +153,15 @@ func (m *Mirror) Tree(ctx context.Context, treeish string) (string, error) {
 	return tree, err
 }
 
+// Expand returns the full ID of a commit of which the start is known, if the mirror has it. No host can be asked in that way.
+func (m *Mirror) Expand(ctx context.Context, short string) (id string, found bool) {
+	if short == "" || strings.Trim(short, "0123456789abcdef") != "" {
+		return "", false
+	}
+	id, err := m.git().Run(ctx, "rev-parse", "--verify", "--quiet", short+"^{commit}")
+	return id, err == nil
+}
+
 // Digest names the paths, modes and contents of some of a tree's files.
 func (m *Mirror) Digest(ctx context.Context, tree string, wanted func(name string) bool) (string, error) {
 	listing, err := m.output(ctx, []string{tree}, "ls-tree", "-r", "-z", tree)

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,7 +33,7 @@ func editsIn(patch string) []edit {
 // To build on a line or move it is no undoing.
 func (p Patch) IsUndoneBy(later Patch) bool {
 	laterEdits := editsIn(later.Text)
-	written := linesWritten(laterEdits)
+	written := joined(laterEdits).added
 	return slices.ContainsFunc(editsIn(p.Text), func(theirs edit) bool {
 		isMoved := len(theirs.added) > 0 && len(lists.Without(theirs.added, written)) == 0
 		return !isMoved && slices.ContainsFunc(laterEdits, theirs.isUndoneBy)
@@ -46,7 +47,11 @@ func (e edit) isUndoneBy(later edit) bool {
 	case len(later.added) == 0:
 		return len(lists.Without(e.added, later.removed)) == 0
 	}
-	// One line of several may be what mattered.
+	return e.isReversedBy(later)
+}
+
+// isReversedBy is true if that holds for one line of several, which may be what mattered.
+func (e edit) isReversedBy(later edit) bool {
 	takesOut := slices.ContainsFunc(lists.Without(e.added, e.removed), func(line string) bool {
 		return slices.Contains(later.removed, line) && !slices.Contains(later.added, line)
 	})
@@ -56,18 +61,47 @@ func (e edit) isUndoneBy(later edit) bool {
 	return takesOut && putsBack
 }
 
-// IsCutBy reports whether a later patch of the file deletes even one line that this one wrote, and puts nothing in its place.
-func (p Patch) IsCutBy(later Patch) bool {
-	laterEdits := editsIn(later.Text)
-	gone := lists.Without(linesWritten(editsIn(p.Text)), linesWritten(laterEdits))
-	return slices.ContainsFunc(laterEdits, func(e edit) bool {
-		return len(e.added) == 0 && slices.ContainsFunc(e.removed, func(line string) bool { return slices.Contains(gone, line) })
+// IsTakenBack reports whether a later patch of the file leaves even a part of this one undone: it deletes a line and puts
+// nothing in its place, or brings back a line or a word that was replaced. whole is the patch of both together. It tells this
+// patch's own lines from others that only read the same, such as a closing brace.
+func (p Patch) IsTakenBack(later, whole Patch) bool {
+	ours, laterEdits := editsIn(p.Text), editsIn(later.Text)
+	made, left := joined(ours), joined(editsIn(whole.Text))
+	gone := beyond(made.added, left.added)
+	if len(gone)+len(beyond(made.removed, left.removed)) == 0 {
+		return false
+	}
+	gone = lists.Without(gone, joined(laterEdits).added)
+	return p.IsUndoneBy(later) || slices.ContainsFunc(laterEdits, func(e edit) bool {
+		if !slices.ContainsFunc(e.removed, func(line string) bool { return slices.Contains(gone, line) }) {
+			return false
+		}
+		return len(e.added) == 0 || slices.ContainsFunc(ours, func(our edit) bool { return our.inWords().isReversedBy(e.inWords()) })
 	})
 }
 
-func linesWritten(edits []edit) (lines []string) {
-	for _, e := range edits {
-		lines = append(lines, e.added...)
+var word = regexp.MustCompile(`[\pL\pN_]+`)
+
+func (e edit) inWords() edit {
+	return edit{word.FindAllString(strings.Join(e.removed, " "), -1), word.FindAllString(strings.Join(e.added, " "), -1)}
+}
+
+// beyond returns the lines that are left when each of the others has cancelled one that is like it.
+func beyond(lines, others []string) []string {
+	unused := map[string]int{}
+	for _, line := range others {
+		unused[line]++
 	}
-	return lines
+	return lists.Keep(lines, func(line string) bool {
+		unused[line]--
+		return unused[line] < 0
+	})
+}
+
+func joined(edits []edit) (all edit) {
+	for _, e := range edits {
+		all.removed = append(all.removed, e.removed...)
+		all.added = append(all.added, e.added...)
+	}
+	return all
 }

@@ -27,12 +27,26 @@ func TestWhatCountsAsUndoingAPersonsChange(t *testing.T) {
 	}
 }
 
-func TestWhatCountsAsCuttingAChange(t *testing.T) {
-	const header = "diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n"
-	earlier := Patch{Text: header + "+a\n+b\n"}
-	for later, want := range map[string]bool{" a\n-b\n": true, " a\n-b\n+c\n": false, " b\n-c\n": false, " b\n+c\n": false} {
-		if got := earlier.IsCutBy(Patch{Text: header + later}); got != want {
-			t.Errorf("%q: got %t", later, got)
+func TestWhatCountsAsTakingBackPartOfAChange(t *testing.T) {
+	patch := func(hunk string) Patch {
+		return Patch{Text: "diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n" + hunk}
+	}
+	for name, c := range map[string]struct {
+		first, later, whole string
+		takesBack           bool
+	}{
+		"one line goes":           {"+a\n+b\n", " a\n-b\n", "+a\n", true},
+		"one of two that match":   {"+a\n+a\n", " a\n-a\n", "+a\n", true},
+		"a removed line is back":  {"-a\n x\n+b\n", "+a\n", "+b\n", true},
+		"the old name is back":    {"-old(a)\n+new(a, b)\n", "-new(a, b)\n+old(a, b)\n", "-old(a)\n+old(a, b)\n", true},
+		"the new name stays":      {"-old(a)\n+new(a, b)\n", "-new(a, b)\n+new(a, c)\n", "-old(a)\n+new(a, c)\n", false},
+		"a line is rewritten":     {"+a\n+b\n", " a\n-b\n+c\n", "+a\n+c\n", false},
+		"a line is added":         {"+a\n+b\n", " b\n+c\n", "+a\n+b\n+c\n", false},
+		"another's brace goes":    {"+f() {\n+}\n", "-g() {\n-}\n", "-g() {\n-}\n x\n+f() {\n+}\n", false},
+		"the base drops the like": {"+return\n", "-return\n", "+return\n", false},
+	} {
+		if got := patch(c.first).IsTakenBack(patch(c.later), patch(c.whole)); got != c.takesBack {
+			t.Errorf("%s: got %t", name, got)
 		}
 	}
 }

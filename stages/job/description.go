@@ -21,7 +21,8 @@ import (
 
 // Proposed is all that a pull request holds, up to one commit.
 type Proposed struct {
-	Head string
+	// Fork is the base's commit that Head builds on.
+	Fork, Head string
 	// Commits are newest first.
 	Commits []workspace.Commit
 	Changes []workspace.Change
@@ -50,11 +51,11 @@ func (j *Job) Survey(ctx context.Context, head string) (work Proposed, err error
 	if err != nil {
 		return work, err
 	}
-	fork, err := mirror.MergeBase(ctx, baseTip, head)
+	work.Fork, err = mirror.MergeBase(ctx, baseTip, head)
 	if err != nil {
 		return work, err
 	}
-	work.Changes, err = mirror.Changes(ctx, fork, head)
+	work.Changes, err = mirror.Changes(ctx, work.Fork, head)
 	changed := workspace.Paths(work.Changes)
 	for _, commit := range work.Commits {
 		work.Ignored = append(work.Ignored, lists.Without(IgnoredIn(commit), slices.Concat(changed, work.Ignored))...)
