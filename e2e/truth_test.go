@@ -135,6 +135,21 @@ func TestATitleIsWholeOrUnused(t *testing.T) {
 	}
 }
 
+func TestAWiderPlanLetsNoNewTitleIn(t *testing.T) {
+	onEach(t, []string{"local", "github"}, func(w *world) {
+		w.agent.does("forge", needsMore)
+		k := w.approved()
+		w.scan()
+		w.desk.Retitle(k.id, "UNAPPROVED")
+		w.desk.Edit(k.id, w.desk.Comment(writer, k.id, "[NOTE] Tick"), "[NOTE] Tock") // Time passes.
+		k.say("approve")
+		w.scan()
+		// The plan has no goal to take the title's place.
+		equal(w, "branch", k.pull().Branch, "threadsmith/1-work")
+		w.lacks(fmt.Sprint(k.pull())+w.git("log", k.pull().Head), "UNAPPROVED")
+	})
+}
+
 // purge force-pushes the base without its newest commit, and with another in its place.
 func (w *world) purge() (tip string) {
 	git := w.clone()

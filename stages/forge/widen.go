@@ -15,6 +15,7 @@ import (
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
+	"threadsmith/stages/job"
 )
 
 // maxDiff bounds what a wider plan shows of the files that it adds.
@@ -88,6 +89,9 @@ func (w *writer) widen(ctx context.Context, t task, made change) error {
 	}
 	last := w.ticket.State.Plan.Version
 	report := plan.Report(last + 1)
+	if plan.Goal == "" {
+		report.Gist = ""
+	}
 	report.Body = markdown.Paragraphs(
 		report.Gist, report.Body, w.firstPlanText(),
 		markdown.Section("Why these files", w.reasons(made)), markdown.Section("Their diff", diffOf(patches, moves, made.beyond)))
@@ -101,9 +105,13 @@ func (w *writer) widen(ctx context.Context, t task, made change) error {
 	if made.waits {
 		report.Next = "comment `approve` to have the work finished, or `[REJECT]` and what to change."
 	}
+	title, err := job.ApprovedTitleDigest(ctx, w.job.Project, w.ticket)
+	if err != nil {
+		return err
+	}
 	was := w.planRecord()
 	report.Record = markers.Record{
-		Widens: w.firstPlan(), OnBase: w.base.Branch, Description: was.Description, Title: was.Title, Attached: was.Attached,
+		Widens: w.firstPlan(), OnBase: w.base.Branch, Description: was.Description, Title: title, Attached: was.Attached,
 		Project: was.Project,
 	}
 	return &otherReport{report}
@@ -112,7 +120,6 @@ func (w *writer) widen(ctx context.Context, t task, made change) error {
 // widerPlan also takes in the approval's notes, which would lapse with that approval.
 func (w *writer) widerPlan(ctx context.Context, t task, made change) (markers.Plan, error) {
 	plan := w.ticket.Plan
-	plan.Goal = cmp.Or(plan.Goal, "As in the plan that is quoted below.")
 	plan.Steps = slices.Clone(plan.Steps)
 	for _, note := range w.ticket.ApprovalNotes() {
 		plan.Steps = append(plan.Steps, note.Comment.Author.Login+" asked with an approval: "+markers.ForAgent(note.Text))

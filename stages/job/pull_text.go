@@ -1,12 +1,14 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"unicode"
 
 	"threadsmith/config"
+	"threadsmith/internal/digest"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/commitmsg"
 	"threadsmith/stages/project"
@@ -29,6 +31,16 @@ func ApprovedTitle(ctx context.Context, p *project.Project, t *ticket.Whole) (st
 		return markdown.Unwrap(t.Title), nil
 	}
 	return strings.TrimSuffix(t.Plan.Goal, "."), nil
+}
+
+// ApprovedTitleDigest is for the record of a wider plan, whose approval is of its files and must not let a newer title in.
+func ApprovedTitleDigest(ctx context.Context, p *project.Project, t *ticket.Whole) (string, error) {
+	isApproved, err := titleIsApproved(ctx, p, t)
+	if isApproved {
+		return t.TitleDigest(), err
+	}
+	ofNoTitle := digest.Of()
+	return cmp.Or(t.History.Event(t.State.Plan.Comment).Record.Title, ofNoTitle), err
 }
 
 func titleIsApproved(ctx context.Context, p *project.Project, t *ticket.Whole) (bool, error) {
