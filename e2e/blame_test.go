@@ -123,3 +123,36 @@ func TestARenameIsShownByItsNames(t *testing.T) {
 	w.scan()
 	w.has(w.agent.prompt("review", k.id, 2), "no longer changed by the pull request: new.txt")
 }
+
+func TestADismissalWhileAnAgentRuns(t *testing.T) {
+	t.Run("on the pull request, it is of the review that was there", func(t *testing.T) {
+		w := on(t, "local").limit("repairs: 0")
+		worse := says(`{"summary": "Worse.", "findings": [{"axis": "security", "severity": "critical", "text": "UNSEEN-FAULT"}]}`)
+		w.agent.does("forge", tenLines).does("review", objectsTwice, "hold; "+worse, worse)
+		k := w.forged()
+		k.say("[RESUME]")
+		w.push(k.pull().Branch, k.pull().Branch, files{"more.txt": "x\n"})
+		scan := w.start("scan")
+		run := w.agent.held("review", k.id, 2)
+		w.forge.FollowUp(writer, k.pull().ID, k.threadOn("FIRST-FAULT"), "[DISMISS: 1]")
+		run.release()
+		scan.exits(0)
+		equal(w, "verdicts", k.verdicts(), "Hold Hold")
+		w.has(k.last("REVIEW"), "UNSEEN-FAULT")
+	})
+	t.Run("a repair is not pushed as it was", func(t *testing.T) {
+		w := on(t, "github")
+		w.agent.does("forge", tenLines).does("review", objectsTwice, accepts)
+		w.agent.does("repair", "printf 'first\\nsecond\\n' >>greeting-1.txt; hold; "+summary, "sed -i /first/d greeting-1.txt; "+summary)
+		k := w.approved()
+		scan := w.start("scan")
+		run := w.agent.held("repair", k.id, 1)
+		w.forge.Resolve(k.pull().ID, k.threadOn("FIRST-FAULT"))
+		run.release()
+		scan.exits(0)
+		equal(w, "repairs", w.agent.runs("repair"), 2)
+		_, dismissed, _ := strings.Cut(w.agent.prompt("repair", k.id, 2), "an approver has dismissed")
+		w.has(dismissed, "FIRST-FAULT")
+		w.lacks(w.git("show", k.pull().Head+":"+k.file()), "first")
+	})
+}

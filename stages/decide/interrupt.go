@@ -37,7 +37,7 @@ func TicketInterrupts(step Step, then, now *ticket.Whole) string {
 		return "another pull request was reported"
 	case len(is.WaitsFor()) > 0 && !slices.Equal(is.After, was.After):
 		return "it now comes after other tickets"
-	case step == Repair && len(is.Pull.Dismissed) != len(was.Pull.Dismissed):
+	case step == Repair && len(now.DismissedInHold()) > len(then.DismissedInHold()):
 		return "a finding was dismissed"
 	case step.Info().NeedsApproval && !sameApproval(then, now):
 		return "the approval changed"
@@ -73,6 +73,9 @@ func PullInterrupts(step Step, then, now *ticket.Pull) string {
 		return "it was stopped on the pull request"
 	case now.ToldToStop.Comment != "" && now.ToldToStop.Comment != then.ToldToStop.Comment:
 		return now.ToldToStop.Author + " asked on the pull request to stop"
+	case (step == Review || step == Repair) && slices.ContainsFunc(now.Decisions, ticket.PullDecision.Dismisses):
+		// It must reach the ticket before another review gives its numbers to other findings.
+		return "a finding was dismissed on the pull request"
 	case step.Info().WritesCode && !now.FromFork() && now.Head != then.Head:
 		return "someone else pushed to the branch"
 	}

@@ -12,6 +12,7 @@ import (
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
+	"threadsmith/stages/decide"
 	"threadsmith/stages/job"
 	"threadsmith/stages/prompt"
 )
@@ -150,13 +151,16 @@ func (w *writer) publicNeeds(needs []agent.Need) []agent.Need {
 	return lists.Map(needs, func(need agent.Need) agent.Need { return agent.Need{Path: need.Path} })
 }
 
-// wishes names all that approvers have said for the agent to follow, besides the plan.
+// wishes names all that approvers have said for the agent to follow, besides the plan. For a repair that includes dismissals.
 func (w *writer) wishes() string {
 	var texts []string
 	for _, section := range w.job.Approved() {
 		if section.From != "" {
 			texts = append(texts, section.Text)
 		}
+	}
+	if w.job.Action.Step == decide.Repair {
+		texts = append(texts, w.ticket.DismissedInHold()...)
 	}
 	return digest.Of(texts...)
 }
@@ -229,8 +233,12 @@ func (w *writer) isFinished(commit workspace.Commit) bool {
 		isAsPosted := w.ticket.History.Event(w.ticket.State.Plan.Comment).Comment.Edited.IsZero()
 		return state != unfinished && isAsPosted && w.wishes() == digest.Of()
 	}
+	if state == "" && commit.Trailer(job.RepairTrailer) != "" {
+		// A commit that was ready for its push does not say which dismissals its agent knew of.
+		return len(w.ticket.DismissedInHold()) == 0
+	}
 	if state == "" {
-		return commit.Trailer(job.HeardTrailer) == w.job.RemarksGiven() || commit.Trailer(job.RepairTrailer) != ""
+		return commit.Trailer(job.HeardTrailer) == w.job.RemarksGiven()
 	}
 	return state == w.wishes()
 }

@@ -29,8 +29,11 @@ func (w *writer) isToMend(review markers.Reviewed, finding string) bool {
 // reasonsToHold gathers a review's findings, and the logs of the checks and CI jobs that fail through the work's own fault.
 func (w *writer) reasonsToHold(ctx context.Context, review markers.Reviewed, acceptance []gates.Check) ([]prompt.Section, error) {
 	event := w.ticket.History.Event(review.Source)
-	var points []string
+	var points, dismissed []string
 	for i, finding := range event.Findings() {
+		if slices.Contains(w.ticket.DismissedInHold(), finding.ID) {
+			dismissed = append(dismissed, markers.NumberedFinding(i+1, finding, 500))
+		}
 		if !w.isToMend(review, finding.ID) {
 			continue
 		}
@@ -50,7 +53,10 @@ func (w *writer) reasonsToHold(ctx context.Context, review markers.Reviewed, acc
 		// A verdict from elsewhere may have any form.
 		text = plaintext.Clip(markers.ForAgent(event.Text), 16<<10)
 	}
-	sections := []prompt.Section{{Title: "what the review holds against it", Text: text, Rank: prompt.Essential}}
+	sections := []prompt.Section{{Title: "what the review holds against it", Text: text, Rank: prompt.Essential}, {
+		Title: "findings that an approver has dismissed, for which nothing is to change", Text: strings.Join(dismissed, "\n"),
+		Rank: prompt.Useful,
+	}}
 	if len(event.FailedChecks()) > 0 && review.Held > 0 {
 		results, err := w.gates.Prove(ctx, w.start, acceptance)
 		if err != nil {

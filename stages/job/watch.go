@@ -177,7 +177,9 @@ func (j *Job) lookAtPull(ctx context.Context, reader *read.Reader, now *ticket.W
 		}
 		j.pullUpdated = found.Updated
 	}
-	return setback.Stale(decide.PullInterrupts(j.Action.Step, j.Ticket.Pull, now.Pull))
+	// The ticket is judged again, now with the threads that were resolved.
+	step := j.Action.Step
+	return setback.Stale(cmp.Or(decide.PullInterrupts(step, j.Ticket.Pull, now.Pull), decide.TicketInterrupts(step, j.Ticket, now)))
 }
 
 // lookAtClosedPull is the last chance for what was said there, since nobody reads it once another is open.

@@ -36,6 +36,11 @@ func (d PullDecision) Halts() bool {
 	return slices.ContainsFunc(d.Markers, func(m markers.Marker) bool { return m.Halts() && !m.Grants() })
 }
 
+// Dismisses reports whether one of its decisions is a [DISMISS].
+func (d PullDecision) Dismisses() bool {
+	return slices.ContainsFunc(d.Markers, func(m markers.Marker) bool { return m.Kind == markers.Dismiss })
+}
+
 // PartProgress is how far one part of a split ticket has come.
 type PartProgress struct {
 	ID       string

@@ -17,5 +17,15 @@ func (f *Facts) NewDismissals() []markers.Dismissal {
 // IsDismissed reports whether an approver has ended a finding in either way.
 func (f *Facts) IsDismissed(finding string) bool {
 	isIt := func(d markers.Dismissal) bool { return d.Finding == finding }
-	return f.State.Pull.IsDismissed(finding) || slices.ContainsFunc(f.Pull.Resolved, isIt)
+	return f.State.Pull.IsDismissed(finding) || f.Pull != nil && slices.ContainsFunc(f.Pull.Resolved, isIt)
+}
+
+// DismissedInHold names the serious findings of the newest review that an approver has ended.
+func (f *Facts) DismissedInHold() (findings []string) {
+	for _, finding := range f.State.Pull.Newest().Findings {
+		if finding.Serious && f.IsDismissed(finding.ID) {
+			findings = append(findings, finding.ID)
+		}
+	}
+	return findings
 }
