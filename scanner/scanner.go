@@ -10,7 +10,7 @@
 // A Scanner (scanner.go) shares slots between projects. dispatch.go chooses the project that gets a free slot, and
 // gives its ticket to a Dispatcher, which is the pool in this process (pool.go) or a fleet of workers. Scan (scan.go)
 // does so until nothing is due, and Serve (serve.go) on a schedule and on webhooks until it is stopped.
-// lending.go keeps a service that does not answer from holding slots.
+// lending.go keeps a service that does not answer from holding slots, and unload_linux.go keeps an idle server small.
 package scanner
 
 import (
@@ -38,6 +38,8 @@ type Scanner struct {
 	OnTurn func(Turn)
 
 	prepared sync.Once
+	// started is done when a server has made its first scan.
+	started sync.Once
 	// jobs is the lane of the steps that run an agent, and notices is that of all other steps.
 	jobs, notices *lane
 	// remote is nil without a fleet.

@@ -158,6 +158,7 @@ func (s *Scanner) scanOnTicks(ctx context.Context, project *Project, ticks <-cha
 		}
 		project.Index.SaveIfDue(ctx)
 		project.SweepIfDue(ctx)
+		s.started.Do(unloadProgram)
 	}
 }
 
