@@ -247,7 +247,7 @@ type Agents struct {
 // nothing, so that one provider's key does not reach another's program.
 func (a Agents) For(job string) Agent {
 	own, overridden := a.Jobs[job]
-	if !overridden && job == "repair" {
+	if !overridden && (job == "repair" || job == "experiment") {
 		own = a.Jobs["forge"]
 	}
 	if own.Kind != "" && own.Kind != a.Kind {

@@ -20,7 +20,7 @@ var (
 
 // JobNames lists what an agent can be asked to do. Each job may have an agent of its own, under agent.jobs.
 func JobNames() []string {
-	return []string{"plan", "critique", "answer", "forge", "repair", "review", "address", "learn"}
+	return []string{"plan", "critique", "answer", "experiment", "forge", "repair", "review", "address", "learn"}
 }
 
 var relativeWord = regexp.MustCompile(`^(\.\.?|~)/`)

@@ -2,6 +2,7 @@ package stages
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -31,6 +32,9 @@ func RunJob(ctx context.Context, p *project.Project, index job.Index, id string,
 	outcome, err := Advance(ctx, p, Order{Seen: &now.Facts, Index: index, Only: step})
 	if err == nil && !outcome.Ran(step) && (outcome.Refused || outcome.Circled) {
 		err = fmt.Errorf("no %s was run: %s", step, outcome.Next.Why)
+		if step == decide.Experiment && !now.State.IsTrying() {
+			err = errors.New("no experiment was run: it needs an approver's [EXPERIMENT] on the ticket")
+		}
 	}
 	return outcome, err
 }

@@ -30,6 +30,7 @@ var stageOf = map[decide.Step]job.Stage{
 	decide.Relay:         plan.Relay,
 	decide.Check:         plan.Check,
 	decide.Split:         plan.Split,
+	decide.Experiment:    plan.Experiment(forge.Try),
 	decide.Forge:         forge.Forge,
 	decide.Repair:        forge.Repair,
 	decide.Address:       forge.Address,
@@ -83,7 +84,7 @@ func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Ac
 	if err != nil {
 		return fmt.Errorf("%s: %w", action.Step, err)
 	}
-	if report.Marker.Kind == markers.Failed {
+	if report.Marker.Kind == markers.Failed && report.Record.Trial == "" {
 		report.Next = adviceAfterFailure(now.State.Failures + 1)
 		// A round of repairs that fails has no review to count it.
 		report.Record.EndsRepairRound = action.Step == decide.Repair
@@ -129,13 +130,14 @@ func (t *turn) run(ctx context.Context, j *job.Job, stage job.Stage) (markers.Re
 	return j.Run(ctx, stage, t.ahead)
 }
 
-// discardWork deletes the kept work of a ticket that has ended. It reports whether the thread told of any.
-// A host that refuses must not keep a ticket from ending, so a failure is only logged.
+// discardWork deletes the kept work of a ticket that has ended, or of a trial that was sent back. It reports
+// whether the thread told of any. A host that refuses must not keep a ticket from ending, so a failure is only logged.
 func (t *turn) discardWork(ctx context.Context, seen *ticket.Whole, step decide.Step) bool {
-	if step != decide.Finish && !seen.Closed && !seen.State.Cancelled {
+	isForGood := step == decide.Finish || seen.State.Trial.Rejected
+	if !isForGood && !seen.Closed && !seen.State.Cancelled {
 		return false
 	}
-	if err := job.DiscardWork(ctx, t.project, t.lease, seen.ID, t.memo, step == decide.Finish); err != nil {
+	if err := job.DiscardWork(ctx, t.project, t.lease, seen.ID, t.memo, isForGood); err != nil {
 		t.project.Log.Warn("kept work was not deleted", "ticket", seen.ID, "error", err)
 	}
 	return seen.State.HasKeptWork

@@ -44,6 +44,8 @@ const (
 	Review   Job = "review"
 	Address  Job = "address"
 	Learn    Job = "learn"
+
+	Experiment Job = "experiment"
 )
 
 // Request is one job for an agent.

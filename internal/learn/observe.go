@@ -37,7 +37,7 @@ func observeThread(t *ticket.Whole) []lessons.Observation {
 		case t.IsRestricted(event.Comment.ID):
 		case event.Decides(markers.Reject) && !teachesNothing.MatchString(event.Text):
 			add(lessons.Said(event.Text), lessons.Strategic, true)
-		case kind == markers.Forged, kind == markers.Failed, kind == markers.Note:
+		case kind == markers.Forged, kind == markers.Failed, kind == markers.Note, event.Record.Trial != "":
 			for _, item := range event.Lessons() {
 				add(lessons.PlainText(item), lessons.Tactical, false)
 			}

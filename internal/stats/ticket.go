@@ -121,6 +121,9 @@ func (t *tally) report(e markers.Event) {
 	case markers.Failed, markers.Blocked:
 		t.sum.Failures = append(t.sum.Failures, reason(e.Text))
 		t.failures++
+		if e.EndsFailedTrial() {
+			t.failures = 0
+		}
 		t.next = bridge
 		if e.Report.Kind == markers.Blocked || t.failures >= markers.MaxFailures {
 			t.next = people
@@ -143,7 +146,7 @@ func (t *tally) decide(kind markers.Kind, text string) {
 		t.sum.FirstTime = kind == markers.Approve && t.plans == 1
 	}
 	switch kind {
-	case markers.Start, markers.Approve, markers.Skeleton, markers.Playbook:
+	case markers.Start, markers.Approve, markers.Skeleton, markers.Playbook, markers.Experiment:
 		t.next = bridge
 	case markers.Reject:
 		t.next = bridge

@@ -85,7 +85,7 @@ func whatPullIsTold(decisions []markers.Marker) markdown.Text {
 	switch {
 	case has(decisions, markers.Cancel):
 		return "The ticket was cancelled, so nothing more is done here. Close this pull request, or merge it as it is."
-	case has(decisions, markers.Reject, markers.Skeleton, markers.Playbook):
+	case has(decisions, markers.Reject, markers.Skeleton, markers.Playbook, markers.Experiment):
 		return "The plan for this was sent back on its ticket. Nothing more is done here until a plan is approved."
 	}
 	return ""

@@ -29,6 +29,8 @@ func TicketInterrupts(step Step, then, now *ticket.Whole) string {
 		return ""
 	case is.Phase != was.Phase:
 		return "the ticket is now " + string(is.Phase)
+	case is.Trial.Leave.Comment != was.Trial.Leave.Comment:
+		return "an experiment was asked for, or withdrawn"
 	case is.Base != was.Base || is.HeldBase != was.HeldBase:
 		return "the base changed"
 	case is.Plan.Comment != was.Plan.Comment || now.PlanText() != then.PlanText():

@@ -16,7 +16,7 @@ func (d decider) withinLimits(job Action) Action {
 		return block
 	}
 	switch retry := d.retryAt(); {
-	case job.Step == Plan && d.state.Plans >= limits.Plans:
+	case (job.Step == Plan || job.Step == Experiment) && d.state.Plans >= limits.Plans:
 		return overLimit(fmt.Sprintf("limits.plans: %d", limits.Plans), d.state.Spent)
 	case d.outlook.Spent >= limits.DailyUSD:
 		const why = "the project spent $%.2f in the last 24 hours, and limits.daily_usd is %g"
@@ -64,7 +64,7 @@ func Refuses(f *ticket.Facts, asked Step, next Action) bool {
 		return false
 	case f.Closed || f.State.Halted() && !f.BaseUntried || len(f.Routes) != 1 || next.On == OnTime || waitsForOthers:
 		return true
-	case asked.Info().NeedsApproval && f.State.Approval == nil:
+	case asked.Info().NeedsApproval && f.State.Approval == nil, asked == Experiment && !f.State.IsTrying():
 		return true
 	}
 	return asked.Info().NeedsPull && !f.Pull.IsOpen()

@@ -65,6 +65,8 @@ func (d decider) next() Action {
 		return workDiscarded("cancelled", d.state.Advice())
 	case d.state.Cancelled:
 		return rest("it was cancelled; [START] restarts it")
+	case d.state.Trial.Rejected:
+		return trialDropped(d.state)
 	case d.facts.Pull.IsOpen() && d.facts.Pull.Unanswered > 0 && (d.state.Halted() || awaitsNewPlan(d.state)):
 		return Action{Step: Decline, Why: "an approver has commented on its pull request while it is " + string(d.state.Name())}
 	case d.state.Paused:
@@ -189,6 +191,8 @@ func (d decider) planning() Action {
 	case d.facts.Part.Parent != "" && d.state.Turn == markers.ReadNothing:
 		// The note that says what this part waits for has not been posted yet.
 		return wait(OnTicket, "ticket "+d.facts.Part.Parent+" is still making its parts")
+	case d.state.IsTrying():
+		return d.trying()
 	case d.state.Plan.Version > 0:
 		return Action{Step: Plan, Why: "a new plan was asked for"}
 	}

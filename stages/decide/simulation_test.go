@@ -38,14 +38,16 @@ type simulation struct {
 	pull    tracker.Pull
 	checks  []tracker.Check
 	// meant holds what each comment was meant to say, which the test knows without the parser.
-	meant          map[string]string
+	meant map[string]string
+	// offered gives the work that the plan of each trial was written from.
+	offered        map[string]string
 	clock, commits int
 	requests       int
 	closed         bool
 }
 
 func newSimulation(t *rapid.T) *simulation {
-	return &simulation{T: t, meant: map[string]string{},
+	return &simulation{T: t, meant: map[string]string{}, offered: map[string]string{},
 		thread: markers.Thread{Repo: repoPage, Labelled: rapid.Bool().Draw(t, "labelled")}, project: config.Project{
 			Name: "shop", Label: "threadsmith",
 			Autonomy: rapid.SampledFrom([]config.Autonomy{"on", "on", "ask"}).Draw(t, "autonomy"),
@@ -136,6 +138,7 @@ var sayings = [][2]string{
 	{"pause", "[PAUSE]"}, {"resume", "[RESUME]"}, {"resume", "[START]"},
 	{"", "[ASK] Why?"}, {"", "[BASE: dev]"}, {"", "[BASE: old]"}, {"", "[FAILED] No."}, {"", "[URGENT]"}, {"", "Hello."},
 	{"", "> [APPROVE]"}, {"", "Do not [APPROVE]"}, {"", "LGTM"}, {"", "[APPROVE] [REJECT]"}, {"", "<!-- [APPROVE] -->"},
+	{"try", "[EXPERIMENT]"}, {"try", "/experiment Use a map."}, {"", "[EXPERIMENT] [APPROVE]"}, {"", "Maybe [EXPERIMENT]"},
 	{"", "[FORGED] https://elsewhere.test/pulls/1"},
 }
 
@@ -146,6 +149,8 @@ func (s *simulation) disturb() {
 	case roll < 18:
 		saying := rapid.SampledFrom(sayings).Draw(s.T, "saying")
 		s.add(rapid.SampledFrom([]markers.Role{approver, approver, approver, bot, self, {}}).Draw(s.T, "who"), saying[0], saying[1])
+	case roll == 18:
+		s.add(approver, "try", "[EXPERIMENT]")
 	case roll < 22:
 		s.add(approver, "approve", "approve")
 	case roll == 22:
@@ -191,10 +196,9 @@ func (s *simulation) act() bool {
 	if !action.Due() {
 		return false
 	}
-	if action.Step.Info().WritesCode && !s.approved() {
-		s.Fatalf("%s with no standing approval:\n%s", action.Step, s)
-	}
+	s.checkLeave(action.Step, f)
 	report := action.Report
+	report.Record.Discarded = f.State.HasKeptWork && (f.Closed || f.State.Cancelled || f.State.Trial.Rejected)
 	if action.Step.RunsAgent() {
 		report = s.work(action.Step, f)
 	}
@@ -213,6 +217,37 @@ func (s *simulation) act() bool {
 	return true
 }
 
+// checkLeave lets only a trial write with no approval, and only a trial's own plan offer its work for publishing.
+func (s *simulation) checkLeave(step Step, f *ticket.Facts) {
+	info := step.Info()
+	publishes := info.OpensPull || info.NeedsPull
+	switch {
+	case step == Experiment && (publishes || !s.mayTry()):
+		s.Fatalf("an experiment with no leave, or one that publishes:\n%s", s)
+	case step != Experiment && info.WritesCode && !s.approved():
+		s.Fatalf("%s with no standing approval:\n%s", step, s)
+	case step == Forge && f.State.Trial.Work != "" && f.State.Trial.Work != s.offered[f.State.Plan.Comment]:
+		s.Fatalf("the forge would adopt work that the approved plan does not name:\n%s", s)
+	}
+}
+
+// mayTry is the rule for a trial: an approver asked for it, unedited, and no approver has taken that back or paused it since.
+func (s *simulation) mayTry() bool {
+	var asked, paused bool
+	for _, c := range s.thread.Comments {
+		switch meant := s.meant[c.ID]; {
+		case !c.Approver:
+		case meant == "try":
+			asked = c.Edited.IsZero()
+		case meant == "withdraw":
+			asked = false
+		case meant == "pause", meant == "resume":
+			paused = meant == "pause"
+		}
+	}
+	return asked && !paused && !s.closed && s.project.Forge != config.ForgeExternal
+}
+
 func (s *simulation) work(step Step, f *ticket.Facts) markers.Report {
 	report := markers.Report{Marker: markers.Marker{Kind: markers.Note}, Gist: "Done."}
 	switch luck := rapid.IntRange(0, 9).Draw(s.T, "luck"); {
@@ -224,6 +259,13 @@ func (s *simulation) work(step Step, f *ticket.Facts) markers.Report {
 		report.Marker.Kind = markers.Question
 	case step == Plan:
 		report = markers.Plan{Goal: "Greet."}.Report(f.State.Plan.Version + 1)
+	case step == Experiment && luck < 3:
+		report.Marker.Kind = markers.Failed
+		report.Record = markers.Record{Trial: f.State.Trial.Leave.Comment, Discarded: true}
+	case step == Experiment:
+		report = markers.Plan{Goal: "Greet."}.Report(f.State.Plan.Version + 1)
+		report.Record = markers.Record{Trial: f.State.Trial.Leave.Comment, Kept: fmt.Sprint("work", s.clock)}
+		s.offered[strconv.Itoa(s.clock+1)] = report.Record.Kept
 	case step == Answer:
 		report.Marker.Kind = markers.Answer
 	case step == Forge:
@@ -264,7 +306,7 @@ func (s *simulation) approved() bool {
 		case !c.Approver:
 		case meant == "approve":
 			yes = yes || plan != nil && c.Edited.IsZero() && plan.Edited.Before(c.Created)
-		case meant == "withdraw":
+		case meant == "withdraw", meant == "try":
 			yes = false
 		case meant == "pause", meant == "resume":
 			paused = meant == "pause"

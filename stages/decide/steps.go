@@ -15,6 +15,8 @@ const (
 	Repair  Step = "repair"
 	Address Step = "address"
 	Check   Step = "check"
+
+	Experiment Step = "experiment"
 )
 
 // The other steps.
@@ -68,6 +70,10 @@ var steps = []StepInfo{
 	{
 		Step: Answer, Doing: "Working on an answer", RunsAgent: true, ReadsDiscussion: true,
 		Summary: "Answer the open [ASK] on a ticket",
+	},
+	{
+		Step: Experiment, Doing: "Trying the work", RunsAgent: true, WritesCode: true,
+		Summary: "Try the work that an [EXPERIMENT] asks for, and plan from it",
 	},
 	{
 		Step: Forge, Doing: "Building the approved plan", RunsAgent: true, WritesCode: true, NeedsApproval: true,

@@ -17,27 +17,40 @@ import (
 
 // tryBase runs setup and the preflight gates on the base, before any model is paid.
 func (f *forger) tryBase(ctx context.Context, t task) error {
-	w := f.writer
-	base := markdown.Code(w.base.Branch)
-	setup, err := w.gates.Prepare(ctx, w.base.Tip)
-	if err != nil {
+	red, err := f.writer.redPreflight(ctx)
+	if err != nil || red == nil {
 		return err
 	}
+	gist := f.writer.redOnBaseAlready(*red)
+	if f.branch.tip != "" {
+		return setback.Blocked(gist, "fix the base, then "+markers.ThenResume, evidence.Logs(*red)...)
+	}
+	return f.blockOnBase(ctx, t, *red, gist, "fix the base, and the work starts by itself. `[RESUME]` tries again at once.")
+}
+
+// redPreflight returns the preflight gate that is red on the base, or nil.
+func (w *writer) redPreflight(ctx context.Context) (*gates.Check, error) {
+	setup, err := w.gates.Prepare(ctx, w.base.Tip)
+	if err != nil {
+		return nil, err
+	}
 	if setup.Result == gates.Failed {
-		return setback.Failed(markdown.Sprintf("Setup fails on %s, so no agent was started.", base), evidence.Logs(setup)...)
+		gist := markdown.Sprintf("Setup fails on %s, so no agent was started.", markdown.Code(w.base.Branch))
+		return nil, setback.Failed(gist, evidence.Logs(setup)...)
 	}
 	check, err := w.gates.Preflight(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if check.Result != gates.Failed {
-		return w.gates.WarmCache(ctx)
+		return nil, w.gates.WarmCache(ctx)
 	}
-	gist := markdown.Sprintf("The gate %s is red on %s already, so no agent was started.", markdown.Code(check.Name), base)
-	if f.branch.tip != "" {
-		return setback.Blocked(gist, "fix the base, then "+markers.ThenResume, evidence.Logs(check)...)
-	}
-	return f.blockOnBase(ctx, t, check, gist, "fix the base, and the work starts by itself. `[RESUME]` tries again at once.")
+	return &check, nil
+}
+
+func (w *writer) redOnBaseAlready(gate gates.Check) markdown.Text {
+	const form = "The gate %s is red on %s already, so no agent was started."
+	return markdown.Sprintf(form, markdown.Code(gate.Name), markdown.Code(w.base.Branch))
 }
 
 // mayWaitForBase is false once a person has been told of a red base and has had the work go on all the same.

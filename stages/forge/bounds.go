@@ -53,7 +53,7 @@ func (w *writer) widestBounds() scope.Bounds {
 // holdToBounds sets a change's tree to the work, once that is within bounds and holds no secret. The agent gets one
 // chance to undo what is out of bounds and was not asked for. What is then left needs a wider plan, or is refused.
 func (w *writer) holdToBounds(ctx context.Context, t task, made *change) error {
-	if t.job == agent.Forge {
+	if t.isWholeWork() {
 		if err := w.gates.TakeSetupOutput(ctx, made.from); err != nil {
 			return err
 		}

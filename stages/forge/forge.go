@@ -6,7 +6,9 @@
 // and replies.go) turns review comments into commits and replies, and batch.go proves those together and takes their locks.
 // trouble.go and remarks.go say what these two stages tell the agent, and undoing.go keeps a repair off people's work.
 //
-// All three use a writer (writer.go), which sends an agent's work back until it is within bounds (bounds.go) and passes
+// Try (trial.go) builds the work of an experiment, which a forge adopts once its plan is approved.
+//
+// All of them use a writer (writer.go), which sends an agent's work back until it is within bounds (bounds.go) and passes
 // the gates (mend.go), and then commits it (commits.go) in the agent's words (words.go). No work is paid for twice: kept.go
 // keeps it however a job ends, as drafts.go does for review comments, and widen.go asks for the files that it needs beyond the plan.
 // ignored.go notes the files that an ignore rule keeps out.
@@ -19,9 +21,11 @@ import (
 	"fmt"
 
 	"threadsmith/internal/agent"
+	"threadsmith/internal/digest"
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/stages/commitmsg"
 	"threadsmith/stages/gates"
 	"threadsmith/stages/job"
@@ -36,6 +40,8 @@ type forger struct {
 	made change
 	// heard names the remarks that its agent was given.
 	heard string
+	// ofTrial says what became of the work of an experiment, if the plan was written from one.
+	ofTrial markdown.Text
 }
 
 // Forge commits, pushes, opens the pull request and reports, in that order.
@@ -103,7 +109,8 @@ func (f *forger) adopt(ctx context.Context) (adopted bool, err error) {
 		// A later commit may have undone what it tells of.
 		f.made.words = words{Message: commitmsg.Message{Subject: f.made.words.Message.Subject}}
 	}
-	if w.tools.Memo.Usage.Runs == 0 && !w.job.Ticket.History.HasCostNoteSince(w.job.Ticket.State.Plan.Comment) {
+	neededAgent := w.ticket.State.Trial.Work == "" || w.wishes() != digest.Of()
+	if neededAgent && w.tools.Memo.Usage.Runs == 0 && !w.job.Ticket.History.HasCostNoteSince(w.job.Ticket.State.Plan.Comment) {
 		// The run was on another machine, or is forgotten.
 		w.tools.Memo.Charge(markers.Usage{Runs: 1, Unpriced: 1})
 	}
@@ -143,6 +150,7 @@ func (f *forger) build(ctx context.Context) error {
 	if red := gates.With(gates.RedOnBase, f.made.results.Gates); len(red) > 0 && t.waitsForBase {
 		return f.awaitBase(ctx, t, red[0])
 	}
+	f.ofTrial = w.trialRemark(t.earlier)
 	var trailers []workspace.Trailer
 	f.heard = w.job.RemarksGiven()
 	if f.heard != "" {

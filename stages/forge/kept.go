@@ -26,6 +26,8 @@ const (
 	needsTrailer = "Threadsmith-Needs"
 	// disputesTrailer holds its objections to findings, as JSON.
 	disputesTrailer = "Threadsmith-Disputes"
+	// notesTrailer holds what the agent of a trial has said for its plan, as JSON.
+	notesTrailer = "Threadsmith-Notes"
 )
 
 // earlier is the work of an earlier try, on the parent of the task at hand.
@@ -41,6 +43,8 @@ type earlier struct {
 	red bool
 	// lost names the files whose changes could not be moved onto that parent.
 	lost []string
+	// tried says that it is the very commit of the trial that the plan was written from.
+	tried bool
 }
 
 // keeper holds a task's work until that is published. A writer is the keeper of a forge or a repair.
@@ -101,30 +105,8 @@ func (w *writer) store(ctx context.Context, t task, made change, treeish string,
 	if err != nil {
 		return err
 	}
-	state := unfinished
-	if finished {
-		state = w.wishes()
-	}
-	trailers := []workspace.Trailer{{Key: draftTrailer, Value: state}}
-	if t.job == agent.Repair {
-		trailers = append(trailers, workspace.Trailer{Key: job.RepairTrailer, Value: t.parent})
-	}
-	needs, err := json.Marshal(w.publicNeeds(made.needs))
-	if err != nil {
-		return err
-	}
-	if len(made.needs) > 0 {
-		trailers = append(trailers, workspace.Trailer{Key: needsTrailer, Value: string(needs)})
-	}
-	disputes, err := json.Marshal(made.disputes)
-	if err != nil {
-		return err
-	}
-	// An objection may quote the ticket.
-	if len(made.disputes) > 0 && !w.ticket.Confidential() {
-		trailers = append(trailers, workspace.Trailer{Key: disputesTrailer, Value: string(disputes)})
-	}
-	name := digest.Of(made.tree, made.words.asUnpublished(), state, string(needs), string(disputes), strings.Join(made.ignored, "\n"))
+	trailers := w.keptTrailers(t, made, finished)
+	name := keptName(made, trailers)
 	if name == w.lastKept {
 		return nil
 	}
@@ -133,6 +115,39 @@ func (w *writer) store(ctx context.Context, t task, made change, treeish string,
 		return err
 	}
 	return w.keepCommit(ctx, id, name)
+}
+
+// keptTrailers hold what the next try needs, besides the files and the words.
+func (w *writer) keptTrailers(t task, made change, finished bool) []workspace.Trailer {
+	state := unfinished
+	if finished {
+		state = w.wishes()
+	}
+	trailers := []workspace.Trailer{{Key: draftTrailer, Value: state}}
+	if t.job == agent.Repair {
+		trailers = append(trailers, workspace.Trailer{Key: job.RepairTrailer, Value: t.parent})
+	}
+	if len(made.needs) > 0 {
+		needs, _ := json.Marshal(w.publicNeeds(made.needs)) // Strings always have a JSON form.
+		trailers = append(trailers, workspace.Trailer{Key: needsTrailer, Value: string(needs)})
+	}
+	// An objection may quote the ticket.
+	if len(made.disputes) > 0 && !w.ticket.Confidential() {
+		disputes, _ := json.Marshal(made.disputes) // So do numbers.
+		trailers = append(trailers, workspace.Trailer{Key: disputesTrailer, Value: string(disputes)})
+	}
+	if t.notes != nil {
+		notes, _ := json.Marshal(t.notes) // So do flags.
+		// A trailer would make one space of two, also in a check.
+		trailers = append(trailers, workspace.Trailer{Key: notesTrailer, Value: strings.ReplaceAll(string(notes), "  ", ` \u0020`)})
+	}
+	return trailers
+}
+
+// keptName is the same for two commits that would keep the same.
+func keptName(made change, trailers []workspace.Trailer) string {
+	texts := lists.Map(trailers, workspace.Trailer.String)
+	return digest.Of(append(texts, made.tree, made.words.asUnpublished(), strings.Join(made.ignored, "\n"))...)
 }
 
 // keepCommit makes a commit all that is kept of the ticket. By its name, the same work is not stored twice.
@@ -162,6 +177,10 @@ func (w *writer) wishes() string {
 	if w.job.Action.Step == decide.Repair {
 		texts = append(texts, w.ticket.DismissedInHold()...)
 	}
+	if w.ticket.State.IsTrying() {
+		// A trial has no plan, and is built from these.
+		texts = append(texts, w.ticket.TitleDigest(), w.ticket.DescriptionDigest())
+	}
 	return digest.Of(texts...)
 }
 
@@ -180,6 +199,16 @@ func (w *writer) findEarlier(ctx context.Context, t task, stranded *workspace.Co
 	found := &earlier{tree: commit.Tree, words: w.wordsOf(*commit), ignored: job.IgnoredIn(*commit), finished: w.isFinished(*commit)}
 	_ = json.Unmarshal([]byte(commit.Trailer(needsTrailer)), &found.needs) // Most commits have none.
 	_ = json.Unmarshal([]byte(commit.Trailer(disputesTrailer)), &found.disputes)
+	if notes := new(agent.TrialNotes); t.notes != nil && json.Unmarshal([]byte(commit.Trailer(notesTrailer)), notes) == nil {
+		*t.notes = *notes
+	}
+	w.job.RecallProof(*commit)
+	found.tried = commit.ID == w.ticket.State.Trial.Work
+	if found.finished && commit.Parents[0] == t.parent && w.isShownInPlan(*commit) && commit.ID == w.tools.Memo.Shared {
+		// The plan names this commit, and the host has it. To stamp it anew would cost a push, and keep nothing more.
+		asKept := change{tree: found.tree, words: found.words, ignored: found.ignored}
+		w.lastKept = keptName(asKept, w.keptTrailers(t, asKept, true))
+	}
 	if commit.Parents[0] != t.parent {
 		if err := w.move(ctx, *commit, t.parent, found); err != nil {
 			return nil, err
@@ -197,17 +226,13 @@ func (w *writer) findEarlier(ctx context.Context, t task, stranded *workspace.Co
 	return found, err
 }
 
-// keptFor returns the kept commit if it was made for this very task, or is the one that a wider plan shows.
+// keptFor returns the kept commit if it was made for this very task, or is the one that the plan was written from.
 func (w *writer) keptFor(ctx context.Context, t task) (*workspace.Commit, error) {
-	tip, err := w.mirror.Kept(ctx, w.ticket.ID)
-	if err != nil || tip == "" {
+	kept, err := w.job.KeptCommit(ctx)
+	if kept == nil {
 		return nil, err
 	}
-	commits, err := w.mirror.Log(ctx, tip+"^", tip)
-	if err != nil || len(commits) == 0 {
-		return nil, err
-	}
-	commit := commits[0]
+	commit := *kept
 	fits := w.isForged(commit) || w.isShownInPlan(commit)
 	if t.job == agent.Repair {
 		sameParents := strings.Join(commit.Parents, " ") == strings.Join(w.parents(t), " ")
@@ -224,7 +249,10 @@ func (w *writer) planRecord() markers.Record {
 }
 
 func (w *writer) isShownInPlan(commit workspace.Commit) bool {
-	return w.planRecord().Widens != "" && w.planRecord().Kept == markers.ShortCommit(commit.ID)
+	state := &w.ticket.State
+	isWidened := w.planRecord().Widens != "" && w.planRecord().Kept == markers.ShortCommit(commit.ID)
+	// A new trial starts afresh.
+	return !state.IsTrying() && (isWidened || commit.ID == state.Trial.Work)
 }
 
 func (w *writer) isFinished(commit workspace.Commit) bool {

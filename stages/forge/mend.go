@@ -135,12 +135,12 @@ func (w *writer) prove(ctx context.Context, t task, made change) (gates.Results,
 		}
 	}
 	// Commands may take long, and the machine may die in them.
-	if w.gates.HasWork(t.acceptance) {
+	if w.gates.HasWork(t.checks()) {
 		if err := w.job.ShareKept(ctx); err != nil {
 			return gates.Results{}, err
 		}
 	}
-	results, err := w.gates.ProveDraft(ctx, w.draftCommit(t, made, w.gates.Work()), t.acceptance)
+	results, err := w.gates.ProveDraft(ctx, w.draftCommit(t, made, w.gates.Work()), t.checks())
 	results.Gates = slices.DeleteFunc(results.Gates, func(gate gates.Check) bool { return gate.Name == t.redBefore })
 	return results, err
 }

@@ -117,7 +117,7 @@ func (f *forger) report(work job.Proposed, opening markdown.Text) markers.Report
 	return markers.Report{
 		Marker:   markers.Marker{Kind: markers.Forged},
 		Gist:     opening + " · " + j.Headline(work, gist),
-		Body:     markdown.Paragraphs(size, evidence.List(work.Results, false), j.Departures(work), leftOut, remark),
+		Body:     markdown.Paragraphs(size, evidence.List(work.Results, false), j.Departures(work), leftOut, remark, f.ofTrial),
 		Passages: []markers.Passage{markers.LessonsPassage(f.made.lessons)},
 		Next:     next,
 		Record:   markers.Record{Commit: commit, Locks: lists.Map(t.Locks, ticket.LockName)},

@@ -50,7 +50,7 @@ func (w *words) reword(said agent.ForgeAnswer) {
 // standIn is the message for an agent that has written none.
 func (w *words) standIn(t task) commitmsg.Message {
 	switch {
-	case t.job == agent.Forge:
+	case t.isWholeWork():
 		// Whatever a repair has done, the work as a whole is still for the same goal.
 		return commitmsg.Message{Subject: w.Message.Retold(t.subject), Body: w.Summary}
 	case t.merging || commitmsg.FromSummary(w.Summary).Subject == "":
@@ -137,7 +137,7 @@ func (w *writer) houseRules(ctx context.Context, t task) ([]prompt.Section, erro
 	}
 	const title = "how to refer to the ticket, where the rules, the history or a template call for that"
 	rules = append(rules, prompt.Section{Title: title, Text: job.TicketReference(w.job.Project, w.ticket), Rank: prompt.Useful})
-	if t.job != agent.Forge || w.ticket.Pull.IsOpen() {
+	if !t.isWholeWork() || w.ticket.Pull.IsOpen() {
 		return rules, nil
 	}
 	template, err := w.base.PullTemplate(ctx)

@@ -86,7 +86,12 @@ type task struct {
 	redBefore string
 	// waitsForBase ends the task as soon as a gate turns out to be red on the base.
 	waitsForBase bool
+	// notes is set in a trial, and holds what its agents have said for the plan so far.
+	notes *agent.TrialNotes
 }
+
+// isWholeWork is set for a task that builds a ticket's work, and does not add to what was published.
+func (t task) isWholeWork() bool { return t.job == agent.Forge || t.job == agent.Experiment }
 
 // parents are those of the task's commit.
 func (w *writer) parents(t task) []string {
@@ -151,7 +156,7 @@ func (w *writer) write(ctx context.Context, t task) (change, error) {
 	case gates.MayBeWhyItHangs(err):
 		// The next try is an agent's.
 		return made, errors.Join(err, w.keep(ctx, t, made, false))
-	case err == nil && len(made.beyond) > 0 && !t.waitsFor(made.results):
+	case err == nil && len(made.beyond) > 0 && !t.waitsFor(made.results) && t.job != agent.Experiment:
 		return made, w.widen(ctx, t, made)
 	}
 	return made, err
@@ -249,6 +254,9 @@ func (w *writer) runAgent(ctx context.Context, t task, kind agent.Job, trouble [
 
 func (w *writer) takeChanges(ctx context.Context, t task, before string, made *change) error {
 	needed := lists.Map(made.needs, func(need agent.Need) string { return need.Path })
+	if t.notes != nil {
+		needed = append(needed, t.notes.Paths()...)
+	}
 	w.gates.Planned = slices.Concat(w.ticket.Files, needed)
 	if err := w.gates.TakeChanges(ctx); err != nil {
 		return err
@@ -259,11 +267,14 @@ func (w *writer) takeChanges(ctx context.Context, t task, before string, made *c
 
 // ask continues the job's session. An agent that still has the conversation is not given the plan again.
 func (w *writer) ask(ctx context.Context, t task, kind agent.Job, trouble []prompt.Section) (agent.ForgeAnswer, error) {
-	attachments, err := w.job.PlannedAttachments(ctx)
+	rules, err := w.houseRules(ctx, t)
 	if err != nil {
 		return agent.ForgeAnswer{}, err
 	}
-	rules, err := w.houseRules(ctx, t)
+	if t.job == agent.Experiment {
+		return w.askInTrial(ctx, t, rules, trouble)
+	}
+	attachments, err := w.job.PlannedAttachments(ctx)
 	if err != nil {
 		return agent.ForgeAnswer{}, err
 	}

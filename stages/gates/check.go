@@ -59,6 +59,9 @@ type Check struct {
 
 func (c Check) runnable() bool { return c.Command != "" && !c.Skip }
 
+// IsSameAs reports whether two checks have one name and one command.
+func (c Check) IsSameAs(other Check) bool { return c.Name == other.Name && c.Command == other.Command }
+
 // Output shows the command and what it printed.
 func (c Check) Output() string { return "$ " + c.Command + "\n" + c.Log }
 

@@ -138,7 +138,7 @@ func (c *comparison) mixed(ctx context.Context, onto, from string, paths []strin
 	if onto == c.fork {
 		draft.Parents = []string{c.fork}
 	}
-	commit, err := r.trialCommit(ctx, draft)
+	commit, err := r.TrialCommit(ctx, draft)
 	return &trial{runner: r, commit: commit, tree: tree}, err
 }
 

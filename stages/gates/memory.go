@@ -76,6 +76,9 @@ func (t *trial) check(ctx context.Context, check Check) (Check, Outcome, error) 
 		}
 		r.remember(key, outcome)
 	}
+	if r.proof != nil {
+		r.proof[key] = outcome
+	}
 	check.Result, check.Log, check.Wrote = outcome.Result, outcome.Log, outcome.Wrote
 	return check, outcome, nil
 }

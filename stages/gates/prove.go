@@ -147,14 +147,15 @@ func (r *Runner) ProveDraft(ctx context.Context, draft workspace.Commit, accepta
 	if !r.HasWork(acceptance) {
 		return r.Unchecked(acceptance), nil
 	}
-	commit, err := r.trialCommit(ctx, draft)
+	commit, err := r.TrialCommit(ctx, draft)
 	if err != nil {
 		return Results{}, err
 	}
 	return r.Prove(ctx, commit, acceptance)
 }
 
-func (r *Runner) trialCommit(ctx context.Context, draft workspace.Commit) (id string, err error) {
+// TrialCommit makes a draft into a commit that commands can run on, and that is never published.
+func (r *Runner) TrialCommit(ctx context.Context, draft workspace.Commit) (id string, err error) {
 	draft.Tree, err = r.Mirror.Tree(ctx, draft.Tree)
 	if err != nil {
 		return "", err

@@ -57,6 +57,8 @@ type Runner struct {
 	ran    []string
 	// setup is what became of the last setup.
 	setup Check
+	// proof, if set, collects the outcomes that are asked for.
+	proof Memory
 }
 
 // Begin says which commit the checkout holds.

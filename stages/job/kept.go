@@ -80,6 +80,9 @@ func (j *Job) share(ctx context.Context) error {
 }
 
 func (j *Job) mayShare(ctx context.Context, kept string) error {
+	if j.Ticket.State.Approval == nil && j.Ticket.Confidential() {
+		return errors.New("its ticket is confidential, and nobody has approved the work")
+	}
 	reader, err := read.New(ctx, j.Project)
 	if err != nil {
 		return err
@@ -108,7 +111,10 @@ func (j *Job) mayShare(ctx context.Context, kept string) error {
 		return errors.New("it is not the work of this job")
 	}
 	changes, err := mirror.Changes(ctx, fork, kept)
-	bounds := scope.Bounds{Planned: j.Ticket.Files, Open: true, Protected: j.Project.Config.Scope.Protected}
+	bounds := scope.Bounds{Open: true, Protected: j.Project.Config.Scope.Protected}
+	if j.Ticket.State.Approval != nil {
+		bounds.Planned = j.Ticket.Files
+	}
 	if slices.ContainsFunc(changes, func(change workspace.Change) bool { return !bounds.Allows(change.Path) }) {
 		return errors.New("it changes a protected file that nobody has approved")
 	}
@@ -145,17 +151,25 @@ func (j *Job) leaveWork(ctx context.Context, report *markers.Report, ended error
 	if err != nil || kept == "" || report.Marker.Kind == markers.Forged || report.Marker.Kind == markers.Note {
 		return ended
 	}
-	report.Record.Kept = markers.ShortCommit(kept)
 	where := markdown.Text("on the machine that made it")
 	if kept == j.Memo.Shared {
 		where = "at " + markdown.Code(lease.WorkRef(j.Ticket.ID))
 	}
+	if report.Record.Trial != "" {
+		// The plan of a trial has named its commit already.
+		if kept == j.Memo.Shared {
+			where += ". To read it, run " + markdown.Code("git fetch origin "+lease.WorkRef(j.Ticket.ID)+" && git diff FETCH_HEAD~ FETCH_HEAD")
+		}
+		report.Body = markdown.Paragraphs(report.Body, "The work is on no branch. It is kept "+where+".")
+		return ended
+	}
+	report.Record.Kept = markers.ShortCommit(kept)
 	report.Body = markdown.Paragraphs(report.Body, "The work so far is kept "+where+", and the next try starts from it.")
 	return ended
 }
 
-// DiscardWork deletes what was kept of a ticket that has ended. This machine's copy stays unless the ticket is done.
-func DiscardWork(ctx context.Context, p *project.Project, held *lease.Lease, id string, memo *Memo, isDone bool) error {
+// DiscardWork deletes what was kept of a ticket. This machine's copy stays unless the work is given up for good.
+func DiscardWork(ctx context.Context, p *project.Project, held *lease.Lease, id string, memo *Memo, isForGood bool) error {
 	ref := lease.WorkRef(id)
 	onHost, err := p.Mirror.HostRefs(ctx, ref)
 	if err == nil && onHost[ref] != "" {
@@ -169,7 +183,7 @@ func DiscardWork(ctx context.Context, p *project.Project, held *lease.Lease, id 
 	clear(memo.Evidence)
 	memo.Save()
 	err = p.Agents.KeptSession(p.SessionFile(id)).Forget()
-	if isDone {
+	if isForGood {
 		return errors.Join(err, p.Mirror.Drop(ctx, id))
 	}
 	return err
@@ -179,7 +193,7 @@ func DiscardWork(ctx context.Context, p *project.Project, held *lease.Lease, id 
 func (j *Job) resumeSession() error {
 	j.Tools.session.Close()
 	j.Tools.session = j.Project.Agents.KeptSession(j.Project.SessionFile(j.Ticket.ID))
-	about := j.Ticket.State.Plan.Comment + " " + j.Tools.Checkout.Base.Branch
+	about := j.Ticket.State.Plan.Comment + " " + j.Tools.Checkout.Base.Branch + j.leave()
 	if j.Memo.Session == about {
 		return nil
 	}

@@ -22,7 +22,7 @@ func (j *Job) need() lessons.Need {
 	t := j.Ticket
 	need := lessons.Need{Paths: slices.Clone(t.Files), Roaming: len(t.Files) == 0}
 	switch step := j.Action.Step.Info(); {
-	case step.ReadsDiscussion:
+	case step.ReadsDiscussion, step.Step == decide.Experiment:
 		need.Paths = append(need.Paths, pathsIn(t.Title+" "+t.Source.Description)...)
 		need.Roaming = true
 	case step.WritesCode:

@@ -59,6 +59,8 @@ func (c *commentChooser) section(event markers.Event) (section prompt.Section, w
 	switch {
 	case comment.ID == c.ticket.State.Plan.Comment:
 		return prompt.Section{Title: "the earlier plan", Rank: prompt.Essential}, true
+	case event.EndsFailedTrial():
+		return prompt.Section{Title: "an experiment that failed: do not go back to what it ruled out", Rank: prompt.Useful}, true
 	case event.IsReport && len(event.Decisions) > 0 && !comment.Created.Before(c.ticket.State.Plan.At):
 		return prompt.Section{Title: "a comment", From: "the bridge, which quotes an approver", Rank: prompt.Essential}, true
 	case event.IsReport && event.Written.Report.Kind == markers.Note && len(event.Decisions) == 0:

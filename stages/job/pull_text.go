@@ -88,13 +88,18 @@ func PullTitle(ctx context.Context, p *project.Project, t *ticket.Whole) (string
 		// A bug's own title says what is wrong, and a squash would put that in the history.
 		title = strings.TrimSuffix(t.Plan.Goal, ".")
 	}
+	return SubjectOf(t, title), err
+}
+
+// SubjectOf makes some words of a ticket fit to stand in its repository.
+func SubjectOf(t *ticket.Whole, title string) string {
 	switch {
 	case t.Confidential() || title == "":
 		title = "Work on ticket " + t.ID
 	case hasKey(t):
 		title = t.ID + ": " + title
 	}
-	return commitmsg.Message{Subject: title}.Title(), err
+	return commitmsg.Message{Subject: title}.Title()
 }
 
 // TicketReference names a ticket in a commit or a pull request. It is empty for a local one, which readers cannot look up.

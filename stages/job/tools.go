@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -39,6 +40,8 @@ type Tools struct {
 	Allowance *Allowance
 	// SetupFailed says that an agent was lent a checkout in which setup had failed.
 	SetupFailed bool
+	// Lent, if set, is the commit that agents are lent in place of the one that the job began with.
+	Lent string
 
 	// name is that of the ticket, or of whatever else the work is for.
 	name       string
@@ -115,7 +118,7 @@ func Ask[A agent.Answer](ctx context.Context, t *Tools, kind agent.Job, asked pr
 	request := agent.Request{Job: kind, Prompt: text, Images: asked.Images(), Workspace: t.agentsView(t.writes || asked.Options.MayRun)}
 	request.Throwaway = !t.writes
 	answer, err = run[A](ctx, t, request)
-	if saved, marshalErr := json.Marshal(answer); err == nil && marshalErr == nil && !t.writes {
+	if saved, marshalErr := json.Marshal(answer); err == nil && marshalErr == nil && (!t.writes || asked.Options.MayRun) {
 		t.Memo.Answers[key] = saved
 		t.Memo.Save()
 	}
@@ -124,7 +127,7 @@ func Ask[A agent.Answer](ctx context.Context, t *Tools, kind agent.Job, asked pr
 
 // lendCheckout gives an agent a throwaway copy of the commit that the job began with, and returns its prompt.
 func (t *Tools) lendCheckout(ctx context.Context, asked prompt.Prompt) (text string, err error) {
-	setup, err := t.Gates.Lend(ctx, t.Checkout.Start)
+	setup, err := t.Gates.Lend(ctx, cmp.Or(t.Lent, t.Checkout.Start))
 	if err != nil {
 		return "", err
 	}

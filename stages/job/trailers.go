@@ -35,11 +35,19 @@ func IgnoredIn(commit workspace.Commit) (paths []string) {
 	return paths
 }
 
-// Stamp names one forge of one plan, as it was approved.
+// Stamp names one forge of one plan, as it was approved, or one trial.
 func (j *Job) Stamp() string {
 	state := &j.Ticket.State
 	approved := digest.Of(state.Plan.Comment, j.Ticket.PlanText(), j.Tools.Checkout.Base.Branch, state.Pull.Forged.Comment)
-	return fmt.Sprintf("ticket %s v%d %s", j.Ticket.ID, state.Plan.Version, approved)
+	return fmt.Sprintf("ticket %s v%d %s%s", j.Ticket.ID, state.Plan.Version, approved, j.leave())
+}
+
+// leave tells a trial from a forge of the plan that it follows, and from any other trial. It is empty for other jobs.
+func (j *Job) leave() string {
+	if !j.Ticket.State.IsTrying() {
+		return ""
+	}
+	return " trial " + j.Ticket.State.Trial.Leave.Comment
 }
 
 // IsFor reports whether a commit has the stamp of any forge of a ticket.

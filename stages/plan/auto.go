@@ -14,6 +14,9 @@ import (
 
 // approvesItself applies autonomy yolo.
 func (p *planner) approvesItself(ctx context.Context, plan markers.Plan) (bool, error) {
+	if p.hasExperimented() {
+		return false, nil
+	}
 	// A person who has sent a plan back wants to see the next.
 	_, wasRejected := p.ticket.LastRejection()
 	touchesLock := len(scope.Touching(p.config.Scope.Locks, plan.Paths())) > 0

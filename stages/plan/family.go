@@ -28,6 +28,11 @@ func (p *planner) family(ctx context.Context) ([]prompt.Section, error) {
 		const title = "the description of the larger ticket that this is a part of"
 		sections = append(sections, prompt.Section{Title: title, Text: parent.DescriptionForAgent(), Rank: prompt.Useful})
 	}
+	tried, err := p.parentsTrial(ctx, parent)
+	if err != nil {
+		return nil, err
+	}
+	sections = append(sections, tried)
 	for _, ref := range lists.Without(parent.State.Parts, []string{p.ticket.ID, parentRef}) {
 		sibling, err := p.relative(ctx, ref)
 		if err != nil {

@@ -3,6 +3,7 @@
 // Plan (plan.go) drafts a plan and has it criticised. faults.go checks a draft against the repository, playbook.go and
 // family.go add to what the planner reads, and report.go, changes.go and estimate.go lay the plan out for a person.
 // auto.go says when a plan may approve itself, and remarks.go what becomes of talk on a plan that waits.
+// Experiment (trial.go and trial_report.go) plans from work that has been tried.
 // Answer (answer.go) replies to an [ASK]. Split (split.go) turns an approved plan's parts into tickets, and parts.go
 // follows them to the end.
 package plan
@@ -50,6 +51,9 @@ type planner struct {
 	reply string
 	// auto is set once the plan has been found fit to approve itself.
 	auto bool
+	// trial is the work that the plan is written from, if any, and evidence what the bridge has seen of it.
+	trial    *job.Trial
+	evidence markdown.Text
 }
 
 // Plan drafts the ticket's next plan, or asks what the planner needs to know.
@@ -112,6 +116,7 @@ func (p *planner) gather(ctx context.Context) (err error) {
 		return err
 	}
 	p.remarkOnRelated()
+	p.remarkOnTrials()
 	discussion, withheld := p.job.Discussion()
 	if withheld > 0 {
 		p.remark("The planner did not read %s.", markdown.Count(withheld, "restricted comment"))

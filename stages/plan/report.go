@@ -30,7 +30,7 @@ func (p *planner) report(draft agent.PlanAnswer) markers.Report {
 		outlook = append(outlook, "Approved by the bridge itself: autonomy is `yolo`, the plan is small, and an approver wrote the ticket.")
 		report.Next = "nothing; the work starts now. `[REJECT]` or `[PAUSE]` stops it."
 	}
-	report.Body = markdown.Paragraphs(report.Body, markers.OutlookHeading, markdown.Bullets(append(outlook, p.remarks...)))
+	report.Body = markdown.Paragraphs(report.Body, p.evidence, markers.OutlookHeading, markdown.Bullets(append(outlook, p.remarks...)))
 	report.Record = markers.Record{Auto: p.auto, OnBase: p.base.Branch, Description: p.ticket.DescriptionDigest(), Estimate: estimate}
 	report.Record.Title = p.ticket.TitleDigest()
 	report.Record.Attached = p.related.Digests
@@ -48,6 +48,8 @@ func (p *planner) outlook(draft agent.PlanAnswer) (lines []markdown.Text, estima
 	if len(plan.Parts) > 0 {
 		lines = append(lines, markdown.Sprintf("Size: %s, each a ticket with its own plan, on %s.",
 			markdown.Count(len(plan.Parts), "part"), base))
+	} else if p.trial != nil {
+		lines = append(lines, markdown.Sprintf("Size: %s, on %s.", markdown.Count(len(plan.Files), "file"), base))
 	} else {
 		files := p.fileCount(plan)
 		var samples int

@@ -82,7 +82,8 @@ func decisionIn(comment tracker.Comment, state *markers.State, isAboutClosing bo
 		decision.Text = plaintext.Clip(reading.Text, 16<<10)
 	}
 	awaitsForge := state.Name() == markers.PhaseApproved && !comment.Created.Before(state.Approval.At)
-	if awaitsForge && len(reading.Decisions) == 0 && reading.AsksToStop() {
+	awaitsTrial := state.IsTrying() && !state.Halted() && !comment.Created.Before(state.Trial.Leave.At)
+	if (awaitsForge || awaitsTrial) && len(reading.Decisions) == 0 && reading.AsksToStop() {
 		decision.Markers = []markers.Marker{{Kind: markers.Pause}}
 		decision.InPlainWords = true
 	}

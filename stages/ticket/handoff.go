@@ -85,6 +85,11 @@ func (t *Whole) known(plan markers.Plan) []string {
 	if plan.Skeleton != "" {
 		known = append(known, "The skeleton:\n"+string(markdown.Block("", plan.Skeleton)))
 	}
+	if !t.PlanIsRestricted() {
+		for _, learned := range t.History.Event(state.Plan.Comment).Learned() {
+			known = append(known, "An experiment showed: "+learned)
+		}
+	}
 	known = append(known, t.SoFar()...)
 	if rejection, found := t.LastRejection(); found && t.needsPlan() && !rejection.Comment.Created.Before(state.Plan.At) {
 		quote("The last plan was sent back: ", rejection.Comment.ID)
