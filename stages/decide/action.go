@@ -5,6 +5,7 @@
 // project's other tickets. pull.go has the rules for an open pull request, limits.go those that hold a job back, and
 // notices.go the reports that need no work. steps.go describes each kind of step once. interrupt.go says when a
 // running job must stop, labels.go which labels show a state, and status.go what the status comment says.
+// trials.go has the rules for experiments.
 // carry.go brings decisions from a pull request to its ticket, and from a ticket to its parts.
 package decide
 

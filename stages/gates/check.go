@@ -5,6 +5,7 @@
 // a commit and returns the Results, with messages.go for the gates that judge its message. compare.go adds what the same
 // commands make of the old code and of the old tests, with tests.go, own.go, command.go and refusals.go to tell tests from
 // code. clock.go bounds how long agents and commands may take, and cache.go says when what they cached may reach other tickets.
+// proof.go lets results travel to another machine.
 package gates
 
 import (
