@@ -4,7 +4,7 @@
 // config.go has the types, whose yaml tags are the file's keys, and defaults.go their defaults.
 // load.go drives the loading: tree.go parses the YAML and keeps each value's line, decode.go
 // fills the types from that, and error.go reports a mistake at a key. The checks are in
-// project.go, service.go, branch.go, jobs.go, variables.go and fleet.go. schema.go describes the file for editors.
+// project.go, service.go, branch.go, jobs.go, related.go, variables.go and fleet.go. schema.go describes the file for editors.
 //
 // A new key is a tagged field, which decoding and the schema pick up by themselves. Give it a
 // default and a check if it needs them, and a row in docs/configuration.md, which a test demands.
@@ -68,6 +68,10 @@ type Project struct {
 	Branch      BranchPattern `yaml:"branch"`
 	Commit      Commit        `yaml:"commit"`
 	Limits      Limits        `yaml:"limits"`
+	// Related names the projects in which this one's plans may open parts.
+	Related []string `yaml:"related"`
+	// Visibility says who can read the project, where its service cannot.
+	Visibility string `yaml:"visibility"`
 }
 
 // Local is the kind of the embedded tracker and host.

@@ -92,6 +92,7 @@ func (l loader) config(root location) *Config {
 	}
 	checkNames(locations, cfg.Projects)
 	checkRoutes(locations, cfg.Projects)
+	tidyRelated(locations, cfg.Projects)
 	checkSecretsStayOut(locations, cfg)
 	return cfg
 }

@@ -302,6 +302,8 @@ func TestErrorsGiveLineAndFix(t *testing.T) {
 		{local + "branch: my bot/{ticket}", "3: branch gives names such as"},
 		{local + "commit: {sign: ssh}", "3: commit.key is missing"},
 		{local + "name: ../up", `3: name "../up" cannot name a folder`},
+		{local + "name: a\n  related: [b]", `4: related names "b", which is no project of this file`},
+		{local + "visibility: secret", `3: visibility`},
 		{local + "name: a\n- {name: A, tracker: {kind: local}}", `4: name "A" is taken by the project on line 2`},
 		{local + "name: a\n- {name: b, tracker: {kind: local}}", "4: route is missing, so a and b would take the same tickets"},
 		{local + "host: {kind: jira}", `3: host.kind cannot be "jira"`},

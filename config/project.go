@@ -54,6 +54,9 @@ func (l loader) project(at location, schedule string) Project {
 	}
 	at.key("autonomy").oneOf(string(p.Autonomy), string(AutonomyOff), string(AutonomyAsk), string(AutonomyOn), string(AutonomyYolo))
 	at.key("forge").oneOf(string(p.Forge), string(ForgeAgent), string(ForgeExternal))
+	if p.Visibility != "" {
+		at.key("visibility").oneOf(p.Visibility, VisibilityPrivate, VisibilityPublic)
+	}
 
 	l.agents(at.key("agent"), &p.Agent)
 	l.sandbox(at.key("sandbox"), &p.Sandbox)

@@ -28,6 +28,7 @@ func Schema(kinds []Kind) *jsonschema.Schema {
 	limitTo(keys["host"].Properties["kind"], hosts...)
 	limitTo(keys["autonomy"], AutonomyOff, AutonomyAsk, AutonomyOn, AutonomyYolo, true, false)
 	limitTo(keys["forge"], ForgeAgent, ForgeExternal)
+	limitTo(keys["visibility"], VisibilityPrivate, VisibilityPublic)
 	limitTo(keys["sandbox"].Properties["kind"], asValues(sandboxKinds)...)
 	limitTo(keys["sandbox"].Properties["network"], NetworkPrivate, NetworkShared)
 	limitTo(keys["commit"].Properties["sign"], "ssh", "openpgp")

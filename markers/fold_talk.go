@@ -168,6 +168,10 @@ func (f *folder) carried(e *entry, record Record) {
 			tookAll = false
 			continue
 		}
+		if m.Kind == Resume && ParseRef(record.Parent).Project != "" {
+			f.followParentElsewhere()
+			continue
+		}
 		f.decide(&said, m)
 	}
 	if e.Self && f.enrolled && !f.Cancelled && (f.liftStopWords(&said) || record.Remark) {
@@ -178,5 +182,13 @@ func (f *folder) carried(e *entry, record Record) {
 	f.PausedByParent = f.PausedByParent || record.Parent != "" && has(said.countedDecisions, Pause)
 	if tookAll || e.Self {
 		f.Carried = append(f.Carried, record.Carries)
+	}
+}
+
+// followParentElsewhere takes the [RESUME] of a parent in another project. Whoever wrote it need not be an approver here,
+// so it only ends the pause that the parent began. It lifts no block, and renews no budget.
+func (f *folder) followParentElsewhere() {
+	if f.PausedByParent {
+		f.unpause()
 	}
 }

@@ -42,6 +42,8 @@ type Part struct {
 	Title string `json:"title,omitempty"`
 	Body  string `json:"body,omitempty"`
 	After []int  `json:"after,omitempty" jsonschema:"the parts that come first, counted from 0"`
+	// Project is empty for the project of the plan's own ticket.
+	Project string `json:"project,omitempty" jsonschema:"only for a part in another repository: the name of a related project"`
 }
 
 var changes = []string{"add", "edit", "delete"}

@@ -129,6 +129,10 @@ func (r *planReader) code(block ast.Node) {
 }
 
 func (p *Part) read(fact string) {
+	if name, isProject := strings.CutPrefix(fact, partProjectLabel); isProject {
+		p.Project = strings.Trim(name, "` ")
+		return
+	}
 	numbers, isAfter := strings.CutPrefix(fact, partAfterLabel)
 	if !isAfter {
 		p.Body = strings.TrimPrefix(fact, partBodyLabel)

@@ -55,12 +55,16 @@ func (a Acceptance) item() markdown.Text {
 }
 
 const (
-	partBodyLabel  = "What: "
-	partAfterLabel = "After: "
+	partBodyLabel    = "What: "
+	partAfterLabel   = "After: "
+	partProjectLabel = "Project: "
 )
 
 func (p Part) item() markdown.Text {
 	var facts []markdown.Text
+	if p.Project != "" {
+		facts = append(facts, partProjectLabel+markdown.Code(p.Project))
+	}
 	if body := markdown.Line(p.Body); body != "" {
 		facts = append(facts, partBodyLabel+body)
 	}

@@ -38,7 +38,7 @@ var (
 		},
 		Avoid:    []string{"[APPROVE]", "# Files"},
 		Skeleton: "cart/\n  func Apply(code string) error",
-		Parts:    []Part{{"First", "After: lunch", nil}, {"Second", "", []int{0}}},
+		Parts:    []Part{{"First", "After: lunch", nil, ""}, {"Second", "Project: x", []int{0}, "my_api.v2"}},
 	}
 )
 
@@ -110,7 +110,7 @@ func checkStaysText(t rapid.TB, raw string) {
 		{Gist: markdown.Line(raw), Body: markdown.Bullets([]markdown.Text{markdown.Line(raw), markdown.Code(raw)})},
 		{Passages: []Passage{{Text: raw}, {Title: "Log", Text: raw, Log: true}, {Title: "More", Text: raw}}},
 		Plan{
-			Goal: raw, Steps: []string{raw}, Acceptance: []Acceptance{{raw, raw}}, Skeleton: raw, Parts: []Part{{raw, raw, nil}},
+			Goal: raw, Steps: []string{raw}, Acceptance: []Acceptance{{raw, raw}}, Skeleton: raw, Parts: []Part{{raw, raw, nil, ""}},
 		}.Report(1),
 	} {
 		report.Marker, report.Record, report.Next = Marker{Kind: Answer}, record, "nothing."

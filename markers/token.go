@@ -78,7 +78,7 @@ func (v view) argument(t token, pos int) (token, bool) {
 	switch t.Kind {
 	case After:
 		var wellFormed bool
-		t.Argument, wellFormed = ticketIDs(t.Argument)
+		t.Argument, wellFormed = ticketRefs(t.Argument)
 		t.malformed = !wellFormed || strings.Contains(rest, opaqueMark)
 	case Dismiss:
 		var wellFormed bool
@@ -115,10 +115,34 @@ func (v view) branch(pos int) (name string, end int) {
 	return name, end
 }
 
+var projectPrefix = regexp.MustCompile(`^([\pL\pM\pN._-]+)#([^#]+)$`)
+
+// ticketRefs is ticketIDs for a list that may also name the tickets of other projects, as in "#3 and api#12".
+func ticketRefs(list string) (string, bool) {
+	var refs []string
+	for _, word := range strings.FieldsFunc(list, isBetweenRefs) {
+		var ref Ref
+		if match := projectPrefix.FindStringSubmatch(word); match != nil && strings.Trim(match[1], "0123456789") != "" {
+			ref.Project, word = match[1], match[2]
+		}
+		var wellFormed bool
+		ref.ID, wellFormed = ticketIDs(word)
+		if !wellFormed || ref.Project != "" && ref.ID == "" {
+			return list, false
+		}
+		if ref.ID != "" {
+			refs = append(refs, ref.String())
+		}
+	}
+	return strings.Join(refs, ", "), true
+}
+
+func isBetweenRefs(r rune) bool { return r <= ' ' || strings.ContainsRune(",;&、", r) }
+
 // ticketIDs rewrites "#3 and 4" as "3, 4".
 func ticketIDs(list string) (string, bool) {
 	var ids []string
-	for _, id := range strings.FieldsFunc(list, func(r rune) bool { return r <= ' ' || strings.ContainsRune(",;#&、", r) }) {
+	for _, id := range strings.FieldsFunc(list, func(r rune) bool { return r == '#' || isBetweenRefs(r) }) {
 		if strings.EqualFold(id, "and") {
 			continue
 		}

@@ -28,7 +28,11 @@ type Project struct {
 	Queue   *Queue
 	// NextPoll, if set, says when the services' quotas allow another scan.
 	NextPoll func() time.Time
+	// Others opens another project of the config. It must return the same Project each time, which holds what Project.Other does.
+	Others func(name string) (*Project, error)
 
+	// parents holds the scanned projects that list this one as related.
+	parents atomic.Pointer[[]*Project]
 	monitor *monitor
 	// hasQueue says that the last dispatch left some of its jobs without a slot.
 	hasQueue atomic.Bool

@@ -24,7 +24,13 @@ const (
 // Look brings every project's index up to date, and returns the projects that could be read. It writes to no service.
 func (s *Scanner) Look(ctx context.Context) []*Project {
 	failures := make([]error, len(s.Projects))
-	parallel.Each(len(s.Projects), func(i int) { failures[i] = s.Projects[i].Sync(ctx) })
+	s.prepare()
+	parallel.Each(len(s.Projects), func(i int) { failures[i] = s.sync(ctx, s.Projects[i]) })
+	parallel.Each(len(s.Projects), func(i int) {
+		if failures[i] == nil && catchUp(s.Projects[i:i+1]) {
+			failures[i] = s.Projects[i].reread(ctx)
+		}
+	})
 	var read []*Project
 	for i, project := range s.Projects {
 		s.reportSync(project, failures[i])
@@ -58,9 +64,14 @@ func (s *Scanner) Scan(ctx context.Context) {
 	p.read(ctx, s.Projects)
 	for {
 		// Reading again lets the same pass go on to the tickets that were waiting for one that has just finished.
+		catchUp(p.ready())
 		p.read(ctx, lists.Keep(p.ready(), wantsReread))
 		s.dispatch(ctx, p.ready())
 		if s.isIdle() && len(p.reading) == 0 {
+			// What was just read may in turn concern another project.
+			if catchUp(p.ready()) {
+				continue
+			}
 			break
 		}
 		select {
@@ -108,7 +119,7 @@ func (p *pass) ready() []*Project {
 // read starts reading some projects, and waits for them as long as its patience lasts.
 func (p *pass) read(ctx context.Context, projects []*Project) {
 	for _, project := range projects {
-		read := project.Sync
+		read := func(ctx context.Context) error { return p.scanner.sync(ctx, project) }
 		if p.synced[project] {
 			read = project.reread
 		}

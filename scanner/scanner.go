@@ -11,6 +11,7 @@
 // gives its ticket to a Dispatcher, which is the pool in this process (pool.go) or a fleet of workers. Scan (scan.go)
 // does so until nothing is due, and Serve (serve.go) on a schedule and on webhooks until it is stopped.
 // lending.go keeps a service that does not answer from holding slots, and unload_linux.go keeps an idle server small.
+// others.go carries changes from project to project.
 package scanner
 
 import (
@@ -77,6 +78,7 @@ func (s *Scanner) prepare() {
 		s.notices = newLane(pool{slots: noticeSlots, mayStartAgent: func() bool { return false }})
 		s.finished = make(chan finishedTask)
 		s.wakeups = make(chan struct{}, 1)
+		s.introduce()
 	})
 }
 
@@ -105,7 +107,8 @@ func (s *Scanner) IsDraining() bool {
 
 // Save writes every project's cache.
 func (s *Scanner) Save(ctx context.Context) {
-	parallel.Each(len(s.Projects), func(i int) { s.Projects[i].Index.Save(ctx) })
+	all := s.withAwaited()
+	parallel.Each(len(all), func(i int) { all[i].Index.Save(ctx) })
 }
 
 // signal never blocks, because one pending signal stands for any number.

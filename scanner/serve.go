@@ -93,6 +93,7 @@ func (s *Scanner) dispatchUntilStopped(ctx context.Context, failures <-chan Turn
 		case <-ended:
 			ended = nil
 		}
+		catchUp(s.Projects)
 		s.dispatch(ctx, s.readyProjects())
 		if s.isIdle() && (s.IsDraining() || ctx.Err() != nil) {
 			return
@@ -129,7 +130,7 @@ func (s *Scanner) scanOnTicks(ctx context.Context, project *Project, ticks <-cha
 			continue
 		}
 		began := time.Now()
-		err := project.Sync(ctx)
+		err := s.sync(ctx, project)
 		project.monitor.countScan(time.Since(began))
 		project.Queue.Release(time.Now())
 		project.backlog.outdated.Store(true)

@@ -32,6 +32,7 @@ func (p *Project) viewOf(tickets func() ([]*ticket.Facts, map[string]string)) *v
 	v.running, v.backoff = p.Queue.snapshot()
 	v.tickets, v.unread = tickets()
 	v.survey(time.Now())
+	p.heedParents(v)
 	v.outlook.Spent += p.Project.Ledger.Beyond(v.tickets, v.outlook.Now)
 	return v
 }

@@ -49,7 +49,22 @@ type Repo struct {
 	// CloneURL holds no credential.
 	CloneURL      string
 	DefaultBranch string
+	// Visibility says who can read the code, and TicketVisibility who can read the tickets that are kept beside it.
+	Visibility, TicketVisibility Visibility
 }
+
+// Visibility says who can read something. It is empty where the service does not tell.
+type Visibility string
+
+// The visibilities.
+const (
+	// Private is for members.
+	Private Visibility = "private"
+	// Internal is for anyone with an account on the server.
+	Internal Visibility = "internal"
+	// Public is for anyone who can reach the server.
+	Public Visibility = "public"
+)
 
 // Hostname is that of the server, as people's browsers know it. It is empty for a repository in a folder.
 func (r Repo) Hostname() string {

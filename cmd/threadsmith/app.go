@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"threadsmith/config"
 	"threadsmith/internal/secrets"
 	"threadsmith/internal/setup"
+	"threadsmith/scanner"
 	"threadsmith/tracker/quota"
 )
 
@@ -32,6 +34,9 @@ type app struct {
 	configNamed, json   bool
 	// config is nil until loadConfig.
 	config *config.Config
+	// opened holds the projects of that config which have been opened, and opening guards it.
+	opened  map[string]*scanner.Project
+	opening sync.Mutex
 
 	// drains is set by the commands that let jobs finish once draining is closed.
 	drains   atomic.Bool
@@ -72,6 +77,7 @@ func (a *app) loadConfig() (err error) {
 	if err != nil {
 		return err
 	}
+	a.opened = map[string]*scanner.Project{}
 	for _, name := range a.config.SecretVariables() {
 		a.secrets.Add(strings.TrimSpace(os.Getenv(name)))
 	}

@@ -62,7 +62,7 @@ func (a *app) runInit(ctx context.Context, options setup.Options) error {
 			err := a.loadConfig()
 			return a.config, err
 		},
-		Open:   a.open,
+		Open:   a.openAlone,
 		Report: func(topic, detail string) { a.say("%-9s %s", topic, oneLine(detail)) },
 		Ask:    a.ask,
 	}

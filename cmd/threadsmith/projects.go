@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/internal/ghlogin"
+	"threadsmith/markers"
 	"threadsmith/scanner"
 	"threadsmith/stages/project"
 	"threadsmith/stages/read"
@@ -48,12 +50,10 @@ func (a *app) openChosen() ([]*scanner.Project, error) {
 func (a *app) openAll(all []config.Project) ([]*scanner.Project, error) {
 	var projects []*scanner.Project
 	for _, settings := range all {
-		opened, err := a.open(settings)
+		project, err := a.open(settings.Name)
 		if err != nil {
-			return nil, usagef("%s: project %s: %w", a.configFile, settings.Name, err)
+			return nil, usagef("%s: %w", a.configFile, err)
 		}
-		project := scanner.NewProject(opened)
-		project.NextPoll = a.nextPoll(settings)
 		projects = append(projects, project)
 	}
 	return projects, nil
@@ -68,7 +68,27 @@ func (a *app) nextPoll(settings config.Project) func() time.Time {
 	}
 }
 
-func (a *app) open(settings config.Project) (*project.Project, error) {
+// open opens a project of the config once, so that its own tickets and those of other projects share its mirror and its index.
+func (a *app) open(name string) (*scanner.Project, error) {
+	a.opening.Lock()
+	defer a.opening.Unlock()
+	if known := a.opened[name]; known != nil {
+		return known, nil
+	}
+	settings := a.config.Projects[slices.IndexFunc(a.config.Projects, func(p config.Project) bool { return p.Name == name })]
+	opened, err := a.openAlone(settings)
+	if err != nil {
+		return nil, fmt.Errorf("project %s: %w", name, err)
+	}
+	scanned := scanner.NewProject(opened)
+	scanned.NextPoll = a.nextPoll(settings)
+	scanned.Others = a.open
+	a.opened[name] = scanned
+	return scanned, nil
+}
+
+// openAlone opens a project that nothing will scan.
+func (a *app) openAlone(settings config.Project) (*project.Project, error) {
 	options, err := a.options(settings)
 	if err != nil {
 		return nil, err
@@ -84,10 +104,18 @@ func (a *app) options(settings config.Project) (project.Options, error) {
 		Hidden:  a.hiddenFiles(),
 		Secrets: a.secrets,
 		Log:     a.log.With("project", settings.Name),
+		Others:  project.Others{},
 	}
 	for _, other := range a.config.Projects {
 		if other.SharesTickets(settings) {
 			options.Siblings = append(options.Siblings, other)
+		}
+		options.Others[other.Name] = func() (*project.Project, error) {
+			scanned, err := a.open(other.Name)
+			if err != nil {
+				return nil, err
+			}
+			return scanned.Project, nil
 		}
 	}
 	settings.Tracker = ghlogin.Borrow(settings.Tracker, a.secrets)
@@ -140,6 +168,15 @@ func (a *app) onlyProject(subject string) (*scanner.Project, error) {
 
 // findTicket returns the project and the id of a ticket, given its number, key or URL.
 func (a *app) findTicket(ctx context.Context, ref string) (*scanner.Project, string, error) {
+	if err := a.loadConfig(); err != nil {
+		return nil, "", err
+	}
+	// The program's own output and [AFTER] name a ticket as api#12.
+	named := markers.ParseRef(ref)
+	isProject := slices.ContainsFunc(a.config.Projects, func(p config.Project) bool { return p.Name == named.Project })
+	if isProject && cmp.Or(a.project, named.Project) == named.Project {
+		a.project, ref = named.Project, named.ID
+	}
 	projects, err := a.openChosen()
 	if err != nil {
 		return nil, "", err

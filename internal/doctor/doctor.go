@@ -2,7 +2,8 @@
 // It leaves nothing behind but caches in the state folder, and the closed ticket and pull request of a deep checkup.
 //
 // doctor.go has the order of the checks, and what each builds on. services.go and rights.go check the tracker and the host,
-// and jobs.go the sandbox, the agents and the gates. The trial files hold the steps of a deep checkup.
+// related.go the related projects, and jobs.go the sandbox, the agents and the gates.
+// The trial files hold the steps of a deep checkup.
 package doctor
 
 import (
@@ -95,6 +96,7 @@ func (c Checkup) Run(ctx context.Context) error {
 	e.try(ctx, "push", e.checkPush, "checkout")
 	e.try(ctx, "pulls", e.checkPulls, "repository")
 	e.try(ctx, "CI", e.checkCI, "checkout")
+	e.tryRelated(ctx)
 	e.try(ctx, "sandbox", e.checkSandbox, "state folder")
 	if c.Deep {
 		e.tryDeep(ctx)

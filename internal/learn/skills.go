@@ -71,6 +71,11 @@ func DraftPlaybook(ctx context.Context, p *project.Project, id string) (draft le
 	}
 	for _, i := range t.Plan.PartOrder() {
 		part := lessons.Part{Title: t.Plan.Parts[i].Title, Body: t.Plan.Parts[i].Body}
+		if markers.ParseRef(t.State.Parts[i]).Leaves(p.Config.Name) {
+			// Its checks are for another repository, whose readers may be fewer.
+			draft.Parts = append(draft.Parts, part)
+			continue
+		}
 		child, err := reader.Thread(ctx, t.State.Parts[i])
 		if err != nil && !errors.Is(err, read.ErrGone) {
 			return draft, err

@@ -33,8 +33,12 @@ func Codes(names []string) Text {
 // Count writes a count with its noun, as in "2 files".
 func Count(count int, noun Text) Text { return Text(plaintext.Plural(count, string(noun))) }
 
-// TicketRef writes a ticket's id as its tracker links it.
+// TicketRef writes a ticket's id as its tracker links it. A ticket of another project, such as api#12, is shown as code,
+// since the tracker could take that for a repository of its own.
 func TicketRef(id string) Text {
+	if strings.Contains(id, "#") {
+		return Code(id)
+	}
 	if strings.Trim(id, "0123456789") == "" {
 		return Text("#" + id)
 	}

@@ -34,6 +34,8 @@ type cache struct {
 	Stale []string
 	// Changed lists the tickets whose dependents are not yet up to date.
 	Changed []string
+	// Heard is for the dependents in other projects.
+	Heard map[string]time.Time
 }
 
 func (x *Index) cacheFile() string { return filepath.Join(x.Project.Dir, "tickets.gob.gz") }
@@ -71,6 +73,11 @@ func (x *Index) load(ctx context.Context) error {
 	}
 	addAll(x.stale, saved.Stale)
 	addAll(x.changed, saved.Changed)
+	for id, at := range saved.Heard {
+		if at.After(x.heard[id]) {
+			x.heard[id] = at
+		}
+	}
 	return nil
 }
 
@@ -95,6 +102,7 @@ func (x *Index) Save(ctx context.Context) {
 	saved.Tickets = x.list()
 	saved.Stale = slices.AppendSeq(slices.Collect(maps.Keys(x.unread)), maps.Keys(x.stale))
 	saved.Changed = slices.Collect(maps.Keys(x.changed))
+	saved.Heard = maps.Clone(x.heard)
 	x.unsaved = false
 	x.saved = time.Now()
 	x.mu.Unlock()

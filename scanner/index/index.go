@@ -3,7 +3,7 @@
 //
 // index.go holds what is known. sync.go follows the change feeds and reads again whatever a change may have affected.
 // pulls.go asks about what no feed reports, which is a pull request's checks and conflicts. cache.go keeps the index
-// on disk between runs.
+// on disk between runs. others.go follows the tickets that are waited for in other projects.
 //
 // The index knows nothing of what is done about the tickets. It tells an Observer what happens to them.
 package index
@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"threadsmith/internal/feed"
+	"threadsmith/markers"
 	"threadsmith/stages/decide"
 	"threadsmith/stages/project"
 	"threadsmith/stages/ticket"
@@ -57,6 +58,9 @@ type Index struct {
 	tickets   map[string]entry
 	// linked holds those of the tickets that bear on others or wait for others. Most do neither, and each turn goes through these.
 	linked map[string]*ticket.Facts
+	// elsewhere gives what each of the tickets watches in other projects, and heard when tickets here last changed.
+	elsewhere map[string][]markers.Ref
+	heard     map[string]time.Time
 	// unread says why some tickets could not be read. Nothing is decided for them.
 	unread map[string]string
 	// stale holds the tickets to read again.
@@ -76,6 +80,8 @@ type entry struct {
 	facts *ticket.Facts
 	// stored is zero for facts that came from the cache file.
 	stored time.Time
+	// doubted is when a change in another project last made the facts stale.
+	doubted time.Time
 }
 
 // New returns an index that knows nothing until its first Sync.
@@ -86,6 +92,8 @@ func New(project *project.Project, observer Observer) *Index {
 		rereads:        make(chan struct{}, 1),
 		tickets:        map[string]entry{},
 		linked:         map[string]*ticket.Facts{},
+		elsewhere:      map[string][]markers.Ref{},
+		heard:          map[string]time.Time{},
 		unread:         map[string]string{},
 		stale:          map[string]bool{},
 		changed:        map[string]bool{},
@@ -209,6 +217,9 @@ func (x *Index) store(f *ticket.Facts) {
 		x.changed[f.ID] = true
 		x.observer.Changed(f.ID)
 	}
+	if !known || hasChanged(old.facts, f) || old.facts.State.Name() != f.State.Name() {
+		x.noteHeard(f.ID)
+	}
 	if known && old.facts.Pull.IsOpen() && f.Pull != nil && f.Pull.State == tracker.PullMerged {
 		x.baseMoved = true
 		x.askForReread()
@@ -232,11 +243,16 @@ func (x *Index) put(known entry) {
 	if len(f.Needs()) > 0 || decide.BearsOnOthers(f, time.Now()) {
 		x.linked[f.ID] = f
 	}
+	delete(x.elsewhere, f.ID)
+	if refs := f.WatchedElsewhere(x.Project.Config.Name); len(refs) > 0 {
+		x.elsewhere[f.ID] = refs
+	}
 }
 
 func (x *Index) remove(id string) {
 	delete(x.tickets, id)
 	delete(x.linked, id)
+	delete(x.elsewhere, id)
 }
 
 func hasChanged(before, after *ticket.Facts) bool {
@@ -247,6 +263,7 @@ func (x *Index) forget(id string) {
 	x.remove(id)
 	delete(x.unread, id)
 	x.changed[id] = true
+	x.noteHeard(id)
 	x.unsaved = true
 	x.observer.Forgotten(id)
 }

@@ -69,6 +69,14 @@ func (x *Index) Sync(ctx context.Context) error {
 	for id := range x.unread {
 		x.stale[id] = true
 	}
+	for id, f := range x.linked {
+		if f.LacksPart {
+			x.stale[id] = true
+		}
+	}
+	if changes.Cold {
+		x.forgetOldChanges()
+	}
 	x.baseMoved = x.baseMoved || pulls.BaseMoved
 	rechecks := pickRechecks(x.list(), pulls.All, rechecked, time.Now())
 	x.mu.Unlock()
@@ -186,7 +194,7 @@ func (x *Index) takeAffected(fresh map[string]*ticket.Facts, rechecks map[string
 			continue
 		}
 		dependencyChanged := slices.ContainsFunc(f.Needs(), func(ref string) bool {
-			needed, _ := x.Project.Tracker.TicketID(ref)
+			needed := x.Project.OwnTicket(ref)
 			return x.changed[needed] || fresh[needed] != nil
 		})
 		pullTouched := f.Pull != nil && (x.touchedPulls[f.Pull.ID] || x.touchedCommits[f.Pull.Head])
@@ -206,7 +214,7 @@ func (x *Index) completeAndStore(ctx context.Context, reader *read.Reader, fresh
 	all := slices.AppendSeq(affected, maps.Values(fresh))
 	for _, f := range all {
 		for _, ref := range f.Needs() {
-			if id, _ := x.Project.Tracker.TicketID(ref); fresh[id] != nil {
+			if id := x.Project.OwnTicket(ref); fresh[id] != nil {
 				reader.Offer(fresh[id])
 			}
 		}

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"slices"
 
 	"threadsmith/markers"
@@ -107,19 +108,20 @@ func PartNotes(f *ticket.Facts) []PartNote {
 	for _, part := range f.Parts {
 		decision, since := wishFor(part, &f.State)
 		cause := "parent-" + string(decision) + "-" + f.State.HaltedBy + "-" + f.State.Plan.Comment
-		isMoot := part.Finished || part.IsDropped() ||
+		isMoot := part.Finished || part.Detached || part.IsDropped() ||
 			decision == markers.Pause && part.State == markers.PhasePaused ||
 			decision == markers.Resume && !part.PausedByParent
 		if isMoot || slices.Contains(part.Carried, cause) {
 			continue
 		}
 		decisions := []markers.Marker{{Kind: decision}}
+		parent := cmp.Or(part.Parent, f.ID)
 		notes = append(notes, PartNote{Part: part.ID, Report: markers.Report{
 			Marker: markers.Marker{Kind: markers.Note},
-			Gist:   markdown.Sprintf(since, markdown.TicketRef(f.ID)),
+			Gist:   markdown.Sprintf(since, markdown.TicketRef(parent)),
 			Next:   adviceAfter(decisions),
 			Record: markers.Record{
-				Read: markers.ReadNothing, Key: cause, Carries: cause, Parent: f.ID, Decided: markers.Write(decisions, ""),
+				Read: markers.ReadNothing, Key: cause, Carries: cause, Parent: parent, Decided: markers.Write(decisions, ""),
 			},
 		}})
 	}

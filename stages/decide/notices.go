@@ -160,7 +160,7 @@ func rerouted(f *ticket.Facts, project string) Action {
 func stuck(f *ticket.Facts) (Action, bool) {
 	var lines []string
 	if len(f.Cycle) > 0 {
-		lines = append(lines, "These tickets wait for each other: "+string(markdown.TicketRefs(f.Cycle, " → "))+".")
+		lines = append(lines, "These tickets wait for each other: "+string(describeCycle(f.Cycle))+".")
 	}
 	for _, dependency := range f.Awaited {
 		if dependency.Stuck != "" {
@@ -176,6 +176,18 @@ func stuck(f *ticket.Facts) (Action, bool) {
 		Next:   next,
 		Record: markers.Record{Key: ticket.OnceKey + digest.Of(lines...)},
 	}), len(lines) > 0
+}
+
+// describeCycle names a ticket of another project only if one of this project does so already.
+func describeCycle(cycle []string) markdown.Text {
+	isElsewhere := func(ref string) bool { return markers.ParseRef(ref).Project != "" }
+	names := lists.Map(cycle, markdown.TicketRef)
+	for i := 1; i < len(cycle); i++ {
+		if isElsewhere(cycle[i-1]) && isElsewhere(cycle[i]) {
+			names[i] = "…"
+		}
+	}
+	return markdown.Join(slices.CompactFunc(names, func(a, b markdown.Text) bool { return a == "…" && b == a }), " → ")
 }
 
 func closedUnmerged(f *ticket.Facts) Action {

@@ -43,6 +43,17 @@ func Survey(tickets iter.Seq[*ticket.Facts], working func(id string) bool, now t
 	return outlook
 }
 
+// HeedParents adds to Relaying what the tickets of another project owe to their parts in this one.
+func (o Outlook) HeedParents(project string, tickets []*ticket.Facts) {
+	for _, f := range tickets {
+		for _, note := range PartNotes(f) {
+			if part := markers.ParseRef(note.Part); part.Project == project {
+				o.Relaying[part.ID] = note.Report.Record.Parent
+			}
+		}
+	}
+}
+
 // BearsOnOthers is false for a ticket that Survey would pass over, now and later.
 func BearsOnOthers(f *ticket.Facts, now time.Time) bool {
 	return len(f.Locks)+len(f.Parts) > 0 || SpentInDay(f.State.Charges, now) > 0

@@ -94,6 +94,12 @@ func Status(f *ticket.Facts, policy Policy, hold Hold) (report markers.Report, s
 func awaitedWord(f *ticket.Facts, trust config.Trust) Hold {
 	state := &f.State
 	switch {
+	case f.LacksPart:
+		return Hold{
+			What: markdown.Sprintf("The ticket is %s. A part in another project cannot be read, and may still be going on.",
+				markdown.Text(state.Name())),
+			Next: "nothing; it is told once it can be read. To be sure, stop it on its own ticket.",
+		}
 	case f.Unentitled != "" && state.Phase == markers.PhaseAsking:
 		return Hold{
 			What: markdown.Sprintf("The answer from %s needs the word of %s.", markdown.Line(f.Unentitled), WhoApproves(trust)),

@@ -33,16 +33,23 @@ import (
 // Stage does one step and returns its report. It may instead return one of the errors of package setback.
 type Stage func(context.Context, *Job) (markers.Report, error)
 
-// Index is what is known of a project's other tickets.
-type Index interface {
-	Outlook() decide.Outlook
+// Tickets is what is known of the tickets of any project.
+type Tickets interface {
 	// Tickets are as last seen, and Sync brings them up to date.
 	Tickets() []*ticket.Facts
 	Sync(ctx context.Context) error
-	// SyncSpending is Sync, after which the Outlook also counts the runs that are under way in other processes.
-	SyncSpending(ctx context.Context) error
 	// Record takes facts that were read afresh.
 	Record(facts ticket.Facts)
+}
+
+// Index is what is known of a project's other tickets.
+type Index interface {
+	Tickets
+	Outlook() decide.Outlook
+	// SyncSpending is Sync, after which the Outlook also counts the runs that are under way in other processes.
+	SyncSpending(ctx context.Context) error
+	// Of returns the tickets of another project, by the name that the config gives it.
+	Of(project string) (Tickets, error)
 }
 
 // Job is one step on one ticket. It is for one goroutine at a time, and must be closed.

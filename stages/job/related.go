@@ -15,10 +15,14 @@ func (t *Tools) attachmentFolder() string {
 	return filepath.Join(t.Checkout.Files.Sandbox(false).Scratch, "attachments")
 }
 
-// agentsView is the checkout with the attachments. Gates do not see those, so no test can come to depend on them.
+// agentsView is the checkout with the attachments and any other repositories.
+// Gates do not see those, so no test can come to depend on them.
 func (t *Tools) agentsView(writable bool) sandbox.Workspace {
 	view := t.Checkout.Files.Sandbox(writable)
 	view.ReadOnly = append(view.ReadOnly, t.attachmentFolder())
+	for _, files := range t.shown {
+		view.ReadOnly = append(view.ReadOnly, files.Sandbox(false).Dir)
+	}
 	return view
 }
 

@@ -12,6 +12,7 @@ import (
 	"threadsmith/internal/digest"
 	"threadsmith/internal/lessons"
 	"threadsmith/internal/plaintext"
+	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/decide"
@@ -51,6 +52,8 @@ type Tools struct {
 	session  *agent.Session
 	briefed  bool
 	progress *status.Progress
+	// shown holds the files of the other repositories that agents may read.
+	shown []*workspace.Checkout
 }
 
 // NewTools takes a checkout over, and starts the clock and the transcript.
@@ -79,6 +82,9 @@ func (t *Tools) Close() {
 	t.session.Close()
 	t.transcript.Close()
 	t.Checkout.Close()
+	for _, files := range t.shown {
+		_ = files.Close() // A folder that is left behind is swept later.
+	}
 }
 
 // NewPrompt starts an agent's prompt with what the repository tells a job that has such a need.

@@ -33,7 +33,7 @@ func (p *planner) approvesItself(ctx context.Context, plan markers.Plan) (bool, 
 	}
 	author, err := reader.Role(ctx, p.ticket.Source.Author)
 	// A part's author is the bridge, and each part needs its own approval.
-	return author.Approver && p.ticket.State.Parent == "", err
+	return author.Approver && p.ticket.State.Parent == "" && p.ticket.Part.Parent == "", err
 }
 
 // answersRemarks reports whether the plan follows talk on an earlier one. No prose may lead to an approval.

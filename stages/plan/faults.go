@@ -18,7 +18,7 @@ import (
 // faults lists all that keeps a draft from being posted, in words for the planner.
 func (p *planner) faults(draft agent.PlanAnswer) []string {
 	plan := draft.Plan
-	faults := slices.Concat(plan.Misfits(p.files), acceptanceFaults(plan), sizeFaults(plan, p.config.Limits.PlanSize))
+	faults := slices.Concat(plan.Misfits(p.files), acceptanceFaults(plan), sizeFaults(plan, p.config.Limits.PlanSize), p.projectFaults(plan))
 	if p.ticket.State.WantsSkeleton && strings.TrimSpace(plan.Skeleton) == "" {
 		faults = append(faults, `"skeleton" was asked for, and is empty.`)
 	}
@@ -53,7 +53,7 @@ func sizeFaults(plan markers.Plan, most int) []string {
 	switch {
 	case len(plan.Parts) > most:
 		return []string{fmt.Sprintf("The plan has more than %d parts.", most)}
-	case len(plan.Parts) == 1:
+	case len(plan.Parts) == 1 && plan.Parts[0].Project == "":
 		return []string{`The plan has one part: leave "parts" empty, or split it further.`}
 	case len(plan.PartOrder()) < len(plan.Parts):
 		return []string{`The parts wait for each other in a cycle: correct "after".`}

@@ -2,6 +2,8 @@ package plan
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"threadsmith/internal/lists"
 	"threadsmith/markers"
@@ -15,24 +17,33 @@ import (
 )
 
 // Relay carries a split ticket's pause, resumption or end to its parts. The ticket itself gets no report.
+// A part that cannot be told does not keep the others from hearing.
 func Relay(ctx context.Context, j *job.Job) (markers.Report, error) {
+	var failures error
 	for _, note := range decide.PartNotes(&j.Ticket.Facts) {
-		if err := postOnPart(ctx, j, note.Part, note.Report); err != nil {
-			return markers.Report{}, err
+		ref := markers.ParseRef(note.Part)
+		in, err := homeNamed(j, ref.Project)
+		if err == nil {
+			err = postOnPart(ctx, j, in, ref.ID, note.Report)
 		}
+		if err != nil && ref.Project != "" {
+			// The error is not wrapped, so that what another project's service has said is never posted here.
+			err = fmt.Errorf("tell %s: %s", ref, err.Error())
+		}
+		failures = errors.Join(failures, err)
 	}
-	return markers.Report{}, nil
+	return markers.Report{}, failures
 }
 
-func postOnPart(ctx context.Context, j *job.Job, id string, report markers.Report) error {
-	if err := job.Post(ctx, j.Project, j.Lease, id, report); err != nil {
+func postOnPart(ctx context.Context, j *job.Job, in home, id string, report markers.Report) error {
+	if err := job.Post(ctx, in.project, j.Lease, id, report); err != nil {
 		return err
 	}
-	part, err := read.Ticket(ctx, j.Project, id)
+	part, err := read.Ticket(ctx, in.project, id)
 	if err != nil {
 		return err
 	}
-	j.Index.Record(part.Facts)
+	in.tickets.Record(part.Facts)
 	return nil
 }
 

@@ -5,7 +5,7 @@
 // auto.go says when a plan may approve itself, and remarks.go what becomes of talk on a plan that waits.
 // Experiment (trial.go and trial_report.go) plans from work that has been tried.
 // Answer (answer.go) replies to an [ASK]. Split (split.go) turns an approved plan's parts into tickets, and parts.go
-// follows them to the end.
+// follows them to the end. repositories.go shows the planner related projects, and homes.go finds the project for each part.
 package plan
 
 import (
@@ -40,6 +40,8 @@ type planner struct {
 
 	prompt  prompt.Prompt
 	related related.Found
+	// openToParts names the related projects that a part may be for, and unseen those whose files the planner may not see.
+	openToParts, unseen []string
 	// files are those of the commit that the plan starts from.
 	files []string
 	// playbook is the one to follow, if any. While enforced is set, whatever a draft leaves out of it is put back.
@@ -117,6 +119,10 @@ func (p *planner) gather(ctx context.Context) (err error) {
 	}
 	p.remarkOnRelated()
 	p.remarkOnTrials()
+	repositories, err := p.relatedRepositories(ctx)
+	if err != nil {
+		return err
+	}
 	discussion, withheld := p.job.Discussion()
 	if withheld > 0 {
 		p.remark("The planner did not read %s.", markdown.Count(withheld, "restricted comment"))
@@ -124,8 +130,9 @@ func (p *planner) gather(ctx context.Context) (err error) {
 	if parts := p.ticket.State.Parts; len(parts) > 0 {
 		p.remark("Approving this cancels those of the earlier parts %s that are not done.", markdown.TicketRefs(parts, ", "))
 	}
-	p.prompt = p.job.NewPrompt(agent.Plan).With(p.related.Sections...).With(family...).With(playbook).With(discussion...)
+	p.prompt = p.job.NewPrompt(agent.Plan).With(p.related.Sections...).With(family...).With(playbook, repositories).With(discussion...)
 	p.prompt.Options.MayRun = true
+	p.prompt.Options.Related = len(p.config.Related) > 0
 	p.prompt.Options.Bug = p.ticket.IsBug()
 	p.prompt.Options.Skeleton = p.ticket.State.WantsSkeleton
 	p.prompt.Options.MaxSize = p.config.Limits.PlanSize
@@ -156,6 +163,7 @@ func (p *planner) draft(ctx context.Context, asked prompt.Prompt) (agent.PlanAns
 			return draft, err
 		}
 		inferChanges(draft.Plan, p.files)
+		p.nameProjects(draft.Plan)
 		if p.enforced {
 			draft.Plan, _ = p.playbook.Complete(draft.Plan)
 		}

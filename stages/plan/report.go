@@ -47,7 +47,7 @@ func (p *planner) outlook(draft agent.PlanAnswer) (lines []markdown.Text, estima
 	base := markdown.Code(p.base.Branch)
 	if len(plan.Parts) > 0 {
 		lines = append(lines, markdown.Sprintf("Size: %s, each a ticket with its own plan, on %s.",
-			markdown.Count(len(plan.Parts), "part"), base))
+			markdown.Count(len(plan.Parts), "part"), base), p.partsElsewhere(plan))
 	} else if p.trial != nil {
 		lines = append(lines, markdown.Sprintf("Size: %s, on %s.", markdown.Count(len(plan.Files), "file"), base))
 	} else {

@@ -94,6 +94,7 @@ func (p *planner) ofTrial(plan markers.Plan) markers.Plan {
 		return markers.File{Path: change.Path, Change: change.Kind, Test: scope.Any(tests, change.Path)}
 	})
 	plan.Avoid = slices.Concat(plan.Avoid, lists.Without(job.ShortList(p.trial.Notes.RuledOut), plan.Avoid))
+	p.nameProjects(plan)
 	most := p.config.Limits.PlanSize
 	if len(plan.Steps) > most {
 		plan.Steps = append(slices.Clone(plan.Steps[:most-1]), strings.Join(plan.Steps[most-1:], " "))

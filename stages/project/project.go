@@ -1,5 +1,7 @@
 // Package project holds one configured project with the means to work on it: its tracker, its code host, the local
 // mirror of its repository, the sandbox and the agents. Code that reads or changes anything takes a *Project.
+//
+// others.go and link.go lead to the other projects of the config, and readers.go says between which of them text may pass.
 package project
 
 import (
@@ -7,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/url"
 	"path/filepath"
 	"runtime/debug"
@@ -45,6 +48,7 @@ type Options struct {
 	Log      *slog.Logger
 	// Hidden holds the bridge's own files, which no agent may see.
 	Hidden []string
+	Others Others
 }
 
 // Project is one tracker and one repository. It is safe for concurrent use.
@@ -67,6 +71,7 @@ type Project struct {
 	// StartsCI remembers whether a base's files start CI for a commit, since each reading of a pull request asks.
 	StartsCI *lru.Cache[string, bool]
 
+	others   Others
 	relay    lease.Relay
 	identity atomic.Pointer[Identity]
 	// announced holds the names of the agents that the log has named.
@@ -92,7 +97,7 @@ func Open(options Options) (*Project, error) {
 	p := &Project{
 		Config: settings, Siblings: options.Siblings, Tracker: options.Tracker, Host: options.Host,
 		Dir: options.Dir, Secrets: options.Secrets, Log: options.Log,
-		Sandbox: box, Agents: agent.New(settings.Agent, box, options.Secrets), StartsCI: startsCI,
+		Sandbox: box, Agents: agent.New(settings.Agent, box, options.Secrets), StartsCI: startsCI, others: options.Others,
 	}
 	p.Mirror = workspace.Open(workspace.Options{
 		Dir: filepath.Join(p.Dir, "git"),
@@ -122,6 +127,7 @@ func (p *Project) Settings() string {
 	build, _ := debug.ReadBuildInfo()
 	c := p.Config
 	settings := fmt.Sprint(build, c.Name, c.Tracker, c.Host, c.Label, c.Trust, c.Autonomy, c.Scope.Locks)
+	settings += fmt.Sprint(c.Related, slices.Sorted(maps.Keys(p.others)))
 	for _, sibling := range p.Siblings {
 		settings += fmt.Sprint(sibling.Name, sibling.Label, sibling.Route)
 	}

@@ -69,6 +69,8 @@ type Options struct {
 	Remarks bool
 	// Trial says that an experiment has built the work already, and that the plan is to describe it.
 	Trial bool
+	// Related says that the material lists other projects.
+	Related bool
 	// MayRun gives an agent that changes no code a throwaway copy to build and test in, and tells it so.
 	MayRun bool
 	// Base is the branch that the work is for, and Setup the command that prepares a checkout.

@@ -33,17 +33,16 @@ func (r *Reader) other(ctx context.Context, ref string) (*ticket.Facts, error) {
 
 func (r *Reader) addParts(ctx context.Context, f *ticket.Facts) error {
 	for _, ref := range f.State.Parts {
-		part, err := r.other(ctx, ref)
-		if errors.Is(err, tracker.ErrNotFound) {
-			continue
-		}
-		if err != nil {
+		part, err := r.locate(ctx, r, ref)
+		switch {
+		case errors.Is(err, tracker.ErrNotFound):
+		case errors.Is(err, errElsewhere) && (isStopped(f) || f.State.Approval == nil):
+			f.LacksPart = true
+		case err != nil:
 			return err
+		default:
+			f.Parts = append(f.Parts, r.progressOf(f, part))
 		}
-		f.Parts = append(f.Parts, ticket.PartProgress{
-			ID: part.ID, State: part.State.Name(), Finished: part.Finished(), Plan: part.Part.Plan,
-			PausedByParent: part.State.PausedByParent, Carried: part.State.Carried,
-		})
 	}
 	return nil
 }
@@ -54,25 +53,34 @@ func dropsCancelledParts(f *ticket.Facts) bool {
 	return f.State.Phase == markers.PhaseSplit && someIsKept && !f.State.HearsSince.IsZero()
 }
 
+// isStopped is true for a ticket that can do without a project which cannot be read. Nothing starts on it in any case,
+// and its stop must still reach its other parts.
+func isStopped(f *ticket.Facts) bool { return f.State.Cancelled || f.State.Paused }
+
 func (r *Reader) addDependencies(ctx context.Context, f *ticket.Facts) (err error) {
 	for _, ref := range f.State.WaitsFor() {
-		other, err := r.other(ctx, ref)
+		other, err := r.locate(ctx, r, ref)
 		switch {
 		case errors.Is(err, tracker.ErrNotFound):
-			f.Awaited = append(f.Awaited, ticket.Dependency{ID: ref, Stuck: "does not exist"})
+			f.Awaited = append(f.Awaited, ticket.Dependency{ID: ref, Stuck: r.explainStuck(ref, "does not exist")})
+		case errors.Is(err, errElsewhere) && isStopped(f):
+			f.Awaited = append(f.Awaited, ticket.Dependency{ID: ref})
 		case err != nil:
 			return err
-		case other.State.Cancelled && dropsCancelledParts(f):
-		case !other.Finished():
-			why, err := r.whyStuck(ctx, other)
+		case other.facts.State.Cancelled && dropsCancelledParts(f):
+		case !other.facts.Finished():
+			why, err := other.reader.whyStuck(ctx, other.facts)
+			if err != nil && other.reader != r {
+				return unreadable(other.ref, err)
+			}
 			if err != nil {
 				return err
 			}
-			f.Awaited = append(f.Awaited, ticket.Dependency{ID: other.ID, Stuck: why})
+			f.Awaited = append(f.Awaited, ticket.Dependency{ID: other.ref, Stuck: r.explainStuck(other.ref, why)})
 		}
 	}
 	if len(f.Awaited) > 0 {
-		f.Cycle, err = r.cycle(ctx, []string{f.ID}, f.State, map[string]bool{})
+		f.Cycle, err = r.cycle(ctx, []string{f.ID}, located{reader: r, facts: f}, map[string]bool{})
 	}
 	return err
 }
@@ -95,21 +103,22 @@ func (r *Reader) whyStuck(ctx context.Context, f *ticket.Facts) (string, error) 
 }
 
 // cycle extends a trail of waiting tickets until it returns to its start, if it can.
-func (r *Reader) cycle(ctx context.Context, trail []string, last markers.State, visited map[string]bool) ([]string, error) {
-	for _, ref := range last.WaitsFor() {
-		other, err := r.other(ctx, ref)
+// It does not go on through a project that cannot be read, since all that rests on a cycle is a note.
+func (r *Reader) cycle(ctx context.Context, trail []string, last located, visited map[string]bool) ([]string, error) {
+	for _, ref := range last.facts.State.WaitsFor() {
+		other, err := r.locate(ctx, last.reader, ref)
 		switch {
-		case errors.Is(err, tracker.ErrNotFound):
+		case errors.Is(err, tracker.ErrNotFound), errors.Is(err, errElsewhere):
 			continue
 		case err != nil:
 			return nil, err
-		case other.ID == trail[0]:
-			return append(slices.Clone(trail), other.ID), nil
-		case visited[other.ID] || len(visited) >= maxWalk || other.Finished():
+		case other.ref == trail[0]:
+			return append(slices.Clone(trail), other.ref), nil
+		case visited[other.ref] || len(visited) >= maxWalk || other.facts.Finished():
 			continue
 		}
-		visited[other.ID] = true
-		if found, err := r.cycle(ctx, append(trail, other.ID), other.State, visited); found != nil || err != nil {
+		visited[other.ref] = true
+		if found, err := r.cycle(ctx, append(trail, other.ref), other, visited); found != nil || err != nil {
 			return found, err
 		}
 	}

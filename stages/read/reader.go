@@ -3,7 +3,7 @@
 //
 // reader.go folds a ticket's own thread, with the roles from roles.go and the routes from route.go. Surround then adds
 // what lies outside the thread: the pull request (pull.go, with ci.go and requests.go) and the tickets that it waits
-// for (dependencies.go).
+// for (dependencies.go), which may be in other projects (others.go).
 package read
 
 import (
@@ -38,7 +38,9 @@ type Reader struct {
 	project          *project.Project
 	onTicket, onPull *roles
 	// others holds the tickets that dependencies are looked up in.
-	others     *lookups[*ticket.Facts]
+	others *lookups[*ticket.Facts]
+	// elsewhere holds the Readers of other projects.
+	elsewhere  lookups[*Reader]
 	branchTips lookups[map[string]string]
 }
 
@@ -224,6 +226,7 @@ func (r *Reader) surround(ctx context.Context, f *ticket.Facts) (said ticket.Sai
 	f.ReadAt = r.Started
 	f.BaseTip, f.BaseUntried = "", false
 	f.Pull, f.Parts, f.Awaited, f.Cycle = nil, nil, nil, nil
+	f.LacksPart = false
 	if f.State.Phase == markers.PhaseDone || !f.RoutedTo(r.project.Config.Name) {
 		return said, nil
 	}

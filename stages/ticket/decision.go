@@ -51,6 +51,10 @@ type PartProgress struct {
 	// PausedByParent and Carried are as in the part's state.
 	PausedByParent bool
 	Carried        []string
+	// Parent is set for a part in another project, and is how the parent is named there.
+	Parent string
+	// Detached is set for such a part if its parent has no say over it.
+	Detached bool
 }
 
 // IsDropped reports whether an approver has cancelled the part.

@@ -49,6 +49,8 @@ type Facts struct {
 	Awaited []Dependency
 	// Cycle lists tickets that wait for each other, from this one round to itself.
 	Cycle []string
+	// LacksPart is set on a stopped ticket if one of its parts, in another project, could not be read.
+	LacksPart bool
 	// Told holds the keys of the notes that are posted only once. Each starts with OnceKey.
 	Told []string
 }

@@ -10,7 +10,7 @@ import (
 	"threadsmith/markers/markdown"
 )
 
-// Part says which part of which plan a ticket is. Plan is the id of that plan's comment.
+// Part says which part of which plan a ticket is. Plan is the id of that plan's comment, and Project is the part's own.
 type Part struct {
 	Parent, Plan, Project string
 	Number                int

@@ -22,7 +22,26 @@ func (g *Gitea) Repo(ctx context.Context) (tracker.Repo, error) {
 	if err != nil {
 		return tracker.Repo{}, err
 	}
-	return tracker.Repo{URL: repo.HTMLURL, CloneURL: g.url + "/" + repo.FullName + ".git", DefaultBranch: repo.DefaultBranch}, nil
+	visibility := visibilityOf(repo)
+	return tracker.Repo{
+		URL: repo.HTMLURL, CloneURL: g.url + "/" + repo.FullName + ".git", DefaultBranch: repo.DefaultBranch,
+		Visibility: visibility, TicketVisibility: visibility,
+	}, nil
+}
+
+// visibilityOf also goes by the owner, since a repository is no more public than its organisation.
+func visibilityOf(repo *sdk.Repository) tracker.Visibility {
+	switch {
+	case repo.Private || repo.Internal:
+		return tracker.Private
+	case repo.Owner == nil:
+		return ""
+	case repo.Owner.Visibility == sdk.VisibleTypePrivate:
+		return tracker.Private
+	case repo.Owner.Visibility == sdk.VisibleTypeLimited:
+		return tracker.Internal
+	}
+	return tracker.Public
 }
 
 // Credential implements tracker.Host.

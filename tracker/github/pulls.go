@@ -28,7 +28,23 @@ func (g *GitHub) Repo(ctx context.Context) (tracker.Repo, error) {
 		err = fmt.Errorf("%s/%s does not exist, or is hidden from this token: %w", g.server, g.repo.String(), err)
 	}
 	g.repo.Learn(repo.GetFullName())
-	return tracker.Repo{URL: repo.GetHTMLURL(), CloneURL: repo.GetCloneURL(), DefaultBranch: repo.GetDefaultBranch()}, err
+	visibility := visibilityOf(repo)
+	return tracker.Repo{
+		URL: repo.GetHTMLURL(), CloneURL: repo.GetCloneURL(), DefaultBranch: repo.GetDefaultBranch(),
+		Visibility: visibility, TicketVisibility: visibility,
+	}, err
+}
+
+func visibilityOf(repo *sdk.Repository) tracker.Visibility {
+	switch {
+	case repo == nil || repo.Private == nil:
+		return ""
+	case repo.GetVisibility() == "internal":
+		return tracker.Internal
+	case repo.GetPrivate():
+		return tracker.Private
+	}
+	return tracker.Public
 }
 
 func toPull(from *sdk.PullRequest) tracker.Pull {

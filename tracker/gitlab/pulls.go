@@ -31,7 +31,23 @@ func (g *GitLab) Repo(ctx context.Context) (tracker.Repo, error) {
 		URL:           project.WebURL,
 		CloneURL:      g.url + "/" + project.PathWithNamespace + ".git",
 		DefaultBranch: project.DefaultBranch,
+
+		Visibility:       visibilityOf(project, project.RepositoryAccessLevel),
+		TicketVisibility: visibilityOf(project, project.IssuesAccessLevel),
 	}, nil
+}
+
+// visibilityOf is that of one feature, which even a public project can keep for its members.
+func visibilityOf(project *sdk.Project, feature sdk.AccessControlValue) tracker.Visibility {
+	switch {
+	case project.Visibility == sdk.PrivateVisibility || feature == sdk.PrivateAccessControl:
+		return tracker.Private
+	case project.Visibility == sdk.InternalVisibility:
+		return tracker.Internal
+	case project.Visibility == sdk.PublicVisibility:
+		return tracker.Public
+	}
+	return ""
 }
 
 // Credential implements tracker.Host. OAuth tokens need this user, and other tokens take any.

@@ -167,6 +167,9 @@ func testRepo(t *testing.T, forge Forge) {
 
 	repository, err := host.Repo(t.Context())
 	must(t, err)
+	if isKnown := repository.Visibility != "" && repository.TicketVisibility != ""; isKnown == isLocal(forge) {
+		t.Errorf("who can read it is given as %+v", repository)
+	}
 	address, err := host.NoReplyAddress(t.Context(), self, repository)
 	isNoReply := strings.Contains(address, self.Login+"@") && strings.Contains(address, "noreply.")
 	if err != nil || isNoReply == isLocal(forge) {

@@ -26,6 +26,7 @@ func (p *Project) getProject(call) (int, any) {
 		"path_with_namespace": p.path(),
 		"web_url":             p.Page(),
 		"default_branch":      trackertest.DefaultBranch,
+		"visibility":          "private",
 	}
 }
 
