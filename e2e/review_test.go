@@ -130,7 +130,8 @@ func TestAVerdictFollowsARerunOfCI(t *testing.T) {
 }
 
 func TestAPersonsCommitIsCheckedAndReviewed(t *testing.T) {
-	w := on(t, "local").set("gates", `[{name: clean, run: "! test -e junk.txt"}]`).set("autonomy", "ask")
+	w := on(t, "local").set("autonomy", "ask")
+	w.set("gates", `[{name: clean, run: "test ! -e junk.txt || test $(grep -c hello greeting-1.txt) = 2"}]`)
 	k := w.forged()
 	head := w.push(k.pull().Branch, k.pull().Branch, files{"junk.txt": "x"})
 	w.scan()
@@ -138,10 +139,10 @@ func TestAPersonsCommitIsCheckedAndReviewed(t *testing.T) {
 	w.has(k.last("REVIEW"), "[REVIEW] Hold", head[:10], "failed: gate `clean`")
 	equal(w, "repairs with no consent", w.agent.runs("repair"), 0)
 
-	w.set("gates", "[]")
 	k.say("[RESUME]")
 	w.scan()
-	k.shows("FORGED REVIEW REVIEW BLOCKED REVIEW")
+	w.has(k.shows("FORGED REVIEW REVIEW BLOCKED REVIEW"), "[REVIEW] Merge")
+	equal(w, "repairs", w.agent.runs("repair"), 1)
 }
 
 func TestAConflictIsMergedNotRewritten(t *testing.T) {
