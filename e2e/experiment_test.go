@@ -144,10 +144,7 @@ func TestAFailedTrialReachesThePlanner(t *testing.T) {
 			w := on(t, "local").set("autonomy", "yolo").set("limits", "{backoff: 1h}")
 			w.gateRuns()
 			w.agent.does("experiment", tc.script)
-			k := w.open("Greet")
-			k.say("[EXPERIMENT]")
-			<-w.start("scan").ended
-			w.scan()
+			k := w.tried()
 			w.has(k.shows("FAILED PLAN"), "was not tried")
 			w.has(k.last("FAILED"), tc.says, "Ruled out", "THE-APPROACH")
 			w.has(w.agent.prompt("plan", k.id, 1), "an experiment that failed", "THE-APPROACH")
@@ -159,17 +156,17 @@ func TestAFailedTrialReachesThePlanner(t *testing.T) {
 
 func TestAPlannerWritesUpATrialThatNamesNoCheck(t *testing.T) {
 	w := on(t, "local").set("autonomy", "yolo")
-	w.agent.does("experiment", "echo 1 >extra.txt; "+forges)
+	w.agent.does("experiment", "mkdir @x; echo 1 >'@x/[a b].txt'; "+forges)
 	w.agent.does("plan", `grep -q hello greeting-1.txt && touch scratch.txt && `+says(`{"goal": "Greet.", "files": [{"path": "wrong.txt"}],
 		"acceptance": [{"text": "Hello.", "check": "grep -q hello greeting-1.txt"}, {"text": "IDLE", "check": "true"}]}`))
 	k := w.tried()
 	plan := k.shows("PLAN")
-	equal(w, "its files", plannedFiles(plan), "[{extra.txt add false} {greeting-1.txt add false}]")
+	equal(w, "its files", plannedFiles(plan), "[{@x/[a b].txt add false} {greeting-1.txt add false}]")
 	w.has(plan, "red on the base, green now", "passes without the work: `true`", "It greets now.")
 	w.lacks(plan, "IDLE")
 	k.say("approve")
 	w.scan()
-	equal(w, "the change", w.git("diff", "--name-only", trunk, k.pull().Head), "extra.txt\ngreeting-1.txt")
+	equal(w, "the change", w.git("diff", "--name-only", trunk, k.pull().Head), "@x/[a b].txt\ngreeting-1.txt")
 	equal(w, "forges", w.agent.runs("forge"), 0)
 
 	w.agent.does("plan", says(`{"goal": "Greet.", "acceptance": [{"text": "IDLE", "check": "true"}]}`))
@@ -235,6 +232,21 @@ func TestATrialHearsStops(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestATrialReadsWhatIsSaidWhileItRuns(t *testing.T) {
+	w := on(t, "local")
+	w.agent.does("experiment", "hold; "+tries, "echo 1 >more.txt; "+summary)
+	k := w.open("Greet")
+	k.say("[EXPERIMENT]")
+	scan := w.start("scan")
+	run := w.agent.held("experiment", k.id, 1)
+	k.say("ADD-MORE")
+	run.release()
+	scan.exits(0)
+	w.has(w.agent.prompt("experiment", k.id, 2), "ADD-MORE", "work that is there already")
+	w.has(k.shows("PLAN"), "more.txt", "red on the base, green now")
+	equal(w, "planners", w.agent.runs("plan"), 0)
 }
 
 func TestATrialOutlivesACrash(t *testing.T) {

@@ -62,7 +62,8 @@ func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Ac
 	if back := job.SetbackOf(t.project, err); back != nil {
 		report = back.Report
 		j.NameRefusedHosts(&report)
-		posted.Failed = true
+		// A trial that rules something out has come off, and the planner follows in this turn.
+		posted.Failed = report.Record.Trial == ""
 		err = nil
 	}
 	if err == nil && report.Marker.Kind == "" {

@@ -22,13 +22,18 @@ func (p *planner) faults(draft agent.PlanAnswer) []string {
 	if p.ticket.State.WantsSkeleton && strings.TrimSpace(plan.Skeleton) == "" {
 		faults = append(faults, `"skeleton" was asked for, and is empty.`)
 	}
-	// The long key leaves room for the record, and for the note of an approval, which are not known yet.
-	trial := p.report(draft)
-	trial.Record.Key = strings.Repeat("x", 600)
-	if _, err := trial.Render(p.job.Project.Tracker.Traits()); err != nil {
+	if !p.fits(p.report(draft)) {
 		faults = append(faults, "The plan does not fit in one comment: shorten it, or split it into parts.")
 	}
 	return faults
+}
+
+// fits reports whether a plan's report can be posted in one comment.
+func (p *planner) fits(report markers.Report) bool {
+	// The long key leaves room for the record, and for the note of an approval, which are not known yet.
+	report.Record.Key = strings.Repeat("x", 600)
+	_, err := report.Render(p.job.Project.Tracker.Traits())
+	return err == nil
 }
 
 // acceptanceFaults parses each check, and runs none.

@@ -71,6 +71,7 @@ func Plan(ctx context.Context, j *job.Job) (markers.Report, error) {
 	if p.readsRemarks() {
 		first = first.With(j.Remarks("a new remark")...)
 		first.Options.Remarks = true
+		first.Options.Tried = p.ticket.State.Trial.Work != ""
 	}
 	draft, err := p.draft(ctx, first)
 	if err == nil && p.changesNothing(draft) {

@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -193,8 +192,10 @@ func (p *planner) offer(ctx context.Context, draft proven) (markers.Report, erro
 	report.Record.Kept = work
 	report.Passages = p.trialPassages()
 	report.Next = p.afterTrial(draft.plan)
-	if _, err := report.Render(p.job.Project.Tracker.Traits()); errors.Is(err, markers.ErrTooLong) {
-		return report, p.job.RuleOut(ctx, *p.trial, "its plan and evidence do not fit in one comment.", nil)
+	if !p.fits(report) {
+		return markers.Report{}, setback.Blocked("The experiment passed, but its plan and evidence do not fit in one comment.",
+			"comment `[EXPERIMENT]` and a smaller piece of the work, or `[REJECT]` and what to plan.")
 	}
-	return report, nil
+	// If an approver has said something meanwhile, the trial goes on from its kept work, with those words.
+	return report, p.job.ConfirmAllHeard(ctx)
 }

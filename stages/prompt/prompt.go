@@ -71,6 +71,8 @@ type Options struct {
 	Trial bool
 	// Related says that the material lists other projects.
 	Related bool
+	// Tried says that the plan which stands was written from such work, and that another plan would give that up.
+	Tried bool
 	// MayRun gives an agent that changes no code a throwaway copy to build and test in, and tells it so.
 	MayRun bool
 	// Base is the branch that the work is for, and Setup the command that prepares a checkout.
