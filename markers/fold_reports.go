@@ -99,7 +99,7 @@ func (f *folder) keptWork(e *entry, record Record) {
 func (f *folder) planned(e *entry, record Record, read int) {
 	f.Plan = PlanVersion{
 		Origin: e.origin(), Version: max(e.Report.Version, f.Plan.Version+1), URL: e.URL,
-		Project: record.Project, Estimate: record.Estimate,
+		Project: record.Project, Estimate: record.Estimate, Took: record.Took,
 	}
 	// A plan that a person wrote has no record, and does not count against limits.plans.
 	if e.Record != nil {
@@ -168,6 +168,7 @@ func (f *folder) forged(e *entry, record Record, read int) {
 	// The copies let the comment's text be freed.
 	pull := Pull{ID: strings.Clone(id), URL: strings.Clone(url), Forged: e.origin(), Moved: moved, Locks: record.Locks}
 	pull.OpenedWith = strings.Clone(record.Commit)
+	pull.Changed = record.Changed
 	if id == f.Pull.ID {
 		pull.OpenedWith = f.Pull.OpenedWith
 		pull.Reviews = f.Pull.Reviews

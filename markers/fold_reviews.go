@@ -36,6 +36,7 @@ func (f *folder) reviewed(e *entry, record Record) {
 func (f *folder) freshReview(e *entry, record Record) Reviewed {
 	f.Failures = 0
 	f.Pull.Resumed = false
+	f.Pull.Changed = record.Changed
 	for i := range f.Pull.Disputes {
 		f.Pull.Disputes[i].Heard = true
 	}

@@ -85,6 +85,8 @@ type Record struct {
 
 	// Locks names those that a pull request holds, or in a note those that it has gained.
 	Locks []string
+	// Changed lists the paths that a pull request changes, where they are not exactly the plan's.
+	Changed []string
 	// Gate names the gate that a failed run left red.
 	Gate string
 	// RedBase is the commit of the base on which a block found a gate red.
@@ -182,6 +184,7 @@ func (r *Record) fields() []recordField {
 		{"repair", (*flagValue)(&r.EndsRepairRound)},
 		{"no_playbook", (*flagValue)(&r.NoPlaybook)},
 		{"locks", (*listValue)(&r.Locks)},
+		{"changed", (*listValue)(&r.Changed)},
 		{"seen", (*listValue)(&r.Seen)},
 		{"only_cost", (*flagValue)(&r.OnlyCost)},
 		{"deferred", (*listValue)(&r.Deferred)},

@@ -213,6 +213,8 @@ type PlanVersion struct {
 	Project string
 	// Estimate is the plan's own, and Actual what its forge took.
 	Estimate, Actual Effort
+	// Took is how long it took to write.
+	Took time.Duration
 }
 
 // Approval is a standing approval.
@@ -248,6 +250,8 @@ type Pull struct {
 	Seen []string
 	// Wants gives the locks that a comment on the ticket has had to wait for.
 	Wants map[string][]string
+	// Changed lists its paths as the newest forge or review saw them, unless the plan's files have to do for that.
+	Changed []string
 	// Locks are those in the record of its report, and those that it has gained since.
 	Locks []string
 }

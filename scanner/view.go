@@ -33,6 +33,7 @@ func (p *Project) viewOf(tickets func() ([]*ticket.Facts, map[string]string)) *v
 	v.tickets, v.unread = tickets()
 	v.survey(time.Now())
 	p.heedParents(v)
+	v.outlook.Merges = p.Index.Merges()
 	v.outlook.Spent += p.Project.Ledger.Beyond(v.tickets, v.outlook.Now)
 	return v
 }

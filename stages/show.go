@@ -14,7 +14,7 @@ import (
 
 // showStatus renews the status comment of a ticket on which nothing runs, if need be, and reports whether it did.
 func (t *turn) showStatus(ctx context.Context, facts *ticket.Facts, hold decide.Hold) (wrote bool, err error) {
-	report, stale := decide.Status(facts, t.policy, hold)
+	report, stale := decide.Status(facts, t.policy, t.order.Index.Outlook().Merges, hold)
 	if !stale {
 		return false, nil
 	}
@@ -90,7 +90,7 @@ func (t *turn) recordQuietRun(ctx context.Context, now *ticket.Whole, run marker
 	run.Usage = t.memo.Usage
 	run.PushedRepair = t.withheld.pushedRepair
 	// What it shows is put right when the turn ends.
-	report, _ := decide.Status(&now.Facts, t.policy, decide.Hold{
+	report, _ := decide.Status(&now.Facts, t.policy, decide.Merges{}, decide.Hold{
 		What: "The newest comments and reviews were dealt with.", Next: now.State.Advice(),
 	})
 	if err := t.status.Show(ctx, report, run); err != nil {

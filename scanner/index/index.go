@@ -3,7 +3,8 @@
 //
 // index.go holds what is known. sync.go follows the change feeds and reads again whatever a change may have affected.
 // pulls.go asks about what no feed reports, which is a pull request's checks and conflicts. cache.go keeps the index
-// on disk between runs. others.go follows the tickets that are waited for in other projects.
+// on disk between runs. others.go follows the tickets that are waited for in other projects,
+// and merges.go keeps the merged tickets by their files.
 //
 // The index knows nothing of what is done about the tickets. It tells an Observer what happens to them.
 package index
@@ -61,6 +62,7 @@ type Index struct {
 	// elsewhere gives what each of the tickets watches in other projects, and heard when tickets here last changed.
 	elsewhere map[string][]markers.Ref
 	heard     map[string]time.Time
+	merges    mergeList
 	// unread says why some tickets could not be read. Nothing is decided for them.
 	unread map[string]string
 	// stale holds the tickets to read again.
@@ -239,6 +241,7 @@ func (x *Index) store(f *ticket.Facts) {
 func (x *Index) put(known entry) {
 	f := known.facts
 	x.tickets[f.ID] = known
+	x.merges.put(f)
 	delete(x.linked, f.ID)
 	if len(f.Needs()) > 0 || decide.BearsOnOthers(f, time.Now()) {
 		x.linked[f.ID] = f
@@ -253,6 +256,7 @@ func (x *Index) remove(id string) {
 	delete(x.tickets, id)
 	delete(x.linked, id)
 	delete(x.elsewhere, id)
+	x.merges.remove(id)
 }
 
 func hasChanged(before, after *ticket.Facts) bool {

@@ -7,6 +7,7 @@
 // running job must stop, labels.go which labels show a state, and status.go what the status comment says.
 // trials.go has the rules for experiments.
 // carry.go brings decisions from a pull request to its ticket, and from a ticket to its parts.
+// merges.go finds what other tickets have merged into a ticket's files.
 package decide
 
 import (

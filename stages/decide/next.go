@@ -23,7 +23,7 @@ func Next(facts *ticket.Facts, policy Policy, outlook Outlook) Action {
 		action = Action{Step: Relabel, Why: "its labels lag behind its thread"}.held(action.Hold)
 	}
 	if !action.Due() {
-		_, action.StatusIsStale = Status(facts, policy, action.Hold)
+		_, action.StatusIsStale = Status(facts, policy, outlook.Merges, action.Hold)
 	}
 	return action
 }

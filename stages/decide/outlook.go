@@ -20,6 +20,7 @@ type Outlook struct {
 	Locks map[string]string
 	// Relaying gives the parent of each part that is still owed a note of its parent's decision.
 	Relaying map[string]string
+	Merges   Merges
 }
 
 // Survey sums up a project's tickets. working tells which have a job running.

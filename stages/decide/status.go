@@ -68,7 +68,7 @@ func WhoApproves(trust config.Trust) markdown.Text {
 
 // Status returns what the status comment should show, and whether it must be written for that.
 // A ticket with nothing to tell gets no such comment, though one that exists is kept true.
-func Status(f *ticket.Facts, policy Policy, hold Hold) (report markers.Report, stale bool) {
+func Status(f *ticket.Facts, policy Policy, merges Merges, hold Hold) (report markers.Report, stale bool) {
 	state := &f.State
 	if !state.Enrolled() || !f.RoutedTo(policy.Config.Name) {
 		return report, false
@@ -78,14 +78,16 @@ func Status(f *ticket.Facts, policy Policy, hold Hold) (report markers.Report, s
 	} else if hold == (Hold{}) {
 		hold = awaitedWord(f, policy.Config.Trust)
 	}
-	worthAComment := hold != Hold{}
-	if !worthAComment {
+	merged := mergesMeanwhile(f, merges)
+	worthAComment := hold != Hold{} || merged != ""
+	if hold == (Hold{}) {
 		hold = Hold{What: markdown.Sprintf("Nothing is running. The ticket is %s.", markdown.Text(state.Name())), Next: state.Advice()}
 	}
 	if f.Closed {
 		hold = Hold{What: "Nothing is running. The ticket is closed.", Next: "nothing."}
 	}
-	report = markers.Report{Marker: markers.Marker{Kind: markers.Status}, Gist: hold.What, Body: partsProgress(f.Parts), Next: hold.Next}
+	body := markdown.Paragraphs(partsProgress(f.Parts), merged)
+	report = markers.Report{Marker: markers.Marker{Kind: markers.Status}, Gist: hold.What, Body: body, Next: hold.Next}
 	report.Record.Shows = digest.Of(string(report.Gist), string(report.Body), string(report.Next))[:8]
 	return report, (worthAComment || state.Status.Comment != "") && report.Record.Shows != state.Status.Shows
 }

@@ -120,6 +120,6 @@ func (f *forger) report(work job.Proposed, opening markdown.Text) markers.Report
 		Body:     markdown.Paragraphs(size, evidence.List(work.Results, false), j.Departures(work), leftOut, remark, f.ofTrial),
 		Passages: []markers.Passage{markers.LessonsPassage(f.made.lessons)},
 		Next:     next,
-		Record:   markers.Record{Commit: commit, Locks: lists.Map(t.Locks, ticket.LockName)},
+		Record:   markers.Record{Commit: commit, Locks: lists.Map(t.Locks, ticket.LockName), Changed: j.ChangedPaths(work.Changes)},
 	}
 }

@@ -7,6 +7,7 @@
 // refused. material.go, related.go and lessons.go say which words reach which agent, and later.go what outranks the plan. trailers.go
 // and pull_text.go hold what is written to be found again, and description.go and undone.go keep a pull request's words current.
 // trial.go has what passes between the halves of an experiment.
+// repositories.go shows agents other repositories, and merges.go what other tickets have merged.
 // So that nothing is paid for twice, memo.go has what this machine remembers, and kept.go puts unpublished work where any machine finds it.
 package job
 
@@ -75,6 +76,8 @@ type Job struct {
 	watch *Watch
 	// attachments are those of the plan, once they are fetched.
 	attachments []prompt.Section
+	// merges tell of what other tickets have meanwhile done to the same files.
+	merges []prompt.Section
 	// confirmed is the last look at the ticket, once that has been taken.
 	confirmed *ticket.Whole
 	locks     []*lease.Lease
@@ -110,6 +113,10 @@ func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Repor
 	if err := checkout.Files.Session.TakeTurn(watched); err != nil {
 		return markers.Report{}, watch.Explain(err)
 	}
+	j.merges, err = j.readMerges(watched)
+	if err != nil {
+		return markers.Report{}, watch.Explain(err)
+	}
 	j.Tools.Clock.Restart()
 	if j.Action.Step.Info().WritesCode {
 		return j.write(watched, stage)
@@ -117,6 +124,9 @@ func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Repor
 	report, err := stage(watched, j)
 	if err == nil && j.Action.Step == decide.Review {
 		err = j.renewDescription(watched, checkout.Start, report.Record.Superseded)
+	}
+	if err == nil && report.Marker.Kind == markers.Review {
+		report.Record.Changed, err = j.changedUpTo(watched, checkout.Start)
 	}
 	return report, watch.Explain(err)
 }

@@ -11,8 +11,10 @@ import (
 	"threadsmith/stages/prompt"
 )
 
-// NewPrompt starts an agent's prompt with what the repository tells it, and the lessons that bear on the ticket.
-func (j *Job) NewPrompt(kind agent.Job) prompt.Prompt { return j.Tools.NewPrompt(kind, j.need()) }
+// NewPrompt starts an agent's prompt with what the repository tells it, and the lessons and merges that bear on the ticket.
+func (j *Job) NewPrompt(kind agent.Job) prompt.Prompt {
+	return j.Tools.NewPrompt(kind, j.need()).With(j.merges...)
+}
 
 // Lessons are those in the job's prompts.
 func (j *Job) Lessons() []lessons.Lesson { return j.Tools.Lessons(j.need()) }

@@ -159,6 +159,7 @@ func (r *Reader) fold(ctx context.Context, source tracker.Ticket, matters func(t
 	if whole.State.Plan.Version > 0 {
 		whole.Plan = markers.ParsePlan(whole.PlanText())
 		whole.Files = lists.Map(whole.Plan.Paths(), shared)
+		whole.FilesAreRestricted = whole.PlanIsRestricted() || whole.Confidential() && whole.State.Phase == markers.PhaseDone
 		whole.HasChecks = whole.Plan.HasChecks()
 		whole.HasParts = len(whole.Plan.Parts) > 0
 		whole.Locks = whole.LocksAmong(r.project.Config.Scope.Locks)

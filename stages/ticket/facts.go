@@ -30,6 +30,8 @@ type Facts struct {
 	Part Part
 	// Files are the paths in the newest plan, and Locks the globs of scope.locks that they touch.
 	Files, Locks []string
+	// FilesAreRestricted is set if Files must not be named in a status comment, of this ticket or once it is done of another.
+	FilesAreRestricted bool
 	// HasParts is set when the newest plan splits the work, and HasChecks when it has a command to check.
 	HasParts, HasChecks bool
 	// Parts says how far each part has come, while the ticket is not done.

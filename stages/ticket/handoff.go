@@ -21,12 +21,16 @@ type Handoff struct {
 	Avoid []string `json:"avoid"`
 }
 
+func (t *Whole) visiblePlan() markers.Plan {
+	if t.PlanIsRestricted() {
+		return markers.Plan{}
+	}
+	return t.Plan
+}
+
 // Handoff builds the ticket's card.
 func (t *Whole) Handoff() Handoff {
-	plan := t.Plan
-	if t.PlanIsRestricted() {
-		plan = markers.Plan{}
-	}
+	plan := t.visiblePlan()
 	// The lists are never nil, so that JSON shows them as empty.
 	card := Handoff{
 		Task: "Ticket " + t.ID + ": " + markdown.Unwrap(t.Title), Goal: plan.Goal, Read: []string{}, Known: t.known(plan),
