@@ -119,7 +119,7 @@ func TestAnAgentThatWritesNoMessageStillGetsItsOwnWords(t *testing.T) {
 func TestARedTitleCheckIsMendedByRetitling(t *testing.T) {
 	answers := map[string]string{"gitea": `{"subject": "feat: greet"}`, "gitlab": `{"summary": "No type.", "title": "feat: greet"}`}
 	onEach(t, []string{"gitea", "gitlab"}, func(w *world) {
-		w.push(trunk, trunk, files{".github/workflows/ci.yml": "on: pull_request\n", ".gitlab-ci.yml": "lint: {script: [lint]}\n"})
+		w.withCI()
 		w.agent.does("repair", says(answers[w.forge.Config().Kind]))
 		k := w.forged()
 		head := k.pull().Head

@@ -76,6 +76,9 @@ func TestARefusalWaitsForAPerson(t *testing.T) {
 func TestAVerdictWaitsForCI(t *testing.T) {
 	onEach(t, hosts, func(w *world) {
 		w.push(trunk, trunk, files{".github/workflows/ci.yml": "on:\n  pull_request:\njobs: {}\n"})
+		if w.desk.Config().Kind == "gitea" {
+			w.withCI() // Its Actions is switched off.
+		}
 		k := w.forged()
 		head := k.pull().Head
 		w.has(w.explain(k.id).Why, "CI has not finished")
@@ -103,8 +106,8 @@ func TestAVerdictWaitsForCI(t *testing.T) {
 
 func TestWhichBasesAreWaitedFor(t *testing.T) {
 	w := on(t, "gitea")
-	const nightly = "on:\n  schedule: [{cron: '0 0 * * *'}]\njobs:\n  a:\n    steps:\n      - run: git push\n"
-	tip := w.push(trunk, trunk, files{".gitea/workflows/nightly.yml": nightly})
+	// Actions is switched off in this repository.
+	tip := w.push(trunk, trunk, files{".github/workflows/ci.yml": "on: pull_request\n"})
 	w.has(w.forged().shows("FORGED REVIEW"), "[REVIEW] Merge")
 
 	w.forge.ReportCheck(tip, "outside", tracker.CheckPassed, "")

@@ -11,7 +11,7 @@ import (
 
 // withCI makes verdicts wait for CI.
 func (w *world) withCI() *world {
-	w.push(trunk, trunk, files{".github/workflows/ci.yml": "on: pull_request\n"})
+	w.push(trunk, trunk, files{"Jenkinsfile": "pipeline {}\n"})
 	return w
 }
 

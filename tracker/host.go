@@ -51,6 +51,8 @@ type Repo struct {
 	DefaultBranch string
 	// Visibility says who can read the code, and TicketVisibility who can read the tickets that are kept beside it.
 	Visibility, TicketVisibility Visibility
+	// ActionsOff says that the host is known to run none of its workflows.
+	ActionsOff bool
 }
 
 // Visibility says who can read something. It is empty where the service does not tell.

@@ -33,6 +33,8 @@ type Pull struct {
 	Base, Branch string
 	// Changed lists the paths that it changes.
 	Changed []string
+	// ActionsOff says that its repository runs no workflows, as a copy of one from GitHub often does not.
+	ActionsOff bool
 }
 
 // Starts reports whether a file from one of the Places runs a job of the project's own for a pull request.
@@ -46,7 +48,7 @@ func Starts(path, text string, pull Pull) bool {
 	// Hosts read no other kind of file there, and look into no folder below.
 	isWorkflow := strings.Count(path, "/") == 2 && (strings.HasSuffix(path, ".yml") || strings.HasSuffix(path, ".yaml"))
 	var w workflow
-	if !isWorkflow || yaml.Unmarshal([]byte(text), &w) != nil || w.isOwn() {
+	if pull.ActionsOff || !isWorkflow || yaml.Unmarshal([]byte(text), &w) != nil || w.isOwn() {
 		return false
 	}
 	for event, only := range w.On {

@@ -130,7 +130,12 @@ func (r *Reader) filesStartCI(ctx context.Context, pull *ticket.Pull, at ancestr
 	if err != nil {
 		return false, err
 	}
-	event := workflows.Pull{Base: pull.Base, Branch: pull.Branch, Changed: workspace.Paths(changes)}
+	// The identity is cached, and Actions may have been switched on since it was read.
+	repo, err := r.project.Host.Repo(ctx)
+	if err != nil {
+		return false, err
+	}
+	event := workflows.Pull{Base: pull.Base, Branch: pull.Branch, Changed: workspace.Paths(changes), ActionsOff: repo.ActionsOff}
 	for _, file := range files {
 		text, err := mirror.File(ctx, at.baseTip, file)
 		if err != nil {

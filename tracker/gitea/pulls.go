@@ -25,7 +25,7 @@ func (g *Gitea) Repo(ctx context.Context) (tracker.Repo, error) {
 	visibility := visibilityOf(repo)
 	return tracker.Repo{
 		URL: repo.HTMLURL, CloneURL: g.url + "/" + repo.FullName + ".git", DefaultBranch: repo.DefaultBranch,
-		Visibility: visibility, TicketVisibility: visibility,
+		Visibility: visibility, TicketVisibility: visibility, ActionsOff: !repo.HasActions,
 	}, nil
 }
 
