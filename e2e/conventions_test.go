@@ -63,7 +63,7 @@ func TestCommitsAndPullRequestsFollowTheRepositorysConventions(t *testing.T) {
 	w.scan()
 	w.has(k.shows("NOTE FORGED REVIEW"), "Merge")
 	w.has(w.agent.prompt("forge", k.id, 1), "newest subjects", ".commitlintrc.yml", "Say what a user would notice.", ">\n#"+k.id+"\n<")
-	w.has(w.agent.prompt("repair", k.id, 1), "Added a greeting.", "type may not be empty")
+	w.has(w.agent.prompt("repair", k.id, 1), "Added a greeting.", "type may not be empty", "Refs: #1\n</data")
 	equal(w, "runs", w.agent.runs("*"), 3)
 	pull := k.pull()
 	equal(w, "branch", pull.Branch, "feat/1-greet")

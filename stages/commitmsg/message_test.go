@@ -79,6 +79,18 @@ func TestBodies(t *testing.T) {
 	}
 }
 
+func TestWrappingGivesNoWordANewMeaning(t *testing.T) {
+	start := strings.Repeat("word ", 13) + "ending"
+	for _, rest := range []string{
+		"#313 did", "Signed-off-by: A <a@example.com>", "Threadsmith-Comment: 7", "BREAKING CHANGE: none", "- or so", "12. Then", "--- a", "> 3",
+	} {
+		text, _ := Message{Subject: "Wrap", Body: start + " " + rest}.Format()
+		if !strings.HasSuffix(text, "word\nending "+rest) {
+			t.Errorf("the message is\n%s", text)
+		}
+	}
+}
+
 func TestASubjectThatIsCutStandsWholeInTheBody(t *testing.T) {
 	subject := strings.Repeat("word ", 25) + "last"
 	text, _ := Message{Subject: subject}.Format()

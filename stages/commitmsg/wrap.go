@@ -16,6 +16,9 @@ var (
 	fence    = regexp.MustCompile("^\\s*(```|~~~)")
 	// footer starts a line of its own, or the tools that write changelogs miss it.
 	footer = regexp.MustCompile(`^BREAKING[ -]CHANGE: `)
+	// opensSomething matches the words that make a line a comment, which git drops in a rebase, or a trailer, a footer, a list item,
+	// a quote or the start of a patch.
+	opensSomething = regexp.MustCompile(`^(?:[#>|]|---|[A-Za-z]+(?:-[A-Za-z]+)+:|BREAKING$|(?:[-*+]|\d+[.)])$)`)
 )
 
 // wrap fills each paragraph and list item that has a line which is too long. All others stay as they were written.
@@ -47,6 +50,25 @@ func fill(lines []string) []string {
 	}
 	mark := bullet.FindString(lines[0])
 	text := strings.Join(lines, " ")[len(mark):]
-	filled := plaintext.Wrap(text, width-len(mark))
-	return []string{mark + strings.Join(filled, "\n"+strings.Repeat(" ", len(mark)))}
+	filled := strings.Join(plaintext.Wrap(glued(text), width-len(mark)), "\n"+strings.Repeat(" ", len(mark)))
+	return []string{mark + strings.ReplaceAll(filled, glue, " ")}
+}
+
+// glue stands for a space at which no line may break. No message holds this character.
+const glue = "\x00"
+
+// glued ties each word that would mean something else at the start of a line to the one before it.
+func glued(text string) string {
+	var tied strings.Builder
+	for i, word := range strings.Fields(text) {
+		switch {
+		case i == 0:
+		case opensSomething.MatchString(word):
+			tied.WriteString(glue)
+		default:
+			tied.WriteString(" ")
+		}
+		tied.WriteString(word)
+	}
+	return tied.String()
 }

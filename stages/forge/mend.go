@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"threadsmith/internal/agent"
+	"threadsmith/internal/lists"
+	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/commitmsg"
@@ -115,7 +117,8 @@ func (c *change) hasAnswered(red []gates.Check) bool {
 
 // redSections give an agent the logs of what fails, and the message, which may be what a gate objects to.
 func (w *writer) redSections(made change, failures []gates.Check) []prompt.Section {
-	text, _ := w.public(made.words).Message.Format()
+	text, trailers := w.public(made.words).Message.Format()
+	text = strings.TrimSpace(text + "\n\n" + strings.Join(lists.Map(trailers, workspace.Trailer.String), "\n"))
 	message := prompt.Section{Title: "the commit's message so far", Text: text, Rank: prompt.Useful}
 	return append([]prompt.Section{message}, evidence.Sections(failures...)...)
 }
