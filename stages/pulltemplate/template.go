@@ -19,9 +19,11 @@ type Answer struct{ Heading, Text string }
 // longestAnswers bounds all answers together, so that the description has room for the evidence.
 const longestAnswers = 12 << 10
 
+const itemMark = `(?m)^([ \t>]*(?:[-*+]|\d+[.)]) +)`
+
 var (
-	tickedBox = regexp.MustCompile(`(?m)^([ \t>]*(?:[-*+]|\d+[.)]) +\[)[xX]\]`)
-	emptyBox  = regexp.MustCompile(`(?m)^[ \t>]*(?:[-*+]|\d+[.)]) +\[ \]`)
+	tickedItem = regexp.MustCompile(itemMark + `\[[xX]\](?:[ \t]+|\r?$)`)
+	emptyItem  = regexp.MustCompile(itemMark + `\[ \].*\n?`)
 	// asksWhat matches the heading under which a change is described, and asksElse those that only seem to be it.
 	asksWhat = regexp.MustCompile(`(?i)descri|summary|what|change|overview|purpose|about`)
 	asksElse = regexp.MustCompile(`(?i)type|kind|check|breaking|test|changelog`)
@@ -31,7 +33,7 @@ var (
 // Fill puts each answer at the end of its part of the template. One whose heading is not there goes under the part that asks
 // what has changed, or else at the top, and keeps its heading. A template that shows readers nothing gives nothing.
 func Fill(template string, answers []Answer) (markdown.Text, error) {
-	parts, err := markdown.Outline(tickedBox.ReplaceAllString(template, "$1 ]"))
+	parts, err := markdown.Outline(tickedItem.ReplaceAllString(template, "$1[ ] "))
 	if err != nil {
 		return "", err
 	}
@@ -45,8 +47,11 @@ func Fill(template string, answers []Answer) (markdown.Text, error) {
 		return "", errors.New("it ends inside a block of code, which would take in the evidence")
 	}
 	room := longestAnswers
-	for _, answer := range lists.Keep(answers, func(answer Answer) bool { return strings.TrimSpace(answer.Text) != "" }) {
-		text := plaintext.Clip(answer.Text, room)
+	for _, answer := range answers {
+		text := plaintext.Clip(withoutBoxes(answer.Text), room)
+		if text == "" {
+			continue
+		}
 		at, isItsOwn := placeOf(answer, parts)
 		said := markdown.Prose(text)
 		if heading := plaintext.Clip(strings.Trim(plaintext.OneLine(answer.Heading), "#*_ "), 200); !isItsOwn && heading != "" {
@@ -63,6 +68,11 @@ func Fill(template string, answers []Answer) (markdown.Text, error) {
 	return markdown.WithoutClosing(markdown.Paragraphs(filled...)), nil
 }
 
+// withoutBoxes keeps an agent's tick from passing for a result. What it ticked stays as its own words, and the other items go.
+func withoutBoxes(answer string) string {
+	return strings.TrimSpace(tickedItem.ReplaceAllString(emptyItem.ReplaceAllString(answer, ""), "$1"))
+}
+
 // These comments set an agent's answer apart from the template, and from what people add.
 const (
 	answerOpens  = "<!-- threadsmith: answer -->"
@@ -72,9 +82,6 @@ const (
 var framedAnswer = regexp.MustCompile(`(?s)` + answerOpens + `.*?` + answerCloses)
 
 func framed(answer markdown.Text) markdown.Text {
-	if answer == "" {
-		return ""
-	}
 	return markdown.Paragraphs(answerOpens, answer, answerCloses)
 }
 
@@ -84,7 +91,7 @@ func Withdraw(description string) string {
 }
 
 // HasBoxes reports whether a filled template has boxes to tick.
-func HasBoxes(filled markdown.Text) bool { return emptyBox.MatchString(string(filled)) }
+func HasBoxes(filled markdown.Text) bool { return emptyItem.MatchString(string(filled)) }
 
 func swallowsWhatFollows(text markdown.Text) bool {
 	const probe = "What follows"

@@ -23,7 +23,8 @@ func TestFill(t *testing.T) {
 		},
 		{
 			"no box is ticked", "## Checklist\n- [x] I ran the tests\n  * [X] All of them\n- [ ] Docs",
-			[]Answer{{"Checklist", "- [x] Docs"}}, "## Checklist\n- [ ] I ran the tests\n  * [ ] All of them\n- [ ] Docs\n\n- \\[x] Docs",
+			[]Answer{{"Checklist", "- [ ] I ran the tests\n- [x] Docs"}, {"Checklist", "* [ ] All of them"}},
+			"## Checklist\n- [ ] I ran the tests\n  * [ ] All of them\n- [ ] Docs\n\n- Docs",
 		},
 		{
 			"with no heading of its own", "## Type of change\n\n## What this does\n\n## Notes",
