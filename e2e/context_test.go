@@ -136,7 +136,7 @@ func TestThePlanMentionsAPullRequestThatClaimsTheTicket(t *testing.T) {
 	k.say("Compare #" + pull)
 	w.scan()
 	w.has(k.shows("PLAN"), "already says that it closes", "/pulls/"+pull)
-	w.has(w.agent.prompt("plan", k.id, 1), "THEIR-WAY")
+	w.has(w.agent.prompt("plan", k.id, 1), "THEIR-WAY", "origin/theirs")
 }
 
 func TestTheForgeGetsTheAttachmentsThatThePlanWasDraftedFrom(t *testing.T) {

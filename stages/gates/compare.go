@@ -275,7 +275,8 @@ func (c *comparison) runOldTests(ctx context.Context, results *Results, tests, a
 	if err != nil {
 		return err
 	}
-	for _, gate := range results.Gates {
+	// A gate that is red with the new tests too could show nothing about the old ones.
+	for _, gate := range lists.Keep(results.Gates, func(gate Check) bool { return gate.Result != RedOnBase }) {
 		withOld.limit = c.runner.Limit
 		old, _, err := withOld.gate(ctx, gate)
 		if errors.Is(err, errSetup) {

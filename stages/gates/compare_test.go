@@ -210,6 +210,19 @@ func TestRedToGreen(t *testing.T) {
 	}
 }
 
+func TestAGateThatIsRedOnTheBaseIsNotTriedWithTheOldTests(t *testing.T) {
+	runner, head := newRunner(t, files{"tests/a.sh": "true\n"}, files{"tests/a.sh": "true\ntrue\n"})
+	runner.Gates = []config.Gate{{Name: "lint", Run: "false"}, {Name: "test", Run: "sh tests/a.sh"}}
+	results := gates.Results{Gates: []gates.Check{
+		{Name: "lint", Command: "false", Result: gates.RedOnBase}, {Name: "test", Command: "sh tests/a.sh", Result: gates.Passed},
+	}}
+	results, err := runner.Compare(t.Context(), head, results)
+	expect.OK(t, err)
+	if len(results.OldTests) != 1 || results.OldTests[0].Name != "test" {
+		t.Errorf("with the old tests ran %+v", results.OldTests)
+	}
+}
+
 func TestATimeoutIsNeverRed(t *testing.T) {
 	t.Parallel()
 	runner, head := newRunner(t, files{"sum.sh": "sleep 600"}, files{"sum.sh": "echo 4"})

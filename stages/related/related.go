@@ -215,6 +215,10 @@ func (g *Gatherer) readPull(ctx context.Context, l link) error {
 		return err
 	}
 	from := fmt.Sprintf("%s (%s, into %s)", pull.URL, pull.State, pull.Base)
+	// A fork's has no branch here.
+	if pull.State == tracker.PullOpen && pull.Branch != "" {
+		from += ", whose code is at origin/" + pull.Branch
+	}
 	g.addLinked("a linked pull request", from, pull.Title, markers.ForAgent(pull.Body), "")
 	return nil
 }
