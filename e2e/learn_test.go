@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -47,9 +46,7 @@ func (w *world) learnsNothing() {
 // proposed returns the pull request for lessons, and its file.
 func (w *world) proposed(result learned) (tracker.Pull, string) {
 	w.Helper()
-	pull, err := w.forge.Host().Pull(w.Context(), path.Base(result.PR))
-	must(w, err)
-	return pull, w.git("show", pull.Head+":"+lessonsFile)
+	return w.pullOf(result, lessonsFile)
 }
 
 // finished writes the thread of a ticket that is done, with reports by a CI bot.

@@ -70,6 +70,8 @@ type Record struct {
 	Project string
 	// NoPlaybook says that the playbook which was asked for does not exist.
 	NoPlaybook bool
+	// Uses names the skills and roles that a plan is to be built with.
+	Uses []string
 
 	// Parts are the tickets that a split made.
 	Parts []string
@@ -111,6 +113,8 @@ type Record struct {
 	Findings []string
 	// Dismissed names the findings that a verdict is the first to leave out, and Disputed those that a repair objects to.
 	Dismissed, Disputed []string
+	// Dismissers says who dismissed each of those, where that is known, as "finding:login".
+	Dismissers []string
 	// Superseded numbers the acceptance items that a person's later word has overtaken.
 	Superseded []string
 	// Follows says that a verdict was derived again from the last review of its commit.
@@ -183,6 +187,7 @@ func (r *Record) fields() []recordField {
 		{"repaired", (*flagValue)(&r.PushedRepair)},
 		{"repair", (*flagValue)(&r.EndsRepairRound)},
 		{"no_playbook", (*flagValue)(&r.NoPlaybook)},
+		{"uses", (*listValue)(&r.Uses)},
 		{"locks", (*listValue)(&r.Locks)},
 		{"changed", (*listValue)(&r.Changed)},
 		{"seen", (*listValue)(&r.Seen)},
@@ -191,6 +196,7 @@ func (r *Record) fields() []recordField {
 		{"wants", (*listValue)(&r.Wants)},
 		{"findings", (*listValue)(&r.Findings)},
 		{"dismissed", (*listValue)(&r.Dismissed)},
+		{"dismissers", (*listValue)(&r.Dismissers)},
 		{"disputed", (*listValue)(&r.Disputed)},
 		{"superseded", (*listValue)(&r.Superseded)},
 		{"follows", (*flagValue)(&r.Follows)},

@@ -58,6 +58,26 @@ type Dismissal struct {
 	Settled bool
 }
 
+// NoteDismissals puts some in a verdict's record.
+func (r *Record) NoteDismissals(dismissals []Dismissal) {
+	for _, dismissal := range dismissals {
+		r.Dismissed = append(r.Dismissed, dismissal.Finding)
+		if dismissal.By != "" {
+			r.Dismissers = append(r.Dismissers, dismissal.Finding+":"+dismissal.By)
+		}
+	}
+}
+
+// Dismisser is who dismissed a finding, if the record tells.
+func (r Record) Dismisser(finding string) string {
+	for _, entry := range r.Dismissers {
+		if login, found := strings.CutPrefix(entry, finding+":"); found {
+			return login
+		}
+	}
+	return ""
+}
+
 // Dispute is a repair's objection to a finding.
 type Dispute struct {
 	Finding string

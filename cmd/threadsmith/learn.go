@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -19,14 +20,20 @@ import (
 )
 
 func (a *app) learnCommands() []*cobra.Command {
-	var playbook, skill string
+	var (
+		playbook, skill string
+		survey          bool
+		options         learn.SurveyOptions
+	)
 	command := &cobra.Command{
 		Use:   "learn",
-		Short: "Propose the lessons of finished tickets, in one pull request",
-		Long: "Propose the lessons of finished tickets, in one pull request against .threadsmith/lessons.md.\n\n" +
+		Short: "Propose the lessons and decisions of tickets, in one pull request",
+		Long: "Propose the lessons and decisions of tickets, in one pull request against .threadsmith/lessons.md and decisions.md.\n\n" +
+			"With --context, have agents survey the repository, and propose an AGENTS.md or additions to it in that pull request.\n" +
 			"With --playbook, print a playbook drafted from a finished split ticket instead.\n" +
 			"With --skill, write the merged lessons, or the playbook that --playbook names, to DIR/SKILL.md.",
-		Example: "  threadsmith learn\n  threadsmith learn --playbook 12 > .threadsmith/playbooks/endpoint.md\n" +
+		Example: "  threadsmith learn\n  threadsmith learn --context --budget 5\n" +
+			"  threadsmith learn --playbook 12 > .threadsmith/playbooks/endpoint.md\n" +
 			"  threadsmith learn --skill .claude/skills/shop-lessons\n" +
 			"  threadsmith learn --skill .claude/skills/endpoint --playbook endpoint",
 		Args: cobra.NoArgs,
@@ -34,6 +41,14 @@ func (a *app) learnCommands() []*cobra.Command {
 			switch given := command.Flags().Changed; {
 			case given("skill") && skill == "", given("playbook") && playbook == "":
 				return usagef("--skill and --playbook each need a value")
+			case survey && skill+playbook != "":
+				return usagef("--context goes with neither --skill nor --playbook")
+			case !survey && (given("budget") || given("again")):
+				return usagef("--budget and --again go with --context")
+			case given("budget") && (!(options.Budget > 0) || math.IsInf(options.Budget, 1)):
+				return usagef("--budget must be a number of dollars above 0")
+			case survey:
+				return a.survey(command.Context(), options)
 			case skill != "":
 				return a.exportSkill(command.Context(), skill, playbook)
 			case playbook != "":
@@ -43,8 +58,12 @@ func (a *app) learnCommands() []*cobra.Command {
 		},
 	}
 	const playbookHelp = "draft a playbook from this `TICKET`; with --skill, also the name of one that exists"
-	command.Flags().StringVar(&playbook, "playbook", "", playbookHelp)
-	command.Flags().StringVar(&skill, "skill", "", "export an agent skill into this `DIR`, whose name becomes the skill's")
+	flags := command.Flags()
+	flags.BoolVar(&survey, "context", false, "survey the repository, and propose an AGENTS.md or additions to it")
+	flags.Float64Var(&options.Budget, "budget", 0, "with --context, spend at most this many `DOLLARS` (default limits.ticket_usd)")
+	flags.BoolVar(&options.Again, "again", false, "with --context, also survey the areas that were surveyed before")
+	flags.StringVar(&playbook, "playbook", "", playbookHelp)
+	flags.StringVar(&skill, "skill", "", "export an agent skill into this `DIR`, whose name becomes the skill's")
 	return []*cobra.Command{a.jsonFlag(a.projectFlag(command)), a.statsCommand()}
 }
 
@@ -57,7 +76,11 @@ func (a *app) chores(projects []*scanner.Project) (chores []scanner.Chore) {
 		gather := func(ctx context.Context) error {
 			learned, err := learn.Run(ctx, p.Project, p)
 			if learned.Why == "" {
-				p.Project.Log.Info("proposed lessons", "pr", learned.Pull, "added", len(learned.Added), "attested", learned.Attested)
+				p.Project.Log.Info("proposed lessons", "pr", learned.Pull, "added", len(learned.Added), "attested", learned.Attested,
+					"decided", len(learned.Decided))
+			}
+			if learned.Withheld != "" {
+				p.Project.Log.Warn("some decisions were not proposed", "why", learned.Withheld)
 			}
 			if len(learned.Unread) > 0 {
 				p.Project.Log.Warn("some tickets could not be read, and taught nothing", "count", len(learned.Unread))
@@ -104,6 +127,9 @@ func (a *app) printLearned(project string, learned learn.Result) {
 	switch {
 	case learned.Why == "":
 		counts := fmt.Sprintf("new lessons: %d; with more evidence: %d", len(learned.Added), learned.Attested)
+		if len(learned.Decided) > 0 {
+			counts += fmt.Sprintf("; decisions: %d", len(learned.Decided))
+		}
 		a.say("%s  %s %s from %s (%s)", project, learned.Did, learned.Pull, oneLine(learned.Branch), counts)
 	case learned.Pull != "":
 		a.say("%s  no lessons to add to %s: %s", project, learned.Pull, oneLine(learned.Why))
@@ -112,6 +138,12 @@ func (a *app) printLearned(project string, learned learn.Result) {
 	}
 	for _, text := range learned.Added {
 		a.say("  + %s", oneLine(text))
+	}
+	for _, text := range learned.Decided {
+		a.say("  + decided: %s", oneLine(plaintext.Clip(text, 200)))
+	}
+	if learned.Withheld != "" {
+		a.say("  some decisions were not proposed: %s", oneLine(learned.Withheld))
 	}
 	if learned.Usage.Runs > 0 {
 		a.say("  %s", learned.Usage)

@@ -23,6 +23,8 @@ type PlanAnswer struct {
 	Question string `json:"question,omitempty" jsonschema:"set only when no plan can be made until a person answers this"`
 	Lessons  []int  `json:"lessons,omitempty" jsonschema:"the numbers of the lessons that shaped the plan"`
 	Playbook string `json:"playbook,omitempty" jsonschema:"the name of a listed playbook that fits the ticket, if one does"`
+
+	Decisions []int `json:"decisions,omitempty" jsonschema:"the numbers of the earlier decisions that the plan follows"`
 }
 
 // Validate implements Answer.
@@ -197,5 +199,15 @@ func (a LearnAnswer) Validate() error {
 	}
 	return nil
 }
+
+// SurveyAnswer is what an agent has found out about one area of a repository.
+type SurveyAnswer struct {
+	Layout      string   `json:"layout,omitempty" jsonschema:"what the area holds and how it is arranged, in one sentence"`
+	Stack       []string `json:"stack,omitempty" jsonschema:"the languages, frameworks and services that it is built on"`
+	Conventions []string `json:"conventions,omitempty" jsonschema:"the rules that its code follows, each as advice"`
+}
+
+// Validate implements Answer.
+func (SurveyAnswer) Validate() error { return nil }
 
 func blank(text string) bool { return strings.TrimSpace(text) == "" }

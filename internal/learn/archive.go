@@ -36,6 +36,8 @@ type archived struct {
 	Stats stats.Ticket
 	// Observed is what the thread of a finished ticket teaches.
 	Observed []lessons.Observation
+	// Decided is what has been settled on it, finished or not.
+	Decided []decided
 	// Pull is its pull request, if review comments may have been addressed there.
 	Pull string
 }
@@ -117,7 +119,17 @@ func summarize(ctx context.Context, p *project.Project, reader *read.Reader, sou
 		return nil, err
 	}
 	entry := &archived{Stats: stats.Of(t.History, t.Closed)}
-	if t.State.Phase != markers.PhaseDone || t.Confidential() {
+	if t.Confidential() {
+		return entry, nil
+	}
+	for _, found := range observeDecisions(t) {
+		// Secrets are masked first, since clipping could leave half of one.
+		found.Decision.Text = p.Secrets.Redact(found.Decision.Text)
+		found.Decision.Why = p.Secrets.Redact(found.Decision.Why)
+		found.Decision = found.Decision.Clipped()
+		entry.Decided = append(entry.Decided, found)
+	}
+	if t.State.Phase != markers.PhaseDone {
 		return entry, nil
 	}
 	entry.Observed = observeThread(t)

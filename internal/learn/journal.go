@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"threadsmith/internal/lessons"
+	"threadsmith/internal/lists"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/stages/project"
@@ -19,7 +20,10 @@ const (
 	journalBranch = project.JournalBranch
 	emptyTree     = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
-	lessonTrailer   = "Threadsmith-Lesson"
+	lessonTrailer = "Threadsmith-Lesson"
+	entryTrailer  = "Threadsmith-Entry"
+	// guideTrailer marks a commit of the pull request that adds to the guide.
+	guideTrailer    = "Threadsmith-Context"
 	readTrailer     = "Threadsmith-Read"
 	spentTrailer    = "Threadsmith-Spent"
 	proposedTrailer = "Threadsmith-Proposed"
@@ -28,6 +32,8 @@ const (
 // journalEntry is what one or more runs did.
 type journalEntry struct {
 	changes []lessons.Change
+	// entries holds the keys of all else that is offered only once: decisions, facts and areas of the guide, and shared lessons.
+	entries []string
 	// read holds the keys that an agent was shown, and commits those that proposed the changes.
 	read, commits []string
 	// spent holds the tickets whose pull requests no machine need read again.
@@ -42,6 +48,9 @@ func (e journalEntry) trailers() []workspace.Trailer {
 	add := func(key, value string) { trailers = append(trailers, workspace.Trailer{Key: key, Value: value}) }
 	for _, change := range e.changes {
 		add(lessonTrailer, change.ID+";"+strings.Join(change.Keys, " ")+";"+strings.Join(change.Tickets, " "))
+	}
+	for keys := range slices.Chunk(e.entries, perLine) {
+		add(entryTrailer, strings.Join(keys, " "))
 	}
 	for keys := range slices.Chunk(e.read, perLine) {
 		add(readTrailer, strings.Join(keys, " "))
@@ -65,6 +74,8 @@ func (e *journalEntry) addTrailersOf(commit workspace.Commit) {
 		case trailer.Key == lessonTrailer && len(parts) == 3:
 			lesson := lessons.Lesson{ID: parts[0], Tickets: strings.Fields(parts[2])}
 			e.changes = append(e.changes, lessons.Change{Lesson: lesson, Keys: strings.Fields(parts[1])})
+		case trailer.Key == entryTrailer:
+			e.entries = append(e.entries, strings.Fields(trailer.Value)...)
 		case trailer.Key == readTrailer:
 			e.read = append(e.read, strings.Fields(trailer.Value)...)
 		case trailer.Key == spentTrailer:
@@ -79,7 +90,10 @@ func (e *journalEntry) addTrailersOf(commit workspace.Commit) {
 func (e journalEntry) holds(commit workspace.Commit) bool {
 	var proposed journalEntry
 	proposed.addTrailersOf(commit)
-	return len(proposed.changes) > 0 && slices.ContainsFunc(e.changes, func(change lessons.Change) bool {
+	if len(proposed.changes) == 0 {
+		return len(proposed.entries) > 0 && len(lists.Without(proposed.entries, e.entries)) == 0
+	}
+	return slices.ContainsFunc(e.changes, func(change lessons.Change) bool {
 		return change.ID == proposed.changes[0].ID && slices.Equal(change.Tickets, proposed.changes[0].Tickets)
 	})
 }
@@ -132,7 +146,7 @@ func (l *learner) tellCost(ctx context.Context) error {
 func (l *learner) pushJournal(ctx context.Context, entry journalEntry) error {
 	commit := workspace.Commit{
 		Tree: emptyTree, Trailers: entry.trailers(),
-		Message: "Note what threadsmith learn has seen [skip ci]\n\nKeep this branch, or lessons that were turned down are proposed again.",
+		Message: "Note what threadsmith learn has seen [skip ci]\n\nKeep this branch, or what was turned down is proposed again.",
 	}
 	if l.proposal.journalTip != "" {
 		commit.Parents = []string{l.proposal.journalTip}

@@ -1,9 +1,12 @@
-// Package learn turns what finished tickets teach into lessons, and proposes them in one pull request.
+// Package learn turns what tickets teach and decide into lessons and decisions, and proposes them in one pull request.
 //
 // archive.go keeps what every ticket has come to, which Stats also sums up. observe.go says which of a ticket's words
-// may become a lesson. Run (learn.go) groups those observations, has an agent word them (reword.go), and adds them to
-// the pull request (proposal.go finds it, and publish.go writes to it). journal.go remembers what was proposed, so that
-// nothing is proposed twice. skills.go exports lessons and playbooks for other tools.
+// may become a lesson, and decisions.go which may become a decision. Run (learn.go) groups the observations, has an agent
+// word them (reword.go), and adds them to the pull request (proposal.go finds it, publish.go writes to it, and
+// description.go words it). journal.go remembers what was proposed, so that nothing is proposed twice.
+//
+// Survey (survey.go) adds a guide to the same pull request, from what agents find in each area (areas.go) and from the
+// commands that pass (commands.go). shared.go offers lessons for the shared file, and skills.go exports them for other tools.
 package learn
 
 import (
@@ -21,7 +24,7 @@ import (
 
 const (
 	leaseName = ticket.LockLeasePrefix + "learn"
-	// maxProposed bounds the new lessons in one pull request, so that a person can read them.
+	// maxProposed bounds the new lessons, and the new decisions, in one pull request, so that a person can read them.
 	maxProposed = 50
 )
 
@@ -34,29 +37,42 @@ type Result struct {
 	Pull   string `json:"pr"`
 	Branch string `json:"branch"`
 	// Added holds the new lessons, and Attested counts the old ones that gained tickets.
-	Added    []string      `json:"added"`
-	Attested int           `json:"attested"`
-	Usage    markers.Usage `json:"usage"`
+	Added    []string `json:"added"`
+	Attested int      `json:"attested"`
+	// Decided holds the new decisions, and Withheld says why any others were not proposed.
+	Decided  []string `json:"decided"`
+	Withheld string   `json:"withheld,omitempty"`
+	// Context is set by Survey alone.
+	Context *Surveyed     `json:"context,omitempty"`
+	Usage   markers.Usage `json:"usage"`
 	// Unread says why some tickets are left out, by id.
 	Unread map[string]string `json:"-"`
 }
 
-// learner is one gathering of lessons.
+// learner is one run of learn.
 type learner struct {
-	project  *project.Project
-	index    job.Index
-	result   Result
-	proposal *proposal
-	lease    *lease.Lease
-	checkout *job.Checkout
+	project   *project.Project
+	index     job.Index
+	result    Result
+	proposal  *proposal
+	lease     *lease.Lease
+	checkout  *job.Checkout
+	allowance *job.Allowance
 	// entry is what the journal has yet to hear.
 	entry journalEntry
 }
 
-// Run proposes what the finished tickets teach. The index tells what the project has spent today.
+// Run proposes what the tickets teach and have decided. The index tells what the project has spent today.
 func Run(ctx context.Context, p *project.Project, index job.Index) (Result, error) {
-	l := &learner{project: p, index: index, result: Result{Did: "nothing", Why: "nothing is new", Added: []string{}}}
-	err := l.run(ctx)
+	l := newLearner(p, index)
+	return l.finish(l.run(ctx))
+}
+
+func newLearner(p *project.Project, index job.Index) *learner {
+	return &learner{project: p, index: index, result: Result{Did: "nothing", Why: "nothing is new", Added: []string{}, Decided: []string{}}}
+}
+
+func (l *learner) finish(err error) (Result, error) {
 	if l.proposal != nil {
 		l.result.Pull = l.proposal.pull.URL
 		l.result.Branch = l.proposal.pull.Branch
@@ -86,9 +102,35 @@ func (l *learner) run(ctx context.Context) (err error) {
 		l.result.Why = fmt.Sprintf("the pull request holds %d new lessons, and any more wait until it is merged or closed", maxProposed)
 	}
 	groups := lessons.Gather(taught.observations)
-	if len(l.proposal.unrecorded.commits) == 0 && len(l.proposal.changes(groups)) == 0 && !l.wantsAgent(ctx, groups) {
+	decisions, err := l.newDecisions(ctx, taught.decisions)
+	if err != nil {
+		return err
+	}
+	if len(l.proposal.unrecorded.commits)+len(l.proposal.changes(groups))+len(decisions) == 0 && !l.wantsAgent(ctx, groups) {
 		return nil
 	}
+	return l.underLease(ctx, taught.remarkKeys, func(ctx context.Context) error { return l.propose(ctx, groups, taught.decisions) })
+}
+
+// newDecisions returns those to propose now, and notes why any others are not.
+func (l *learner) newDecisions(ctx context.Context, found []decided) (fresh []lessons.Decision, err error) {
+	fresh, l.result.Withheld = l.proposal.newDecisions(found)
+	return fresh, nil
+}
+
+func (l *learner) propose(ctx context.Context, groups []lessons.Group, found []decided) error {
+	decisions, err := l.newDecisions(ctx, found)
+	if err == nil && l.wantsAgent(ctx, groups) {
+		groups, err = l.reword(ctx, groups)
+	}
+	if err != nil {
+		return err
+	}
+	return l.pushFindings(ctx, l.proposal.changes(groups), decisions)
+}
+
+// underLease does some work that adds to the branch, and then tells the pull request and the journal of it.
+func (l *learner) underLease(ctx context.Context, remarkKeys map[string][]string, work func(context.Context) error) (err error) {
 	l.lease, err = l.project.Claim(ctx, leaseName)
 	if err != nil {
 		return err
@@ -96,30 +138,25 @@ func (l *learner) run(ctx context.Context) (err error) {
 	defer l.project.Release(ctx, l.lease)
 	leased, cancel := l.lease.Context(ctx)
 	defer cancel()
-	return l.propose(leased, groups, taught.remarkKeys)
-}
-
-func (l *learner) propose(ctx context.Context, groups []lessons.Group, remarkKeys map[string][]string) (err error) {
 	// Another machine may have proposed something since the first look.
-	l.proposal, err = readProposal(ctx, l.project)
+	l.proposal, err = readProposal(leased, l.project)
 	if err != nil {
 		return err
 	}
-	l.checkout, err = job.Prepare(ctx, l.project, job.Wanted{})
+	l.checkout, err = job.Prepare(leased, l.project, job.Wanted{})
 	if err != nil {
 		return err
 	}
 	defer l.checkout.Close()
 	l.checkout.Files.Session.SkipServices()
 	l.entry = l.proposal.unrecorded
-	if l.wantsAgent(ctx, groups) {
-		groups, err = l.reword(ctx, groups)
-	}
+	l.allowance = job.NewAllowance(l.project, l.index, l.lease, project.Learning)
+	err = work(leased)
 	if err == nil {
-		err = l.publish(ctx, l.proposal.changes(groups))
+		err = l.publish(leased)
 	}
 	if err != nil {
-		return errors.Join(err, l.tellCost(ctx))
+		return errors.Join(err, l.tellCost(leased))
 	}
-	return l.writeJournal(ctx, remarkKeys)
+	return l.writeJournal(leased, remarkKeys)
 }

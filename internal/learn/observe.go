@@ -35,8 +35,8 @@ func observeThread(t *ticket.Whole) []lessons.Observation {
 	for _, event := range t.History.Events {
 		switch kind := event.Report.Kind; {
 		case t.IsRestricted(event.Comment.ID):
-		case event.Decides(markers.Reject) && !teachesNothing.MatchString(event.Text):
-			add(lessons.Said(event.Text), lessons.Strategic, true)
+		case event.Decides(markers.Reject) && !teachesNothing.MatchString(decidersText(event)):
+			add(lessons.Said(decidersText(event)), lessons.Strategic, true)
 		case kind == markers.Forged, kind == markers.Failed, kind == markers.Note, event.Record.Trial != "":
 			for _, item := range event.Lessons() {
 				add(lessons.PlainText(item), lessons.Tactical, false)
@@ -114,10 +114,11 @@ func observeRemarks(ctx context.Context, reader *read.Reader, id string, remarks
 	return observed, nil
 }
 
-// teaching is all that the finished tickets teach.
+// teaching is all that the tickets teach.
 type teaching struct {
-	// observations go oldest first.
+	// observations and decisions go oldest first.
 	observations []lessons.Observation
+	decisions    []decided
 	// remarkKeys holds the keys of the review comments, for each ticket whose pull request was read.
 	remarkKeys map[string][]string
 	// unread says why some tickets are left out, by id.
@@ -151,6 +152,7 @@ func observeAll(ctx context.Context, p *project.Project, spent map[string]bool) 
 			observation.Text = p.Secrets.Redact(observation.Text)
 			taught.observations = append(taught.observations, observation)
 		}
+		taught.decisions = append(taught.decisions, a.Tickets[id].Decided...)
 		if hasRemarks(id) {
 			taught.remarkKeys[id] = lists.Map(remarks, func(o lessons.Observation) string { return lessons.Key(p.Secrets.Redact(o.Text)) })
 		}

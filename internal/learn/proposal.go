@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"threadsmith/internal/git"
 	"threadsmith/internal/lessons"
 	"threadsmith/internal/lists"
+	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/stages/guidance"
 	"threadsmith/stages/project"
@@ -24,7 +26,7 @@ const (
 	maxOldBranches = 5
 )
 
-// proposal is where the lessons stand on the host.
+// proposal is where the pull request of learn stands on the host.
 type proposal struct {
 	base       *guidance.Base
 	journalTip string
@@ -35,6 +37,12 @@ type proposal struct {
 	merged, file *lessons.File
 	shelf        lessons.Shelf
 	doubts       []string
+	// mergedDecisions and decisions are the like for the decisions file.
+	mergedDecisions, decisions *lessons.Decisions
+	// changesGuide says that the branch adds to the guide, and that the default branch has not got that.
+	changesGuide bool
+	// offered holds the journal's entries.
+	offered map[string]bool
 	// spent holds the tickets whose review comments have all gone into lessons.
 	spent map[string]bool
 	// unrecorded is what an interrupted run pushed, and did not tell the journal.
@@ -64,7 +72,7 @@ func readProposal(ctx context.Context, p *project.Project) (*proposal, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &proposal{base: base, journalTip: tips[git.Heads+journalBranch], spent: map[string]bool{}}
+	o := &proposal{base: base, journalTip: tips[git.Heads+journalBranch], spent: map[string]bool{}, offered: map[string]bool{}}
 	journal, err := readJournal(ctx, p.Mirror, base.Tip, o.journalTip)
 	if err != nil {
 		return nil, err
@@ -74,6 +82,10 @@ func readProposal(ctx context.Context, p *project.Project) (*proposal, error) {
 		return nil, err
 	}
 	o.merged, err = guidance.LessonsAt(ctx, p, base.Tip)
+	if err != nil {
+		return nil, err
+	}
+	o.mergedDecisions, err = guidance.DecisionsAt(ctx, p, base.Tip)
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +102,9 @@ func readProposal(ctx context.Context, p *project.Project) (*proposal, error) {
 	o.doubts = slices.Concat(o.file.Doubts, shared.Doubts)
 	for _, id := range journal.spent {
 		o.spent[id] = true
+	}
+	for _, key := range slices.Concat(journal.entries, o.unrecorded.entries) {
+		o.offered[key] = true
 	}
 	return o, nil
 }
@@ -111,7 +126,7 @@ func (o *proposal) findBranch(
 	for _, commit := range commits {
 		if journal.holds(commit) {
 			wasProposed = true
-		} else if commit.Trailer(lessonTrailer) != "" {
+		} else if commit.Trailer(lessonTrailer)+commit.Trailer(entryTrailer) != "" {
 			o.unrecorded.addTrailersOf(commit)
 			o.unrecorded.commits = append(o.unrecorded.commits, commit.ID)
 		}
@@ -124,7 +139,14 @@ func (o *proposal) findBranch(
 	if err != nil {
 		return false, err
 	}
-	return isOpen || len(o.added())+len(o.attested()) > 0, nil
+	o.decisions, err = guidance.DecisionsAt(ctx, p, o.tip)
+	if err != nil {
+		return false, err
+	}
+	if slices.ContainsFunc(commits, func(c workspace.Commit) bool { return c.Trailer(guideTrailer) != "" }) {
+		o.changesGuide, err = guideDiffers(ctx, p, o.base.Tip, o.tip)
+	}
+	return isOpen || len(o.added())+len(o.attested())+len(o.addedDecisions()) > 0 || o.changesGuide, err
 }
 
 func openOrNewestBranch(ctx context.Context, host tracker.Host, tips map[string]string) (string, tracker.Pull, error) {
@@ -153,14 +175,55 @@ func (o *proposal) startBranch(tips map[string]string, number int) {
 	o.branch = fmt.Sprint(branchPrefix, number)
 	o.tip = ""
 	o.file = o.merged
+	o.decisions = o.mergedDecisions
+	o.changesGuide = false
 	o.unrecorded = journalEntry{}
 }
+
+// head is the commit that the next one goes on top of.
+func (o *proposal) head() string { return cmp.Or(o.tip, o.base.Tip) }
 
 // room counts the new lessons that the pull request can still take.
 func (o *proposal) room() int { return maxProposed - len(o.added()) }
 
 func (o *proposal) changes(groups []lessons.Group) []lessons.Change {
 	return o.shelf.Changes(groups, o.room())
+}
+
+// addedDecisions lists those that the default branch lacks.
+func (o *proposal) addedDecisions() []lessons.Decision {
+	merged := map[string]bool{}
+	for _, decision := range o.mergedDecisions.All {
+		merged[decision.ID] = true
+	}
+	return lists.Keep(o.decisions.All, func(d lessons.Decision) bool { return !merged[d.ID] })
+}
+
+// newDecisions returns those that were never proposed, oldest first, as far as the pull request and the file have room.
+// waits says why any others must wait.
+func (o *proposal) newDecisions(found []decided) (fresh []lessons.Decision, waits string) {
+	room := maxProposed - len(o.addedDecisions())
+	for _, each := range found {
+		d := each.Decision
+		if o.offered[d.ID] || o.decisions.Has(d) || o.mergedDecisions.Has(d) || o.wasTurnedDown(each.Lesson) {
+			continue
+		}
+		if len(fresh) >= room {
+			return fresh, fmt.Sprintf("the pull request holds %d new decisions, and any more wait until it is merged or closed", maxProposed)
+		}
+		if len(o.decisions.With(append(fresh, d))) > lessons.MaxFile {
+			return fresh, guidance.DecisionsFile + " has reached its limit of 1 MiB; delete some decisions to make room"
+		}
+		fresh = append(fresh, d)
+	}
+	return fresh, ""
+}
+
+// wasTurnedDown reports whether some words were proposed as a lesson, which a person has since deleted or retired.
+func (o *proposal) wasTurnedDown(key string) bool {
+	id := o.shelf.Filed[key]
+	inForce := lessons.InForce(o.shelf.Own, o.shelf.Others)
+	return id != "" && !slices.ContainsFunc(inForce, func(lesson lessons.Lesson) bool { return lesson.ID == id })
 }
 
 // added lists the lessons that the default branch lacks.

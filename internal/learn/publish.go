@@ -6,25 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
+	"path/filepath"
 
 	"threadsmith/internal/lessons"
 	"threadsmith/internal/lists"
-	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
-	"threadsmith/markers/markdown"
 	"threadsmith/stages/guidance"
-	"threadsmith/stages/job"
 	"threadsmith/tracker"
 )
 
-// publish adds one commit to the branch, and opens or renews its pull request.
-func (l *learner) publish(ctx context.Context, changes []lessons.Change) error {
-	if len(changes) > 0 {
-		if err := l.push(ctx, changes); err != nil {
-			return err
-		}
-	}
-	if len(l.entry.commits) == 0 {
+// publish opens or renews the pull request, if there is anything that it has not been told of.
+func (l *learner) publish(ctx context.Context) error {
+	// An area that added nothing still leaves the list of those that were skipped.
+	hasSurveyed := l.result.Context != nil && len(l.result.Context.Areas) > 0 && l.proposal.pull.ID != ""
+	if len(l.entry.commits) == 0 && !hasSurveyed {
 		return nil
 	}
 	if err := l.lease.Confirm(ctx); err != nil {
@@ -45,7 +41,7 @@ func (l *learner) publish(ctx context.Context, changes []lessons.Change) error {
 func (l *learner) openPull(ctx context.Context) (err error) {
 	o := l.proposal
 	o.pull, err = l.project.Host.OpenPull(ctx, tracker.Proposal{
-		Title: "Lessons from finished tickets", Body: job.Describe(l.project, "", o.description()), Branch: o.branch, Base: o.base.Branch,
+		Title: o.title(), Body: l.describe(""), Branch: o.branch, Base: o.base.Branch,
 	})
 	return err
 }
@@ -57,27 +53,66 @@ func (l *learner) renewPull(ctx context.Context) (err error) {
 		return err
 	}
 	if o.pull.State != tracker.PullOpen {
-		return fmt.Errorf("%s was %s while lessons were added to it; they are proposed by the next run", o.pull.URL, o.pull.State)
+		return fmt.Errorf("%s was %s while it was being added to; the next run proposes that again", o.pull.URL, o.pull.State)
 	}
-	return l.project.Host.DescribePull(ctx, o.pull.ID, job.Describe(l.project, o.pull.Body, o.description()))
+	return l.project.Host.DescribePull(ctx, o.pull.ID, l.describe(o.pull.Body))
 }
 
-func (l *learner) push(ctx context.Context, changes []lessons.Change) error {
+// edit is one commit for the pull request.
+type edit struct {
+	subject string
+	// files gives the new text of each.
+	files map[string]string
+	// proposes is what the journal must hear of it.
+	proposes journalEntry
+	trailers []workspace.Trailer
+}
+
+// pushFindings adds lessons and decisions to the branch, in one commit.
+func (l *learner) pushFindings(ctx context.Context, changes []lessons.Change, decisions []lessons.Decision) (err error) {
 	o := l.proposal
-	text := o.file.With(changes)
-	file, err := lessons.Parse(guidance.LessonsFile, text)
+	next := edit{subject: "Propose lessons from finished tickets", files: map[string]string{}}
+	next.proposes = journalEntry{changes: changes, entries: lists.Map(decisions, func(d lessons.Decision) string { return d.ID })}
+	file, decided := o.file, o.decisions
+	if len(changes) > 0 {
+		next.files[guidance.LessonsFile] = o.file.With(changes)
+		if file, err = lessons.Parse(guidance.LessonsFile, next.files[guidance.LessonsFile]); err != nil {
+			return err
+		}
+	}
+	if len(decisions) > 0 {
+		next.subject = "Propose what tickets have decided and taught"
+		next.files[guidance.DecisionsFile] = o.decisions.With(decisions)
+		if decided, err = lessons.ParseDecisions(guidance.DecisionsFile, next.files[guidance.DecisionsFile]); err != nil {
+			return err
+		}
+	}
+	if len(next.files) == 0 {
+		return nil
+	}
+	if err := l.push(ctx, next); err != nil {
+		return err
+	}
+	for _, lesson := range file.Lessons[len(o.file.Lessons):] {
+		l.result.Added = append(l.result.Added, lesson.Text)
+	}
+	for _, decision := range decisions {
+		l.result.Decided = append(l.result.Decided, decision.Text)
+	}
+	l.result.Attested = len(changes) - len(l.result.Added)
+	o.file, o.decisions = file, decided
+	return nil
+}
+
+func (l *learner) push(ctx context.Context, next edit) error {
+	o := l.proposal
+	parent := o.head()
+	tree, err := l.treeWith(ctx, parent, next.files)
 	if err != nil {
 		return err
 	}
-	parent := cmp.Or(o.tip, o.base.Tip)
-	tree, err := l.treeWith(ctx, parent, text)
-	if err != nil {
-		return fmt.Errorf("write %s: %w", guidance.LessonsFile, err)
-	}
-	l.entry.changes = append(l.entry.changes, changes...)
 	commit, err := l.project.Mirror.Commit(ctx, workspace.Commit{
-		Tree: tree, Parents: []string{parent},
-		Message: "Propose lessons from finished tickets", Trailers: journalEntry{changes: changes}.trailers(),
+		Tree: tree, Parents: []string{parent}, Message: next.subject, Trailers: append(next.trailers, next.proposes.trailers()...),
 	})
 	if err != nil {
 		return err
@@ -85,17 +120,14 @@ func (l *learner) push(ctx context.Context, changes []lessons.Change) error {
 	if err := l.lease.Push(ctx, commit, o.branch, o.tip); err != nil {
 		return fmt.Errorf("push %s: %w", o.branch, err)
 	}
-	for _, lesson := range file.Lessons[len(o.file.Lessons):] {
-		l.result.Added = append(l.result.Added, lesson.Text)
-	}
-	l.result.Attested = len(changes) - len(l.result.Added)
-	o.file = file
+	l.entry.changes = append(l.entry.changes, next.proposes.changes...)
+	l.entry.entries = append(l.entry.entries, next.proposes.entries...)
 	l.entry.commits = append(l.entry.commits, commit)
 	return nil
 }
 
-// treeWith returns a commit's tree with another lessons file, even where the repository ignores its folder.
-func (l *learner) treeWith(ctx context.Context, commit, text string) (string, error) {
+// treeWith returns a commit's tree with other texts in some files, even where the repository ignores them.
+func (l *learner) treeWith(ctx context.Context, commit string, texts map[string]string) (string, error) {
 	files := l.checkout.Files
 	if err := files.Reset(ctx, commit); err != nil {
 		return "", err
@@ -105,42 +137,35 @@ func (l *learner) treeWith(ctx context.Context, commit, text string) (string, er
 		return "", err
 	}
 	defer root.Close()
-	err = errors.Join(
-		root.RemoveAll(".gitignore"),
-		root.MkdirAll(guidance.Folder, 0o755),
-		root.RemoveAll(guidance.Folder+"/.gitignore"),
-		root.WriteFile(guidance.LessonsFile, []byte(text), 0o644))
-	if err != nil {
+	var targets []string
+	for name, text := range texts {
+		target, err := writeThroughLinks(root, name, text)
+		if err != nil {
+			return "", fmt.Errorf("write %s: %w", name, err)
+		}
+		targets = append(targets, target)
+	}
+	if err := errors.Join(root.RemoveAll(".gitignore"), root.RemoveAll(guidance.Folder+"/.gitignore")); err != nil {
 		return "", err
 	}
 	written, err := files.Snapshot(ctx)
 	if err != nil {
 		return "", err
 	}
-	return l.project.Mirror.Overlay(ctx, commit, written, []string{guidance.LessonsFile})
+	return l.project.Mirror.Overlay(ctx, commit, written, targets)
 }
 
-func (o *proposal) description() markdown.Text {
-	const (
-		opening = "Finished tickets taught these lessons. Agents are given them once they are merged into %s."
-		closing = "Edit %s on this branch as you like. " +
-			"A lesson that you delete, retire or close with this pull request is not proposed again."
-	)
-	return markdown.WithoutClosing(markdown.Paragraphs(
-		markdown.Sprintf(opening, markdown.Code(o.base.Branch)),
-		listLessons("### New", o.added()),
-		listLessons("### With more evidence", o.attested()),
-		markdown.Sprintf(closing, markdown.Code(guidance.LessonsFile))))
-}
-
-func listLessons(heading markdown.Text, all []lessons.Lesson) markdown.Text {
-	if len(all) == 0 {
-		return ""
+// writeThroughLinks returns the file that has changed. An AGENTS.md is often a link to a CLAUDE.md, and must stay one.
+// The root refuses a link that leads out of the checkout.
+func writeThroughLinks(root *os.Root, name, text string) (target string, err error) {
+	if err := errors.Join(root.MkdirAll(path.Dir(name), 0o755), root.WriteFile(name, []byte(text), 0o644)); err != nil {
+		return "", err
 	}
-	lines := lists.Map(lists.First(all, maxProposed), func(lesson lessons.Lesson) markdown.Text {
-		text := markdown.Line(plaintext.Clip(lesson.Text, 300))
-		// Tickets are written as code, since a link would leave a trace on each, or lead to the host's own ticket of that number.
-		return markdown.Sprintf("%s (%s; tickets %s)", text, markdown.Text(lesson.Confidence().String()), markdown.Codes(lesson.Tickets))
-	})
-	return markdown.Paragraphs(heading, markdown.Bullets(lines))
+	top, topErr := filepath.EvalSymlinks(root.Name())
+	target, err = filepath.EvalSymlinks(filepath.Join(root.Name(), name))
+	if err := cmp.Or(topErr, err); err != nil {
+		return "", err
+	}
+	target, err = filepath.Rel(top, target)
+	return filepath.ToSlash(target), err
 }

@@ -11,13 +11,8 @@ import (
 	"threadsmith/internal/lessons"
 	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
-	"threadsmith/markers"
-	"threadsmith/stages/gates"
 	"threadsmith/stages/guidance"
-	"threadsmith/stages/job"
-	"threadsmith/stages/project"
 	"threadsmith/stages/prompt"
-	"threadsmith/stages/transcript"
 )
 
 // maxShown bounds the observations that the agent reads.
@@ -49,7 +44,9 @@ func (l *learner) reword(ctx context.Context, groups []lessons.Group) ([]lessons
 	if err := l.index.Sync(ctx); err != nil {
 		return nil, err
 	}
-	answer, err := l.ask(ctx, shown)
+	log := l.openTranscript("there are new observations")
+	defer log.Close()
+	answer, err := ask[agent.LearnAnswer](ctx, l, l.prompt(shown), l.project.Config.Limits.TicketUSD, log)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -114,33 +111,4 @@ func (l *learner) prompt(groups []lessons.Group) prompt.Prompt {
 	}.With(
 		prompt.Section{Title: "the lessons that exist", Text: plaintext.Bullets(slices.Compact(known)), Rank: prompt.Useful},
 		prompt.Section{Title: "the observations", Text: strings.Join(numbered, "\n"), Rank: prompt.Essential})
-}
-
-func (l *learner) ask(ctx context.Context, groups []lessons.Group) (answer agent.LearnAnswer, err error) {
-	p := l.project
-	limits := p.Config.Limits
-	text, _, err := l.prompt(groups).Render(limits.Context)
-	if err != nil {
-		return answer, err
-	}
-	log, err := transcript.Open(p.TranscriptFile(string(agent.Learn)), "learn: there are new observations")
-	if err != nil {
-		p.Log.Warn("no transcript is kept", "error", err)
-	}
-	defer log.Close()
-	bounded, cancel := gates.StartClock(limits.JobTimeout).Bound(ctx)
-	defer cancel()
-	p.AnnounceAgent(agent.Learn)
-	allowance := job.NewAllowance(p, l.index, l.lease, project.Learning)
-	answer, l.result.Usage, err = agent.Ask[agent.LearnAnswer](bounded, p.Agents, agent.Request{
-		Job: agent.Learn, Workspace: l.checkout.Files.Sandbox(false), Prompt: text, Transcript: log,
-		Budget: agent.Budget{USD: limits.TicketUSD, Tokens: limits.TicketTokens, DayLeft: func() float64 {
-			return allowance.Left(bounded)
-		}},
-		OnUsage: func(usage markers.Usage) {
-			allowance.Spend(0, usage.Charged()-l.entry.usd)
-			l.entry.usd = usage.Charged()
-		},
-	})
-	return answer, err
 }

@@ -55,6 +55,9 @@ func (l Lesson) Advice() string {
 	return advice
 }
 
+// numbering is about what a prompt takes to number one entry, in bytes.
+const numbering = 8
+
 // Choose returns the lessons that fit a need: those for its paths first, then the surest, then the best attested.
 func Choose(all []Lesson, need Need) []Lesson {
 	var near, far []Lesson
@@ -71,8 +74,6 @@ func Choose(all []Lesson, need Need) []Lesson {
 	slices.SortStableFunc(near, byPriority)
 	slices.SortStableFunc(far, byPriority)
 
-	// A prompt numbers the lessons, which takes about this many bytes for each.
-	const numbering = 8
 	var chosen []Lesson
 	room := need.Room
 	for _, lesson := range slices.Concat(near, far) {

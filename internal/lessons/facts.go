@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"threadsmith/internal/lists"
 	"threadsmith/markers/markdown"
 
 	"golang.org/x/text/unicode/norm"
@@ -31,8 +32,7 @@ func (l Lesson) item() string {
 	return "- " + text + " " + l.facts()
 }
 
-func (l Lesson) facts() string {
-	globs := l.Paths
+func pathList(globs []string) string {
 	if len(globs) == 0 {
 		globs = []string{everywhere}
 	}
@@ -40,8 +40,15 @@ func (l Lesson) facts() string {
 	for _, glob := range globs {
 		quoted = append(quoted, string(markdown.Code(glob)))
 	}
-	paths := strings.Join(quoted, ", ")
-	return fmt.Sprintf("(%s; %s; paths: %s; tickets: %s; id: %s)", l.Kind, l.Confidence(), paths, ticketList(l.Tickets), l.ID)
+	return strings.Join(quoted, ", ")
+}
+
+func (l Lesson) facts() string {
+	facts := fmt.Sprintf("%s; paths: %s; tickets: %s; id: %s", l.Confidence(), pathList(l.Paths), ticketList(l.Tickets), l.ID)
+	if l.Kind != "" {
+		facts = string(l.Kind) + "; " + facts
+	}
+	return "(" + facts + ")"
 }
 
 func ticketList(ids []string) string {
@@ -107,9 +114,7 @@ func (l *Lesson) readFacts(facts string) (unknown []string, known int) {
 		name, value := splitFact(fact)
 		switch name {
 		case "path", "paths":
-			for _, path := range onePath.FindAllString(value, -1) {
-				l.Paths = append(l.Paths, cleanPath(path))
-			}
+			l.Paths = append(l.Paths, pathsIn(value)...)
 		case "ticket", "tickets", "evidence":
 			l.Tickets = union(l.Tickets, ticketName.FindAllString(value, -1))
 		case "id":
@@ -140,6 +145,8 @@ func splitFact(fact string) (name, value string) {
 	}
 	return strings.ToLower(match[1]), match[2]
 }
+
+func pathsIn(value string) []string { return lists.Map(onePath.FindAllString(value, -1), cleanPath) }
 
 func cleanPath(path string) string {
 	path = strings.ReplaceAll(fromMarkdown(path), `\`, "/")
@@ -184,18 +191,24 @@ func readItem(item string) (lesson Lesson, doubts []string) {
 	} else {
 		text.WriteString(rest)
 	}
-	words := strings.TrimSpace(text.String())
-	if match := struckThrough.FindStringSubmatch(words); match != nil {
+	words, retired := cutRetirement(strings.TrimSpace(text.String()))
+	if retired {
 		lesson.Mark = Retired
-		words = match[1]
-	}
-	if label := retiredLabel.FindString(words); label != "" {
-		lesson.Mark = Retired
-		words = strings.TrimPrefix(words, label)
 	}
 	lesson.Text = fromMarkdown(words)
 	lesson.Paths = tidyPaths(lesson.Paths)
 	return lesson, doubts
+}
+
+// cutRetirement returns an entry's words without the stroke through them, or the label before them, that retires it.
+func cutRetirement(words string) (rest string, retired bool) {
+	if match := struckThrough.FindStringSubmatch(words); match != nil {
+		words, retired = match[1], true
+	}
+	if label := retiredLabel.FindString(words); label != "" {
+		words, retired = strings.TrimPrefix(words, label), true
+	}
+	return words, retired
 }
 
 // tidyPaths drops repeats, and gives nil for paths that cover the whole repository.

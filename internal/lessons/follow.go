@@ -33,7 +33,7 @@ func (p Playbook) Complete(plan markers.Plan) (_ markers.Plan, missing []string)
 func (p Playbook) completeSteps(plan *markers.Plan) (missing []string) {
 	previous := -1
 	for _, part := range p.Parts {
-		at := slices.IndexFunc(plan.Steps, func(step string) bool { return mentions(step, part.Title) })
+		at := part.stepIn(plan.Steps)
 		if at < 0 {
 			at = previous + 1
 			plan.Steps = slices.Insert(plan.Steps, at, part.Title)
@@ -49,7 +49,7 @@ func (p Playbook) completeParts(plan *markers.Plan) (missing []string) {
 	sameCount := len(plan.Parts) == len(p.Parts)
 	previous := -1
 	for i, part := range p.Parts {
-		at := slices.IndexFunc(plan.Parts, func(other markers.Part) bool { return mentions(other.Title, part.Title) })
+		at := part.placeIn(plan.Parts)
 		if at < 0 && sameCount {
 			at = i // The planner has put it in the ticket's own terms.
 		}
@@ -68,6 +68,15 @@ func (p Playbook) completeParts(plan *markers.Plan) (missing []string) {
 		}
 	}
 	return missing
+}
+
+// placeIn finds the part among those of a split plan, and stepIn among the steps of another. Both give -1 if it is not there.
+func (p Part) placeIn(parts []markers.Part) int {
+	return slices.IndexFunc(parts, func(other markers.Part) bool { return mentions(other.Title, p.Title) })
+}
+
+func (p Part) stepIn(steps []string) int {
+	return slices.IndexFunc(steps, func(step string) bool { return mentions(step, p.Title) })
 }
 
 // completeAcceptance gives a plan the checks that it lacks, and the commands of those that it only words.

@@ -68,12 +68,15 @@ func newGroup(key string, observations []Observation) Group {
 		}
 	}
 	g.Tickets = union(tickets)
-	g.Paths = sharedFolder(files)
+	g.Paths = SharedFolder(files)
 	return g
 }
 
-// sharedFolder gives a glob for the deepest folder that holds all the files, or none for the root.
-func sharedFolder(files []string) []string {
+// SharedFolder gives a glob for the deepest folder that holds all the files, or none for the root.
+func SharedFolder(files []string) []string {
+	if len(files) == 0 {
+		return nil
+	}
 	folder := path.Dir(files[0])
 	for _, file := range files {
 		for folder != "." && folder != "/" && (scope.IsGlob(folder) || !strings.HasPrefix(file, folder+"/")) {

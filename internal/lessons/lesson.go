@@ -1,14 +1,17 @@
-// Package lessons holds what a project has learned: the lessons file and its
+// Package lessons holds what a project has learned: its lessons, decisions and
 // playbooks, how observations become lessons, and which of them a job is given.
 // It does no I/O.
 //
 // lesson.go defines a lesson. file.go reads and edits the lessons file, and facts.go the
-// parentheses that follow each lesson in it. playbook.go reads and writes playbooks, and
-// follow.go holds a plan to one. Both readers take their Markdown from lines.go, and
+// parentheses that follow each lesson in it. decisions.go does the same for the decisions file,
+// and guide.go adds to an AGENTS.md. playbook.go reads and writes playbooks, uses.go finds the
+// skills and roles that their parts name, and follow.go holds a plan to one. The readers take
+// their Markdown from lines.go, saved.go keeps a file as it was saved, and list.go finds its entries.
 // text.go converts between Markdown and a lesson's plain text.
 //
 // To learn, gather.go groups what tickets taught, and changes.go decides which groups to
-// propose. choose.go picks the lessons for a job, and skill.go exports them for other tools.
+// propose. choose.go picks the lessons for a job, and bearing.go the decisions. shared.go finds
+// the lessons that several projects have in common, and skill.go exports them for other tools.
 package lessons
 
 import (

@@ -19,12 +19,16 @@ type Playbook struct {
 	Parts []Part
 	// Acceptance is that of the whole.
 	Acceptance []markers.Acceptance
+	// Missing are the skills and roles that its parts seem to name, and that do not exist.
+	Missing []Use
 }
 
 // Part is one piece of a playbook.
 type Part struct {
 	Title, Body string
 	Acceptance  []markers.Acceptance
+	// Uses are the skills and roles that it names, of those that exist.
+	Uses []Use
 }
 
 // label makes the pattern of a heading, or of a line such as "**When:** words". Its group is what follows the colon.
@@ -56,6 +60,8 @@ type playbookReader struct {
 	intro string
 	// inChecks is set once the newest part's checks have begun.
 	inChecks bool
+	// exists reports whether the repository has a skill or a role.
+	exists func(Use) bool
 }
 
 // section is where in a playbook the reading is.
@@ -72,8 +78,15 @@ const (
 // ParsePlaybook reads text with LF line ends. Parts are numbered items or headings,
 // or whatever is listed under Parts. What it does not understand is left to the planner.
 func ParsePlaybook(text string) Playbook {
+	book := ParsePlaybookUsing(text, func(Use) bool { return false })
+	book.Missing = nil
+	return book
+}
+
+// ParsePlaybookUsing also reads the skills and roles that its parts name.
+func ParsePlaybookUsing(text string, exists func(Use) bool) Playbook {
 	lines, _ := parseLines(strings.ToValidUTF8(text, "\ufffd"))
-	var r playbookReader
+	r := playbookReader{exists: exists}
 	var afterBlank, afterCode bool
 	for _, l := range lines {
 		switch {
@@ -194,6 +207,7 @@ func (r *playbookReader) readPartDetail(l line, afterBlank bool) {
 	part := r.currentPart()
 	checks := checksLabel.FindStringSubmatch(l.text)
 	switch {
+	case r.readUses(part, l.text):
 	case checks != nil:
 		part.Acceptance = appendCheck(part.Acceptance, checks[1])
 		r.inChecks = true

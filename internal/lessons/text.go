@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers/markdown"
 )
@@ -29,8 +30,23 @@ func PlainText(markdown string) string { return plaintext.Clip(fromMarkdown(mark
 
 // Said returns a comment's own words, without its code blocks and what it quotes.
 func Said(comment string) string {
-	lines, _ := parseLines(comment)
+	return PlainText(strings.Join(lists.Map(ownLines(comment), func(l line) string { return l.text }), " "))
+}
+
+// AllSaid is Said at any length. It keeps the numbers of a list, to which an answer may refer.
+func AllSaid(comment string) string {
 	var words []string
+	for _, l := range ownLines(comment) {
+		if l.numbered() {
+			words = append(words, l.bullet)
+		}
+		words = append(words, l.text)
+	}
+	return fromMarkdown(strings.Join(words, " "))
+}
+
+func ownLines(comment string) (own []line) {
+	lines, _ := parseLines(comment)
 	quoting := false
 	for _, l := range lines {
 		if strings.HasPrefix(l.text, ">") {
@@ -39,10 +55,10 @@ func Said(comment string) string {
 			quoting = false
 		}
 		if !quoting && !l.code {
-			words = append(words, l.text)
+			own = append(own, l)
 		}
 	}
-	return PlainText(strings.Join(words, " "))
+	return own
 }
 
 // visible drops invisible characters, and turns every kind of space into a plain one.

@@ -1,5 +1,6 @@
 // Package guidance reads what a repository tells agents and the bridge: its conventions (conventions.go), its additions to
-// prompts, its rules for commits and pull requests (commits.go), its lessons (lessons.go) and its playbooks (playbooks.go).
+// prompts, its rules for commits and pull requests (commits.go), its lessons (lessons.go) and decisions (decisions.go),
+// and its playbooks (playbooks.go) with the skills and roles that they name (uses.go).
 // All of it comes from the base branch, where a person has merged it, and never from the branch that is being worked on.
 //
 // layouts.go knows where each agent keeps conventions and how they name their paths, and imports.go follows links and @imports.

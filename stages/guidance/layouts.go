@@ -40,6 +40,14 @@ var contributing = regexp.MustCompile(`(?i)^()(?:\.github/|\.gitea/|\.gitlab/|do
 // foreign matches the folders whose instructions belong to another project, or to a test.
 var foreign = regexp.MustCompile(`(^|/)(node_modules|vendor|third_party|testdata|fixtures)/`)
 
+// ForeignFolder returns the outermost such folder that holds a file, with a slash at its end, or nothing.
+func ForeignFolder(name string) string {
+	if found := foreign.FindStringIndex(name); found != nil {
+		return name[:found[1]]
+	}
+	return ""
+}
+
 // layoutOf is nil for a file that holds no instructions.
 func layoutOf(name string) *layout {
 	// A repository may have a million files, and few get past this.

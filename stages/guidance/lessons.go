@@ -8,6 +8,7 @@ import (
 
 	"threadsmith/internal/lessons"
 	"threadsmith/internal/textfile"
+	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/project"
@@ -35,13 +36,22 @@ func (b *Base) Lessons(ctx context.Context) ([]lessons.Lesson, error) {
 
 // LessonsAt reads the lessons file of a commit, which need not have one.
 func LessonsAt(ctx context.Context, p *project.Project, commit string) (*lessons.File, error) {
-	text, err := p.Mirror.File(ctx, commit, LessonsFile)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	return parseAt(ctx, p, commit, LessonsFile, "lessons", lessons.Parse)
+}
+
+// parseAt takes a file that a commit lacks for an empty one. One that cannot be read is for a person to correct.
+func parseAt[File any](
+	ctx context.Context, p *project.Project, commit, name string, holds markdown.Text, parse func(name, saved string) (*File, error),
+) (file *File, err error) {
+	text, err := p.Mirror.File(ctx, commit, name)
+	switch {
+	case err == nil, errors.Is(err, fs.ErrNotExist):
+		file, err = parse(name, text)
+	case !errors.Is(err, workspace.ErrLargeFile):
 		return nil, err
 	}
-	file, err := lessons.Parse(LessonsFile, text)
 	if err != nil {
-		gist := markdown.Sprintf("The lessons cannot be read: %s.", markdown.Line(err.Error()))
+		gist := markdown.Sprintf("The %s cannot be read: %s.", holds, markdown.Line(err.Error()))
 		return nil, setback.Blocked(gist, "correct the file, then "+markers.ThenResume)
 	}
 	return file, nil

@@ -4,9 +4,9 @@
 // A Job (job.go) is one step on one ticket. Its Tools (tools.go) run agents and commands in a Checkout (checkout.go)
 // and know no ticket, so a pull request can also be reviewed by itself. watch.go stops a job whose grounds have changed,
 // locks.go keeps two forges off the same locked paths, and publish.go pushes and posts. sealed.go tells what the sandbox
-// refused. material.go, related.go and lessons.go say which words reach which agent, and later.go what outranks the plan. trailers.go
-// and pull_text.go hold what is written to be found again, and description.go and undone.go keep a pull request's words current.
-// trial.go has what passes between the halves of an experiment.
+// refused. material.go, related.go, lessons.go and uses.go say which words reach which agent, and later.go what outranks the plan.
+// trailers.go and pull_text.go hold what is written to be found again, and description.go and undone.go keep a pull request's
+// words current. trial.go has what passes between the halves of an experiment.
 // repositories.go shows agents other repositories, and merges.go what other tickets have merged.
 // So that nothing is paid for twice, memo.go has what this machine remembers, and kept.go puts unpublished work where any machine finds it.
 package job
@@ -78,6 +78,8 @@ type Job struct {
 	attachments []prompt.Section
 	// merges tell of what other tickets have meanwhile done to the same files.
 	merges []prompt.Section
+	// uses are the skills and roles that the plan is to be built with, in a step that changes code.
+	uses []prompt.Section
 	// confirmed is the last look at the ticket, once that has been taken.
 	confirmed *ticket.Whole
 	locks     []*lease.Lease
@@ -119,6 +121,9 @@ func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Repor
 	}
 	j.Tools.Clock.Restart()
 	if j.Action.Step.Info().WritesCode {
+		if err := j.readUses(watched); err != nil {
+			return markers.Report{}, watch.Explain(err)
+		}
 		return j.write(watched, stage)
 	}
 	report, err := stage(watched, j)

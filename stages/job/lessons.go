@@ -13,8 +13,11 @@ import (
 
 // NewPrompt starts an agent's prompt with what the repository tells it, and the lessons and merges that bear on the ticket.
 func (j *Job) NewPrompt(kind agent.Job) prompt.Prompt {
-	return j.Tools.NewPrompt(kind, j.need()).With(j.merges...)
+	return j.Tools.NewPrompt(kind, j.need()).With(j.merges...).With(j.uses...)
 }
+
+// Paths are those that the ticket is known to concern.
+func (j *Job) Paths() []string { return j.need().Paths }
 
 // Lessons are those in the job's prompts.
 func (j *Job) Lessons() []lessons.Lesson { return j.Tools.Lessons(j.need()) }

@@ -2,6 +2,7 @@
 //
 // Plan (plan.go) drafts a plan and has it criticised. faults.go checks a draft against the repository, playbook.go and
 // family.go add to what the planner reads, and report.go, changes.go and estimate.go lay the plan out for a person.
+// decisions.go gives it what earlier tickets have settled, and uses.go the skills and roles that a playbook names.
 // auto.go says when a plan may approve itself, and remarks.go what becomes of talk on a plan that waits.
 // Experiment (trial.go and trial_report.go) plans from work that has been tried.
 // Answer (answer.go) replies to an [ASK]. Split (split.go) turns an approved plan's parts into tickets, and parts.go
@@ -47,6 +48,9 @@ type planner struct {
 	// playbook is the one to follow, if any. While enforced is set, whatever a draft leaves out of it is put back.
 	playbook lessons.Playbook
 	enforced bool
+	// inherited are the skills and roles that a parent's playbook names for this part.
+	inherited []lessons.Use
+	recall    recall
 	// remarks go into the plan's outlook.
 	remarks []markdown.Text
 	// reply is what the planner had to say to remarks, besides any plan.
@@ -76,6 +80,9 @@ func Plan(ctx context.Context, j *job.Job) (markers.Report, error) {
 	draft, err := p.draft(ctx, first)
 	if err == nil && p.changesNothing(draft) {
 		return replyToRemarks(j, p.reply), nil
+	}
+	if err == nil && draft.Question != "" {
+		draft, err = p.reconsider(ctx, draft)
 	}
 	if err == nil && draft.Question == "" && !p.isSmall(draft.Plan) {
 		draft, err = p.critique(ctx, draft)
@@ -114,6 +121,14 @@ func (p *planner) gather(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	uses, err := p.usesSections(ctx)
+	if err != nil {
+		return err
+	}
+	decisions, err := p.recallDecisions(ctx)
+	if err != nil {
+		return err
+	}
 	p.related, err = p.job.Related(ctx)
 	if err != nil {
 		return err
@@ -131,7 +146,8 @@ func (p *planner) gather(ctx context.Context) (err error) {
 	if parts := p.ticket.State.Parts; len(parts) > 0 {
 		p.remark("Approving this cancels those of the earlier parts %s that are not done.", markdown.TicketRefs(parts, ", "))
 	}
-	p.prompt = p.job.NewPrompt(agent.Plan).With(p.related.Sections...).With(family...).With(playbook, repositories).With(discussion...)
+	p.prompt = p.job.NewPrompt(agent.Plan).With(decisions...).With(uses...)
+	p.prompt = p.prompt.With(p.related.Sections...).With(family...).With(playbook, repositories).With(discussion...)
 	p.prompt.Options.MayRun = true
 	p.prompt.Options.Related = len(p.config.Related) > 0
 	p.prompt.Options.Bug = p.ticket.IsBug()
@@ -184,7 +200,7 @@ func (p *planner) draft(ctx context.Context, asked prompt.Prompt) (agent.PlanAns
 // withDraft adds a draft to the planner's prompt, and the conventions for its files.
 func (p *planner) withDraft(draft markers.Plan) prompt.Prompt {
 	shown := draft.Report(1)
-	asked := p.prompt.With(prompt.Section{
+	asked := p.prompt.With(p.recall.forFiles(draft), prompt.Section{
 		Title: "the draft", Text: string(markdown.Paragraphs(shown.Gist, shown.Body)), Rank: prompt.Useful,
 	})
 	asked.Conventions = p.job.Tools.Conventions(draft.Paths(), true)

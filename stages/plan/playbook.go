@@ -47,7 +47,7 @@ func (p *planner) playbookSection(ctx context.Context) (prompt.Section, error) {
 		gist := markdown.Sprintf("The playbook %s is empty.", markdown.Code(chosen.File))
 		return prompt.Section{}, setback.Blocked(gist, "comment `[PLAYBOOK: name]` with another, or write it and "+markers.ThenResume)
 	}
-	p.playbook = lessons.ParsePlaybook(text)
+	p.playbook = lessons.ParsePlaybookUsing(text, p.base.HasUse)
 	p.enforced = !p.playbookWasOverruled()
 	return prompt.Section{Title: "the playbook to follow", From: chosen.File, Text: text, Rank: prompt.Essential}, nil
 }

@@ -33,6 +33,7 @@ func (p *planner) report(draft agent.PlanAnswer) markers.Report {
 	report.Body = markdown.Paragraphs(report.Body, p.evidence, markers.OutlookHeading, markdown.Bullets(append(outlook, p.remarks...)))
 	report.Record = markers.Record{Auto: p.auto, OnBase: p.base.Branch, Description: p.ticket.DescriptionDigest(), Estimate: estimate}
 	report.Record.Title = p.ticket.TitleDigest()
+	report.Record.Uses = lists.Map(p.usesFor(draft.Plan), lessons.Use.String)
 	report.Record.Attached = p.related.Digests
 	if len(p.job.Project.Siblings) > 1 {
 		report.Record.Project = p.config.Name
@@ -60,7 +61,8 @@ func (p *planner) outlook(draft agent.PlanAnswer) (lines []markdown.Text, estima
 	if ids := overlapping(p.ticket.ID, plan.Paths(), others); len(ids) > 0 {
 		lines = append(lines, markdown.Sprintf("Touches the same files as %s.", markdown.TicketRefs(ids, ", ")))
 	}
-	lines = append(lines, p.playbookRemark(plan, draft.Playbook), lessonsUsed(p.job.Lessons(), draft.Lessons, plan))
+	lines = append(lines, p.playbookRemark(plan, draft.Playbook), p.usesRemark(plan))
+	lines = append(lines, p.recall.remark(draft.Decisions, plan), lessonsUsed(p.job.Lessons(), draft.Lessons, plan))
 	return lists.Without(lines, []markdown.Text{""}), estimate
 }
 
@@ -81,7 +83,6 @@ func overlapping(id string, files []string, others []*ticket.Facts) []string {
 
 // lessonsUsed names those that the planner says it used, or else those that it was given for the plan's files.
 func lessonsUsed(given []lessons.Lesson, numbers []int, plan markers.Plan) markdown.Text {
-	const most = 8
 	var used, bearing []markdown.Text
 	for i, lesson := range given {
 		line := markdown.Line(plaintext.Clip(lesson.Text, 200))
@@ -92,16 +93,20 @@ func lessonsUsed(given []lessons.Lesson, numbers []int, plan markers.Plan) markd
 			bearing = append(bearing, line)
 		}
 	}
-	heading := markdown.Text("Lessons used:")
-	if len(used) == 0 {
-		heading = "Lessons that the planner had for these files:"
-		used = bearing
+	if len(used) > 0 {
+		return shortList("Lessons used:", used)
 	}
-	if len(used) == 0 {
+	return shortList("Lessons that the planner had for these files:", bearing)
+}
+
+// shortList is nothing if there are no lines.
+func shortList(heading markdown.Text, lines []markdown.Text) markdown.Text {
+	const most = 8
+	if len(lines) == 0 {
 		return ""
 	}
-	if more := len(used) - most; more > 0 {
-		used = append(used[:most], "and "+markdown.Count(more, "other"))
+	if more := len(lines) - most; more > 0 {
+		lines = append(lines[:most], "and "+markdown.Count(more, "other"))
 	}
-	return heading + "\n" + markdown.Bullets(used)
+	return heading + "\n" + markdown.Bullets(lines)
 }

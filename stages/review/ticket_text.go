@@ -40,8 +40,9 @@ func (v *verdict) report() markers.Report {
 func (v *verdict) record() markers.Record {
 	record := markers.Record{
 		Commit: markers.ShortCommit(v.pull.Head), CI: string(v.ci), Held: v.reasonsToHold(), EndsRepairRound: v.endsRepair,
-		Rerun: v.rerun, Follows: v.follows, Dismissed: lists.Map(v.past.dismissals, func(d markers.Dismissal) string { return d.Finding }),
+		Rerun: v.rerun, Follows: v.follows,
 	}
+	record.NoteDismissals(v.past.dismissals)
 	if v.follows {
 		record.Lifts = v.reasonsToHold() == 0 && (v.ci != ticket.CIFailed || v.rerun)
 		return record

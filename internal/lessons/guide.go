@@ -1,0 +1,140 @@
+package lessons
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"threadsmith/internal/plaintext"
+	"threadsmith/markers/markdown"
+)
+
+// Topic is the heading of a section in a guide.
+type Topic string
+
+// The topics.
+const (
+	Stack       Topic = "Stack"
+	Layout      Topic = "Layout"
+	Conventions Topic = "Conventions"
+	Commands    Topic = "Build and test"
+)
+
+// Fact is one item of a guide. Its text is plain, and under Commands it is a shell command.
+type Fact struct {
+	Topic Topic
+	Text  string
+}
+
+// maxFact bounds an agent's fact, since every job reads all of them.
+const maxFact = 250
+
+// NewFact takes an agent's words.
+func NewFact(topic Topic, words string) Fact {
+	_, words = cutBullet(strings.TrimSpace(words))
+	return Fact{Topic: topic, Text: plaintext.ClipWords(fromMarkdown(words), maxFact)}
+}
+
+// Key is the same for facts that say the same in the same words.
+func (f Fact) Key() string { return Key(f.Text) }
+
+// importOrCode matches a word that agents would take for a file to import, and the inline code in which they do not.
+var importOrCode = regexp.MustCompile(codeSpan + "|(?:^|\\B)@[^\\s`]*[^\\s`.,;:!?)]")
+
+func (f Fact) item() string {
+	if f.Topic == Commands && strings.Contains(f.Text, "\n") {
+		return string(markdown.Bullets([]markdown.Text{markdown.Block("sh", f.Text)})) + "\n"
+	}
+	if f.Topic == Commands {
+		return "- " + string(markdown.Code(f.Text)) + "\n"
+	}
+	text := importOrCode.ReplaceAllStringFunc(f.Text, func(found string) string {
+		if found[0] == '@' {
+			return "`" + found + "`"
+		}
+		return found
+	})
+	return "- " + toMarkdown(text) + "\n"
+}
+
+// Guide is a file of instructions for agents, such as AGENTS.md. It is people's own, so it is only ever added to.
+type Guide struct {
+	text savedText
+	// said is all of it, as asPhrase leaves it.
+	said string
+}
+
+// ParseGuide reads a file as it was saved. Errors call it name.
+func ParseGuide(name, saved string) (*Guide, error) {
+	text, err := readSaved(name, saved)
+	return &Guide{text: text, said: " " + asPhrase(fromMarkdown(strings.Join(text.raw, ""))) + " "}, err
+}
+
+var punctuation = regexp.MustCompile(`[,;:.!?]+(?: |$)`)
+
+// asPhrase is normalise without the marks that end clauses, so that a phrase is found in the middle of a text.
+func asPhrase(text string) string {
+	return plaintext.OneLine(punctuation.ReplaceAllString(normalise(text), " "))
+}
+
+// Has reports whether the guide says a fact already, anywhere.
+func (g *Guide) Has(fact Fact) bool {
+	if fact.Topic != Commands {
+		return strings.Contains(g.said, " "+asPhrase(fact.Text)+" ")
+	}
+	// A command must stand whole, since `make` is not `make lint`.
+	whole := `(?m)(?:^[\s$]*|` + "`" + ` ?)` + strings.Join(strings.Fields(regexp.QuoteMeta(fact.Text)), `\s+`) + `\s*(?:$|#|` + "`)"
+	found, _ := regexp.MatchString(whole, strings.Join(g.text.raw, "")) // A command that makes no pattern is not there.
+	return found
+}
+
+// With returns the guide with more facts. Each goes at the end of its topic's section, which is added if there is none.
+func (g *Guide) With(facts []Fact) string {
+	lines := slices.Clone(g.text.raw)
+	// atEnd continues the file's last section, and sections holds the new ones.
+	var atEnd, sections string
+	for _, topic := range []Topic{Stack, Layout, Conventions, Commands} {
+		items := ""
+		for _, fact := range facts {
+			if fact.Topic == topic {
+				items += fact.item()
+			}
+		}
+		last, exists := g.endOfSection(topic)
+		if exists && g.text.lines[last].bullet == "" && items != "" {
+			items = "\n" + items
+		}
+		switch {
+		case items == "":
+		case !exists:
+			sections += "\n## " + string(topic) + "\n\n" + items
+		case last == g.text.lastLine():
+			atEnd = items
+		default:
+			lines[last] += strings.ReplaceAll(items, "\n", g.text.newline)
+		}
+	}
+	if g.text.lastLine() < 0 && sections != "" {
+		sections = "# Working in this repository\n" + sections
+	}
+	return g.text.write(lines, atEnd+sections)
+}
+
+// endOfSection finds the last line that says anything between a topic's heading and the next heading.
+func (g *Guide) endOfSection(topic Topic) (last int, exists bool) {
+	lines := g.text.lines
+	last = slices.IndexFunc(lines, func(l line) bool { return l.level > 0 && normalise(l.text) == normalise(string(topic)) })
+	if last < 0 {
+		return 0, false
+	}
+	for _, l := range lines[last+1:] {
+		if l.level > 0 {
+			break
+		}
+		// A comment or a heading's underline has no text, and must not be cut through either.
+		if l.number < len(g.text.raw) && strings.TrimSpace(g.text.raw[l.number]) != "" {
+			last = l.number
+		}
+	}
+	return last, true
+}
