@@ -54,7 +54,8 @@ func (l *learner) findCommands() (found commandList, err error) {
 	}
 	configured := lists.Map(l.project.Config.Gates, func(gate config.Gate) string { return gate.Run })
 	for _, command := range slices.Concat(configured, recipe.Runs(read.Gates)) {
-		if command = strings.TrimSpace(command); !slices.Contains(found.checks, command) {
+		command = strings.TrimSpace(command)
+		if !slices.Contains(found.checks, command) {
 			found.checks = append(found.checks, command)
 		}
 	}

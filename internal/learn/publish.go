@@ -76,14 +76,16 @@ func (l *learner) pushFindings(ctx context.Context, changes []lessons.Change, de
 	file, decided := o.file, o.decisions
 	if len(changes) > 0 {
 		next.files[guidance.LessonsFile] = o.file.With(changes)
-		if file, err = lessons.Parse(guidance.LessonsFile, next.files[guidance.LessonsFile]); err != nil {
+		file, err = lessons.Parse(guidance.LessonsFile, next.files[guidance.LessonsFile])
+		if err != nil {
 			return err
 		}
 	}
 	if len(decisions) > 0 {
 		next.subject = "Propose what tickets have decided and taught"
 		next.files[guidance.DecisionsFile] = o.decisions.With(decisions)
-		if decided, err = lessons.ParseDecisions(guidance.DecisionsFile, next.files[guidance.DecisionsFile]); err != nil {
+		decided, err = lessons.ParseDecisions(guidance.DecisionsFile, next.files[guidance.DecisionsFile])
+		if err != nil {
 			return err
 		}
 	}

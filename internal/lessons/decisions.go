@@ -62,7 +62,7 @@ func (d Decision) Advice() string {
 // item writes the decision as an entry of its file.
 func (d Decision) item() string {
 	text := toMarkdown(d.Text)
-	if _, readsAsRetired := cutRetirement(text); readsAsRetired {
+	if _, readsAsRetired := cutRetirement(text); readsAsRetired || decisionField.MatchString(text) {
 		text = `"` + text + `"`
 	}
 	written := "- " + text + "\n"
@@ -97,7 +97,9 @@ func ParseDecisions(name, saved string) (*Decisions, error) {
 	}
 	file := &Decisions{list: found}
 	for _, entry := range joinFields(found.items) {
-		if decision := readDecision(entry); decision.Text != "" {
+		// Fields are left behind when a person deletes only the first line of the first decision.
+		isLeftOver := entry.lines[0].indent > 0 && decisionField.MatchString(entry.lines[0].text)
+		if decision := readDecision(entry); decision.Text != "" && !isLeftOver {
 			file.All = append(file.All, decision)
 		}
 	}
@@ -105,7 +107,7 @@ func ParseDecisions(name, saved string) (*Decisions, error) {
 }
 
 // decisionField has a field's name and value as groups.
-var decisionField = regexp.MustCompile(`(?i)^[*_]*(why|by|tickets?|paths?|id|status)[*_]* *[:：](?:\*\*|__)? *(.*)$`)
+var decisionField = regexp.MustCompile(`(?i)^[*_]*(why|by|tickets?|paths?|id)[*_]* *[:：](?:\*\*|__)? *(.*)$`)
 
 // joinFields gives a field that has lost its indentation back to the decision on the line above it.
 func joinFields(items []item) (joined []item) {
@@ -122,30 +124,39 @@ func joinFields(items []item) (joined []item) {
 	return joined
 }
 
-// readDecision takes a nested item that is no field for more of what was decided.
-func readDecision(entry item) Decision {
-	// fields holds the lines of each field by its name, and those of the decision itself under none.
-	fields := map[string][]string{}
+// fieldsOf gives the text of each field by its name, and that of the decision itself under none.
+// A nested item that is no field says more of what was decided.
+func fieldsOf(entry item) map[string]string {
+	fields := map[string]string{}
 	name := ""
 	for i, l := range entry.lines {
 		text := l.text
-		if match := decisionField.FindStringSubmatch(text); match != nil && i > 0 && !l.code {
-			name, text = strings.ToLower(match[1]), match[2]
-		} else if l.bullet != "" || name != "why" {
+		match := decisionField.FindStringSubmatch(text)
+		switch {
+		case match != nil && i > 0 && !l.code:
+			name, text = strings.TrimSuffix(strings.ToLower(match[1]), "s"), match[2]
+			if fields[name] != "" {
+				return fields // The rest is left of a decision whose first line was deleted.
+			}
+		case l.bullet != "":
 			name = ""
+		case name != "" && name != "why" && name != "path":
+			continue // It is a remark for people.
 		}
-		fields[name] = append(fields[name], text)
+		fields[name] = strings.TrimSpace(fields[name] + " " + text)
 	}
-	field := func(names ...string) string {
-		return strings.TrimSpace(strings.Join(slices.Concat(lists.Map(names, func(name string) []string { return fields[name] })...), " "))
-	}
-	words, struck := cutRetirement(field(""))
+	return fields
+}
+
+func readDecision(entry item) Decision {
+	fields := fieldsOf(entry)
+	words, struck := cutRetirement(fields[""])
 	d := Decision{
-		Text: fromMarkdown(words), Why: fromMarkdown(field("why")), By: fromMarkdown(field("by")),
-		Ticket: ticketName.FindString(field("ticket", "tickets")), Paths: tidyPaths(pathsIn(field("path", "paths"))),
-		Retired: entry.retired || struck || retiredWord.MatchString(field("status")),
+		Text: fromMarkdown(words), Why: fromMarkdown(fields["why"]), By: fromMarkdown(fields["by"]),
+		Ticket: ticketName.FindString(fields["ticket"]), Paths: tidyPaths(pathsIn(fields["path"])),
+		Retired: entry.retired || struck,
 	}
-	d.ID = cmp.Or(normalise(field("id")), Key(d.Text))
+	d.ID = cmp.Or(normalise(fields["id"]), Key(d.Text))
 	return d
 }
 
