@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"threadsmith/internal/fake/gitlabtest"
+	"threadsmith/internal/lessons"
 	"threadsmith/tracker"
 )
 
@@ -214,4 +215,37 @@ func TestASurveyKeepsWhatItHasWhenAgentsFail(t *testing.T) {
 	w.has(w.fails("learn", "--context"), "AGENTS.md has changed on")
 	equal(w, "agent runs", w.agent.runs("learn"), 3)
 	w.has(w.start("learn", "--context", "--budget", "0").exits(2), "above 0")
+}
+
+func TestALessonOfTwoProjectsIsOfferedForTheSharedFile(t *testing.T) {
+	const common, private = "- COMMON advice. (tickets: 1, 2)\n", "- PRIVATE advice. (tickets: 3, 4)\n"
+	w := on(t, "local").set("learn", "{shared: shared.md}")
+	shared := filepath.Join(w.dir, "shared.md")
+	must(w, os.WriteFile(shared, []byte("- Ours.\r\n"), 0o644))
+	w.push(trunk, trunk, files{lessonsFile: common + private + "- LONELY advice. (tickets: 5, 6)\n"})
+	w.beside("api", newService(t, "local")).push(trunk, trunk, files{lessonsFile: private})
+	w.has(w.run("learn"), "Reliable in shop and api: PRIVATE advice.")
+
+	w.beside("site", newService(t, "local"), "visibility: public").push(trunk, trunk, files{lessonsFile: common})
+	said := w.run("learn")
+	w.has(said, "Reliable in shop and site: COMMON advice.")
+	w.lacks(said, "PRIVATE", "LONELY")
+	w.has(w.fails("learn", "--share", lessons.Key("PRIVATE advice.")), "is on offer")
+	_, id, _ := strings.Cut(strings.TrimSpace(said), "--share ")
+	w.run("learn", "--share", id)
+	file, err := os.ReadFile(shared)
+	must(w, err)
+	w.has(string(file), "- Ours.\r\n- COMMON advice. (reliable; paths: `**`; tickets: shop-1, shop-2, site-1, site-2; id: "+id+")\r\n")
+
+	must(w, os.WriteFile(shared, nil, 0o644))
+	w.lacks(w.run("learn"), "COMMON")
+}
+
+func TestPrivateTicketsGiveAPublicRepositoryNoDecisions(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, newService(t, "local"), newService(t, "gitea"))
+	w.decidedOn("SECRET of the tracker.")
+	w.has(w.run("learn"), "more people may read the repository than the tickets")
+	equal(w, "the branches", w.branches(), "")
+	w.has(w.set("visibility", "public").run("learn"), "+ decided: SECRET")
 }

@@ -42,8 +42,11 @@ func TestRealAgentsReachAPullRequest(t *testing.T) {
 			model := agenttest.NewModel(t, func(prompt string) []agenttest.Step {
 				switch {
 				case strings.Contains(prompt, "# Plan a change"):
-					return []agenttest.Step{{Answer: `{"goal": "Greet the user.", "files": [{"path": "hello.txt", "change": "add"}],
-						"acceptance": [{"text": "It greets.", "check": "grep -q hello hello.txt"}]}`}}
+					return append(agenttest.Delegating(name, "THE-ERRAND"), agenttest.Step{Answer: `{"goal": "Greet the user.",
+						"files": [{"path": "hello.txt", "change": "add"}],
+						"acceptance": [{"text": "It greets.", "check": "grep -q hello hello.txt"}]}`})
+				case !strings.Contains(prompt, "Job: "):
+					return []agenttest.Step{{Say: "There is no greeting yet."}}
 				case strings.Contains(prompt, "# Build an approved plan"):
 					return []agenttest.Step{
 						{Shell: "echo hello > hello.txt; " + agenttest.Search}, {Answer: `{"summary": "It greets now."}`},
@@ -58,6 +61,7 @@ func TestRealAgentsReachAPullRequest(t *testing.T) {
 			k.say("approve")
 			w.scan()
 			w.has(k.shows("PLAN FORGED REVIEW"), "[REVIEW] Merge", "tokens=")
+			w.has(k.last("PLAN"), "(1100 by 1 sub-agent)", "subagents=1 subtokens=1100")
 			w.has(k.last("FORGED"), "DONE")
 			equal(w, "the file", w.git("show", k.pull().Head+":hello.txt"), "hello")
 			equal(w, "the repository's instructions arrived", model.Saw("HOUSE-RULES"), true)

@@ -9,11 +9,13 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"threadsmith/internal/learn"
 	"threadsmith/internal/lessons"
+	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/textfile"
 	"threadsmith/scanner"
@@ -21,15 +23,16 @@ import (
 
 func (a *app) learnCommands() []*cobra.Command {
 	var (
-		playbook, skill string
-		survey          bool
-		options         learn.SurveyOptions
+		playbook, skill, share string
+		survey                 bool
+		options                learn.SurveyOptions
 	)
 	command := &cobra.Command{
 		Use:   "learn",
 		Short: "Propose the lessons and decisions of tickets, in one pull request",
 		Long: "Propose the lessons and decisions of tickets, in one pull request against .threadsmith/lessons.md and decisions.md.\n\n" +
 			"With --context, have agents survey the repository, and propose an AGENTS.md or additions to it in that pull request.\n" +
+			"With --share, add a lesson that learn has offered, since it is reliable in two projects, to their shared file.\n" +
 			"With --playbook, print a playbook drafted from a finished split ticket instead.\n" +
 			"With --skill, write the merged lessons, or the playbook that --playbook names, to DIR/SKILL.md.",
 		Example: "  threadsmith learn\n  threadsmith learn --context --budget 5\n" +
@@ -39,16 +42,18 @@ func (a *app) learnCommands() []*cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			switch given := command.Flags().Changed; {
-			case given("skill") && skill == "", given("playbook") && playbook == "":
-				return usagef("--skill and --playbook each need a value")
-			case survey && skill+playbook != "":
-				return usagef("--context goes with neither --skill nor --playbook")
+			case given("skill") && skill == "", given("playbook") && playbook == "", given("share") && share == "":
+				return usagef("--share, --skill and --playbook each need a value")
+			case survey && share != "", (survey || share != "") && skill+playbook != "":
+				return usagef("--context and --share go neither with each other, nor with --skill or --playbook")
 			case !survey && (given("budget") || given("again")):
 				return usagef("--budget and --again go with --context")
 			case given("budget") && (!(options.Budget > 0) || math.IsInf(options.Budget, 1)):
 				return usagef("--budget must be a number of dollars above 0")
 			case survey:
 				return a.survey(command.Context(), options)
+			case share != "":
+				return a.share(command.Context(), share)
 			case skill != "":
 				return a.exportSkill(command.Context(), skill, playbook)
 			case playbook != "":
@@ -62,6 +67,7 @@ func (a *app) learnCommands() []*cobra.Command {
 	flags.BoolVar(&survey, "context", false, "survey the repository, and propose an AGENTS.md or additions to it")
 	flags.Float64Var(&options.Budget, "budget", 0, "with --context, spend at most this many `DOLLARS` (default limits.ticket_usd)")
 	flags.BoolVar(&options.Again, "again", false, "with --context, also survey the areas that were surveyed before")
+	flags.StringVar(&share, "share", "", "add the offered lesson with this `ID` to the file that learn.shared names")
 	flags.StringVar(&playbook, "playbook", "", playbookHelp)
 	flags.StringVar(&skill, "skill", "", "export an agent skill into this `DIR`, whose name becomes the skill's")
 	return []*cobra.Command{a.jsonFlag(a.projectFlag(command)), a.statsCommand()}
@@ -73,6 +79,8 @@ func (a *app) chores(projects []*scanner.Project) (chores []scanner.Chore) {
 		if p.Project.Config.Learn.Schedule == "" {
 			continue
 		}
+		// Offers are about all the projects, so one chore makes them.
+		isFirst := len(chores) == 0
 		gather := func(ctx context.Context) error {
 			learned, err := learn.Run(ctx, p.Project, p)
 			if learned.Why == "" {
@@ -88,6 +96,11 @@ func (a *app) chores(projects []*scanner.Project) (chores []scanner.Chore) {
 			if err != nil {
 				return fmt.Errorf("learn: %w", err)
 			}
+			if isFirst {
+				for _, offer := range a.offersOrWarn(ctx, projects) {
+					a.log.Info("a lesson is reliable in several projects", "lesson", offer.Text, "take", "threadsmith learn --share "+offer.ID)
+				}
+			}
 			return nil
 		}
 		chores = append(chores, scanner.Chore{Project: p.Name(), Schedule: p.Project.Config.Learn.Schedule, Do: gather})
@@ -98,6 +111,8 @@ func (a *app) chores(projects []*scanner.Project) (chores []scanner.Chore) {
 type learnedJSON struct {
 	Project string `json:"project"`
 	learn.Result
+	// Offers are the project's lessons that could go into its shared file.
+	Offers []learn.Offer `json:"offers,omitempty"`
 }
 
 func (a *app) learn(ctx context.Context) error {
@@ -115,10 +130,17 @@ func (a *app) learn(ctx context.Context) error {
 		if err != nil {
 			continue
 		}
-		reports = append(reports, learnedJSON{name, learned})
+		reports = append(reports, learnedJSON{Project: name, Result: learned})
 		if !a.json {
 			a.printLearned(name, learned)
 		}
+	}
+	offered := a.offersOrWarn(ctx, projects)
+	for i, report := range reports {
+		reports[i].Offers = lists.Keep(offered, func(offer learn.Offer) bool { return slices.Contains(offer.Projects, report.Project) })
+	}
+	if !a.json {
+		a.printOffers(offered)
 	}
 	return endProjects(ctx, found, reports)
 }

@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"testing"
@@ -11,18 +12,15 @@ import (
 
 const tokensOfStep = agenttest.InputTokens + agenttest.OutputTokens
 
-var readingKinds = map[string]string{agenttest.Claude: "reader", agenttest.Gemini: "codebase_investigator", agenttest.OpenCode: "explore"}
-
-// delegating has an agent start one sub-agent of a kind, which takes some steps, and then answer.
+// delegating has an agent start one sub-agent, which takes some steps, and then answer. With no kind, it is the one that reads.
 func delegating(t *testing.T, f *fixture, name, kind string, steps ...step) *agenttest.Model {
 	model := agenttest.NewModel(t, func(prompt string) []step {
-		switch {
-		case !strings.Contains(prompt, f.request.Prompt):
+		if !strings.Contains(prompt, f.request.Prompt) {
 			return steps
-		case name == agenttest.Codex:
-			return []step{{Delegate: "Look."}, {Await: true}, answer42}
 		}
-		return []step{{Delegate: "Look.", As: kind}, answer42}
+		own := agenttest.Delegating(name, "Look.")
+		own[0].As = cmp.Or(kind, own[0].As)
+		return append(own, answer42)
 	})
 	f.use(model.Agent(t, name))
 	return model
@@ -30,7 +28,7 @@ func delegating(t *testing.T, f *fixture, name, kind string, steps ...step) *age
 
 func TestRealAgentsSubagentsReadAndAreMetered(t *testing.T) {
 	withRealAgents(t, nil, func(t *testing.T, name string, f *fixture, _ *agenttest.Model) {
-		model := delegating(t, f, name, readingKinds[name],
+		model := delegating(t, f, name, "",
 			step{Read: f.path("README")}, step{Shell: "echo x > shell.txt"}, step{Path: "edit.txt", Content: "x\n"}, step{Say: "THE-REPORT"})
 		defer wantNothingRan(t, f, model, plant(t, f))
 		write(t, f.path("README"), "read-me-text\n")
@@ -59,7 +57,7 @@ func TestRealAgentsStartNoSubagentThatCouldWrite(t *testing.T) {
 
 func TestRealAgentsSubagentsStopAtTheBudget(t *testing.T) {
 	withRealAgents(t, nil, func(t *testing.T, name string, f *fixture, _ *agenttest.Model) {
-		delegating(t, f, name, readingKinds[name], step{Read: f.path("README")})
+		delegating(t, f, name, "", step{Read: f.path("README")})
 		f.request.Throwaway = true
 		f.request.Budget.Tokens = 4 * tokensOfStep
 		_, usage, err := f.ask()

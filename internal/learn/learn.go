@@ -115,7 +115,15 @@ func (l *learner) run(ctx context.Context) (err error) {
 // newDecisions returns those to propose now, and notes why any others are not.
 func (l *learner) newDecisions(ctx context.Context, found []decided) (fresh []lessons.Decision, err error) {
 	fresh, l.result.Withheld = l.proposal.newDecisions(found)
-	return fresh, nil
+	if len(fresh) == 0 {
+		return nil, nil
+	}
+	readers, err := l.project.Readers(ctx)
+	if err != nil || readers.MayQuoteTickets() {
+		return fresh, err
+	}
+	l.result.Withheld = "more people may read the repository than the tickets; set `visibility: public` if those are public too"
+	return nil, nil
 }
 
 func (l *learner) propose(ctx context.Context, groups []lessons.Group, found []decided) error {

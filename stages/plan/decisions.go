@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/guidance"
 	"threadsmith/stages/prompt"
+	"threadsmith/stages/setback"
 )
 
 // recall is the decisions of earlier tickets, and which of them the planner has been given. A prompt numbers each by its place in all.
@@ -70,7 +72,12 @@ func (p *planner) reconsider(ctx context.Context, draft agent.PlanAnswer) (agent
 	p.recall.given = append(p.recall.given, missed...)
 	p.prompt = p.prompt.With(p.recall.section("more decisions from earlier tickets", missed))
 	const title = "the question that you were about to ask: ask it again only if no decision settles it"
-	return p.draft(ctx, p.prompt.With(prompt.Section{Title: title, Text: plaintext.Clip(draft.Question, 8<<10), Rank: prompt.Essential}))
+	question := prompt.Section{Title: title, Text: plaintext.Clip(draft.Question, 8<<10), Rank: prompt.Essential}
+	second, err := p.draft(ctx, p.prompt.With(question))
+	if _, isSetback := errors.AsType[*setback.Error](err); isSetback {
+		return draft, nil // The question is paid for, and worth more than a failure.
+	}
+	return second, err
 }
 
 // remark names the decisions that the planner says it followed, or else those that there are for the plan's files.

@@ -75,6 +75,9 @@ func (r Readers) MayTell(other Readers) bool {
 	return true
 }
 
+// MayQuoteTickets reports whether what people write on the project's tickets may be copied into its repository.
+func (r Readers) MayQuoteTickets() bool { return !r.tickets.isExposedIn(r.code) }
+
 // AreKnown is false if neither a service nor the config says who can read the project.
 func (r Readers) AreKnown() bool { return r.tickets.visibility != "" && r.code.visibility != "" }
 

@@ -50,6 +50,15 @@ type Script func(prompt string) []Step
 // Steps is the script that is the same for every run.
 func Steps(steps ...Step) Script { return func(string) []Step { return steps } }
 
+// Delegating gives the steps in which an agent has its read-only kind of sub-agent do a task.
+func Delegating(agent, task string) []Step {
+	if agent == Codex {
+		return []Step{{Delegate: task}, {Await: true}}
+	}
+	kinds := map[string]string{Claude: "reader", Gemini: "codebase_investigator", OpenCode: "explore"}
+	return []Step{{Delegate: task, As: kinds[agent]}}
+}
+
 // Request is what an agent sent to the model.
 type Request struct {
 	// URL has the path and the query.
