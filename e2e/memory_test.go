@@ -205,15 +205,15 @@ func TestContextIsSurveyedWithinItsBudget(t *testing.T) {
 
 func TestASurveyKeepsWhatItHasWhenAgentsFail(t *testing.T) {
 	w := on(t, "local")
-	w.push(trunk, trunk, files{"a/x": "", "b/x": "", "c/x": ""})
+	w.push(trunk, trunk, files{"a/x": "", "b/x": "", "c/x": "", "d/x": ""})
 	w.agent.does("learn", surveys, "exit 3")
-	w.has(w.run("learn", "--context"), "skipped b/: its agent failed", "skipped c/: agents were failing")
+	w.has(w.fails("learn", "--context"), "skipped c/: its agent failed", "skipped d/: agents were failing")
 	_, file := w.pullOf(w.learn(), "AGENTS.md")
 	w.has(file, "# Working in this repository\n\n## Stack\n\n- POSIX shell\n")
 
 	w.push(trunk, trunk, files{"AGENTS.md": "Ours.\n"})
 	w.has(w.fails("learn", "--context"), "AGENTS.md has changed on")
-	equal(w, "agent runs", w.agent.runs("learn"), 3)
+	equal(w, "agent runs", w.agent.runs("learn"), 4)
 	w.has(w.start("learn", "--context", "--budget", "0").exits(2), "above 0")
 }
 

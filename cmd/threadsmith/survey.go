@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
 	"threadsmith/internal/learn"
@@ -22,6 +23,9 @@ func (a *app) survey(ctx context.Context, options learn.SurveyOptions) error {
 	found.fail(p.Name(), nil, err)
 	if err != nil {
 		return endProjects(ctx, found, []learnedJSON{})
+	}
+	if survey := learned.Context; survey != nil && survey.Failures > 0 {
+		found.fail(p.Name(), nil, fmt.Errorf("the agent failed on %s; survey again to go on", plaintext.Plural(survey.Failures, "area")))
 	}
 	if !a.json {
 		a.printSurvey(p.Name(), learned)

@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"cmp"
 	"threadsmith/internal/lessons"
 	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
@@ -57,7 +58,7 @@ func (o *proposal) description() markdown.Text {
 		listUnder("### Lessons with more evidence", o.attested(), describeLesson),
 		listUnder("### Decisions", o.addedDecisions(), describeDecision),
 		guide,
-		markdown.Sprintf(closing, markdown.Codes(files))))
+		markdown.Sprintf(closing, cmp.Or(markdown.Codes(files), "the files"))))
 }
 
 func listUnder[T any](heading markdown.Text, all []T, describe func(T) markdown.Text) markdown.Text {

@@ -33,8 +33,10 @@ const (
 	// maxListed bounds the files of an area that its prompt names.
 	maxListed = 400
 	// maxFailures is how many agents may fail before the survey stops paying for more.
-	maxFailures = 2
+	maxFailures = 3
 )
+
+const isForeign = "it holds other people's code or test data"
 
 // SurveyOptions say how far a survey goes.
 type SurveyOptions struct {
@@ -54,6 +56,8 @@ type Surveyed struct {
 	Commands []Tried   `json:"commands"`
 	// Facts counts what was added to the guide.
 	Facts int `json:"facts"`
+	// Failures counts the areas whose agents failed.
+	Failures int `json:"failures"`
 }
 
 // Skipped is an area that no agent has surveyed.
@@ -71,8 +75,7 @@ type surveyor struct {
 	guide *lessons.Guide
 	facts []lessons.Fact
 	// keys are those of the areas that have been surveyed.
-	keys     []string
-	failures int
+	keys []string
 }
 
 // Survey has agents read the repository area by area, runs its commands, and proposes what it finds for the guide.
@@ -113,6 +116,9 @@ func (s *surveyor) run(ctx context.Context) error {
 	}
 	if err := s.surveyAreas(ctx, areasOf(files), log); err != nil {
 		return err
+	}
+	if len(s.report.Areas) == 0 && slices.ContainsFunc(s.report.Skipped, func(skipped Skipped) bool { return skipped.Why != isForeign }) {
+		l.result.Why = "no area could be surveyed"
 	}
 	return s.push(ctx)
 }
@@ -193,7 +199,7 @@ func (s *surveyor) surveyAreas(ctx context.Context, areas []area, log io.Writer)
 		why := stop
 		switch {
 		case a.foreign:
-			why = "it holds other people's code or test data"
+			why = isForeign
 		case s.learner.proposal.offered[a.key()] && !s.options.Again:
 			s.report.Earlier = append(s.report.Earlier, a.folder)
 			continue
@@ -213,7 +219,7 @@ func (s *surveyor) surveyArea(ctx context.Context, a area, log io.Writer) (why, 
 	l := s.learner
 	spent := l.result.Usage.Charged()
 	// An agent that is cut off has been paid for nothing, so none starts with less than the others took.
-	if done := len(s.report.Areas); done > 0 && s.options.Budget-spent < spent/float64(done+s.failures) {
+	if done := len(s.report.Areas); done > 0 && s.options.Budget-spent < spent/float64(done+s.report.Failures) {
 		return overBudget, overBudget
 	}
 	l.project.Log.Info("surveying", "area", a.folder, "files", len(a.files))
@@ -232,8 +238,8 @@ func (s *surveyor) surveyArea(ctx context.Context, a area, log io.Writer) (why, 
 		return overBudget, overBudget
 	}
 	l.project.Log.Warn("an area was not surveyed", "area", a.folder, "error", err)
-	s.failures++
-	if outage != "" || ctx.Err() != nil || s.failures == maxFailures {
+	s.report.Failures++
+	if outage != "" || ctx.Err() != nil || s.report.Failures == maxFailures {
 		stop = "agents were failing"
 	}
 	return "its agent failed", stop
