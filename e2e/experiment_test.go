@@ -332,3 +332,17 @@ func TestTheTrialOfAConfidentialTicketStaysOnItsMachine(t *testing.T) {
 	equal(w, "forges", w.agent.runs("forge"), 0)
 	equal(w, "runs of the gate", gateRuns(), 1)
 }
+
+func TestAnEditedPlanVouchesForNoProof(t *testing.T) {
+	w := on(t, "local")
+	gateRuns := w.gateRuns()
+	w.agent.does("experiment", tries).does("forge", summary)
+	k := w.tried()
+	plan := k.read().Comments[1]
+	w.desk.Edit(k.id, plan.ID, strings.Replace(plan.Body, "Greet the user", "Greet everyone", 1))
+	k.say("approve")
+	w.otherMachine().scan()
+	k.shows("PLAN FORGED REVIEW")
+	equal(w, "forges", w.agent.runs("forge"), 1)
+	equal(w, "runs of the gate", gateRuns(), 2)
+}

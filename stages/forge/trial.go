@@ -147,6 +147,7 @@ func (w *writer) askInTrial(ctx context.Context, t task, rules, trouble []prompt
 	asked.Additions = map[string]string{asked.Template: cmp.Or(asked.Additions[asked.Template], asked.Additions[string(agent.Forge)])}
 	asked.Options.Bug = w.ticket.IsBug()
 	asked.Options.Skeleton = w.ticket.State.WantsSkeleton
+	asked.Options.Related = len(w.config.Related) > 0
 	asked.Options.MaxSize = w.config.Limits.PlanSize
 	answer, err := job.Continue[agent.ExperimentAnswer](ctx, w.tools, agent.Experiment, asked, trouble)
 	reviseNotes(t.notes, answer.TrialNotes)

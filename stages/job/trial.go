@@ -117,8 +117,13 @@ func (j *Job) KeepProof(ctx context.Context, proof gates.Memory) (string, error)
 // RecallProof spares the commands that a trial has run, if a commit is the very one that the approved plan was written from.
 func (j *Job) RecallProof(commit workspace.Commit) {
 	state := &j.Ticket.State
+	// Anyone with write access can edit a comment, and so name a commit with a proof of their own.
+	plan := j.Ticket.History.Event(state.Plan.Comment).Comment
+	if commit.ID != state.Trial.Work || !plan.Self || !plan.Edited.IsZero() {
+		return
+	}
 	var proof gates.Memory
-	if commit.ID != state.Trial.Work || json.Unmarshal([]byte(commit.Trailer(proofTrailer)), &proof) != nil {
+	if json.Unmarshal([]byte(commit.Trailer(proofTrailer)), &proof) != nil {
 		return
 	}
 	if state.Setback.At.After(state.Plan.At) {

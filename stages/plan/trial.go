@@ -82,7 +82,7 @@ func (p *planner) writeUp(ctx context.Context) (markers.Report, error) {
 	}
 }
 
-// ofTrial holds a proposal to the facts: its files are those that changed, and only work that is too large has parts.
+// ofTrial holds a proposal to the facts: its files are those that changed, and it has parts only if it must.
 func (p *planner) ofTrial(plan markers.Plan) markers.Plan {
 	// Parts are planned afresh, so a list that would crowd them out of the comment is not needed.
 	const mostFiles = 100
@@ -98,7 +98,10 @@ func (p *planner) ofTrial(plan markers.Plan) markers.Plan {
 	if len(plan.Steps) > most {
 		plan.Steps = append(slices.Clone(plan.Steps[:most-1]), strings.Join(plan.Steps[most-1:], " "))
 	}
-	if len(plan.Files) <= most {
+	reachesFurther := slices.ContainsFunc(plan.Parts, func(part markers.Part) bool {
+		return markers.Ref{Project: part.Project}.Leaves(p.config.Name)
+	})
+	if len(plan.Files) <= most && !reachesFurther {
 		plan.Parts = nil
 	} else if len(plan.Parts) > 0 && len(plan.Files) > mostFiles {
 		plan.Files = nil
