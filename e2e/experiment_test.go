@@ -346,3 +346,12 @@ func TestAnEditedPlanVouchesForNoProof(t *testing.T) {
 	equal(w, "forges", w.agent.runs("forge"), 1)
 	equal(w, "runs of the gate", gateRuns(), 2)
 }
+
+func TestASmallTrialKeepsItsPartsInARelatedProject(t *testing.T) {
+	w := on(t, "local").set("related", "[api]")
+	w.beside("api", newService(t, "local"))
+	parts := `"parts": [{"title": "Contract", "project": "api"}, {"title": "Use", "after": [0]}], "goal"`
+	w.agent.does("experiment", strings.Replace(tries, `"goal"`, parts, 1))
+	w.has(w.tried().shows("PLAN"), "2 parts", "to open the parts")
+	equal(w, "planners", w.agent.runs("plan"), 0)
+}

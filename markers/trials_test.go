@@ -49,7 +49,9 @@ func TestFoldOfExperiments(t *testing.T) {
 		{"a run that breaks down does not", "planning trying", lines{try, "bot: [FAILED] Crashed.{v=2}"}},
 		{"a failed trial leaves the planner to go on", "planning", lines{try, "bot: [FAILED] Red.{v=2 trial=1}"}},
 		{"and never blocks", "planning", lines{try, "bot: [FAILED] a{v=2}", "bot: [FAILED] b{v=2}", "bot: [FAILED] Red.{v=2 trial=1}"}},
-		{"a second one outlasts the first's plan", "planning stop trying work", lines{try, try, "bot: [PLAN] a{v=2 read=1 trial=1 kept=abc}"}},
+		{"a second one outlasts the first's plan", "planning stop trying work", lines{
+			try, try, "bot: [PLAN] a{v=2 read=1 trial=1 kept=abc}",
+		}},
 
 		{"its plan offers the work", "approved ok work", lines{try, tried, approve}},
 		{"a rejection drops that", "approved ok rejected", lines{try, tried, "bob: [REJECT]", approve}},
@@ -60,14 +62,15 @@ func TestFoldOfExperiments(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			state := fold(t, saved(tc.thread...))
 			got := outline(state)
-			for _, flag := range []struct {
-				set  bool
-				word string
-			}{{state.IsTrying(), "trying"}, {state.Trial.Work != "", "work"}, {state.Trial.Rejected, "rejected"}, {len(state.Talk) > 0, "talk"}} {
-				if flag.set {
-					got += " " + flag.word
+			flag := func(set bool, word string) {
+				if set {
+					got += " " + word
 				}
 			}
+			flag(state.IsTrying(), "trying")
+			flag(state.Trial.Work != "", "work")
+			flag(state.Trial.Rejected, "rejected")
+			flag(len(state.Talk) > 0, "talk")
 			if got != tc.want {
 				t.Errorf("got %q, want %q", got, tc.want)
 			}
@@ -95,7 +98,8 @@ func TestFailedTrialsAreReadBack(t *testing.T) {
 		}
 		got := history(t, saved("alice: [EXPERIMENT] Use a map.", "bot: [FAILED] Crashed.{v=2}", "eve: "+body, "bot: "+body)).FailedTrials()
 		want := []FailedTrial{{
-			Report: Origin{"4", "bot", minute(4)}, Leave: Origin{"1", "alice", minute(1)}, Asked: "Use a map.", Gate: "test", RuledOut: ruledOut,
+			Report: Origin{"4", "bot", minute(4)}, Leave: Origin{"1", "alice", minute(1)},
+			Asked: "Use a map.", Gate: "test", RuledOut: ruledOut,
 		}}
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)

@@ -110,7 +110,8 @@ func stopLine(stop markers.Stop) markdown.Text {
 		return markdown.Sprintf("Paused, since %s asked to stop.", markdown.Line(stop.Author))
 	}
 	if stop.Marker.Kind == markers.Experiment {
-		return markdown.Sprintf("The `[EXPERIMENT]` from %s sets the earlier work aside, until a plan is approved.", markdown.Line(stop.Author))
+		const form = "The `[EXPERIMENT]` from %s sets the earlier work aside, until a plan is approved."
+		return markdown.Sprintf(form, markdown.Line(stop.Author))
 	}
 	return markdown.Sprintf("Stopped by %s from %s.", markdown.Code(stop.Marker.String()), markdown.Line(stop.Author))
 }

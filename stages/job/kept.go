@@ -158,7 +158,8 @@ func (j *Job) leaveWork(ctx context.Context, report *markers.Report, ended error
 	if report.Record.Trial != "" {
 		// The plan of a trial has named its commit already.
 		if kept == j.Memo.Shared {
-			where += ". To read it, run " + markdown.Code("git fetch origin "+lease.WorkRef(j.Ticket.ID)+" && git diff FETCH_HEAD~ FETCH_HEAD")
+			command := "git fetch origin " + lease.WorkRef(j.Ticket.ID) + " && git diff FETCH_HEAD~ FETCH_HEAD"
+			where += ". To read it, run " + markdown.Code(command)
 		}
 		report.Body = markdown.Paragraphs(report.Body, "The work is on no branch. It is kept "+where+".")
 		return ended

@@ -130,7 +130,8 @@ func (p *planner) prove(ctx context.Context, plan markers.Plan) (draft proven, e
 		return draft, err
 	}
 	for _, failure := range draft.results.Failures() {
-		draft.faults = append(draft.faults, "This fails on the work. Correct it if it is wrong, and keep it if the work is:\n"+failure.Output())
+		const fault = "This fails on the work. Correct it if it is wrong, and keep it if the work is:\n"
+		draft.faults = append(draft.faults, fault+failure.Output())
 	}
 	draft.plan.Acceptance = nil
 	for i, check := range draft.results.Acceptance {
@@ -179,7 +180,7 @@ func (p *planner) noPlan(ctx context.Context, draft proven) error {
 	if failures := draft.results.Failures(); len(failures) > 0 {
 		return p.job.RuleOut(ctx, *p.trial, "its work fails the planner's checks.", failures)
 	}
-	const gist = "The experiment passed the gates, but the planner's plan for it was still unfit after a correction."
+	const gist = "The experiment passed the gates, but the planner's plan for it was still unfit after a second try."
 	return setback.Failed(gist, markers.Passage{Text: plaintext.Bullets(draft.faults)})
 }
 
