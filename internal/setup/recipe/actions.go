@@ -61,7 +61,7 @@ const deepest = 5
 
 // actionsJobs reads the workflows that a usual pull request starts. If there are none, it reads those of the default branch.
 func (t tree) actionsJobs(defaultBranch string) (jobs []job) {
-	paths := t.glob(".*/workflows/*.y*ml")
+	paths := t.workflowFiles()
 	if len(paths) == 0 {
 		return nil
 	}
@@ -71,9 +71,12 @@ func (t tree) actionsJobs(defaultBranch string) (jobs []job) {
 		{"push", defaultBranch, "refs/heads/" + defaultBranch},
 	} {
 		known := contexts{"github.event_name": start.event, "github.ref": start.ref, "runner.os": "Linux"}
+		if start.event == "pull_request" {
+			maps.Copy(known, endsOfPull(defaultBranch))
+		}
 		pull := workflows.Pull{Base: defaultBranch, Branch: start.branch, Changed: changed}
 		for _, file := range paths {
-			if slices.Contains(workflows.Places(), path.Dir(file)) && workflows.Starts(file, t.text(file), pull) {
+			if workflows.Starts(file, t.text(file), pull) {
 				jobs = append(jobs, t.workflowJobs(file, known, nil, 0)...)
 			}
 		}
@@ -82,6 +85,18 @@ func (t tree) actionsJobs(defaultBranch string) (jobs []job) {
 		}
 	}
 	return jobs
+}
+
+func (t tree) workflowFiles() []string {
+	return lists.Keep(t.glob(".*/workflows/*.y*ml"), func(file string) bool { return slices.Contains(workflows.Places(), path.Dir(file)) })
+}
+
+// endsOfPull names a pull request's two ends as a job's checkout does, for commands that check only what has changed.
+func endsOfPull(base string) contexts {
+	return contexts{
+		"github.base_ref": base, "github.event.pull_request.base.ref": base,
+		"github.event.pull_request.base.sha": "origin/" + base, "github.event.pull_request.head.sha": "HEAD",
+	}
 }
 
 // entries yields the keys and values of a map in YAML, in the file's order.

@@ -30,8 +30,8 @@ var (
 	mendWords = strings.Fields("fix autofix")
 	testWords = strings.Fields(`test tests pytest unittest tox nox jest vitest mocha rspec rake ctest phpunit
 		nextest gotestsum verify cov`)
-	checkWords = strings.Fields(`check checks lint lints linter vet fmt gofmt rustfmt format typecheck typing types tsc clippy mypy pyright
-		ruff flake pylint black isort eslint prettier biome rubocop phpstan staticcheck shellcheck commit prek validate coverage doc ci`)
+	checkWords = strings.Fields(`check checks lints linter vet fmt gofmt rustfmt format typecheck typing types tsc clippy mypy pyright
+		ruff flake black isort prettier biome rubocop phpstan staticcheck shellcheck commit prek validate coverage doc ci`)
 	prepareWords = strings.Fields("build compile generate gen codegen configure cmake migrate prepare prestart schema")
 
 	// idlePrograms check nothing, whatever their arguments say.
@@ -60,6 +60,9 @@ func wordsOf(text string) []string {
 func hasAny(words, wanted []string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(wanted, word) })
 }
+
+// namesLinter knows commitlint, stylelint and the rest of that family by their ending.
+func namesLinter(word string) bool { return strings.HasSuffix(word, "lint") }
 
 // ships reports whether a job of this name sends something out.
 func ships(name string) bool {
@@ -105,7 +108,7 @@ func (c command) purpose() purpose {
 		return summarises
 	case hasAny(words, prepareWords) && !hasAny(words, testWords) && !slices.Contains(selfBuilding, program), line == "make":
 		return prepares
-	case hasAny(words, slices.Concat(testWords, checkWords, prepareWords)):
+	case hasAny(words, slices.Concat(testWords, checkWords, prepareWords)), slices.ContainsFunc(words, namesLinter):
 		return checks
 	}
 	return other

@@ -12,7 +12,10 @@ import (
 	"io/fs"
 	"slices"
 
+	"go.yaml.in/yaml/v3"
+
 	"threadsmith/internal/lists"
+	"threadsmith/internal/plaintext"
 )
 
 // Recipe is how a repository is likely to be prepared and checked.
@@ -64,6 +67,7 @@ func Find(repository Repository) Recipe {
 	for _, job := range slices.Concat(f.tree.actionsJobs(repository.DefaultBranch), f.tree.gitlabJobs(), f.tree.circleJobs()) {
 		f.addJob(job)
 	}
+	f.omitBrokenFiles()
 	ofCI := slices.Clone(f.recipe.Omissions)
 	f.addBuilds()
 	// A guess that fails for the same reason as CI's own command tells the person nothing new.
@@ -75,6 +79,15 @@ func Find(repository Repository) Recipe {
 	f.recipe.Gates = lists.Map(f.gates, gate.entry)
 	f.recipe.SetupInputs = f.tree.inputsOf(f.setup)
 	return f.recipe
+}
+
+// omitBrokenFiles names the CI files that are not YAML, whose gates would otherwise be missing with no word.
+func (f *finder) omitBrokenFiles() {
+	for _, file := range append(f.tree.workflowFiles(), ".gitlab-ci.yml", circleFile) {
+		if err := yaml.Unmarshal([]byte(f.tree.text(file)), new(yaml.Node)); err != nil {
+			f.omit(Omission{Entry{Run: "every job", From: file}, "the file cannot be parsed (" + plaintext.OneLine(err.Error()) + ")"})
+		}
+	}
 }
 
 // addBuilds takes the build files' gates if CI runs no tests that can run here, and the setup that the gates still lack.

@@ -136,6 +136,7 @@ func TestWhatIsLeftOutIsSaidOnceAndOfTheJobThatMatters(t *testing.T) {
 
 func TestWhatAScriptComesTo(t *testing.T) {
 	for script, want := range map[string]string{
+		"npx stylelint src; npx markdownlint-cli2 docs":          " | npx stylelint src | npx markdownlint-cli2 docs",
 		"npm ci && npm test && npm publish":                      "npm ci | npm test",
 		"export A=b\ncd web\ngo test ./... # why":                " | cd web && A=b go test ./...",
 		"FLAGS='-a -b'\ngo test $FLAGS":                          " | export FLAGS='-a -b' && go test $FLAGS",
@@ -185,7 +186,7 @@ func TestFilesThatLoopOrMakeNoSenseGiveNothing(t *testing.T) {
 	for _, tree := range []map[string]string{
 		{".gitlab-ci.yml": "include: .gitlab-ci.yml\na: {extends: a, script: !reference [a, script]}"},
 		{".gitlab-ci.yml": "a: {script: &x [*x], extends: &y [*y], only: *y}"},
-		{".gitlab-ci.yml": "- 1", ".circleci/config.yml": "jobs: [", ".github/workflows/a.yml": "on: push\njobs: {a: 1, b: {steps: 2}}"},
+		{".gitlab-ci.yml": "- 1", ".circleci/config.yml": "jobs: 1", ".github/workflows/a.yml": "on: push\njobs: {a: 1, b: {steps: 2}}"},
 		{".github/workflows/a.yml": "on: push\njobs: {a: {uses: ./.github/workflows/a.yml, strategy: {matrix: {os: [], x: {a: b}}}}}"},
 		{
 			".github/workflows/a.yml": "on: push\njobs: {a: {steps: [{uses: ./b}, {run: '>x'}]}}",
@@ -194,6 +195,15 @@ func TestFilesThatLoopOrMakeNoSenseGiveNothing(t *testing.T) {
 	} {
 		if got := describe(find(tree)); got != "" {
 			t.Errorf("%v gives:\n%s", tree, got)
+		}
+	}
+}
+
+func TestACIFileThatCannotBeParsedIsNamed(t *testing.T) {
+	for _, file := range []string{".github/workflows/a.yml", ".gitlab-ci.yml", ".circleci/config.yml"} {
+		got := describe(find(map[string]string{file: "jobs: ["}))
+		if !strings.HasPrefix(got, "left out: every job (from "+file+"), because the file cannot be parsed (yaml: line 1") {
+			t.Errorf("%s gives:\n%s", file, got)
 		}
 	}
 }
