@@ -175,6 +175,16 @@ func TestNoAgentWritesToAPullRequestWithoutAnApproval(t *testing.T) {
 	w.has(k.replies("CHANGE this"), "Done in")
 }
 
+func TestACommentCanPointToAFinding(t *testing.T) {
+	w := on(t, "local")
+	w.agent.does("review", says(`{"findings": [{"axis": "style", "severity": "low", "text": "THE-NIT"}]}`))
+	w.agent.does("address", says(`{"reply": "It is as the others are."}`))
+	k := w.forged()
+	k.say("Please fix the minor finding too.")
+	w.scan()
+	w.has(w.agent.prompt("address", k.id, 1), "THE-NIT", "git diff origin/"+trunk+"...HEAD")
+}
+
 func TestWhatWasAskedForInReviewCanBeRepaired(t *testing.T) {
 	w := on(t, "local")
 	w.agent.does("address", obeys).does("review", accepts, objects, accepts).does("repair", "echo mended >other.txt; "+summary)

@@ -24,6 +24,7 @@ func (a *addresser) taskFor(ctx context.Context, request ticket.Request) task {
 	// The reply is public, so the agent of a confidential ticket does not get its plan.
 	if !w.ticket.Confidential() {
 		brief = append(append(brief, w.job.PlanSection()), w.job.ApprovalNotes()...)
+		brief = append(brief, w.findingsSection())
 	}
 	for _, remark := range a.saidWith(request) {
 		brief = append(brief, prompt.Section{
@@ -51,6 +52,13 @@ func (a *addresser) taskFor(ctx context.Context, request ticket.Request) task {
 		job: agent.Address, parent: a.tip, brief: brief, bounds: bounds,
 		keeper: draftKeeper{a, request}, redBefore: a.redAtStart,
 	}
+}
+
+// findingsSection lets a comment say no more than "fix the minor finding too".
+func (w *writer) findingsSection() prompt.Section {
+	findings := w.ticket.History.Event(w.ticket.State.Pull.Newest().Source).Findings()
+	const title = "the findings of the newest review, only as context"
+	return prompt.Section{Title: title, Text: markers.ListFindings(findings, 1000), Rank: prompt.Useful}
 }
 
 // saidWith returns the rest of a request's review. Not every host has reviews, so its author's other requests count too.
