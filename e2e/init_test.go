@@ -24,10 +24,13 @@ type newcomer struct {
 	*world
 	top, bin string
 	tokens   []string
+	// folder is where commands are typed, and sandbox the kind that they use. An empty one is the default.
+	folder, sandbox string
 }
 
 func newNewcomer(w *world) *newcomer {
 	n := &newcomer{world: w, top: filepath.Join(w.dir, "my shop"), bin: filepath.Join(w.dir, "bin")}
+	n.folder, n.sandbox = filepath.Join(n.top, "src"), "none"
 	w.push(trunk, trunk, files{"Makefile": "test:\n\ttrue\n", "src/note": "Hello."})
 	_, err := git.Runner{}.Isolated().Run(w.Context(), "clone", "--quiet", w.forge.Remote(), n.top)
 	must(w, err)
@@ -49,8 +52,9 @@ func (n *newcomer) inClone(args ...string) {
 func (n *newcomer) types(code int, args ...string) string {
 	n.Helper()
 	cmd := exec.Command(program(n), args...)
-	cmd.Dir = filepath.Join(n.top, "src")
-	cmd.Env = slices.Concat(programEnv(n, n.dir), n.tokens, []string{"PATH=" + n.bin + ":" + programPath(n), "THREADSMITH_SANDBOX=none"})
+	cmd.Dir = n.folder
+	cmd.Env = slices.Concat(programEnv(n, n.dir), n.tokens, []string{"PATH=" + n.bin + ":" + programPath(n)})
+	cmd.Env = append(cmd.Env, "THREADSMITH_SANDBOX="+n.sandbox)
 	out, _ := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != code {
 		n.Fatalf("%s exited with %d, not %d:\n%s", args, cmd.ProcessState.ExitCode(), code, out)

@@ -3,21 +3,16 @@ package markers
 import (
 	"flag"
 	"fmt"
-	"os"
-	"regexp"
 	"strings"
 	"testing"
+
+	"threadsmith/internal/expect"
 )
 
 var update = flag.Bool("update", false, "rewrite the marker tables in the manual")
 
 func TestTheManualHasTheMarkerTable(t *testing.T) {
-	const page = "../docs/protocol.md"
-	written, err := os.ReadFile(page)
-	if err != nil {
-		t.Fatal(err)
-	}
-	want := string(written)
+	tables := map[string]string{}
 	for name, reports := range map[string]bool{"decisions": false, "reports": true} {
 		rows := "| Marker | Meaning | Also spelt |\n|---|---|---|\n"
 		for _, spec := range Table() {
@@ -29,14 +24,7 @@ func TestTheManualHasTheMarkerTable(t *testing.T) {
 			}
 			rows += fmt.Sprintf("| `%s` | %s | %s |\n", spec.Example(), spec.Meaning, strings.Join(spec.Aliases, ", "))
 		}
-		slot := regexp.MustCompile(`(?s)<!-- ` + name + ` -->\n.*?<!-- end -->`)
-		want = slot.ReplaceAllLiteralString(want, "<!-- "+name+" -->\n"+rows+"<!-- end -->")
+		tables[name] = rows
 	}
-	if *update {
-		if err := os.WriteFile(page, []byte(want), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	} else if want != string(written) || !strings.Contains(want, "`[METTA]` |") {
-		t.Errorf("%s is stale: run go test ./markers -update", page)
-	}
+	expect.Page(t, "../docs/protocol.md", tables, *update)
 }

@@ -28,6 +28,7 @@ func suites() []suite {
 		{name: "the board in a browser", programs: []string{"chromium"}},
 		{name: "Git LFS", programs: []string{"git-lfs"}},
 		{name: "conventional commits", programs: []string{"gitea", "commitlint"}},
+		{name: "the guide", programs: []string{"gitea", "bwrap", "make"}},
 		{name: "signed commits", programs: []string{"ssh-keygen", "gpg"}},
 		{name: "the fakes against GitHub's and GitLab's clients", programs: []string{"gh", "glab"}},
 		{name: "the generated CI workflows", programs: []string{"actionlint", "shellcheck"}},

@@ -68,7 +68,9 @@ func newReader(ctx context.Context, p *project.Project, roleAge time.Duration) (
 	if !p.OneService() {
 		tickets, code := p.Config.Tracker, p.Config.Host
 		foreign := tickets.Kind != code.Kind || tickets.URL != code.URL
-		r.onPull = &roles{people: p.Host, self: identity.HostSelf, trust: p.Config.Trust, foreign: foreign, trusted: &p.OnHost, oldest: oldest}
+		r.onPull = &roles{
+			people: p.Host, self: identity.HostSelf, trust: p.Config.Trust, foreign: foreign, trusted: &p.OnHost, oldest: oldest,
+		}
 	}
 	return r, nil
 }
