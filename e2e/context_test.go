@@ -147,7 +147,9 @@ func TestTheForgeGetsTheAttachmentsThatThePlanWasDraftedFrom(t *testing.T) {
 	uploader := w.desk.(trackertest.Uploader)
 	uploader.Attach(writer, k.id, "crash log.txt", []byte("THE-LOG"))
 	uploader.Attach(stranger, k.id, "other.txt", []byte("STRANGERS-FILE"))
+	doomed := uploader.Attach(writer, k.id, "old.txt", []byte("OLD-FILE"))
 	w.scan()
+	w.desk.Delete(k.id, doomed)
 	uploader.Attach(writer, k.id, "late.txt", []byte("LATE-FILE"))
 	k.say("approve")
 	w.scan()
@@ -156,6 +158,7 @@ func TestTheForgeGetsTheAttachmentsThatThePlanWasDraftedFrom(t *testing.T) {
 		w.has(w.agent.prompt(job, k.id, 1), "THE-LOG", "Read-only file system")
 		w.lacks(w.agent.prompt(job, k.id, 1), "STRANGERS-FILE", "LATE-FILE")
 	}
+	w.has(w.agent.prompt("forge", k.id, 1), "1 attachment that the plan was drafted from")
 
 	w.agent.does("address", shows+says(`{"reply": "I see it."}`))
 	w.forge.(trackertest.PullUploader).AttachOnPull(writer, k.pull().ID, "shot.txt", []byte("THE-SHOT"))

@@ -33,6 +33,9 @@ const (
 // Planned fetches again the attachments with those contents. One that was replaced or added since is not given.
 func (g *Gatherer) Planned(ctx context.Context, digests []string) (Found, error) {
 	err := g.fetchFromTicket(ctx, anyFile, func(sum string) bool { return slices.Contains(digests, sum) })
+	if lost := len(lists.Without(digests, g.found.Digests)); lost > 0 {
+		g.leaveUnread(markdown.Count(lost, "attachment")+" that the plan was drafted from", "deleted, replaced or out of reach since")
+	}
 	return g.found, err
 }
 
