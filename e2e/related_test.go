@@ -10,6 +10,9 @@ import (
 	"testing"
 
 	"threadsmith/internal/fake/giteatest"
+	"threadsmith/internal/fake/jiratest"
+	"threadsmith/internal/fake/polledtest"
+	"threadsmith/internal/fake/youtracktest"
 	"threadsmith/tracker"
 	"threadsmith/tracker/trackertest"
 )
@@ -277,4 +280,43 @@ func TestAFleetTakesPartsAcrossItsQueues(t *testing.T) {
 		part.forge.Squash(part.pull().ID)
 	}
 	parent.comesTo("PLAN SPLIT METTA")
+}
+
+func TestPartsOnATrackerThatHoldsNoCode(t *testing.T) {
+	t.Run("that both projects share", func(t *testing.T) {
+		t.Parallel()
+		desk, code := jiratest.NewCloud(t), newService(t, "local")
+		w := newCodelessWorld(t, desk, "local").set("related", "[api]")
+		w.siblings = []string{"{name: api, route: {components: [API]}, host: " + serviceYAML(hostConfig(code)) + "}"}
+		parent := w.open("Greet everywhere")
+		parent.say("[PLAN] Do it.\n\n## Parts\n1. Contract\n   - Project: api")
+		parent.say("approve")
+		w.scan()
+		part := ticket{newWorld(t, desk, code), w.status()[1].ID}
+		w.has(parent.shows("SPLIT"), "api#"+part.id)
+		part.say("approve")
+		w.scan()
+		code.Squash(part.pull().ID)
+		w.scan()
+		parent.shows("SPLIT METTA")
+		equal(w, "branches of the parent's project", w.branches(), "")
+	})
+	t.Run("whose readers are unknown", func(t *testing.T) {
+		w := on(t, "local").set("related", "[api]")
+		desk := youtracktest.New(t)
+		w.env = desk.Env(trackertest.Bridge)
+		entry := fmt.Sprintf("{name: api, tracker: %s, host: %s, trust: {approvers: [%s]}",
+			serviceYAML(desk.Config()), serviceYAML(hostConfig(newService(t, "local"))), polledtest.Approvers)
+		w.siblings = []string{entry + "}"}
+		parent := w.open("Greet everywhere")
+		parent.say("[PLAN] Do it.\n\n## Parts\n1. Contract\n   - Project: api")
+		parent.say("approve")
+		w.fails("scan")
+		w.has(parent.shows("BLOCKED"), "it is not known who can read")
+		w.siblings = []string{entry + ", visibility: private}"}
+		parent.say("[RESUME]")
+		w.scan()
+		parent.shows("BLOCKED SPLIT")
+		w.has(ticket{newWorld(t, desk, w.forge), w.status()[1].ID}.shows("NOTE PLAN"), "Greet the user")
+	})
 }
