@@ -36,7 +36,8 @@ const looksAround = `there=$(sed -n 's/.*Its files are in \(.*\) (read-only.*/\1
 // splitsAcross has the first ticket planned as a contract in the project api, and its use here.
 func (w *world) splitsAcross(firstPartIn string) {
 	split := says(`{"goal": "THE-WHOLE-GOAL", "acceptance": [{"text": "It greets."}], "parts": [
-		{"title": "Contract", "body": "THE-CONTRACT", "project": "` + firstPartIn + `"}, {"title": "Use", "body": "Use it.", "after": [0]}]}`)
+		{"title": "Contract", "body": "THE-CONTRACT", "project": "` + firstPartIn + `"},
+		{"title": "Use", "body": "Use it.", "after": [0]}]}`)
 	w.agent.does("plan", looksAround+"if [ $THREADSMITH_TICKET = 1 ]; then\n"+split+"\nelse\n"+plans+"\nfi")
 }
 
@@ -319,4 +320,18 @@ func TestPartsOnATrackerThatHoldsNoCode(t *testing.T) {
 		parent.shows("BLOCKED SPLIT")
 		w.has(ticket{newWorld(t, desk, w.forge), w.status()[1].ID}.shows("NOTE PLAN"), "Greet the user")
 	})
+}
+
+func TestANewPlanCancelsAPartInAnotherProject(t *testing.T) {
+	w := on(t, "local")
+	api := w.beside("api", newService(t, "local"))
+	parent := w.splitAcross()
+	w.agent.does("plan", plans)
+	parent.say("[REJECT] Do it all here.")
+	w.scan()
+	w.has(ticket{api, "1"}.shows("NOTE PLAN NOTE"), "paused, since the plan of `shop#1` was sent back")
+	parent.say("approve")
+	w.scan()
+	w.has(ticket{api, "1"}.shows("NOTE PLAN NOTE NOTE"), "cancelled, since a new plan for `shop#1` was approved")
+	w.has(parent.last("FORGED"), "DONE")
 }

@@ -144,10 +144,6 @@ func (f *folder) requestPlan(e *entry) {
 }
 
 func (f *folder) after(e *entry, m Marker) {
-	if !e.plain && strings.Contains(m.Argument, "#") {
-		f.hint(e, m, "a ticket of another project could not be named when it was written; send it again")
-		return
-	}
 	f.After = nil
 	f.stops.after = nil
 	if m.Argument != "" {

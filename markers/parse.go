@@ -76,7 +76,9 @@ func parse(body string, plain bool) Reading {
 			break
 		}
 		end = t.end
-		if t.malformed {
+		// The first release knew no tickets of other projects, and an approval beside one did not count.
+		isTooNew := !plain && t.Kind == After && strings.Contains(t.Argument, "#")
+		if t.malformed || isTooNew {
 			reading.Misses = append(reading.Misses, Miss{t.Kind, true})
 		} else {
 			reading.Decisions = append(reading.Decisions, t.Marker)

@@ -61,7 +61,7 @@ func TestParse(t *testing.T) {
 		"[BASE: 版【一】：Ａ]||":                 {"[BASE: 版【一】：Ａ]"},
 		"[BASE: v2]||":                     {"[BASE: v2]"},
 		"[BASE: a<b>&amp;$(c)]||":          {"[BASE: a<b>&amp;$(c)]"},
-		"[AFTER: 3, 4]||":                  {"[AFTER: 3, 4]", "[after: #3 and #4]", "[AFTER: #3#4]", "【AFTER：3，4】"},
+		"[AFTER: 3, 4]||":                  {"[AFTER: 3, 4]", "[after: #3 and #4]", "[AFTER: 3#4]", "[AFTER: 3 and#4]", "【AFTER：3，4】"},
 		"[AFTER: 3, api#12]||":             {"[AFTER: #3 and api#12]", "[AFTER: 3, `api#12`]"},
 		"[AFTER: my_app.v2#PAY-7]||":       {"[AFTER: my_app.v2#pay-7]"},
 		"[AFTER]||":                        {"[AFTER]", "[AFTER: ]"},

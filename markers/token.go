@@ -122,7 +122,7 @@ func ticketRefs(list string) (string, bool) {
 	var refs []string
 	for _, word := range strings.FieldsFunc(list, isBetweenRefs) {
 		var ref Ref
-		if match := projectPrefix.FindStringSubmatch(word); match != nil && strings.Trim(match[1], "0123456789") != "" {
+		if match := projectPrefix.FindStringSubmatch(word); match != nil && isProjectName(match[1]) {
 			ref.Project, word = match[1], match[2]
 		}
 		var wellFormed bool
@@ -135,6 +135,11 @@ func ticketRefs(list string) (string, bool) {
 		}
 	}
 	return strings.Join(refs, ", "), true
+}
+
+// isProjectName is false for what stands before the sign in "3#4" and "3 and#4".
+func isProjectName(word string) bool {
+	return strings.Trim(word, "0123456789") != "" && !strings.EqualFold(word, "and")
 }
 
 func isBetweenRefs(r rune) bool { return r <= ' ' || strings.ContainsRune(",;&、", r) }

@@ -69,6 +69,9 @@ func (s *Scanner) sync(ctx context.Context, p *Project) error {
 	}
 	others, closed := p.awaited(began)
 	for _, other := range lists.Without(others, s.Projects) {
+		if other.NextPoll != nil && time.Now().Before(other.NextPoll()) {
+			continue
+		}
 		if err := other.Index.Sync(ctx); err != nil {
 			closed = append(closed, other.Name())
 			continue

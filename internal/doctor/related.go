@@ -10,7 +10,8 @@ import (
 // tryRelated has a check for each related project.
 func (e *examiner) tryRelated(ctx context.Context) {
 	for _, name := range e.project.Config.Related {
-		e.try(ctx, "related "+name, func(ctx context.Context) Check { return e.checkRelated(ctx, name) }, "git", "state folder", "repository")
+		check := func(ctx context.Context) Check { return e.checkRelated(ctx, name) }
+		e.try(ctx, "related "+name, check, "git", "state folder", "repository")
 	}
 }
 

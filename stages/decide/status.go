@@ -98,9 +98,8 @@ func awaitedWord(f *ticket.Facts, trust config.Trust) Hold {
 	switch {
 	case f.LacksPart:
 		return Hold{
-			What: markdown.Sprintf("The ticket is %s. A part in another project cannot be read, and may still be going on.",
-				markdown.Text(state.Name())),
-			Next: "nothing; it is told once it can be read. To be sure, stop it on its own ticket.",
+			What: "A part in another project cannot be read, and may go on until it can be. To be sure, stop it on its own ticket.",
+			Next: state.Advice(),
 		}
 	case f.Unentitled != "" && state.Phase == markers.PhaseAsking:
 		return Hold{

@@ -18,7 +18,8 @@ import (
 // faults lists all that keeps a draft from being posted, in words for the planner.
 func (p *planner) faults(draft agent.PlanAnswer) []string {
 	plan := draft.Plan
-	faults := slices.Concat(plan.Misfits(p.files), acceptanceFaults(plan), sizeFaults(plan, p.config.Limits.PlanSize), p.projectFaults(plan))
+	faults := slices.Concat(plan.Misfits(p.files), acceptanceFaults(plan), sizeFaults(plan, p.config.Limits.PlanSize))
+	faults = append(faults, p.projectFaults(plan)...)
 	if p.ticket.State.WantsSkeleton && strings.TrimSpace(plan.Skeleton) == "" {
 		faults = append(faults, `"skeleton" was asked for, and is empty.`)
 	}

@@ -83,7 +83,8 @@ func findHome(ctx context.Context, j *job.Job, name string) (home, error) {
 		return home{}, outOfReach(j, name, err)
 	case !link.MayWrite:
 		gist := markdown.Sprintf("No part was opened, since this ticket's words must not reach %s: %s", shown, whyClosed(link))
-		const next = "open a ticket there by hand, and comment `[REJECT]` for a plan of the rest. `[AFTER: project#12]` waits for that ticket."
+		const next = "open a ticket there by hand, and comment `[REJECT]` for a plan of the rest. " +
+			"`[AFTER: project#12]` waits for that ticket."
 		return home{}, setback.Blocked(gist, next)
 	}
 	found, err := homeNamed(j, name)
