@@ -82,7 +82,8 @@ func TestBodies(t *testing.T) {
 func TestWrappingGivesNoWordANewMeaning(t *testing.T) {
 	start := strings.Repeat("word ", 13) + "ending"
 	for _, rest := range []string{
-		"#313 did", "Signed-off-by: A <a@example.com>", "Threadsmith-Comment: 7", "BREAKING CHANGE: none", "- or so", "12. Then", "--- a", "> 3",
+		"#313 did", "Signed-off-by: A <a@example.com>", "Threadsmith-Comment: 7", "BREAKING CHANGE: none",
+		"- or so", "12. Then", "--- a", "> 3",
 	} {
 		text, _ := Message{Subject: "Wrap", Body: start + " " + rest}.Format()
 		if !strings.HasSuffix(text, "word\nending "+rest) {
