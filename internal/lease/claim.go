@@ -16,11 +16,7 @@ import (
 // names anything else that only one run may do at a time. The error is a *HeldError
 // if another run has the lease. One that has expired, or whose process is known to
 // be dead, is taken over.
-func Claim(ctx context.Context, mirror *workspace.Mirror, name string, ttl time.Duration) (*Lease, error) {
-	return claimVia(ctx, new(Relay), mirror, name, ttl)
-}
-
-func claimVia(ctx context.Context, relay *Relay, mirror *workspace.Mirror, name string, ttl time.Duration) (*Lease, error) {
+func (r *Relay) Claim(ctx context.Context, mirror *workspace.Mirror, name string, ttl time.Duration) (*Lease, error) {
 	if name == "" || ttl <= 0 {
 		return nil, fmt.Errorf("a lease needs a ticket and a time to live, not %q and %s", name, ttl)
 	}
@@ -31,7 +27,7 @@ func claimVia(ctx context.Context, relay *Relay, mirror *workspace.Mirror, name 
 	}
 	l := &Lease{
 		mirror:   mirror,
-		relay:    relay,
+		relay:    r,
 		ref:      refName(name),
 		ttl:      ttl,
 		record:   record{Holder: Holder{Ticket: name, Name: processName()}, Nonce: nonce, Process: thisProcess()},

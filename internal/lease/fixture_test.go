@@ -41,7 +41,7 @@ func forge(t testing.TB, m *workspace.Mirror, parent string, edits files) string
 // claim takes a lease for an hour, and releases it when the test ends.
 func claim(t testing.TB, m *workspace.Mirror, ticket string) *Lease {
 	t.Helper()
-	l := expect.Value(Claim(t.Context(), m, ticket, time.Hour))(t)
+	l := expect.Value(new(Relay).Claim(t.Context(), m, ticket, time.Hour))(t)
 	t.Cleanup(func() { expect.OK(t, l.Release(t.Context())) })
 	return l
 }

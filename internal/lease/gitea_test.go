@@ -30,7 +30,7 @@ func TestOnGitea(t *testing.T) {
 	t.Run("one of many claims wins", func(t *testing.T) { race(t, opts, "1", 4) })
 
 	t.Run("a reader is refused", func(t *testing.T) {
-		_, err := Claim(t.Context(), workspace.Open(as(trackertest.Stranger)), "2", time.Hour)
+		_, err := new(Relay).Claim(t.Context(), workspace.Open(as(trackertest.Stranger)), "2", time.Hour)
 		expect.Equal(t, wantAs[*workspace.RefusedError](t, err).Reason, "User permission denied for writing; pre-receive hook declined")
 	})
 

@@ -41,7 +41,7 @@ func race(t *testing.T, opts workspace.Options, ticket string, racers int) {
 	var winners atomic.Int32
 	for range racers {
 		running.Go(func() {
-			l, err := Claim(t.Context(), peer(t, opts), ticket, time.Hour)
+			l, err := new(Relay).Claim(t.Context(), peer(t, opts), ticket, time.Hour)
 			if err == nil {
 				winners.Add(1)
 				t.Cleanup(func() { expect.OK(t, l.Release(t.Context())) })
@@ -107,7 +107,7 @@ func TestALapsedHolderCannotPublish(t *testing.T) {
 	first := claim(t, m, ticket)
 	ctx, cancel := first.Context(t.Context())
 	defer cancel()
-	_, err := Claim(t.Context(), other, ticket, time.Hour)
+	_, err := new(Relay).Claim(t.Context(), other, ticket, time.Hour)
 	holder := wantAs[*HeldError](t, err).Holder
 	expect.Equal(t, holder.Name, processName())
 	expect.Equal(t, holder.Expires.Sub(holder.Heartbeat), time.Hour)
@@ -134,12 +134,12 @@ func TestDeathsAreCountedAndAMissingLockIsNoDeath(t *testing.T) {
 	for deaths := range 3 {
 		l := claim(t, workspace.Open(opts), "7")
 		expect.Equal(t, l.Abandoned(), deaths)
-		_, err := Claim(t.Context(), m, "7", time.Hour)
+		_, err := new(Relay).Claim(t.Context(), m, "7", time.Hour)
 		_ = wantAs[*HeldError](t, err)
 		l.liveness.Abandon()
 	}
 	expect.OK(t, os.RemoveAll(opts.Dir))
-	_, err := Claim(t.Context(), m, "7", time.Hour)
+	_, err := new(Relay).Claim(t.Context(), m, "7", time.Hour)
 	_ = wantAs[*HeldError](t, err)
 }
 
@@ -150,7 +150,7 @@ func TestMain(tests *testing.M) {
 		m := workspace.Open(workspace.Options{Dir: os.Args[2], CloneURL: func(context.Context) (string, error) { return os.Args[3], nil }})
 		refs, _ := m.Fetch(ctx, mainRef)
 		c, checkoutErr := m.Checkout(ctx, refs[mainRef])
-		_, claimErr := Claim(ctx, m, "7", time.Hour)
+		_, claimErr := new(Relay).Claim(ctx, m, "7", time.Hour)
 		fmt.Println(errors.Join(checkoutErr, claimErr))
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		_ = c.Close()
@@ -174,7 +174,7 @@ func TestAKilledProcessFreesItsLeaseAndItsCheckout(t *testing.T) {
 		expect.OK(t, m.Sweep(t.Context()))
 		return len(expect.Value(os.ReadDir(filepath.Join(opts.Dir, "checkouts")))(t))
 	}
-	_, err := Claim(t.Context(), m, "7", time.Hour)
+	_, err := new(Relay).Claim(t.Context(), m, "7", time.Hour)
 	_ = wantAs[*HeldError](t, err)
 	expect.Equal(t, checkouts(), 1)
 
@@ -269,7 +269,7 @@ func TestALostReplyIsResolvedByLooking(t *testing.T) {
 		w.WriteHeader(http.StatusBadGateway)
 		return true
 	})
-	_, err := Claim(t.Context(), m, "7", time.Hour)
+	_, err := new(Relay).Claim(t.Context(), m, "7", time.Hour)
 	expect.Error(t, err, "502")
 	landing.Store(true)
 	l := claim(t, m, "7")
@@ -318,7 +318,7 @@ func TestALeaseRenewsItselfUntilTheHostStalls(t *testing.T) {
 		}
 		return stalled
 	})
-	l := expect.Value(Claim(t.Context(), m, "7", 2*time.Second))(t)
+	l := expect.Value(new(Relay).Claim(t.Context(), m, "7", 2*time.Second))(t)
 	ctx, cancel := l.Context(t.Context())
 	defer cancel()
 	<-ctx.Done()
@@ -347,7 +347,7 @@ func TestOthersSeeWhatALiveLeaseSpendsAndItsSuccessorInheritsThat(t *testing.T) 
 	other := peer(t, opts)
 	elsewhere := func() []Spending { return expect.Value(SpendingElsewhere(t.Context(), other))(t) }
 	spending := Spending{Project: "shop", Account: "7", Spent: 3, Reserved: 5}
-	l := expect.Value(Claim(t.Context(), workspace.Open(opts), "7", time.Hour))(t)
+	l := expect.Value(new(Relay).Claim(t.Context(), workspace.Open(opts), "7", time.Hour))(t)
 	l.SetSpending(spending)
 	expect.OK(t, l.Renew(t.Context()))
 	expect.Equal(t, len(elsewhere()), 0)
@@ -395,7 +395,7 @@ func TestALeaseWithImpossibleDatesLastsOneTerm(t *testing.T) {
 		}
 		// Each claim comes from another machine, as in CI.
 		heldUntil := func() time.Time {
-			_, err := Claim(t.Context(), peer(t, opts), "7", time.Hour)
+			_, err := new(Relay).Claim(t.Context(), peer(t, opts), "7", time.Hour)
 			return wantAs[*HeldError](t, err).Holder.Expires
 		}
 		letTermPass := func(commit string) { put(doubtPrefix+"7", record{Holder: Holder{Expires: time.Now()}, Nonce: commit}) }

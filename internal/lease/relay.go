@@ -44,11 +44,6 @@ type trip struct {
 	joined chan struct{}
 }
 
-// Claim is the function of that name, for a claim that may share its push.
-func (r *Relay) Claim(ctx context.Context, mirror *workspace.Mirror, name string, ttl time.Duration) (*Lease, error) {
-	return claimVia(ctx, r, mirror, name, ttl)
-}
-
 // send offers a release to the next claim, and reports whether the host has taken it.
 func (r *Relay) send(release workspace.RefUpdate) bool {
 	p := newPassenger(release)

@@ -34,7 +34,8 @@ func (g *GitLab) HasLabel(ctx context.Context, name string) (bool, error) {
 // DeleteLabel implements tracker.LabelDeleter.
 func (g *GitLab) DeleteLabel(ctx context.Context, name string) error {
 	resp, err := g.api.Labels.DeleteLabel(g.repo.String(), name, nil, sdk.WithContext(ctx))
-	if err = errorOf(name, resp, err); errors.Is(err, tracker.ErrNotFound) {
+	err = errorOf(name, resp, err)
+	if errors.Is(err, tracker.ErrNotFound) {
 		return nil
 	}
 	return err
