@@ -17,8 +17,9 @@ func machinePorts() []uint16 {
 	if err != nil {
 		return nil
 	}
-	v4, _ := proc.NetTCP()
-	v6, _ := proc.NetTCP6()
+	// The library advises netlink, which is faster with many sockets. This is too rare a call to be worth another dependency.
+	v4, _ := proc.NetTCP()  //nolint:staticcheck // See above.
+	v6, _ := proc.NetTCP6() //nolint:staticcheck // See above.
 	var ports []uint16
 	for _, socket := range slices.Concat(v4, v6) {
 		if socket.St == listening {
