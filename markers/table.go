@@ -71,11 +71,11 @@ var table = []Spec{
 	{
 		Kind: Approve, Aliases: []string{"APPROVED", "FORTH"}, Versioned: true, Grants: true,
 		Conflicts: []Kind{Reject, Cancel, Skeleton, Playbook, Experiment},
-		Meaning:   "Approve the newest plan. Text goes to the forge as a note.",
+		Meaning:   "Approve the newest plan. Any text is a note to the agent that builds it.",
 	},
 	{
 		Kind: Reject, Aliases: []string{"REVISE", "ALTER", "ENVINYA"}, Halts: true, Conflicts: []Kind{Cancel},
-		Meaning: "With text, redraft the plan. With none, the ticket rests.",
+		Meaning: "Ask for a new plan, as the text says. With no text, the ticket is left alone.",
 	},
 	{
 		Kind: Ask, Aliases: []string{"CEIST", "RESEARCH"},
@@ -91,14 +91,14 @@ var table = []Spec{
 	{Kind: After, Argument: "3, 4", Halts: true, Meaning: "Plan and forge only once those tickets are done. With no list, stop waiting."},
 	{Kind: Dismiss, Argument: "1, 3", Meaning: "These findings of the newest review no longer hold the pull request."},
 	{Kind: Urgent, Meaning: "Go to the front of the queue."},
-	{Kind: Pause, Halts: true, Conflicts: []Kind{Resume}, Meaning: "Stop, running agent included, until resumed."},
+	{Kind: Pause, Halts: true, Conflicts: []Kind{Resume}, Meaning: "Stop all work, even a running agent, until `[RESUME]`."},
 	{Kind: Resume, Aliases: []string{"RETRY"}, Meaning: "Lift a pause or a block, with fresh tries and budget."},
-	{Kind: Cancel, Aliases: []string{"NAY", "NAMARIE", "FAREWELL"}, Halts: true, Meaning: "Stop for good, running agent included."},
+	{Kind: Cancel, Aliases: []string{"NAY", "NAMARIE", "FAREWELL"}, Halts: true, Meaning: "Stop for good, even a running agent."},
 
 	{Kind: Planned, Aliases: []string{"COUNSEL"}, Report: true, Versioned: true, Meaning: "A plan, waiting for approval."},
 	{Kind: Forged, Aliases: []string{"GWAITH", "SHIPPED"}, Report: true, Meaning: "A pull request is open, at the first URL in the text."},
 	{Kind: Failed, Report: true, Meaning: "A run failed, and why."},
-	{Kind: Metta, Report: true, Meaning: "Merged. Only `[START]` counts after it."},
+	{Kind: Metta, Report: true, Meaning: "The ticket is done. Only `[START]` counts after it."},
 	{Kind: Question, Aliases: []string{"PARLEY", "AGENT-ASK"}, Report: true, NeedsRecord: true, Meaning: "The planner needs an answer."},
 	{Kind: Answer, Aliases: []string{"PEDO"}, Report: true, NeedsRecord: true, Meaning: "The reply to a question from a person."},
 	{Kind: Review, Report: true, NeedsRecord: true, Meaning: "The verdict on one commit: Merge, Hold or Refuse."},
