@@ -32,7 +32,8 @@ func New(subject, body string) Message {
 	if first, others, _ := strings.Cut(body, "\n"); strings.TrimSpace(first) == subject {
 		body = strings.TrimSpace(others)
 	}
-	if rest = strings.TrimSpace(rest); !strings.Contains(body, rest) {
+	rest = strings.TrimSpace(rest)
+	if !strings.Contains(body, rest) {
 		body = strings.TrimSpace(rest + "\n\n" + body)
 	}
 	return Message{Subject: subject, Body: body}
