@@ -88,10 +88,12 @@ func (t *Whole) ApprovalNotes() []markers.Event {
 	return notes
 }
 
-// LastRejection returns the newest comment in which an approver wrote [REJECT], whether or not it counted.
+// LastRejection returns the newest comment in which an approver wrote [REJECT], whether or not it counted,
+// or the note that carried one here from the pull request.
 func (t *Whole) LastRejection() (markers.Event, bool) {
 	for _, event := range slices.Backward(t.History.Events) {
-		if event.Comment.Approver && slices.Contains(event.Written.Decisions, markers.Marker{Kind: markers.Reject}) {
+		isTypedHere := event.Comment.Approver && slices.Contains(event.Written.Decisions, markers.Marker{Kind: markers.Reject})
+		if isTypedHere || event.Decides(markers.Reject) {
 			return event, true
 		}
 	}
