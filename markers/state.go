@@ -144,6 +144,15 @@ func (s State) Name() Phase {
 // Enrolled reports whether the ticket takes part in the loop.
 func (s State) Enrolled() bool { return s.Phase != PhaseIdle }
 
+// IsFormat1 reports whether the thread is still read as the first release read it.
+func (s State) IsFormat1() bool { return s.HearsSince.IsZero() }
+
+// Hears reports whether something that was said on the pull request at that time is read in format 2.
+func (s State) Hears(at time.Time) bool {
+	// The host's clock may count whole seconds where the tracker's does not.
+	return !s.IsFormat1() && !at.Before(s.HearsSince.Truncate(time.Second))
+}
+
 // Halted reports whether a condition keeps agents from running.
 func (s State) Halted() bool { return s.Cancelled || s.Paused || s.Blocked }
 

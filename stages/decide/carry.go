@@ -101,7 +101,7 @@ type PartNote struct {
 // PartNotes lists the notes that would make the parts follow their parent. Each cause is carried once,
 // so a person can still let one part go on by itself.
 func PartNotes(f *ticket.Facts) []PartNote {
-	if f.State.HearsSince.IsZero() {
+	if f.State.IsFormat1() {
 		return nil
 	}
 	var notes []PartNote

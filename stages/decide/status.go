@@ -118,7 +118,7 @@ func awaitedWord(f *ticket.Facts, trust config.Trust) Hold {
 		return Hold{What: markdown.Sprintf(what, markdown.Text(state.Name()), author), Next: state.Advice()}
 	case state.Halted() && !state.Cancelled && state.LastWord == state.Turn && (state.Blocked || state.LastWord != state.HaltedBy):
 		return Hold{What: markdown.Sprintf("The ticket is still %s, so nothing runs.", markdown.Text(state.Name())), Next: state.Advice()}
-	case state.Name() == markers.PhaseSplit && len(f.Parts) > 0 && !state.HearsSince.IsZero():
+	case state.Name() == markers.PhaseSplit && len(f.Parts) > 0 && !state.IsFormat1():
 		finished := len(lists.Keep(f.Parts, func(part ticket.PartProgress) bool { return part.Finished }))
 		return Hold{
 			What: markdown.Sprintf("Done so far: %s of %s.", markdown.Count(finished, "part"), markdown.Number(len(f.Parts))),

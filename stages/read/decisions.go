@@ -17,7 +17,7 @@ import (
 // pullDecisions lists what approvers have typed on the pull request that must reach the ticket and has not yet, oldest first.
 func (r *Reader) pullDecisions(ctx context.Context, feedback tracker.Feedback, f *ticket.Facts) ([]ticket.PullDecision, error) {
 	state := &f.State
-	if state.HearsSince.IsZero() {
+	if state.IsFormat1() {
 		return nil, nil
 	}
 	comments := slices.Concat(feedback.Conversation, feedback.Requests)
@@ -36,7 +36,7 @@ func (r *Reader) pullDecisions(ctx context.Context, feedback tracker.Feedback, f
 	}
 	var decisions []ticket.PullDecision
 	for _, comment := range comments {
-		isNew := !comment.Created.Before(state.HearsSince) && !slices.Contains(state.Carried, comment.ID)
+		isNew := state.Hears(comment.Created) && !slices.Contains(state.Carried, comment.ID)
 		if !isNew || markdown.CheckSize(comment.Body) != nil {
 			continue
 		}

@@ -50,7 +50,7 @@ func (r *Reader) addParts(ctx context.Context, f *ticket.Facts) error {
 // dropsCancelledParts reports whether a split ticket can be done without them. It cannot be done without any part at all.
 func dropsCancelledParts(f *ticket.Facts) bool {
 	someIsKept := slices.ContainsFunc(f.Parts, func(part ticket.PartProgress) bool { return !part.IsDropped() })
-	return f.State.Phase == markers.PhaseSplit && someIsKept && !f.State.HearsSince.IsZero()
+	return f.State.Phase == markers.PhaseSplit && someIsKept && !f.State.IsFormat1()
 }
 
 // isStopped is true for a ticket that can do without a project which cannot be read. Nothing starts on it in any case,

@@ -57,7 +57,7 @@ func (r *Reader) movedPull(ctx context.Context, f *ticket.Facts, found tracker.P
 // SaidOnPull reads what waits for the bridge on a ticket's pull request. It returns the requests, and adds the rest to f.Pull.
 // One that is closed has no requests.
 func (r *Reader) SaidOnPull(ctx context.Context, f *ticket.Facts) (said ticket.Said, err error) {
-	if !f.InReview() && f.State.HearsSince.IsZero() {
+	if !f.InReview() && f.State.IsFormat1() {
 		return said, nil
 	}
 	feedback, err := r.project.Host.Feedback(ctx, f.Pull.ID)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"regexp"
 	"slices"
-	"time"
 
 	"threadsmith/internal/lists"
 	"threadsmith/markers"
@@ -27,15 +26,14 @@ func asksSomething(comment tracker.Comment) bool {
 // requestFinder goes through what was said on one pull request.
 type requestFinder struct {
 	feedback tracker.Feedback
-	// hearsSince is when plain comments began to count. It is zero while they do not.
-	hearsSince time.Time
+	// state is that of the pull request's ticket.
+	state *markers.State
 	// trusted holds the comments that an agent may read, and byApprover those of them that an approver wrote,
 	// and not a bridge with an approver's account.
 	trusted, byApprover map[string]bool
 	// settled holds the comments that a reply has read, or that were found to need none.
 	settled map[string]bool
-	// carried holds those that a note has taken to the ticket, and answers the record of each reply, by the comment that it read.
-	carried []string
+	// answers holds the record of each reply, by the comment that it read.
 	answers map[string]*markers.Record
 	// deferred holds those that were told to wait, with the locks that they wait for.
 	deferred map[string][]string
@@ -44,7 +42,7 @@ type requestFinder struct {
 // said finds the comments on a pull request that wait for the bridge.
 func (r *Reader) said(ctx context.Context, feedback tracker.Feedback, state *markers.State) (ticket.Said, error) {
 	f := requestFinder{
-		feedback: feedback, hearsSince: state.HearsSince, carried: state.Carried, answers: map[string]*markers.Record{},
+		feedback: feedback, state: state, answers: map[string]*markers.Record{},
 		trusted: map[string]bool{}, byApprover: map[string]bool{}, settled: map[string]bool{}, deferred: map[string][]string{},
 	}
 	for _, id := range slices.Concat(state.Pull.Seen, state.Carried) {
@@ -77,17 +75,14 @@ func (f requestFinder) remarks() []ticket.Remark {
 			remarks = append(remarks, ticket.Remark{Comment: comment, In: discussion})
 		}
 	}
-	conversation := lists.Keep(f.feedback.Conversation, func(c tracker.Comment) bool { return f.isHeard(c) || markers.RecordOf(c) != nil })
+	conversation := lists.Keep(f.feedback.Conversation, func(c tracker.Comment) bool {
+		return f.state.Hears(c.Created) || markers.RecordOf(c) != nil
+	})
 	for _, comment := range slices.Concat(f.feedback.Requests, conversation) {
 		remarks = append(remarks, ticket.Remark{Comment: comment})
 	}
 	slices.SortStableFunc(remarks, func(a, b ticket.Remark) int { return a.Comment.Created.Compare(b.Comment.Created) })
 	return remarks
-}
-
-func (f requestFinder) isHeard(comment tracker.Comment) bool {
-	// The host's clock may count whole seconds where the tracker's does not.
-	return !f.hearsSince.IsZero() && !comment.Created.Before(f.hearsSince.Truncate(time.Second))
 }
 
 // weigh notes whose comment it is, and which others it has answered.
@@ -161,7 +156,7 @@ func (f requestFinder) onTheWhole() (requests []ticket.Request) {
 func (f requestFinder) joins(first, second ticket.Request) bool {
 	isPlain := func(request ticket.Request) bool {
 		id := request.ID()
-		return f.byApprover[id] && !slices.Contains(f.carried, id) && !isReviewsBody(f.feedback, request.Newest())
+		return f.byApprover[id] && !slices.Contains(f.state.Carried, id) && !isReviewsBody(f.feedback, request.Newest())
 	}
 	return markers.MadeTogether(first.Newest(), second.Newest()) && isPlain(first) && isPlain(second) &&
 		!markers.Parse(second.Newest().Body).OrdersStop()

@@ -14,7 +14,7 @@ func (r *Reader) unentitled(ctx context.Context, t *ticket.Whole) string {
 	const mostLookups = 3
 	state := &t.State
 	phase := state.Name()
-	if state.HearsSince.IsZero() || phase != markers.PhasePlanned && phase != markers.PhaseAsking {
+	if state.IsFormat1() || phase != markers.PhasePlanned && phase != markers.PhaseAsking {
 		return ""
 	}
 	lookups := 0

@@ -26,7 +26,7 @@ func (f *Facts) Touches() []string {
 // What the first release finished does not count, so that an upgrade writes to no ticket.
 func (f *Facts) IsMerge() bool {
 	state := &f.State
-	return state.Phase == markers.PhaseDone && state.Pull.ID != "" && !state.HearsSince.IsZero() && len(f.Touches()) > 0
+	return state.Phase == markers.PhaseDone && state.Pull.ID != "" && !state.IsFormat1() && len(f.Touches()) > 0
 }
 
 // Moment is a point in the time of a tracker.

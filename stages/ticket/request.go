@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"threadsmith/internal/lists"
 	"threadsmith/markers"
@@ -169,8 +168,7 @@ func (f *Facts) SettleTalk(record *markers.Record, isDone func(comment string) b
 
 // Unanswered lists the requests whose approvers have heard nothing. Those from before plain comments counted are left as they were.
 func (f *Facts) Unanswered(requests []Request) []Request {
-	since := f.State.HearsSince
 	return lists.Keep(requests, func(r Request) bool {
-		return r.ByApprover && !r.Deferred && !since.IsZero() && !r.Newest().Created.Before(since.Truncate(time.Second))
+		return r.ByApprover && !r.Deferred && f.State.Hears(r.Newest().Created)
 	})
 }
