@@ -59,7 +59,7 @@ func TestAFailedTurnShowsUntilItIsMended(t *testing.T) {
 		"silence":                  {[]Turn{fails(&silence.Error{})}, "[no_answer]"},
 		"a full disk":              {[]Turn{fails(&fs.PathError{Err: syscall.ENOSPC})}, "[disk_full]"},
 		"the same in git's words":  {[]Turn{fails(&git.Error{Stderr: "fatal: write error: No space left on device"})}, "[disk_full]"},
-		"a new history":            {[]Turn{fails(workspace.ErrUnrelated)}, "[unrelated_history]"},
+		"a new history":            {[]Turn{fails(git.ErrUnrelated)}, "[unrelated_history]"},
 	} {
 		file := filepath.Join(t.TempDir(), "health.json")
 		// Each turn is taken by a new process, as under cron.

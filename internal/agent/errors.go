@@ -50,10 +50,9 @@ func (r *Runner) publishable(err error) error {
 		return nil
 	}
 	text := r.known.Redact(plaintext.Printable(err.Error()))
-	if unavailable, ok := errors.AsType[*UnavailableError](err); ok {
-		err = errors.Join(&UnavailableError{Reason: text, RetryAfter: unavailable.RetryAfter}, err)
-	} else if errors.Is(err, sandbox.ErrUnavailable) {
-		err = errors.Join(&UnavailableError{Reason: text, RetryAfter: shortPause}, err)
+	if isUnavailable(err) {
+		_, pause := Outage(err)
+		err = errors.Join(&UnavailableError{Reason: text, RetryAfter: pause}, err)
 	}
 	return &redactedError{text, err}
 }

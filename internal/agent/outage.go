@@ -171,7 +171,7 @@ func Outage(err error) (reason string, pause time.Duration) {
 		return unavailable.Reason, unavailable.RetryAfter
 	}
 	if errors.Is(err, sandbox.ErrUnavailable) {
-		return err.Error(), time.Minute
+		return err.Error(), shortPause
 	}
 	return "", 0
 }

@@ -3,6 +3,7 @@
 //
 // gateway.go answers requests, each under the Pass of the command that sent it. rules.go says which names and addresses
 // an allow list covers, dial.go connects to those alone, and splice.go copies between connections.
+// upstream.go finds the operator's own proxy, if there is one.
 package egress
 
 import (

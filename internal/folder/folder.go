@@ -51,11 +51,16 @@ func Remove(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}
+	MakeWritable(dir)
+	return os.RemoveAll(dir)
+}
+
+// MakeWritable lets the owner change every folder under a path. It reports no error, since the removal that follows will.
+func MakeWritable(dir string) {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports what matters.
+			_ = os.Chmod(path, 0o700)
 		}
 		return nil
 	})
-	return os.RemoveAll(dir)
 }

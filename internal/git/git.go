@@ -64,6 +64,9 @@ func (r Runner) Isolated() Runner {
 		WithConfig("core.excludesFile="+os.DevNull, "core.attributesFile="+os.DevNull)
 }
 
+// EmptyTree is the ID of the tree with no files, which git knows without storing it.
+const EmptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
 // Error is a git command that failed.
 type Error struct {
 	Command string

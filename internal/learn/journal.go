@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"threadsmith/internal/git"
 	"threadsmith/internal/lessons"
 	"threadsmith/internal/lists"
 	"threadsmith/internal/workspace"
@@ -18,7 +19,6 @@ import (
 // what an agent has read, since a pull request that is closed may leave nothing else behind.
 const (
 	journalBranch = project.JournalBranch
-	emptyTree     = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 	lessonTrailer = "Threadsmith-Lesson"
 	entryTrailer  = "Threadsmith-Entry"
@@ -145,7 +145,7 @@ func (l *learner) tellCost(ctx context.Context) error {
 
 func (l *learner) pushJournal(ctx context.Context, entry journalEntry) error {
 	commit := workspace.Commit{
-		Tree: emptyTree, Trailers: entry.trailers(),
+		Tree: git.EmptyTree, Trailers: entry.trailers(),
 		Message: "Note what threadsmith learn has seen [skip ci]\n\nKeep this branch, or what was turned down is proposed again.",
 	}
 	if l.proposal.journalTip != "" {

@@ -10,7 +10,7 @@ import (
 	"os"
 	"regexp"
 
-	"golang.org/x/net/http/httpproxy"
+	"threadsmith/internal/egress"
 )
 
 // API is the set of paths that an upstream serves.
@@ -65,12 +65,7 @@ func CheckName(setting, name string) error {
 
 // NewTransport reaches providers as an agent with these variables would: through the same proxy, and trusting the same certificates.
 func NewTransport(env map[string]string) *http.Transport {
-	proxies := httpproxy.Config{
-		HTTPProxy:  cmp.Or(env["HTTP_PROXY"], env["http_proxy"], env["ALL_PROXY"], env["all_proxy"]),
-		HTTPSProxy: cmp.Or(env["HTTPS_PROXY"], env["https_proxy"], env["ALL_PROXY"], env["all_proxy"]),
-		NoProxy:    cmp.Or(env["NO_PROXY"], env["no_proxy"]),
-	}
-	proxyFor := proxies.ProxyFunc()
+	proxyFor := egress.OperatorsProxy(env)
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.Proxy = func(request *http.Request) (*url.URL, error) { return proxyFor(request.URL) }
 	transport.TLSClientConfig = &tls.Config{RootCAs: trusted(env)}

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -12,8 +11,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"golang.org/x/net/http/httpproxy"
 
 	"threadsmith/internal/egress"
 	"threadsmith/internal/lists"
@@ -73,17 +70,6 @@ func (s *Sandbox) askToolchains() (answers []func() egress.Rules) {
 		})
 	}
 	return answers
-}
-
-// upstream names the operator's own proxy for a URL.
-func upstream(env Env) func(*url.URL) (*url.URL, error) {
-	either := func(name string) string { return cmp.Or(env[name], env[strings.ToLower(name)]) }
-	settings := httpproxy.Config{
-		HTTPProxy:  cmp.Or(either("HTTP_PROXY"), either("ALL_PROXY")),
-		HTTPSProxy: cmp.Or(either("HTTPS_PROXY"), either("ALL_PROXY")),
-		NoProxy:    either("NO_PROXY"),
-	}
-	return settings.ProxyFunc()
 }
 
 // The keys of the config that allow a host.

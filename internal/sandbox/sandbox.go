@@ -138,7 +138,7 @@ func New(cfg config.Sandbox, opts Options) (*Sandbox, error) {
 	}
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	env := ParseEnv(proxyVariables, cfg.Env)
-	s := &Sandbox{cfg: cfg, opts: opts, gateway: &egress.Gateway{Upstream: upstream(env)}}
+	s := &Sandbox{cfg: cfg, opts: opts, gateway: &egress.Gateway{Upstream: egress.OperatorsProxy(env)}}
 	s.gatewayAddress = sync.OnceValues(s.listen)
 	s.toolchainRules = s.askToolchains()
 	switch cfg.Kind {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"threadsmith/internal/folder"
 	"threadsmith/internal/sandbox"
 )
 
@@ -61,7 +62,7 @@ func (c *Checkout) fill(ctx context.Context, tree string) error {
 }
 
 func (c *Checkout) emptyScratch() error {
-	return errors.Join(removeAll(c.slot.scratch()), os.Mkdir(c.slot.scratch(), 0o700))
+	return errors.Join(folder.Remove(c.slot.scratch()), os.Mkdir(c.slot.scratch(), 0o700))
 }
 
 // Sandbox says what a command needs to see of the checkout.
@@ -93,7 +94,7 @@ func (c *Checkout) Switch(ctx context.Context, treeish string) error {
 // Replace is Reset, but keeps no untracked file, and nothing in the home of setup and gates.
 func (c *Checkout) Replace(ctx context.Context, treeish string) error {
 	c.shelve()
-	return errors.Join(removeAll(c.home()), c.reset(ctx, treeish, keepNothing))
+	return errors.Join(folder.Remove(c.home()), c.reset(ctx, treeish, keepNothing))
 }
 
 // Restore undoes all changes to tracked files.
@@ -112,7 +113,7 @@ func (c *Checkout) SetHead(commit string) error {
 
 // RenewGit undoes all that commands have done to .git, such as hooks and config.
 func (c *Checkout) RenewGit() error {
-	if err := removeAll(c.work.path(".git")); err != nil {
+	if err := folder.Remove(c.work.path(".git")); err != nil {
 		return err
 	}
 	return c.work.writeAgentGit()
@@ -166,5 +167,5 @@ func (c *Checkout) Close() error {
 	if err != nil || c.work.remove(strays) != nil {
 		return c.slot.discard()
 	}
-	return errors.Join(removeAll(c.slot.scratch()), c.slot.lock.Unlock())
+	return errors.Join(folder.Remove(c.slot.scratch()), c.slot.lock.Unlock())
 }

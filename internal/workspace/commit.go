@@ -41,15 +41,12 @@ func (c Commit) Trailer(key string) string {
 	return ""
 }
 
-// ErrUnrelated means that two commits share no history.
-var ErrUnrelated = git.ErrUnrelated
-
-// MergeBase returns the best common ancestor of two commits, or ErrUnrelated.
+// MergeBase returns the best common ancestor of two commits, or git.ErrUnrelated.
 func (m *Mirror) MergeBase(ctx context.Context, a, b string) (base string, err error) {
 	err = m.withObjects(ctx, []string{a, b}, func() error {
 		base, err = m.git().Run(ctx, "merge-base", a, b)
 		if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 && failed.Stderr == "" {
-			return fmt.Errorf("%w: %s and %s", ErrUnrelated, a, b)
+			return fmt.Errorf("%w: %s and %s", git.ErrUnrelated, a, b)
 		}
 		return err
 	})

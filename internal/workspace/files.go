@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"threadsmith/internal/textfile"
@@ -29,25 +28,6 @@ func copyFile(from, to string) error {
 		return err
 	}
 	return os.WriteFile(to, content, 0o600)
-}
-
-// removeAll also removes folders without write permission, which Go's module cache has.
-func removeAll(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
-	}
-	openFolders(path)
-	return os.RemoveAll(path)
-}
-
-// openFolders lets the owner into every folder under a path. The removal that follows reports any that it could not open.
-func openFolders(path string) {
-	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
 }
 
 // readDir returns the entries of a folder that need not exist.

@@ -4,6 +4,8 @@ import (
 	"os"
 
 	"github.com/gofrs/flock"
+
+	"threadsmith/internal/folder"
 )
 
 // livenessFolder holds the files of the liveness locks.
@@ -44,7 +46,7 @@ func (m *Mirror) HolderDied(holderID string) bool { return existsUnlocked(m.live
 
 // ForgetLiveness deletes the file of a holder whose lease was taken over.
 func (m *Mirror) ForgetLiveness(holderID string) {
-	_ = removeAll(m.livenessPath(holderID)) // If this fails, Sweep removes it.
+	_ = folder.Remove(m.livenessPath(holderID)) // If this fails, Sweep removes it.
 }
 
 func (m *Mirror) livenessPath(holderID string) string {

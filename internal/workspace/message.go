@@ -4,10 +4,9 @@ import (
 	"context"
 	"io"
 	"strings"
-)
 
-// emptyTree is the ID of the tree with no files, which git knows without storing it.
-const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+	"threadsmith/internal/git"
+)
 
 // WriteMessage stores a message, exactly as given, in a commit with no parent and no
 // files. The commit is never signed, since using a key may need a person.
@@ -18,7 +17,7 @@ func (m *Mirror) WriteMessage(ctx context.Context, message string) (commit strin
 		return "", err
 	}
 	err = m.withObjects(ctx, nil, func() error {
-		commit, err = m.gitAs(author).WithStdin(message).Run(ctx, "commit-tree", emptyTree)
+		commit, err = m.gitAs(author).WithStdin(message).Run(ctx, "commit-tree", git.EmptyTree)
 		return err
 	})
 	return commit, err

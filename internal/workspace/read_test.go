@@ -14,6 +14,7 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/internal/expect"
+	"threadsmith/internal/git"
 	"threadsmith/internal/testneed"
 	"threadsmith/internal/workspace/gittest"
 )
@@ -125,16 +126,16 @@ func TestLogFollowsFirstParents(t *testing.T) {
 	m.opts.Secrets.Add(gittest.Token)
 	tip(t, m)
 	trailers := []Trailer{{"Plan", "v1"}, {"Reply-To", "9"}, {"Folded", strings.Repeat("word ", 40) + "end"}}
-	first := Commit{Tree: emptyTree, Parents: []string{base}, Message: "Fix: one\n\nWhy.", Trailers: trailers}
+	first := Commit{Tree: git.EmptyTree, Parents: []string{base}, Message: "Fix: one\n\nWhy.", Trailers: trailers}
 	first.ID = expect.Value(m.Commit(t.Context(), first))(t)
-	merge := Commit{Tree: emptyTree, Parents: []string{first.ID, side}, Message: "Merge " + gittest.Token}
+	merge := Commit{Tree: git.EmptyTree, Parents: []string{first.ID, side}, Message: "Merge " + gittest.Token}
 	merge.ID = expect.Value(m.Commit(t.Context(), merge))(t)
 	merge.Message = "Merge [redacted]"
 	expect.Equal(t, expect.Value(m.Log(t.Context(), base, merge.ID))(t), []Commit{merge, first})
 	expect.Equal(t, first.Trailer("reply-to"), "9")
 	expect.Equal(t, expect.Value(m.MergeBase(t.Context(), first.ID, side))(t), base)
-	_, err := m.MergeBase(t.Context(), base, expect.Value(m.Commit(t.Context(), Commit{Tree: emptyTree}))(t))
-	expect.Is(t, err, ErrUnrelated)
+	_, err := m.MergeBase(t.Context(), base, expect.Value(m.Commit(t.Context(), Commit{Tree: git.EmptyTree}))(t))
+	expect.Is(t, err, git.ErrUnrelated)
 }
 
 func TestAMessageNeverAddsOrHidesATrailer(t *testing.T) {
@@ -147,7 +148,7 @@ func TestAMessageNeverAddsOrHidesATrailer(t *testing.T) {
 		"---", "#", ":", "Conflicts:", "(cherry picked from commit 1)", "# ------------------------ >8 ------------------------",
 	})
 	rapid.Check(t, func(rt *rapid.T) {
-		c := Commit{Tree: emptyTree, Parents: []string{base}, Message: strings.Join(rapid.SliceOf(pieces).Draw(rt, "message"), "")}
+		c := Commit{Tree: git.EmptyTree, Parents: []string{base}, Message: strings.Join(rapid.SliceOf(pieces).Draw(rt, "message"), "")}
 		var want []Trailer
 		if rapid.Bool().Draw(rt, "trailer") {
 			c.Trailers = []Trailer{{"Plan", "v1\nOther: x"}}
@@ -166,10 +167,10 @@ func TestSigning(t *testing.T) {
 		opts := options(t, gittest.NewRepo(t, nil).Dir)
 		opts.Commit = commit
 		m := Open(opts)
-		id := expect.Value(m.Commit(t.Context(), Commit{Tree: emptyTree, Message: "Signed"}))(t)
+		id := expect.Value(m.Commit(t.Context(), Commit{Tree: git.EmptyTree, Message: "Signed"}))(t)
 		expect.Equal(t, gittest.Git(t, m.gitPath(), append(verify, "log", "--format=%G? %ae", id)...), "G bridge@example.com")
 		opts.Commit.Key = "missing"
-		_, err := Open(opts).Commit(t.Context(), Commit{Tree: emptyTree})
+		_, err := Open(opts).Commit(t.Context(), Commit{Tree: git.EmptyTree})
 		expect.Error(t, err, `cannot sign with commit.key "missing"`)
 	}
 	t.Run("ssh", func(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"threadsmith/internal/folder"
 	"threadsmith/internal/git"
 )
 
@@ -180,7 +181,7 @@ func (m *Mirror) removeLockFiles() (removed bool) {
 // rebuild starts an empty mirror, and saves whatever kept work is still whole.
 func (m *Mirror) rebuild(ctx context.Context) error {
 	old := m.path("corrupt.git")
-	if err := errors.Join(removeAll(old), os.Rename(m.gitPath(), old), m.create()); err != nil {
+	if err := errors.Join(folder.Remove(old), os.Rename(m.gitPath(), old), m.create()); err != nil {
 		return err
 	}
 	if err := unlessMissing(os.Rename(filepath.Join(old, "lfs"), m.gitPath("lfs"))); err != nil {
@@ -191,7 +192,7 @@ func (m *Mirror) rebuild(ctx context.Context) error {
 		return err
 	}
 	// Other refs may be what is broken, and would stop git from serving these.
-	if err := errors.Join(removeAll(filepath.Join(old, fetchedRefs)), removeAll(filepath.Join(old, "packed-refs"))); err != nil {
+	if err := errors.Join(folder.Remove(filepath.Join(old, fetchedRefs)), folder.Remove(filepath.Join(old, "packed-refs"))); err != nil {
 		return err
 	}
 	local := m.git().WithConfig("protocol.file.allow=always")
@@ -200,5 +201,5 @@ func (m *Mirror) rebuild(ctx context.Context) error {
 		// If this fails, the work is damaged too, and its job does it again.
 		_, _ = local.Run(ctx, "fetch", "--quiet", "--update-shallow", "--no-auto-maintenance", old, ref+":"+ref)
 	}
-	return removeAll(old)
+	return folder.Remove(old)
 }

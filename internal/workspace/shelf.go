@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"time"
 
+	"threadsmith/internal/folder"
 	"threadsmith/internal/sandbox"
 )
 
@@ -78,7 +79,7 @@ func (c *Checkout) note(installed *installation) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(removeAll(c.shelf(installed.Key)), os.MkdirAll(c.shelf(installed.Key, "files"), 0o700)); err != nil {
+	if err := errors.Join(folder.Remove(c.shelf(installed.Key)), os.MkdirAll(c.shelf(installed.Key, "files"), 0o700)); err != nil {
 		return err
 	}
 	if err := os.CopyFS(c.shelf(installed.Key, "home"), os.DirFS(c.home())); err != nil {
@@ -170,7 +171,7 @@ func (c *Checkout) shelve() {
 	}
 	shelves, _ := newestFirst(filepath.Dir(c.shelf(installed.Key)))
 	for _, old := range shelves[min(mostShelves, len(shelves)):] {
-		_ = removeAll(old) // It goes with the slot at the latest.
+		_ = folder.Remove(old) // It goes with the slot at the latest.
 	}
 }
 
@@ -188,7 +189,7 @@ func (c *Checkout) ReuseSetup(key string) (altered []string, reused bool, err er
 		return installed.Altered, true, nil
 	}
 	_, strays, err := c.work.walk()
-	return nil, false, errors.Join(err, c.work.remove(strays), removeAll(c.home()), removeAll(c.shelf(key)))
+	return nil, false, errors.Join(err, c.work.remove(strays), folder.Remove(c.home()), folder.Remove(c.shelf(key)))
 }
 
 func (c *Checkout) unshelve(installed *installation) error {

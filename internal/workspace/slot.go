@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"threadsmith/internal/folder"
 )
 
 // slot is the folder of a checkout, locked while a job has it. No name is used
@@ -37,7 +39,7 @@ func (s *slot) discard() error {
 	if os.Rename(s.dir, trash) != nil {
 		trash = s.dir // Windows cannot rename a folder with an open file.
 	}
-	return errors.Join(s.lock.Unlock(), removeAll(trash))
+	return errors.Join(s.lock.Unlock(), folder.Remove(trash))
 }
 
 // takeSlot prefers the slot that was used last, whose files are likely the nearest.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"threadsmith/internal/folder"
 	"threadsmith/internal/git"
 )
 
@@ -52,7 +53,7 @@ func (w *workTree) snapshot(ctx context.Context, wanted ...string) (tree string,
 
 func (w *workTree) writeTree(ctx context.Context, s survey, wanted []string) (string, error) {
 	index := filepath.Join(w.private, "snapshot")
-	if err := errors.Join(copyFile(w.index(), index), removeAll(index+".lock")); err != nil {
+	if err := errors.Join(copyFile(w.index(), index), folder.Remove(index+".lock")); err != nil {
 		return "", err
 	}
 	run := func(input string, args ...string) (string, error) {

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 
+	"threadsmith/internal/folder"
 	"threadsmith/internal/git"
 )
 
@@ -78,7 +79,7 @@ func (w *workTree) dropModules(ctx context.Context, tree string) error {
 		}
 		if !strings.HasPrefix(entry, gitlinkMode) {
 			delete(w.modules, name)
-			if err := removeAll(w.path(name)); err != nil {
+			if err := folder.Remove(w.path(name)); err != nil {
 				return err
 			}
 		}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"threadsmith/internal/folder"
 )
 
 const (
@@ -52,14 +54,14 @@ func (m *Mirror) sweepLeftovers() error {
 	entries, err := readDir(m.opts.Dir)
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), "trash-") {
-			err = errors.Join(err, removeAll(m.path(entry.Name())))
+			err = errors.Join(err, folder.Remove(m.path(entry.Name())))
 		}
 	}
 	locks, listErr := readDir(m.path(livenessFolder))
 	for _, lock := range locks {
 		path := m.path(livenessFolder, lock.Name())
 		if olderThan(path, day) && existsUnlocked(path) {
-			err = errors.Join(err, removeAll(path))
+			err = errors.Join(err, folder.Remove(path))
 		}
 	}
 	return errors.Join(err, listErr)
@@ -97,13 +99,13 @@ func (m *Mirror) collectGarbage(ctx context.Context) error {
 // sweepRefs removes the fetched refs that were not asked for lately, and work that was kept for too long.
 func (m *Mirror) sweepRefs() error {
 	folders, err := newestFirst(m.gitPath(fetchedRefs))
-	for _, folder := range folders[min(recentFetches, len(folders)):] {
-		err = errors.Join(err, removeAll(folder))
+	for _, old := range folders[min(recentFetches, len(folders)):] {
+		err = errors.Join(err, folder.Remove(old))
 	}
 	kept, listErr := newestFirst(m.gitPath(keptRefs))
 	for _, ref := range kept {
 		if olderThan(ref, 30*day) {
-			err = errors.Join(err, removeAll(ref))
+			err = errors.Join(err, folder.Remove(ref))
 		}
 	}
 	return errors.Join(err, listErr)

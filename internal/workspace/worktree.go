@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"threadsmith/internal/folder"
 	"threadsmith/internal/git"
 )
 
@@ -49,7 +50,7 @@ func (w *workTree) open() error {
 }
 
 func (w *workTree) empty() error {
-	if err := errors.Join(removeAll(w.dir), removeAll(w.private), os.MkdirAll(w.private, 0o700), os.Mkdir(w.dir, 0o777)); err != nil {
+	if err := errors.Join(folder.Remove(w.dir), folder.Remove(w.private), os.MkdirAll(w.private, 0o700), os.Mkdir(w.dir, 0o777)); err != nil {
 		return err
 	}
 	info, err := os.Lstat(w.dir)
@@ -124,7 +125,7 @@ func (w *workTree) removeUnignored(ctx context.Context, strays []string) error {
 		return nil
 	}
 	for _, name := range strays {
-		openFolders(w.path(name))
+		folder.MakeWritable(w.path(name))
 	}
 	_, err := run.Run(ctx, "clean", "-ffdq")
 	return err
@@ -132,7 +133,7 @@ func (w *workTree) removeUnignored(ctx context.Context, strays []string) error {
 
 func (w *workTree) remove(names []string) error {
 	for _, name := range names {
-		if err := removeAll(w.path(name)); err != nil {
+		if err := folder.Remove(w.path(name)); err != nil {
 			return err
 		}
 	}
@@ -172,7 +173,7 @@ func (w *workTree) write(ctx context.Context, tree string) error {
 		run = r.lfs()
 	}
 	err := w.mirror.withObjects(ctx, []string{w.head, tree}, func() error {
-		if err := errors.Join(trustIndex(w.index()), removeAll(w.index()+".lock")); err != nil {
+		if err := errors.Join(trustIndex(w.index()), folder.Remove(w.index()+".lock")); err != nil {
 			return err
 		}
 		_, err := w.gitWith(run, w.index()).Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree)

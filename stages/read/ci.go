@@ -73,7 +73,7 @@ func (r *Reader) ancestryOf(ctx context.Context, pull *ticket.Pull, fetch fetche
 		return ancestry{}, err
 	}
 	found.fork, err = r.project.Mirror.MergeBase(ctx, found.baseTip, found.head)
-	if errors.Is(err, workspace.ErrUnrelated) {
+	if errors.Is(err, git.ErrUnrelated) {
 		return ancestry{}, nil
 	}
 	return found, err
