@@ -33,7 +33,7 @@ func changed(t testing.TB, c *Checkout) string {
 	var all []string
 	tree := expect.Value(c.Snapshot(t.Context()))(t)
 	for _, change := range expect.Value(c.work.mirror.Changes(t.Context(), c.work.head, tree))(t) {
-		all = append(all, change.Kind+" "+change.Path)
+		all = append(all, string(change.Kind)+" "+change.Path)
 	}
 	return strings.Join(all, ", ")
 }

@@ -14,16 +14,26 @@ import (
 
 // Change is one file that differs between two trees.
 type Change struct {
-	Path string
-	// Kind is add, edit or delete.
-	Kind           string
+	Path           string
+	Kind           ChangeKind
 	Added, Removed int
 	Binary         bool
 }
 
+// ChangeKind says what happened to a file, in the word that a plan uses for it.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	Added   ChangeKind = "add"
+	Edited  ChangeKind = "edit"
+	Deleted ChangeKind = "delete"
+)
+
 // difference is a record of git's raw diff. A side that is absent or a submodule has no blob.
 type difference struct {
-	path, kind    string
+	path          string
+	kind          ChangeKind
 	before, after string
 	// mode is that of the file as it ends up, or as it was if it is deleted.
 	mode string
@@ -73,12 +83,12 @@ func parseDifference(header, path string) difference {
 		return id
 	}
 	fields := strings.Fields(header)
-	d := difference{path: path, kind: "edit", before: blob(fields[0], fields[2]), after: blob(fields[1], fields[3]), mode: fields[1]}
+	d := difference{path: path, kind: Edited, before: blob(fields[0], fields[2]), after: blob(fields[1], fields[3]), mode: fields[1]}
 	switch fields[4] {
 	case "A":
-		d.kind = "add"
+		d.kind = Added
 	case "D":
-		d.kind = "delete"
+		d.kind = Deleted
 		d.mode = fields[0]
 	}
 	return d
@@ -123,12 +133,12 @@ func (m *Mirror) Moves(ctx context.Context, from, to string) (moves []Move, err 
 		moves = nil
 		deleted := map[string][]string{}
 		for _, d := range differences {
-			if d.kind == "delete" && d.before != "" {
+			if d.kind == Deleted && d.before != "" {
 				deleted[d.mode+d.before] = append(deleted[d.mode+d.before], d.path)
 			}
 		}
 		for _, d := range differences {
-			if sources := deleted[d.mode+d.after]; d.kind == "add" && len(sources) > 0 {
+			if sources := deleted[d.mode+d.after]; d.kind == Added && len(sources) > 0 {
 				moves = append(moves, Move{From: sources[0], To: d.path})
 				deleted[d.mode+d.after] = sources[1:]
 			}

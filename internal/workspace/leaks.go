@@ -34,7 +34,7 @@ func (m *Mirror) Leaks(ctx context.Context, from, to string) (paths []string, er
 		}
 		for _, d := range differences {
 			isNew := func(secret string) bool { return !slices.Contains(secretsOf[d.before], secret) }
-			inName := d.kind == "add" && m.opts.Secrets.Leaks(d.path)
+			inName := d.kind == Added && m.opts.Secrets.Leaks(d.path)
 			if inName || slices.ContainsFunc(secretsOf[d.after], isNew) {
 				paths = append(paths, m.opts.Secrets.Redact(d.path))
 			}

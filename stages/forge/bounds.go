@@ -158,7 +158,7 @@ func (c *change) leftOutRemark() markdown.Text {
 // strays lists the changed paths that the task does not allow.
 func (t task) strays(changes []workspace.Change) []string {
 	return workspace.Paths(lists.Keep(changes, func(change workspace.Change) bool {
-		allowed := t.bounds.Allows(change.Path) && (!t.bounds.Exact || change.Kind != "delete")
+		allowed := t.bounds.Allows(change.Path) && (!t.bounds.Exact || change.Kind != workspace.Deleted)
 		return !allowed && !slices.Contains(t.conflicts, change.Path)
 	}))
 }

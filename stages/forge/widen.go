@@ -140,7 +140,9 @@ func (w *writer) widerPlan(ctx context.Context, t task, made change) (markers.Pl
 	plan.Files = nil
 	for _, name := range names {
 		file := markers.File{Path: name, Change: "add", Test: slices.Contains(w.ticket.Plan.Tests(), name)}
-		isDeleted := slices.ContainsFunc(changes, func(c workspace.Change) bool { return c.Path == name && c.Kind == "delete" })
+		isDeleted := slices.ContainsFunc(changes, func(c workspace.Change) bool {
+			return c.Path == name && c.Kind == workspace.Deleted
+		})
 		isToGo := slices.Contains(w.ticket.Plan.Files, markers.File{Path: name, Change: "delete", Test: file.Test})
 		switch exists := file.ExistsIn(existing); {
 		case isToGo && !exists, slices.Contains(plan.Paths(), name):

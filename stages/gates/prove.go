@@ -87,7 +87,7 @@ func (r *Runner) tryOnBase(ctx context.Context, commit string, gate *Check, befo
 	}
 	parsed := parseCommand(gate.Command)
 	namesNewFile := slices.ContainsFunc(changes, func(change workspace.Change) bool {
-		return change.Kind == "add" && parsed.names(change.Path)
+		return change.Kind == workspace.Added && parsed.names(change.Path)
 	})
 	if namesNewFile || slices.ContainsFunc(acceptance, func(check Check) bool { return check.Command == gate.Command }) {
 		return nil

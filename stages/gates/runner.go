@@ -177,7 +177,7 @@ func (r *Runner) keepOnlyAdditions(ctx context.Context) (left string, wrote []st
 		return "", nil, err
 	}
 	r.files = left
-	if slices.ContainsFunc(changes, func(change workspace.Change) bool { return change.Kind != "add" }) {
+	if slices.ContainsFunc(changes, func(change workspace.Change) bool { return change.Kind != workspace.Added }) {
 		if err := r.Checkout.Restore(ctx); err != nil {
 			return "", nil, err
 		}

@@ -59,14 +59,14 @@ func (r *Runner) newSorter(ctx context.Context, fork, commit string, changes []w
 	})
 	for _, change := range changes {
 		name := change.Path
-		s.added[name] = change.Kind == "add"
+		s.added[name] = change.Kind == workspace.Added
 		switch {
 		case path.Base(name) == "package.json" && reflect.DeepEqual(testSettings(read(fork, name)), testSettings(read(commit, name))):
 		case isTaskFile(name):
 			s.retooled = append(s.retooled, name)
 		case inlineTests[path.Ext(name)] != nil && !scope.IsTest(s.patterns, name):
 			s.compareInline(name, read(fork, name), read(commit, name))
-		case change.Kind != "add" && isData(name) && !scope.IsTest(s.patterns, name):
+		case change.Kind != workspace.Added && isData(name) && !scope.IsTest(s.patterns, name):
 			s.data = append(s.data, name)
 		}
 	}

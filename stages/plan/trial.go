@@ -90,7 +90,7 @@ func (p *planner) ofTrial(plan markers.Plan) markers.Plan {
 	plan.Goal = cmp.Or(strings.TrimSpace(plan.Goal), plaintext.Clip(gist, 300), markdown.Unwrap(p.ticket.Title))
 	tests := plan.Tests()
 	plan.Files = lists.Map(p.trial.Changes, func(change workspace.Change) markers.File {
-		return markers.File{Path: change.Path, Change: change.Kind, Test: scope.Any(tests, change.Path)}
+		return markers.File{Path: change.Path, Change: string(change.Kind), Test: scope.Any(tests, change.Path)}
 	})
 	plan.Avoid = slices.Concat(plan.Avoid, lists.Without(job.ShortList(p.trial.Notes.RuledOut), plan.Avoid))
 	p.nameProjects(plan)
