@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"threadsmith/internal/git"
@@ -82,6 +83,12 @@ func (m *Mirror) Log(ctx context.Context, base, head string) ([]Commit, error) {
 		commits = append(commits, c)
 	}
 	return commits, nil
+}
+
+// Subjects returns the subjects of the newest commits below a tip, newest first. Those of merges show no one's habits, and are left out.
+func (m *Mirror) Subjects(ctx context.Context, tip string, most int) ([]string, error) {
+	out, err := m.output(ctx, []string{tip}, "log", "-z", "--no-merges", "--max-count="+strconv.Itoa(most), "--format=%s", tip, "--")
+	return records(out), err
 }
 
 // splitTrailers takes a whole message, its block of trailers as written, and those trailers one to a line.

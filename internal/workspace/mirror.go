@@ -18,15 +18,16 @@
 // make commits and trees; and keep.go protects those that are not pushed yet. repair.go recovers
 // from missing objects and corruption, and sweep.go removes what is no longer used.
 // message.go and liveness.go exist for package lease, through which all pushes go.
+// undoing.go runs no git: it guesses from the texts of two patches whether the later one undoes the earlier.
 //
 // # Checkouts
 //
 // checkout.go is what a job uses. A checkout occupies a slot (slot.go), a folder that
 // later jobs use again so that only the files that differ are written. worktree.go
-// writes the files, and manifest.go records what it wrote. survey.go compares the files
+// writes the files, and manifest.go records what it wrote. drift.go compares the files
 // with that record, and snapshot.go and exact.go store the changes as a tree. submodule.go does
 // all this for submodules, and agentgit.go and clone.go write the .git that a job sees.
-// shelf.go keeps what a project's setup installed, for the next job that needs the same.
+// shelf.go keeps what a project's setup installed, for the next job that needs the same. files.go has small helpers for files.
 package workspace
 
 import (

@@ -24,13 +24,13 @@ func (w *workTree) snapshot(ctx context.Context, wanted ...string) (tree string,
 	if !exists(w.manifestPath()) {
 		return "", fmt.Errorf("the checkout %s was deleted or left half-written", w.dir)
 	}
-	s, err := w.survey()
+	d, err := w.findDrift()
 	if err != nil {
 		return "", err
 	}
 	var inModule error
 	for name, module := range w.modules {
-		if slices.Contains(s.missing, name) {
+		if slices.Contains(d.missing, name) {
 			continue
 		}
 		moduleTree, err := module.snapshot(ctx)
@@ -41,17 +41,17 @@ func (w *workTree) snapshot(ctx context.Context, wanted ...string) (tree string,
 			inModule = fmt.Errorf("%w: the submodule %s has changes, which belong in its own repository", ErrContent, name)
 		}
 	}
-	if len(s.touched)+len(s.missing)+len(s.strays) == 0 {
+	if len(d.touched)+len(d.missing)+len(d.strays) == 0 {
 		return w.manifest.Tree, inModule
 	}
 	err = w.mirror.withObjects(ctx, []string{w.head}, func() error {
-		tree, err = w.writeTree(ctx, s, wanted)
+		tree, err = w.writeTree(ctx, d, wanted)
 		return err
 	})
 	return tree, cmp.Or(err, inModule)
 }
 
-func (w *workTree) writeTree(ctx context.Context, s survey, wanted []string) (string, error) {
+func (w *workTree) writeTree(ctx context.Context, d drift, wanted []string) (string, error) {
 	index := filepath.Join(w.private, "snapshot")
 	if err := errors.Join(copyFile(w.index(), index), folder.Remove(index+".lock")); err != nil {
 		return "", err
@@ -68,10 +68,10 @@ func (w *workTree) writeTree(ctx context.Context, s survey, wanted []string) (st
 
 	// An entry that is set anew has no file times, so git must read the file.
 	var entries strings.Builder
-	for _, name := range s.touched {
+	for _, name := range d.touched {
 		fmt.Fprintf(&entries, "%s %s\t%s\x00", w.manifest.Files[name].Mode, w.manifest.Files[name].ID, name)
 	}
-	for _, name := range s.missing {
+	for _, name := range d.missing {
 		fmt.Fprintf(&entries, "0 %s\t%s\x00", w.manifest.Files[name].ID, name)
 	}
 	if entries.Len() > 0 {
@@ -80,7 +80,7 @@ func (w *workTree) writeTree(ctx context.Context, s survey, wanted []string) (st
 		}
 	}
 	var added []string
-	if len(s.strays) > 0 {
+	if len(d.strays) > 0 {
 		out, err := run("", "ls-files", "-z", "--others", "--exclude-standard")
 		if err != nil {
 			return "", err
@@ -92,7 +92,7 @@ func (w *workTree) writeTree(ctx context.Context, s survey, wanted []string) (st
 		added = append(records(out), ignored...)
 	}
 	var unfit error
-	names := slices.DeleteFunc(slices.Concat(s.touched, added), func(name string) bool {
+	names := slices.DeleteFunc(slices.Concat(d.touched, added), func(name string) bool {
 		err := w.checkContent(name)
 		unfit = cmp.Or(unfit, err)
 		return err != nil

@@ -30,7 +30,7 @@ func editsIn(patch string) []edit {
 }
 
 // IsUndoneBy reports whether a later patch of the file puts back what this one replaced or removed, or deletes what it wrote.
-// To build on a line or move it is no undoing.
+// To build on a line or move it is no undoing. It is the narrower of the two tests, and guards a person's commits against an agent.
 func (p Patch) IsUndoneBy(later Patch) bool {
 	laterEdits := editsIn(later.Text)
 	written := joined(laterEdits).added
@@ -63,7 +63,8 @@ func (e edit) isReversedBy(later edit) bool {
 
 // IsTakenBack reports whether a later patch of the file leaves even a part of this one undone: it deletes a line and puts
 // nothing in its place, or brings back a line or a word that was replaced. whole is the patch of both together. It tells this
-// patch's own lines from others that only read the same, such as a closing brace.
+// patch's own lines from others that only read the same, such as a closing brace. It is the wider of the two tests, and
+// shows when a pull request's description may no longer be true.
 func (p Patch) IsTakenBack(later, whole Patch) bool {
 	ours, laterEdits := editsIn(p.Text), editsIn(later.Text)
 	made, left := joined(ours), joined(editsIn(whole.Text))

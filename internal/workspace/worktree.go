@@ -79,12 +79,12 @@ const (
 
 // reset makes the files exactly those of a tree, and the .git beside them new.
 func (w *workTree) reset(ctx context.Context, tree string, keep keeping) error {
-	s, err := w.survey()
+	d, err := w.findDrift()
 	if err != nil {
 		return err
 	}
-	unwanted := append(slices.Clone(s.touched), ".git")
-	for _, name := range s.strays {
+	unwanted := append(slices.Clone(d.touched), ".git")
+	for _, name := range d.strays {
 		if keep == keepNothing || w.mustNotStay(name) {
 			unwanted = append(unwanted, name)
 		}
@@ -92,14 +92,14 @@ func (w *workTree) reset(ctx context.Context, tree string, keep keeping) error {
 	if err := w.remove(unwanted); err != nil {
 		return err
 	}
-	if tree != w.manifest.Tree || len(s.touched)+len(s.missing) > 0 {
-		w.manifest.forget(slices.Values(slices.Concat(s.touched, s.missing)))
+	if tree != w.manifest.Tree || len(d.touched)+len(d.missing) > 0 {
+		w.manifest.forget(slices.Values(slices.Concat(d.touched, d.missing)))
 		if err := w.switchTo(ctx, tree); err != nil {
 			return err
 		}
 	}
-	if keep == keepIgnored && len(s.strays) > 0 {
-		if err := w.removeUnignored(ctx, s.strays); err != nil {
+	if keep == keepIgnored && len(d.strays) > 0 {
+		if err := w.removeUnignored(ctx, d.strays); err != nil {
 			return err
 		}
 	}

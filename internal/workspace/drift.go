@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// survey is how a work tree departs from its manifest.
-type survey struct {
+// drift is how a work tree departs from its manifest.
+type drift struct {
 	// touched holds the tracked files whose content may differ.
 	touched []string
 	// missing holds the tracked files that are gone.
@@ -19,23 +19,23 @@ type survey struct {
 	strays []string
 }
 
-func (w *workTree) survey() (s survey, err error) {
+func (w *workTree) findDrift() (d drift, err error) {
 	present, strays, err := w.walk()
 	if err != nil {
-		return s, err
+		return d, err
 	}
-	s.strays = strays
-	s.touched, err = w.touched(present)
+	d.strays = strays
+	d.touched, err = w.touched(present)
 	if err != nil || len(present) == len(w.manifest.Files) {
-		return s, err
+		return d, err
 	}
 	slices.Sort(present)
 	for name := range w.manifest.Files {
 		if _, found := slices.BinarySearch(present, name); !found {
-			s.missing = append(s.missing, name)
+			d.missing = append(d.missing, name)
 		}
 	}
-	return s, nil
+	return d, nil
 }
 
 // walk finds the tracked files and the strays. It enters tracked folders only,
@@ -83,7 +83,7 @@ func (w *workTree) enter(name string) ([]fs.DirEntry, error) {
 	return os.ReadDir(dir)
 }
 
-// touched does most of a survey's work, one system call a file, so it works in parallel.
+// touched does most of findDrift's work, one system call a file, so it works in parallel.
 func (w *workTree) touched(present []string) ([]string, error) {
 	const filesPerGoroutine = 500
 	chunks := slices.Collect(slices.Chunk(present, filesPerGoroutine))
