@@ -3,17 +3,19 @@
 // Each kind of agent is a driver that starts one program and reads its output.
 // Schemas, the corrective retry, budgets, logins and redaction exist once, around the drivers.
 //
-// agent.go has the entry point, Ask. answers.go defines what each job must answer, and
+// agent.go has the entry point, Ask. answers.go and experiment.go define what each job must answer, and
 // schema.go describes that to the agent and reads it back. choose.go picks the program, and
 // run.go starts it once, with its transcript (transcript.go), its meter (budget.go), the operator's
 // tools (mcp.go) and the conversation that it resumes (session.go). outage.go tells a provider's failure from a job's.
-// subagents.go defines the sub-agents that an agent may start.
+// subagents.go defines the sub-agents that an agent may start, and errors.go the errors that callers tell apart.
 //
 // account.go puts the operator's account on the route of package model, and leaves the agent a placeholder.
 // login.go reads a subscription's tokens, and renewal.go has the agent's own program refresh them.
 //
-// The drivers are claude.go, codex.go, command.go and acp.go. gemini.go and opencode.go set up the two known
-// programs that speak ACP, the Agent Client Protocol. The files that end in _account.go know each program's providers.
+// The drivers are claude.go, codex.go, command.go and acp.go, which speaks the Agent Client Protocol with the help of
+// acp_client.go. gemini.go and opencode.go set up the two known programs that speak it, and aside.go hides a repository's own
+// settings from them. The files that end in _account.go know each program's providers. events.go splits a program's output
+// into lines, and object.go handles the JSON in its files.
 package agent
 
 import (
@@ -34,16 +36,16 @@ import (
 // Job is what an agent is asked to do.
 type Job string
 
-// The jobs.
+// The jobs. AnswerJob has a longer name because Answer is what every job returns.
 const (
-	Plan     Job = "plan"
-	Critique Job = "critique"
-	Question Job = "answer"
-	Forge    Job = "forge"
-	Repair   Job = "repair"
-	Review   Job = "review"
-	Address  Job = "address"
-	Learn    Job = "learn"
+	Plan      Job = "plan"
+	Critique  Job = "critique"
+	AnswerJob Job = "answer"
+	Forge     Job = "forge"
+	Repair    Job = "repair"
+	Review    Job = "review"
+	Address   Job = "address"
+	Learn     Job = "learn"
 
 	Experiment Job = "experiment"
 )

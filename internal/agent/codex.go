@@ -70,7 +70,7 @@ func codexArgs(r *run, schema string) []string {
 		// The agent may hold a key, which its commands need not.
 		settings = append(settings, "shell_environment_policy.ignore_default_excludes=false")
 	}
-	for _, setting := range slices.Concat(settings, r.options, lists.Map(r.tools, codexToolSetting)) {
+	for _, setting := range slices.Concat(settings, r.codexSettings, lists.Map(r.tools, codexToolSetting)) {
 		args = append(args, "-c", setting)
 	}
 	if r.agent.config.Model != "" {

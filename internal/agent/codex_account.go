@@ -142,7 +142,7 @@ func codexOnProvider(ctx context.Context, r *run, settings codexConfig) (err err
 		name = "azure"
 	}
 	entry := fmt.Sprintf(`{name=%q,base_url=%q,wire_api="responses"}`, name, a.serve("codex", upstream))
-	r.options = append(r.options, "model_provider=threadsmith", "model_providers.threadsmith="+entry)
+	r.codexSettings = append(r.codexSettings, "model_provider=threadsmith", "model_providers.threadsmith="+entry)
 	// A provider has names of its own for its models.
 	r.agent.config.Model = cmp.Or(r.agent.config.Model, settings.Model)
 	return nil

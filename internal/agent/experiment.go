@@ -17,7 +17,8 @@ type TrialNotes struct {
 
 // Validate implements Answer.
 func (a ExperimentAnswer) Validate() error {
-	// The bridge has a goal to fall back on.
+	// Plan.Validate demands a goal, but a trial may leave it out, since the bridge has one to fall back on.
+	// So this copy of the answer gets a stand-in.
 	a.Goal = "optional"
 	if err := a.Plan.Validate(); err != nil || len(a.RuledOut) > 0 && len(a.Needs) == 0 {
 		return err

@@ -49,7 +49,7 @@ func newFixture(t *testing.T, kind string, cfg config.Agent) *fixture {
 		sandbox.Options{Hidden: []string{f.config, f.state}, CacheDir: filepath.Join(f.state, "cache"), Secrets: f.known})
 	must(t, err)
 	f.use(cfg)
-	f.request = agent.Request{Job: agent.Question, Ticket: "7", Workspace: ws, Prompt: "What is the answer?", Transcript: f.transcript}
+	f.request = agent.Request{Job: agent.AnswerJob, Ticket: "7", Workspace: ws, Prompt: "What is the answer?", Transcript: f.transcript}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("transcript:\n%.6000s", f.transcript)

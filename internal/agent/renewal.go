@@ -86,7 +86,7 @@ func (n *renewal) run(ctx context.Context, owner *run) (renewed object, err erro
 	if err := errors.Join(os.Mkdir(empty.Dir, 0o700), os.Mkdir(empty.Scratch, 0o700)); err != nil {
 		return nil, err
 	}
-	r := owner.runner.newRun(Request{Job: Question, Workspace: empty, Prompt: "Say nothing."}, owner.agent, owner.schema)
+	r := owner.runner.newRun(Request{Job: AnswerJob, Workspace: empty, Prompt: "Say nothing."}, owner.agent, owner.schema)
 	r.agent.config.Allow = n.file.hosts
 	r.agent.config.MCP = nil
 	r.renewal = n

@@ -46,9 +46,11 @@ type run struct {
 	account account
 	route   *model.Route
 	tools   []toolServer
-	// files are shown to the agent besides its own program, and options are settings for Codex that its account needs.
-	files, options []string
-	log            *transcript
+	// files are shown to the agent besides its own program.
+	files []string
+	// codexSettings are those that the account needs, if the agent is Codex.
+	codexSettings []string
+	log           *transcript
 
 	meter meter
 	// before is what the job's earlier runs have used.

@@ -53,7 +53,7 @@ func (e *examiner) checkSandbox(ctx context.Context) Check {
 func (e *examiner) tryAgents(ctx context.Context) {
 	agents := e.project.Config.Agent
 	var tried []config.Agent
-	for _, kind := range append([]string{string(agent.Question), string(agent.Plan)}, slices.Sorted(maps.Keys(agents.Jobs))...) {
+	for _, kind := range append([]string{string(agent.AnswerJob), string(agent.Plan)}, slices.Sorted(maps.Keys(agents.Jobs))...) {
 		settings := agents.For(kind)
 		if slices.ContainsFunc(tried, func(other config.Agent) bool { return reflect.DeepEqual(other, settings) }) {
 			continue

@@ -17,10 +17,10 @@ func Answer(ctx context.Context, j *job.Job) (markers.Report, error) {
 	if err != nil {
 		return markers.Report{}, err
 	}
-	asked := j.NewPrompt(agent.Question).With(around.Sections...).With(discussion...)
+	asked := j.NewPrompt(agent.AnswerJob).With(around.Sections...).With(discussion...)
 	if len(t.State.Asks) == 0 {
 		asked.Options.Remarks = true
-		reply, err := job.Ask[agent.OptionalText](ctx, j.Tools, agent.Question, asked.With(j.Remarks("a new remark")...))
+		reply, err := job.Ask[agent.OptionalText](ctx, j.Tools, agent.AnswerJob, asked.With(j.Remarks("a new remark")...))
 		return replyToRemarks(j, reply.Text), err
 	}
 	readable := 0
@@ -41,6 +41,6 @@ func Answer(ctx context.Context, j *job.Job) (markers.Report, error) {
 		report.Next = "ask again without the restriction."
 		return report, nil
 	}
-	reply, err := job.Ask[agent.TextAnswer](ctx, j.Tools, agent.Question, asked)
+	reply, err := job.Ask[agent.TextAnswer](ctx, j.Tools, agent.AnswerJob, asked)
 	return replyReport(reply.Text, &t.State), err
 }
