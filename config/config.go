@@ -4,7 +4,8 @@
 // config.go has the types, whose yaml tags are the file's keys, and defaults.go their defaults.
 // load.go drives the loading: tree.go parses the YAML and keeps each value's line, decode.go
 // fills the types from that, and error.go reports a mistake at a key. The checks are in
-// project.go, service.go, branch.go, jobs.go, related.go, variables.go and fleet.go. schema.go describes the file for editors.
+// project.go, service.go, branch.go, jobs.go, related.go, variables.go, sandbox.go and fleet.go, and in models.go for
+// prices and MCP servers. schema.go describes the file for editors.
 //
 // A new key is a tagged field, which decoding and the schema pick up by themselves. Give it a
 // default and a check if it needs them, and a row in docs/configuration.md, which a test demands.

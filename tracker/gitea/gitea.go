@@ -3,9 +3,9 @@
 // gitea.go sets up the client, api.go wraps the SDK's errors and paging, and
 // ascii.go works around a fault in Gitea's JSON decoder. renamed.go follows a repository to its new name.
 // Tickets are in tickets.go, comments.go, context.go, labels.go and setup.go. The change feed is in feed.go, with cold.go
-// for the first read and threads.go for reading many threads at once; hook.go
-// reads webhooks. Pull requests are in pulls.go, find.go, reviews.go and
-// checks.go. accounts.go and migrated.go decide who wrote what, and who may push.
+// for the first read, threads.go for reading many threads at once and ledger.go for finding deleted comments.
+// hook.go reads webhooks. Pull requests are in pulls.go, find.go, reviews.go and checks.go. timeline.go reads the events
+// of a ticket or a pull request. accounts.go and migrated.go decide who wrote what, and who may push.
 package gitea
 
 import (

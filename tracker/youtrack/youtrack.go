@@ -4,7 +4,7 @@
 // write.go and comments.go change them, and feed.go finds those that have changed. tags.go
 // treats YouTrack's tags as labels, and accounts.go matches the names in a config
 // file to accounts. parts.go fills in a part from its parent, and setup.go checks a project's settings.
-// What YouTrack shares with Jira is in package polled.
+// history.go finds when a comment was deleted or a title changed. What YouTrack shares with Jira is in package polled.
 package youtrack
 
 import (
