@@ -117,3 +117,13 @@ func TestAnOutageIsReportedOnceAndEnds(t *testing.T) {
 		t.Errorf("it was %+v before its end, and %+v after", during, b.outage)
 	}
 }
+
+func TestNotingALeaseKeepsATicketsDelay(t *testing.T) {
+	q := newQueue()
+	_ = q.finish(Turn{Ticket: "1", Err: errBroken}, noon)
+	q.noteLease("1", true)
+	want := delay{until: noon.Add(firstDelay), errors: 1, lastError: "it broke", heldElsewhere: true}
+	if got := q.backoff.delays["1"]; got != want {
+		t.Errorf("the delay is %+v, want %+v", got, want)
+	}
+}

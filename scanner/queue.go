@@ -88,11 +88,13 @@ func (q *Queue) afterChange(id string) {
 	q.backoff.afterChange(id)
 }
 
-// noteLease records whether a ticket's lease on the host is still alive. It delays nothing.
+// noteLease records whether a ticket's lease on the host is still alive. It neither starts nor ends a delay.
 func (q *Queue) noteLease(id string, alive bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.backoff.delays[id] = delay{heldElsewhere: alive}
+	noted := q.backoff.delays[id]
+	noted.heldElsewhere = alive
+	q.backoff.delays[id] = noted
 }
 
 func (q *Queue) forget(id string) {

@@ -5,13 +5,13 @@
 // knows which of them are running and which must wait after a failure (backoff.go). Its monitor (monitor.go) notes
 // what keeps failing. view.go takes a copy of the index and the queue, and works out from it what is due and in
 // which order, and backlog.go spares a large project doing that after every turn. health.go says how the project is doing,
-// in the words of diagnosis.go.
+// in the words of diagnosis.go, and rows.go lists its tickets for status and the board.
 //
 // A Scanner (scanner.go) shares slots between projects. dispatch.go chooses the project that gets a free slot, and
 // gives its ticket to a Dispatcher, which is the pool in this process (pool.go) or a fleet of workers. Scan (scan.go)
 // does so until nothing is due, and Serve (serve.go) on a schedule and on webhooks until it is stopped.
 // lending.go keeps a service that does not answer from holding slots, and unload_linux.go keeps an idle server small.
-// others.go carries changes from project to project.
+// others.go carries changes from project to project, and waiting.go tells a ticket that its job waits for a slot.
 package scanner
 
 import (
