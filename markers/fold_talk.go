@@ -1,7 +1,6 @@
 package markers
 
 import (
-	"cmp"
 	"slices"
 	"sort"
 	"time"
@@ -151,44 +150,4 @@ func (f *folder) positionOf(comment string) int {
 		return position
 	}
 	return sort.Search(len(f.entries), func(i int) bool { return CompareIDs(f.entries[i].ID, comment) > 0 }) - 1
-}
-
-// carried takes the decisions that a note brings from elsewhere: the pull request, or a part's parent.
-// No approval, and no leave for a trial, is ever carried. A bot may be another bridge, but it can only stop.
-func (f *folder) carried(e *entry, record Record) {
-	said := *e
-	said.Reading = Parse(record.Decided)
-	said.isCarried = true
-	said.Comment = new(*e.Comment)
-	said.Author.Login = cmp.Or(record.By, e.Author.Login)
-	tookAll := true
-	wasHalted := f.Halted()
-	for _, m := range inOrder(said.Decisions) {
-		if m.Grants() || !e.Self && !e.Approver && !m.Halts() {
-			tookAll = false
-			continue
-		}
-		if m.Kind == Resume && ParseRef(record.Parent).Project != "" {
-			f.followParentElsewhere()
-			continue
-		}
-		f.decide(&said, m)
-	}
-	if e.Self && f.enrolled && !f.Cancelled && (f.liftStopWords(&said) || record.Remark) {
-		f.addTalk(&said, wasHalted)
-	}
-	e.countedDecisions = said.countedDecisions
-	e.ignored = said.ignored
-	f.PausedByParent = f.PausedByParent || record.Parent != "" && has(said.countedDecisions, Pause)
-	if tookAll || e.Self {
-		f.Carried = append(f.Carried, record.Carries)
-	}
-}
-
-// followParentElsewhere takes the [RESUME] of a parent in another project. Whoever wrote it need not be an approver here,
-// so it only ends the pause that the parent began. It lifts no block, and renews no budget.
-func (f *folder) followParentElsewhere() {
-	if f.PausedByParent {
-		f.unpause()
-	}
 }

@@ -42,8 +42,11 @@ type Record struct {
 	BaseAsked              bool
 	// Labelled says that the ticket had the enrol label. Unlabelled pauses it, since the label was taken off.
 	Labelled, Unlabelled bool
-	// Carries names something that was said elsewhere, and Decided holds its decisions, written as markers. By is who said it.
-	Carries, Decided, By string
+	// Carries names something that was said elsewhere, and By is who said it.
+	Carries, By string
+	// Decided holds its decisions, as EncodeDecided writes them. A word after the markers is only a placeholder,
+	// and Event.CarriedText has the real ones.
+	Decided string
 	// Remark says that it came with words for an agent, which the note quotes.
 	Remark bool
 	// Retargeted is the base that someone has moved the pull request to.

@@ -160,11 +160,7 @@ func (m Marker) Halts() bool { return m.Kind.spec().Halts }
 // Grants reports whether the marker is a decision that lets an agent write.
 func (m Marker) Grants() bool { return m.Kind.spec().Grants }
 
-// Write writes decisions as a note's record holds them. Of their text, it keeps only whether there is any.
-func Write(decisions []Marker, text string) string {
-	written := strings.Join(lists.Map(decisions, Marker.String), " ")
-	if text != "" {
-		written += " text"
-	}
-	return written
+// JoinMarkers writes markers as they open a comment.
+func JoinMarkers(markers []Marker) string {
+	return strings.Join(lists.Map(markers, Marker.String), " ")
 }

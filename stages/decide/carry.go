@@ -36,12 +36,12 @@ func carryFromPull(f *ticket.Facts, said ticket.PullDecision) Action {
 		report.Gist = markdown.Sprintf("On the closed pull request, %s wrote:", author)
 		report.Next = "nothing; the next agent on this ticket reads it."
 	default:
-		report.Gist = markdown.Sprintf("On the pull request, %s wrote %s.", author, markdown.Code(markers.Write(said.Markers, "")))
+		report.Gist = markdown.Sprintf("On the pull request, %s wrote %s.", author, markdown.Code(markers.JoinMarkers(said.Markers)))
 		if said.InPlainWords {
 			report.Gist = markdown.Sprintf("Paused, since %s asked on the pull request to stop.", author)
 		}
 		report.Next = adviceAfter(said.Markers)
-		report.Record.Decided = markers.Write(said.Markers, said.Text)
+		report.Record.Decided = markers.EncodeDecided(said.Markers, said.Text != "")
 		onPull.Say = whatPullIsTold(said.Markers)
 		if said.InPlainWords {
 			onPull.Say = "Paused. Nothing more is pushed here until someone comments `[RESUME]`."
@@ -61,12 +61,12 @@ func pauseOnRequest(f *ticket.Facts) (action Action, asked bool) {
 	if !slices.Contains(f.OpenTalk(), said) {
 		return action, false
 	}
-	pause := markers.Marker{Kind: markers.Pause}
+	pause := []markers.Marker{{Kind: markers.Pause}}
 	id := ticket.TicketPrefix + "stop-" + said.Comment
 	return note(said.Author+" asked to stop", markers.Report{
 		Gist:   stopLine(markers.Stop{Author: said.Author, InPlainWords: true}),
-		Next:   adviceAfter([]markers.Marker{pause}),
-		Record: markers.Record{Key: "carry-" + id, Carries: id, By: said.Author, Decided: pause.String()},
+		Next:   adviceAfter(pause),
+		Record: markers.Record{Key: "carry-" + id, Carries: id, By: said.Author, Decided: markers.EncodeDecided(pause, false)},
 	}), true
 }
 
@@ -121,7 +121,7 @@ func PartNotes(f *ticket.Facts) []PartNote {
 			Gist:   markdown.Sprintf(since, markdown.TicketRef(parent)),
 			Next:   adviceAfter(decisions),
 			Record: markers.Record{
-				Read: markers.ReadNothing, Key: cause, Carries: cause, Parent: parent, Decided: markers.Write(decisions, ""),
+				Read: markers.ReadNothing, Key: cause, Carries: cause, Parent: parent, Decided: markers.EncodeDecided(decisions, false),
 			},
 		}})
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"threadsmith/internal/lists"
 	"threadsmith/markers"
@@ -137,8 +136,8 @@ func (t *Whole) Remark(said markers.Origin) tracker.Comment {
 	comment.Author.Login = said.Author
 	comment.Body = event.Text
 	// The note's opening is not their words, but it alone tells of a [RESUME].
-	if _, quoted, found := strings.Cut(event.Text, "\n\n"); found && !event.Decides(markers.Resume) {
-		comment.Body = quoted
+	if words := event.CarriedText(); words != "" && !event.Decides(markers.Resume) {
+		comment.Body = words
 	}
 	return comment
 }
