@@ -29,7 +29,8 @@ func delegating(t *testing.T, f *fixture, name, kind string, steps ...step) *age
 func TestRealAgentsSubagentsReadAndAreMetered(t *testing.T) {
 	withRealAgents(t, nil, func(t *testing.T, name string, f *fixture, _ *agenttest.Model) {
 		model := delegating(t, f, name, "",
-			step{Read: f.path("README")}, step{Shell: "echo x > shell.txt"}, step{Path: "edit.txt", Content: "x\n"}, step{Say: "THE-REPORT"})
+			step{Read: f.path("README")}, step{Shell: "echo x > shell.txt"}, step{Path: "edit.txt", Content: "x\n"},
+			step{Say: "THE-REPORT"})
 		defer wantNothingRan(t, f, model, plant(t, f))
 		write(t, f.path("README"), "read-me-text\n")
 		// Only the sandbox keeps a sub-agent of Codex from writing.

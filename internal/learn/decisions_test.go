@@ -48,8 +48,9 @@ func TestWhichWordsBecomeDecisions(t *testing.T) {
 		sentBack = "It was the reason for sending back the plan: Greet."
 		approve  = "writer: approve"
 		forged   = "bridge: [FORGED] https://example.com/shop/pulls/1"
-		review   = "bridge: [REVIEW] Hold\n\n1. high, style, `a.go:1`: Too long.\n2. low, style, unlocated: Odd. | commit=abc findings=f1,f2"
-		finding  = "This finding of a review was dismissed: "
+		review   = "bridge: [REVIEW] Hold\n\n1. high, style, `a.go:1`: Too long.\n2. low, style, unlocated: Odd." +
+			" | commit=abc findings=f1,f2"
+		finding = "This finding of a review was dismissed: "
 	)
 	for name, c := range map[string]struct{ thread, want []string }{
 		"an answer":         {[]string{question, "writer: 2", plan, approve}, []string{"writer: 2 / " + asked}},
@@ -87,10 +88,12 @@ func TestWhichWordsBecomeDecisions(t *testing.T) {
 		"dismissals": {
 			[]string{plan, approve, forged, review, "stranger: [DISMISS: 1]", "writer: [DISMISS: 2] It is meant.",
 				"bridge: [REVIEW] Merge | commit=abc follows=1 dismissed=f2,f1 dismissers=f1:owner"},
-			[]string{"writer: " + finding + "Odd. / It is meant.", "owner: " + finding + "Too long. / Its thread on the pull request was resolved."},
+			[]string{"writer: " + finding + "Odd. / It is meant.",
+				"owner: " + finding + "Too long. / Its thread on the pull request was resolved."},
 		},
 		"a failed trial": {
-			[]string{"writer: [EXPERIMENT] Try a cache.", "bridge: [FAILED] No.\n\n**Ruled out**\n\n- A cache in \\*memory\\*. | trial=1 gate=test"},
+			[]string{"writer: [EXPERIMENT] Try a cache.",
+				"bridge: [FAILED] No.\n\n**Ruled out**\n\n- A cache in \\*memory\\*. | trial=1 gate=test"},
 			[]string{"writer: Ruled out: A cache in *memory*. / A trial failed at the gate test. It was asked for with: Try a cache."},
 		},
 		"a trial that showed nothing": {[]string{"writer: [EXPERIMENT] Try.", "bridge: [FAILED] It crashed. | trial=1"}, nil},

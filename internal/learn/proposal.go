@@ -209,7 +209,7 @@ func (o *proposal) newDecisions(found []decided) (fresh []lessons.Decision, wait
 			continue
 		}
 		if len(fresh) >= room {
-			return fresh, fmt.Sprintf("the pull request holds %d new decisions, and any more wait until it is merged or closed", maxProposed)
+			return fresh, fmt.Sprintf("the pull request holds %d new decisions, and more wait until it is merged or closed", maxProposed)
 		}
 		if len(o.decisions.With(append(fresh, d))) > lessons.MaxFile {
 			return fresh, guidance.DecisionsFile + " has reached its limit of 1 MiB; delete some decisions to make room"

@@ -249,12 +249,13 @@ func (s *surveyor) take(a area, answer agent.SurveyAnswer) {
 	s.report.Areas = append(s.report.Areas, a.folder)
 	s.keys = append(s.keys, a.key())
 	add := func(topic lessons.Topic, label, words string) {
-		if strings.TrimSpace(words) == "" {
-			return
-		}
 		// The answer was masked as it came, but what is invisible could have hidden a secret from that.
 		words = s.learner.project.Secrets.Redact(lessons.AllSaid(words))
-		if fact := lessons.NewFact(topic, words); !s.guide.Has(fact) {
+		if words == "" {
+			return
+		}
+		// A convention of the whole repository need not be repeated for an area.
+		if topic != lessons.Conventions || s.isNew(lessons.NewFact(topic, words)) {
 			s.add(lessons.NewFact(topic, label+words))
 		}
 	}

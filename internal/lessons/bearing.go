@@ -47,13 +47,16 @@ func Bearing(decisions []Decision, subject Subject, room int) (chosen []int) {
 
 // wordScores shares one point for each word of a text among the decisions that have it, so a rare word counts for most.
 func wordScores(decisions []Decision, text string) []float64 {
+	scores := make([]float64, len(decisions))
+	if text == "" {
+		return scores
+	}
 	holders := map[string][]int{}
 	for i, d := range decisions {
 		for _, stem := range stems(d.Text + " " + d.Why + " " + strings.Join(d.Paths, " ")) {
 			holders[stem] = append(holders[stem], i)
 		}
 	}
-	scores := make([]float64, len(decisions))
 	for _, stem := range stems(text) {
 		for _, i := range holders[stem] {
 			scores[i] += 1 / float64(len(holders[stem]))

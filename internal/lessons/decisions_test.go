@@ -22,7 +22,7 @@ func TestParseDecisions(t *testing.T) {
 		"from Windows":        {"\ufeff" + strings.ReplaceAll(entry, "\n", "\r\n"), whole},
 		"with tabs and stars": {strings.ReplaceAll(entry, "  - ", "\t* "), whole},
 		"not indented":        {strings.ReplaceAll(entry, "  - ", "- "), whole},
-		"reordered":           {"1. Use\n  cents.\n  - **Ticket:** 12\n  - by: writer\n  - Path: ./api/**\n  - Why: Floats\n  drift.", whole},
+		"reordered":           {"1. Use\ncents.\n  - **Ticket:** 12\n  - by: writer\n  - Path: ./api/**\n  - Why: Floats\ndrift.", whole},
 		"with a remark below": {entry + "Ask the owner.\n", whole},
 		"half deleted":        {entry + strings.ReplaceAll(entry[len("- Use cents.\n"):], "writer", "owner"), whole},
 		"half deleted, first": {entry[len("- Use cents.\n"):] + "\n" + entry, whole},
@@ -105,7 +105,8 @@ func TestAGuideIsOnlyAddedTo(t *testing.T) {
 		rest := text
 		for line := range strings.Lines(saved) {
 			_, after, kept := strings.Cut(rest, line)
-			if rest = after; !kept {
+			rest = after
+			if !kept {
 				t.Fatalf("%q is lost from %q", line, text)
 			}
 		}
