@@ -256,11 +256,8 @@ func TestPeopleHaveTheLastWordOnLessons(t *testing.T) {
 	w.lacks(file, "Fourth")
 }
 
-func TestLearnAdoptsABranchThatItDidNotGetToPropose(t *testing.T) {
-	w := on(t, "github")
-	w.agent.does("learn", says(`{"lessons": [{"text": "Worded.", "from": [0]}]}`))
-	w.finished(lowercase)
-	w.finished(lowercase)
+// refusePullOnce has a fake GitHub turn down the next new pull request.
+func (w *world) refusePullOnce() {
 	var refused atomic.Bool
 	w.forge.(*githubtest.Server).Intercept(func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(out http.ResponseWriter, req *http.Request) {
@@ -271,6 +268,14 @@ func TestLearnAdoptsABranchThatItDidNotGetToPropose(t *testing.T) {
 			next.ServeHTTP(out, req)
 		})
 	})
+}
+
+func TestLearnAdoptsABranchThatItDidNotGetToPropose(t *testing.T) {
+	w := on(t, "github")
+	w.agent.does("learn", says(`{"lessons": [{"text": "Worded.", "from": [0]}]}`))
+	w.finished(lowercase)
+	w.finished(lowercase)
+	w.refusePullOnce()
 	w.fails("learn")
 	result := w.otherMachine().learn()
 	pull, _ := w.proposed(result)

@@ -249,3 +249,23 @@ func TestPrivateTicketsGiveAPublicRepositoryNoDecisions(t *testing.T) {
 	equal(w, "the branches", w.branches(), "")
 	w.has(w.set("visibility", "public").run("learn"), "+ decided: SECRET")
 }
+
+func TestAnInterruptedProposalIsAdoptedAndNotPaidForAgain(t *testing.T) {
+	w := on(t, "github")
+	w.agent.does("learn", surveys)
+	w.refusePullOnce()
+	w.fails("learn", "--context")
+	w.has(w.otherMachine().run("learn", "--context"), "opened")
+	equal(w, "agent runs", w.agent.runs("learn"), 1)
+	pull, _ := w.pullOf(w.learn(), "AGENTS.md")
+	w.forge.ClosePull(pull.ID)
+
+	w.decidedOn("A decision.")
+	w.refusePullOnce()
+	w.fails("learn")
+	pull, file := w.pullOf(w.otherMachine().learn(), decisionsFile)
+	equal(w, "entries", strings.Count(file, "A decision."), 1)
+	equal(w, "files changed", w.git("diff", "--name-only", trunk, pull.Head), decisionsFile)
+	w.forge.ClosePull(pull.ID)
+	w.learnsNothing()
+}

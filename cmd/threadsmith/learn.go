@@ -98,7 +98,7 @@ func (a *app) chores(projects []*scanner.Project) (chores []scanner.Chore) {
 			}
 			if isFirst {
 				for _, offer := range a.offersOrWarn(ctx, projects) {
-					a.log.Info("a lesson is reliable in several projects", "lesson", offer.Text, "take", "threadsmith learn --share "+offer.ID)
+					a.log.Info("a lesson could be shared", "lesson", offer.Text, "take", "threadsmith learn --share "+offer.ID)
 				}
 			}
 			return nil

@@ -10,7 +10,10 @@ import (
 	"threadsmith/internal/expect"
 	"threadsmith/internal/lessons"
 	"threadsmith/internal/lists"
+	"threadsmith/internal/testseed"
 )
+
+func TestMain(m *testing.M) { testseed.Main(m, 300) }
 
 func TestParseDecisions(t *testing.T) {
 	const (

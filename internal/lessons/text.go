@@ -15,13 +15,17 @@ import (
 // maxText bounds the text of a lesson that is proposed.
 const maxText = 500
 
+const escapeOrURL = `\\[[:punct:]]|<https?://[^\s<>]+>`
+
 // codeSpan is the pattern of inline code, backticks included.
 const codeSpan = "``.+?``|`[^`]+`"
 
 var (
 	// literal matches what Markdown shows literally: an escaped mark, a URL in angle brackets, and inline code.
-	literal    = regexp.MustCompile(`\\[[:punct:]]|<https?://[^\s<>]+>|` + codeSpan)
-	typography = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "–", "-", "—", "-", "*", "", "_", "", "`", "")
+	literal = regexp.MustCompile(escapeOrURL + "|" + codeSpan)
+	// literalStart matches the same, but of inline code only the backticks that open it.
+	literalStart = regexp.MustCompile(escapeOrURL + "|`+")
+	typography   = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "–", "-", "—", "-", "*", "", "_", "", "`", "")
 )
 
 // PlainText turns the Markdown of one lesson, without its bullet, into the lesson's text:
@@ -77,16 +81,30 @@ func visible(text string) string {
 }
 
 // fromMarkdown gives Markdown as one line, without its escapes. Inline code keeps its backticks.
-func fromMarkdown(markdown string) string {
-	return literal.ReplaceAllStringFunc(plaintext.OneLine(visible(markdown)), func(found string) string {
-		switch found[0] {
-		case '\\':
-			return found[1:]
-		case '<':
-			return strings.Trim(found, "<>")
+func fromMarkdown(typed string) string {
+	var plain strings.Builder
+	rest := plaintext.OneLine(visible(typed))
+	for {
+		found := literalStart.FindStringIndex(rest)
+		if found == nil {
+			return plain.String() + rest
 		}
-		return found
-	})
+		plain.WriteString(rest[:found[0]])
+		written := rest[found[0]:found[1]]
+		switch written[0] {
+		case '\\':
+			plain.WriteString(written[1:])
+		case '<':
+			plain.WriteString(strings.Trim(written, "<>"))
+		default:
+			// No pattern can tell which run of backticks closes another.
+			if span, closed := markdown.CodeSpanAt(rest[found[0]:]); closed {
+				written = span
+			}
+			plain.WriteString(written)
+		}
+		rest = rest[found[0]+len(written):]
+	}
 }
 
 // toMarkdown is the reverse of fromMarkdown. A file pings nobody, so the invisible marks that prevent pings are left out.
