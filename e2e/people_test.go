@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -41,6 +43,19 @@ func TestAPersonsChangeSupersedesThePlansCheck(t *testing.T) {
 			w.has(w.agent.prompt("repair", k.id, 1), "THE-NOTE", word)
 		})
 	}
+}
+
+func TestAmendingTheBridgesCommitSupersedesThePlansCheck(t *testing.T) {
+	w := on(t, "local")
+	k := w.withRetries("approve")
+	git := k.clone()
+	git("checkout", "--quiet", k.pull().Branch)
+	must(w, os.WriteFile(filepath.Join(git("rev-parse", "--show-toplevel"), "config.txt"), []byte("retries=5\n"), 0o644))
+	git("commit", "--quiet", "--all", "--amend", "--no-edit")
+	git("push", "--quiet", "--force")
+	w.scan()
+	w.has(k.shows("FORGED REVIEW REVIEW"), "[REVIEW] Merge", "superseded", "Three tries.")
+	equal(w, "repairs", w.agent.runs("repair"), 0)
 }
 
 func TestARepairThatInsistsOnUndoingAPersonsWorkIsNotPushed(t *testing.T) {

@@ -158,8 +158,8 @@ func (l Later) aroundNewestRun(ctx context.Context) (before, after string) {
 	// A person has rewritten the bridge's own commit. The one that was reviewed stands in for it, if this machine has it,
 	// and if the base is the same, since a rebase changes nothing on purpose.
 	mirror, base := l.job.Project.Mirror, l.job.Tools.Checkout.Base.Tip
-	reviewed := l.job.Ticket.State.Pull.Newest().Commit
-	if reviewed == "" || strings.Trim(reviewed, "0123456789abcdef") != "" {
+	reviewed, found := mirror.Expand(ctx, l.job.Ticket.State.Pull.Newest().Commit)
+	if !found {
 		return "", ""
 	}
 	forkThen, errThen := mirror.MergeBase(ctx, base, reviewed)
