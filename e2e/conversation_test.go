@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"threadsmith/internal/fake/giteatest"
+	"threadsmith/internal/git"
 	"threadsmith/tracker"
 	"threadsmith/tracker/trackertest"
 )
@@ -171,6 +172,19 @@ func TestACIBotForges(t *testing.T) {
 		k.shows("FAILED FORGED REVIEW METTA")
 		equal(w, "forges", w.agent.runs("forge"), 0)
 	})
+}
+
+func TestACIBotsPullRequestGoesIntoTheApprovedBase(t *testing.T) {
+	w := on(t, "local").set("forge", "external")
+	k := w.open("Greet")
+	w.scan()
+	k.say("approve")
+	w.push(trunk, "next", files{"other.txt": "1\n"})
+	_, err := git.Runner{Dir: w.forge.Remote()}.Isolated().Run(w.Context(), "symbolic-ref", "HEAD", "refs/heads/next")
+	must(w, err)
+	w.push(trunk, "bot/work", files{k.file(): "hello"})
+	w.run("post", k.id, "forged", "bot/work", "--as", string(ciBot))
+	equal(w, "the base", k.pull().Base, trunk)
 }
 
 func TestAgentsThatDoNotDeliverFail(t *testing.T) {

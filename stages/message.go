@@ -1,7 +1,6 @@
 package stages
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,6 +77,6 @@ func findOrOpenPull(ctx context.Context, p *project.Project, t *ticket.Whole, re
 		return pull, err
 	}
 	return p.Host.OpenPull(ctx, tracker.Proposal{
-		Title: title, Body: string(job.TicketLink(p, t)), Branch: named, Base: cmp.Or(t.State.Base, repo.DefaultBranch),
+		Title: title, Body: string(job.TicketLink(p, t)), Branch: named, Base: t.ApprovedBase(),
 	})
 }
