@@ -74,6 +74,24 @@ func TestAnExperimentBecomesAMergedPullRequest(t *testing.T) {
 	equal(w, "kept work", w.keptWork(), "")
 }
 
+func TestAnExperimentWaitsForAPlaybookThatDoesNotExist(t *testing.T) {
+	w := on(t, "local")
+	w.agent.does("experiment", tries)
+	k := w.open("Greet")
+	k.say("[PLAYBOOK: farewell]")
+	k.say("[EXPERIMENT]")
+	w.scan()
+	w.scan()
+	w.has(k.shows("NOTE"), "no playbook `farewell`")
+	equal(w, "agent runs", w.agent.runs("*"), 0)
+
+	w.push(trunk, trunk, files{".threadsmith/playbooks/farewell.md": greetingPlaybook})
+	k.say("[RESUME]")
+	w.scan()
+	k.shows("NOTE PLAN")
+	w.has(w.agent.prompt("experiment", k.id, 1), "the playbook to follow")
+}
+
 func TestWhatBecomesOfTriedWork(t *testing.T) {
 	for name, tc := range map[string]struct {
 		meanwhile        func(k ticket)

@@ -62,10 +62,14 @@ type planner struct {
 	evidence markdown.Text
 }
 
+func newPlanner(j *job.Job) *planner {
+	return &planner{job: j, ticket: j.Ticket, config: &j.Project.Config, base: j.Tools.Checkout.Base}
+}
+
 // Plan drafts the ticket's next plan, or asks what the planner needs to know.
 func Plan(ctx context.Context, j *job.Job) (markers.Report, error) {
-	p := &planner{job: j, ticket: j.Ticket, config: &j.Project.Config, base: j.Tools.Checkout.Base}
-	if _, exists := p.chosenPlaybook(); !exists && p.ticket.State.Playbook != "" {
+	p := newPlanner(j)
+	if p.lacksPlaybook() {
 		return p.unknownPlaybook(), nil
 	}
 	if err := p.gather(ctx); err != nil {

@@ -22,6 +22,12 @@ func (p *planner) chosenPlaybook() (guidance.Playbook, bool) {
 	return p.base.FindPlaybook(p.ticket.State.Playbook)
 }
 
+// lacksPlaybook reports whether a playbook was asked for that the base does not have.
+func (p *planner) lacksPlaybook() bool {
+	_, exists := p.chosenPlaybook()
+	return !exists && p.ticket.State.Playbook != ""
+}
+
 // unknownPlaybook leaves the ticket waiting for a person, by its record.
 func (p *planner) unknownPlaybook() markers.Report {
 	name := markdown.Code(plaintext.Clip(p.ticket.State.Playbook, 200))

@@ -24,7 +24,10 @@ import (
 // Experiment returns the stage that has the work tried, and then plans from what came of it.
 func Experiment(try job.Try) job.Stage {
 	return func(ctx context.Context, j *job.Job) (markers.Report, error) {
-		p := &planner{job: j, ticket: j.Ticket, config: &j.Project.Config, base: j.Tools.Checkout.Base}
+		p := newPlanner(j)
+		if p.lacksPlaybook() {
+			return p.unknownPlaybook(), nil
+		}
 		if err := p.gather(ctx); err != nil {
 			return markers.Report{}, err
 		}
