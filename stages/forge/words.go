@@ -26,7 +26,8 @@ type words struct {
 // take notes an agent's answer. One that has changed files replaces all that was said before, which may tell of something that
 // it has undone. One that has not may tell of a change that it did not make, so it counts only as the first.
 func (w *words) take(t task, said agent.ForgeAnswer, changedFiles bool) {
-	if !changedFiles && w.Summary != "" {
+	// Even an agent that said nothing has left a message, which is the one that stands in.
+	if !changedFiles && w.Message.Subject != "" {
 		return
 	}
 	subject := commitmsg.New(said.Subject, said.Body).Subject
@@ -52,7 +53,11 @@ func (w *words) standIn(t task) commitmsg.Message {
 	switch {
 	case t.isWholeWork():
 		// Whatever a repair has done, the work as a whole is still for the same goal.
-		return commitmsg.Message{Subject: w.Message.Retold(t.subject), Body: w.Summary}
+		before := w.Message
+		if t.earlier != nil {
+			before = cmp.Or(before, t.earlier.words.Message)
+		}
+		return commitmsg.Message{Subject: before.Retold(t.subject), Body: w.Summary}
 	case t.merging || commitmsg.FromSummary(w.Summary).Subject == "":
 		return commitmsg.Message{Subject: t.subject, Body: w.Summary}
 	}

@@ -43,6 +43,27 @@ func TestWordsDescribeTheFinalChange(t *testing.T) {
 	}
 }
 
+func TestAnAgentThatChangesNothingDoesNotSpeakForASilentOne(t *testing.T) {
+	asked := task{job: agent.Address, subject: "Stand-in"}
+	var got words
+	got.take(asked, agent.ForgeAnswer{}, true)
+	got.take(asked, agent.ForgeAnswer{Summary: "Claim.", CommitWords: agent.CommitWords{Subject: "fix: claim"}}, false)
+	want := words{Message: commitmsg.Message{Subject: "Stand-in"}}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestAnAgentThatFindsTheWorkDoneSpeaksForIt(t *testing.T) {
+	unfinished := &earlier{words: words{Summary: "Half.", Message: commitmsg.Message{Subject: "feat: half"}}}
+	var got words
+	got.take(task{job: agent.Forge, subject: "Stand-in", earlier: unfinished}, agent.ForgeAnswer{Summary: "Done."}, false)
+	want := words{Summary: "Done.", Message: commitmsg.Message{Subject: "feat: Stand-in", Body: "Done."}}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
 func TestKeptWorkKeepsAllItsWords(t *testing.T) {
 	said := words{
 		Summary:  "It fixes #3, @team.\n\n    code  with <spaces>",

@@ -184,8 +184,6 @@ func (w *writer) resume(ctx context.Context, t task, made *change) error {
 	}
 	trouble := slices.Concat(t.trouble, t.earlier.sections())
 	if !t.earlier.finished {
-		// An agent that finds the work done may give no subject again, and the one that stands in needs the earlier type.
-		made.words.Message = t.earlier.words.Message
 		return w.revise(ctx, t, t.job, trouble, made)
 	}
 	made.words = t.earlier.words
