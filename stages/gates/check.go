@@ -4,8 +4,8 @@
 // committed. setup.go fills the checkout, and memory.go runs no command twice on one tree. prove.go runs everything on
 // a commit and returns the Results, with messages.go for the gates that judge its message. compare.go adds what the same
 // commands make of the old code and of the old tests, with tests.go, own.go, command.go and refusals.go to tell tests from
-// code. clock.go bounds how long agents and commands may take, and cache.go says when what they cached may reach other tickets.
-// proof.go lets results travel to another machine.
+// code, and new_tests.go for the checks that name a new test. clock.go bounds how long agents and commands may take, and
+// cache.go says when what they cached may reach other tickets. proof.go lets results travel to another machine.
 package gates
 
 import (

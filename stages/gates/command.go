@@ -15,6 +15,8 @@ import (
 type command struct {
 	// words are all its literal words, and programs the names of those that it starts.
 	words, programs []string
+	// arguments are the words of its calls as they were written, and not taken for paths.
+	arguments []string
 	// scripts are the files that it runs.
 	scripts []string
 	// verdicts are the scripts whose exit status is all that it goes by.
@@ -57,6 +59,7 @@ func parseCommand(text string) command {
 		}
 		if call, isCall := node.(*syntax.CallExpr); isCall {
 			args := literals(call.Args)
+			c.arguments = append(c.arguments, args...)
 			if len(args) == 2 && args[0] == "cd" {
 				dir = path.Join(dir, args[1])
 			}
@@ -165,6 +168,7 @@ func (c *command) add(args []string, dir string, observed, mustFail bool) {
 
 func (c *command) include(inner command, observed bool) {
 	c.words = append(c.words, inner.words...)
+	c.arguments = append(c.arguments, inner.arguments...)
 	c.programs = append(c.programs, inner.programs...)
 	c.scripts = append(c.scripts, inner.scripts...)
 	if !observed {

@@ -302,7 +302,10 @@ func (c *comparison) runOldTests(ctx context.Context, results *Results, tests, a
 		}
 		results.OldTests = append(results.OldTests, old)
 	}
-	return c.addResultsOnBase(ctx, results.OldTests[first:])
+	if err := c.addResultsOnBase(ctx, results.OldTests[first:]); err != nil {
+		return err
+	}
+	return c.dropChecksOfNewTests(ctx, results, tests)
 }
 
 // addResultsOnBase tells the checks that no longer pass from those that never did.

@@ -193,6 +193,19 @@ func TestRedToGreen(t *testing.T) {
 			base: files{"tests/a.sh": "true\n"}, change: files{"sum.sh": fix, "tests/a.sh": "true\n" + realTest}, check: "sh tests/a.sh",
 			want: "the old tests still pass",
 		},
+		"a check that asks for its new test": {
+			base:   files{"tests/a.sh": "adds_none() { true; }\n$1\n"},
+			change: files{"sum.sh": fix, "tests/a.sh": "adds_none() { true; }\nadds_two() { sh sum.sh | grep 4; }\n$1\n"},
+			check:  "sh tests/a.sh adds_two", want: "the old tests still pass",
+		},
+		"a check that asks for a vacuous new test": {
+			base: files{"tests/a.sh": "$1\n"}, change: files{"sum.sh": noFix, "tests/a.sh": "adds_two() { true; }\n$1\n"},
+			check: "sh tests/a.sh adds_two", want: "still fails as it did on the base",
+		},
+		"an old test that is bent to a wrong fix": {
+			base: files{"tests/a.sh": "sh sum.sh | grep 3"}, change: files{"sum.sh": fix, "tests/a.sh": realTest},
+			check: "sh tests/a.sh", want: "still fails as it did on the base",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
