@@ -43,15 +43,22 @@ func TestAClosedTerminalOrPipeHidesNoCost(t *testing.T) {
 	<-scan.ended
 	w.has(k.shows("NOTE"), "cost=6")
 
-	output, input, err := os.Pipe()
-	must(w, cmp.Or(err, output.Close()))
-	unread := exec.Command(program(w), "scan")
-	unread.Dir = w.dir
-	unread.Env = scan.cmd.Env
-	unread.Stdout = input
-	unread.Stderr = input
-	must(w, cmp.Or(unread.Run(), input.Close()))
+	runUnread := func(args ...string) {
+		output, input, err := os.Pipe()
+		must(w, cmp.Or(err, output.Close()))
+		unread := exec.Command(program(w), args...)
+		unread.Dir = w.dir
+		unread.Env = scan.cmd.Env
+		unread.Stdout = input
+		unread.Stderr = input
+		must(w, cmp.Or(unread.Run(), input.Close()))
+	}
+	runUnread("scan")
 	k.shows("NOTE FORGED REVIEW")
+
+	w.agent.does("learn", surveys)
+	runUnread("learn", "--context")
+	w.has(w.git("log", "threadsmith/learned"), "Threadsmith-Cost: 1.0")
 }
 
 func TestARunOnAnotherMachineCountsAgainstTheDayBeforeItIsReported(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 // survey takes one project, since each has a budget of its own.
 func (a *app) survey(ctx context.Context, options learn.SurveyOptions) error {
+	outliveReader()
 	p, err := a.onlyProject("the survey")
 	if err != nil {
 		return err
