@@ -122,7 +122,7 @@ func (r *decisionReader) wordsOf(event markers.Event) string {
 // decidersText is a comment's text. For a note that carries a decision from the pull request, it is the text of that decision.
 func decidersText(event markers.Event) string {
 	if event.Record.Decided != "" {
-		return markers.Parse(event.Record.Decided).Text
+		return event.CarriedText()
 	}
 	return event.Text
 }

@@ -8,9 +8,13 @@ import (
 	"testing"
 	"time"
 
+	"threadsmith/config"
+	"threadsmith/internal/expect"
+	"threadsmith/internal/lessons"
 	"threadsmith/internal/lists"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
+	"threadsmith/stages/decide"
 	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 )
@@ -21,7 +25,7 @@ func threadOf(t *testing.T, comments []string) *ticket.Whole {
 	for i, written := range comments {
 		who, body, _ := strings.Cut(written, ": ")
 		who, audience, _ := strings.Cut(who, "/")
-		if who == "bridge" {
+		if who == "bridge" && !strings.Contains(body, "`threadsmith v=") {
 			text, pairs, _ := strings.Cut(body, " | ")
 			body = fmt.Sprintf("%s\n\n`threadsmith v=2 read=%d %s`", text, i, pairs)
 		}
@@ -38,6 +42,24 @@ func threadOf(t *testing.T, comments []string) *ticket.Whole {
 		t.Fatal(err)
 	}
 	return &ticket.Whole{Facts: ticket.Facts{ID: "7", State: history.State}, History: history}
+}
+
+// carried is the note, as decide builds it, that brings a comment on the pull request to the ticket.
+func carried(t *testing.T, author, comment string) string {
+	read := markers.Parse(comment)
+	said := ticket.PullDecision{Comment: "90", Author: author, Markers: read.Decisions, Text: read.Text}
+	facts := &ticket.Facts{Routes: []string{"shop"}, Pull: &ticket.Pull{State: tracker.PullOpen, Decisions: []ticket.PullDecision{said}}}
+	note := decide.Next(facts, decide.Policy{Config: &config.Project{Name: "shop"}}, decide.Outlook{}).Report
+	note.Record.Format = markers.Format
+	return "bridge: " + expect.Value(note.Render(tracker.Traits{Fits: func(string) bool { return true }}))(t)
+}
+
+func TestARejectionOnThePullRequestTeachesItsReason(t *testing.T) {
+	observed := observeThread(threadOf(t, []string{
+		"bridge: [PLAN] **Goal:** Greet.", "writer: approve", "bridge: [FORGED] https://example.com/shop/pulls/1",
+		carried(t, "owner", "[REJECT] Use the old table."),
+	}))
+	expect.Equal(t, lists.Map(observed, func(o lessons.Observation) string { return o.Text }), []string{"Use the old table."})
 }
 
 func TestWhichWordsBecomeDecisions(t *testing.T) {
@@ -82,8 +104,13 @@ func TestWhichWordsBecomeDecisions(t *testing.T) {
 			[]string{plan, "writer: Looks big.", approve, "writer: Mind the tests.", plan + " | widens=1", approve}, nil,
 		},
 		"a rejection on the pull request": {
-			[]string{plan, approve, forged, "bridge: [NOTE] Carried. | carries=9 by=owner decided=%5BREJECT%5D%20Smaller.", plan, approve},
-			[]string{"owner: Smaller. / " + sentBack},
+			[]string{plan, approve, forged, carried(t, "owner", "[REJECT] Smaller, *please*."), plan, approve},
+			[]string{"owner: Smaller, *please*. / " + sentBack},
+		},
+		"no reason on the pull request": {[]string{plan, approve, forged, carried(t, "owner", "[REJECT]"), plan, approve}, nil},
+		"a dismissal on the pull request": {
+			[]string{plan, approve, forged, review, carried(t, "owner", "[DISMISS: 2] It is meant.")},
+			[]string{"owner: " + finding + "Odd. / It is meant."},
 		},
 		"dismissals": {
 			[]string{plan, approve, forged, review, "stranger: [DISMISS: 1]", "writer: [DISMISS: 2] It is meant.",
