@@ -12,11 +12,14 @@ const (
 	emoji = `[\p{So}\x{1F3FB}-\x{1F3FF}\x{203C}]|\d\x{20E3}|:[a-z0-9_+-]+:`
 	// filler is what may stand between and after words without changing what they say.
 	filler   = `(?:[ .,;!。、–—\x06-]|\n\b|` + emoji + `)`
-	courtesy = `(?:(?:many )?thanks(?: a lot| so much| again| all)?|thank you(?: very much| so much)?|thx|ty|cheers|please|pls)\b`
+	thanks   = `(?:(?:many )?thanks(?: a lot| so much| again| all)?|thank you(?: very much| so much)?|thx|ty|cheers)\b`
+	courtesy = `(?:` + thanks + `|(?:please|pls)\b)`
 	assent   = `(?:lgtm|sgtm|looks (?:good|great|fine)(?: to me)?|sounds good(?: to me)?|yes|yep|yeah|ok|okay|sure|go ahead|go for it|go` +
 		`|(?:and |let[’']?s )?(?:do|ship|build) it|let[’']?s go|proceed|agreed?|approved|i approve(?: this plan| the plan| this| it)?` +
 		`|fine(?: by me)?|\+1)\b`
-	praise = `(?:(?:very )?(?:nice|good|great)(?: one| work| job| catch)?|perfect|neat|love it)\b`
+	praise   = `(?:(?:very )?(?:nice|good|great)(?: one| work| job| catch)?|perfect|neat|love it)\b`
+	applause = `[👍👌👏🙏🙌🎉🚀✅💯❤🔥😊🙂\x{1F3FB}-\x{1F3FF}\x{FE0F}]|:(?:\+1|thumbsup|tada|rocket|heart|clap|100|smile):|\+1` +
+		`|\b(?:lgtm|looks good(?: to me)?)\b`
 	// stopOpening is a word for stopping, with all that may lead up to it.
 	stopOpening = `^(?:` + filler + `|[\x03\x05/\[("“]|@[\w./-]+|` + courtesy +
 		`|urgent\b:?|(?:oh|ok|okay|hmm+|whoa|oops|ugh|no+|sorry|actually|hey|hi)\b)*` +
@@ -42,6 +45,7 @@ var (
 	opensWithRestart  = regexp.MustCompile(`(?i)^(?:` + filler + `|[\x05/]|please\b)*(?:(?:re)?start|resume|retry|reopen|continue)\b`)
 	opensWithApproval = regexp.MustCompile(`(?i)^(?:[\x05/\[ ]|` + emoji + `)*(?:approved?|lgtm)\b`)
 	onlyPleasantries  = regexp.MustCompile(`(?i)^(?:` + filler + `|\n|` + courtesy + `|` + assent + `|` + praise + `)*$`)
+	onlyPraise        = regexp.MustCompile(`(?i)^(?:[\s.,!]|` + applause + `|\b` + thanks + `|\b` + praise + `)*$`)
 	anyAssent         = regexp.MustCompile(`(?i)(?:^|\W)` + assent + `|[👍✅🚀👌]|:(?:\+1|thumbsup|shipit|white_check_mark):`)
 )
 
@@ -108,3 +112,7 @@ func (r *Reading) readStop(text string) {
 	r.SoundsStopping = opensWithStop.MatchString(text)
 	r.OnlyMeansStop = r.SoundsStopping && opensWithOrder.MatchString(text) && !opensWithQuestion.MatchString(text)
 }
+
+// IsOnlyPraise reports whether a comment's visible text is nothing but thanks and applause.
+// Unlike a Reading's Pleasantry, it leaves out words such as "yes" and "please", which may answer the bridge.
+func IsOnlyPraise(text string) bool { return onlyPraise.MatchString(text) }

@@ -2,7 +2,6 @@ package read
 
 import (
 	"context"
-	"regexp"
 	"slices"
 
 	"threadsmith/internal/lists"
@@ -11,16 +10,10 @@ import (
 	"threadsmith/tracker"
 )
 
-// praise matches a comment that is made of nothing but thanks and applause, which is not worth an agent's reading.
-var praise = regexp.MustCompile(`(?i)^(?:[\s.,!👍👌👏🙏🙌🎉🚀✅💯❤🔥😊🙂\x{1F3FB}-\x{1F3FF}\x{FE0F}]` +
-	`|:(?:\+1|thumbsup|tada|rocket|heart|clap|100|smile):|\+1` +
-	`|\b(?:lgtm|looks good(?: to me)?|(?:very )?(?:nice|good|great)(?: one| work| job| catch)?` +
-	`|thanks|thank you|perfect|neat|love it)\b)*$`)
-
 // asksSomething is false for the bridge's own comments, for praise, and for a comment that cannot be read.
 func asksSomething(comment tracker.Comment) bool {
 	text, err := markers.Visible(comment.Body)
-	return err == nil && markers.RecordOf(comment) == nil && !praise.MatchString(text)
+	return err == nil && markers.RecordOf(comment) == nil && !markers.IsOnlyPraise(text)
 }
 
 // requestFinder goes through what was said on one pull request.

@@ -97,3 +97,17 @@ func TestAnEditAfterTheAnswerIsToldOnce(t *testing.T) {
 		t.Errorf("%+v is told again", again)
 	}
 }
+
+func TestThanksInAReviewThreadAskNothing(t *testing.T) {
+	for body, want := range map[string]int{
+		"Thanks!": 0, "thx": 0, "Cheers 🎉": 0, "Nice catch, many thanks.": 0, "Thank you very much": 0, "LGTM :+1:": 0, "+1": 0,
+		"Yes": 1, "ok, thanks": 1, "Please": 1, "👎": 1, "Thanks, but why?": 1, "typo": 1,
+	} {
+		reader := &Reader{onPull: &roles{trusted: new(project.Trusted), people: everyoneWrites{}}}
+		feedback := tracker.Feedback{Discussions: []tracker.Discussion{{ID: "d", Comments: conversation("ann: " + body)}}}
+		said, err := reader.said(t.Context(), feedback, &markers.State{})
+		if err != nil || len(said.Requests) != want {
+			t.Errorf("%q makes %d requests, want %d (%v)", body, len(said.Requests), want, err)
+		}
+	}
+}
