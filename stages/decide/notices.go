@@ -161,6 +161,7 @@ func rerouted(f *ticket.Facts, project string) Action {
 }
 
 // stuck reports the dependencies that will not finish by themselves, if there are any.
+// Its key is a digest of its sentences, and threads hold such keys, so the sentences must stay as they are.
 func stuck(f *ticket.Facts) (Action, bool) {
 	var lines []string
 	if len(f.Cycle) > 0 {
@@ -168,7 +169,7 @@ func stuck(f *ticket.Facts) (Action, bool) {
 	}
 	for _, dependency := range f.Awaited {
 		if dependency.Stuck != "" {
-			lines = append(lines, "This waits for "+string(markdown.TicketRef(dependency.ID))+", which "+dependency.Stuck+".")
+			lines = append(lines, "This waits for "+string(markdown.TicketRef(dependency.ID))+", which "+string(dependency.Stuck)+".")
 		}
 	}
 	next := markdown.Text("comment `[AFTER]` to stop waiting, or `[AFTER: …]` with another list.")

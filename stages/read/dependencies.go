@@ -62,7 +62,7 @@ func (r *Reader) addDependencies(ctx context.Context, f *ticket.Facts) (err erro
 		other, err := r.locate(ctx, r, ref)
 		switch {
 		case errors.Is(err, tracker.ErrNotFound):
-			f.Awaited = append(f.Awaited, ticket.Dependency{ID: ref, Stuck: r.explainStuck(ref, "does not exist")})
+			f.Awaited = append(f.Awaited, ticket.Dependency{ID: ref, Stuck: r.explainStuck(ref, ticket.StuckMissing)})
 		case errors.Is(err, errElsewhere) && isStopped(f):
 			f.Awaited = append(f.Awaited, ticket.Dependency{ID: ref})
 		case err != nil:
@@ -86,10 +86,10 @@ func (r *Reader) addDependencies(ctx context.Context, f *ticket.Facts) (err erro
 }
 
 // whyStuck says why an unfinished ticket will not finish by itself. It is empty if the ticket may yet finish.
-func (r *Reader) whyStuck(ctx context.Context, f *ticket.Facts) (string, error) {
+func (r *Reader) whyStuck(ctx context.Context, f *ticket.Facts) (ticket.StuckReason, error) {
 	switch {
 	case f.State.Cancelled:
-		return "was cancelled", nil
+		return ticket.StuckCancelled, nil
 	case !f.Closed || f.State.Phase == markers.PhaseSplit || !f.RoutedTo(r.project.Config.Name):
 		return "", nil
 	case f.State.Pull.ID != "":
@@ -99,7 +99,7 @@ func (r *Reader) whyStuck(ctx context.Context, f *ticket.Facts) (string, error) 
 			return "", err
 		}
 	}
-	return "was closed with nothing merged", nil
+	return ticket.StuckClosed, nil
 }
 
 // cycle extends a trail of waiting tickets until it returns to its start, if it can.

@@ -88,8 +88,8 @@ func (r *Reader) progressOf(parent *ticket.Facts, part located) ticket.PartProgr
 	return progress
 }
 
-// explainStuck words why a ticket will not finish. Of a project that is not related, it does not tell which tickets exist.
-func (r *Reader) explainStuck(written, why string) string {
+// explainStuck gives the reason that may be told here. Of a project that is not related, it does not tell which tickets exist.
+func (r *Reader) explainStuck(written string, why ticket.StuckReason) ticket.StuckReason {
 	ref := markers.ParseRef(written)
 	if why == "" || !ref.Leaves(r.project.Config.Name) {
 		return why
@@ -98,7 +98,7 @@ func (r *Reader) explainStuck(written, why string) string {
 		return why
 	}
 	if _, err := r.project.Other(ref.Project); errors.Is(err, project.ErrUnknown) {
-		return "is in no project that threadsmith is set up for"
+		return ticket.StuckInNoProject
 	}
-	return "does not exist, or will not finish by itself"
+	return ticket.StuckUndisclosed
 }

@@ -67,8 +67,21 @@ const OnceKey = "once-"
 type Dependency struct {
 	ID string
 	// Stuck says why it will not finish by itself, if so.
-	Stuck string
+	Stuck StuckReason
 }
+
+// StuckReason says why a ticket will not finish. It ends a sentence in a note whose key is a digest of its sentences,
+// so these words are part of the thread format. Other words would post that note again on every ticket that has it.
+type StuckReason string
+
+// The reasons. The last two are for a project that is not related, and do not tell which tickets exist there.
+const (
+	StuckMissing     StuckReason = "does not exist"
+	StuckCancelled   StuckReason = "was cancelled"
+	StuckClosed      StuckReason = "was closed with nothing merged"
+	StuckInNoProject StuckReason = "is in no project that threadsmith is set up for"
+	StuckUndisclosed StuckReason = "does not exist, or will not finish by itself"
+)
 
 // Active reports whether the bridge has, or may soon have, anything to do with the ticket.
 func (f *Facts) Active() bool {
