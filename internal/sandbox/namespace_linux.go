@@ -61,6 +61,9 @@ func runFounder(ctx context.Context, prefix []string, addresses []netip.AddrPort
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Env = []string{}
 	cmd.ExtraFiles = []*os.File{theirs, program}
+	// If bubblewrap alone is killed while it starts, its child waits for it for ever, and holds the output open.
+	cmd.SysProcAttr = &unix.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return unix.Kill(-cmd.Process.Pid, unix.SIGKILL) }
 	if said, err := cmd.CombinedOutput(); err != nil {
 		return nil, nil, fmt.Errorf("the job's network was not made: %w: %.500s", err, plaintext.OneLine(string(said)))
 	}
