@@ -172,7 +172,7 @@ type Review struct {
 func (s Service) Token() (string, error) {
 	token := strings.TrimSpace(os.Getenv(s.TokenEnv))
 	if token == "" {
-		return "", fmt.Errorf("%s is not set: export it with a token for %s", s.TokenEnv, s.URL)
+		return "", fmt.Errorf("%s is not set; export it with a token for %s", s.TokenEnv, s.URL)
 	}
 	return token, nil
 }

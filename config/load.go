@@ -38,7 +38,8 @@ func Load(file string, kinds []Kind) (*Config, error) {
 	err = errors.Join(readErr, err)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		fix := "run `threadsmith init`, start one with `" + smallest + "`, or name yours with --config"
+		fix := "run `threadsmith init` in your repository to write one, or name yours with --config. " +
+			"The smallest config is `" + smallest + "`"
 		return nil, &Error{File: file, Problem: "there is no such file", Fix: fix}
 	case err != nil:
 		return nil, &Error{File: file, Problem: err.Error(), Fix: "name a readable YAML file with --config"}
@@ -70,7 +71,7 @@ func (l loader) config(root location) *Config {
 
 	root.decode(reflect.ValueOf(cfg).Elem())
 	if len(cfg.Projects) == 0 {
-		root.key("projects").fail("lists no project", "start with `"+smallest+"`")
+		root.key("projects").fail("lists no project", "start with `"+smallest+"`, or delete the file and run `threadsmith init`")
 	}
 	if root.errors.err != nil {
 		return nil

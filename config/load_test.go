@@ -292,7 +292,7 @@ func TestErrorsGiveLineAndFix(t *testing.T) {
 		{local + "gates:\n  - {run: a}\n  - {name: b}", "5: gates.run is missing"},
 		{local + "setup: ! true", "3: YAML drops the !"},
 		{local + "setup: !true", "3: a value that starts with !"},
-		{local + "label: *nowhere\n  name: a", "3: this is not YAML: unknown anchor"},
+		{local + "label: *nowhere\n  name: a", "3: this is not YAML (unknown anchor"},
 		{local + "label: a\n  name: a\n setup: b\n  forge: agent", "5: this is not YAML"},
 		{"a: &a [*a]", "1: *a is inside its own anchor"},
 		{local + "scope:\n    always:\n    - a\n    - 'b['", "6: scope.always has the bad glob"},

@@ -86,8 +86,9 @@ func parse(text string, errs *firstError) *node {
 		}
 		if err != nil {
 			line, message := locateSyntax(text, err)
-			const fix = `indent with spaces, close brackets and quotes, and quote text that starts with @ or * or holds ": "`
-			errs.add(line, "this is not YAML: "+message, fix)
+			const fix = `check that lines are indented evenly and with spaces, that brackets and quotes are closed, ` +
+				`and that text is in quotes if it starts with @ or * or holds ": "`
+			errs.add(line, "this is not YAML ("+message+")", fix)
 			return root
 		}
 		body := r.resolve(document.Content[0])

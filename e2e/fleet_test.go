@@ -80,7 +80,7 @@ func TestAFleetOutlivesTemporalsDatabase(t *testing.T) {
 	s.answersHealth(http.StatusOK)
 	// The running ticket is handed out again, and its lease refuses that.
 	w.agent.began("forge", waiting.id, 1)
-	s.logs("another bridge has it")
+	s.logs("another threadsmith process is working on it")
 	review.release()
 
 	w.forgedOnce(running, waiting)
@@ -136,7 +136,7 @@ func TestAFleetIsSteeredFromTheThread(t *testing.T) {
 	equal(w, "runs", w.agent.runs("*"), 2)
 	w.worker()
 	urgent.comesTo("FORGED REVIEW")
-	w.lacks(s.said(), "level=ERROR", "another bridge")
+	w.lacks(s.said(), "level=ERROR", "another threadsmith process")
 }
 
 func TestLimitsHoldAcrossAFleet(t *testing.T) {

@@ -177,7 +177,7 @@ func TestEnterpriseGetsOnlyItsOwnTokenFromGh(t *testing.T) {
 		n.tokens = append(n.tokens, name+"=meant-for-elsewhere")
 	}
 	n.install("gh", fmt.Sprintf(`[ "$*" = "auth token --hostname %s" ] && echo %s`, strings.TrimPrefix(server.URL, "http://"), token))
-	w.has(n.types(0, "init", "--ci", "--source", "acme/tools@v1"), "enrols a ticket", "GitHub App")
+	w.has(n.types(0, "init", "--ci", "--source", "acme/tools@v1"), "on a ticket to hand it over", "GitHub App")
 	w.has(n.file(config.DefaultFile), `bots: ["github-actions[bot]"]`)
 	w.has(n.file(".github/workflows/threadsmith.yml"), "GH_ENTERPRISE_TOKEN: ")
 

@@ -9,7 +9,7 @@ import (
 
 func wholeLoop(w *world) {
 	k := w.open("Greet the user")
-	w.has(w.run("scan", "--dry-run"), "plan: it has no plan yet")
+	w.has(w.run("scan", "--dry-run"), "ready to draft a plan, since it has no plan yet")
 	k.shows("")
 	w.scan()
 	w.has(k.shows("PLAN"), "[PLAN v1]", "Greet the user.", "**Next:**")

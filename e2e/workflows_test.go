@@ -240,7 +240,7 @@ func TestAScanWithNoAgentSaysWhetherOneIsNeeded(t *testing.T) {
 	stopped.shows("NOTE")
 
 	k := w.approved()
-	w.has(w.start("scan", "--no-agent").exits(3), "forge: ")
+	w.has(w.start("scan", "--no-agent").exits(3), "ready to build the plan")
 	k.shows("")
 	equal(w, "agent runs", w.agent.runs("*"), 0)
 }

@@ -90,7 +90,7 @@ func resemblesMarker(word string) bool {
 
 // NotAMarker is the error for a word that was probably meant as one.
 func NotAMarker(word string) error {
-	return fmt.Errorf("%q is not a marker; see threadsmith post --help. For plain words, give a sentence in quotes", word)
+	return fmt.Errorf("%q is not a marker; `threadsmith post --help` lists them. To post plain words, put a sentence in quotes", word)
 }
 
 // IsPlain reports whether the message has no marker.

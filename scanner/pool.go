@@ -12,6 +12,8 @@ type pool struct {
 	slots int
 	// mayStartAgent is asked before each job of a turn. If it says no, the turn ends there.
 	mayStartAgent func() bool
+	// onPost is the scanner's OnPost.
+	onPost func(project, ticket string, posted stages.Posted)
 }
 
 // Admits does not count the slots that are lent. A project that has lent one starts nothing, since that would only wait too.
@@ -45,8 +47,13 @@ func (p pool) Run(ctx context.Context, task *Task) (stages.Outcome, error) {
 		task.loan.giveUp()
 		return true
 	}
+	onPost := func(posted stages.Posted) {
+		if p.onPost != nil {
+			p.onPost(scanned.Name(), task.Facts.ID, posted)
+		}
+	}
 	return stages.Advance(ctx, scanned.Project, stages.Order{
 		Seen: task.Facts, Index: scanned, Nudges: task.nudges, Begin: begin, Queued: task.queued, NextEdit: scanned.NextPoll,
-		HandOver: handOver,
+		HandOver: handOver, OnPost: onPost,
 	})
 }

@@ -113,7 +113,7 @@ func (p *Project) Outlook() decide.Outlook {
 // It returns the turn to report, which lacks an error that needs nobody's attention.
 func (p *Project) Finish(turn Turn) Turn {
 	if held, ok := errors.AsType[*lease.HeldError](turn.Err); ok {
-		p.Project.Log.Info("another bridge has it", "ticket", turn.Ticket, "holder", held.Holder.Name)
+		p.Project.Log.Info("another threadsmith process is working on it", "ticket", turn.Ticket, "holder", held.Holder.Name)
 	}
 	p.monitor.noteTurn(turn, time.Now())
 	turn.Err = p.Queue.finish(turn, time.Now())

@@ -37,6 +37,8 @@ type Scanner struct {
 	Draining <-chan struct{}
 	// OnTurn hears of each turn that did something or failed, and of each failure to read. Calls never overlap.
 	OnTurn func(Turn)
+	// OnPost, if set, hears of each report that this process posts, before its turn has ended. Calls may overlap.
+	OnPost func(project, ticket string, posted stages.Posted)
 
 	prepared sync.Once
 	// started is done when a server has made its first scan.
@@ -74,8 +76,8 @@ type Chore struct {
 // prepare sets up the private fields, so that a Scanner can be written as a literal.
 func (s *Scanner) prepare() {
 	s.prepared.Do(func() {
-		s.jobs = newLane(pool{slots: s.Concurrency, mayStartAgent: func() bool { return !s.IsDraining() }})
-		s.notices = newLane(pool{slots: noticeSlots, mayStartAgent: func() bool { return false }})
+		s.jobs = newLane(pool{slots: s.Concurrency, onPost: s.OnPost, mayStartAgent: func() bool { return !s.IsDraining() }})
+		s.notices = newLane(pool{slots: noticeSlots, onPost: s.OnPost, mayStartAgent: func() bool { return false }})
 		s.finished = make(chan finishedTask)
 		s.wakeups = make(chan struct{}, 1)
 		s.introduce()

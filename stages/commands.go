@@ -17,7 +17,7 @@ import (
 
 // RunJob runs one job that a person asked for by command. Asking for a plan enrols the ticket.
 // It is an error if a rule keeps the job from running, though not if there is simply nothing for it to do.
-func RunJob(ctx context.Context, p *project.Project, index job.Index, id string, step decide.Step) (Outcome, error) {
+func RunJob(ctx context.Context, p *project.Project, index job.Index, id string, step decide.Step, onPost func(Posted)) (Outcome, error) {
 	now, err := read.Ticket(ctx, p, id)
 	if err == nil && step == decide.Plan && !now.State.Enrolled() && !now.Closed {
 		if err := p.Tracker.Relabel(ctx, id, []string{p.Config.Label}, nil); err != nil {
@@ -29,11 +29,11 @@ func RunJob(ctx context.Context, p *project.Project, index job.Index, id string,
 		return Outcome{}, err
 	}
 	index.Record(now.Facts)
-	outcome, err := Advance(ctx, p, Order{Seen: &now.Facts, Index: index, Only: step})
+	outcome, err := Advance(ctx, p, Order{Seen: &now.Facts, Index: index, Only: step, OnPost: onPost})
 	if err == nil && !outcome.Ran(step) && (outcome.Refused || outcome.Circled) {
-		err = fmt.Errorf("no %s was run: %s", step, outcome.Next.Why)
+		err = fmt.Errorf("the %s job did not run, since %s", step, outcome.Next.Why)
 		if step == decide.Experiment && !now.State.IsTrying() {
-			err = errors.New("no experiment was run: it needs an approver's [EXPERIMENT] on the ticket")
+			err = errors.New("the experiment did not run, since it needs an approver's [EXPERIMENT] on the ticket")
 		}
 	}
 	return outcome, err

@@ -83,6 +83,6 @@ func (t *turn) noteCost(ctx context.Context, key string, usage markers.Usage) er
 	if err := t.project.Tracker.Post(ctx, t.order.Seen.ID, body); err != nil {
 		return err
 	}
-	t.outcome.Did = append(t.outcome.Did, Posted{Step: decide.Note}.with(t.project, report))
+	t.addPosted(Posted{Step: decide.Note}.with(t.project, report))
 	return nil
 }

@@ -182,7 +182,7 @@ func (t *turn) post(ctx context.Context, seen, now *ticket.Whole, report markers
 	if err := job.Post(ctx, t.project, t.lease, seen.ID, report); err != nil {
 		return err
 	}
-	t.outcome.Did = append(t.outcome.Did, posted.with(t.project, report))
+	t.addPosted(posted.with(t.project, report))
 	t.memo.Posted()
 	t.withheld = withheld{}
 	return nil

@@ -69,7 +69,7 @@ func (t *turn) withhold(ctx context.Context, now *ticket.Whole, report markers.R
 			return err
 		}
 	}
-	t.outcome.Did = append(t.outcome.Did, posted)
+	t.addPosted(posted)
 	return nil
 }
 

@@ -39,6 +39,8 @@ type Order struct {
 	Only decide.Step
 	// Begin is called before each step, and ends the turn by returning false.
 	Begin func(decide.Step) bool
+	// OnPost, if set, hears of each report as soon as it is posted.
+	OnPost func(Posted)
 	// Nudges says that the ticket has changed, so that a running job looks at once.
 	Nudges <-chan struct{}
 	// Queued asks only for the ticket to show that its job waits for a slot.
@@ -220,6 +222,14 @@ func (t *turn) decideNext(facts *ticket.Facts) bool {
 		return false
 	}
 	return t.order.Begin == nil || t.order.Begin(next.Step)
+}
+
+// addPosted adds a report to the outcome, and tells whoever waits to hear of it.
+func (t *turn) addPosted(posted Posted) {
+	t.outcome.Did = append(t.outcome.Did, posted)
+	if t.order.OnPost != nil {
+		t.order.OnPost(posted)
+	}
 }
 
 // isOver reports whether the last job failed, or was the one asked for.

@@ -9,6 +9,8 @@ import (
 var (
 	// ErrNotFound is about a ticket, pull request or comment that does not exist.
 	ErrNotFound = errors.New("not found")
+	// ErrLogin means that the service does not accept the token at all.
+	ErrLogin = errors.New("the token is wrong or has expired")
 	// ErrRefused means that the service turned the request itself down, so repeating it will not help.
 	ErrRefused = errors.New("the service refused the request")
 	// ErrUnavailable means that the service is failing, busy or at its rate limit.

@@ -24,7 +24,7 @@ func version() string {
 func (a *app) schemaCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "schema",
-		Short:   "Print the config's JSON Schema, for editors",
+		Short:   "Print the config's JSON Schema, which lists every key",
 		Example: "  threadsmith schema > threadsmith.schema.json",
 		Args:    cobra.NoArgs,
 		RunE:    func(*cobra.Command, []string) error { return a.printJSON(config.Schema(kinds())) },

@@ -121,7 +121,7 @@ func connect(settings config.Project, quotas *quota.Set) (tracker.Tracker, proje
 func personalTracker(p *project.Project, name string) (tracker.Tracker, error) {
 	if p.Config.Tracker.Kind != config.Local {
 		if name != "" {
-			return nil, usagef("--as is for local tickets; on %s, the token says who writes", p.Config.Tracker.Kind)
+			return nil, usagef("--as works only with local tickets; on %s, the token's account is the author", p.Config.Tracker.Kind)
 		}
 		return p.Tracker, nil
 	}

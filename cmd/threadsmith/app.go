@@ -58,7 +58,7 @@ func (a *app) jsonFlag(command *cobra.Command) *cobra.Command {
 }
 
 func (a *app) projectFlag(command *cobra.Command) *cobra.Command {
-	command.Flags().StringVar(&a.project, "project", "", "only the project of this `name`")
+	command.Flags().StringVar(&a.project, "project", "", "use only the project with this `name` in the config")
 	_ = command.RegisterFlagCompletionFunc("project", a.completeProjects)
 	return command
 }

@@ -19,7 +19,7 @@ func (a *app) demoCommand() *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use:     "demo",
-		Short:   "See the whole loop on a sample project, with no account, key or network",
+		Short:   "Watch a sample ticket go from plan to merge, with no account, key or network",
 		Example: "  threadsmith demo\n  threadsmith demo --keep\n  threadsmith demo --serve",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -41,9 +41,9 @@ func (a *app) demoCommand() *cobra.Command {
 			return a.demoTour(command.Context(), dir)
 		},
 	}
-	command.Flags().BoolVar(&keep, "keep", false, "keep the temporary folder")
-	command.Flags().BoolVar(&serve, "serve", false, "show the board, with sample tickets")
-	command.Flags().StringVar(&listen, "listen", "127.0.0.1:7788", "the loopback `address` of the board")
+	command.Flags().BoolVar(&keep, "keep", false, "keep the sample project's temporary folder")
+	command.Flags().BoolVar(&serve, "serve", false, "show sample tickets on the board, which is a web page")
+	command.Flags().StringVar(&listen, "listen", "127.0.0.1:7788", "with --serve, the `address` of the board on this machine")
 	return command
 }
 

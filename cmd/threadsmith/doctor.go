@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"strings"
+	"unicode/utf8"
 
 	"charm.land/lipgloss/v2"
 	"github.com/spf13/cobra"
@@ -20,15 +21,15 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Try everything that a project needs, and say how to fix what fails",
 		Long: "Try everything that a project needs, and say how to fix what fails.\n\n" +
-			"It logs in, reads tickets, pushes and deletes a lease, asks the agent for one word, and runs setup and\n" +
-			"the gates in the sandbox. Only caches are left behind. It exits with 1 if any check fails.\n\n" +
-			"With --deep, it runs neither your agent nor your gates. It takes a scratch ticket and a draft pull request through\n" +
-			"the calls that the bridge makes, with a scripted agent. It merges nothing, and closes both, also when it is interrupted.",
+			"It logs in, reads tickets, pushes a temporary git ref and deletes it again, asks the agent for one word, and\n" +
+			"runs your setup and gates in the sandbox. Only caches are left behind. It exits with 1 if any check fails.\n\n" +
+			"With --deep, it opens a test ticket and a draft pull request, and tries on them all that threadsmith does to real\n" +
+			"ones. It runs neither your agent nor your gates, and merges nothing. It closes both, even if it is interrupted.",
 		Example: "  threadsmith doctor\n  threadsmith doctor --project shop --json",
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return a.doctor(command.Context(), deep) },
 	}))
-	command.Flags().BoolVar(&deep, "deep", false, "try a scratch ticket and pull request on the real service, with no model")
+	command.Flags().BoolVar(&deep, "deep", false, "open and close a test ticket and pull request on the real service, with no agent")
 	return command
 }
 
@@ -87,13 +88,14 @@ func (a *app) examine(ctx context.Context, project config.Project, deep bool, re
 	var current soleActivity
 	stop := a.screen.follow(current.list)
 	defer stop()
+	nameWidth := doctor.NameWidth(project, deep)
 	checkup := doctor.Checkup{Begin: current.begin, Report: func(check doctor.Check) {
 		if check.Name == "token" && check.Status == doctor.OK && !ghlogin.Borrow(project.Host, a.secrets).Equal(project.Host) {
 			check.Detail += ", with the login of gh"
 		}
 		record(check)
 		if !a.json {
-			a.printCheck(check)
+			a.printCheck(check, nameWidth)
 		}
 	}}
 	checkup.Deep = deep
@@ -109,8 +111,10 @@ func (a *app) examine(ctx context.Context, project config.Project, deep bool, re
 	return err
 }
 
-func (a *app) printCheck(check doctor.Check) {
-	const shownLines = 15
+// printCheck keeps the details in one column. A name that is too long for that gets a line of its own.
+func (a *app) printCheck(check doctor.Check, nameWidth int) {
+	const shownLines, widestName = 15, 32
+	nameWidth = min(nameWidth, widestName)
 	status := lipgloss.NewStyle().Width(len(doctor.Skipped))
 	switch check.Status {
 	case doctor.OK:
@@ -122,7 +126,12 @@ func (a *app) printCheck(check doctor.Check) {
 	default:
 		status = status.Faint(true)
 	}
-	a.say("  %s  %-12s  %s", a.styled(status, string(check.Status)), oneLine(check.Name), oneLine(check.Detail))
+	label, name := a.styled(status, string(check.Status)), oneLine(check.Name)
+	if utf8.RuneCountInString(name) > nameWidth {
+		a.say("  %s  %s", label, name)
+		label, name = strings.Repeat(" ", len(doctor.Skipped)), ""
+	}
+	a.say("  %s  %-*s  %s", label, nameWidth, name, oneLine(check.Detail))
 	log := strings.FieldsFunc(plaintext.Printable(check.Log), func(r rune) bool { return r == '\n' })
 	for _, line := range log[max(len(log)-shownLines, 0):] {
 		a.say("           | %s", line)

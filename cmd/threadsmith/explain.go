@@ -19,7 +19,7 @@ func (a *app) explainCommand() *cobra.Command {
 	var thread bool
 	command := &cobra.Command{
 		Use:     "explain TICKET",
-		Short:   "Show a ticket's state, its next action and why, and each marker that was ignored",
+		Short:   "Show what happens next on a ticket and why, and which comments did not count",
 		Example: "  threadsmith explain 12\n  threadsmith explain --thread 12 > thread.json",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -37,7 +37,7 @@ func (a *app) explainCommand() *cobra.Command {
 			return a.printJSON(c.Thread.Save(identity.Self, string(p.Project.Config.Autonomy)))
 		},
 	}
-	command.Flags().BoolVar(&thread, "thread", false, "print the thread as replay reads it")
+	command.Flags().BoolVar(&thread, "thread", false, "print the ticket's comments as JSON, which the command replay can read")
 	return a.jsonFlag(a.projectFlag(command))
 }
 
@@ -63,11 +63,7 @@ func (a *app) explain(ctx context.Context, p *scanner.Project, c *ticket.Whole) 
 	}
 	a.say("%s  %s\n%s\n", ticketName(ticket.Project, ticket.ID), oneLine(ticket.Title), oneLine(ticket.URL))
 	a.printState(c.State)
-	if ticket.Due() {
-		a.field("Next", ticket.next())
-	} else {
-		a.field("Next", string(ticket.Step)+": "+ticket.next())
-	}
+	a.field("Next", ticket.next())
 	a.printIgnored(c.State.Ignored)
 	return nil
 }
@@ -96,7 +92,7 @@ func (a *app) printState(s markers.State) {
 		a.field("Spent", s.Spent.String())
 	}
 	if len(s.Hints) > 0 {
-		a.field("Hint", "one is owed")
+		a.field("Hint", "a comment did not count, and the next scan will tell its author why")
 	}
 }
 
@@ -112,7 +108,7 @@ func (a *app) printIgnored(ignored []markers.Ignored) {
 func (a *app) handoffCommand() *cobra.Command {
 	return a.jsonFlag(a.projectFlag(&cobra.Command{
 		Use:     "handoff TICKET",
-		Short:   "Print a card from which any agent or person can carry a ticket on",
+		Short:   "Print a summary of a ticket, so that another agent or a person can take it over",
 		Example: "  threadsmith handoff 12 > card.md",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {

@@ -18,10 +18,11 @@ func (a *app) initCommand() *cobra.Command {
 	var options setup.Options
 	command := &cobra.Command{
 		Use:   "init",
-		Short: "Write a config from this checkout, and create the label",
-		Long: "Write a config from this checkout, and create the label.\n\n" +
-			"It finds the server, the project, the agent and the likely gates. With no remote, tickets are local files.\n" +
-			"It overwrites nothing, so it is safe to run again.",
+		Short: "Write a config for the repository that you are in",
+		Long: "Write a config for the repository that you are in.\n\n" +
+			"It takes the server and the project from the git remote, and looks for a coding agent and for the commands that\n" +
+			"test a change (the gates). It also creates the label that hands a ticket to threadsmith. If the repository has\n" +
+			"no remote, tickets are kept as local files. It overwrites nothing, so it is safe to run again.",
 		Example: `  threadsmith init
   threadsmith init --kind gitea --url https://git.example.com
   threadsmith init --ci --source OWNER/NAME@REF`,
@@ -35,18 +36,18 @@ func (a *app) initCommand() *cobra.Command {
 			return usagef("--kind must be one of %s; for another tracker, edit the config afterwards", strings.Join(kinds, ", "))
 		}
 		if !options.CI && options.Source != "" {
-			return usagef("--source is for --ci")
+			return usagef("--source needs --ci")
 		}
 		return nil
 	}
 	flags := command.Flags()
 	flags.StringVar(&options.Remote, "remote", "", "the git remote's `name`, if not origin")
-	flags.StringVar(&options.Stated.Kind, "kind", "", "the `kind` of server, if it cannot be told: "+strings.Join(kinds, ", "))
+	flags.StringVar(&options.Stated.Kind, "kind", "", "the `kind` of server, if init cannot tell: "+strings.Join(kinds, ", "))
 	flags.StringVar(&options.Stated.URL, "url", "", "the server's web `address`, if the remote does not give it")
-	flags.BoolVar(&options.CI, "ci", false, "also write a workflow that scans in the host's CI")
+	flags.BoolVar(&options.CI, "ci", false, "also write a CI workflow that runs threadsmith, so that it needs no server")
 	flags.StringVar(&options.Source, "source", "",
 		"where CI finds threadsmith's `source` and releases: OWNER/NAME@REF on the same server, or URL@REF")
-	flags.StringVar(&options.Bot, "bot", "", "the `login` that CI writes as (on GitHub, github-actions[bot])")
+	flags.StringVar(&options.Bot, "bot", "", "the `login` of the account that CI comments as (on GitHub, github-actions[bot])")
 	_ = command.RegisterFlagCompletionFunc("kind", cobra.FixedCompletions(kinds, cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
@@ -89,9 +90,9 @@ func (a *app) printNextSteps(todo []string) {
 		}
 		a.say("  threadsmith %-22s %s", command, purpose)
 	}
-	suggest("doctor", "check all of it for real")
+	suggest("doctor", "check that everything works")
 	suggest(`new "What to change"`, "open a ticket")
-	suggest("scan", "get its plan")
+	suggest("scan", "have the agent write its plan")
 }
 
 // ask returns a person's answer. It is empty if there is no terminal, and the caller refuses that like a bad one.

@@ -27,8 +27,10 @@ func (a *app) jobCommand(info decide.StepInfo) *cobra.Command {
 	command := &cobra.Command{
 		Use:   string(info.Step) + " TICKET",
 		Short: info.Summary,
-		Long: info.Summary + ".\n\nIt runs at once, whatever the autonomy or back-off, but only if the thread calls for it.\n" +
-			"Approval, pauses, blocks and limits hold as ever. TICKET is a number, key or URL.",
+		Long: info.Summary + ".\n\n" +
+			"The job runs now, even if autonomy is off in the config or the next try after a failure is not due yet.\n" +
+			"It runs only if the ticket is ready for it, and never skips an approval, a pause, a block or a limit.\n" +
+			"TICKET is a ticket's number, key or URL.",
 		Example: "  threadsmith " + string(info.Step) + " 12",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -66,11 +68,11 @@ func (a *app) runJob(ctx context.Context, step decide.Step, ref string) error {
 
 func (a *app) advance(ctx context.Context, p *scanner.Project, step decide.Step, id string) error {
 	defer p.Index.Save(ctx)
-	outcome, err := stages.RunJob(ctx, p.Project, p, id, step)
+	outcome, err := stages.RunJob(ctx, p.Project, p, id, step, func(posted stages.Posted) { a.printPosted(p.Name(), id, posted) })
 	return a.printTurn(ctx, scanner.Turn{Project: p.Name(), Ticket: id, Outcome: outcome, Err: err}, !outcome.Ran(step))
 }
 
-// printTurn prints what one turn did. With sayWhy, it adds what the ticket waits for.
+// printTurn ends a command that took one turn. With sayWhy, it adds what the ticket waits for.
 func (a *app) printTurn(ctx context.Context, turn scanner.Turn, sayWhy bool) error {
 	found := a.newResults()
 	found.add(turn)
@@ -102,5 +104,8 @@ func (a *app) reviewPull(ctx context.Context, p *scanner.Project, id string) err
 		}
 	}
 	outcome, err := stages.ReviewPull(ctx, p.Project, id)
+	for _, posted := range outcome.Did {
+		a.printPosted(p.Name(), id, posted)
+	}
 	return a.printTurn(ctx, scanner.Turn{Project: p.Name(), Ticket: id, Outcome: outcome, Err: err}, len(outcome.Did) == 0)
 }

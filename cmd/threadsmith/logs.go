@@ -28,7 +28,7 @@ func (a *app) logsCommand() *cobra.Command {
 			return a.logs(command.Context(), p.Project.TranscriptFile(id), follow)
 		},
 	}
-	command.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing as more is written")
+	command.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing new output as it is written")
 	return a.projectFlag(command)
 }
 

@@ -2,8 +2,8 @@
 //
 // This package holds flags, output and the table of adapters (adapters.go), and leaves the work to the packages that it
 // calls. main.go lists the commands and turns errors into exit codes. app.go holds what they all share, and projects.go
-// opens the config's projects. output.go, screen.go and results.go print. Each other file is one command, or a few
-// that belong together.
+// opens the config's projects. output.go, screen.go and results.go print, and wording.go puts steps and errors into
+// words. Each other file is one command, or a few that belong together.
 package main
 
 import (
@@ -16,7 +16,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"threadsmith/config"
-	"threadsmith/internal/plaintext"
 )
 
 // The exit codes.
@@ -66,7 +65,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	case errors.Is(err, errJobDue):
 		return exitJobDue
 	}
-	a.warn("threadsmith: %s", plaintext.Printable(err.Error()))
+	a.warn("threadsmith: %s", errorText(err))
 	if !started {
 		a.warn("Run '%s --help' for usage.", command.CommandPath())
 	}
@@ -80,31 +79,37 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "threadsmith",
 		Short: "Turn tickets into reviewed draft pull requests, with a person's approval in between",
-		Example: `  threadsmith demo                  see the whole loop, with no account or key
-  threadsmith init                  write a config from this checkout
+		Long: "threadsmith turns tickets into reviewed draft pull requests.\n\n" +
+			"A coding agent writes a plan as a comment on the ticket. Once a person approves it, the agent builds it, and\n" +
+			"threadsmith runs your tests, opens a draft pull request and has it reviewed. It never merges.",
+		Example: `  threadsmith demo                  watch a sample ticket, with no account or key
+  threadsmith init                  set up the repository that you are in
   threadsmith new "Fix the cart"    open a ticket
-  threadsmith scan                  plan, forge and review whatever is due`,
+  threadsmith scan                  plan, build and review whatever is due`,
 		Version: version(), SilenceUsage: true, SilenceErrors: true,
 	}
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	const configHelp = "the config `file`, also looked for at the top of the checkout"
+	const configHelp = "the config `file`; the default is looked for here, then at the top of the checkout"
 	root.PersistentFlags().StringVar(&a.configFile, "config", config.DefaultFile, configHelp)
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
 		for _, command := range commands {
 			command.GroupID = title
+			explainArguments(command)
 			root.AddCommand(command)
 		}
 	}
 	cobra.EnableCommandSorting = false
 	group("Get started:", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.newCommand())
-	group("Run the loop:", a.scanCommand(), a.serveCommand(), a.workerCommand(), a.postCommand())
-	group("Run one stage now:", a.withSpinner(a.jobCommands())...)
-	group("Look:", a.statusCommand(), a.explainCommand(), a.handoffCommand(), a.logsCommand(), a.replayCommand())
-	group("Learn:", a.learnCommands()...)
-	root.AddCommand(a.schemaCommand())
+	group("Work on tickets:", a.scanCommand(), a.serveCommand(), a.workerCommand(), a.postCommand())
+	group("Run one job now:", a.withSpinner(a.jobCommands())...)
+	group("See what is happening:", a.statusCommand(), a.explainCommand(), a.handoffCommand(), a.logsCommand(), a.replayCommand())
+	group("Learn from past tickets:", a.learnCommands()...)
+	schema := a.schemaCommand()
+	explainArguments(schema)
+	root.AddCommand(schema)
 	a.addCompletion(root)
 	return root
 }

@@ -21,7 +21,7 @@ func (a *app) newCommand() *cobra.Command {
 	var options newOptions
 	command := &cobra.Command{
 		Use:   "new TITLE",
-		Short: "Open an enrolled ticket",
+		Short: "Open a ticket for threadsmith to work on",
 		Example: `  threadsmith new "Reject expired discount codes"
   threadsmith new "Cart loses items" --label bug --body - < report.md`,
 		Args: cobra.MinimumNArgs(1),
@@ -31,10 +31,10 @@ func (a *app) newCommand() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&options.draft.Description, "body", "", "the description, or - to read it from stdin")
-	flags.StringArrayVar(&options.draft.Labels, "label", nil, "one more `label`")
-	flags.StringVar(&options.link, "link", "", "a related `ticket`")
-	flags.StringVar(&options.as, "as", "", "your `name`, for local tickets")
+	flags.StringVar(&options.draft.Description, "body", "", "the ticket's description, or - to read it from stdin")
+	flags.StringArrayVar(&options.draft.Labels, "label", nil, "also give the ticket this `label`; may be repeated")
+	flags.StringVar(&options.link, "link", "", "link the new ticket to this `ticket`")
+	flags.StringVar(&options.as, "as", "", "the author's `name`, if tickets are local files")
 	return a.jsonFlag(a.projectFlag(command))
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/secrets"
+	"threadsmith/stages/decide"
 )
 
 // masked keeps secrets out of a stream that is written in whole lines.
@@ -84,6 +85,12 @@ func (p progress) WithAttrs(attrs []slog.Attr) slog.Handler {
 
 func (p progress) Handle(_ context.Context, record slog.Record) error {
 	var project, ticket, details string
+	var asides []string
+	message, beforeWhy := record.Message, ": "
+	// A step is logged under its name.
+	if words := stepWords(decide.Step(record.Message)); words != "" {
+		message, beforeWhy = "starting to "+words, ", since "
+	}
 	record = record.Clone()
 	record.AddAttrs(p.attrs...)
 	for attr := range record.Attrs {
@@ -92,12 +99,17 @@ func (p progress) Handle(_ context.Context, record slog.Record) error {
 			project = value
 		case "ticket":
 			ticket = value
-		case "why", "error", "what":
+		case "why":
+			details += beforeWhy + value
+		case "error", "what", "agent":
 			details += ": " + value
 		default:
-			details += fmt.Sprintf(" (%s %s)", attr.Key, value)
+			asides = append(asides, strings.ReplaceAll(attr.Key, "_", " ")+": "+value)
 		}
 	}
-	_, err := fmt.Fprintln(p.out, strings.TrimSpace(ticketName(project, ticket)+"  "+record.Message+details))
+	if len(asides) > 0 {
+		details += " (" + strings.Join(asides, ", ") + ")"
+	}
+	_, err := fmt.Fprintln(p.out, strings.TrimSpace(ticketName(project, ticket)+"  "+message+details))
 	return err
 }

@@ -18,9 +18,10 @@ func (a *app) postCommand() *cobra.Command {
 	var as string
 	command := &cobra.Command{
 		Use:   "post TICKET [MARKER] [TEXT|-]",
-		Short: "Write a well-formed marker, or plain words, on a ticket",
-		Long: "Write a well-formed marker, or plain words, on a ticket, as the token's account.\n" +
-			"A marker that would not count is refused. So is any other single word, unless a question waits for its answer.\n\n" +
+		Short: "Comment on a ticket, such as to approve its plan",
+		Long: "Comment on a ticket, as the account that the token belongs to.\n\n" +
+			"A marker is a word at the start of a comment that threadsmith acts on, such as approve. If the marker would\n" +
+			"have no effect, nothing is posted. Any other single word is taken for a mistyped marker, unless it answers a question.\n\n" +
 			markerHelp(),
 		Example: `  threadsmith post 12 approve
   threadsmith post 12 reject "Keep the old endpoint too"
@@ -34,7 +35,7 @@ func (a *app) postCommand() *cobra.Command {
 			return a.post(command.Context(), args[0], args[1], strings.Join(args[2:], " "), as)
 		},
 	}
-	command.Flags().StringVar(&as, "as", "", "your `name`, for local tickets")
+	command.Flags().StringVar(&as, "as", "", "the author's `name`, if tickets are local files")
 	return a.jsonFlag(a.projectFlag(command))
 }
 

@@ -34,7 +34,7 @@ func (a *app) chosenProjects() ([]config.Project, error) {
 		}
 		names = append(names, project.Name)
 	}
-	return nil, usagef("%s has no project %q; it has %s", a.configFile, a.project, strings.Join(names, ", "))
+	return nil, usagef("%s has no project named %q; its projects are: %s", a.configFile, a.project, strings.Join(names, ", "))
 }
 
 // openChosen opens the projects that the command is about.
@@ -186,7 +186,7 @@ func (a *app) findTicket(ctx context.Context, ref string) (*scanner.Project, str
 		return !fits
 	})
 	if len(projects) == 0 {
-		return nil, "", usagef("%q is not the number, key or URL of a ticket in these projects", ref)
+		return nil, "", usagef("%q names no ticket of the configured projects; give a ticket's number, key or URL", ref)
 	}
 	first := projects[0]
 	id, _ := first.Project.Tracker.TicketID(ref)
@@ -213,5 +213,5 @@ func ambiguous(subject string, projects []*scanner.Project) error {
 	for _, project := range projects {
 		names = append(names, project.Name())
 	}
-	return usagef("%s could be in any of %s; choose with --project", subject, strings.Join(names, ", "))
+	return usagef("%s could be in any of the projects %s; choose one with --project", subject, strings.Join(names, ", "))
 }

@@ -50,9 +50,9 @@ top of its checkout. Results go to stdout, and progress to stderr. ` + "`threads
 | Exit code | Meaning |
 |---|---|
 | 0 | Done, or nothing to do |
-| 1 | Something failed; the other tickets were still served |
-| 2 | A fault in the arguments or the config |
-| 3 | A job is due, after a scan that was to run no agent |
+| 1 | Something failed; the other tickets were still worked on |
+| 2 | The arguments or the config are wrong |
+| 3 | ` + "`scan --no-agent`" + ` found work that needs an agent |
 
 | Command | What it does |
 |---|---|

@@ -16,7 +16,7 @@ const maxSaved = 256 << 20
 func (a *app) replayCommand() *cobra.Command {
 	return a.jsonFlag(&cobra.Command{
 		Use:     "replay FILE|-",
-		Short:   "Fold a saved thread into its state, offline and with no config",
+		Short:   "Show a ticket's state from its saved comments, with no config or network",
 		Example: "  threadsmith explain --thread 12 | threadsmith replay -",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {

@@ -7,14 +7,14 @@ import (
 	"maps"
 	"slices"
 
-	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/scanner"
 	"threadsmith/stages"
 	"threadsmith/stages/decide"
 )
 
-// results gathers what turns came to, and prints it as it comes unless JSON is wanted.
+// results gathers what turns came to. It prints errors as they come, and leaves reports to printPosted.
 type results struct {
 	app    *app
 	failed bool
@@ -55,20 +55,24 @@ func (r *results) add(turn scanner.Turn) {
 	r.failed = r.failed || turn.Failed()
 	for _, posted := range turn.Outcome.Did {
 		r.Did = append(r.Did, postedJSON{key, posted})
-		if !r.app.json {
-			r.app.say("%s  %s %s", name, posted.Marker, oneLine(posted.Gist))
-		}
 	}
 	if turn.Err != nil {
 		r.Errors = append(r.Errors, failureJSON{key, turn.Err.Error()})
-		r.app.warn("%s  error: %s", name, plaintext.Printable(turn.Err.Error()))
+		r.app.warn("%s  error: %s", name, errorText(turn.Err))
+	}
+}
+
+// printPosted prints the first line of a report. It is safe for concurrent use.
+func (a *app) printPosted(project, id string, posted stages.Posted) {
+	if !a.json {
+		a.say("%s  %s %s", ticketName(project, id), posted.Marker, oneLine(markdown.Words(posted.Gist)))
 	}
 }
 
 func (r *results) pend(project, id string, next decide.Action) {
 	r.Pending = append(r.Pending, pendingJSON{ticketKey{project, id}, next})
 	if !r.app.json {
-		r.app.say("%s  %s: %s", ticketName(project, id), next.Step, oneLine(next.Why))
+		r.app.say("%s  %s", ticketName(project, id), describeNext(next))
 	}
 }
 

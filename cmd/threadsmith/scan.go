@@ -15,10 +15,13 @@ func (a *app) scanCommand() *cobra.Command {
 	var dryRun, noAgent bool
 	command := &cobra.Command{
 		Use:     "scan",
-		Short:   "Advance every ticket until each waits on someone, then exit",
+		Short:   "Do whatever is due on every ticket, then exit",
 		Example: "  threadsmith scan\n  threadsmith scan --dry-run",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			if dryRun && noAgent {
+				return usagef("--dry-run and --no-agent cannot be used together")
+			}
 			if dryRun {
 				return a.dryRun(command.Context())
 			}
@@ -26,8 +29,7 @@ func (a *app) scanCommand() *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "say what would be done, and do nothing")
-	command.Flags().BoolVar(&noAgent, "no-agent", false, "take only the steps that need no agent, and exit with 3 if a job is due")
-	command.MarkFlagsMutuallyExclusive("dry-run", "no-agent")
+	command.Flags().BoolVar(&noAgent, "no-agent", false, "do only what needs no agent, and exit with 3 if an agent has work to do")
 	return a.jsonFlag(a.projectFlag(command))
 }
 
@@ -37,6 +39,7 @@ func (a *app) scan(ctx context.Context, noAgent bool) error {
 	if err != nil {
 		return err
 	}
+	s.OnPost = a.printPosted
 	if noAgent {
 		s.Concurrency = 0
 	}

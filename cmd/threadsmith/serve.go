@@ -16,15 +16,16 @@ func (a *app) serveCommand() *cobra.Command {
 	var hosts []string
 	command := &cobra.Command{
 		Use:   "serve",
-		Short: "Scan on the schedule and on webhooks, and show the board, until stopped",
-		Long: "Scan on the schedule and on webhooks, and show the board, until stopped.\n\n" +
-			"SIGTERM lets the running jobs finish. An interrupt, or a second signal, ends them at once.",
+		Short: "Keep scanning until stopped, and show the tickets on a web page",
+		Long: "Keep scanning until stopped, and show the tickets on a web page.\n\n" +
+			"It scans on the config's schedule, and whenever a webhook arrives. The web page, called the board, is at\n" +
+			"http://127.0.0.1:7788 unless listen in the config names another address.\n\n" + signalsHelp,
 		Example: "  threadsmith serve\n  threadsmith serve --json 2>> threadsmith.log\n  threadsmith serve --allow-host board.example.com",
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return a.serve(command.Context(), hosts) },
 	}
 	command.Flags().BoolVar(&a.json, "json", false, "log as JSON")
-	command.Flags().StringSliceVar(&hosts, "allow-host", nil, "a host `name` under which holders of the token reach the board")
+	command.Flags().StringSliceVar(&hosts, "allow-host", nil, "also serve the board under this host `name`, to holders of its token")
 	return a.projectFlag(command)
 }
 
@@ -83,6 +84,6 @@ func (a *app) logTurn(turn scanner.Turn) {
 		log.Info("posted", "marker", posted.Marker, "gist", posted.Gist, "failed", posted.Failed)
 	}
 	if turn.Err != nil {
-		log.Error("left for a later scan", "error", turn.Err.Error())
+		log.Error("this failed, and a later scan will try again", "error", turn.Err.Error())
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"syscall"
 )
 
+const signalsHelp = "After SIGTERM, it lets the running jobs finish. Ctrl-C, or a second signal, ends them at once."
+
 // handleSignals drains on SIGTERM where jobs may be running. An interrupt, a closed terminal or a second signal ends them.
 func (a *app) handleSignals(abort context.CancelCauseFunc) {
 	signals := make(chan os.Signal, 2)

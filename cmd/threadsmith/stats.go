@@ -16,7 +16,7 @@ import (
 func (a *app) statsCommand() *cobra.Command {
 	return a.jsonFlag(a.projectFlag(&cobra.Command{
 		Use:     "stats",
-		Short:   "Sum up how the tickets went: approvals, repairs, time, cost and failures",
+		Short:   "Show figures for past tickets: approvals, repairs, time, cost and failures",
 		Example: "  threadsmith stats\n  threadsmith stats --json",
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return a.stats(command.Context()) },

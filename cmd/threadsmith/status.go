@@ -22,7 +22,7 @@ import (
 func (a *app) statusCommand() *cobra.Command {
 	return a.jsonFlag(a.projectFlag(&cobra.Command{
 		Use:     "status",
-		Short:   "List the enrolled tickets, what each waits for, and who is working on it",
+		Short:   "List the tickets that threadsmith works on, and what each one waits for",
 		Example: "  threadsmith status\n  threadsmith status --json",
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return a.status(command.Context()) },
@@ -64,7 +64,7 @@ func newTicketJSON(project string, row scanner.Row, holders map[string]lease.Hol
 func (a *app) holders(ctx context.Context, p *scanner.Project) map[string]lease.Holder {
 	holders, err := p.Holders(ctx)
 	if err != nil {
-		p.Project.Log.Warn("leases are not shown", "error", err)
+		p.Project.Log.Warn("it cannot be shown which tickets are being worked on", "error", err)
 	}
 	return holders
 }
@@ -98,7 +98,7 @@ func (a *app) status(ctx context.Context) error {
 	case len(tickets) > 0:
 		err = a.printTable(ticketTable(tickets))
 	case !found.failed:
-		a.say("No ticket is enrolled. Open one with: threadsmith new TITLE")
+		a.say("No ticket is enrolled yet. Open one with `threadsmith new TITLE`, or put the label on a ticket that you have.")
 	}
 	if !a.json {
 		a.printHealth(projects)
@@ -164,10 +164,7 @@ func ticketTable(tickets []ticketJSON) []string {
 }
 
 func (t ticketJSON) next() string {
-	next := oneLine(t.Why)
-	if t.Due() {
-		next = string(t.Step) + ": " + next
-	}
+	next := describeNext(t.Action)
 	if t.Lease != nil {
 		held := "held by"
 		if time.Now().After(t.Lease.Expires) {

@@ -17,15 +17,15 @@ func (a *app) workerCommand() *cobra.Command {
 	var queue string
 	command := &cobra.Command{
 		Use:   "worker",
-		Short: "Run the jobs that serve hands to a fleet, until stopped",
-		Long: "Run the jobs that serve hands to a fleet, until stopped. It needs fleet.temporal in the config.\n\n" +
-			"SIGTERM lets the running jobs finish. An interrupt, or a second signal, ends them at once.",
+		Short: "Run jobs for a `threadsmith serve` on another machine, until stopped",
+		Long: "Run jobs for a `threadsmith serve` on another machine, until stopped.\n\n" +
+			"The jobs come through a Temporal server, whose address is fleet.temporal in the config.\n\n" + signalsHelp,
 		Example: "  threadsmith worker\n  threadsmith worker --queue macos --json 2>> threadsmith.log",
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return a.work(command.Context(), queue) },
 	}
 	command.Flags().BoolVar(&a.json, "json", false, "log as JSON")
-	command.Flags().StringVar(&queue, "queue", "", "the task_queue to serve, by `name`, if the projects have several")
+	command.Flags().StringVar(&queue, "queue", "", "take jobs from the task_queue of this `name`, if the projects have several")
 	return command
 }
 

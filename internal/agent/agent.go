@@ -114,6 +114,12 @@ func (r *Runner) Describe(job Job) string {
 	return chosen.String()
 }
 
+// Installed reports whether the job's agent is there to be started.
+func (r *Runner) Installed(job Job) bool {
+	_, err := r.choose(job)
+	return err == nil
+}
+
 // Ask runs the job's agent until it gives a valid answer, at most twice.
 // It returns the usage with an error too.
 func Ask[A Answer](ctx context.Context, r *Runner, req Request) (A, markers.Usage, error) {

@@ -129,5 +129,6 @@ func noAgent(kind string, candidates []product) error {
 	for _, p := range candidates {
 		names = append(names, p.name)
 	}
-	return unavailablef(shortPause, "no coding agent is on PATH: install one of %s, or set agent.command", strings.Join(names, ", "))
+	const advice = "no coding agent is on PATH; install one of %s, or set agent.command in the config"
+	return unavailablef(shortPause, advice, strings.Join(names, ", "))
 }

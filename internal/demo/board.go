@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"syscall"
 	"time"
 
 	"threadsmith/internal/secrets"
@@ -70,8 +71,10 @@ func (b *Board) Serve(ctx context.Context) error {
 		Secrets:    b.Secrets,
 		Log:        slog.New(slog.DiscardHandler),
 	})
-	if inUse, ok := errors.AsType[*net.OpError](err); ok {
-		return fmt.Errorf("%w; choose another address with --listen", inUse)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return fmt.Errorf("another program already listens on %s; choose another address with --listen", b.Listen)
+	} else if refusal, ok := errors.AsType[*net.OpError](err); ok {
+		return fmt.Errorf("%w; choose another address with --listen", refusal)
 	} else if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	"threadsmith/internal/git"
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
+	"threadsmith/markers/markdown"
 	"threadsmith/scanner"
 	"threadsmith/stages/read"
 	"threadsmith/stages/ticket"
@@ -51,8 +52,8 @@ func (t *Tour) Run(ctx context.Context) error {
 	if err := t.prepare(ctx, shop); err != nil {
 		return err
 	}
-	t.narrate("A ticket goes round the loop in a temporary folder. The tracker, git, the gates and the state machine are real.\n" +
-		"The agent's answers are recorded: no model runs, and nothing leaves this machine.")
+	t.narrate("This demo takes one ticket from its opening to its merge, in a temporary folder.\n" +
+		"Everything is real, except that the agent's answers are recorded: no model runs, and nothing leaves this machine.")
 	draft := tracker.Draft{
 		Title:       "Expired discount codes still work",
 		Description: "`sh cart.sh 1000 SPRING` gives 25% off, though that code ran out long ago.",
@@ -70,7 +71,7 @@ func (t *Tour) Run(ctx context.Context) error {
 	if err := t.approve(ctx); err != nil || !t.shown.Pull.IsOpen() {
 		return err
 	}
-	t.narrate("The bridge never merges, so a person does: git merge " + t.shown.Pull.Branch)
+	t.narrate("threadsmith never merges, so a person does: git merge " + t.shown.Pull.Branch)
 	if _, err := shop.Run(ctx, "merge", t.shown.Pull.Branch); err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func (t *Tour) Run(ctx context.Context) error {
 	if t.shown.State.Phase != markers.PhaseDone {
 		return fmt.Errorf("the demo's ticket ended %s", t.shown.State.Name())
 	}
-	t.narrate("That thread is the ticket's only state: any machine that reads it carries on from there.\n" +
+	t.narrate("Those comments are all that threadsmith keeps of a ticket, so any machine that reads them can carry on.\n" +
 		"To try it on your own repository, run: threadsmith init")
 	return nil
 }
@@ -149,7 +150,12 @@ func (t *Tour) scanAndPrint(ctx context.Context) error {
 		return err
 	}
 	for _, comment := range now.Source.Comments[len(t.shown.Source.Comments):] {
-		t.printComment(comment.Author.Login, comment.Body)
+		body := strings.TrimSpace(comment.Body)
+		// A report's last line holds its record, which most trackers fold away.
+		if markers.RecordOf(comment) != nil {
+			body = body[:strings.LastIndexByte(body, '\n')+1]
+		}
+		t.printComment(comment.Author.Login, body)
 	}
 	t.shown = now
 	return nil
@@ -164,17 +170,31 @@ func (t *Tour) narrate(text string) {
 	}
 }
 
-var leadingMarker = regexp.MustCompile(`^\[[^\]]+\]`)
+var (
+	leadingMarker = regexp.MustCompile(`^\[[^\]]+\]`)
+	itemStart     = regexp.MustCompile(`^ *(?:- |\d+\. )?`)
+)
 
+// printComment shows Markdown as plain lines, with its marker and its headings in bold.
 func (t *Tour) printComment(author, text string) {
 	bold := lipgloss.NewStyle().Bold(true)
 	faint := lipgloss.NewStyle().Faint(true)
 	t.print("\n" + bold.Render("● "+author))
+	inCode := false
 	for i, line := range strings.Split(plaintext.Printable(text), "\n") {
-		if marker := leadingMarker.FindString(line); i == 0 && marker != "" {
-			line = bold.Foreground(lipgloss.Magenta).Render(marker) + line[len(marker):]
-		} else if strings.HasPrefix(line, "`threadsmith ") {
-			line = faint.Render(line)
+		marker, item := leadingMarker.FindString(line), itemStart.FindString(line)
+		switch {
+		case strings.HasPrefix(strings.TrimSpace(line), "```"):
+			inCode = !inCode
+			continue
+		case inCode:
+			line = "  " + line
+		case i == 0 && marker != "":
+			line = strings.TrimSpace(bold.Foreground(lipgloss.Magenta).Render(marker) + " " + markdown.Words(line[len(marker):]))
+		case strings.HasPrefix(line, "#"):
+			line = bold.Render(markdown.Words(line))
+		default:
+			line = item + markdown.Words(line[len(item):])
 		}
 		if line != "" {
 			t.print(faint.Render("│") + " " + line)

@@ -11,9 +11,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"threadsmith/config"
 	"threadsmith/internal/git"
+	"threadsmith/internal/lists"
 	"threadsmith/stages/job"
 	"threadsmith/stages/project"
 	"threadsmith/tracker"
@@ -45,7 +49,7 @@ func ok(format string, args ...any) Check {
 }
 
 func failed(err error, fix string) Check {
-	detail, log, _ := strings.Cut(strings.TrimSpace(err.Error()), "\n")
+	detail, log, _ := strings.Cut(strings.TrimSpace(tracker.Describe(err)), "\n")
 	return Check{Status: Failed, Detail: detail, Fix: fix, Log: log}
 }
 
@@ -61,6 +65,25 @@ type Checkup struct {
 	// Announce hears what it will make, before it does.
 	Deep     bool
 	Announce func(notice string)
+}
+
+// NameWidth is the length of the longest name among a project's checks, so that each can be printed in columns as it ends.
+func NameWidth(settings config.Project, deep bool) int {
+	names := []string{"state folder"}
+	for _, related := range settings.Related {
+		names = append(names, "related "+related)
+	}
+	if deep {
+		names = append(names, "trial: react in review")
+	} else {
+		for kind := range settings.Agent.Jobs {
+			names = append(names, "agent for "+kind)
+		}
+		for _, gate := range settings.Gates {
+			names = append(names, "gate "+gate.Name)
+		}
+	}
+	return slices.Max(lists.Map(names, utf8.RuneCountInString))
 }
 
 // examiner is a Checkup that is under way.
@@ -112,7 +135,7 @@ func (e *examiner) try(ctx context.Context, name string, check func(context.Cont
 	var found Check
 	for _, need := range needs {
 		if e.unmet[need] {
-			found = Check{Status: Skipped, Detail: "needs: " + need}
+			found = Check{Status: Skipped, Detail: fmt.Sprintf("the check %q must pass first", need)}
 		}
 	}
 	if found.Status == "" && ctx.Err() == nil {

@@ -32,11 +32,11 @@ func (e *examiner) checkSandbox(ctx context.Context) Check {
 		return failed(err, "correct sandbox.kind, sandbox.command and sandbox.mounts")
 	case kind == sandbox.None:
 		return Check{
-			Status: Warning, Detail: "none: agents and gates can read and change all that this account can",
+			Status: Warning, Detail: "there is none, so agents and gates can read and change all that this account can",
 			Fix: "remove sandbox.kind, unless the machine is disposable",
 		}
 	}
-	const works = "%s runs commands, and hides the bridge's files"
+	const works = "%s runs commands, and hides threadsmith's own files"
 	switch {
 	case !e.project.Sandbox.Private():
 		return Check{
@@ -97,7 +97,7 @@ func (e *examiner) checkAgent(ctx context.Context, kind agent.Job) Check {
 	})
 	switch {
 	case err != nil:
-		check := failed(err, "install the agent and log in or export its key, or correct `agent` in the config")
+		check := failed(err, "make sure that the agent is installed, and is logged in or has its key; or correct `agent` in the config")
 		return withRefused(check, empty.Session.Refused())
 	case usage.USD > 0:
 		return ok("%s answered, for $%.3f", p.Agents.Describe(kind), usage.USD)
@@ -139,7 +139,8 @@ func (e *examiner) tryGates(ctx context.Context) {
 	if len(settings.Gates) == 0 {
 		e.try(ctx, "gates", func(context.Context) Check {
 			return Check{
-				Status: Warning, Detail: "none, so only a plan's own checks test a change", Fix: "list your test command under gates",
+				Status: Warning, Detail: "there are none, so only a plan's own checks test a change",
+				Fix: "list your test command under gates in the config",
 			}
 		})
 	}
@@ -149,7 +150,8 @@ func (e *examiner) checkServices(ctx context.Context) Check {
 	session := e.checkout.Files.Session
 	began := time.Now()
 	if err := session.StartServices(ctx); err != nil {
-		return withRefused(failed(err, "correct its run and ready; docs/sandbox.md has examples"), session.Refused())
+		const fix = "correct the service's run and ready commands in the config; docs/sandbox.md has examples"
+		return withRefused(failed(err, fix), session.Refused())
 	}
 	return ok("ready in %s", time.Since(began).Round(100*time.Millisecond))
 }

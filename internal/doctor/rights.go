@@ -19,14 +19,14 @@ func (e *examiner) checkPulls(ctx context.Context) Check {
 		return failed(fmt.Errorf("the token may not read pull requests: %w", err), fix)
 	}
 	if e.project.Config.Host.Kind == config.Local {
-		return ok("they are local files")
+		return ok("pull requests are local files")
 	}
 	if _, err := host.Pull(ctx, noTicket); errors.Is(err, tracker.ErrNotFound) {
 		if err := host.DescribePull(ctx, noTicket, "A trial."); !errors.Is(err, tracker.ErrNotFound) && err != nil {
 			return failed(fmt.Errorf("the token may not write pull requests: %w", err), fix)
 		}
 	}
-	found := ok("the token may read and write them")
+	found := ok("the token may read and write pull requests")
 	inspector, inspects := host.(tracker.PullInspector)
 	if !inspects {
 		return found
@@ -44,7 +44,7 @@ func (e *examiner) checkCI(ctx context.Context) Check {
 	if err != nil {
 		return failed(fmt.Errorf("the token may not read CI, so no review would come: %w", err), TokenAdvice(e.project.Config.Host))
 	}
-	found := ok("read %s on %s", plaintext.Plural(len(checks), "result"), e.checkout.Base.Branch)
+	found := ok("read %s on the branch %s", plaintext.Plural(len(checks), "result"), e.checkout.Base.Branch)
 	inspector, inspects := e.project.Host.(tracker.CIInspector)
 	if !inspects {
 		return found

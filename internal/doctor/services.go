@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -46,20 +47,23 @@ func (e *examiner) checkToken(ctx context.Context) Check {
 		return failed(unconnected, TokenAdvice(onTracker))
 	}
 	self, err := e.project.Tracker.Self(ctx)
+	if errors.As(err, new(*url.Error)) {
+		return failed(err, "check that the server is running, and that tracker.url in the config is its address")
+	}
 	if err != nil {
-		return failed(err, "check tracker.url, and "+TokenAdvice(onTracker))
+		return failed(err, "check tracker.url in the config, and "+TokenAdvice(onTracker))
 	}
 	switch {
 	case onTracker.Kind == config.Local && onHost.Kind == config.Local:
-		return ok("local files need none")
+		return ok("none is needed, since tickets are local files")
 	case e.project.OneService():
-		return ok("%s on %s", self.Login, onTracker.URL)
+		return ok("logged in as %s on %s", self.Login, onTracker.URL)
 	}
 	hostSelf, err := e.project.Host.Self(ctx)
 	if err != nil {
-		return failed(err, "check host.url, and "+TokenAdvice(onHost))
+		return failed(err, "check host.url in the config, and "+TokenAdvice(onHost))
 	}
-	return ok("%s on the tracker, and %s on the host", self.Login, hostSelf.Login)
+	return ok("logged in as %s on the tracker, and as %s on the host", self.Login, hostSelf.Login)
 }
 
 func (e *examiner) checkRepository(ctx context.Context) Check {
@@ -90,7 +94,7 @@ func (e *examiner) checkTickets(ctx context.Context) Check {
 	if err := e.tryCommenting(ctx); err != nil {
 		return failed(fmt.Errorf("the token may not comment: %w", err), TokenAdvice(e.project.Config.Tracker))
 	}
-	return ok("read %s, enrolled or recent", plaintext.Plural(len(changes.Tickets), "ticket"))
+	return ok("read %s with the label or with recent changes", plaintext.Plural(len(changes.Tickets), "ticket"))
 }
 
 // tryCommenting writes to a ticket that does not exist. A service looks at a token's scopes before it looks for the
@@ -152,13 +156,13 @@ func (e *examiner) checkWriters(ctx context.Context) Check {
 	if err != nil {
 		return failed(err, "list the people who may approve in trust.approvers")
 	}
-	return ok("whoever has write access")
+	return ok("anyone with write access may approve a plan")
 }
 
 func (e *examiner) checkLabel(ctx context.Context) Check {
 	labeler, needed := e.project.Tracker.(tracker.Labeler)
 	if !needed {
-		return ok("%s is made when it is first used", e.project.Config.Label)
+		return ok("the label %s is made when it is first used", e.project.Config.Label)
 	}
 	switch exists, err := labeler.HasLabel(ctx, e.project.Config.Label); {
 	case err != nil:
@@ -167,7 +171,7 @@ func (e *examiner) checkLabel(ctx context.Context) Check {
 		missing := fmt.Errorf("there is no label %s, so people cannot enrol a ticket with it", e.project.Config.Label)
 		return failed(missing, "run `threadsmith init`, which creates it and keeps your config")
 	}
-	return ok("%s exists", e.project.Config.Label)
+	return ok("the label %s exists", e.project.Config.Label)
 }
 
 // checkPush tries a lease alone. A trial branch would start CI, and stay in the project's activity.
@@ -179,5 +183,5 @@ func (e *examiner) checkPush(ctx context.Context) Check {
 	if err != nil {
 		return failed(err, "let the account push, also to refs/threadsmith/*, and "+TokenAdvice(e.project.Config.Host))
 	}
-	return ok("took and released a lease under refs/threadsmith/")
+	return ok("pushed a temporary ref under refs/threadsmith/, and deleted it")
 }

@@ -85,7 +85,7 @@ func (t *trial) push(ctx context.Context) (string, error) {
 }
 
 func (t *trial) openPull(ctx context.Context) (_ string, err error) {
-	const description = "This pull request tests the bridge's connection, and is closed in a moment."
+	const description = "This pull request tests threadsmith's connection, and is closed in a moment."
 	host := t.project.Host
 	t.pull, err = host.OpenPull(ctx, tracker.Proposal{Title: "A trial", Body: "A trial.", Branch: t.branch, Base: t.checkout.Base.Branch})
 	if err == nil {

@@ -27,7 +27,7 @@ func (t *trial) ticketSteps() []step {
 
 // openTicket models the ticket on another where a filter or a required field calls for that, as a part is on its parent.
 func (t *trial) openTicket(ctx context.Context) (_ string, err error) {
-	draft := tracker.Draft{Title: t.title, Description: "This ticket tests the bridge's connection, and is closed in a moment."}
+	draft := tracker.Draft{Title: t.title, Description: "This ticket tests threadsmith's connection, and is closed in a moment."}
 	asPart := draft
 	if len(t.others) > 0 {
 		asPart.Parent = t.others[0].ID

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -37,9 +38,13 @@ func (s *Sandbox) Prove(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		const advice = "Install bubblewrap and util-linux, and allow bubblewrap user namespaces, " +
-			"or set sandbox.kind to wrapper (a container of your own) or none (no isolation)"
-		return fmt.Errorf("%w: %s: %s. %s", ErrUnavailable, s.cfg.Kind, s.opts.Secrets.Redact(err.Error()), advice)
+		const advice = "Install bubblewrap and util-linux, and let bubblewrap make user namespaces. " +
+			"Or set sandbox.kind in the config to wrapper (a container of your own) or none (no isolation)"
+		cause := fmt.Sprintf("%s could not run a command (%v)", s.cfg.Kind, err)
+		if missing, found := errors.AsType[*exec.Error](err); found && errors.Is(err, exec.ErrNotFound) {
+			cause = "the program " + missing.Name + " is not on PATH"
+		}
+		return fmt.Errorf("%w, since %s. %s", ErrUnavailable, s.opts.Secrets.Redact(cause), advice)
 	}
 	if s.cfg.Kind == Wrapper {
 		_, err := s.runAside(ctx, `"$1" "$2"`, relayProgram(), relayRole)

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"syscall"
 	"time"
 
 	"threadsmith/config"
@@ -134,6 +135,10 @@ func (s *Server) routes(bound string, hooks http.Handler) http.Handler {
 // listen opens the address that a key of the config gives.
 func listen(ctx context.Context, key, address string) (net.Listener, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		const inUse = "another program already listens on %s; stop it, or set another address as %s in the config (%w)"
+		return nil, fmt.Errorf(inUse, address, key, syscall.EADDRINUSE)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; set another address as %s in the config", err, key)
 	}

@@ -3,6 +3,7 @@ package setup
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,7 +39,7 @@ func (in *Init) check(ctx context.Context, project config.Project, found recipe.
 	if len(project.Gates) == 0 {
 		todo := "List your test command under gates in " + in.Options.ConfigFile
 		if len(found.Omissions) > 0 {
-			todo += ". If it was left out for want of a program, install that, delete the file and run init again"
+			todo += ". If it was left out because a program is missing, install that, delete the config and run init again"
 		}
 		in.todo = append(in.todo, todo)
 	}
@@ -85,6 +86,9 @@ func (in *Init) logIn(ctx context.Context, settings config.Project) error {
 	}
 	advice := doctor.TokenAdvice(settings.Tracker)
 	identity, err := project.Identify(ctx)
+	if errors.Is(err, tracker.ErrNotFound) {
+		return err // It gives the advice already.
+	}
 	if err != nil {
 		return fmt.Errorf("%w; check the url and the project in %s, and %s", err, in.Options.ConfigFile, advice)
 	}
@@ -96,7 +100,7 @@ func (in *Init) logIn(ctx context.Context, settings config.Project) error {
 		if err := labeler.CreateLabel(ctx, settings.Label); err != nil {
 			return fmt.Errorf("the label %s was not created: %w; %s", settings.Label, err, advice)
 		}
-		in.Report("label", settings.Label+" enrols a ticket")
+		in.Report("label", "put the label "+settings.Label+" on a ticket to hand it over")
 	}
 	return nil
 }

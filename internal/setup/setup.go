@@ -68,7 +68,8 @@ func (e UsageError) Error() string { return e.Err.Error() }
 func (in *Init) Run(ctx context.Context) (todo []string, err error) {
 	in.top, err = topFolder(ctx)
 	if errors.As(err, new(*git.Error)) {
-		return nil, UsageError{fmt.Errorf("run init inside a git checkout, or make one with `git init` (%w)", err)}
+		const outside = "init must run inside a git checkout; go to a clone of your repository, or make one with `git init` (%w)"
+		return nil, UsageError{fmt.Errorf(outside, err)}
 	} else if err != nil {
 		return nil, err
 	}

@@ -228,7 +228,15 @@ func Plain(text string) string {
 	return string(WithoutClosing(Text(skipCI.ReplaceAllString(text, "${1}"+joiner+"${2}"))))
 }
 
+var escapeOrEntity = regexp.MustCompile(`\\[[:punct:]]|&#?\w+;`)
+
 // Unescape gives a line as it reads, for a place that shows no Markdown. The backticks of code stay.
 func Unescape(line string) string {
-	return html.UnescapeString(string(util.UnescapePunctuations([]byte(line))))
+	// One pass keeps an escaped ampersand from starting an entity.
+	return escapeOrEntity.ReplaceAllStringFunc(line, func(found string) string {
+		if found[0] == '\\' {
+			return found[1:]
+		}
+		return html.UnescapeString(found)
+	})
 }

@@ -36,7 +36,7 @@ func (d decider) withRequests(work Action) Action {
 	isForRepair := work.Step == Repair && d.state.Pull.Resumed && len(pull.Requests) == 0 && len(d.state.Pull.Wants) == 0
 	switch {
 	case ready > 0 && d.policy.Wants(Address) && (!isForRepair || d.policy.byHand()):
-		return Action{Step: Address, Why: plaintext.Plural(ready, "review comment") + " to address"}
+		return Action{Step: Address, Why: "it has " + plaintext.Plural(ready, "review comment") + " to address"}
 	case waiting.Step == Wait && !work.Due():
 		return waiting
 	}

@@ -65,11 +65,11 @@ type StepInfo struct {
 var steps = []StepInfo{
 	{
 		Step: Plan, Doing: "Planning", RunsAgent: true, ReadsDiscussion: true,
-		Summary: "Draft a ticket's plan, and enrol it if need be",
+		Summary: "Draft a ticket's plan, and add the label first if the ticket lacks it",
 	},
 	{
 		Step: Answer, Doing: "Working on an answer", RunsAgent: true, ReadsDiscussion: true,
-		Summary: "Answer the open [ASK] on a ticket",
+		Summary: "Answer the question that someone asked on a ticket with [ASK]",
 	},
 	{
 		Step: Experiment, Doing: "Trying the work", RunsAgent: true, WritesCode: true,
@@ -86,7 +86,7 @@ var steps = []StepInfo{
 	},
 	{
 		Step: Repair, Doing: "Repairing the pull request", RunsAgent: true, WritesCode: true, NeedsApproval: true, NeedsPull: true,
-		Summary: "Repair a pull request that is held or conflicts",
+		Summary: "Repair a pull request that failed its review or CI, or has conflicts",
 	},
 	{
 		Step: Address, Doing: "Working on the review comments", RunsAgent: true, WritesCode: true, NeedsApproval: true, NeedsPull: true,
@@ -94,7 +94,7 @@ var steps = []StepInfo{
 	},
 	{
 		Step: Check, Doing: "Checking the whole", RunsAgent: true, OnlyChecks: true, NeedsApproval: true, ReadsDiscussion: true,
-		Summary: "Run a split ticket's own checks on the base, once its parts are done",
+		Summary: "Run the checks of a ticket that was split, once all its parts are done",
 	},
 	{Step: Decline, NeedsPull: true},
 	{Step: Relay},

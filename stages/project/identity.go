@@ -3,9 +3,12 @@ package project
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 
 	"golang.org/x/sync/errgroup"
 
+	"threadsmith/config"
 	"threadsmith/internal/workspace"
 	"threadsmith/tracker"
 )
@@ -42,7 +45,16 @@ func (p *Project) Identify(ctx context.Context) (Identity, error) {
 		})
 	}
 	self, err := p.Tracker.Self(ctx)
-	if err := cmp.Or(err, onHost.Wait()); err != nil {
+	err = cmp.Or(err, onHost.Wait())
+	if errors.Is(err, tracker.ErrNotFound) && p.Config.Host.Kind != config.Local {
+		const missing = "the project was not found; check url and project in the config, and that the token's account may see it (%w)"
+		return Identity{}, fmt.Errorf(missing, err)
+	}
+	if errors.Is(err, tracker.ErrRefused) {
+		const refused = "the service refused to show the project or the token's account; check the token's scopes (%w)"
+		return Identity{}, fmt.Errorf(refused, err)
+	}
+	if err != nil {
 		return Identity{}, err
 	}
 	found.Self = self

@@ -155,8 +155,11 @@ func (p *Project) logRelease(err error) {
 
 // AnnounceAgent logs which agent does a job, once for each agent, since it may have been picked from PATH.
 func (p *Project) AnnounceAgent(job agent.Job) {
+	if !p.Agents.Installed(job) {
+		return // The job's own error says so.
+	}
 	name := p.Agents.Describe(job)
-	if _, known := p.announced.LoadOrStore(name, true); !known && name != "" {
+	if _, known := p.announced.LoadOrStore(name, true); !known {
 		p.Log.Info("using an agent", "agent", name, "sandbox", p.Sandbox.Kind())
 	}
 }

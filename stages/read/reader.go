@@ -103,7 +103,7 @@ func (r *Reader) RoleOnPull(ctx context.Context, who tracker.Account) (markers.R
 func (r *Reader) Thread(ctx context.Context, id string) (*ticket.Whole, error) {
 	source, err := r.project.Tracker.Ticket(ctx, id)
 	if errors.Is(err, tracker.ErrNotFound) {
-		return nil, fmt.Errorf("%w: %w", ErrGone, err)
+		return nil, fmt.Errorf("%w (%w)", ErrGone, err)
 	}
 	if err != nil {
 		return nil, err

@@ -89,7 +89,7 @@ func (j *Jira) InspectTickets(ctx context.Context, tickets []tracker.Ticket) (ob
 	}
 	if _, err := j.profile(ctx, self.ID); errors.Is(err, tracker.ErrRefused) {
 		obstacles = append(obstacles, tracker.Obstacle{
-			What: "the bridge cannot tell who is an approver",
+			What: "threadsmith cannot tell who is an approver",
 			Fix:  "give its account the global permission to browse users and groups",
 		})
 	}
@@ -141,7 +141,7 @@ func (j *Jira) inspectCreateScreen(ctx context.Context) (obstacles []tracker.Obs
 	}
 	if !form.has("description") {
 		obstacles = append(obstacles, tracker.Obstacle{
-			What:  "the bridge cannot describe a new ticket",
+			What:  "threadsmith cannot describe a new ticket",
 			Fix:   "put Description on the create screen of the type " + kind.Name,
 			Minor: true,
 		})

@@ -36,7 +36,7 @@ func NewRepository(dir string) *Repository {
 			return "", err
 		}
 		if err != nil {
-			return "", fmt.Errorf("%s is not a git repository; run git init there, or set host.path: %w", dir, err)
+			return "", fmt.Errorf("%s is not a git repository; run git init there, or set host.path in the config (%w)", dir, err)
 		}
 		return gitDir, nil
 	})

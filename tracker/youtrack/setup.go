@@ -74,7 +74,7 @@ func (y *YouTrack) InspectTickets(ctx context.Context, _ []tracker.Ticket) ([]tr
 	}
 	if p.Team.ID == "" {
 		obstacles = append(obstacles, tracker.Obstacle{
-			What: "the bridge cannot share its tags", Fix: "add its account to the project's team",
+			What: "threadsmith cannot share its tags", Fix: "add its account to the project's team",
 		})
 	}
 	query := fields("id,canBeEmpty,defaultValues(id),field(name)")

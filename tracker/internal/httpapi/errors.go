@@ -18,16 +18,18 @@ type StatusError struct {
 }
 
 func (e *StatusError) Error() string {
-	advice := ""
+	reply := fmt.Sprintf("%s %s: %d %.300s", e.Method, e.Path, e.Status, plaintext.OneLine(e.Message))
 	if e.Status == http.StatusUnauthorized {
-		advice = "; the token is wrong or has expired"
+		return fmt.Sprintf("%v (%s)", tracker.ErrLogin, reply)
 	}
-	return fmt.Sprintf("%s %s: %d %.300s%s", e.Method, e.Path, e.Status, plaintext.OneLine(e.Message), advice)
+	return reply
 }
 
 // Is gives the status the meaning that package tracker has for it.
 func (e *StatusError) Is(target error) bool {
 	switch e.Status {
+	case http.StatusUnauthorized:
+		return target == tracker.ErrLogin
 	case http.StatusNotFound:
 		return target == tracker.ErrNotFound
 	case http.StatusBadRequest, http.StatusForbidden, http.StatusMethodNotAllowed,
@@ -45,7 +47,8 @@ func Explain(resp *http.Response, err error) error {
 		return err
 	}
 	if resp.StatusCode < http.StatusMultipleChoices {
-		return fmt.Errorf("%s %s: unexpected reply: %w", resp.Request.Method, resp.Request.URL.Path, err)
+		const unexpected = "the server gave an unexpected reply, as it would if url or kind in the config were wrong (%s %s: %w)"
+		return fmt.Errorf(unexpected, resp.Request.Method, resp.Request.URL.Path, err)
 	}
 	return &StatusError{Status: resp.StatusCode, Method: resp.Request.Method, Path: resp.Request.URL.Path, Message: err.Error()}
 }

@@ -8,7 +8,7 @@ import (
 
 // Use is something that the bridge does with a permission.
 type Use struct {
-	// action completes "the bridge cannot".
+	// action completes "threadsmith cannot".
 	action string
 	// minor says that a ticket can get from its plan to its merge without it.
 	minor bool
@@ -35,7 +35,7 @@ func MissingPermissions(project Key, needed []Permission, held map[string]bool) 
 	for _, p := range needed {
 		if !held[p.Key] {
 			obstacles = append(obstacles, tracker.Obstacle{
-				What:  "the bridge cannot " + p.For.action,
+				What:  "threadsmith cannot " + p.For.action,
 				Fix:   fmt.Sprintf("give its account the permission %s in %s", p.Name, project),
 				Minor: p.For.minor,
 			})
