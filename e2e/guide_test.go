@@ -64,7 +64,7 @@ func (g *guide) quotes(place, comment string) {
 func TestTheGuideShowsWhatHappens(t *testing.T) {
 	w := on(t, "gitea")
 	testneed.Program(t, "make")
-	archive := expect.Value(txtar.ParseFile("testdata/guide.txtar"))(t)
+	archive := expect.Value(txtar.ParseFile("testdata/guide/shop.txtar"))(t)
 	shop := files{}
 	for _, file := range archive.Files {
 		if folder, name, _ := strings.Cut(file.Name, "/"); folder == "shop" {
