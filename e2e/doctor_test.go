@@ -14,6 +14,7 @@ import (
 	"threadsmith/internal/fake/agenttest"
 	"threadsmith/internal/fake/giteatest"
 	"threadsmith/internal/fake/githubtest"
+	"threadsmith/internal/plaintext"
 	"threadsmith/internal/testneed"
 	"threadsmith/tracker/trackertest"
 )
@@ -55,7 +56,7 @@ func TestDoctorPassesAndLeavesNothing(t *testing.T) {
 		w.set("trust", fmt.Sprintf("{approvers: [%q]}", w.desk.Name(writer)))
 		refs := w.git("for-each-ref")
 		said := w.run("doctor")
-		w.has(said, "bubblewrap runs", "answered", "gate test -e README.md  passed", "No check failed")
+		w.has(plaintext.OneLine(said), "bubblewrap runs", "answered", "gate test -e README.md passed", "No check failed")
 		w.lacks(said, "warning", "skipped", "\x1b")
 		equal(w, "agent runs", w.agent.runs("*"), 1)
 		equal(w, "refs", w.git("for-each-ref"), refs)
