@@ -57,6 +57,7 @@ linters:
           files: ["$all", "!**/stages/*.go"]
           deny:
             - {pkg: threadsmith/stages/plan, desc: &stage only package stages runs a stage; what stages share goes in stages/job}
+            - {pkg: threadsmith/stages/parts, desc: *stage}
             - {pkg: threadsmith/stages/forge, desc: *stage}
             - {pkg: threadsmith/stages/review, desc: *stage}
         index:

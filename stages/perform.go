@@ -14,6 +14,7 @@ import (
 	"threadsmith/stages/decide"
 	"threadsmith/stages/forge"
 	"threadsmith/stages/job"
+	"threadsmith/stages/parts"
 	"threadsmith/stages/plan"
 	"threadsmith/stages/project"
 	"threadsmith/stages/read"
@@ -27,9 +28,9 @@ import (
 var stageOf = map[decide.Step]job.Stage{
 	decide.Plan:          plan.Plan,
 	decide.Answer:        plan.Answer,
-	decide.Relay:         plan.Relay,
-	decide.Check:         plan.Check,
-	decide.Split:         plan.Split,
+	decide.Relay:         parts.Relay,
+	decide.Check:         parts.Check,
+	decide.Split:         parts.Split,
 	decide.Experiment:    plan.Experiment(forge.Try),
 	decide.Forge:         forge.Forge,
 	decide.Repair:        forge.Repair,

@@ -5,7 +5,9 @@ import (
 	"fmt"
 
 	"threadsmith/internal/git"
+	"threadsmith/markers/markdown"
 	"threadsmith/stages/project"
+	"threadsmith/tracker"
 )
 
 // ShowRepository lets the job's agents read the default branch of another project, and returns the folder that holds it.
@@ -29,4 +31,17 @@ func (t *Tools) ShowRepository(ctx context.Context, other *project.Project) (fol
 	}
 	t.shown = append(t.shown, files)
 	return files.Sandbox(false).Dir, nil
+}
+
+// IsTemporary reports whether an error is one to wait out.
+func IsTemporary(ctx context.Context, err error) bool {
+	return err != nil && (ctx.Err() != nil || tracker.IsTemporary(err))
+}
+
+// WhyClosed says why text may not pass to a project.
+func WhyClosed(link project.Link) markdown.Text {
+	if link.Unsure {
+		return "it is not known who can read both projects, and `visibility` in the config does not say."
+	}
+	return "more people may be able to read that project than this one."
 }

@@ -8,6 +8,7 @@ import (
 	"threadsmith/internal/lists"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
+	"threadsmith/stages/job"
 	"threadsmith/stages/prompt"
 	"threadsmith/stages/read"
 	"threadsmith/stages/ticket"
@@ -78,7 +79,7 @@ func (p *planner) hasSameParent(sibling *ticket.Whole, siblingsProject string) b
 func (p *planner) relative(ctx context.Context, ref markers.Ref) (*ticket.Whole, error) {
 	if ref.Leaves(p.config.Name) {
 		other, err := p.relativeElsewhere(ctx, ref)
-		if mayPass(ctx, err) {
+		if job.IsTemporary(ctx, err) {
 			return nil, err
 		}
 		if err != nil {

@@ -1,12 +1,11 @@
-// Package plan has the stages that work from a ticket's conversation and change no code.
+// Package plan has the stages that work from a ticket's conversation and publish no code.
 //
 // Plan (plan.go) drafts a plan and has it criticised. faults.go checks a draft against the repository, playbook.go and
 // family.go add to what the planner reads, and report.go, changes.go and estimate.go lay the plan out for a person.
 // decisions.go gives it what earlier tickets have settled, and uses.go the skills and roles that a playbook names.
 // auto.go says when a plan may approve itself, and remarks.go what becomes of talk on a plan that waits.
-// Experiment (trial.go and trial_report.go) plans from work that has been tried.
-// Answer (answer.go) replies to an [ASK]. Split (split.go) turns an approved plan's parts into tickets, and parts.go
-// follows them to the end. repositories.go shows the planner related projects, and homes.go finds the project for each part.
+// Experiment (trial.go and trial_report.go) has the work tried first, and plans from what came of it.
+// Answer (answer.go) replies to an [ASK]. repositories.go shows the planner related projects.
 package plan
 
 import (

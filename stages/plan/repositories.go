@@ -10,9 +10,8 @@ import (
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
-	"threadsmith/stages/project"
+	"threadsmith/stages/job"
 	"threadsmith/stages/prompt"
-	"threadsmith/tracker"
 )
 
 // relatedRepositories shows the planner those that it may see, and tells it in which it may open parts.
@@ -20,7 +19,7 @@ func (p *planner) relatedRepositories(ctx context.Context) (prompt.Section, erro
 	var lines []string
 	for _, name := range p.config.Related {
 		line, err := p.addRepository(ctx, name)
-		if mayPass(ctx, err) {
+		if job.IsTemporary(ctx, err) {
 			return prompt.Section{}, err
 		}
 		if err != nil {
@@ -32,11 +31,6 @@ func (p *planner) relatedRepositories(ctx context.Context) (prompt.Section, erro
 		lines = append(lines, name+": "+line)
 	}
 	return prompt.Section{Title: "the related projects", Text: plaintext.Bullets(lines), Rank: prompt.Essential}, nil
-}
-
-// mayPass reports whether an error is one to wait out.
-func mayPass(ctx context.Context, err error) bool {
-	return err != nil && (ctx.Err() != nil || tracker.IsTemporary(err))
 }
 
 // addRepository returns what the planner is told of one project.
@@ -56,21 +50,13 @@ func (p *planner) addRepository(ctx context.Context, name string) (string, error
 		p.unseen = append(p.unseen, name)
 	}
 	if link.Unsure && (!link.MayRead || !link.MayWrite) {
-		p.remark("Work cannot pass freely between this project and %s: %s", markdown.Code(name), whyClosed(link))
+		p.remark("Work cannot pass freely between this project and %s: %s", markdown.Code(name), job.WhyClosed(link))
 	}
 	if !link.MayWrite || p.ticket.Confidential() {
 		return files + " No part may name it.", nil
 	}
 	p.openToParts = append(p.openToParts, name)
 	return files + " A part may name it.", nil
-}
-
-// whyClosed says why text may not pass to a project.
-func whyClosed(link project.Link) markdown.Text {
-	if link.Unsure {
-		return "it is not known who can read both projects, and `visibility` in the config does not say."
-	}
-	return "more people may be able to read that project than this one."
 }
 
 // nameProjects spells each part's project as the config does, and leaves out the ticket's own.

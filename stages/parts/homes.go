@@ -1,4 +1,4 @@
-package plan
+package parts
 
 import (
 	"context"
@@ -77,12 +77,12 @@ func findHome(ctx context.Context, j *job.Job, name string) (home, error) {
 	case errors.Is(err, project.ErrUnrelated):
 		gist := markdown.Sprintf("A part is for the project %s, which is not listed under `related`. No part was opened.", shown)
 		return home{}, setback.Blocked(gist, "comment `[REJECT]` and what to change, or list it in the config and "+markers.ThenResume)
-	case mayPass(ctx, err):
+	case job.IsTemporary(ctx, err):
 		return home{}, err
 	case err != nil:
 		return home{}, outOfReach(j, name, err)
 	case !link.MayWrite:
-		gist := markdown.Sprintf("No part was opened, since this ticket's words must not reach %s: %s", shown, whyClosed(link))
+		gist := markdown.Sprintf("No part was opened, since this ticket's words must not reach %s: %s", shown, job.WhyClosed(link))
 		const next = "open a ticket there by hand, and comment `[REJECT]` for a plan of the rest. " +
 			"`[AFTER: project#12]` waits for that ticket."
 		return home{}, setback.Blocked(gist, next)

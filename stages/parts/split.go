@@ -1,4 +1,8 @@
-package plan
+// Package parts has the stages of a ticket whose plan has parts. They ask no agent.
+//
+// Split (split.go) turns an approved plan's parts into tickets, and homes.go finds the project for each.
+// Relay and Check (follow.go) follow the parts to the end.
+package parts
 
 import (
 	"context"
