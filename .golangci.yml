@@ -46,6 +46,9 @@ linters:
           deny:
             - {pkg: threadsmith/stages/gates, desc: &reading reading a ticket runs nothing}
             - {pkg: threadsmith/stages/prompt, desc: *reading}
+        pulltext:
+          files: ["**/stages/pulltext/**"]
+          deny: [{pkg: threadsmith/stages/job, desc: a pull request is also opened with no job}]
         shared:
           files:
             ["**/internal/agent/**", "**/internal/sandbox/**", "**/internal/workspace/**", "**/internal/lease/**", "**/internal/lessons/**",

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"threadsmith/markers"
-	"threadsmith/stages/job"
 	"threadsmith/stages/project"
+	"threadsmith/stages/pulltext"
 	"threadsmith/stages/read"
 	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
@@ -72,11 +72,11 @@ func findOrOpenPull(ctx context.Context, p *project.Project, t *ticket.Whole, re
 	if !errors.Is(err, tracker.ErrNotFound) {
 		return pull, err
 	}
-	title, err := job.PullTitle(ctx, p, t)
+	title, err := pulltext.PullTitle(ctx, p, t)
 	if err != nil {
 		return pull, err
 	}
 	return p.Host.OpenPull(ctx, tracker.Proposal{
-		Title: title, Body: string(job.TicketLink(p, t)), Branch: named, Base: t.ApprovedBase(),
+		Title: title, Body: string(pulltext.TicketLink(p, t)), Branch: named, Base: t.ApprovedBase(),
 	})
 }

@@ -7,11 +7,11 @@ import (
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/guidance"
-	"threadsmith/stages/job"
+	"threadsmith/stages/pulltext"
 )
 
 // surveyFrame holds what the last survey skipped and ran, which the files do not show. Other runs leave it as it is.
-const surveyFrame job.Frame = "survey"
+const surveyFrame pulltext.Frame = "survey"
 
 func (o *proposal) title() string {
 	switch {
@@ -25,7 +25,7 @@ func (o *proposal) title() string {
 
 // describe renews the bridge's parts of the pull request's description.
 func (l *learner) describe(old string) string {
-	description := job.Describe(l.project, old, l.proposal.description())
+	description := pulltext.Describe(l.project, old, l.proposal.description())
 	if l.result.Context == nil {
 		return description
 	}

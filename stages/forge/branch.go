@@ -16,6 +16,7 @@ import (
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/job"
+	"threadsmith/stages/pulltext"
 	"threadsmith/stages/setback"
 	"threadsmith/tracker"
 )
@@ -75,7 +76,7 @@ func (w *writer) findBranch(ctx context.Context) (branch, error) {
 			return branch{name: name, tip: existing[name], pullID: pull.ID}, nil
 		}
 	}
-	title, err := job.ApprovedTitle(ctx, w.job.Project, w.ticket)
+	title, err := pulltext.ApprovedTitle(ctx, w.job.Project, w.ticket)
 	return branch{name: w.newBranchName(title), stranded: stranded}, err
 }
 

@@ -29,6 +29,7 @@ import (
 	"threadsmith/stages/commitmsg"
 	"threadsmith/stages/gates"
 	"threadsmith/stages/job"
+	"threadsmith/stages/pulltext"
 )
 
 // forger builds one approved plan.
@@ -166,7 +167,7 @@ func (f *forger) task(ctx context.Context) (t task, err error) {
 		job: agent.Forge, parent: cmp.Or(f.branch.tip, w.base.Tip), brief: w.job.Approved(), bounds: w.planBounds(),
 		acceptance: w.job.Acceptance(), keeper: w, waitsForBase: f.mayWaitForBase(),
 	}
-	t.subject, err = job.PullTitle(ctx, w.job.Project, w.ticket)
+	t.subject, err = pulltext.PullTitle(ctx, w.job.Project, w.ticket)
 	if err != nil {
 		return t, err
 	}

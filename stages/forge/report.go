@@ -13,6 +13,7 @@ import (
 	"threadsmith/stages/evidence"
 	"threadsmith/stages/job"
 	"threadsmith/stages/pulltemplate"
+	"threadsmith/stages/pulltext"
 	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 )
@@ -40,7 +41,7 @@ func (f *forger) propose(ctx context.Context, work job.Proposed) (markdown.Text,
 		summary, _, _ = strings.Cut(summary, "\n")
 	}
 	pull, err := p.Host.OpenPull(ctx, tracker.Proposal{
-		Title: job.TitleFrom(said.Message, j.Ticket), Body: job.Describe(p, string(template), j.Description(work, summary)),
+		Title: pulltext.TitleFrom(said.Message, j.Ticket), Body: pulltext.Describe(p, string(template), j.Description(work, summary)),
 		Branch: f.branch.name, Base: f.writer.base.Branch,
 	})
 	return f.tellOf(pull), err

@@ -9,7 +9,7 @@ import (
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/commitmsg"
-	"threadsmith/stages/job"
+	"threadsmith/stages/pulltext"
 	"threadsmith/tracker"
 )
 
@@ -42,7 +42,7 @@ func (w *writer) betterTitle(made change) string {
 		return ""
 	}
 	message := w.public(words{Message: commitmsg.Message{Subject: proposed}}).Message
-	title := job.TitleFrom(message, w.ticket)
+	title := pulltext.TitleFrom(message, w.ticket)
 	if title == w.redCI.title {
 		return ""
 	}

@@ -17,6 +17,7 @@ import (
 	"threadsmith/stages/gates"
 	"threadsmith/stages/job"
 	"threadsmith/stages/prompt"
+	"threadsmith/stages/pulltext"
 	"threadsmith/stages/setback"
 )
 
@@ -59,7 +60,7 @@ func (w *writer) trialTask(ctx context.Context, material []prompt.Section) (t ta
 		job: agent.Experiment, parent: w.start, brief: material, keeper: w, notes: new(agent.TrialNotes),
 		// A lock is taken only to publish, by then under a plan that lists each file.
 		bounds:  scope.Bounds{Open: true, Protected: w.config.Scope.Protected},
-		subject: job.SubjectOf(w.ticket, markdown.Unwrap(w.ticket.Title)),
+		subject: pulltext.SubjectOf(w.ticket, markdown.Unwrap(w.ticket.Title)),
 	}
 	// The trial is held to the plan that waits, though not to its way there. One that was built already describes other work.
 	if standing := w.ticket.Plan; !w.ticket.PlanIsRestricted() && !w.isPlanBuilt() {

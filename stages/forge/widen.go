@@ -15,7 +15,7 @@ import (
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
-	"threadsmith/stages/job"
+	"threadsmith/stages/pulltext"
 )
 
 // maxDiff bounds what a wider plan shows of the files that it adds.
@@ -105,7 +105,7 @@ func (w *writer) widen(ctx context.Context, t task, made change) error {
 	if made.waits {
 		report.Next = "comment `approve` to have the work finished, or `[REJECT]` and what to change."
 	}
-	title, err := job.ApprovedTitleDigest(ctx, w.job.Project, w.ticket)
+	title, err := pulltext.ApprovedTitleDigest(ctx, w.job.Project, w.ticket)
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,8 @@ import (
 	"threadsmith/internal/workspace"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/commitmsg"
-	"threadsmith/stages/job"
 	"threadsmith/stages/prompt"
+	"threadsmith/stages/pulltext"
 )
 
 // words are what agents have said of a change, for its report, its commit and its pull request.
@@ -141,7 +141,7 @@ func (w *writer) houseRules(ctx context.Context, t task) ([]prompt.Section, erro
 		return append(rules, prompt.Section{Title: "what is published", Text: text, Rank: prompt.Essential}), nil
 	}
 	const title = "how to refer to the ticket, where the rules, the history or a template call for that"
-	rules = append(rules, prompt.Section{Title: title, Text: job.TicketReference(w.job.Project, w.ticket), Rank: prompt.Useful})
+	rules = append(rules, prompt.Section{Title: title, Text: pulltext.TicketReference(w.job.Project, w.ticket), Rank: prompt.Useful})
 	if !t.isWholeWork() || w.ticket.Pull.IsOpen() {
 		return rules, nil
 	}

@@ -16,6 +16,7 @@ import (
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/evidence"
 	"threadsmith/stages/gates"
+	"threadsmith/stages/pulltext"
 	"threadsmith/tracker"
 )
 
@@ -145,7 +146,7 @@ func (j *Job) Description(work Proposed, summary string) markdown.Text {
 	approved := markdown.Sprintf("Built from %s, which %s approved.", plan, markdown.Line(t.State.Approval.Author))
 	const howToAsk = "**To ask for a change,** write a comment here, on a line or in a review. " +
 		"An approver's request gets a commit and a reply."
-	return markdown.Paragraphs(body, approved, howToAsk, TicketLink(j.Project, t))
+	return markdown.Paragraphs(body, approved, howToAsk, pulltext.TicketLink(j.Project, t))
 }
 
 func changeList(changes []workspace.Change) markdown.Text {
@@ -200,7 +201,7 @@ func (j *Job) describe(ctx context.Context, head string, superseded []string) er
 		return nil
 	}
 	pull, err := j.Project.Host.Pull(ctx, t.Pull.ID)
-	if text := ReportFrame.In(pull.Body); err != nil || text == "" || strings.Contains(text, head) && len(superseded) == 0 {
+	if text := pulltext.ReportFrame.In(pull.Body); err != nil || text == "" || strings.Contains(text, head) && len(superseded) == 0 {
 		return err
 	}
 	work, err := j.Survey(ctx, head)

@@ -5,7 +5,7 @@
 // and know no ticket, so a pull request can also be reviewed by itself. watch.go stops a job whose grounds have changed,
 // locks.go keeps two forges off the same locked paths, and publish.go pushes and posts. sealed.go tells what the sandbox
 // refused. material.go, related.go, lessons.go and uses.go say which words reach which agent, and later.go what outranks the plan.
-// trailers.go and pull_text.go hold what is written to be found again, and description.go and undone.go keep a pull request's
+// trailers.go holds what is written to be found again, and description.go and undone.go keep a pull request's
 // words current. trial.go has what passes between the halves of an experiment.
 // repositories.go shows agents other repositories, and merges.go what other tickets have merged.
 // So that nothing is paid for twice, memo.go has what this machine remembers, and kept.go puts unpublished work where any machine finds it.

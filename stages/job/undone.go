@@ -8,6 +8,7 @@ import (
 	"threadsmith/markers"
 	"threadsmith/stages/commitmsg"
 	"threadsmith/stages/pulltemplate"
+	"threadsmith/stages/pulltext"
 	"threadsmith/tracker"
 )
 
@@ -26,7 +27,7 @@ func (j *Job) RenewPull(ctx context.Context, pull tracker.Pull, work Proposed, s
 			return err
 		}
 	}
-	return j.Project.Host.DescribePull(ctx, pull.ID, Describe(j.Project, pull.Body, j.Description(work, summary)))
+	return j.Project.Host.DescribePull(ctx, pull.ID, pulltext.Describe(j.Project, pull.Body, j.Description(work, summary)))
 }
 
 // undoneStart returns the first commit of some work, if part of it has been taken back since.
@@ -79,14 +80,14 @@ func (j *Job) asFirstPushed(ctx context.Context, pull tracker.Pull, work Propose
 
 // withdrawTitle puts the approved words in place of a title that was made of a message. Any other title stays.
 func (j *Job) withdrawTitle(ctx context.Context, pull tracker.Pull, message commitmsg.Message) error {
-	if pull.Title != TitleFrom(message, j.Ticket) || j.Ticket.Confidential() || j.Ticket.PlanIsRestricted() {
+	if pull.Title != pulltext.TitleFrom(message, j.Ticket) || j.Ticket.Confidential() || j.Ticket.PlanIsRestricted() {
 		return nil
 	}
-	approved, err := PullTitle(ctx, j.Project, j.Ticket)
+	approved, err := pulltext.PullTitle(ctx, j.Project, j.Ticket)
 	if err != nil {
 		return err
 	}
-	title := TitleFrom(commitmsg.Message{Subject: message.Retold(approved)}, j.Ticket)
+	title := pulltext.TitleFrom(commitmsg.Message{Subject: message.Retold(approved)}, j.Ticket)
 	if title == pull.Title {
 		return nil
 	}

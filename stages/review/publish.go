@@ -9,8 +9,8 @@ import (
 
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
-	"threadsmith/stages/job"
 	"threadsmith/stages/project"
+	"threadsmith/stages/pulltext"
 	"threadsmith/stages/ticket"
 	"threadsmith/tracker"
 )
@@ -124,7 +124,7 @@ func (p publisher) ownDescription(ctx context.Context) (string, error) {
 	}
 	now, err := p.project.Host.Pull(ctx, p.pull.ID)
 	isOwn := now.Author.ID == identity.HostSelf.ID || now.Author.ID == "" && !p.pull.FromFork()
-	if err != nil || !isOwn || job.ReportFrame.In(now.Body) == "" {
+	if err != nil || !isOwn || pulltext.ReportFrame.In(now.Body) == "" {
 		return "", err
 	}
 	return now.Body, nil
@@ -132,7 +132,7 @@ func (p publisher) ownDescription(ctx context.Context) (string, error) {
 
 func (p publisher) findDescribed(ctx context.Context, keyPrefix string) (*postedReview, error) {
 	description, err := p.ownDescription(ctx)
-	return reviewIn(job.VerdictFrame.In(description), keyPrefix), err
+	return reviewIn(pulltext.VerdictFrame.In(description), keyPrefix), err
 }
 
 // interrupted returns the review of this round that an interrupted run has published in either place, or nil.
@@ -223,7 +223,7 @@ func (p publisher) show(ctx context.Context, v *verdict, found traces) (err erro
 		return nil
 	}
 	section := markdown.Paragraphs("### Newest review", markdown.WithoutClosing(text))
-	err = p.project.Host.DescribePull(ctx, p.pull.ID, job.VerdictFrame.Renew(p.project, description, section))
+	err = p.project.Host.DescribePull(ctx, p.pull.ID, pulltext.VerdictFrame.Renew(p.project, description, section))
 	if errors.Is(err, tracker.ErrRefused) && !isPosted && len(review.Remarks) == 0 {
 		// The description may be too long with it.
 		return p.project.Host.PostReview(ctx, p.pull.ID, review)

@@ -1,4 +1,8 @@
-package job
+// Package pulltext has the words that tie a pull request to its ticket, for a job and for whoever opens one without a job.
+//
+// title.go makes a title of words that were approved, reference.go names the ticket, and frame.go marks the parts of a
+// description that are the bridge's.
+package pulltext
 
 import (
 	"cmp"
@@ -7,7 +11,6 @@ import (
 	"strings"
 	"unicode"
 
-	"threadsmith/config"
 	"threadsmith/internal/digest"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/commitmsg"
@@ -100,63 +103,4 @@ func SubjectOf(t *ticket.Whole, title string) string {
 		title = t.ID + ": " + title
 	}
 	return commitmsg.Message{Subject: title}.Title()
-}
-
-// TicketReference names a ticket in a commit or a pull request. It is empty for a local one, which readers cannot look up.
-func TicketReference(p *project.Project, t *ticket.Whole) string {
-	switch {
-	case p.Config.Tracker.Kind == config.Local:
-		return ""
-	case hasKey(t):
-		return t.ID
-	case p.OneService():
-		return "#" + t.ID
-	}
-	// On the host, its number would mean something else.
-	return t.URL
-}
-
-// TicketLink leads from a pull request to its ticket, and closes the ticket where the host can.
-func TicketLink(p *project.Project, t *ticket.Whole) markdown.Text {
-	switch {
-	case p.Config.Tracker.Kind == config.Local:
-		return markdown.Sprintf("For local ticket %s.", markdown.Line(t.ID))
-	case p.OneService():
-		return "Closes " + markdown.TicketRef(t.ID)
-	}
-	return markdown.Sprintf("For %s", markdown.Line(t.URL))
-}
-
-// Frame names a part of a pull request's description that is the bridge's. What people add around it survives.
-type Frame string
-
-// The frames.
-const (
-	ReportFrame  Frame = "report"
-	VerdictFrame Frame = "verdict"
-)
-
-func (f Frame) opens() string  { return "<!-- threadsmith: " + string(f) + " -->" }
-func (f Frame) closes() string { return "<!-- threadsmith: end of " + string(f) + " -->" }
-
-// In returns what the frame holds in a description, or nothing.
-func (f Frame) In(description string) string {
-	_, after, _ := strings.Cut(description, f.opens())
-	text, _, _ := strings.Cut(after, f.closes())
-	return strings.TrimSpace(text)
-}
-
-// Describe returns a pull request's description, which may be empty, with the bridge's report in it renewed.
-func Describe(p *project.Project, description string, text markdown.Text) string {
-	return ReportFrame.Renew(p, description, text)
-}
-
-// Renew returns a description with new text in the frame, which goes at the end if it was not there.
-func (f Frame) Renew(p *project.Project, description string, text markdown.Text) string {
-	framed := f.opens() + "\n\n" + p.Secrets.Redact(string(text)) + "\n\n" + f.closes()
-	before, after, _ := strings.Cut(description, f.opens())
-	if _, rest, closed := strings.Cut(after, f.closes()); closed {
-		after = rest
-	}
-	return strings.TrimSpace(strings.TrimSpace(before) + "\n\n" + framed + "\n\n" + strings.TrimSpace(after))
 }
