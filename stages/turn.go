@@ -123,7 +123,7 @@ func (t *turn) show(ctx context.Context) error {
 		return err
 	}
 	t.decideNext(&now.Facts)
-	return t.leave(ctx, now)
+	return t.finish(ctx, now)
 }
 
 func (t *turn) work(ctx context.Context) (err error) {
@@ -178,7 +178,7 @@ func (t *turn) takeSteps(ctx context.Context) error {
 			}
 		}
 		if !t.decideNext(&now.Facts) || t.outcome.Next.Step == decide.Relabel || t.isOver() {
-			return t.leave(ctx, now)
+			return t.finish(ctx, now)
 		}
 		next := attempt{step: t.outcome.Next.Step, turn: now.State.Turn, remarks: len(now.Said.Asked)}
 		for _, request := range now.AllRequests() {
@@ -189,7 +189,7 @@ func (t *turn) takeSteps(ctx context.Context) error {
 		}
 		if tried[next] {
 			t.outcome.Circled = true
-			return t.leave(ctx, now)
+			return t.finish(ctx, now)
 		}
 		tried[next] = true
 		t.outcome.Next = decide.AfterDeaths(t.outcome.Next, t.lease.Abandoned())
@@ -241,8 +241,8 @@ func (t *turn) isOver() bool {
 	return last.Failed || last.Step == t.order.Only
 }
 
-// leave brings the labels and the status comment up to date.
-func (t *turn) leave(ctx context.Context, now *ticket.Whole) (err error) {
+// finish brings the labels and the status comment up to date.
+func (t *turn) finish(ctx context.Context, now *ticket.Whole) (err error) {
 	now, err = t.recordWithheld(ctx, now)
 	if err != nil {
 		return err

@@ -164,7 +164,7 @@ func (a *addresser) take(ctx context.Context, request ticket.Request) {
 }
 
 func (a *addresser) fail(request ticket.Request, err error) {
-	if d := a.findDraft(request); d != nil && gates.MayBeWhyItHangs(err) {
+	if d := a.findDraft(request); d != nil && gates.IsTimeoutOfChange(err) {
 		// The change may be why the command hangs, so the next try is an agent's.
 		d.state = unfinished
 	}

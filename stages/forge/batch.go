@@ -118,7 +118,7 @@ func (a *addresser) hasTurnedRed(ctx context.Context) (bool, error) {
 // isRed takes a gate that hangs for red, so that one such change holds up no other.
 func (a *addresser) isRed(ctx context.Context, commit string, acceptance []gates.Check) (bool, error) {
 	results, err := a.writer.gates.Prove(ctx, commit, acceptance)
-	if gates.MayBeWhyItHangs(err) {
+	if gates.IsTimeoutOfChange(err) {
 		return true, nil
 	}
 	return slices.ContainsFunc(gates.With(gates.Failed, results.Gates), func(gate gates.Check) bool {

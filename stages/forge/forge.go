@@ -80,7 +80,7 @@ func (f *forger) forge(ctx context.Context) (report markers.Report, err error) {
 		return report, err
 	}
 	j := f.writer.job
-	work, err := j.Survey(ctx, f.head)
+	work, err := j.Proposal(ctx, f.head)
 	if err != nil {
 		return report, err
 	}

@@ -47,7 +47,7 @@ func Try(ctx context.Context, j *job.Job, material []prompt.Section) (job.Trial,
 		trial.Summary = cmp.Or(strings.TrimSpace(made.said.Blocked), trial.Summary)
 		return trial, j.RuleOut(ctx, trial, why, failures)
 	}
-	trial.Commit, err = w.gates.TrialCommit(ctx, w.draftCommit(t, made, made.tree))
+	trial.Commit, err = w.gates.ScratchCommit(ctx, w.draftCommit(t, made, made.tree))
 	if err != nil {
 		return trial, err
 	}

@@ -153,7 +153,7 @@ func (w *writer) write(ctx context.Context, t task) (change, error) {
 		made, err = w.mend(ctx, t, made)
 	}
 	switch {
-	case gates.MayBeWhyItHangs(err):
+	case gates.IsTimeoutOfChange(err):
 		// The next try is an agent's.
 		return made, errors.Join(err, w.keep(ctx, t, made, false))
 	case err == nil && len(made.beyond) > 0 && !t.waitsFor(made.results) && t.job != agent.Experiment:

@@ -42,8 +42,8 @@ type TimeoutError struct {
 	AlsoOnBase bool
 }
 
-// MayBeWhyItHangs reports whether an error is a command's timeout, which the change may have caused.
-func MayBeWhyItHangs(err error) bool {
+// IsTimeoutOfChange reports whether an error is a command's timeout, which the change may have caused.
+func IsTimeoutOfChange(err error) bool {
 	timeout, ok := errors.AsType[*TimeoutError](err)
 	return ok && !timeout.AlsoOnBase
 }

@@ -71,7 +71,7 @@ func (r *Runner) newComparison(ctx context.Context, commit string, results Resul
 		return nil, err
 	}
 	// Prove has run all of these, so their outcomes come from the memory.
-	onChange, err := r.newTrial(ctx, commit)
+	onChange, err := r.newSeries(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
@@ -123,11 +123,11 @@ func mentions(text, file string) bool {
 	return strings.Contains(text, name) && regexp.MustCompile(`(^|[^\w.-])`+regexp.QuoteMeta(name)+`($|[^\w-])`).MatchString(text)
 }
 
-// mixed starts a trial of one commit with some files of another. The gates have passed the messages, so its results hold for any.
-func (c *comparison) mixed(ctx context.Context, onto, from string, paths []string) (*trial, error) {
+// mixed starts a series on one commit with some files of another. The gates have passed the messages, so its results hold for any.
+func (c *comparison) mixed(ctx context.Context, onto, from string, paths []string) (*series, error) {
 	r := c.runner
 	if len(paths) == 0 {
-		return r.newTrial(ctx, onto)
+		return r.newSeries(ctx, onto)
 	}
 	tree, err := r.Mirror.Overlay(ctx, onto, from, paths)
 	if err != nil {
@@ -138,16 +138,16 @@ func (c *comparison) mixed(ctx context.Context, onto, from string, paths []strin
 	if onto == c.fork {
 		draft.Parents = []string{c.fork}
 	}
-	commit, err := r.TrialCommit(ctx, draft)
-	return &trial{runner: r, commit: commit, tree: tree}, err
+	commit, err := r.ScratchCommit(ctx, draft)
+	return &series{runner: r, commit: commit, tree: tree}, err
 }
 
 // attempt runs an acceptance check on other code than the change. The bug may be that the program hangs, so the check
 // gets a tenth of the usual time, or three times what it took on the change.
-func (c *comparison) attempt(ctx context.Context, t *trial, check Check) (Check, error) {
+func (c *comparison) attempt(ctx context.Context, s *series, check Check) (Check, error) {
 	whole := c.runner.Limit
-	t.limit = min(max(whole/10, 3*c.took[check.Command]), whole)
-	check, _, err := t.check(ctx, check)
+	s.limit = min(max(whole/10, 3*c.took[check.Command]), whole)
+	check, _, err := s.check(ctx, check)
 	if errors.Is(err, errSetup) {
 		check.Result = NotRunnable
 		return check, nil

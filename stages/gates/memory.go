@@ -32,8 +32,8 @@ func (m Memory) ForgetFailures() {
 	maps.DeleteFunc(m, func(_ string, outcome Outcome) bool { return outcome.Result != Passed })
 }
 
-// trial is a series of commands on one commit. The checkout is filled only if one of them has to run.
-type trial struct {
+// series is a row of commands on one commit. The checkout is filled only if one of them has to run.
+type series struct {
 	runner       *Runner
 	commit, tree string
 	// unmerged are the commits whose messages a command may judge.
@@ -44,33 +44,33 @@ type trial struct {
 	limit time.Duration
 }
 
-// errSetup ends a trial on whose files setup fails.
+// errSetup ends a series on whose files setup fails.
 var errSetup = errors.New("setup failed")
 
-func (r *Runner) newTrial(ctx context.Context, commit string) (*trial, error) {
+func (r *Runner) newSeries(ctx context.Context, commit string) (*series, error) {
 	tree, err := r.Mirror.Tree(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
 	unmerged, err := r.unmerged(ctx, commit)
-	return &trial{runner: r, commit: commit, tree: tree, unmerged: unmerged}, err
+	return &series{runner: r, commit: commit, tree: tree, unmerged: unmerged}, err
 }
 
 // gate is check for a command whose files the later ones may use.
-func (t *trial) gate(ctx context.Context, check Check) (Check, Outcome, error) {
-	check, outcome, err := t.check(ctx, check)
-	t.before = append(t.before, check.Command)
+func (s *series) gate(ctx context.Context, check Check) (Check, Outcome, error) {
+	check, outcome, err := s.check(ctx, check)
+	s.before = append(s.before, check.Command)
 	return check, outcome, err
 }
 
 // check returns what a command comes to after the gates so far. The error may be errSetup.
-func (t *trial) check(ctx context.Context, check Check) (Check, Outcome, error) {
-	r := t.runner
-	key := digest.Of(slices.Concat([]string{r.Settings, r.Setup, t.tree, wordingOf(t.unmerged)}, t.before, []string{check.Command})...)
+func (s *series) check(ctx context.Context, check Check) (Check, Outcome, error) {
+	r := s.runner
+	key := digest.Of(slices.Concat([]string{r.Settings, r.Setup, s.tree, wordingOf(s.unmerged)}, s.before, []string{check.Command})...)
 	outcome, known := r.Memory[key]
-	if !known || outcome.Result == TimedOut && t.limit == 0 {
+	if !known || outcome.Result == TimedOut && s.limit == 0 {
 		var err error
-		outcome, err = t.run(ctx, check)
+		outcome, err = s.run(ctx, check)
 		if err != nil {
 			return check, outcome, err
 		}
@@ -83,27 +83,27 @@ func (t *trial) check(ctx context.Context, check Check) (Check, Outcome, error) 
 	return check, outcome, nil
 }
 
-func (t *trial) run(ctx context.Context, check Check) (outcome Outcome, err error) {
-	r := t.runner
-	if err := t.reach(ctx, check.Command); err != nil {
-		return outcome, t.unlessTimeout(&outcome, err)
+func (s *series) run(ctx context.Context, check Check) (outcome Outcome, err error) {
+	r := s.runner
+	if err := s.reach(ctx, check.Command); err != nil {
+		return outcome, s.unlessTimeout(&outcome, err)
 	}
 	// A folder that cannot be read has no digest, and is then taken for something built.
 	untracked, beforeErr := r.Checkout.Untracked()
 	began := time.Now()
-	if t.limit > 0 {
+	if s.limit > 0 {
 		defer func(whole time.Duration) { r.Limit = whole }(r.Limit)
-		r.Limit = t.limit
+		r.Limit = s.limit
 	}
 	check, err = r.Run(ctx, check)
 	outcome = Outcome{Result: check.Result, Log: check.Log, Wrote: check.Wrote, Took: time.Since(began)}
 	left, afterErr := r.Checkout.Untracked()
 	outcome.Builds = left != untracked || beforeErr != nil || afterErr != nil
-	return outcome, t.unlessTimeout(&outcome, err)
+	return outcome, s.unlessTimeout(&outcome, err)
 }
 
-func (t *trial) unlessTimeout(outcome *Outcome, err error) error {
-	if t.limit > 0 && errors.As(err, new(*TimeoutError)) {
+func (s *series) unlessTimeout(outcome *Outcome, err error) error {
+	if s.limit > 0 && errors.As(err, new(*TimeoutError)) {
 		outcome.Result = TimedOut
 		return nil
 	}
@@ -112,12 +112,12 @@ func (t *trial) unlessTimeout(outcome *Outcome, err error) error {
 
 // reach brings the checkout to where the commands so far would have left it. Those that were remembered run after all.
 // The next command never meets its own leftovers, as it would on another commit with the same tree.
-func (t *trial) reach(ctx context.Context, next string) error {
-	r := t.runner
-	shared := min(len(r.ran), len(t.before))
-	isOnTheWay := len(r.ran) > 0 && slices.Equal(r.ran[:shared], t.before[:shared]) && !slices.Contains(r.ran[shared:], next)
-	if r.loaded != t.tree || !isOnTheWay {
-		if _, err := r.load(ctx, t.commit); err != nil {
+func (s *series) reach(ctx context.Context, next string) error {
+	r := s.runner
+	shared := min(len(r.ran), len(s.before))
+	isOnTheWay := len(r.ran) > 0 && slices.Equal(r.ran[:shared], s.before[:shared]) && !slices.Contains(r.ran[shared:], next)
+	if r.loaded != s.tree || !isOnTheWay {
+		if _, err := r.load(ctx, s.commit); err != nil {
 			return err
 		}
 		shared = 0
@@ -125,10 +125,10 @@ func (t *trial) reach(ctx context.Context, next string) error {
 	if r.setup.Result == Failed {
 		return errSetup
 	}
-	if err := r.relabel(ctx, t.commit); err != nil {
+	if err := r.relabel(ctx, s.commit); err != nil {
 		return err
 	}
-	for _, command := range t.before[shared:] {
+	for _, command := range s.before[shared:] {
 		if _, err := r.Run(ctx, Check{Command: command}); err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 // This file is for the gates that judge commit messages, such as commitlint. Any command may, so results are remembered by
 // the messages as well as by the tree.
 
-// ownTrailer starts the keys of the bridge's trailers. A trial's commit lacks some of them, and no gate is about them.
+// ownTrailer starts the keys of the bridge's trailers. A scratch commit lacks some of them, and no gate is about them.
 const ownTrailer = "Threadsmith-"
 
 // wordingOf names the messages of some commits.

@@ -39,7 +39,7 @@ func (r *Runner) Prove(ctx context.Context, commit string, acceptance []Check) (
 }
 
 func (r *Runner) prove(ctx context.Context, commit string, results *Results) error {
-	onChange, err := r.newTrial(ctx, commit)
+	onChange, err := r.newSeries(ctx, commit)
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (r *Runner) tryOnBase(ctx context.Context, commit string, gate *Check, befo
 	if namesNewFile || slices.ContainsFunc(acceptance, func(check Check) bool { return check.Command == gate.Command }) {
 		return nil
 	}
-	onBase, err := r.newTrial(ctx, fork)
+	onBase, err := r.newSeries(ctx, fork)
 	if err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func names(word, file string) bool {
 // Preflight returns the first preflight gate that is red on the base, if there is one. The gates that are written
 // before it run only then, since it may lack nothing but their output.
 func (r *Runner) Preflight(ctx context.Context) (Check, error) {
-	onBase, err := r.newTrial(ctx, r.Base)
+	onBase, err := r.newSeries(ctx, r.Base)
 	if err != nil {
 		return Check{}, err
 	}
@@ -147,15 +147,15 @@ func (r *Runner) ProveDraft(ctx context.Context, draft workspace.Commit, accepta
 	if !r.HasWork(acceptance) {
 		return r.Unchecked(acceptance), nil
 	}
-	commit, err := r.TrialCommit(ctx, draft)
+	commit, err := r.ScratchCommit(ctx, draft)
 	if err != nil {
 		return Results{}, err
 	}
 	return r.Prove(ctx, commit, acceptance)
 }
 
-// TrialCommit makes a draft into a commit that commands can run on, and that is never published.
-func (r *Runner) TrialCommit(ctx context.Context, draft workspace.Commit) (id string, err error) {
+// ScratchCommit makes a draft into a commit that commands can run on, and that is never published.
+func (r *Runner) ScratchCommit(ctx context.Context, draft workspace.Commit) (id string, err error) {
 	draft.Tree, err = r.Mirror.Tree(ctx, draft.Tree)
 	if err != nil {
 		return "", err

@@ -36,8 +36,8 @@ type Proposed struct {
 	Ignored []string
 }
 
-// Survey gathers what a pull request's description says of a commit.
-func (j *Job) Survey(ctx context.Context, head string) (work Proposed, err error) {
+// Proposal gathers what a pull request's description says of a commit.
+func (j *Job) Proposal(ctx context.Context, head string) (work Proposed, err error) {
 	mirror, baseTip := j.Project.Mirror, j.Tools.Checkout.Base.Tip
 	work.Head = head
 	work.Results, err = j.Tools.ResultsOn(ctx, head, j.Acceptance())
@@ -204,7 +204,7 @@ func (j *Job) describe(ctx context.Context, head string, superseded []string) er
 	if text := pulltext.ReportFrame.In(pull.Body); err != nil || text == "" || strings.Contains(text, head) && len(superseded) == 0 {
 		return err
 	}
-	work, err := j.Survey(ctx, head)
+	work, err := j.Proposal(ctx, head)
 	if err != nil {
 		return err
 	}

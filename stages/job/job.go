@@ -151,7 +151,7 @@ func (j *Job) write(ctx context.Context, stage Stage) (report markers.Report, er
 	if err == nil && j.pushed != "" && j.Action.Step.Info().NeedsPull {
 		err = j.renewDescription(ctx, j.pushed, nil)
 	}
-	err = j.leaveWork(ctx, &report, j.watch.Explain(err))
+	err = j.settleKeptWork(ctx, &report, j.watch.Explain(err))
 	return report, err
 }
 

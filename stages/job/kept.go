@@ -133,8 +133,8 @@ func (j *Job) moveShared(ctx context.Context, commit string) error {
 	return err
 }
 
-// leaveWork sees to the kept work of a job that has ended, and says in the report of a setback where it is.
-func (j *Job) leaveWork(ctx context.Context, report *markers.Report, ended error) error {
+// settleKeptWork sees to the kept work of a job that has ended, and says in the report of a setback where it is.
+func (j *Job) settleKeptWork(ctx context.Context, report *markers.Report, ended error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shareTimeout)
 	defer cancel()
 	isStopped := func(err error) bool { return errors.As(err, new(*setback.StaleError)) && !errors.Is(err, ErrStillRed) }
@@ -194,7 +194,7 @@ func DiscardWork(ctx context.Context, p *project.Project, held *lease.Lease, id 
 func (j *Job) resumeSession() error {
 	j.Tools.session.Close()
 	j.Tools.session = j.Project.Agents.KeptSession(j.Project.SessionFile(j.Ticket.ID))
-	about := j.Ticket.State.Plan.Comment + " " + j.Tools.Checkout.Base.Branch + j.leave()
+	about := j.Ticket.State.Plan.Comment + " " + j.Tools.Checkout.Base.Branch + j.trialSuffix()
 	if j.Memo.Session == about {
 		return nil
 	}

@@ -39,11 +39,11 @@ func IgnoredIn(commit workspace.Commit) (paths []string) {
 func (j *Job) Stamp() string {
 	state := &j.Ticket.State
 	approved := digest.Of(state.Plan.Comment, j.Ticket.PlanText(), j.Tools.Checkout.Base.Branch, state.Pull.Forged.Comment)
-	return fmt.Sprintf("ticket %s v%d %s%s", j.Ticket.ID, state.Plan.Version, approved, j.leave())
+	return fmt.Sprintf("ticket %s v%d %s%s", j.Ticket.ID, state.Plan.Version, approved, j.trialSuffix())
 }
 
-// leave tells a trial from a forge of the plan that it follows, and from any other trial. It is empty for other jobs.
-func (j *Job) leave() string {
+// trialSuffix tells a trial from a forge of the plan that it follows, and from any other trial. It is empty for other jobs.
+func (j *Job) trialSuffix() string {
 	if !j.Ticket.State.IsTrying() {
 		return ""
 	}

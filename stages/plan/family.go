@@ -86,7 +86,7 @@ func (p *planner) relative(ctx context.Context, ref markers.Ref) (*ticket.Whole,
 			p.job.Project.Log.Warn("a ticket is left out of a plan", "ticket", p.ticket.ID, "other", ref.String(), "error", err)
 		}
 		if other == nil {
-			p.remark("The planner could not read %s (absent or restricted).", markdown.TicketRef(ref.String()))
+			p.noteInOutlook("The planner could not read %s (absent or restricted).", markdown.TicketRef(ref.String()))
 		}
 		return other, nil
 	}

@@ -50,8 +50,8 @@ type planner struct {
 	// inherited are the skills and roles that a parent's playbook names for this part.
 	inherited []lessons.Use
 	recall    recall
-	// remarks go into the plan's outlook.
-	remarks []markdown.Text
+	// notes go into the plan's outlook.
+	notes []markdown.Text
 	// reply is what the planner had to say to remarks, besides any plan.
 	reply string
 	// auto is set once the plan has been found fit to approve itself.
@@ -97,7 +97,7 @@ func Plan(ctx context.Context, j *job.Job) (markers.Report, error) {
 		return markers.NewQuestion(draft.Question), nil
 	}
 	if j.Tools.SetupFailed {
-		p.remark("`setup` failed for the planner, so it may not have been able to try its checks.")
+		p.noteInOutlook("`setup` failed for the planner, so it may not have been able to try its checks.")
 	}
 	p.auto, err = p.approvesItself(ctx, draft.Plan)
 	if err != nil {
@@ -106,8 +106,8 @@ func Plan(ctx context.Context, j *job.Job) (markers.Report, error) {
 	return p.report(draft), nil
 }
 
-func (p *planner) remark(format string, words ...markdown.Text) {
-	p.remarks = append(p.remarks, markdown.Sprintf(format, words...))
+func (p *planner) noteInOutlook(format string, words ...markdown.Text) {
+	p.notes = append(p.notes, markdown.Sprintf(format, words...))
 }
 
 // gather writes the prompt, and notes what the planner will not get to read.
@@ -136,18 +136,18 @@ func (p *planner) gather(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	p.remarkOnRelated()
-	p.remarkOnTrials()
+	p.noteRelated()
+	p.noteTrials()
 	repositories, err := p.relatedRepositories(ctx)
 	if err != nil {
 		return err
 	}
 	discussion, withheld := p.job.Discussion()
 	if withheld > 0 {
-		p.remark("The planner did not read %s.", markdown.Count(withheld, "restricted comment"))
+		p.noteInOutlook("The planner did not read %s.", markdown.Count(withheld, "restricted comment"))
 	}
 	if parts := p.ticket.State.Parts; len(parts) > 0 {
-		p.remark("Approving this cancels those of the earlier parts %s that are not done.", markdown.TicketRefs(parts, ", "))
+		p.noteInOutlook("Approving this cancels those of the earlier parts %s that are not done.", markdown.TicketRefs(parts, ", "))
 	}
 	p.prompt = p.job.NewPrompt(agent.Plan).With(decisions...).With(uses...)
 	p.prompt = p.prompt.With(p.related.Sections...).With(family...).With(playbook, repositories).With(discussion...)
@@ -160,17 +160,17 @@ func (p *planner) gather(ctx context.Context) (err error) {
 		p.prompt.Options.Locks = append(p.prompt.Options.Locks, string(markdown.Code(glob)))
 	}
 	if _, omitted, _ := p.prompt.Render(p.config.Limits.Context); len(omitted) > 0 {
-		p.remark("For length, the planner did not read %s.", markdown.Line(strings.Join(omitted, "; ")))
+		p.noteInOutlook("For length, the planner did not read %s.", markdown.Line(strings.Join(omitted, "; ")))
 	}
 	return nil
 }
 
-func (p *planner) remarkOnRelated() {
+func (p *planner) noteRelated() {
 	for _, address := range p.related.Claims {
-		p.remark("An open pull request already says that it closes this ticket: %s", markdown.Text(address))
+		p.noteInOutlook("An open pull request already says that it closes this ticket: %s", markdown.Text(address))
 	}
 	if unread := lists.First(p.related.Unread, 30); len(unread) > 0 {
-		p.remark("The planner could not read %s.", markdown.Join(unread, ", "))
+		p.noteInOutlook("The planner could not read %s.", markdown.Join(unread, ", "))
 	}
 }
 
@@ -226,13 +226,13 @@ func (p *planner) critique(ctx context.Context, draft agent.PlanAnswer) (agent.P
 		revised, err = p.draft(ctx, p.revisionPrompt(draft.Plan, found.Problems))
 	}
 	if back, ok := errors.AsType[*setback.Error](err); ok {
-		p.remark("Not checked by a second agent: %s", back.Report.Gist)
+		p.noteInOutlook("Not checked by a second agent: %s", back.Report.Gist)
 		return draft, nil
 	}
 	if len(found.Problems) > 0 {
-		p.remark("Revised after a second agent raised %s.", markdown.Count(len(found.Problems), "problem"))
+		p.noteInOutlook("Revised after a second agent raised %s.", markdown.Count(len(found.Problems), "problem"))
 	} else {
-		p.remark("A second agent looked for gaps and found none.")
+		p.noteInOutlook("A second agent looked for gaps and found none.")
 	}
 	return revised, err
 }

@@ -30,7 +30,7 @@ func (p *planner) report(draft agent.PlanAnswer) markers.Report {
 		outlook = append(outlook, "Approved by the bridge itself: autonomy is `yolo`, the plan is small, and an approver wrote the ticket.")
 		report.Next = "nothing; the work starts now. `[REJECT]` or `[PAUSE]` stops it."
 	}
-	report.Body = markdown.Paragraphs(report.Body, p.evidence, markers.OutlookHeading, markdown.Bullets(append(outlook, p.remarks...)))
+	report.Body = markdown.Paragraphs(report.Body, p.evidence, markers.OutlookHeading, markdown.Bullets(append(outlook, p.notes...)))
 	report.Record = markers.Record{Auto: p.auto, OnBase: p.base.Branch, Description: p.ticket.DescriptionDigest(), Estimate: estimate}
 	report.Record.Title = p.ticket.TitleDigest()
 	report.Record.Uses = lists.Map(p.usesFor(draft.Plan), lessons.Use.String)

@@ -25,7 +25,7 @@ func (p *planner) relatedRepositories(ctx context.Context) (prompt.Section, erro
 		if err != nil {
 			// The cause stays in the log, since it may say more of that project than this one's readers should know.
 			p.job.Project.Log.Warn("a related project is left out of a plan", "ticket", p.ticket.ID, "related", name, "error", err)
-			p.remark("The planner could not read the project %s; `threadsmith doctor` says why.", markdown.Code(name))
+			p.noteInOutlook("The planner could not read the project %s; `threadsmith doctor` says why.", markdown.Code(name))
 			line = "It could not be read, and no part may name it."
 		}
 		lines = append(lines, name+": "+line)
@@ -50,7 +50,7 @@ func (p *planner) addRepository(ctx context.Context, name string) (string, error
 		p.unseen = append(p.unseen, name)
 	}
 	if link.Unsure && (!link.MayRead || !link.MayWrite) {
-		p.remark("Work cannot pass freely between this project and %s: %s", markdown.Code(name), job.WhyClosed(link))
+		p.noteInOutlook("Work cannot pass freely between this project and %s: %s", markdown.Code(name), job.WhyClosed(link))
 	}
 	if !link.MayWrite || p.ticket.Confidential() {
 		return files + " No part may name it.", nil

@@ -52,15 +52,15 @@ func (p *planner) afterTrial(plan markers.Plan) markdown.Text {
 	return approvers + " can comment `approve` to publish this work with no further agent run, or `[REJECT]` to drop it."
 }
 
-// remarkOnTrials tells whoever reads an ordinary plan what it has to do with an earlier experiment.
-func (p *planner) remarkOnTrials() {
+// noteTrials tells whoever reads an ordinary plan what it has to do with an earlier experiment.
+func (p *planner) noteTrials() {
 	state := &p.ticket.State
 	switch {
 	case state.IsTrying():
 	case state.Trial.Work != "":
-		p.remark("This plan was not tried. It is built afresh, without the work of the experiment.")
+		p.noteInOutlook("This plan was not tried. It is built afresh, without the work of the experiment.")
 	case p.ticket.History.Event(state.Setback.Comment).EndsFailedTrial() && !state.Setback.At.Before(state.Plan.At):
-		p.remark("This plan was not tried. The planner was told what the experiment ruled out.")
+		p.noteInOutlook("This plan was not tried. The planner was told what the experiment ruled out.")
 	}
 }
 

@@ -16,7 +16,7 @@ const maxUses = 20
 // usesSections holds the skills and roles that the ticket's playbook names, or else those that its parent's names for this part.
 func (p *planner) usesSections(ctx context.Context) (sections []prompt.Section, err error) {
 	if len(p.playbook.Missing) > 0 {
-		p.remark("The playbook names %s, which %s does not have.", describeUses(p.playbook.Missing), markdown.Code(p.base.Branch))
+		p.noteInOutlook("The playbook names %s, which %s does not have.", describeUses(p.playbook.Missing), markdown.Code(p.base.Branch))
 	}
 	if p.ticket.State.Playbook == "" {
 		p.inherited, err = p.usesOfPart(ctx)
