@@ -3,14 +3,15 @@
 //
 // Advance (turn.go) is the way in. perform.go runs one step and posts its report, and has the table that leads from
 // a step to its stage. labels.go and show.go show the state on the ticket, and pull.go on its pull request.
-// cost.go tells of the runs that came to no report. commands.go has what people ask for by command.
+// cost.go tells of the runs that came to no report. commands.go has what people ask for by command, and message.go
+// the markers that they post with one.
 //
 // The packages below, in the order that a turn meets them:
 //
 //   - project holds a project's services, and ticket what is known of one of its tickets.
 //   - read fills a ticket in, and decide picks its next action with no I/O.
 //   - job is a stage's only handle. It uses guidance, prompt, gates, evidence and transcript, and status shows it running.
-//   - plan, forge and review hold the stages, and never import each other. They end early with an error of setback.
+//   - plan, parts, forge and review hold the stages, and never import each other. They end early with an error of setback.
 package stages
 
 import (

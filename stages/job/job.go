@@ -1,34 +1,33 @@
 // Package job is all that a stage may use: the ticket as it stood when the step began, and the means to ask an agent,
 // to confirm that the step is still wanted, and to publish.
 //
-// A Job (job.go) is one step on one ticket. Its Tools (tools.go) run agents and commands in a Checkout (checkout.go)
-// and know no ticket, so a pull request can also be reviewed by itself. watch.go stops a job whose grounds have changed,
-// locks.go keeps two forges off the same locked paths, and publish.go pushes and posts. sealed.go tells what the sandbox
-// refused. material.go, related.go, lessons.go and uses.go say which words reach which agent, and later.go what outranks the plan.
-// trailers.go holds what is written to be found again, and description.go and undone.go keep a pull request's
-// words current. trial.go has what passes between the halves of an experiment.
-// repositories.go shows agents other repositories, and merges.go what other tickets have merged.
+// A Job (job.go) is one step on one ticket. Its Tools (tools.go and view.go) run agents and commands in a Checkout (checkout.go)
+// and know no ticket, so a pull request can also be reviewed by itself. allowance.go holds them to the day's limit.
+//
+// watch.go stops a job whose grounds have changed, and base.go one whose base has. locks.go keeps two forges off the same
+// locked paths, publish.go pushes and posts, and setbacks.go says which errors are reported.
+//
+// material.go, related.go, lessons.go and uses.go say which words reach which agent, later.go what outranks the plan, and
+// merges.go what other tickets have merged. repositories.go says why another project is out of reach.
+//
+// proposal.go measures what a pull request holds, and description.go and undone.go keep its words current. trailers.go holds
+// what is written to be found again, and trial.go what passes between the halves of an experiment.
 // So that nothing is paid for twice, memo.go has what this machine remembers, and kept.go puts unpublished work where any machine finds it.
 package job
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"threadsmith/internal/lease"
 	"threadsmith/markers"
-	"threadsmith/markers/markdown"
 	"threadsmith/stages/decide"
-	"threadsmith/stages/evidence"
 	"threadsmith/stages/gates"
 	"threadsmith/stages/project"
 	"threadsmith/stages/prompt"
-	"threadsmith/stages/setback"
 	"threadsmith/stages/status"
 	"threadsmith/stages/ticket"
-	"threadsmith/tracker"
 )
 
 // Stage does one step and returns its report. It may instead return one of the errors of package setback.
@@ -178,24 +177,4 @@ func (j *Job) Acceptance() []gates.Check {
 		})
 	}
 	return checks
-}
-
-// SetbackOf returns the report that an error calls for. It is nil for an error that posts nothing.
-func SetbackOf(p *project.Project, err error) *setback.Error {
-	if errors.Is(err, tracker.ErrRefused) {
-		return setback.Failed(markdown.Sprintf("A request was refused: %s", markdown.Line(p.Secrets.Redact(err.Error()))))
-	}
-	if timeout, ok := errors.AsType[*gates.TimeoutError](err); ok {
-		gist, logs := markdown.Text(timeout.Error()), evidence.Logs(timeout.Check)
-		if timeout.AlsoOnBase {
-			return setback.Blocked(gist+" It does not end on the base either, so no agent was sent after it.",
-				"raise `limits.job_timeout` or fix the base, then "+markers.ThenResume, logs...)
-		}
-		return setback.Failed(gist, logs...)
-	}
-	if back := sandboxSetback(err); back != nil {
-		return back
-	}
-	back, _ := errors.AsType[*setback.Error](err)
-	return back
 }

@@ -201,9 +201,3 @@ func (j *Job) resumeSession() error {
 	j.Memo.Session = about
 	return j.Tools.ForgetSession()
 }
-
-// ForgetSession has the next agent start afresh, for when what the last one knew no longer holds.
-func (t *Tools) ForgetSession() error {
-	t.briefed = false
-	return t.session.Forget()
-}

@@ -43,12 +43,6 @@ func (j *Job) need() lessons.Need {
 	return need
 }
 
-// Lessons chooses those that meet a need, within an eighth of limits.context.
-func (t *Tools) Lessons(need lessons.Need) []lessons.Lesson {
-	need.Room = t.Project.Config.Limits.Context / 8
-	return lessons.Choose(t.Checkout.Briefing.Lessons, need)
-}
-
 // pathsIn returns the first words of a text that look like paths.
 func pathsIn(text string) (found []string) {
 	const most = 50

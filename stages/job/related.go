@@ -2,29 +2,12 @@ package job
 
 import (
 	"context"
-	"path/filepath"
 
-	"threadsmith/internal/sandbox"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/prompt"
 	"threadsmith/stages/related"
 	"threadsmith/stages/ticket"
 )
-
-func (t *Tools) attachmentFolder() string {
-	return filepath.Join(t.Checkout.Files.Sandbox(false).Scratch, "attachments")
-}
-
-// agentsView is the checkout with the attachments and any other repositories.
-// Gates do not see those, so no test can come to depend on them.
-func (t *Tools) agentsView(writable bool) sandbox.Workspace {
-	view := t.Checkout.Files.Sandbox(writable)
-	view.ReadOnly = append(view.ReadOnly, t.attachmentFolder())
-	for _, files := range t.shown {
-		view.ReadOnly = append(view.ReadOnly, files.Sandbox(false).Dir)
-	}
-	return view
-}
 
 // gather reads around the ticket. The sections that it returns also tell the agent what was not read.
 func (j *Job) gather(ctx context.Context, read func(*related.Gatherer) (related.Found, error)) (found related.Found, err error) {

@@ -37,7 +37,7 @@ type Tools struct {
 	Spent markers.Usage
 	// Charges lists all that those reports have told of, also before the last [RESUME].
 	Charges []markers.Charge
-	// Allowance is nil for work that has no ticket and no lease.
+	// Allowance is nil for work that has no ticket. The day's spending is summed over tickets, so such work is outside that limit.
 	Allowance *Allowance
 	// SetupFailed says that an agent was lent a checkout in which setup had failed.
 	SetupFailed bool
@@ -97,6 +97,12 @@ func (t *Tools) NewPrompt(kind agent.Job, need lessons.Need) prompt.Prompt {
 		p.Options.Gates = append(p.Options.Gates, strings.ReplaceAll(strings.TrimSpace(gate.Run), "\n", "\n    "))
 	}
 	return p.With(lessonSections(t.Lessons(need))...)
+}
+
+// Lessons chooses those that meet a need, within an eighth of limits.context.
+func (t *Tools) Lessons(need lessons.Need) []lessons.Lesson {
+	need.Room = t.Project.Config.Limits.Context / 8
+	return lessons.Choose(t.Checkout.Briefing.Lessons, need)
 }
 
 // Conventions are the base's instructions for some paths. A job that is roaming also gets some of those for other paths.
@@ -169,6 +175,12 @@ func Continue[A agent.Answer](
 	answer, err = run[A](ctx, t, request)
 	t.briefed = t.briefed || err == nil
 	return answer, err
+}
+
+// ForgetSession has the next agent start afresh, for when what the last one knew no longer holds.
+func (t *Tools) ForgetSession() error {
+	t.briefed = false
+	return t.session.Forget()
 }
 
 // run completes a request with the job's budget and clock, and charges what it used.

@@ -8,8 +8,32 @@ import (
 	"threadsmith/internal/sandbox"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
+	"threadsmith/stages/evidence"
+	"threadsmith/stages/gates"
+	"threadsmith/stages/project"
 	"threadsmith/stages/setback"
+	"threadsmith/tracker"
 )
+
+// SetbackOf returns the report that an error calls for. It is nil for an error that posts nothing.
+func SetbackOf(p *project.Project, err error) *setback.Error {
+	if errors.Is(err, tracker.ErrRefused) {
+		return setback.Failed(markdown.Sprintf("A request was refused: %s", markdown.Line(p.Secrets.Redact(err.Error()))))
+	}
+	if timeout, ok := errors.AsType[*gates.TimeoutError](err); ok {
+		gist, logs := markdown.Text(timeout.Error()), evidence.Logs(timeout.Check)
+		if timeout.AlsoOnBase {
+			return setback.Blocked(gist+" It does not end on the base either, so no agent was sent after it.",
+				"raise `limits.job_timeout` or fix the base, then "+markers.ThenResume, logs...)
+		}
+		return setback.Failed(gist, logs...)
+	}
+	if back := sandboxSetback(err); back != nil {
+		return back
+	}
+	back, _ := errors.AsType[*setback.Error](err)
+	return back
+}
 
 // sandboxSetback returns the report for a passed limit or a service that failed, and nil for any other error.
 func sandboxSetback(err error) *setback.Error {
