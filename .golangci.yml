@@ -41,6 +41,9 @@ linters:
             - {pkg: threadsmith/stages/status, desc: *gates}
             - {pkg: threadsmith/markers$, desc: *gates}
             - {pkg: threadsmith/tracker, desc: *gates}
+        shell:
+          files: ["**/stages/gates/shell/**"]
+          deny: [{pkg: threadsmith/internal/sandbox, desc: &shell shell only parses}, {pkg: threadsmith/internal/workspace, desc: *shell}]
         reading:
           files: ["**/stages/read/**", "**/stages/project/**"]
           deny:

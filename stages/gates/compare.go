@@ -12,6 +12,7 @@ import (
 	"threadsmith/internal/lists"
 	"threadsmith/internal/scope"
 	"threadsmith/internal/workspace"
+	"threadsmith/stages/gates/shell"
 )
 
 // comparison sets a commit against the one that it was built on.
@@ -19,9 +20,9 @@ type comparison struct {
 	runner       *Runner
 	fork, commit string
 	// newest is that commit, whose message the mixed trees get too.
-	newest  workspace.Commit
-	changes []workspace.Change
-	sorter  *sorter
+	newest     workspace.Commit
+	changes    []workspace.Change
+	classifier *testClassifier
 	// builds are the gates that leave files, which an acceptance check may need.
 	builds []string
 	// took is how long each acceptance check ran on the change.
@@ -43,7 +44,7 @@ func (r *Runner) Compare(ctx context.Context, commit string, results Results) (R
 		if check.Result != Passed && check.Result != Failed {
 			continue
 		}
-		tests, err := c.withTheirData(ctx, c.sorter.testsOf(check.Command))
+		tests, err := c.withTheirData(ctx, c.classifier.testsOf(check.Command))
 		if err != nil {
 			return results, err
 		}
@@ -66,7 +67,7 @@ func (r *Runner) newComparison(ctx context.Context, commit string, results Resul
 	if err != nil {
 		return nil, err
 	}
-	c.sorter, err = r.newSorter(ctx, c.fork, commit, c.changes)
+	c.classifier, err = r.newTestClassifier(ctx, c.fork, commit, c.changes)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +100,7 @@ func (r *Runner) newComparison(ctx context.Context, commit string, results Resul
 
 // withTheirData adds to some tests the new files that they name. Without those they would fail on the old code, whatever it does.
 func (c *comparison) withTheirData(ctx context.Context, tests []string) ([]string, error) {
-	added := lists.Keep(lists.Without(workspace.Paths(c.changes), tests), c.sorter.isAdded)
+	added := lists.Keep(lists.Without(workspace.Paths(c.changes), tests), c.classifier.isAdded)
 	if len(added) == 0 || len(tests) == 0 {
 		return tests, nil
 	}
@@ -159,7 +160,7 @@ func (c *comparison) attempt(ctx context.Context, s *series, check Check) (Check
 // script or new data that nothing marks as a test. So for a bug, red counts only if it stays red with every added file.
 func (c *comparison) beforeChange(ctx context.Context, check Check, tests []string) (Result, error) {
 	result, err := c.onOldCode(ctx, check, tests)
-	added := lists.Keep(lists.Without(workspace.Paths(c.changes), tests), c.sorter.isAdded)
+	added := lists.Keep(lists.Without(workspace.Paths(c.changes), tests), c.classifier.isAdded)
 	if err != nil || result != Failed || check.Result != Passed || !c.runner.ForBug || len(added) == 0 {
 		return result, err
 	}
@@ -176,7 +177,7 @@ func (c *comparison) beforeChange(ctx context.Context, check Check, tests []stri
 // onOldCode returns what a check comes to on the base with some of the change's files, which are its tests.
 func (c *comparison) onOldCode(ctx context.Context, check Check, tests []string) (Result, error) {
 	code := lists.Without(workspace.Paths(c.changes), tests)
-	if c.sorter.isInseparable(check.Command, code) {
+	if c.classifier.isInseparable(check.Command, code) {
 		return Inseparable, nil
 	}
 	there, err := c.withTests(ctx, check, tests)
@@ -185,7 +186,7 @@ func (c *comparison) onOldCode(ctx context.Context, check Check, tests []string)
 		return "", err
 	case there.Result == Failed && c.failedToStart(there, code, len(tests) > 0):
 		return NotRunnable, nil
-	case there.Result == Passed && slices.ContainsFunc(tests, c.sorter.mayBeCode):
+	case there.Result == Passed && slices.ContainsFunc(tests, c.classifier.mayBeCode):
 		return Inseparable, nil
 	}
 	return there.Result, nil
@@ -230,7 +231,8 @@ func (c *comparison) failedToStart(check Check, code []string, hasNewTests bool)
 	}
 	for line := range strings.Lines(check.Log) {
 		isMissed := func(name string) bool {
-			return c.sorter.isAdded(name) && strings.Contains(line, path.Base(name)) && !strings.Contains(check.Command, path.Base(name))
+			base := path.Base(name)
+			return c.classifier.isAdded(name) && strings.Contains(line, base) && !strings.Contains(check.Command, base)
 		}
 		if notFound.MatchString(line) && slices.ContainsFunc(code, isMissed) {
 			return true
@@ -242,8 +244,8 @@ func (c *comparison) failedToStart(check Check, code []string, hasNewTests bool)
 // tryOldTests runs the gates and the checks on the new code, with all tests as they were on the base.
 func (c *comparison) tryOldTests(ctx context.Context, results *Results) error {
 	commands := lists.Map(lists.Keep(results.All(), Check.runnable), func(check Check) string { return check.Command })
-	tests := c.sorter.testsOf(commands...)
-	added := lists.Keep(tests, c.sorter.isAdded)
+	tests := c.classifier.testsOf(commands...)
+	added := lists.Keep(tests, c.classifier.isAdded)
 	results.AlteredTests = lists.Without(tests, added)
 	if len(results.AlteredTests) > 0 {
 		if err := c.runOldTests(ctx, results, tests, added); err != nil {
@@ -251,13 +253,13 @@ func (c *comparison) tryOldTests(ctx context.Context, results *Results) error {
 		}
 	}
 	// A script that may be the product went back to its old form too, so the other tests may not have met the new code.
-	doubtful := lists.Keep(lists.Without(results.AlteredTests, c.sorter.data), c.sorter.mayBeCode)
-	if slices.ContainsFunc(results.AlteredTests, func(name string) bool { return scope.IsTest(c.sorter.patterns, name) }) {
-		for _, name := range lists.Without(doubtful, c.sorter.retooled) {
+	doubtful := lists.Keep(lists.Without(results.AlteredTests, c.classifier.data), c.classifier.mayBeCode)
+	if slices.ContainsFunc(results.AlteredTests, func(name string) bool { return scope.IsTest(c.classifier.patterns, name) }) {
+		for _, name := range lists.Without(doubtful, c.classifier.changedTaskFiles) {
 			results.OldTests = append(results.OldTests, Check{Name: name, Result: Inseparable})
 		}
 	}
-	for _, name := range lists.Without(c.sorter.alteredInline, tests) {
+	for _, name := range lists.Without(c.classifier.alteredInline, tests) {
 		results.AlteredTests = append(results.AlteredTests, name)
 		results.OldTests = append(results.OldTests, Check{Name: name, Result: Inseparable})
 	}
@@ -268,9 +270,9 @@ func (c *comparison) runOldTests(ctx context.Context, results *Results, tests, a
 	// A new script that a gate runs has no old version, and the gate cannot do without it.
 	var needed []string
 	for _, gate := range results.Gates {
-		needed = append(needed, parseCommand(gate.Command).scripts...)
+		needed = append(needed, shell.Parse(gate.Command).Scripts...)
 	}
-	needed = lists.Keep(needed, c.sorter.isAdded)
+	needed = lists.Keep(needed, c.classifier.isAdded)
 	withOld, err := c.mixed(ctx, c.commit, c.fork, lists.Without(tests, needed))
 	if err != nil {
 		return err
@@ -290,7 +292,7 @@ func (c *comparison) runOldTests(ctx context.Context, results *Results, tests, a
 	}
 	first := len(results.OldTests)
 	for i, check := range results.Acceptance {
-		words := parseCommand(check.Command).words
+		words := shell.Parse(check.Command).Words
 		if check.Result != Passed || slices.ContainsFunc(added, func(name string) bool { return slices.Contains(words, name) }) {
 			continue
 		}

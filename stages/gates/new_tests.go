@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"threadsmith/internal/lists"
+	"threadsmith/stages/gates/shell"
 )
 
 // testName matches what may name a test in a command: an identifier, or the words of a title.
@@ -43,8 +44,8 @@ func (c *comparison) dropChecksOfNewTests(ctx context.Context, results *Results,
 
 // testNamesIn lists what a command's arguments may call a test. The names of its programs and of changed files are not among that.
 func (c *comparison) testNamesIn(text string) (found []string) {
-	parsed := parseCommand(text)
-	for _, argument := range lists.Without(parsed.arguments, parsed.programs) {
+	parsed := shell.Parse(text)
+	for _, argument := range lists.Without(parsed.Arguments, parsed.Programs) {
 		for _, change := range c.changes {
 			argument = strings.ReplaceAll(argument, change.Path, "")
 		}

@@ -10,6 +10,7 @@ import (
 	"threadsmith/internal/lists"
 	"threadsmith/internal/scope"
 	"threadsmith/internal/workspace"
+	"threadsmith/stages/gates/shell"
 )
 
 // This file finds the scripts and the data by which a command judges, where no pattern marks them as tests.
@@ -27,18 +28,18 @@ func isChecker(script string) bool {
 
 // addOwn adds what a command uses in order to judge, and what those scripts use in turn.
 // A program that it runs in order to look at it is code.
-func (s *sorter) addOwn(own map[string]bool, c command) {
-	found := slices.Concat(c.verdicts, lists.Keep(c.scripts, s.isAdded), lists.Keep(c.scripts, isChecker))
-	for _, name := range lists.Without(workspace.Paths(s.changes), c.scripts) {
+func (tc *testClassifier) addOwn(own map[string]bool, c shell.Command) {
+	found := slices.Concat(c.Verdicts, lists.Keep(c.Scripts, tc.isAdded), lists.Keep(c.Scripts, isChecker))
+	for _, name := range lists.Without(workspace.Paths(tc.changes), c.Scripts) {
 		// A runner may be given a module, which is a file's name without its extension.
-		isNamed := c.names(name) || c.names(strings.TrimSuffix(name, ".py"))
-		if isNamed && !c.onlyReads() && (c.runsUnnamed || checkerPath.MatchString(name) || slices.Contains(s.data, name)) {
+		isNamed := c.Names(name) || c.Names(strings.TrimSuffix(name, ".py"))
+		if isNamed && !c.OnlyReads() && (c.RunsUnnamed || checkerPath.MatchString(name) || slices.Contains(tc.data, name)) {
 			found = append(found, name)
 		}
 	}
-	for _, program := range c.programs {
+	for _, program := range c.Programs {
 		for _, file := range taskFiles[program] {
-			found = append(found, s.scriptsOfTasks(file)...)
+			found = append(found, tc.scriptsOfTasks(file)...)
 		}
 	}
 	for _, name := range found {
@@ -46,33 +47,33 @@ func (s *sorter) addOwn(own map[string]bool, c command) {
 			continue
 		}
 		own[name] = true
-		for _, inner := range s.shellOf(name) {
-			s.addOwn(own, inner)
+		for _, inner := range tc.shellOf(name) {
+			tc.addOwn(own, inner)
 		}
 	}
 }
 
 // scriptsOfTasks goes by names, since a task file also has tasks that start the product.
-func (s *sorter) scriptsOfTasks(file string) []string {
-	scripts := lists.Keep(s.retooled, func(name string) bool { return path.Base(name) == file })
-	for line := range strings.Lines(s.recipes[file]) {
-		recipe := parseCommand(line)
-		scripts = slices.Concat(scripts, lists.Keep(recipe.scripts, isChecker), lists.Keep(recipe.verdicts, toolPath.MatchString))
+func (tc *testClassifier) scriptsOfTasks(file string) []string {
+	scripts := lists.Keep(tc.changedTaskFiles, func(name string) bool { return path.Base(name) == file })
+	for line := range strings.Lines(tc.recipes[file]) {
+		recipe := shell.Parse(line)
+		scripts = slices.Concat(scripts, lists.Keep(recipe.Scripts, isChecker), lists.Keep(recipe.Verdicts, toolPath.MatchString))
 	}
 	return scripts
 }
 
 // shellReader returns a function that parses each version of a shell script, and reads no script twice.
 // A script may name files from the root or from its own folder, so it is taken both ways.
-func shellReader(versions func(name string) []string) func(string) []command {
-	known := map[string][]command{}
-	return func(script string) []command {
+func shellReader(versions func(name string) []string) func(string) []shell.Command {
+	known := map[string][]shell.Command{}
+	return func(script string) []shell.Command {
 		commands, isKnown := known[script]
 		if isKnown || !slices.Contains([]string{".sh", ".bash", ".zsh", ""}, path.Ext(script)) {
 			return commands
 		}
 		for _, text := range versions(script) {
-			commands = append(commands, parseCommand(text), parseCommand("cd '"+path.Dir(script)+"'\n"+text))
+			commands = append(commands, shell.Parse(text), shell.Parse("cd '"+path.Dir(script)+"'\n"+text))
 		}
 		known[script] = commands
 		return commands
@@ -90,21 +91,21 @@ var (
 func isData(name string) bool { return !notData.MatchString(name) || expectation.MatchString(name) }
 
 // findTestData reads all tests, since a command such as pytest does not say which it runs.
-func (s *sorter) findTestData(ctx context.Context, mirror *workspace.Mirror, commit string) error {
-	if len(s.data) == 0 {
+func (tc *testClassifier) findTestData(ctx context.Context, mirror *workspace.Mirror, commit string) error {
+	if len(tc.data) == 0 {
 		return nil
 	}
-	s.testData = lists.Keep(s.data, expectation.MatchString)
+	tc.testData = lists.Keep(tc.data, expectation.MatchString)
 	files, err := mirror.Files(ctx, commit)
-	tests := lists.Keep(files, func(name string) bool { return scope.IsTest(s.patterns, name) || checkerPath.MatchString(name) })
+	tests := lists.Keep(files, func(name string) bool { return scope.IsTest(tc.patterns, name) || checkerPath.MatchString(name) })
 	if err != nil || len(tests) == 0 {
 		return err
 	}
 	return mirror.ReadFiles(ctx, commit, tests, func(_, text string) {
-		for _, name := range lists.Without(s.data, s.testData) {
+		for _, name := range lists.Without(tc.data, tc.testData) {
 			// A file with no extension may be a program, which a test names in order to run it.
 			if path.Ext(name) != "" && (mentions(text, name) || mentionsFolder(text, name)) {
-				s.testData = append(s.testData, name)
+				tc.testData = append(tc.testData, name)
 			}
 		}
 	})

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"threadsmith/internal/scope"
 	"threadsmith/internal/workspace"
+	"threadsmith/stages/gates/shell"
 )
 
 // Unchecked lists the gates and some acceptance checks, with none of them run.
@@ -85,9 +85,9 @@ func (r *Runner) tryOnBase(ctx context.Context, commit string, gate *Check, befo
 	if err != nil {
 		return err
 	}
-	parsed := parseCommand(gate.Command)
+	parsed := shell.Parse(gate.Command)
 	namesNewFile := slices.ContainsFunc(changes, func(change workspace.Change) bool {
-		return change.Kind == workspace.Added && parsed.names(change.Path)
+		return change.Kind == workspace.Added && parsed.Names(change.Path)
 	})
 	if namesNewFile || slices.ContainsFunc(acceptance, func(check Check) bool { return check.Command == gate.Command }) {
 		return nil
@@ -109,11 +109,6 @@ func (r *Runner) tryOnBase(ctx context.Context, commit string, gate *Check, befo
 		gate.Result = RedOnBase
 	}
 	return err
-}
-
-// names reports whether a command's word stands for a file, by its path or as a glob.
-func names(word, file string) bool {
-	return word == file || scope.IsGlob(word) && scope.Match(word, file)
 }
 
 // Preflight returns the first preflight gate that is red on the base, if there is one. The gates that are written

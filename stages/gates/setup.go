@@ -9,6 +9,7 @@ import (
 	"threadsmith/internal/lists"
 	"threadsmith/internal/scope"
 	"threadsmith/internal/workspace"
+	"threadsmith/stages/gates/shell"
 )
 
 // load leaves in the checkout a tree or commit with the result of setup, and nothing else.
@@ -114,7 +115,7 @@ func (r *Runner) noteSetup(ctx context.Context, tree string, wrote []string) err
 // setupKey names all that the result of setup depends on: the whole tree, or else the inputs and the scripts that setup runs.
 func (r *Runner) setupKey(ctx context.Context, tree string) (key string, err error) {
 	if len(r.SetupInputs) > 0 {
-		scripts := parseCommand(r.Setup).scripts
+		scripts := shell.Parse(r.Setup).Scripts
 		tree, err = r.Mirror.Digest(ctx, tree, func(name string) bool {
 			return scope.Any(r.SetupInputs, name) || slices.Contains(scripts, name)
 		})

@@ -13,24 +13,25 @@ import (
 	"threadsmith/internal/lists"
 	"threadsmith/internal/scope"
 	"threadsmith/internal/workspace"
+	"threadsmith/stages/gates/shell"
 )
 
-// sorter tells the tests among a change's files from its code.
-type sorter struct {
+// testClassifier tells the tests among a change's files from its code.
+type testClassifier struct {
 	changes []workspace.Change
 	added   map[string]bool
 	// patterns hold the tests that the usual patterns miss.
 	patterns []string
 	// recipes has what the task files at the root say, by the programs that read them.
 	recipes map[string]string
-	// retooled are the changed task files, less each package.json in which only dependencies and the like changed.
-	retooled []string
+	// changedTaskFiles lacks each package.json in which only dependencies and the like changed.
+	changedTaskFiles []string
 	// inline are the files of code in which tests changed, and alteredInline those of them that lost a line of a test.
 	inline, alteredInline []string
 	// data are the edited files that hold no code, and testData those of them that some test names.
 	data, testData []string
 	// shellOf gives the commands of a script, as it was and as it is.
-	shellOf func(script string) []command
+	shellOf func(script string) []shell.Command
 }
 
 // taskFiles are the files from which programs learn what to run.
@@ -44,14 +45,14 @@ func isTaskFile(name string) bool {
 	return slices.Contains(slices.Concat(slices.Collect(maps.Values(taskFiles))...), path.Base(name))
 }
 
-func (r *Runner) newSorter(ctx context.Context, fork, commit string, changes []workspace.Change) (*sorter, error) {
-	s := &sorter{changes: changes, added: map[string]bool{}, patterns: r.Tests, recipes: map[string]string{}}
+func (r *Runner) newTestClassifier(ctx context.Context, fork, commit string, changes []workspace.Change) (*testClassifier, error) {
+	tc := &testClassifier{changes: changes, added: map[string]bool{}, patterns: r.Tests, recipes: map[string]string{}}
 	// A file that is missing, or too large to read, says nothing.
 	read := func(commit, name string) string {
 		text, _ := r.Mirror.File(ctx, commit, name)
 		return text
 	}
-	s.shellOf = shellReader(func(name string) []string {
+	tc.shellOf = shellReader(func(name string) []string {
 		if slices.Contains(workspace.Paths(changes), name) {
 			return []string{read(fork, name), read(commit, name)}
 		}
@@ -59,25 +60,25 @@ func (r *Runner) newSorter(ctx context.Context, fork, commit string, changes []w
 	})
 	for _, change := range changes {
 		name := change.Path
-		s.added[name] = change.Kind == workspace.Added
+		tc.added[name] = change.Kind == workspace.Added
 		switch {
 		case path.Base(name) == "package.json" && reflect.DeepEqual(testSettings(read(fork, name)), testSettings(read(commit, name))):
 		case isTaskFile(name):
-			s.retooled = append(s.retooled, name)
-		case inlineTests[path.Ext(name)] != nil && !scope.IsTest(s.patterns, name):
-			s.compareInline(name, read(fork, name), read(commit, name))
-		case change.Kind != workspace.Added && isData(name) && !scope.IsTest(s.patterns, name):
-			s.data = append(s.data, name)
+			tc.changedTaskFiles = append(tc.changedTaskFiles, name)
+		case inlineTests[path.Ext(name)] != nil && !scope.IsTest(tc.patterns, name):
+			tc.compareInline(name, read(fork, name), read(commit, name))
+		case change.Kind != workspace.Added && isData(name) && !scope.IsTest(tc.patterns, name):
+			tc.data = append(tc.data, name)
 		}
 	}
-	if err := s.findTestData(ctx, r.Mirror, commit); err != nil {
+	if err := tc.findTestData(ctx, r.Mirror, commit); err != nil {
 		return nil, err
 	}
 	atRoot, err := r.Mirror.Files(ctx, commit, "package.json", "Makefile")
 	for _, name := range atRoot {
-		s.recipes[name] = recipesIn(name, read(commit, name))
+		tc.recipes[name] = recipesIn(name, read(commit, name))
 	}
-	return s, err
+	return tc, err
 }
 
 // packageTests are the parts of a package.json that say how it is tested.
@@ -121,46 +122,46 @@ var inlineTests = map[string]*regexp.Regexp{
 
 var vitestInline = regexp.MustCompile(`(?s)import\.meta\.vitest.*`)
 
-func (s *sorter) compareInline(name, before, after string) {
+func (tc *testClassifier) compareInline(name, before, after string) {
 	lines := func(text string) []string {
 		return strings.Split(strings.Join(inlineTests[path.Ext(name)].FindAllString(text, -1), "\n"), "\n")
 	}
 	was, is := lines(before), lines(after)
 	if !slices.Equal(was, is) {
-		s.inline = append(s.inline, name)
+		tc.inline = append(tc.inline, name)
 	}
 	if strings.Join(lists.Without(was, is), "") != "" {
-		s.alteredInline = append(s.alteredInline, name)
+		tc.alteredInline = append(tc.alteredInline, name)
 	}
 }
 
-func (s *sorter) isAdded(name string) bool { return s.added[name] }
+func (tc *testClassifier) isAdded(name string) bool { return tc.added[name] }
 
 // testsOf lists the changed files that are tests, their data, or the own scripts and data of some commands.
-func (s *sorter) testsOf(commands ...string) []string {
+func (tc *testClassifier) testsOf(commands ...string) []string {
 	own := map[string]bool{}
 	for _, text := range commands {
-		s.addOwn(own, parseCommand(text))
+		tc.addOwn(own, shell.Parse(text))
 	}
-	return lists.Keep(workspace.Paths(s.changes), func(name string) bool {
-		return scope.IsTest(s.patterns, name) || own[name] || slices.Contains(s.testData, name)
+	return lists.Keep(workspace.Paths(tc.changes), func(name string) bool {
+		return scope.IsTest(tc.patterns, name) || own[name] || slices.Contains(tc.testData, name)
 	})
 }
 
 // mayBeCode is true of a file that counts as a test only because a check runs it.
-func (s *sorter) mayBeCode(name string) bool {
-	return !scope.IsTest(s.patterns, name) && !checkerName.MatchString(path.Base(name))
+func (tc *testClassifier) mayBeCode(name string) bool {
+	return !scope.IsTest(tc.patterns, name) && !checkerName.MatchString(path.Base(name))
 }
 
 // isInseparable reports whether a check may run tests that stand inside the code. One that names a test file of its own does not.
-func (s *sorter) isInseparable(check string, code []string) bool {
-	if !slices.ContainsFunc(s.inline, func(name string) bool { return slices.Contains(code, name) }) {
+func (tc *testClassifier) isInseparable(check string, code []string) bool {
+	if !slices.ContainsFunc(tc.inline, func(name string) bool { return slices.Contains(code, name) }) {
 		return false
 	}
-	words := parseCommand(check).words
-	return !slices.ContainsFunc(lists.Without(workspace.Paths(s.changes), code), func(test string) bool {
+	words := shell.Parse(check).Words
+	return !slices.ContainsFunc(lists.Without(workspace.Paths(tc.changes), code), func(test string) bool {
 		stem := strings.TrimSuffix(path.Base(test), path.Ext(test))
-		return scope.IsTest(s.patterns, test) &&
+		return scope.IsTest(tc.patterns, test) &&
 			(slices.Contains(words, test) || slices.Contains(words, "--test") && slices.Contains(words, stem))
 	})
 }

@@ -1,4 +1,7 @@
-package gates
+// Package shell tells what a shell command would run and read, without running it.
+//
+// Parse (command.go) is the way in, and expected_failures.go finds the calls that a script wants to fail.
+package shell
 
 import (
 	"path"
@@ -9,20 +12,21 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"threadsmith/internal/lists"
+	"threadsmith/internal/scope"
 )
 
-// command is what can be told of a shell command without running it. Paths are from the repository's root.
-type command struct {
-	// words are all its literal words, and programs the names of those that it starts.
-	words, programs []string
-	// arguments are the words of its calls as they were written, and not taken for paths.
-	arguments []string
-	// scripts are the files that it runs.
-	scripts []string
-	// verdicts are the scripts whose exit status is all that it goes by.
-	verdicts []string
-	// runsUnnamed says that an interpreter gets its script from a variable or from its input, so that any word may be one.
-	runsUnnamed bool
+// Command is what can be told of a shell command without running it. Paths are from the repository's root.
+type Command struct {
+	// Words are all its literal words, and Programs the names of those that it starts.
+	Words, Programs []string
+	// Arguments are the words of its calls as they were written, and not taken for paths.
+	Arguments []string
+	// Scripts are the files that it runs.
+	Scripts []string
+	// Verdicts are the scripts whose exit status is all that it goes by.
+	Verdicts []string
+	// RunsUnnamed says that an interpreter gets its script from a variable or from its input, so that any word may be one.
+	RunsUnnamed bool
 }
 
 var (
@@ -36,9 +40,9 @@ var (
 	option     = regexp.MustCompile(`^(-.*|\w+=.*|\d[\d.]*[smh]?|run)$`)
 )
 
-// parseCommand finds nothing in a text that is not shell, which then fails when it is run.
-func parseCommand(text string) command {
-	var c command
+// Parse finds nothing in a text that is not shell, which then fails when it is run.
+func Parse(text string) Command {
+	var c Command
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil {
 		return c
@@ -46,7 +50,7 @@ func parseCommand(text string) command {
 	dir := "."
 	// observed holds the calls whose output is looked at, so that they are the subject of the command.
 	observed := map[*syntax.CallExpr]bool{}
-	refused := refusals(file)
+	mustFail := expectedFailures(file)
 	syntax.Walk(file, func(node syntax.Node) bool {
 		for _, call := range observedIn(node) {
 			observed[call] = true
@@ -54,16 +58,16 @@ func parseCommand(text string) command {
 		if word, isWord := node.(*syntax.Word); isWord {
 			// This is how pytest names one test of a file.
 			if file, _, _ := strings.Cut(literals([]*syntax.Word{word})[0], "::"); file != "" {
-				c.words = append(c.words, path.Join(dir, file))
+				c.Words = append(c.Words, path.Join(dir, file))
 			}
 		}
 		if call, isCall := node.(*syntax.CallExpr); isCall {
 			args := literals(call.Args)
-			c.arguments = append(c.arguments, args...)
+			c.Arguments = append(c.Arguments, args...)
 			if len(args) == 2 && args[0] == "cd" {
 				dir = path.Join(dir, args[1])
 			}
-			c.add(args, dir, observed[call], refused[call])
+			c.add(args, dir, observed[call], mustFail[call])
 		}
 		return true
 	})
@@ -122,7 +126,7 @@ func literals(words []*syntax.Word) []string {
 }
 
 // add takes in one call, which runs in a folder. The command may look at its output, or want it to fail.
-func (c *command) add(args []string, dir string, observed, mustFail bool) {
+func (c *Command) add(args []string, dir string, observed, mustFail bool) {
 	for len(args) > 0 && (slices.Contains(wrappers, args[0]) || option.MatchString(args[0])) {
 		args = args[1:]
 	}
@@ -130,7 +134,7 @@ func (c *command) add(args []string, dir string, observed, mustFail bool) {
 		return
 	}
 	_, program := path.Split(args[0])
-	c.programs = append(c.programs, program)
+	c.Programs = append(c.Programs, program)
 	isSourced := program == "." || program == "source"
 	fileOption := slices.Index(args, "-f")
 	switch {
@@ -138,7 +142,7 @@ func (c *command) add(args []string, dir string, observed, mustFail bool) {
 		args = args[fileOption+1:]
 	case interpreters.MatchString(program):
 		if at := slices.Index(args, "-c"); at > 0 && at+1 < len(args) && strings.HasSuffix(program, "sh") {
-			c.include(parseCommand("cd "+dir+"\n"+args[at+1]), observed)
+			c.include(Parse("cd "+dir+"\n"+args[at+1]), observed)
 			return
 		}
 		args = args[1:]
@@ -149,7 +153,7 @@ func (c *command) add(args []string, dir string, observed, mustFail bool) {
 			args = args[1:]
 		}
 		if program != "" && !observed && (len(args) == 0 || args[0] == "") {
-			c.runsUnnamed = true
+			c.RunsUnnamed = true
 		}
 	case !strings.Contains(args[0], "/"):
 		return
@@ -158,32 +162,37 @@ func (c *command) add(args []string, dir string, observed, mustFail bool) {
 		return
 	}
 	script := path.Join(dir, args[0])
-	c.scripts = append(c.scripts, script)
+	c.Scripts = append(c.Scripts, script)
 	// A script that is given nothing to refuse may be one that succeeds when it finds a fault.
 	isSubject := observed || mustFail && len(args) > 1
 	if !isSubject && (!isSourced || helperPath.MatchString(script)) {
-		c.verdicts = append(c.verdicts, script)
+		c.Verdicts = append(c.Verdicts, script)
 	}
 }
 
-func (c *command) include(inner command, observed bool) {
-	c.words = append(c.words, inner.words...)
-	c.arguments = append(c.arguments, inner.arguments...)
-	c.programs = append(c.programs, inner.programs...)
-	c.scripts = append(c.scripts, inner.scripts...)
+func (c *Command) include(inner Command, observed bool) {
+	c.Words = append(c.Words, inner.Words...)
+	c.Arguments = append(c.Arguments, inner.Arguments...)
+	c.Programs = append(c.Programs, inner.Programs...)
+	c.Scripts = append(c.Scripts, inner.Scripts...)
 	if !observed {
-		c.verdicts = append(c.verdicts, inner.verdicts...)
-		c.runsUnnamed = c.runsUnnamed || inner.runsUnnamed
+		c.Verdicts = append(c.Verdicts, inner.Verdicts...)
+		c.RunsUnnamed = c.RunsUnnamed || inner.RunsUnnamed
 	}
 }
 
-// names reports whether one of the command's words stands for a file.
-func (c *command) names(file string) bool {
-	return slices.ContainsFunc(c.words, func(word string) bool { return names(word, file) })
+// Names reports whether one of the command's words stands for a file.
+func (c *Command) Names(file string) bool {
+	return slices.ContainsFunc(c.Words, func(word string) bool { return standsFor(word, file) })
+}
+
+// standsFor reports whether a command's word stands for a file, by its path or as a glob.
+func standsFor(word, file string) bool {
+	return word == file || scope.IsGlob(word) && scope.Match(word, file)
 }
 
 // readers are programs that only look at files.
 var readers = []string{"test", "[", "grep", "cat", "head", "tail", "wc", "jq", "cd", "echo", "exit", "true", "false"}
 
-// onlyReads is true of a command that runs none of the project's code, so that the files which it names are what it tests.
-func (c *command) onlyReads() bool { return len(lists.Without(c.programs, readers)) == 0 }
+// OnlyReads is true of a command that runs none of the project's code, so that the files which it names are what it tests.
+func (c *Command) OnlyReads() bool { return len(lists.Without(c.Programs, readers)) == 0 }

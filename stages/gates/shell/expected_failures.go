@@ -1,4 +1,4 @@
-package gates
+package shell
 
 import (
 	"slices"
@@ -6,9 +6,9 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// refusals finds the calls that a script wants to fail. Nobody wants that of a test, so such a call starts the program that
+// expectedFailures finds the calls that a script wants to fail. Nobody wants that of a test, so such a call starts the program that
 // is being tested, with something that it must refuse.
-func refusals(file *syntax.File) map[*syntax.CallExpr]bool {
+func expectedFailures(file *syntax.File) map[*syntax.CallExpr]bool {
 	found := map[*syntax.CallExpr]bool{}
 	// alarms are the conditions whose success makes the script fail.
 	alarms := map[*syntax.Stmt]bool{}
