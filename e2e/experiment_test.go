@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -349,6 +350,44 @@ func TestTheTrialOfAConfidentialTicketStaysOnItsMachine(t *testing.T) {
 	w.lacks(w.git("log", "--all")+k.pull().Title+k.pull().Body, "SECRET-TITLE", "THE-LESSON", "greets")
 	equal(w, "forges", w.agent.runs("forge"), 0)
 	equal(w, "runs of the gate", gateRuns(), 1)
+}
+
+func TestATrialTellsAPublicRepositoryNothingOfPrivateTickets(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, newService(t, "local"), newService(t, "gitea"))
+	w.agent.does("experiment", tries)
+	k := w.tried()
+	w.has(k.shows("PLAN"), "on the machine that made it")
+	equal(w, "kept work", w.keptWork(), "")
+	k.say("approve")
+	w.scan()
+	w.has(k.last("FORGED"), "no further agent ran")
+	w.lacks(w.git("log", "--all"), "THE-LESSON")
+}
+
+func TestASecondTrialSaysThatItsCodeIsNew(t *testing.T) {
+	w := on(t, "local")
+	w.agent.does("experiment", "echo TRIAL-$n >>greeting-1.txt; "+tries)
+	k := w.tried()
+	k.say("[EXPERIMENT]")
+	w.scan()
+	plan := k.shows("PLAN PLAN")
+	w.has(plan, "**Changed since v1:** the code, which a new experiment has built.")
+	diff := regexp.MustCompile(`git diff (\w+~) (\w+)`).FindStringSubmatch(plan)
+	w.has(w.git("diff", diff[1], diff[2]), "+TRIAL-2")
+}
+
+func TestATrialWaitsForALockOnlyToPublish(t *testing.T) {
+	w := on(t, "local").set("scope", "{locks: ['greeting-*']}")
+	w.agent.does("experiment", tries)
+	holder := w.forged()
+	k := w.tried()
+	k.say("approve")
+	w.scan()
+	k.shows("PLAN")
+	holder.merge()
+	w.scan()
+	w.has(k.last("FORGED"), "no further agent ran")
 }
 
 func TestAnEditedPlanVouchesForNoProof(t *testing.T) {

@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -80,8 +81,10 @@ func (j *Job) share(ctx context.Context) error {
 }
 
 func (j *Job) mayShare(ctx context.Context, kept string) error {
-	if j.Ticket.State.Approval == nil && j.Ticket.Confidential() {
-		return errors.New("its ticket is confidential, and nobody has approved the work")
+	if j.Ticket.State.Approval == nil {
+		if err := j.mayShareUnapproved(ctx); err != nil {
+			return err
+		}
 	}
 	reader, err := read.New(ctx, j.Project)
 	if err != nil {
@@ -117,6 +120,18 @@ func (j *Job) mayShare(ctx context.Context, kept string) error {
 	}
 	if slices.ContainsFunc(changes, func(change workspace.Change) bool { return !bounds.Allows(change.Path) }) {
 		return errors.New("it changes a protected file that nobody has approved")
+	}
+	return err
+}
+
+// mayShareUnapproved keeps work that tells of its ticket away from those who can read only the repository.
+func (j *Job) mayShareUnapproved(ctx context.Context) error {
+	if j.Ticket.Confidential() {
+		return errors.New("its ticket is confidential, and nobody has approved the work")
+	}
+	readers, err := j.Project.Readers(ctx)
+	if err == nil && !readers.MayQuoteTickets() {
+		return errors.New("more people may read the repository than the tickets, and nobody has approved the work")
 	}
 	return err
 }
@@ -158,7 +173,8 @@ func (j *Job) settleKeptWork(ctx context.Context, report *markers.Report, ended 
 	if report.Record.Trial != "" {
 		// The plan of a trial has named its commit already.
 		if kept == j.Memo.Shared {
-			command := "git fetch origin " + lease.WorkRef(j.Ticket.ID) + " && git diff FETCH_HEAD~ FETCH_HEAD"
+			// The ref may come to hold other work, so the command names the commit that an approval would adopt.
+			command := fmt.Sprintf("git fetch origin %s && git diff %[2]s~ %[2]s", lease.WorkRef(j.Ticket.ID), markers.ShortCommit(kept))
 			where += ". To read it, run " + markdown.Code(command)
 		}
 		report.Body = markdown.Paragraphs(report.Body, "The work is on no branch. It is kept "+where+".")

@@ -12,8 +12,12 @@ import (
 )
 
 // changedSince compares two plans. Code works this out, so that a planner cannot play a change down.
-func changedSince(version int, was, is markers.Plan) markdown.Text {
+// A plan that was tried stands for new code, even if it reads as the last one did.
+func changedSince(version int, was, is markers.Plan, wasTried bool) markdown.Text {
 	var changes []string
+	if wasTried {
+		changes = append(changes, "the code, which a new experiment has built")
+	}
 	if was.Goal != is.Goal {
 		changes = append(changes, "the goal")
 	}

@@ -21,7 +21,7 @@ func (p *planner) report(draft agent.PlanAnswer) markers.Report {
 	if last > 0 && !p.ticket.PlanIsRestricted() {
 		report.Body = markdown.Paragraphs(report.Gist, report.Body)
 		// The new plan is compared as it will be read back.
-		report.Gist = changedSince(last, p.ticket.Plan, markers.ParsePlan(string(report.Body)))
+		report.Gist = changedSince(last, p.ticket.Plan, markers.ParsePlan(string(report.Body)), p.trial != nil)
 	}
 	outlook, estimate := p.outlook(draft)
 	approvers := decide.WhoApproves(p.config.Trust)
