@@ -209,6 +209,24 @@ func TestNothingPrivateReachesAMorePublicProject(t *testing.T) {
 	})
 }
 
+func TestASharedTrackerLeadsNoPrivatePlanToAPublicRepository(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, newService(t, "local"), newService(t, "gitea"))
+	private := serviceYAML(hostConfig(newService(t, "local")))
+	w.siblings = []string{"{name: api, route: {labels: [api]}, host: " + private + "}"}
+	theirs, ours := w.open("Theirs", "api"), w.open("Ours")
+	theirs.say("[PLAN] SECRET of the private code.")
+	ours.say("[PLAN] OPEN to all.")
+	here, there := w.open("Asks here"), w.open("Asks there", "api")
+	here.say("See #1 and #2.")
+	there.say("See #1 and #2.")
+	w.scan()
+	w.has(here.shows("PLAN"), "could not read #1")
+	w.has(w.agent.prompt("plan", here.id, 1), "OPEN")
+	w.lacks(w.agent.prompt("plan", here.id, 1), "SECRET")
+	w.has(w.agent.prompt("plan", there.id, 1), "OPEN", "SECRET")
+}
+
 func TestARelatedRepositoryIsReadOnlyInTheSandbox(t *testing.T) {
 	w := on(t, "local").sandboxed().set("related", "[api]")
 	api := w.beside("api", newService(t, "local"))

@@ -76,14 +76,26 @@ func DraftPlaybook(ctx context.Context, p *project.Project, id string) (draft le
 			draft.Parts = append(draft.Parts, part)
 			continue
 		}
-		child, err := reader.Thread(ctx, t.State.Parts[i])
-		if err != nil && !errors.Is(err, read.ErrGone) {
+		part.Acceptance, err = acceptanceOf(ctx, p, reader, t.State.Parts[i])
+		if err != nil {
 			return draft, err
-		}
-		if err == nil && !child.Confidential() && !child.PlanIsRestricted() {
-			part.Acceptance = child.Plan.Acceptance
 		}
 		draft.Parts = append(draft.Parts, part)
 	}
 	return draft, nil
+}
+
+// acceptanceOf is empty for a ticket that is gone, or whose plan is for fewer eyes than the repository.
+func acceptanceOf(ctx context.Context, p *project.Project, reader *read.Reader, id string) ([]markers.Acceptance, error) {
+	t, err := reader.Thread(ctx, id)
+	if errors.Is(err, read.ErrGone) {
+		return nil, nil
+	}
+	if err != nil || t.Confidential() || t.PlanIsRestricted() {
+		return nil, err
+	}
+	if mayRead, err := p.MayRead(ctx, &t.Facts); !mayRead {
+		return nil, err
+	}
+	return t.Plan.Acceptance, nil
 }

@@ -97,6 +97,9 @@ func (p *planner) relative(ctx context.Context, ref markers.Ref) (*ticket.Whole,
 	if err != nil || other.Confidential() && !p.ticket.Confidential() {
 		return nil, err
 	}
+	if mayRead, err := p.job.Project.MayRead(ctx, &other.Facts); !mayRead {
+		return nil, err
+	}
 	return other, nil
 }
 

@@ -4,6 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+
+	"threadsmith/stages/ticket"
+	"threadsmith/tracker"
 )
 
 // ErrUnrelated is wrapped by the error for a project that is not listed under related.
@@ -23,6 +27,10 @@ func (p *Project) LinkTo(ctx context.Context, name string) (Link, error) {
 	if _, isRelated := p.Config.RelatedName(name); !isRelated {
 		return Link{}, fmt.Errorf("%s: %w", name, ErrUnrelated)
 	}
+	return p.compareWith(ctx, name)
+}
+
+func (p *Project) compareWith(ctx context.Context, name string) (Link, error) {
 	other, err := p.Other(name)
 	if err != nil {
 		return Link{}, err
@@ -43,4 +51,29 @@ func (p *Project) Compare(ctx context.Context, other *Project) (Link, error) {
 	return Link{
 		Project: other, MayRead: theirs.MayTell(ours), MayWrite: ours.MayTell(theirs), Unsure: !ours.AreKnown() || !theirs.AreKnown(),
 	}, nil
+}
+
+// MayRead reports whether another ticket of the project's own tracker may reach its agents and its repository. Projects can share
+// a tracker, and the reports on a ticket tell of the code of the project that it is routed to, or was planned for.
+func (p *Project) MayRead(ctx context.Context, other *ticket.Facts) (bool, error) {
+	if !other.State.Enrolled() {
+		return true, nil
+	}
+	for _, sibling := range p.Siblings {
+		isTheirs := slices.Contains(other.Routes, sibling.Name) || other.State.Plan.Project == sibling.Name
+		if !isTheirs || sibling.Name == p.Config.Name {
+			continue
+		}
+		link, err := p.compareWith(ctx, sibling.Name)
+		if err != nil && (ctx.Err() != nil || tracker.IsTemporary(err)) {
+			return false, err
+		}
+		if err != nil {
+			p.Log.Warn("a ticket of another project is left unread", "other", other.ID, "error", err)
+		}
+		if !link.MayRead {
+			return false, nil
+		}
+	}
+	return true, nil
 }

@@ -5,6 +5,7 @@
 package related
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -184,6 +185,9 @@ func (g *Gatherer) readTicket(ctx context.Context, l link) error {
 	// Even between two confidential tickets, those who may read one need not be allowed the other.
 	if other.Confidential() {
 		return errRestricted
+	}
+	if mayRead, err := g.project.MayRead(ctx, &other.Facts); !mayRead {
+		return cmp.Or(err, errRestricted)
 	}
 	role, err := g.reader.Role(ctx, other.Source.Author)
 	if err != nil || !g.mayRead(l, role, g.isAuthor(other.Source.Author)) {
