@@ -217,6 +217,19 @@ func TestASurveyKeepsWhatItHasWhenAgentsFail(t *testing.T) {
 	w.has(w.start("learn", "--context", "--budget", "0").exits(2), "above 0")
 }
 
+func TestAKilledSurveyStillCountsAgainstTheDay(t *testing.T) {
+	w := on(t, "local").limit("daily_usd: 2.5")
+	w.push(trunk, trunk, files{"a/x": "", "b/x": "", "c/x": ""})
+	w.agent.does("learn", surveys, surveys, "hold", surveys)
+	survey := w.start("learn", "--context", "--budget", "10")
+	run := w.agent.held("learn", "", 3)
+	survey.kill()
+	run.release()
+	w.has(w.run("learn", "--context", "--budget", "10"), "surveyed: ./\n", "skipped a/: the day's limit is reached")
+	w.has(w.otherMachine().run("learn", "--context"), "skipped a/: the day's limit is reached")
+	equal(w, "agent runs", w.agent.runs("learn"), 4)
+}
+
 func TestALessonOfTwoProjectsIsOfferedForTheSharedFile(t *testing.T) {
 	const common, private = "- COMMON advice. (tickets: 1, 2)\n", "- PRIVATE advice. (tickets: 3, 4)\n"
 	w := on(t, "local").set("learn", "{shared: shared.md}")

@@ -143,6 +143,19 @@ func (l *learner) tellCost(ctx context.Context) error {
 	return l.pushJournal(ctx, journalEntry{usd: l.entry.usd})
 }
 
+// takeOverCost notes what a run that was killed had spent, as far as its lease says.
+func (l *learner) takeOverCost(ctx context.Context) error {
+	_, spending := l.lease.Inherited()
+	untold := l.project.Ledger.Unjournaled(spending.Spent)
+	if untold == 0 || spending.Project != l.project.Config.Name {
+		return nil
+	}
+	if err := l.pushJournal(ctx, journalEntry{usd: untold}); err != nil {
+		return err
+	}
+	return l.project.ReadJournal(ctx, l.checkout.Base.Tip, l.proposal.journalTip)
+}
+
 func (l *learner) pushJournal(ctx context.Context, entry journalEntry) error {
 	commit := workspace.Commit{
 		Tree: git.EmptyTree, Trailers: entry.trailers(),
@@ -155,5 +168,9 @@ func (l *learner) pushJournal(ctx context.Context, entry journalEntry) error {
 	if err != nil {
 		return err
 	}
-	return l.lease.Push(ctx, id, journalBranch, l.proposal.journalTip)
+	if err := l.lease.Push(ctx, id, journalBranch, l.proposal.journalTip); err != nil {
+		return err
+	}
+	l.proposal.journalTip = id
+	return nil
 }

@@ -157,6 +157,9 @@ func (l *learner) underLease(ctx context.Context, remarkKeys map[string][]string
 	}
 	defer l.checkout.Close()
 	l.checkout.Files.Session.SkipServices()
+	if err := l.takeOverCost(leased); err != nil {
+		return err
+	}
 	l.entry = l.proposal.unrecorded
 	l.allowance = job.NewAllowance(l.project, l.index, l.lease, project.Learning)
 	err = work(leased)

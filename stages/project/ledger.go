@@ -141,6 +141,13 @@ func Untold(total, told float64) float64 {
 	return total - told
 }
 
+// Unjournaled returns what the journal lacks of a total that learn has reached.
+func (l *Ledger) Unjournaled(total float64) float64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return Untold(total, markers.Sum(l.learned))
+}
+
 // CostTrailer is how the journal tells of a run.
 func CostTrailer(usd float64, at time.Time) workspace.Trailer {
 	return workspace.Trailer{Key: costTrailer, Value: fmt.Sprintf("%.6f %d", usd, at.Unix())}
