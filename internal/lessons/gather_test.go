@@ -44,6 +44,15 @@ func TestSaid(t *testing.T) {
 		"Use\n```go\nfloat64\n```\ncents.":            "Use cents.",
 		"## Why\n- Use cents.\n\n---\n2. Round down.": "Why Use cents. Round down.",
 		"Keep `<!-- this -->` <!-- not\nthis -->":     "Keep `<!-- this -->`",
+
+		"Use <BLOCKQUOTE cite=x>theirs</blockquote> cents.":                             "Use cents.",
+		"<blockquote>\n\n<blockquote>a</blockquote>\n\n1. b\n</blockquote>\nUse cents.": "Use cents.",
+		"Use cents.\n<blockquote>\n\nnever closed":                                      "Use cents.",
+		"Use `<blockquote>` here.\n```\n<blockquote>\n```\nAlways.":                     "Use `<blockquote>` here. Always.",
+		"Use cents.\n\nOn Mon, 4 Jan 2027, Someone <a@example.com> wrote:\n> Theirs":    "Use cents.",
+		"Use cents.\n\n-----Original Message-----\nTheirs":                              "Use cents.",
+		"Use cents.\r\n________\r\n**From:** Someone\r\n**Sent:** Monday\r\n\r\nTheirs": "Use cents.",
+		"From: the config.\nNever from flags.":                                          "From: the config. Never from flags.",
 	} {
 		if got := lessons.Said(comment); got != want {
 			t.Errorf("%q gave %q, want %q", comment, got, want)

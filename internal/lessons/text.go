@@ -49,22 +49,6 @@ func AllSaid(comment string) string {
 	return fromMarkdown(strings.Join(words, " "))
 }
 
-func ownLines(comment string) (own []line) {
-	lines, _ := parseLines(comment)
-	quoting := false
-	for _, l := range lines {
-		if strings.HasPrefix(l.text, ">") {
-			quoting = true
-		} else if l.blank() {
-			quoting = false
-		}
-		if !quoting && !l.code {
-			own = append(own, l)
-		}
-	}
-	return own
-}
-
 // visible drops invisible characters, and turns every kind of space into a plain one.
 func visible(text string) string {
 	return strings.Map(func(r rune) rune {
