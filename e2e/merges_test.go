@@ -46,3 +46,18 @@ func TestAMergeIsToldToTheTicketsThatTouchItsFiles(t *testing.T) {
 	w.lacks(waits.statusComments(), "#1")
 	w.lacks(w.agent.prompt("review", waits.id, 1), "ITS-GOAL")
 }
+
+func TestAMergeSinceATrialIsToldToItsReview(t *testing.T) {
+	w := on(t, "local")
+	w.push(trunk, trunk, files{"shared.txt": "1\n\n\n\n\n\n\n2\n"})
+	w.agent.does("experiment", `sed "s/^$THREADSMITH_TICKET/changed/" shared.txt >"$run/a" && cp "$run/a" shared.txt; `+tries)
+	merged, adopted := w.tried(), w.tried()
+	merged.say("approve")
+	w.scan()
+	merged.merge()
+	adopted.say("approve")
+	w.scan()
+	w.has(adopted.last("FORGED"), "no further agent ran")
+	w.has(w.agent.prompt("review", adopted.id, 1), "It changed: shared.txt", "THE-LESSON")
+	w.has(adopted.statusComments(), "#1 changed `shared.txt`")
+}

@@ -52,6 +52,7 @@ func (f *folder) report(e *entry) {
 		f.asked(e, record, read)
 	case Forged:
 		f.forged(e, record, read)
+		f.Pull.Adopted = e.Self && record.Commit != "" && record.Usage.Runs == 0
 		f.Plan.Actual = Effort{Files: f.Plan.Estimate.Files, USD: record.Usage.USD, Time: record.Took}
 	case Split:
 		f.Parts = record.Parts

@@ -241,6 +241,8 @@ type Pull struct {
 	URL string
 	// Forged is the comment that reported it.
 	Forged Origin
+	// Adopted says that no agent ran for that report, since the work was there already.
+	Adopted bool
 	// OpenedWith is the short ID of the commit in its first report.
 	OpenedWith string
 	// Moved says that the report named it under another repository's name, which may be this one's former name.

@@ -45,10 +45,12 @@ func (m Moment) Compare(other Moment) int {
 func (f *Facts) MergedAt() Moment { return Moment{At: f.State.Finished, Comment: f.State.Turn} }
 
 // SawBaseAt is when the job began that wrote the ticket's pull request, or else its plan. It knew of no later merge.
+// Work that was adopted, such as an experiment's, may be as old as its plan.
 func (f *Facts) SawBaseAt() Moment {
 	plan := &f.State.Plan
 	saw := beginningOf(plan.Origin, plan.Took)
-	if forge := beginningOf(f.State.Pull.Forged, plan.Actual.Time); f.State.Phase == markers.PhaseForged && forge.Compare(saw) > 0 {
+	wasForged := f.State.Phase == markers.PhaseForged && !f.State.Pull.Adopted
+	if forge := beginningOf(f.State.Pull.Forged, plan.Actual.Time); wasForged && forge.Compare(saw) > 0 {
 		return forge
 	}
 	return saw
