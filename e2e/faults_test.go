@@ -129,6 +129,8 @@ type faultRun struct {
 	stalls   bool
 	// widens has the work wait on the host for a wider plan, and crashes has the first agent of the forge and of the comment die half way.
 	widens, crashes bool
+	// tries has the plan come of an experiment, whose work is then adopted.
+	tries bool
 }
 
 func newFaultRun(t *testing.T, kind string, seed int) *faultRun {
@@ -158,6 +160,7 @@ func newFaultRun(t *testing.T, kind string, seed int) *faultRun {
 	f := &faultRun{world: newWorld(t, server, server).limit("lease: 5s"), faultProxy: s, random: random, stalls: first == stall}
 	f.widens = seed%3 == 0
 	f.crashes = seed%3 == 1
+	f.tries = seed%6 == 5
 	f.machines = []*world{f.world}
 	if !f.stalls && random.IntN(4) == 0 {
 		f.machines = append(f.machines, f.otherMachine(), f.otherMachine())
@@ -268,8 +271,15 @@ func (f *faultRun) planToMerge() {
 	unapproved.say(handPlan(unapproved.id))
 	f.desk.Comment(stranger, unapproved.id, "approve")
 	k := f.open("Greet")
+	approval := "[APPROVE] THE-NOTE"
+	if f.tries {
+		f.agent.does("experiment", f.watched(tries, "'refs/threadsmith/work/*'", wasted))
+		k.say("[EXPERIMENT]")
+		approval = "approve"
+	}
 	f.scanUntil(k, "PLAN", 1)
-	k.say("[APPROVE] THE-NOTE")
+	equal(f.world, "branches before the approval", f.branches(), "")
+	k.say(approval)
 	if f.widens {
 		f.scanUntil(k, "PLAN", 2)
 		k.say("approve")
@@ -300,7 +310,11 @@ func (f *faultRun) planToMerge() {
 	unapproved.shows("")
 	equal(f.world, "kept work", f.keptWork(), "")
 	equal(f.world, "forges with no approval", f.agent.runs("forge."+unapproved.id), 0)
-	f.has(f.agent.prompt("forge", k.id, f.agent.runs("forge")), "THE-NOTE")
+	if f.tries {
+		equal(f.world, "agents that planned or forged after the trial", f.agent.runs("plan")+f.agent.runs("forge"), 0)
+	} else {
+		f.has(f.agent.prompt("forge", k.id, f.agent.runs("forge")), "THE-NOTE")
+	}
 	again, err := os.ReadFile(wasted)
 	must(f, err)
 	equal(f.world, "work that an agent found on the host already", string(again), "")

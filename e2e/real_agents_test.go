@@ -45,6 +45,9 @@ func TestRealAgentsReachAPullRequest(t *testing.T) {
 					return append(agenttest.Delegating(name, "THE-ERRAND"), agenttest.Step{Answer: `{"goal": "Greet the user.",
 						"files": [{"path": "hello.txt", "change": "add"}],
 						"acceptance": [{"text": "It greets.", "check": "grep -q hello hello.txt"}]}`})
+				case strings.Contains(prompt, "# Try a change"):
+					return []agenttest.Step{{Shell: "echo bye > bye.txt"}, {Answer: `{"summary": "It parts now.", "goal": "Say bye.",
+						"acceptance": [{"text": "It parts.", "check": "grep -q bye bye.txt"}], "learned": ["THE-LESSON"]}`}}
 				case !strings.Contains(prompt, "Job: "):
 					return []agenttest.Step{{Say: "There is no greeting yet."}}
 				case strings.Contains(prompt, "# Build an approved plan"):
@@ -68,6 +71,9 @@ func TestRealAgentsReachAPullRequest(t *testing.T) {
 			equal(w, "the agent looked for the key", model.Saw(agenttest.Searched), true)
 			equal(w, "the key was inside", model.Saw(agenttest.Found), false)
 			w.lacks(w.run("logs", k.id), agenttest.Key)
+
+			tried := w.tried()
+			w.has(tried.shows("PLAN"), "`bye.txt`", "red on the base, green now", "THE-LESSON", "1 agent run")
 		})
 	}
 }
