@@ -48,7 +48,7 @@ func (f *folder) carried(e *entry, record Record) {
 	}
 	e.countedDecisions = said.countedDecisions
 	e.ignored = said.ignored
-	f.PausedByParent = f.PausedByParent || record.Parent != "" && has(said.countedDecisions, Pause)
+	f.PausedByParent = f.PausedByParent || record.Parent != "" && Has(said.countedDecisions, Pause)
 	if tookAll || e.Self {
 		f.Carried = append(f.Carried, record.Carries)
 	}

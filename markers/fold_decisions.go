@@ -18,7 +18,7 @@ func (f *folder) decisions(e *entry) {
 	if !e.plain {
 		f.passOverExperiment(e)
 	}
-	if has(e.Decisions, Approve) {
+	if Has(e.Decisions, Approve) {
 		f.stops.contest(e)
 	}
 	if one, other, found := conflict(e.Decisions); found {
@@ -44,17 +44,13 @@ func (f *folder) decisions(e *entry) {
 	}
 }
 
-func has(markers []Marker, kind Kind) bool {
-	return slices.ContainsFunc(markers, func(m Marker) bool { return m.Kind == kind })
-}
-
 func conflict(decisions []Marker) (one, other Kind, found bool) {
 	if len(decisions) < 2 {
 		return "", "", false
 	}
 	for _, spec := range table {
 		for _, other := range spec.Conflicts {
-			if has(decisions, spec.Kind) && has(decisions, other) {
+			if Has(decisions, spec.Kind) && Has(decisions, other) {
 				return spec.Kind, other, true
 			}
 		}
@@ -198,7 +194,7 @@ func (f *folder) start(e *entry, m Marker) {
 // reopens reports whether a comment is the [START] of a new round on a ticket that was done. The ticket must be open,
 // unless a report shows that the round began.
 func (f *folder) reopens(e *entry) bool {
-	return e.Approver && e.plain && e.Report.Kind == "" && has(e.Decisions, Start) && (!f.thread.Closed || f.lastReport > e.position)
+	return e.Approver && e.plain && e.Report.Kind == "" && Has(e.Decisions, Start) && (!f.thread.Closed || f.lastReport > e.position)
 }
 
 // afterDone takes a comment that cannot move the ticket. Someone who wants a new round is told how to get one.
@@ -209,7 +205,7 @@ func (f *folder) afterDone(e *entry) {
 		record := e.record()
 		f.charge(record.Usage, e.Created)
 		f.hints.noted(f.readUpTo(e), e.Created, record.Edit)
-	case e.Approver && e.Report.Kind == "" && has(e.Decisions, Start) && (e.plain || !f.thread.Closed):
+	case e.Approver && e.Report.Kind == "" && Has(e.Decisions, Start) && (e.plain || !f.thread.Closed):
 		ignored := f.ignore(e, Marker{Kind: Start}, why+"; for a new round, the ticket must be open, and then get a new `[START]`")
 		f.hints.add(hint{Ignored: ignored, position: e.position}, e.Edited)
 	case e.Reports(e.Reading):

@@ -66,7 +66,7 @@ func (f *folder) stillStops(stop namedStop) bool {
 	if stop.kind == "" {
 		return e.Edited.IsZero() || slices.ContainsFunc(e.countedDecisions, Marker.Halts)
 	}
-	return has(e.countedDecisions, stop.kind) && (stop.kind != After || len(f.After) > 0)
+	return Has(e.countedDecisions, stop.kind) && (stop.kind != After || len(f.After) > 0)
 }
 
 // endDoubt lifts a pause that stood in for a lost stop, since what has now come shows that the work went on with leave.

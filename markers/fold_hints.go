@@ -89,7 +89,7 @@ func (f *folder) nearMisses(e *entry) {
 		if miss.Malformed {
 			why = "write it as " + string(markdown.Code(miss.Kind.spec().Example()))
 		}
-		pausedInstead := miss.isStop() && e.plain && has(e.countedDecisions, Pause)
+		pausedInstead := miss.isStop() && e.plain && Has(e.countedDecisions, Pause)
 		if !told[miss] && !pausedInstead {
 			f.hint(e, Marker{Kind: miss.Kind}, why)
 		}

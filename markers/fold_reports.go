@@ -67,7 +67,7 @@ func (f *folder) report(e *entry) {
 	case Review:
 		f.reviewed(e, record)
 	case Answer:
-		f.hintAtEdits(f.answered, read, record, func(ask *entry) bool { return has(ask.countedDecisions, Ask) })
+		f.hintAtEdits(f.answered, read, record, func(ask *entry) bool { return Has(ask.countedDecisions, Ask) })
 		f.answered = max(f.answered, read)
 	case Note:
 		f.noted(e, record, read)

@@ -72,7 +72,7 @@ func (f *folder) stop(e *entry, m Marker) *stop {
 	f.HaltedBy = e.ID
 	// In format 2, an open pull request is told of a stop, so that too makes it worth a note.
 	matters := f.Approval != nil || f.IsTrying() || e.plain && f.phase() == PhaseForged
-	said := Stop{Comment: e.ID, Author: e.Author.Login, Marker: m, InPlainWords: !has(e.Decisions, m.Kind)}
+	said := Stop{Comment: e.ID, Author: e.Author.Login, Marker: m, InPlainWords: !Has(e.Decisions, m.Kind)}
 	return &stop{Stop: said, position: e.position, ofApproved: matters, carried: e.isCarried}
 }
 

@@ -24,9 +24,7 @@ func MadeTogether(first, second tracker.Comment) bool {
 }
 
 // UseTheirText reports whether the words that follow some decisions belong to one of them.
-func UseTheirText(decisions []Marker) bool {
-	return slices.ContainsFunc(decisions, func(m Marker) bool { return slices.Contains(decidesAll, m.Kind) })
-}
+func UseTheirText(decisions []Marker) bool { return Has(decisions, decidesAll...) }
 
 // talk takes the prose of an approver's comment in format 2. wasHalted is as the ticket stood before that comment.
 func (f *folder) talk(e *entry, wasHalted bool) {
@@ -56,7 +54,7 @@ func (f *folder) talk(e *entry, wasHalted bool) {
 // liftStopWords reports whether a comment resumes work after words that asked to stop it, and that an agent has yet to read.
 // That agent must then read this comment too, or it would obey them.
 func (f *folder) liftStopWords(e *entry) bool {
-	if f.stopWords == nil || !has(e.countedDecisions, Resume) {
+	if f.stopWords == nil || !Has(e.countedDecisions, Resume) {
 		return false
 	}
 	isUnheard := f.stopWords.position > f.heard
@@ -66,7 +64,7 @@ func (f *folder) liftStopWords(e *entry) bool {
 
 // addTalk also joins all that is said while a ticket is halted, since no run can have begun in between.
 func (f *folder) addTalk(e *entry, wasHalted bool) {
-	pauses := has(e.countedDecisions, Pause)
+	pauses := Has(e.countedDecisions, Pause)
 	if pauses || e.AsksToStop() {
 		f.stopWords = e
 	}
@@ -106,7 +104,7 @@ func (m Miss) isStop() bool { return m.Kind == Cancel || m.Kind == Pause }
 // hear notes that all talk up to a position is dealt with, by the run that a record tells of.
 func (f *folder) hear(position int, record Record) {
 	f.hintAtEdits(f.heard, position, record, func(e *entry) bool {
-		return e.isTalk && !has(e.countedDecisions, Pause) || has(e.countedDecisions, Reject)
+		return e.isTalk && !Has(e.countedDecisions, Pause) || Has(e.countedDecisions, Reject)
 	})
 	f.heard = max(f.heard, position)
 }

@@ -47,7 +47,7 @@ func (f *folder) wasTried(e *entry) bool {
 // passOverExperiment keeps the meaning of a comment in format 1, which had no such marker. The note that says so ends that format.
 func (f *folder) passOverExperiment(e *entry) {
 	e.Misses = slices.DeleteFunc(e.Misses, func(miss Miss) bool { return miss.Kind == Experiment })
-	if has(e.Decisions, Experiment) {
+	if Has(e.Decisions, Experiment) {
 		e.Decisions = slices.DeleteFunc(e.Decisions, func(m Marker) bool { return m.Kind == Experiment })
 		f.hint(e, Marker{Kind: Experiment}, "an earlier release had posted the last report; send it again")
 	}
@@ -67,7 +67,7 @@ func (f *folder) followTrial(e *entry, record Record) {
 		f.Trial.Leave = Origin{}
 	}
 	f.Trial.Rejected = f.Trial.Rejected && f.HasKeptWork && record.Kept == ""
-	isPlan := e.Report.Kind == Planned || e.Report.Kind == Skeleton
+	isPlan := e.Report.Kind.IsPlan()
 	switch {
 	case isPlan && record.Trial != "":
 		f.Trial.Work = record.Kept

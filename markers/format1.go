@@ -22,7 +22,7 @@ const format1Repaired = "Repaired in commit"
 func withFormat1Facts(record Record, kind Kind, text string) Record {
 	switch {
 	case record.Format >= Format:
-	case (kind == Planned || kind == Skeleton) && record.Description != "":
+	case kind.IsPlan() && record.Description != "":
 		if matches := format1Base.FindAllStringSubmatch(text, -1); matches != nil {
 			record.OnBase = strings.Clone(matches[len(matches)-1][1])
 		}

@@ -50,9 +50,7 @@ type Event struct {
 }
 
 // Decides reports whether one of these decisions counted.
-func (e Event) Decides(kinds ...Kind) bool {
-	return slices.ContainsFunc(e.Decisions, func(m Marker) bool { return slices.Contains(kinds, m.Kind) })
-}
+func (e Event) Decides(kinds ...Kind) bool { return Has(e.Decisions, kinds...) }
 
 // Verdict is that of a review, and empty for any other comment.
 func (e Event) Verdict() Verdict {

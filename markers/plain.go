@@ -18,8 +18,8 @@ const (
 		`|(?:and |let[’']?s )?(?:do|ship|build) it|let[’']?s go|proceed|agreed?|approved|i approve(?: this plan| the plan| this| it)?` +
 		`|fine(?: by me)?|\+1)\b`
 	praise   = `(?:(?:very )?(?:nice|good|great)(?: one| work| job| catch)?|perfect|neat|love it)\b`
-	applause = `[👍👌👏🙏🙌🎉🚀✅💯❤🔥😊🙂\x{1F3FB}-\x{1F3FF}\x{FE0F}]|:(?:\+1|thumbsup|tada|rocket|heart|clap|100|smile):|\+1` +
-		`|\b(?:lgtm|looks good(?: to me)?)\b`
+	applause = `[👍👌👏🙏🙌🎉🚀✅💯❤🔥😊🙂\x{1F3FB}-\x{1F3FF}\x{FE0F}]` +
+		`|:(?:\+1|thumbsup|tada|rocket|heart|clap|100|smile):|\+1|\b(?:lgtm|looks good(?: to me)?)\b`
 	// stopOpening is a word for stopping, with all that may lead up to it.
 	stopOpening = `^(?:` + filler + `|[\x03\x05/\[("“]|@[\w./-]+|` + courtesy +
 		`|urgent\b:?|(?:oh|ok|okay|hmm+|whoa|oops|ugh|no+|sorry|actually|hey|hi)\b)*` +

@@ -135,6 +135,9 @@ func (s Spec) Example() string { return Marker{Kind: s.Kind, Argument: s.Argumen
 
 func (k Kind) spec() Spec { return spellings[string(k)] }
 
+// IsPlan reports whether a report of this kind is a plan.
+func (k Kind) IsPlan() bool { return k == Planned || k == Skeleton }
+
 // Marker is one use of a marker.
 type Marker struct {
 	Kind Kind
@@ -163,4 +166,9 @@ func (m Marker) Grants() bool { return m.Kind.spec().Grants }
 // JoinMarkers writes markers as they open a comment.
 func JoinMarkers(markers []Marker) string {
 	return strings.Join(lists.Map(markers, Marker.String), " ")
+}
+
+// Has reports whether one of the markers is of one of those kinds.
+func Has(markers []Marker, kinds ...Kind) bool {
+	return slices.ContainsFunc(markers, func(m Marker) bool { return slices.Contains(kinds, m.Kind) })
 }

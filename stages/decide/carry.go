@@ -26,10 +26,10 @@ func carryFromPull(f *ticket.Facts, said ticket.PullDecision) Action {
 	case !said.Edited.IsZero():
 		report.Gist = markdown.Sprintf("The edit to a comment by %s on the pull request did not count: %s.", author, markers.ReadBeforeEdit)
 		onPull = OnPull{Say: markdown.Sprintf("The edit to a comment by %s did not count: %s.", author, markers.ReadBeforeEdit)}
-	case has(said.Markers, markers.Approve):
+	case markers.Has(said.Markers, markers.Approve):
 		report.Gist = markdown.Sprintf("The approval from %s on the pull request did not count: a plan is approved on its ticket.", author)
 		onPull.Say = "An approval counts only on the ticket, under the plan. To accept this work, merge it."
-	case has(said.Markers, markers.Experiment):
+	case markers.Has(said.Markers, markers.Experiment):
 		report.Gist = markdown.Sprintf("The `[EXPERIMENT]` from %s on the pull request did not count: ask for it on the ticket.", author)
 		onPull.Say = "`[EXPERIMENT]` counts only on the ticket."
 	case len(said.Markers) == 0:
@@ -70,23 +70,19 @@ func pauseOnRequest(f *ticket.Facts) (action Action, asked bool) {
 	}), true
 }
 
-func has(decisions []markers.Marker, kinds ...markers.Kind) bool {
-	return slices.ContainsFunc(decisions, func(m markers.Marker) bool { return slices.Contains(kinds, m.Kind) })
-}
-
 func adviceAfter(decisions []markers.Marker) markdown.Text {
-	if !has(decisions, markers.Cancel, markers.Pause) {
+	if !markers.Has(decisions, markers.Cancel, markers.Pause) {
 		return "the ticket goes on from where it stands."
 	}
-	return markers.State{Cancelled: has(decisions, markers.Cancel), Paused: true}.Advice()
+	return markers.State{Cancelled: markers.Has(decisions, markers.Cancel), Paused: true}.Advice()
 }
 
 // whatPullIsTold keeps people from merging, or waiting for, work that its ticket has given up.
 func whatPullIsTold(decisions []markers.Marker) markdown.Text {
 	switch {
-	case has(decisions, markers.Cancel):
+	case markers.Has(decisions, markers.Cancel):
 		return "The ticket was cancelled, so nothing more is done here. Close this pull request, or merge it as it is."
-	case has(decisions, markers.Reject, markers.Skeleton, markers.Playbook, markers.Experiment):
+	case markers.Has(decisions, markers.Reject, markers.Skeleton, markers.Playbook, markers.Experiment):
 		return "The plan for this was sent back on its ticket. Nothing more is done here until a plan is approved."
 	}
 	return ""

@@ -20,6 +20,7 @@ func (r *Reader) unentitled(ctx context.Context, t *ticket.Whole) string {
 	lookups := 0
 	for _, event := range slices.Backward(t.History.Events) {
 		author := event.Comment.Author
+		approves := markers.Has(event.Written.Decisions, markers.Approve)
 		switch {
 		case event.Comment.ID == state.Plan.Comment, event.Comment.ID == state.Question.Comment,
 			event.Comment.Created.Before(state.HearsSince):
@@ -27,7 +28,7 @@ func (r *Reader) unentitled(ctx context.Context, t *ticket.Whole) string {
 		case event.Comment.Trusted() || author.App || author.ID == "":
 		case phase == markers.PhaseAsking && author.ID == t.Source.Author.ID:
 			return author.Login
-		case phase == markers.PhasePlanned && approves(event) && len(r.project.Config.Trust.Approvers) > 0 && lookups < mostLookups:
+		case phase == markers.PhasePlanned && approves && len(r.project.Config.Trust.Approvers) > 0 && lookups < mostLookups:
 			lookups++
 			// Some trackers cannot tell, and then nobody is answered.
 			if canWrite, _ := r.project.Tracker.CanWrite(ctx, author); canWrite {
@@ -36,8 +37,4 @@ func (r *Reader) unentitled(ctx context.Context, t *ticket.Whole) string {
 		}
 	}
 	return ""
-}
-
-func approves(event markers.Event) bool {
-	return slices.ContainsFunc(event.Written.Decisions, func(m markers.Marker) bool { return m.Kind == markers.Approve })
 }

@@ -37,9 +37,7 @@ func (d PullDecision) Halts() bool {
 }
 
 // Dismisses reports whether one of its decisions is a [DISMISS].
-func (d PullDecision) Dismisses() bool {
-	return slices.ContainsFunc(d.Markers, func(m markers.Marker) bool { return m.Kind == markers.Dismiss })
-}
+func (d PullDecision) Dismisses() bool { return markers.Has(d.Markers, markers.Dismiss) }
 
 // PartProgress is how far one part of a split ticket has come.
 type PartProgress struct {

@@ -90,7 +90,7 @@ func (t *Whole) known(plan markers.Plan) []string {
 		known = append(known, "The skeleton:\n"+string(markdown.Block("", plan.Skeleton)))
 	}
 	if !t.PlanIsRestricted() {
-		for _, learned := range t.History.Event(state.Plan.Comment).Learned() {
+		for _, learned := range t.PlanEvent().Learned() {
 			known = append(known, "An experiment showed: "+learned)
 		}
 	}

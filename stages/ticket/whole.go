@@ -55,8 +55,11 @@ func (t *Whole) WaitReason() string {
 // PlanIsRestricted is IsRestricted for the newest plan.
 func (t *Whole) PlanIsRestricted() bool { return t.IsRestricted(t.State.Plan.Comment) }
 
+// PlanEvent is the comment of the newest plan. It is the zero value if there is none.
+func (t *Whole) PlanEvent() markers.Event { return t.History.Event(t.State.Plan.Comment) }
+
 // PlanText is the newest plan as it was written.
-func (t *Whole) PlanText() string { return t.History.Text(t.State.Plan.Comment) }
+func (t *Whole) PlanText() string { return t.PlanEvent().Text }
 
 // DescriptionForAgent is the description without hidden text, and without the mark by which a part is found again.
 func (t *Whole) DescriptionForAgent() string {
@@ -71,7 +74,7 @@ func (t *Whole) TitleDigest() string { return digest.Of(t.Title) }
 
 // PlanKnowsDescription reports whether the newest plan was drafted from the description as it is now.
 func (t *Whole) PlanKnowsDescription() bool {
-	return t.History.Event(t.State.Plan.Comment).Record.Description == t.DescriptionDigest()
+	return t.PlanEvent().Record.Description == t.DescriptionDigest()
 }
 
 // ApprovalNotes are the texts that came with the standing approval, less those that no agent may read.
@@ -92,7 +95,7 @@ func (t *Whole) ApprovalNotes() []markers.Event {
 // or the note that carried one here from the pull request.
 func (t *Whole) LastRejection() (markers.Event, bool) {
 	for _, event := range slices.Backward(t.History.Events) {
-		isTypedHere := event.Comment.Approver && slices.Contains(event.Written.Decisions, markers.Marker{Kind: markers.Reject})
+		isTypedHere := event.Comment.Approver && markers.Has(event.Written.Decisions, markers.Reject)
 		if isTypedHere || event.Decides(markers.Reject) {
 			return event, true
 		}
