@@ -12,7 +12,7 @@ func Fold(thread Thread) (History, error) {
 	if err := thread.checkSize(); err != nil {
 		return History{}, err
 	}
-	f := newFolder(thread)
+	f := newFoldState(thread)
 	for i := range f.entries {
 		e := &f.entries[i]
 		f.take(e)
@@ -28,8 +28,8 @@ type entry struct {
 	*Comment
 	Reading
 	position int
-	// plain is set for a comment that is read in format 2.
-	plain bool
+	// isFormat2 is set for a comment that is read in that format, where plain words count.
+	isFormat2 bool
 	// isCarried is set on the copy of a note that stands for the decisions in it.
 	isCarried bool
 	// isTalk is set once its words wait for an agent, and continuesTalk if they belong with the talk before them.
@@ -50,9 +50,9 @@ func (r Role) Reports(reading Reading) bool {
 	return kind != "" && r.Trusted() && (r.Bot || reading.Record != nil || !kind.spec().NeedsRecord)
 }
 
-// folder is a State that is being built, with what else is known part-way through a thread.
+// foldState is a State that is being built, with what else is known part-way through a thread.
 // The phase is never stored, since it follows from these facts.
-type folder struct {
+type foldState struct {
 	State
 	thread    Thread
 	entries   []entry
@@ -102,8 +102,8 @@ type folder struct {
 	stops stopLedger
 }
 
-func newFolder(thread Thread) *folder {
-	f := &folder{
+func newFoldState(thread Thread) *foldState {
+	f := &foldState{
 		State:     State{Turn: ReadNothing},
 		thread:    thread,
 		entries:   parseAll(thread.Comments),
@@ -116,7 +116,7 @@ func newFolder(thread Thread) *folder {
 	}
 	for i, e := range f.entries {
 		f.positions[e.ID] = i
-		if e.plain && e.Record != nil && e.Reports(e.Reading) && e.Report.Kind != Status && e.Report.Kind != Note {
+		if e.isFormat2 && e.Record != nil && e.Reports(e.Reading) && e.Report.Kind != Status && e.Report.Kind != Note {
 			f.lastReport = i
 		}
 	}
@@ -127,7 +127,7 @@ func newFolder(thread Thread) *folder {
 }
 
 // take applies one comment, as far as its author's role allows.
-func (f *folder) take(e *entry) {
+func (f *foldState) take(e *entry) {
 	switch {
 	case e.Report.Kind == Status && e.Reports(e.Reading):
 		f.status(e)
@@ -148,7 +148,7 @@ func (f *folder) take(e *entry) {
 	}
 }
 
-func (f *folder) phase() Phase {
+func (f *foldState) phase() Phase {
 	switch {
 	case f.done:
 		return PhaseDone
@@ -171,7 +171,7 @@ func (f *folder) phase() Phase {
 }
 
 // readUpTo is the position of the newest comment that a report had read, or -1.
-func (f *folder) readUpTo(e *entry) int {
+func (f *foldState) readUpTo(e *entry) int {
 	if e.Record == nil || e.Record.Read == "" {
 		return e.position - 1
 	}
@@ -196,12 +196,12 @@ func (f *folder) readUpTo(e *entry) int {
 // CompareIDs orders tickets or comments by age, whether their ids are numbers or keys such as SHOP-12.
 func CompareIDs(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
 
-func (f *folder) unblock() {
+func (f *foldState) unblock() {
 	f.Blocked = false
 	f.Failures = 0
 }
 
-func (f *folder) history() History {
+func (f *foldState) history() History {
 	h := History{Events: make([]Event, len(f.entries)), Keys: f.keys, positions: f.positions}
 	for i := range f.entries {
 		h.Events[i] = f.entries[i].event()
@@ -219,9 +219,9 @@ func (f *folder) history() History {
 	return h
 }
 
-func (f *folder) hearsSince() (since time.Time) {
+func (f *foldState) hearsSince() (since time.Time) {
 	for _, e := range slices.Backward(f.entries) {
-		if !e.plain {
+		if !e.isFormat2 {
 			break
 		}
 		since = e.Created
@@ -230,7 +230,7 @@ func (f *folder) hearsSince() (since time.Time) {
 }
 
 // addWhatIsOwed completes the state of an unfinished ticket with all that still waits for the bridge.
-func (f *folder) addWhatIsOwed(h History) {
+func (f *foldState) addWhatIsOwed(h History) {
 	for _, ask := range f.asks {
 		if ask.position > f.answered {
 			f.Asks = append(f.Asks, ask.origin())

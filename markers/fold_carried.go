@@ -24,7 +24,7 @@ func (e Event) CarriedText() string {
 
 // carried takes the decisions that a note brings from elsewhere: the pull request, or a part's parent.
 // No approval, and no leave for a trial, is ever carried. A bot may be another bridge, but it can only stop.
-func (f *folder) carried(e *entry, record Record) {
+func (f *foldState) carried(e *entry, record Record) {
 	said := *e
 	said.Reading = Parse(record.Decided)
 	said.isCarried = true
@@ -56,7 +56,7 @@ func (f *folder) carried(e *entry, record Record) {
 
 // followParentElsewhere takes the [RESUME] of a parent in another project. Whoever wrote it need not be an approver here,
 // so it only ends the pause that the parent began. It lifts no block, and renews no budget.
-func (f *folder) followParentElsewhere() {
+func (f *foldState) followParentElsewhere() {
 	if f.PausedByParent {
 		f.unpause()
 	}

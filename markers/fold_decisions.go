@@ -11,11 +11,11 @@ import (
 )
 
 // decisions takes a comment by an approver that is not a report.
-func (f *folder) decisions(e *entry) {
+func (f *foldState) decisions(e *entry) {
 	if e.Report.Kind != "" {
 		f.ignore(e, e.Report, "it lacks the record that this report needs, so it is prose")
 	}
-	if !e.plain {
+	if !e.isFormat2 {
 		f.passOverExperiment(e)
 	}
 	if Has(e.Decisions, Approve) {
@@ -30,7 +30,7 @@ func (f *folder) decisions(e *entry) {
 	for _, decision := range inOrder(e.Decisions) {
 		f.decide(e, decision)
 	}
-	if e.plain {
+	if e.isFormat2 {
 		f.talk(e, wasHalted)
 	}
 	f.nearMisses(e)
@@ -38,7 +38,7 @@ func (f *folder) decisions(e *entry) {
 	// In format 1, an approver's prose after the planner's question is the answer. A [BASE] may come with it.
 	decidesMore := slices.ContainsFunc(e.Decisions, func(m Marker) bool { return m.Kind != Base })
 	isProse := (e.Text != "" || e.Report.Kind != "") && !decidesMore
-	if !e.plain && f.questioned && isProse && !f.Cancelled {
+	if !e.isFormat2 && f.questioned && isProse && !f.Cancelled {
 		f.Turn = e.ID
 		f.requestPlan(e)
 	}
@@ -65,7 +65,7 @@ func inOrder(decisions []Marker) []Marker {
 }
 
 // decide takes one decision, and notes whether it counted.
-func (f *folder) decide(e *entry, m Marker) {
+func (f *foldState) decide(e *entry, m Marker) {
 	ignoredBefore := len(e.ignored)
 	// The argument may stay in the state, which must not keep the whole comment alive.
 	m.Argument = strings.Clone(m.Argument)
@@ -75,11 +75,11 @@ func (f *folder) decide(e *entry, m Marker) {
 	}
 }
 
-func (f *folder) apply(e *entry, m Marker) {
+func (f *foldState) apply(e *entry, m Marker) {
 	if f.Cancelled && m.Kind != Start {
 		ignored := f.ignore(e, m, "the ticket was cancelled; `[START]` restarts it")
-		if e.plain && (!m.Halts() || m.Grants()) {
-			f.hints.add(hint{Ignored: ignored, position: e.position}, e.Edited)
+		if e.isFormat2 && (!m.Halts() || m.Grants()) {
+			f.owe(e, ignored, e.Edited)
 		}
 		return
 	}
@@ -128,7 +128,7 @@ func (f *folder) apply(e *entry, m Marker) {
 	}
 }
 
-func (f *folder) requestPlan(e *entry) {
+func (f *foldState) requestPlan(e *entry) {
 	f.request = e
 	f.Trial.Leave = Origin{}
 	f.onlyEnrolment = false
@@ -139,7 +139,7 @@ func (f *folder) requestPlan(e *entry) {
 	f.unblock()
 }
 
-func (f *folder) after(e *entry, m Marker) {
+func (f *foldState) after(e *entry, m Marker) {
 	f.After = nil
 	f.stops.after = nil
 	if m.Argument != "" {
@@ -148,7 +148,7 @@ func (f *folder) after(e *entry, m Marker) {
 	}
 }
 
-func (f *folder) unpause() {
+func (f *foldState) unpause() {
 	f.Paused = false
 	f.pausedInDoubt = false
 	f.PausedByParent = false
@@ -159,7 +159,7 @@ func (f *folder) unpause() {
 }
 
 // resume lifts a pause or a block, looks again for a missing playbook, and starts every limit afresh.
-func (f *folder) resume() {
+func (f *foldState) resume() {
 	f.unpause()
 	f.unblock()
 	f.Playbook = cmp.Or(f.MissingPlaybook, f.Playbook)
@@ -171,7 +171,7 @@ func (f *folder) resume() {
 	f.overruleDisputes()
 }
 
-func (f *folder) start(e *entry, m Marker) {
+func (f *foldState) start(e *entry, m Marker) {
 	switch {
 	case f.done:
 		f.beginRound(e)
@@ -184,7 +184,7 @@ func (f *folder) start(e *entry, m Marker) {
 	case !f.enrolled:
 		f.requestPlan(e)
 		f.onlyEnrolment = true
-	case (f.plan != nil || f.questioned || f.Halted()) && e.plain && len(e.Decisions) == 1:
+	case (f.plan != nil || f.questioned || f.Halted()) && e.isFormat2 && len(e.Decisions) == 1:
 		f.hint(e, m, "the ticket was already under way")
 	case f.plan != nil || f.questioned:
 		f.ignore(e, m, "the ticket was already under way")
@@ -193,35 +193,35 @@ func (f *folder) start(e *entry, m Marker) {
 
 // reopens reports whether a comment is the [START] of a new round on a ticket that was done. The ticket must be open,
 // unless a report shows that the round began.
-func (f *folder) reopens(e *entry) bool {
-	return e.Approver && e.plain && e.Report.Kind == "" && Has(e.Decisions, Start) && (!f.thread.Closed || f.lastReport > e.position)
+func (f *foldState) reopens(e *entry) bool {
+	return e.Approver && e.isFormat2 && e.Report.Kind == "" && Has(e.Decisions, Start) && (!f.thread.Closed || f.lastReport > e.position)
 }
 
 // afterDone takes a comment that cannot move the ticket. Someone who wants a new round is told how to get one.
-func (f *folder) afterDone(e *entry) {
+func (f *foldState) afterDone(e *entry) {
 	const why = "the ticket was already done"
 	switch {
-	case e.plain && e.Report.Kind == Note && e.Reports(e.Reading):
+	case e.isFormat2 && e.Report.Kind == Note && e.Reports(e.Reading):
 		record := e.record()
 		f.charge(record.Usage, e.Created)
 		f.hints.noted(f.readUpTo(e), e.Created, record.Edit)
-	case e.Approver && e.Report.Kind == "" && Has(e.Decisions, Start) && (e.plain || !f.thread.Closed):
+	case e.Approver && e.Report.Kind == "" && Has(e.Decisions, Start) && (e.isFormat2 || !f.thread.Closed):
 		ignored := f.ignore(e, Marker{Kind: Start}, why+"; for a new round, the ticket must be open, and then get a new `[START]`")
-		f.hints.add(hint{Ignored: ignored, position: e.position}, e.Edited)
+		f.owe(e, ignored, e.Edited)
 	case e.Reports(e.Reading):
 		// A run that ended too late was paid for all the same.
 		f.charge(e.record().Usage, e.Created)
 		f.ignoreAll(e, why)
 	default:
 		f.ignoreAll(e, why)
-		if e.Approver && e.plain && !f.thread.Closed {
+		if e.Approver && e.isFormat2 && !f.thread.Closed {
 			f.tellOfEnd(e, "the ticket is done; `[START]` begins a new round")
 		}
 	}
 }
 
 // beginRound forgets how the last round ended. Its plan stays, for the planner to read and to number the next from.
-func (f *folder) beginRound(e *entry) {
+func (f *foldState) beginRound(e *entry) {
 	f.done = false
 	f.Finished = time.Time{}
 	f.Cancelled = false
@@ -239,7 +239,7 @@ func (f *folder) beginRound(e *entry) {
 	f.requestPlan(e)
 }
 
-func (f *folder) reject(e *entry, m Marker) {
+func (f *foldState) reject(e *entry, m Marker) {
 	if !f.enrolled {
 		f.ignore(e, m, "the ticket was not enrolled")
 		return
@@ -252,7 +252,7 @@ func (f *folder) reject(e *entry, m Marker) {
 	}
 }
 
-func (f *folder) changeBase(e *entry, m Marker) {
+func (f *foldState) changeBase(e *entry, m Marker) {
 	if f.phase() == PhaseForged && !f.Blocked && m.Argument != f.Pull.Retargeted {
 		f.hint(e, m, "the pull request is already open; to change its base, close it and send this again once the ticket is blocked")
 		return
@@ -260,7 +260,8 @@ func (f *folder) changeBase(e *entry, m Marker) {
 	if m.Argument != f.HeldBase && f.Approval != nil {
 		approval := &f.entries[f.positions[f.Approval.Comment]]
 		why := fmt.Sprintf("the base then changed to %s; approve again to forge from there", markdown.Code(m.Argument))
-		f.hints.add(hint{Ignored: f.ignore(approval, Marker{Kind: Approve}, why), position: e.position, reapprovable: true}, e.Edited)
+		ignored := f.ignore(approval, Marker{Kind: Approve}, why)
+		f.hints.add(hint{Ignored: ignored, position: e.position, reapprovable: true}, e.Edited)
 		f.withdraw(e, m)
 	}
 	f.Base = m.Argument
@@ -270,7 +271,7 @@ func (f *folder) changeBase(e *entry, m Marker) {
 }
 
 // approve takes an [APPROVE], or a plan that approves itself.
-func (f *folder) approve(e *entry, m Marker, note string) {
+func (f *foldState) approve(e *entry, m Marker, note string) {
 	if why := f.whyNotApproval(e, m); why != "" {
 		f.hint(e, m, why)
 		return
@@ -293,7 +294,7 @@ func (f *folder) approve(e *entry, m Marker, note string) {
 	f.stops.withdrawals = nil
 }
 
-func (f *folder) whyNotApproval(e *entry, m Marker) string {
+func (f *foldState) whyNotApproval(e *entry, m Marker) string {
 	switch {
 	case !e.Edited.IsZero():
 		return "its comment was edited, and anyone with write access can do that; approve in a new comment"
@@ -314,16 +315,16 @@ func (f *folder) whyNotApproval(e *entry, m Marker) string {
 }
 
 // isBridge reports whether a mention is of the bridge. That of an app leaves out the end of its login.
-func (f *folder) isBridge(name string) bool {
+func (f *foldState) isBridge(name string) bool {
 	return strings.EqualFold(name, "threadsmith") || strings.EqualFold(name, strings.TrimSuffix(f.thread.Self, "[bot]"))
 }
 
 // voided reports whether something that an approval covers was edited after it.
-func (f *folder) voided(e *entry, m Marker, covered *entry, name string) bool {
+func (f *foldState) voided(e *entry, m Marker, covered *entry, name string) bool {
 	if covered == nil || covered.Edited.IsZero() || covered.Edited.Before(e.Created) {
 		return false
 	}
-	why := name + " was edited afterwards; read it as it stands, then approve again"
-	f.hints.add(hint{Ignored: f.ignore(e, m, why), position: e.position}, covered.Edited)
+	ignored := f.ignore(e, m, name+" was edited afterwards; read it as it stands, then approve again")
+	f.owe(e, ignored, covered.Edited)
 	return true
 }

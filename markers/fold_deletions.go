@@ -15,7 +15,7 @@ type namedStop struct {
 }
 
 // findNamedStops files each under the position that its note had read up to, where it is known to have been in force.
-func (f *folder) findNamedStops() {
+func (f *foldState) findNamedStops() {
 	f.namedStops = map[int][]namedStop{}
 	for i := range f.entries {
 		e := &f.entries[i]
@@ -34,7 +34,7 @@ func (f *folder) findNamedStops() {
 }
 
 // restoreStops puts back the stops whose comments have been deleted, or edited to say something else.
-func (f *folder) restoreStops(at *entry) {
+func (f *foldState) restoreStops(at *entry) {
 	for _, stop := range f.namedStops[at.position] {
 		if f.done || f.stillStops(stop) {
 			continue
@@ -57,7 +57,7 @@ func (f *folder) restoreStops(at *entry) {
 	}
 }
 
-func (f *folder) stillStops(stop namedStop) bool {
+func (f *foldState) stillStops(stop namedStop) bool {
 	position, exists := f.positions[stop.comment]
 	if !exists {
 		return false
@@ -70,14 +70,14 @@ func (f *folder) stillStops(stop namedStop) bool {
 }
 
 // endDoubt lifts a pause that stood in for a lost stop, since what has now come shows that the work went on with leave.
-func (f *folder) endDoubt() {
+func (f *foldState) endDoubt() {
 	if f.pausedInDoubt {
 		f.unpause()
 	}
 }
 
 // checkGrounds compares the standing approval with what a report saw it cover.
-func (f *folder) checkGrounds(record Record, written time.Time) {
+func (f *foldState) checkGrounds(record Record, written time.Time) {
 	if f.Approval == nil || record.Approval != f.Approval.Comment {
 		return
 	}
@@ -92,7 +92,7 @@ func (f *folder) checkGrounds(record Record, written time.Time) {
 
 // checkDeletions voids an approval that may have been given to a plan which was deleted since.
 // One that names its version cannot have moved, and nor can one that a report has confirmed.
-func (f *folder) checkDeletions() {
+func (f *foldState) checkDeletions() {
 	// A status comment may be older than what it names, so its turn comes last.
 	if position, exists := f.positions[f.Status.Comment]; exists {
 		f.checkGrounds(*f.entries[position].Record, f.entries[position].Created)
@@ -106,9 +106,9 @@ func (f *folder) checkDeletions() {
 }
 
 // voidApproval owes a hint until a note comes after that time.
-func (f *folder) voidApproval(why string, when time.Time) {
+func (f *foldState) voidApproval(why string, when time.Time) {
 	approval := f.hints.approval
 	ignored := f.ignore(approval, Marker{Kind: Approve}, why+"; read the plan that stands, then approve again")
-	f.hints.add(hint{Ignored: ignored, position: approval.position}, when)
+	f.owe(approval, ignored, when)
 	f.Approval = nil
 }

@@ -59,14 +59,14 @@ func (l *hintLedger) owed() []Ignored {
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
-func (f *folder) ignore(e *entry, m Marker, why string) Ignored {
+func (f *foldState) ignore(e *entry, m Marker, why string) Ignored {
 	ignored := Ignored{Comment: e.ID, Author: e.Author.Login, Marker: m.String(), Why: why}
 	f.Ignored = append(f.Ignored, ignored)
 	e.ignored = append(e.ignored, ignored)
 	return ignored
 }
 
-func (f *folder) ignoreAll(e *entry, why string) {
+func (f *foldState) ignoreAll(e *entry, why string) {
 	if e.Report.Kind != "" {
 		f.ignore(e, e.Report, why)
 	}
@@ -76,20 +76,26 @@ func (f *folder) ignoreAll(e *entry, why string) {
 }
 
 // hint ignores a marker and owes a note for it, unless the ticket is cancelled.
-func (f *folder) hint(e *entry, m Marker, why string) {
-	if ignored := f.ignore(e, m, why); !f.Cancelled {
-		f.hints.add(hint{Ignored: ignored, position: e.position}, e.Edited)
+func (f *foldState) hint(e *entry, m Marker, why string) {
+	ignored := f.ignore(e, m, why)
+	if !f.Cancelled {
+		f.owe(e, ignored, e.Edited)
 	}
 }
 
-func (f *folder) nearMisses(e *entry) {
+// owe notes that a hint about a comment is due, until a note has read that comment and knew of that edit.
+func (f *foldState) owe(e *entry, ignored Ignored, edit time.Time) {
+	f.hints.add(hint{Ignored: ignored, position: e.position}, edit)
+}
+
+func (f *foldState) nearMisses(e *entry) {
 	told := map[Miss]bool{}
 	for _, miss := range e.Misses {
 		why := "it counts only at the very start of a comment"
 		if miss.Malformed {
 			why = "write it as " + string(markdown.Code(miss.Kind.spec().Example()))
 		}
-		pausedInstead := miss.isStop() && e.plain && Has(e.countedDecisions, Pause)
+		pausedInstead := miss.isStop() && e.isFormat2 && Has(e.countedDecisions, Pause)
 		if !told[miss] && !pausedInstead {
 			f.hint(e, Marker{Kind: miss.Kind}, why)
 		}
@@ -100,14 +106,15 @@ func (f *folder) nearMisses(e *entry) {
 	}
 }
 
-func (f *folder) nearApproval(e *entry) {
-	if !e.plain {
+func (f *foldState) nearApproval(e *entry) {
+	if !e.isFormat2 {
 		f.hint(e, Marker{Kind: Approve},
 			"the comment sounds like an approval but says more or less than that; start a new one with `[APPROVE]`")
 		return
 	}
-	if ignored := f.ignore(e, Marker{Kind: Approve}, "only a comment that says just `approve` approves the plan"); !f.Cancelled {
+	ignored := f.ignore(e, Marker{Kind: Approve}, "only a comment that says just `approve` approves the plan")
+	if !f.Cancelled {
 		ignored.Marker = ""
-		f.hints.add(hint{Ignored: ignored, position: e.position}, e.Edited)
+		f.owe(e, ignored, e.Edited)
 	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // report takes a report from a trusted author.
-func (f *folder) report(e *entry) {
+func (f *foldState) report(e *entry) {
 	record := e.record()
 	// A repeated run was paid for all the same, so its cost counts before its key is looked at.
 	f.charge(record.Usage, e.Created)
@@ -79,7 +79,7 @@ func (f *folder) report(e *entry) {
 	}
 }
 
-func (f *folder) charge(usage Usage, at time.Time) {
+func (f *foldState) charge(usage Usage, at time.Time) {
 	f.Spent = f.Spent.Plus(usage)
 	if usage != (Usage{}) {
 		f.Charges = append(f.Charges, Charge{
@@ -89,7 +89,7 @@ func (f *folder) charge(usage Usage, at time.Time) {
 }
 
 // keptWork follows the work that is kept on the host. Any other end of a try on a new base lifts the block for a red one.
-func (f *folder) keptWork(e *entry, record Record) {
+func (f *foldState) keptWork(e *entry, record Record) {
 	isGone := record.Discarded || record.PushedRepair || e.Report.Kind == Forged
 	f.HasKeptWork = record.Kept != "" || record.RedBase != "" || f.HasKeptWork && !isGone
 	if kind := e.Report.Kind; f.Setback.RedBase != "" && (kind == Failed || kind == Question) {
@@ -97,7 +97,7 @@ func (f *folder) keptWork(e *entry, record Record) {
 	}
 }
 
-func (f *folder) planned(e *entry, record Record, read int) {
+func (f *foldState) planned(e *entry, record Record, read int) {
 	f.Plan = PlanVersion{
 		Origin: e.origin(), Version: max(e.Report.Version, f.Plan.Version+1), URL: e.URL,
 		Project: record.Project, Estimate: record.Estimate, Took: record.Took,
@@ -131,7 +131,7 @@ func (f *folder) planned(e *entry, record Record, read int) {
 	}
 }
 
-func (f *folder) asked(e *entry, record Record, read int) {
+func (f *foldState) asked(e *entry, record Record, read int) {
 	f.Question = e.origin()
 	f.questioned = f.enrolled
 	f.resting = false
@@ -140,7 +140,7 @@ func (f *folder) asked(e *entry, record Record, read int) {
 }
 
 // settleRequest ends the request for a plan, unless it came while the planner was already running.
-func (f *folder) settleRequest(record Record, read int) {
+func (f *foldState) settleRequest(record Record, read int) {
 	f.hear(read, record)
 	if f.request != nil && f.request.position <= read {
 		f.request = nil
@@ -148,7 +148,7 @@ func (f *folder) settleRequest(record Record, read int) {
 	}
 }
 
-func (f *folder) forged(e *entry, record Record, read int) {
+func (f *foldState) forged(e *entry, record Record, read int) {
 	id, url, ok := PullIn(e.Text, f.thread.Repo)
 	moved := !ok && f.wasOurPull(e, record)
 	if moved {
@@ -194,7 +194,7 @@ func (f *folder) forged(e *entry, record Record, read int) {
 
 // wasOurPull reports whether a [FORGED] must have named a pull request of this repository when it was written:
 // the bridge made that pull request, or went on to review it.
-func (f *folder) wasOurPull(e *entry, record Record) bool {
+func (f *foldState) wasOurPull(e *entry, record Record) bool {
 	if record.Key != "" && record.Commit != "" {
 		return true
 	}
@@ -213,7 +213,7 @@ func (f *folder) wasOurPull(e *entry, record Record) bool {
 }
 
 // conclude records what became of the newest plan, if the report had read that plan.
-func (f *folder) conclude(outcome Phase, read int) {
+func (f *foldState) conclude(outcome Phase, read int) {
 	if f.plan != nil && read < f.plan.position {
 		return
 	}
@@ -221,7 +221,7 @@ func (f *folder) conclude(outcome Phase, read int) {
 	f.resting = f.resting && (f.request != nil || f.questioned)
 }
 
-func (f *folder) failed(e *entry, record Record) {
+func (f *foldState) failed(e *entry, record Record) {
 	if record.Trial != "" {
 		// A trial that fails has done its job, so the planner need not wait.
 		f.Failures = 0
@@ -232,7 +232,7 @@ func (f *folder) failed(e *entry, record Record) {
 	f.Blocked = f.Blocked || f.Failures >= MaxFailures
 }
 
-func (f *folder) noted(e *entry, record Record, read int) {
+func (f *foldState) noted(e *entry, record Record, read int) {
 	// A note that answers talk was begun long before it was posted, and gives no hints.
 	if record.Heard == "" {
 		f.hints.noted(read, e.Created, record.Edit)

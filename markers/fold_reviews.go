@@ -11,7 +11,7 @@ import (
 )
 
 // reviewed takes a [REVIEW]. One that follows an earlier verdict keeps that one's findings, and their numbers.
-func (f *folder) reviewed(e *entry, record Record) {
+func (f *foldState) reviewed(e *entry, record Record) {
 	review, follows := f.Pull.ReviewOf(record.Commit)
 	if !follows || !record.Follows {
 		review = f.freshReview(e, record)
@@ -33,7 +33,7 @@ func (f *folder) reviewed(e *entry, record Record) {
 	}
 }
 
-func (f *folder) freshReview(e *entry, record Record) Reviewed {
+func (f *foldState) freshReview(e *entry, record Record) Reviewed {
 	f.Failures = 0
 	f.Pull.Resumed = false
 	f.Pull.Changed = record.Changed
@@ -47,14 +47,14 @@ func (f *folder) freshReview(e *entry, record Record) Reviewed {
 }
 
 // outdateReviews is for a new plan, and for a new approval, which may be of an edited plan and lets its checks run.
-func (f *folder) outdateReviews() {
+func (f *foldState) outdateReviews() {
 	for i := range f.Pull.Reviews {
 		f.Pull.Reviews[i].Outdated = true
 	}
 }
 
 // addDismissal returns the finding's entry, which is the older one if it was dismissed before.
-func (f *folder) addDismissal(dismissal Dismissal) *Dismissal {
+func (f *foldState) addDismissal(dismissal Dismissal) *Dismissal {
 	at := slices.IndexFunc(f.Pull.Dismissed, func(d Dismissal) bool { return d.Finding == dismissal.Finding })
 	if at < 0 {
 		at = len(f.Pull.Dismissed)
@@ -64,7 +64,7 @@ func (f *folder) addDismissal(dismissal Dismissal) *Dismissal {
 }
 
 // dismiss takes a [DISMISS]. It ends all the findings that it names, or none.
-func (f *folder) dismiss(e *entry, m Marker) {
+func (f *foldState) dismiss(e *entry, m Marker) {
 	listed := f.Pull.Newest().Findings
 	if len(listed) == 0 {
 		f.hint(e, m, "the newest review lists no findings")
@@ -93,7 +93,7 @@ func (f *folder) dismiss(e *entry, m Marker) {
 }
 
 // settledBeforeEdit reports whether a verdict had acted on the dismissal of these findings when its comment was edited.
-func (f *folder) settledBeforeEdit(e *entry, findings []string) bool {
+func (f *foldState) settledBeforeEdit(e *entry, findings []string) bool {
 	return slices.ContainsFunc(f.entries[e.position:], func(later entry) bool {
 		isVerdict := later.Report.Kind == Review && later.Record != nil && later.Trusted()
 		return isVerdict && !later.Created.After(e.Edited) && len(lists.Without(findings, later.Record.Dismissed)) == 0
@@ -101,7 +101,7 @@ func (f *folder) settledBeforeEdit(e *entry, findings []string) bool {
 }
 
 // disputed takes the findings that a repair holds to be wrong. A reviewer hears of each only once.
-func (f *folder) disputed(e *entry, findings []string) {
+func (f *foldState) disputed(e *entry, findings []string) {
 	for _, finding := range findings {
 		at := slices.IndexFunc(f.Pull.Disputes, func(d Dispute) bool { return d.Finding == finding })
 		if at < 0 {
@@ -113,7 +113,7 @@ func (f *folder) disputed(e *entry, findings []string) {
 }
 
 // overruleDisputes takes a person's wish to go on as siding with the reviewer.
-func (f *folder) overruleDisputes() {
+func (f *foldState) overruleDisputes() {
 	for i, dispute := range f.Pull.Disputes {
 		f.Pull.Disputes[i].Overruled = dispute.Heard
 	}

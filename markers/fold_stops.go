@@ -68,29 +68,29 @@ func (l *stopLedger) owed(approved, trying bool) []Stop {
 	return owed
 }
 
-func (f *folder) stop(e *entry, m Marker) *stop {
+func (f *foldState) stop(e *entry, m Marker) *stop {
 	f.HaltedBy = e.ID
 	// In format 2, an open pull request is told of a stop, so that too makes it worth a note.
-	matters := f.Approval != nil || f.IsTrying() || e.plain && f.phase() == PhaseForged
+	matters := f.Approval != nil || f.IsTrying() || e.isFormat2 && f.phase() == PhaseForged
 	said := Stop{Comment: e.ID, Author: e.Author.Login, Marker: m, InPlainWords: !Has(e.Decisions, m.Kind)}
 	return &stop{Stop: said, position: e.position, ofApproved: matters, carried: e.isCarried}
 }
 
-func (f *folder) withdraw(e *entry, m Marker) {
+func (f *foldState) withdraw(e *entry, m Marker) {
 	f.stops.withdrawals = append(f.stops.withdrawals, f.stop(e, m))
 	f.Approval = nil
 	f.Trial.Leave = Origin{}
 }
 
 // keptDecisions takes an acknowledged comment whose author is no longer an approver.
-func (f *folder) keptDecisions(e *entry) {
+func (f *foldState) keptDecisions(e *entry) {
 	if e.Edited.After(f.stops.acknowledged[e.ID]) || markdown.CheckSize(e.Body) != nil {
 		// What it said is lost, and what it says now is a stranger's word.
 		f.decide(e, Marker{Kind: Pause})
 		return
 	}
-	e.Reading = parse(e.Body, e.plain)
-	if e.AsksToStop() && e.plain && len(e.Decisions) == 0 {
+	e.Reading = parse(e.Body, e.isFormat2)
+	if e.AsksToStop() && e.isFormat2 && len(e.Decisions) == 0 {
 		f.decide(e, Marker{Kind: Pause})
 	}
 	for _, m := range inOrder(e.Decisions) {

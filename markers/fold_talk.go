@@ -27,7 +27,7 @@ func MadeTogether(first, second tracker.Comment) bool {
 func UseTheirText(decisions []Marker) bool { return Has(decisions, decidesAll...) }
 
 // talk takes the prose of an approver's comment in format 2. wasHalted is as the ticket stood before that comment.
-func (f *folder) talk(e *entry, wasHalted bool) {
+func (f *foldState) talk(e *entry, wasHalted bool) {
 	if f.Cancelled && len(e.Decisions) == 0 {
 		f.tellOfEnd(e, "the ticket was cancelled; `[START]` restarts it")
 	}
@@ -53,7 +53,7 @@ func (f *folder) talk(e *entry, wasHalted bool) {
 
 // liftStopWords reports whether a comment resumes work after words that asked to stop it, and that an agent has yet to read.
 // That agent must then read this comment too, or it would obey them.
-func (f *folder) liftStopWords(e *entry) bool {
+func (f *foldState) liftStopWords(e *entry) bool {
 	if f.stopWords == nil || !Has(e.countedDecisions, Resume) {
 		return false
 	}
@@ -63,7 +63,7 @@ func (f *folder) liftStopWords(e *entry) bool {
 }
 
 // addTalk also joins all that is said while a ticket is halted, since no run can have begun in between.
-func (f *folder) addTalk(e *entry, wasHalted bool) {
+func (f *foldState) addTalk(e *entry, wasHalted bool) {
 	pauses := Has(e.countedDecisions, Pause)
 	if pauses || e.AsksToStop() {
 		f.stopWords = e
@@ -81,11 +81,11 @@ func (f *folder) addTalk(e *entry, wasHalted bool) {
 
 // tellOfEnd owes a hint for the first thing said after a ticket's end. Later talk is between people,
 // unless it tries to get the work going.
-func (f *folder) tellOfEnd(e *entry, why string) {
+func (f *foldState) tellOfEnd(e *entry, why string) {
 	triesToStart := e.SoundsRestarting || slices.ContainsFunc(e.Misses, func(m Miss) bool { return m.Kind == Start })
 	if triesToStart || !f.toldOfEnd && !e.Pleasantry {
 		f.toldOfEnd = true
-		f.hints.add(hint{Ignored: Ignored{Comment: e.ID, Author: e.Author.Login, Why: why}, position: e.position}, time.Time{})
+		f.owe(e, Ignored{Comment: e.ID, Author: e.Author.Login, Why: why}, time.Time{})
 	}
 }
 
@@ -102,7 +102,7 @@ func (r Reading) OrdersStop() bool {
 func (m Miss) isStop() bool { return m.Kind == Cancel || m.Kind == Pause }
 
 // hear notes that all talk up to a position is dealt with, by the run that a record tells of.
-func (f *folder) hear(position int, record Record) {
+func (f *foldState) hear(position int, record Record) {
 	f.hintAtEdits(f.heard, position, record, func(e *entry) bool {
 		return e.isTalk && !Has(e.countedDecisions, Pause) || Has(e.countedDecisions, Reject)
 	})
@@ -111,13 +111,13 @@ func (f *folder) hear(position int, record Record) {
 
 // hintAtEdits owes a hint for each comment that a run has read, and that was edited later. The new words are not read,
 // since anyone with write access can edit an approver's comment.
-func (f *folder) hintAtEdits(after, upTo int, record Record, wasRead func(*entry) bool) {
+func (f *foldState) hintAtEdits(after, upTo int, record Record, wasRead func(*entry) bool) {
 	// A plan that a person wrote ends the talk before it, but has read none.
 	if record.Usage.Runs == 0 || f.Cancelled {
 		return
 	}
 	for position := after + 1; position <= upTo; position++ {
-		if e := &f.entries[position]; e.plain && wasRead(e) && record.Predates(e.Edited) {
+		if e := &f.entries[position]; e.isFormat2 && wasRead(e) && record.Predates(e.Edited) {
 			ignored := Ignored{Comment: e.ID, Author: e.Author.Login, Why: ReadBeforeEdit, OfEdit: true}
 			f.hints.add(hint{Ignored: ignored, position: position, outlastsApproval: true}, e.Edited)
 		}
@@ -127,7 +127,7 @@ func (f *folder) hintAtEdits(after, upTo int, record Record, wasRead func(*entry
 // ReadBeforeEdit says why an edit had no effect.
 const ReadBeforeEdit = "that comment had been read already; if the change matters, say it in a new comment"
 
-func (f *folder) addUnheardTalk() {
+func (f *foldState) addUnheardTalk() {
 	for _, e := range f.talks {
 		if e.position <= f.heard {
 			continue
@@ -143,7 +143,7 @@ func (f *folder) addUnheardTalk() {
 }
 
 // positionOf returns where a comment stands. For one that was deleted, it is the position before, or -1.
-func (f *folder) positionOf(comment string) int {
+func (f *foldState) positionOf(comment string) int {
 	if position, exists := f.positions[comment]; exists {
 		return position
 	}

@@ -19,7 +19,7 @@ type TrialState struct {
 func (s State) IsTrying() bool { return s.Trial.Leave.Comment != "" }
 
 // experiment takes an [EXPERIMENT]. One that cannot be trusted to give leave still withdraws an approval.
-func (f *folder) experiment(e *entry, m Marker) {
+func (f *foldState) experiment(e *entry, m Marker) {
 	f.withdraw(e, m)
 	switch {
 	case !e.Approver:
@@ -32,7 +32,7 @@ func (f *folder) experiment(e *entry, m Marker) {
 }
 
 // wasTried reports whether a report has ended the leave that a comment gave, so that an edit can no longer start anything.
-func (f *folder) wasTried(e *entry) bool {
+func (f *foldState) wasTried(e *entry) bool {
 	if f.tried == nil {
 		f.tried = map[string]bool{}
 		for _, other := range f.entries {
@@ -45,7 +45,7 @@ func (f *folder) wasTried(e *entry) bool {
 }
 
 // passOverExperiment keeps the meaning of a comment in format 1, which had no such marker. The note that says so ends that format.
-func (f *folder) passOverExperiment(e *entry) {
+func (f *foldState) passOverExperiment(e *entry) {
 	e.Misses = slices.DeleteFunc(e.Misses, func(miss Miss) bool { return miss.Kind == Experiment })
 	if Has(e.Decisions, Experiment) {
 		e.Decisions = slices.DeleteFunc(e.Decisions, func(m Marker) bool { return m.Kind == Experiment })
@@ -54,7 +54,7 @@ func (f *folder) passOverExperiment(e *entry) {
 }
 
 // rejectTrial gives up the work of a trial, whether that has ended or not.
-func (f *folder) rejectTrial() {
+func (f *foldState) rejectTrial() {
 	if f.IsTrying() || f.Trial.Work != "" {
 		f.Trial.Rejected = f.HasKeptWork
 	}
@@ -62,7 +62,7 @@ func (f *folder) rejectTrial() {
 }
 
 // followTrial takes what a report means for the trial and its work.
-func (f *folder) followTrial(e *entry, record Record) {
+func (f *foldState) followTrial(e *entry, record Record) {
 	if record.Trial != "" && record.Trial == f.Trial.Leave.Comment {
 		f.Trial.Leave = Origin{}
 	}

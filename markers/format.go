@@ -54,7 +54,7 @@ func parseAll(comments []Comment) []entry {
 	}
 	for i, dialect := range dialects(len(entries), recordAt) {
 		e := &entries[i]
-		e.plain = dialect.plain
+		e.isFormat2 = dialect.plain
 		if e.Record == nil && (!dialect.plain || dialect.onlyByStatus && Has(e.Decisions, Approve)) {
 			e.Reading = parseFormat1(readablePart(e.Comment))
 		}

@@ -55,7 +55,7 @@ func (v *quietValue) parse(text string) {
 }
 
 // findQuietRuns files each under the position of the comment that it read. The status comment may be much older than that.
-func (f *folder) findQuietRuns() {
+func (f *foldState) findQuietRuns() {
 	f.quiet = map[int][]QuietRun{}
 	for i := range f.entries {
 		if e := &f.entries[i]; e.Report.Kind == Status && e.Record != nil && e.Trusted() {
@@ -67,7 +67,7 @@ func (f *folder) findQuietRuns() {
 	}
 }
 
-func (f *folder) takeQuietRuns(e *entry) {
+func (f *foldState) takeQuietRuns(e *entry) {
 	for _, run := range f.quiet[e.position] {
 		if run.Heard != "" {
 			f.hear(f.positionOf(run.Heard), run.record())
@@ -78,7 +78,7 @@ func (f *folder) takeQuietRuns(e *entry) {
 }
 
 // status takes a [STATUS]. It is no turn in the thread, since it may come at any moment.
-func (f *folder) status(e *entry) {
+func (f *foldState) status(e *entry) {
 	e.countedReport = e.Report
 	record := e.record()
 	if record.Labelled && f.Label == LabelUnseen {
