@@ -193,6 +193,14 @@ func (f *foldState) readUpTo(e *entry) int {
 	return firstUnread - 1
 }
 
+// positionOf returns where a comment stands. For one that was deleted, it is the position before, or -1.
+func (f *foldState) positionOf(comment string) int {
+	if position, exists := f.positions[comment]; exists {
+		return position
+	}
+	return sort.Search(len(f.entries), func(i int) bool { return CompareIDs(f.entries[i].ID, comment) > 0 }) - 1
+}
+
 // CompareIDs orders tickets or comments by age, whether their ids are numbers or keys such as SHOP-12.
 func CompareIDs(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
 

@@ -2,7 +2,6 @@ package markers
 
 import (
 	"slices"
-	"sort"
 	"time"
 
 	"threadsmith/tracker"
@@ -89,18 +88,6 @@ func (f *foldState) tellOfEnd(e *entry, why string) {
 	}
 }
 
-// AsksToStop reports whether a comment opens with a word for stopping, or holds a stop that cannot count as it stands.
-func (r Reading) AsksToStop() bool {
-	return r.SoundsStopping || slices.ContainsFunc(r.Misses, Miss.isStop)
-}
-
-// OrdersStop is AsksToStop for work that is published, where "Wait, why a map?" is a review comment like any other.
-func (r Reading) OrdersStop() bool {
-	return r.OnlyMeansStop || slices.ContainsFunc(r.Misses, Miss.isStop)
-}
-
-func (m Miss) isStop() bool { return m.Kind == Cancel || m.Kind == Pause }
-
 // hear notes that all talk up to a position is dealt with, by the run that a record tells of.
 func (f *foldState) hear(position int, record Record) {
 	f.hintAtEdits(f.heard, position, record, func(e *entry) bool {
@@ -140,12 +127,4 @@ func (f *foldState) addUnheardTalk() {
 			f.ToldToStop = e.origin()
 		}
 	}
-}
-
-// positionOf returns where a comment stands. For one that was deleted, it is the position before, or -1.
-func (f *foldState) positionOf(comment string) int {
-	if position, exists := f.positions[comment]; exists {
-		return position
-	}
-	return sort.Search(len(f.entries), func(i int) bool { return CompareIDs(f.entries[i].ID, comment) > 0 }) - 1
 }

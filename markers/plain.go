@@ -2,6 +2,7 @@ package markers
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -116,3 +117,15 @@ func (r *Reading) readStop(text string) {
 // IsOnlyPraise reports whether a comment's visible text is nothing but thanks and applause.
 // Unlike a Reading's Pleasantry, it leaves out words such as "yes" and "please", which may answer the bridge.
 func IsOnlyPraise(text string) bool { return onlyPraise.MatchString(text) }
+
+// AsksToStop reports whether a comment opens with a word for stopping, or holds a stop that cannot count as it stands.
+func (r Reading) AsksToStop() bool {
+	return r.SoundsStopping || slices.ContainsFunc(r.Misses, Miss.isStop)
+}
+
+// OrdersStop is AsksToStop for work that is published, where "Wait, why a map?" is a review comment like any other.
+func (r Reading) OrdersStop() bool {
+	return r.OnlyMeansStop || slices.ContainsFunc(r.Misses, Miss.isStop)
+}
+
+func (m Miss) isStop() bool { return m.Kind == Cancel || m.Kind == Pause }

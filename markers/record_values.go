@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"threadsmith/internal/lists"
 )
 
 // recordValue is one kind of value in a record. format returns nothing for a value that is not worth writing.
@@ -143,3 +145,23 @@ func (v *unpricedValue) format() string {
 }
 
 func (v *unpricedValue) parse(text string) { v.Unpriced = int(wholeNumber(text)) }
+
+// quietValue is a list of small records, whose pairs are joined by ampersands. Their own lists are joined by semicolons.
+type quietValue []QuietRun
+
+func (v *quietValue) format() string {
+	items := lists.Map(*v, func(run QuietRun) string {
+		return strings.ReplaceAll(strings.Join(run.record().pairs(), "&"), ",", ";")
+	})
+	return strings.Join(items, ",")
+}
+
+func (v *quietValue) parse(text string) {
+	for item := range strings.SplitSeq(text, ",") {
+		record := recordFrom(strings.Split(strings.ReplaceAll(item, ";", ","), "&"))
+		*v = append(*v, QuietRun{
+			Heard: record.Heard, Read: record.Read, At: record.ReadAt, Seen: record.Seen, PushedRepair: record.PushedRepair,
+			Edit: record.Edit, Usage: record.Usage,
+		})
+	}
+}

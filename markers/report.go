@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"threadsmith/internal/plaintext"
 	"threadsmith/markers/markdown"
 	"threadsmith/tracker"
 )
@@ -32,17 +31,6 @@ type Report struct {
 	// Quiet marks a note that is not worth an email, since the pull request or the next report tells the same.
 	// It is not posted. What its record must keep goes into the status comment.
 	Quiet bool
-}
-
-// Passage is text from an agent or a log, which is escaped and, if need be, cut.
-type Passage struct {
-	// Title folds the passage away, where the tracker can. It is the bridge's own plain words.
-	Title markdown.Text
-	Text  string
-	// Log shows the text as code, and cuts it from the top.
-	Log bool
-	// Open keeps a passage with a title from being folded away.
-	Open bool
 }
 
 const nextLabel = "**Next:** "
@@ -119,32 +107,6 @@ func (r Report) Render(traits tracker.Traits) (string, error) {
 		}
 	}
 	return "", ErrTooLong
-}
-
-// Render writes the passage, from at most room bytes of its text.
-func (p Passage) Render(folds bool, room int) markdown.Text {
-	if strings.TrimSpace(p.Text) == "" {
-		return ""
-	}
-	cut := len(p.Text) > room
-	var shown markdown.Text
-	switch {
-	case p.Log && cut:
-		shown = markdown.Block("", "…"+strings.ToValidUTF8(p.Text[len(p.Text)-room:], ""))
-	case p.Log:
-		shown = markdown.Block("", p.Text)
-	case cut:
-		shown = markdown.Paragraphs(markdown.Prose(plaintext.Clip(p.Text, room)), "*The rest did not fit.*")
-	default:
-		shown = markdown.Prose(p.Text)
-	}
-	switch {
-	case p.Title == "":
-		return shown
-	case folds && !p.Open:
-		return markdown.Paragraphs("<details><summary>"+p.Title+"</summary>", shown, "</details>")
-	}
-	return markdown.Paragraphs("**"+p.Title+"**", shown)
 }
 
 // withoutNextLine drops a report's advice to people, which is no part of its content.

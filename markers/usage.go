@@ -71,3 +71,35 @@ type Effort struct {
 	USD   float64
 	Time  time.Duration
 }
+
+// Charge is the cost in one report.
+type Charge struct {
+	At  time.Time
+	USD float64
+	// Estimate is what the runs of unknown cost count for.
+	Estimate float64 `json:",omitempty"`
+	// Runs, Unpriced and Tokens are as in Usage.
+	Runs, Unpriced int   `json:"-"`
+	Tokens         int64 `json:"-"`
+}
+
+// Usage is what the charge was for.
+func (c Charge) Usage() Usage {
+	return Usage{Runs: c.Runs, Tokens: c.Tokens, USD: c.USD, Unpriced: c.Unpriced, Estimate: c.Estimate}
+}
+
+// Used is all that the ticket has consumed. Unlike Spent, it includes what came before the last [RESUME].
+func (s State) Used() (used Usage) {
+	for _, charge := range s.Charges {
+		used = used.Plus(charge.Usage())
+	}
+	return used
+}
+
+// Sum adds up what some charges count for against limits.
+func Sum(charges []Charge) (usd float64) {
+	for _, charge := range charges {
+		usd += charge.Usage().Charged()
+	}
+	return usd
+}

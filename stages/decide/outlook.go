@@ -67,7 +67,7 @@ const Day = 24 * time.Hour
 func SpentInDay(charges []markers.Charge, now time.Time) (usd float64) {
 	for _, charge := range charges {
 		if now.Sub(charge.At) < Day {
-			usd += charge.USD + charge.Estimate
+			usd += charge.Usage().Charged()
 		}
 	}
 	return usd
