@@ -157,7 +157,7 @@ func TestWhatAPullRequestCallsFor(t *testing.T) {
 			s.facts.Pull.State = tracker.PullClosed
 			s.facts.State.Pull.Closed = s.facts.Pull.Closing()
 		}},
-		{name: "comments", change: func(s *situation) { s.facts.Pull.Requests = make([][]string, 2) }, step: Address},
+		{name: "comments", change: func(s *situation) { s.facts.Pull.Requests = make([]ticket.WantedLocks, 2) }, step: Address},
 		{name: "talk", change: func(s *situation) { s.facts.State.Talk = []markers.Origin{{Comment: "9"}} }, step: Address},
 		{name: "talk to resume a repair", step: Repair, change: held(func(s *situation) {
 			s.facts.State.Talk = []markers.Origin{{Comment: "9"}}

@@ -83,7 +83,7 @@ func (s *simulation) facts() *ticket.Facts {
 	f.Told = slices.Collect(maps.Keys(history.Keys))
 	if state.Pull.ID != "" {
 		f.Pull = ticket.NewPull(s.pull)
-		f.Pull.Requests = make([][]string, s.requests)
+		f.Pull.Requests = make([]ticket.WantedLocks, s.requests)
 		f.Pull.SetChecks(s.checks)
 	}
 	return f

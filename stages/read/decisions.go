@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"threadsmith/config"
 	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers"
@@ -118,24 +117,4 @@ func stopAmong(requests []ticket.Request, feedback tracker.Feedback) ticket.Pull
 		}
 	}
 	return ticket.PullDecision{}
-}
-
-// isSamePull checks a pull request that the thread names under another repository's name. It is the same one if
-// it comes from the ticket's own branch, or holds one of the bridge's reviews that the thread tells of.
-func (r *Reader) isSamePull(ctx context.Context, f *ticket.Facts, pull tracker.Pull) (bool, error) {
-	if config.DefaultBranchPattern.Matches(f.ID, pull.Branch) || r.project.Config.Branch.Matches(f.ID, pull.Branch) {
-		return true, nil
-	}
-	if _, reviewed := f.State.Pull.ReviewOf(pull.Head); reviewed {
-		return true, nil
-	}
-	feedback, err := r.project.Host.Feedback(ctx, pull.ID)
-	return slices.ContainsFunc(feedback.Conversation, func(comment tracker.Comment) bool {
-		record := markers.RecordOf(comment)
-		if record == nil || comment.Author.ID != r.Identity.HostSelf.ID {
-			return false
-		}
-		_, reviewed := f.State.Pull.ReviewOf(record.Commit)
-		return reviewed
-	}), err
 }

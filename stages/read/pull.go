@@ -3,9 +3,11 @@ package read
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"threadsmith/config"
 	"threadsmith/internal/git"
 	"threadsmith/internal/lists"
 	"threadsmith/markers"
@@ -37,7 +39,7 @@ func (r *Reader) addPull(ctx context.Context, f *ticket.Facts) (said ticket.Said
 		r.readHealth(ctx, &reads, f.Pull, found, review)
 	}
 	err = reads.Wait()
-	f.Pull.Requests = lists.Map(said.Requests, func(request ticket.Request) []string { return request.Wants })
+	f.Pull.Requests = lists.Map(said.Requests, func(request ticket.Request) ticket.WantedLocks { return request.Wants })
 	f.Pull.Unanswered = len(f.Unanswered(said.Requests))
 	return said, err
 }
@@ -52,6 +54,26 @@ func (r *Reader) movedPull(ctx context.Context, f *ticket.Facts, found tracker.P
 		return tracker.Pull{ID: found.ID, URL: found.URL, State: tracker.PullClosed}, err
 	}
 	return found, nil
+}
+
+// isSamePull checks a pull request that the thread names under another repository's name. It is the same one if
+// it comes from the ticket's own branch, or holds one of the bridge's reviews that the thread tells of.
+func (r *Reader) isSamePull(ctx context.Context, f *ticket.Facts, pull tracker.Pull) (bool, error) {
+	if config.DefaultBranchPattern.Matches(f.ID, pull.Branch) || r.project.Config.Branch.Matches(f.ID, pull.Branch) {
+		return true, nil
+	}
+	if _, reviewed := f.State.Pull.ReviewOf(pull.Head); reviewed {
+		return true, nil
+	}
+	feedback, err := r.project.Host.Feedback(ctx, pull.ID)
+	return slices.ContainsFunc(feedback.Conversation, func(comment tracker.Comment) bool {
+		record := markers.RecordOf(comment)
+		if record == nil || comment.Author.ID != r.Identity.HostSelf.ID {
+			return false
+		}
+		_, reviewed := f.State.Pull.ReviewOf(record.Commit)
+		return reviewed
+	}), err
 }
 
 // SaidOnPull reads what waits for the bridge on a ticket's pull request. It returns the requests, and adds the rest to f.Pull.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 )
 
@@ -36,3 +37,22 @@ func PartIn(description string) (Part, bool) {
 	number, _ := strconv.Atoi(mark[4])
 	return Part{Parent: mark[1], Plan: mark[2], Project: project, Number: number}, true
 }
+
+// PartProgress is how far one part of a split ticket has come.
+type PartProgress struct {
+	ID       string
+	State    markers.Phase
+	Finished bool
+	// Plan is the comment of the parent's plan that it is a part of.
+	Plan string
+	// PausedByParent and Carried are as in the part's state.
+	PausedByParent bool
+	Carried        []string
+	// Parent is set for a part in another project, and is how the parent is named there.
+	Parent string
+	// Detached is set for such a part if its parent has no say over it.
+	Detached bool
+}
+
+// IsDropped reports whether an approver has cancelled the part.
+func (p PartProgress) IsDropped() bool { return p.State == markers.PhaseCancelled }

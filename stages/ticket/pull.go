@@ -27,8 +27,8 @@ type Pull struct {
 	Rerun, Retitled time.Time
 	// Resolved lists the findings of the newest review whose threads an approver has resolved.
 	Resolved []markers.Dismissal
-	// Requests has an entry for each review comment that waits for the bridge, with the locks that it waits for, if any.
-	Requests [][]string
+	// Requests has an entry for each review comment that waits for the bridge.
+	Requests []WantedLocks
 	// Unanswered counts those of them whose approvers have heard nothing.
 	Unanswered int
 	// Decisions are those that were typed on it and have not reached the ticket.
@@ -36,6 +36,9 @@ type Pull struct {
 	// ToldToStop is a comment that waits among the requests, and can only be meant to stop the work. It may be the zero value.
 	ToldToStop PullDecision
 }
+
+// WantedLocks names the locks that one request waits for. It is empty for a request that waits for none.
+type WantedLocks []string
 
 // NewPull takes a pull request as the host has it.
 func NewPull(from tracker.Pull) *Pull {
