@@ -10,7 +10,6 @@ import (
 	"threadsmith/internal/agent"
 	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
-	"threadsmith/internal/scope"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/evidence"
@@ -59,7 +58,7 @@ func (w *writer) trialTask(ctx context.Context, material []prompt.Section) (t ta
 	t = task{
 		job: agent.Experiment, parent: w.start, brief: material, keeper: w, notes: new(agent.TrialNotes),
 		// A lock is taken only to publish, by then under a plan that lists each file.
-		bounds:  scope.Bounds{Open: true, Protected: w.config.Scope.Protected},
+		bounds:  w.job.UnprotectedBounds(),
 		subject: pulltext.SubjectOf(w.ticket, markdown.Unwrap(w.ticket.Title)),
 	}
 	// The trial is held to the plan that waits, though not to its way there. One that was built already describes other work.

@@ -3,7 +3,6 @@ package forge
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -99,7 +98,7 @@ func (w *writer) widen(ctx context.Context, t task, made change) error {
 	if !slices.Equal(markers.ParsePlan(string(report.Body)).Paths(), lists.Map(plan.Paths(), path.Clean)) {
 		return outOfBounds(made.beyond)
 	}
-	report.Gist = markdown.Sprintf("**Changed since v%s:** the work also needs %s.", markdown.Text(fmt.Sprint(last)),
+	report.Gist = markdown.Sprintf("**Changed since v%s:** the work also needs %s.", markdown.Number(last),
 		markdown.Codes(made.beyond))
 	report.Next = "comment `approve` to publish the work as it is, with no further agent run, or `[REJECT]` and what to change."
 	if made.waits {
@@ -169,7 +168,7 @@ func (w *writer) firstPlanText() markdown.Text {
 func (w *writer) reasons(made change) markdown.Text {
 	return markdown.Bullets(lists.Map(made.beyond, func(name string) markdown.Text {
 		line := markdown.Code(name)
-		if !(scope.Bounds{Open: true, Protected: w.config.Scope.Protected}).Allows(name) {
+		if !w.job.UnprotectedBounds().Allows(name) {
 			line += " (**protected**)"
 		}
 		why, asked := made.reasonFor(name)

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"threadsmith/internal/lease"
+	"threadsmith/internal/scope"
 	"threadsmith/markers"
 	"threadsmith/stages/decide"
 	"threadsmith/stages/gates"
@@ -177,4 +178,9 @@ func (j *Job) Acceptance() []gates.Check {
 		})
 	}
 	return checks
+}
+
+// UnprotectedBounds hold every path that is not protected.
+func (j *Job) UnprotectedBounds() scope.Bounds {
+	return scope.Bounds{Open: true, Protected: j.Project.Config.Scope.Protected}
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"threadsmith/internal/lease"
-	"threadsmith/internal/scope"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
@@ -114,7 +113,7 @@ func (j *Job) mayShare(ctx context.Context, kept string) error {
 		return errors.New("it is not the work of this job")
 	}
 	changes, err := mirror.Changes(ctx, fork, kept)
-	bounds := scope.Bounds{Open: true, Protected: j.Project.Config.Scope.Protected}
+	bounds := j.UnprotectedBounds()
 	if j.Ticket.State.Approval != nil {
 		bounds.Planned = j.Ticket.Files
 	}

@@ -44,6 +44,5 @@ func (p *planner) needsPerson(file markers.File) bool {
 	name := path.Clean(file.Path)
 	mayBeMany := scope.IsGlob(name) || strings.HasSuffix(file.Path, "/") || markers.File{Path: name}.ExistsIn(p.files)
 	isOneFile := slices.Contains(p.files, name) || strings.EqualFold(file.Change, "add") && !mayBeMany
-	unprotected := scope.Bounds{Open: true, Protected: p.config.Scope.Protected}
-	return !isOneFile || strings.EqualFold(file.Change, "delete") || !unprotected.Allows(name)
+	return !isOneFile || strings.EqualFold(file.Change, "delete") || !p.job.UnprotectedBounds().Allows(name)
 }

@@ -202,10 +202,7 @@ func (p *planner) draft(ctx context.Context, asked prompt.Prompt) (agent.PlanAns
 
 // withDraft adds a draft to the planner's prompt, and the conventions for its files.
 func (p *planner) withDraft(draft markers.Plan) prompt.Prompt {
-	shown := draft.Report(1)
-	asked := p.prompt.With(p.recall.forFiles(draft), prompt.Section{
-		Title: "the draft", Text: string(markdown.Paragraphs(shown.Gist, shown.Body)), Rank: prompt.Useful,
-	})
+	asked := p.prompt.With(p.recall.forFiles(draft), prompt.Section{Title: "the draft", Text: planText(draft), Rank: prompt.Useful})
 	asked.Conventions = p.job.Tools.Conventions(draft.Paths(), true)
 	return asked
 }

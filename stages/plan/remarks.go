@@ -32,9 +32,7 @@ func (p *planner) changesNothing(draft agent.PlanAnswer) bool {
 	if !p.readsRemarks() || draft.Question != "" {
 		return false
 	}
-	shown := draft.Report(1)
-	asPosted := markers.ParsePlan(string(markdown.Paragraphs(shown.Gist, shown.Body)))
-	return draft.IsEmpty() || p.ticket.State.Phase == markers.PhasePlanned && reflect.DeepEqual(asPosted, p.ticket.Plan)
+	return draft.IsEmpty() || p.ticket.State.Phase == markers.PhasePlanned && reflect.DeepEqual(asPosted(draft.Plan), p.ticket.Plan)
 }
 
 // replyReport answers what was said. With no text it is a quiet report, which only the status comment records.

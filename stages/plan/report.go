@@ -110,3 +110,12 @@ func shortList(heading markdown.Text, lines []markdown.Text) markdown.Text {
 	}
 	return heading + "\n" + markdown.Bullets(lines)
 }
+
+// planText is a plan as a comment would show it, without the outlook.
+func planText(plan markers.Plan) string {
+	shown := plan.Report(1)
+	return string(markdown.Paragraphs(shown.Gist, shown.Body))
+}
+
+// asPosted is a plan as it would be read back from its comment.
+func asPosted(plan markers.Plan) markers.Plan { return markers.ParsePlan(planText(plan)) }

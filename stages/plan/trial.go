@@ -114,12 +114,11 @@ func (p *planner) ofTrial(plan markers.Plan) markers.Plan {
 
 // prove runs a plan's checks as they will be read back, on the work and on the old code.
 func (p *planner) prove(ctx context.Context, plan markers.Plan) (draft proven, err error) {
-	shown := plan.Report(1)
-	asPosted := markers.ParsePlan(string(markdown.Paragraphs(shown.Gist, shown.Body)))
-	if !slices.Equal(asPosted.Paths(), lists.Map(plan.Paths(), path.Clean)) {
+	posted := asPosted(plan)
+	if !slices.Equal(posted.Paths(), lists.Map(plan.Paths(), path.Clean)) {
 		return draft, p.job.RuleOut(ctx, *p.trial, "it changed a file whose name a plan cannot list.", nil)
 	}
-	plan.Acceptance = asPosted.Acceptance
+	plan.Acceptance = posted.Acceptance
 	draft = proven{plan: plan, faults: p.faults(agent.PlanAnswer{Plan: plan})}
 	if len(draft.faults) > 0 {
 		return draft, nil

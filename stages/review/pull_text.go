@@ -92,8 +92,7 @@ func (v *verdict) fateOfEarlier(confidential bool) markdown.Text {
 		}
 		switch number := v.numberOf(earlier.ID); {
 		case number > 0:
-			lines = append(lines, markdown.Sprintf("**still open:** %s (now finding %s)", markdown.Line(name),
-				markdown.Text(fmt.Sprint(number))))
+			lines = append(lines, markdown.Sprintf("**still open:** %s (now finding %s)", markdown.Line(name), markdown.Number(number)))
 		case slices.Contains(v.past.disputed, earlier.ID):
 			lines = append(lines, "**withdrawn:** "+markdown.Line(name))
 		default:

@@ -157,8 +157,7 @@ func (v *verdict) dismissals() markdown.Text {
 	for _, dismissal := range v.past.dismissals {
 		if number := v.past.last.Number(dismissal.Finding); number > 0 {
 			who := markdown.Line(cmp.Or(dismissal.By, "An approver"))
-			which := markdown.Text(fmt.Sprint(number))
-			sentences = append(sentences, markdown.Sprintf("%s dismissed finding %s of the last review.", who, which))
+			sentences = append(sentences, markdown.Sprintf("%s dismissed finding %s of the last review.", who, markdown.Number(number)))
 		}
 	}
 	return markdown.Join(sentences, " ")
