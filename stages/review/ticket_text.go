@@ -140,7 +140,7 @@ func (v *verdict) progress() markdown.Text {
 	if v.endsRepair {
 		news = append(news, "an agent repaired the work")
 	}
-	fixed := lists.Keep(v.past.open, func(earlier markers.Finding) bool { return v.numberOf(earlier.ID) < 0 })
+	fixed := lists.Keep(v.past.open, func(earlier markers.Finding) bool { return !v.has(earlier.ID) })
 	if len(v.past.open) > 0 {
 		news = append(news, markdown.Text(fmt.Sprintf("the reviewer closed %d of %s", len(fixed),
 			plaintext.Plural(len(v.past.open), "finding"))))

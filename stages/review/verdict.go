@@ -121,8 +121,8 @@ func (v *verdict) skip(files, generated []string) {
 // settle gives each finding its id and its number, and drops those that are repeated or were dismissed.
 // isRewritten reports whether a line has changed since the last review.
 func (v *verdict) settle(isRewritten func(path string, line int) bool) {
-	// The names of the severities happen to sort by weight.
-	slices.SortStableFunc(v.findings, func(a, b finding) int { return cmp.Compare(a.problem.Severity, b.problem.Severity) })
+	rank := func(f finding) int { return slices.Index([]string{"critical", "high", "low"}, f.problem.Severity) }
+	slices.SortStableFunc(v.findings, func(a, b finding) int { return cmp.Compare(rank(a), rank(b)) })
 	v.recognise(func(f, earlier markers.Finding) bool { return f.Line == earlier.Line && saysTheSame(f, earlier) })
 	v.recognise(saysTheSame)
 	v.recognise(func(f, earlier markers.Finding) bool {
@@ -145,7 +145,7 @@ func (v *verdict) settle(isRewritten func(path string, line int) bool) {
 func (v *verdict) recognise(isSame func(f, earlier markers.Finding) bool) {
 	for _, earlier := range v.past.known() {
 		at := slices.IndexFunc(v.findings, func(f finding) bool { return f.problem.ID == "" && isSame(f.problem, earlier) })
-		if at >= 0 && v.numberOf(earlier.ID) < 0 {
+		if at >= 0 && !v.has(earlier.ID) {
 			v.findings[at].problem.ID = earlier.ID
 		}
 	}
@@ -160,14 +160,19 @@ func hasID(findings []markers.Finding, id string) bool {
 	return slices.ContainsFunc(findings, func(f markers.Finding) bool { return f.ID == id })
 }
 
-// numberOf returns the number that a finding has in this verdict, or -1 if it is not among them.
+// has reports whether a finding is in this verdict. It can be asked before the findings are numbered.
+func (v *verdict) has(id string) bool {
+	return slices.ContainsFunc(v.findings, func(f finding) bool { return f.problem.ID == id })
+}
+
+// numberOf returns the number that a finding has in this verdict, or 0 if it is not among them.
 func (v *verdict) numberOf(id string) int {
 	for _, f := range v.findings {
 		if f.problem.ID == id {
 			return f.number
 		}
 	}
-	return -1
+	return 0
 }
 
 // adopt takes the findings of a review that an interrupted run posted, so that one commit has one review.
