@@ -21,7 +21,6 @@ import (
 	"fmt"
 
 	"threadsmith/internal/agent"
-	"threadsmith/internal/digest"
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
@@ -110,7 +109,7 @@ func (f *forger) adopt(ctx context.Context) (adopted bool, err error) {
 		// A later commit may have undone what it tells of.
 		f.made.words = words{Message: commitmsg.Message{Subject: f.made.words.Message.Subject}}
 	}
-	neededAgent := w.ticket.State.Trial.Work == "" || w.wishes() != digest.Of()
+	neededAgent := w.ticket.State.Trial.Work == "" || len(w.wishes()) > 0
 	if neededAgent && w.tools.Memo.Usage.Runs == 0 && !w.job.Ticket.History.HasCostNoteSince(w.job.Ticket.State.Plan.Comment) {
 		// The run was on another machine, or is forgotten.
 		w.tools.Memo.Charge(markers.Usage{Runs: 1, Unpriced: 1})

@@ -121,7 +121,7 @@ func (w *writer) store(ctx context.Context, t task, made change, treeish string,
 func (w *writer) keptTrailers(t task, made change, finished bool) []workspace.Trailer {
 	state := unfinished
 	if finished {
-		state = w.wishes()
+		state = digest.Of(w.wishes()...)
 	}
 	trailers := []workspace.Trailer{{Key: draftTrailer, Value: state}}
 	if t.job == agent.Repair {
@@ -166,14 +166,9 @@ func (w *writer) publicNeeds(needs []agent.Need) []agent.Need {
 	return lists.Map(needs, func(need agent.Need) agent.Need { return agent.Need{Path: need.Path} })
 }
 
-// wishes names all that approvers have said for the agent to follow, besides the plan. For a repair that includes dismissals.
-func (w *writer) wishes() string {
-	var texts []string
-	for _, section := range w.job.Approved() {
-		if section.From != "" {
-			texts = append(texts, section.Text)
-		}
-	}
+// wishes lists all that approvers have said for the agent to follow, besides the plan. For a repair that includes dismissals.
+func (w *writer) wishes() []string {
+	texts := lists.Map(w.job.ApproversWords(), func(section prompt.Section) string { return section.Text })
 	if w.job.Action.Step == decide.Repair {
 		texts = append(texts, w.ticket.DismissedInHold()...)
 	}
@@ -181,7 +176,7 @@ func (w *writer) wishes() string {
 		// A trial has no plan, and is built from these.
 		texts = append(texts, w.ticket.TitleDigest(), w.ticket.DescriptionDigest())
 	}
-	return digest.Of(texts...)
+	return texts
 }
 
 // findEarlier returns the kept work that a task goes on from, or nil. With none, it takes a commit that is stranded on a branch.
@@ -259,7 +254,7 @@ func (w *writer) isFinished(commit workspace.Commit) bool {
 	state := commit.Trailer(draftTrailer)
 	if w.isShownInPlan(commit) {
 		isAsPosted := w.ticket.History.Event(w.ticket.State.Plan.Comment).Comment.Edited.IsZero()
-		return state != unfinished && isAsPosted && w.wishes() == digest.Of()
+		return state != unfinished && isAsPosted && len(w.wishes()) == 0
 	}
 	if state == "" && commit.Trailer(job.RepairTrailer) != "" {
 		// A commit that was ready for its push does not say which dismissals its agent knew of.
@@ -268,7 +263,7 @@ func (w *writer) isFinished(commit workspace.Commit) bool {
 	if state == "" {
 		return commit.Trailer(job.HeardTrailer) == w.job.RemarksGiven()
 	}
-	return state == w.wishes()
+	return state == digest.Of(w.wishes()...)
 }
 
 // move puts a commit's changes on another parent. An agent must make again those that conflict.

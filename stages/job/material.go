@@ -136,12 +136,11 @@ func (j *Job) ApprovalNotes() (sections []prompt.Section) {
 	return sections
 }
 
-// Approved is what a person approved, for the forge and for repairs.
-// The description is part of that only if the plan was drafted from this very text.
-func (j *Job) Approved() []prompt.Section {
+// ApproversWords are all that approvers have said for an agent to follow, besides the plan.
+// Kept work holds a digest of their texts, so a change to those or to their order has an agent go over that work again.
+func (j *Job) ApproversWords() []prompt.Section {
 	t := j.Ticket
-	sections := append([]prompt.Section{j.PlanSection()}, j.ApprovalNotes()...)
-	sections = append(sections, j.Remarks(
+	sections := append(j.ApprovalNotes(), j.Remarks(
 		"a remark by an approver since the plan: follow it within the plan's files, or stop and say why")...)
 	for _, request := range t.Said.Requests {
 		if !request.ByApprover || t.State.Phase != markers.PhaseApproved {
@@ -154,6 +153,14 @@ func (j *Job) Approved() []prompt.Section {
 			})
 		}
 	}
+	return sections
+}
+
+// Approved is what a person approved, for the forge and for repairs.
+// The description is part of that only if the plan was drafted from this very text.
+func (j *Job) Approved() []prompt.Section {
+	t := j.Ticket
+	sections := append([]prompt.Section{j.PlanSection()}, j.ApproversWords()...)
 	if t.PlanKnowsDescription() {
 		const title = "the ticket's description, as background"
 		sections = append(sections, prompt.Section{Title: title, Text: t.DescriptionForAgent()})

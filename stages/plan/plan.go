@@ -11,6 +11,7 @@ package plan
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"threadsmith/config"
@@ -38,8 +39,10 @@ type planner struct {
 	config *config.Project
 	base   *guidance.Base
 
-	prompt  prompt.Prompt
-	related related.Found
+	// material is what the prompt holds of this ticket and its surroundings.
+	material []prompt.Section
+	prompt   prompt.Prompt
+	related  related.Found
 	// openToParts names the related projects that a part may be for, and unseen those whose files the planner may not see.
 	openToParts, unseen []string
 	// files are those of the commit that the plan starts from.
@@ -149,8 +152,8 @@ func (p *planner) gather(ctx context.Context) (err error) {
 	if parts := p.ticket.State.Parts; len(parts) > 0 {
 		p.noteInOutlook("Approving this cancels those of the earlier parts %s that are not done.", markdown.TicketRefs(parts, ", "))
 	}
-	p.prompt = p.job.NewPrompt(agent.Plan).With(decisions...).With(uses...)
-	p.prompt = p.prompt.With(p.related.Sections...).With(family...).With(playbook, repositories).With(discussion...)
+	p.material = slices.Concat(decisions, uses, p.related.Sections, family, []prompt.Section{playbook, repositories}, discussion)
+	p.prompt = p.job.NewPrompt(agent.Plan).With(p.material...)
 	p.prompt.Options.MayRun = true
 	p.prompt.Options.Related = len(p.config.Related) > 0
 	p.prompt.Options.Bug = p.ticket.IsBug()

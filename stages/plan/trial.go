@@ -32,7 +32,7 @@ func Experiment(try job.Try) job.Stage {
 			return markers.Report{}, err
 		}
 		// The agent that tries reads what the planner would, and is given lessons of its own.
-		trial, err := try(ctx, j, lists.Without(p.prompt.Sections, j.NewPrompt(agent.Plan).Sections))
+		trial, err := try(ctx, j, p.material)
 		if err != nil {
 			return markers.Report{}, err
 		}
