@@ -255,7 +255,7 @@ func (w *writer) takeChanges(ctx context.Context, t task, before string, made *c
 	if t.notes != nil {
 		needed = append(needed, t.notes.Paths()...)
 	}
-	w.gates.Planned = slices.Concat(w.ticket.Files, needed)
+	w.job.HoldGatesToPlan(needed...)
 	if err := w.gates.TakeChanges(ctx); err != nil {
 		return err
 	}

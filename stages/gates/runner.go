@@ -34,8 +34,8 @@ type Runner struct {
 	Base, BaseBranch string
 	// BaseIsDefault says that the base is the default branch, whose code every ticket trusts.
 	BaseIsDefault bool
-	// Planned holds the paths and globs that the work is meant to change, and Tests those that are tests besides the usual.
-	Planned, Tests []string
+	// Tests holds the paths and globs that the project counts as tests, besides the usual.
+	Tests []string
 	// ForBug says that the work is to fix a bug, so that red on the old code needs a closer look.
 	ForBug bool
 	// Memory holds the results so far, and Save, if set, is called when it has grown.
@@ -46,6 +46,8 @@ type Runner struct {
 	// OnRun, if set, hears of each command before it runs.
 	OnRun func(Check)
 
+	// planned and plannedTests are as HoldTo has set them last.
+	planned, plannedTests []string
 	// work is the tree or commit that would be committed.
 	work string
 	// tracked is the tree or commit whose files the checkout holds, and files is that with all that commands added to it.
@@ -64,6 +66,13 @@ type Runner struct {
 // Begin says which commit the checkout holds.
 func (r *Runner) Begin(commit string) {
 	r.work, r.tracked, r.files, r.untouched = commit, commit, commit, commit
+}
+
+// HoldTo says which paths and globs the work is meant to change, and which of them its plan marks as tests.
+// That holds for every snapshot and proof until the next call.
+func (r *Runner) HoldTo(planned, tests []string) {
+	r.planned = planned
+	r.plannedTests = tests
 }
 
 // Work returns the tree or commit that holds the work so far.
@@ -96,7 +105,7 @@ func (r *Runner) Ready(ctx context.Context, head string) error {
 // If some files cannot be committed, it takes the others where it can, and the error wraps workspace.ErrContent.
 func (r *Runner) TakeChanges(ctx context.Context) error {
 	r.Touch()
-	now, unfit := r.Checkout.Snapshot(ctx, r.Planned...)
+	now, unfit := r.Checkout.Snapshot(ctx, r.planned...)
 	if now == "" {
 		return unfit
 	}
@@ -168,7 +177,7 @@ func (r *Runner) Run(ctx context.Context, check Check) (Check, error) {
 
 // keepOnlyAdditions undoes what a command did to files that were there. It returns the tree as the command left it, and what it wrote.
 func (r *Runner) keepOnlyAdditions(ctx context.Context) (left string, wrote []string, err error) {
-	left, err = r.Checkout.Snapshot(ctx, r.Planned...)
+	left, err = r.Checkout.Snapshot(ctx, r.planned...)
 	if err != nil || left == r.files {
 		return left, nil, err
 	}
@@ -181,14 +190,14 @@ func (r *Runner) keepOnlyAdditions(ctx context.Context) (left string, wrote []st
 		if err := r.Checkout.Restore(ctx); err != nil {
 			return "", nil, err
 		}
-		r.files, err = r.Checkout.Snapshot(ctx, r.Planned...)
+		r.files, err = r.Checkout.Snapshot(ctx, r.planned...)
 	}
 	return left, workspace.Paths(changes), err
 }
 
 // namedInPlan keeps the paths that the plan lists one by one.
 func (r *Runner) namedInPlan(paths []string) []string {
-	return lists.Keep(paths, func(name string) bool { return scope.Names(r.Planned, name) })
+	return lists.Keep(paths, func(name string) bool { return scope.Names(r.planned, name) })
 }
 
 // shell gives no error for a command that merely fails.

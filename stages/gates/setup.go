@@ -61,7 +61,7 @@ func (r *Runner) install(ctx context.Context, tree string, mayReuse bool) (setup
 		}
 		if reused {
 			setup.Wrote = wrote
-			r.files, err = r.Checkout.Snapshot(ctx, r.Planned...)
+			r.files, err = r.Checkout.Snapshot(ctx, r.planned...)
 			return setup, r.files, err
 		}
 	}
@@ -127,7 +127,7 @@ func (r *Runner) setupKey(ctx context.Context, tree string) (key string, err err
 // TakeSetupOutput adds to the work the planned files that setup writes, such as a lock file. One that the work
 // has changed since start stays as the agent made it.
 func (r *Runner) TakeSetupOutput(ctx context.Context, start string) error {
-	if r.Setup == "" || len(r.Planned) == 0 {
+	if r.Setup == "" || len(r.planned) == 0 {
 		return nil
 	}
 	changes, err := r.Mirror.Changes(ctx, start, r.work)
@@ -135,7 +135,7 @@ func (r *Runner) TakeSetupOutput(ctx context.Context, start string) error {
 		return err
 	}
 	changed := workspace.Paths(changes)
-	if !slices.ContainsFunc(r.Planned, func(entry string) bool { return !slices.Contains(changed, entry) }) {
+	if !slices.ContainsFunc(r.planned, func(entry string) bool { return !slices.Contains(changed, entry) }) {
 		return nil
 	}
 	setup, err := r.load(ctx, r.work)

@@ -46,7 +46,8 @@ func isTaskFile(name string) bool {
 }
 
 func (r *Runner) newTestClassifier(ctx context.Context, fork, commit string, changes []workspace.Change) (*testClassifier, error) {
-	tc := &testClassifier{changes: changes, added: map[string]bool{}, patterns: r.Tests, recipes: map[string]string{}}
+	patterns := slices.Concat(r.Tests, r.plannedTests)
+	tc := &testClassifier{changes: changes, added: map[string]bool{}, patterns: patterns, recipes: map[string]string{}}
 	// A file that is missing, or too large to read, says nothing.
 	read := func(commit, name string) string {
 		text, _ := r.Mirror.File(ctx, commit, name)

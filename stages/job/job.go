@@ -105,8 +105,7 @@ func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Repor
 	j.Tools.Spent = j.Ticket.State.Spent
 	j.Tools.Charges = j.Ticket.State.Charges
 	j.Tools.Allowance = NewAllowance(j.Project, j.Index, j.Lease, j.Ticket.ID)
-	j.Tools.Gates.Planned = j.Ticket.Files
-	j.Tools.Gates.Tests = slices.Concat(j.Tools.Gates.Tests, j.Ticket.Plan.Tests())
+	j.HoldGatesToPlan()
 	j.Tools.Gates.ForBug = j.Ticket.IsBug()
 	j.Tools.ReportTo(j.Progress)
 	if err := j.checkPullOnBase(watched); err != nil {
@@ -178,6 +177,11 @@ func (j *Job) Acceptance() []gates.Check {
 		})
 	}
 	return checks
+}
+
+// HoldGatesToPlan has the gates go by the ticket's plan, and by any further paths that the work needs.
+func (j *Job) HoldGatesToPlan(further ...string) {
+	j.Tools.Gates.HoldTo(slices.Concat(j.Ticket.Files, further), j.Ticket.Plan.Tests())
 }
 
 // UnprotectedBounds hold every path that is not protected.

@@ -125,8 +125,7 @@ func (p *planner) prove(ctx context.Context, plan markers.Plan) (draft proven, e
 	}
 	// These are what a forge of the plan will go by.
 	runner := p.job.Tools.Gates
-	runner.Planned = plan.Paths()
-	runner.Tests = slices.Concat(p.config.Scope.Tests, plan.Tests())
+	runner.HoldTo(plan.Paths(), plan.Tests())
 	draft.results, draft.proof, err = runner.ProveWhole(ctx, p.trial.Commit, job.ChecksOf(plan.Acceptance))
 	if err != nil {
 		return draft, err
