@@ -7,11 +7,13 @@
 // trouble.go and remarks.go say what these two stages tell the agent, and undoing.go keeps a repair off people's work.
 //
 // Try (trial.go) builds the work of an experiment, which a forge adopts once its plan is approved.
+// Decline (decline.go) answers the review comments that no agent may act on.
 //
-// All of them use a writer (writer.go), which sends an agent's work back until it is within bounds (bounds.go) and passes
-// the gates (mend.go), and then commits it (commits.go) in the agent's words (words.go). No work is paid for twice: kept.go
-// keeps it however a job ends, as drafts.go does for review comments, and widen.go asks for the files that it needs beyond the plan.
-// ignored.go notes the files that an ignore rule keeps out.
+// All but that use a writer (writer.go), which takes a task (task.go) and makes a change (change.go).
+// It sends an agent's work back until that is within bounds (bounds.go) and passes the gates (mend.go), and then commits it
+// (commits.go) in the agent's words (words.go). No work is paid for twice: kept.go keeps it however a job ends, as drafts.go
+// does for review comments, and widen.go asks for the files that it needs beyond the plan. ignored.go notes the files that
+// an ignore rule keeps out.
 package forge
 
 import (

@@ -136,7 +136,7 @@ func (w *writer) keptTrailers(t task, made change, finished bool) []workspace.Tr
 		disputes, _ := json.Marshal(made.disputes) // So do numbers.
 		trailers = append(trailers, workspace.Trailer{Key: disputesTrailer, Value: string(disputes)})
 	}
-	if t.notes != nil {
+	if t.isTrial() {
 		notes, _ := json.Marshal(t.notes) // So do flags.
 		// A trailer would make one space of two, also in a check.
 		trailers = append(trailers, workspace.Trailer{Key: notesTrailer, Value: strings.ReplaceAll(string(notes), "  ", ` \u0020`)})
@@ -194,7 +194,7 @@ func (w *writer) findEarlier(ctx context.Context, t task, stranded *workspace.Co
 	found := &earlier{tree: commit.Tree, words: w.wordsOf(*commit), ignored: job.IgnoredIn(*commit), finished: w.isFinished(*commit)}
 	_ = json.Unmarshal([]byte(commit.Trailer(needsTrailer)), &found.needs) // Most commits have none.
 	_ = json.Unmarshal([]byte(commit.Trailer(disputesTrailer)), &found.disputes)
-	if notes := new(agent.TrialNotes); t.notes != nil && json.Unmarshal([]byte(commit.Trailer(notesTrailer)), notes) == nil {
+	if notes := new(agent.TrialNotes); t.isTrial() && json.Unmarshal([]byte(commit.Trailer(notesTrailer)), notes) == nil {
 		*t.notes = *notes
 	}
 	w.job.RecallProof(*commit)

@@ -11,19 +11,20 @@ import (
 // This file keeps a gate or check that failed by chance in a review from holding the pull request for good.
 
 // isHeldByChecksAlone reports whether all that a repair would be sent after is gates and acceptance checks.
-func (w *writer) isHeldByChecksAlone(review markers.Reviewed) bool {
-	hasRedCheck := slices.ContainsFunc(review.Open, func(point string) bool {
+func (r *repairer) isHeldByChecksAlone() bool {
+	hasRedCheck := slices.ContainsFunc(r.review.Open, func(point string) bool {
 		return strings.HasPrefix(point, markers.FailedMark) && !strings.HasPrefix(point, markers.FailedCI+"`")
 	})
-	hasFinding := slices.ContainsFunc(review.Findings, func(finding markers.Listed) bool { return w.isToMend(review, finding.ID) })
-	pull := w.ticket.Pull
-	return review.Held > 0 && hasRedCheck && !hasFinding && len(pull.OwnFailures()) == 0 && !pull.Conflicted
+	hasFinding := slices.ContainsFunc(r.review.Findings, func(finding markers.Listed) bool { return r.isToMend(finding.ID) })
+	pull := r.writer.ticket.Pull
+	return r.review.Held > 0 && hasRedCheck && !hasFinding && len(pull.OwnFailures()) == 0 && !pull.Conflicted
 }
 
 // passesUnchanged reports whether nothing is left to repair, since what was red in the review is green on the same commit.
 // It runs only what this machine does not remember.
-func (w *writer) passesUnchanged(ctx context.Context, review markers.Reviewed) (bool, error) {
-	if !w.isHeldByChecksAlone(review) {
+func (r *repairer) passesUnchanged(ctx context.Context) (bool, error) {
+	w := r.writer
+	if !r.isHeldByChecksAlone() {
 		return false, nil
 	}
 	later, err := w.job.Later(ctx, w.start)

@@ -25,6 +25,15 @@ const newReviewFollows = "nothing yet; a new review follows."
 // objectionIsHeard ends the report of a dispute.
 const objectionIsHeard = "nothing yet. The reviewer hears an objection once, and after that a person decides."
 
+// repairer does one round of repairs.
+type repairer struct {
+	writer *writer
+	// review is the verdict on the commit that is repaired. It is the zero value if there is none.
+	review markers.Reviewed
+	// redCI is set once failingCI has read the logs.
+	redCI redCI
+}
+
 // Repair is one round on a pull request that is held or conflicts. It only ever adds a commit.
 func Repair(ctx context.Context, j *job.Job) (report markers.Report, err error) {
 	w := newWriter(j)
@@ -32,23 +41,24 @@ func Repair(ctx context.Context, j *job.Job) (report markers.Report, err error) 
 		return report, err
 	}
 	review, _ := j.Ticket.State.Pull.ReviewOf(w.start)
+	r := &repairer{writer: w, review: review}
 	j.Unlanded = append([]string{"a repair, since " + j.Action.Why}, review.Open...)
-	if passes, err := w.passesUnchanged(ctx, review); err != nil || passes {
+	if passes, err := r.passesUnchanged(ctx); err != nil || passes {
 		return passedUnchanged(), err
 	}
-	commit, made, err := w.repair(ctx, review)
-	disputed, reasons := w.objections(review, made.disputes)
+	commit, made, err := r.repair(ctx)
+	disputed, reasons := r.objections(made.disputes)
 	if errors.As(err, new(*otherReport)) && len(disputed) > 0 {
-		err = cmp.Or(w.postObjections(ctx, disputed, reasons), err)
+		err = cmp.Or(r.postObjections(ctx, disputed, reasons), err)
 	}
 	if err != nil {
 		return orOtherReport(report, err)
 	}
-	title := w.betterTitle(made)
+	title := r.betterTitle(made)
 	if commit == "" && len(disputed) == 0 && title == "" {
 		// The agent has found no fault, so a check may have failed by chance.
 		w.gates.Memory.ForgetFailures()
-		if passes, err := w.passesUnchanged(ctx, review); err != nil || passes {
+		if passes, err := r.passesUnchanged(ctx); err != nil || passes {
 			return passedUnchanged(), err
 		}
 		return report, nothingToRepair(made)
@@ -56,7 +66,7 @@ func Repair(ctx context.Context, j *job.Job) (report markers.Report, err error) 
 	report = repairNote(commit, made, disputed, reasons)
 	if title != "" {
 		// The title changes first, so that the CI of a new commit sees it.
-		if err := w.retitle(ctx, title, &report); err != nil {
+		if err := r.retitle(ctx, title, &report); err != nil {
 			return report, err
 		}
 	}
@@ -94,7 +104,8 @@ func repairNote(commit string, made change, disputed []string, reasons markers.P
 }
 
 // repair returns no commit if the agent changed nothing.
-func (w *writer) repair(ctx context.Context, review markers.Reviewed) (commit string, made change, err error) {
+func (r *repairer) repair(ctx context.Context) (commit string, made change, err error) {
+	w := r.writer
 	if err := w.job.Project.Agents.Check(ctx, agent.Repair); err != nil {
 		return "", made, err
 	}
@@ -102,7 +113,7 @@ func (w *writer) repair(ctx context.Context, review markers.Reviewed) (commit st
 	if err != nil {
 		return "", made, err
 	}
-	t, err := w.repairTask(ctx, review, later)
+	t, err := r.repairTask(ctx, later)
 	if err != nil {
 		return "", made, err
 	}
@@ -112,7 +123,7 @@ func (w *writer) repair(ctx context.Context, review markers.Reviewed) (commit st
 		return "", made, err
 	}
 	repaired := w.start
-	if t.earlier == nil && len(t.conflicts) == 0 && w.onlyLacksBase(review) {
+	if t.earlier == nil && len(t.conflicts) == 0 && r.onlyLacksBase() {
 		merged := w.gates.Work()
 		made = change{from: merged, tree: merged}
 		made.words.take(t, agent.ForgeAnswer{Summary: "The base is green again, and was merged in."}, true)
@@ -124,7 +135,7 @@ func (w *writer) repair(ctx context.Context, review markers.Reviewed) (commit st
 		made, err = w.write(ctx, t)
 	}
 	if err == nil {
-		made, err = w.keepPeoplesWork(ctx, t, made, later.PeoplesCommits())
+		made, err = r.keepPeoplesWork(ctx, t, made, later.PeoplesCommits())
 	}
 	if err == nil && len(made.beyond) > 0 {
 		err = w.widen(ctx, t, made)
@@ -137,28 +148,29 @@ func (w *writer) repair(ctx context.Context, review markers.Reviewed) (commit st
 }
 
 // onlyLacksBase reports whether all that holds the pull request is CI that was red on the base, which has since been mended.
-func (w *writer) onlyLacksBase(review markers.Reviewed) bool {
-	pull := w.ticket.Pull
-	return review.Held == 0 && pull.SettledCI() == ticket.CIInherited && pull.BaseCI.Mended
+func (r *repairer) onlyLacksBase() bool {
+	pull := r.writer.ticket.Pull
+	return r.review.Held == 0 && pull.SettledCI() == ticket.CIInherited && pull.BaseCI.Mended
 }
 
 // repairTask gathers all that is wrong, and leaves in the checkout what the agent starts from.
-func (w *writer) repairTask(ctx context.Context, review markers.Reviewed, later job.Later) (t task, err error) {
+func (r *repairer) repairTask(ctx context.Context, later job.Later) (t task, err error) {
+	w := r.writer
 	t = task{job: agent.Repair, parent: w.start, acceptance: later.Acceptance()}
 	t.brief = slices.Concat(w.job.Approved(), []prompt.Section{w.handoffSection()}, later.Sections())
 	t.bounds, err = w.pullBounds(ctx)
 	if err != nil {
 		return t, err
 	}
-	if review.Verdict == markers.Hold && !w.onlyLacksBase(review) {
-		t.trouble, err = w.reasonsToHold(ctx, review, t.acceptance)
+	if r.review.Verdict == markers.Hold && !r.onlyLacksBase() {
+		t.trouble, err = r.reasonsToHold(ctx, t.acceptance)
 		if err != nil {
 			return t, err
 		}
 	}
 	tree := w.start
 	if w.ticket.Pull.Conflicted || w.ticket.Pull.BaseCI.Mended {
-		tree, err = w.mergeBaseIn(ctx, &t)
+		tree, err = r.mergeBaseIn(ctx, &t)
 		if err != nil {
 			return t, err
 		}
@@ -174,7 +186,8 @@ func (w *writer) repairTask(ctx context.Context, review markers.Reviewed, later 
 }
 
 // mergeBaseIn merges the base in, unless the branch has it already, and returns the tree to start from.
-func (w *writer) mergeBaseIn(ctx context.Context, t *task) (tree string, err error) {
+func (r *repairer) mergeBaseIn(ctx context.Context, t *task) (tree string, err error) {
+	w := r.writer
 	fork, err := w.mirror.MergeBase(ctx, w.base.Tip, w.start)
 	if err != nil || fork == w.base.Tip {
 		return w.start, err

@@ -32,25 +32,26 @@ func objectsToTitle(check tracker.Check, log string) bool {
 }
 
 // betterTitle returns the title that a repair proposes, or nothing. A subject with no commit to go on can only be meant for one.
-func (w *writer) betterTitle(made change) string {
+func (r *repairer) betterTitle(made change) string {
 	proposed := strings.TrimSpace(made.title)
-	if proposed == "" && made.tree == "" && w.redCI.aboutTitle {
+	if proposed == "" && made.tree == "" && r.redCI.aboutTitle {
 		proposed = strings.TrimSpace(made.said.Subject)
 	}
 	// Beside a commit, a title that no job has objected to tells of the repair, and not of the pull request.
-	if proposed == "" || w.redCI.title == "" || made.tree != "" && !w.redCI.aboutTitle {
+	if proposed == "" || r.redCI.title == "" || made.tree != "" && !r.redCI.aboutTitle {
 		return ""
 	}
-	message := w.public(words{Message: commitmsg.Message{Subject: proposed}}).Message
-	title := pulltext.TitleFrom(message, w.ticket)
-	if title == w.redCI.title {
+	message := r.writer.public(words{Message: commitmsg.Message{Subject: proposed}}).Message
+	title := pulltext.TitleFrom(message, r.writer.ticket)
+	if title == r.redCI.title {
 		return ""
 	}
 	return title
 }
 
 // retitle gives the pull request a new title, if the ticket still allows that, and adds that to the repair's report.
-func (w *writer) retitle(ctx context.Context, title string, report *markers.Report) error {
+func (r *repairer) retitle(ctx context.Context, title string, report *markers.Report) error {
+	w := r.writer
 	if _, err := w.job.Confirm(ctx); err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func (w *writer) retitle(ctx context.Context, title string, report *markers.Repo
 	if report.Record.PushedRepair {
 		return nil
 	}
-	w.rerunForTitle(ctx)
+	r.rerunForTitle(ctx)
 	report.Record.Retitled = true
 	if len(report.Record.Disputed) == 0 {
 		report.Gist = "CI objected to the title, so the repair changed that and no file."
@@ -71,7 +72,8 @@ func (w *writer) retitle(ctx context.Context, title string, report *markers.Repo
 }
 
 // rerunForTitle has CI look at a new title. A workflow starts by itself when the title changes, and a rerun would be given the old one.
-func (w *writer) rerunForTitle(ctx context.Context) {
+func (r *repairer) rerunForTitle(ctx context.Context) {
+	w := r.writer
 	for _, check := range w.ticket.Pull.OwnFailures() {
 		if check.Workflow != "" {
 			continue

@@ -134,7 +134,7 @@ func (w *writer) cautions(ctx context.Context, made change) (markdown.Text, erro
 
 // checks are those of the plan, or in a trial those that its agent has named last.
 func (t task) checks() []gates.Check {
-	if t.notes == nil {
+	if !t.isTrial() {
 		return t.acceptance
 	}
 	return job.ChecksOf(t.notes.Acceptance)

@@ -22,19 +22,20 @@ import (
 // This file says what a repair is told of a verdict, and takes its objections.
 
 // isToMend reports whether a finding is for a repair: it holds the pull request, and no person has ended it or has yet to decide.
-func (w *writer) isToMend(review markers.Reviewed, finding string) bool {
-	return review.IsSerious(finding) && !w.ticket.IsDismissed(finding) && !w.ticket.State.Pull.IsContested(finding)
+func (r *repairer) isToMend(finding string) bool {
+	return r.review.IsSerious(finding) && !r.writer.ticket.IsDismissed(finding) && !r.writer.ticket.State.Pull.IsContested(finding)
 }
 
 // reasonsToHold gathers a review's findings, and the logs of the checks and CI jobs that fail through the work's own fault.
-func (w *writer) reasonsToHold(ctx context.Context, review markers.Reviewed, acceptance []gates.Check) ([]prompt.Section, error) {
-	event := w.ticket.History.Event(review.Source)
+func (r *repairer) reasonsToHold(ctx context.Context, acceptance []gates.Check) ([]prompt.Section, error) {
+	w := r.writer
+	event := w.ticket.History.Event(r.review.Source)
 	var points, dismissed []string
 	for i, finding := range event.Findings() {
 		if slices.Contains(w.ticket.DismissedInHold(), finding.ID) {
 			dismissed = append(dismissed, markers.NumberedFinding(i+1, finding, 500))
 		}
-		if !w.isToMend(review, finding.ID) {
+		if !r.isToMend(finding.ID) {
 			continue
 		}
 		point := markers.NumberedFinding(i+1, finding, 2<<10)
@@ -43,13 +44,13 @@ func (w *writer) reasonsToHold(ctx context.Context, review markers.Reviewed, acc
 		}
 		points = append(points, point)
 	}
-	for _, point := range review.Open {
+	for _, point := range r.review.Open {
 		if strings.HasPrefix(point, markers.FailedMark) {
 			points = append(points, "- "+point)
 		}
 	}
 	text := strings.Join(points, "\n")
-	if len(review.Open) == 0 && len(event.Findings()) == 0 {
+	if len(r.review.Open) == 0 && len(event.Findings()) == 0 {
 		// A verdict from elsewhere may have any form.
 		text = plaintext.Clip(markers.ForAgent(event.Text), 16<<10)
 	}
@@ -57,18 +58,19 @@ func (w *writer) reasonsToHold(ctx context.Context, review markers.Reviewed, acc
 		Title: "findings that an approver has dismissed, for which nothing is to change", Text: strings.Join(dismissed, "\n"),
 		Rank: prompt.Useful,
 	}}
-	if len(event.FailedChecks()) > 0 && review.Held > 0 {
+	if len(event.FailedChecks()) > 0 && r.review.Held > 0 {
 		results, err := w.gates.Prove(ctx, w.start, acceptance)
 		if err != nil {
 			return nil, err
 		}
 		sections = append(sections, evidence.Sections(results.Failures()...)...)
 	}
-	logs, err := w.failingCI(ctx)
+	logs, err := r.failingCI(ctx)
 	return append(sections, logs...), err
 }
 
-func (w *writer) failingCI(ctx context.Context) (sections []prompt.Section, err error) {
+func (r *repairer) failingCI(ctx context.Context) (sections []prompt.Section, err error) {
+	w := r.writer
 	const mostJobs = 5
 	failures := w.ticket.Pull.OwnFailures()
 	if len(failures) == 0 {
@@ -78,14 +80,14 @@ func (w *writer) failingCI(ctx context.Context) (sections []prompt.Section, err 
 	if err != nil {
 		return nil, err
 	}
-	w.redCI.title = pull.Title
+	r.redCI.title = pull.Title
 	sections = append(sections, prompt.Section{Title: "the pull request's title", Text: pull.Title, Rank: prompt.Useful})
 	for _, check := range lists.First(failures, mostJobs) {
 		log, err := w.job.Project.Host.CheckLog(ctx, check)
 		if err != nil && !errors.Is(err, tracker.ErrNotFound) {
 			return nil, fmt.Errorf("read the log of %s: %w", check.Name, err)
 		}
-		w.redCI.aboutTitle = w.redCI.aboutTitle || objectsToTitle(check, log)
+		r.redCI.aboutTitle = r.redCI.aboutTitle || objectsToTitle(check, log)
 		text := check.Summary + "\n" + plaintext.LogExcerpt(log)
 		sections = append(sections, prompt.Section{Title: "a CI job that fails", From: check.Name, Text: text, Rank: prompt.Useful})
 	}
@@ -93,13 +95,13 @@ func (w *writer) failingCI(ctx context.Context) (sections []prompt.Section, err 
 }
 
 // objections returns the findings that a repair disputes, and its reasons. A number that it was not given counts for nothing.
-func (w *writer) objections(review markers.Reviewed, disputes []agent.Dispute) (findings []string, reasons markers.Passage) {
+func (r *repairer) objections(disputes []agent.Dispute) (findings []string, reasons markers.Passage) {
 	var lines []string
 	for _, dispute := range disputes {
-		if dispute.Finding < 1 || dispute.Finding > len(review.Findings) {
+		if dispute.Finding < 1 || dispute.Finding > len(r.review.Findings) {
 			continue
 		}
-		if id := review.Findings[dispute.Finding-1].ID; w.isToMend(review, id) && !slices.Contains(findings, id) {
+		if id := r.review.Findings[dispute.Finding-1].ID; r.isToMend(id) && !slices.Contains(findings, id) {
 			findings = append(findings, id)
 			lines = append(lines, fmt.Sprintf("Against finding %d: %s", dispute.Finding, dispute.Why))
 		}
@@ -108,7 +110,8 @@ func (w *writer) objections(review markers.Reviewed, disputes []agent.Dispute) (
 }
 
 // postObjections is for a repair that ends with a wider plan, whose text has no place for them.
-func (w *writer) postObjections(ctx context.Context, findings []string, reasons markers.Passage) error {
+func (r *repairer) postObjections(ctx context.Context, findings []string, reasons markers.Passage) error {
+	w := r.writer
 	now, err := w.job.Confirm(ctx)
 	if err != nil {
 		return err

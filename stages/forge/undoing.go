@@ -14,21 +14,21 @@ import (
 )
 
 // keepPeoplesWork sends a repair back once if it takes back what people did or asked for, and then leaves it to a person.
-func (w *writer) keepPeoplesWork(ctx context.Context, t task, made change, peoples []workspace.Commit) (change, error) {
-	undone, err := w.undoneBy(ctx, made, peoples)
+func (r *repairer) keepPeoplesWork(ctx context.Context, t task, made change, peoples []workspace.Commit) (change, error) {
+	undone, err := r.undoneBy(ctx, made, peoples)
 	if err != nil || len(undone) == 0 {
 		return made, err
 	}
 	const title = "changes by people that you have taken back: restore them, and mend the trouble in another way or leave it"
 	trouble := prompt.Section{Title: title, Text: plaintext.Bullets(undone), Rank: prompt.Essential}
-	if err := w.revise(ctx, t, agent.Repair, []prompt.Section{trouble}, &made); err != nil || made.tree == "" {
+	if err := r.writer.revise(ctx, t, agent.Repair, []prompt.Section{trouble}, &made); err != nil || made.tree == "" {
 		return made, err
 	}
-	made, err = w.mend(ctx, t, made)
+	made, err = r.writer.mend(ctx, t, made)
 	if err != nil {
 		return made, err
 	}
-	undone, err = w.undoneBy(ctx, made, peoples)
+	undone, err = r.undoneBy(ctx, made, peoples)
 	if err != nil || len(undone) == 0 {
 		return made, err
 	}
@@ -37,7 +37,8 @@ func (w *writer) keepPeoplesWork(ctx context.Context, t task, made change, peopl
 }
 
 // undoneBy names each file and commit of people's that a change takes back in part or in whole.
-func (w *writer) undoneBy(ctx context.Context, made change, peoples []workspace.Commit) (undone []string, err error) {
+func (r *repairer) undoneBy(ctx context.Context, made change, peoples []workspace.Commit) (undone []string, err error) {
+	w := r.writer
 	if made.tree == "" || len(peoples) == 0 {
 		return nil, nil
 	}

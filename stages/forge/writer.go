@@ -11,7 +11,6 @@ import (
 	"threadsmith/internal/agent"
 	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
-	"threadsmith/internal/scope"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
@@ -36,7 +35,6 @@ type writer struct {
 	start string
 	// lastKept names what this job has kept last.
 	lastKept string
-	redCI    redCI
 }
 
 func newWriter(j *job.Job) *writer {
@@ -64,86 +62,12 @@ func (w *writer) handoffSection() prompt.Section {
 	return prompt.Section{Title: "what has happened so far", Text: strings.Join(w.ticket.SoFar(), "\n\n"), Rank: prompt.Useful}
 }
 
-// task is one change for an agent to make, from what the checkout holds.
-type task struct {
-	job agent.Job
-	// parent is the commit that the change goes on.
-	parent string
-	// subject stands in for the commit's, where an agent's words give none. It may be empty.
-	subject string
-	// brief is told to the first agent and to each that repairs its work, and trouble to the first alone.
-	brief, trouble []prompt.Section
-	bounds         scope.Bounds
-	acceptance     []gates.Check
-	// merging is set when the base is being merged in. Such a task need change nothing but its conflicts,
-	// which are the files that must lose their conflict markers.
-	merging   bool
-	conflicts []string
-	// keeper has the work however the job ends, and earlier is what was so kept for this task, if anything.
-	keeper  keeper
-	earlier *earlier
-	// redBefore names a gate that was red before the task began, and so is not its to mend.
-	redBefore string
-	// waitsForBase ends the task as soon as a gate turns out to be red on the base.
-	waitsForBase bool
-	// notes is set in a trial, and holds what its agents have said for the plan so far.
-	notes *agent.TrialNotes
-}
-
-// isWholeWork is set for a task that builds a ticket's work, and does not add to what was published.
-func (t task) isWholeWork() bool { return t.job == agent.Forge || t.job == agent.Experiment }
-
 // parents are those of the task's commit.
 func (w *writer) parents(t task) []string {
 	if t.merging {
 		return []string{t.parent, w.base.Tip}
 	}
 	return []string{t.parent}
-}
-
-// change is what has become of a task so far.
-type change struct {
-	// from is the tree or commit that the task began with.
-	from string
-	// tree is the work, which is within bounds but for the files in beyond. It is empty when nothing changed.
-	tree string
-	// words tell of the whole change, and said is the last answer of all.
-	words words
-	said  agent.ForgeAnswer
-	// title is one that an agent has proposed for the pull request.
-	title   string
-	lessons []string
-	// disputes are the findings that its agents have objected to.
-	disputes []agent.Dispute
-	// results are set once the work is proved.
-	results gates.Results
-	// needs are the files that agents have asked for, and beyond those that only a wider plan would allow.
-	needs  []agent.Need
-	beyond []string
-	// waits says that the work cannot be finished until there is such a plan.
-	waits bool
-	// leftOut holds the files beyond the bounds that were dropped, since the gates write them.
-	leftOut []string
-	// ignored holds the files that were made for the work, and that an ignore rule keeps out of it.
-	ignored []string
-	// sentBack is what an agent was last given together with the log of what fails on it.
-	sentBack version
-	// warned says that the agent has had its one chance to undo what is out of bounds.
-	warned bool
-	// refused says that the error which came with it is the bridge's refusal of the work.
-	refused bool
-}
-
-// maxLessons bounds what one change reports.
-const maxLessons = 10
-
-func (c *change) learn(lessons ...string) {
-	for _, lesson := range lessons {
-		lesson = plaintext.Clip(plaintext.OneLine(lesson), 500)
-		if lesson != "" && !slices.Contains(c.lessons, lesson) && len(c.lessons) < maxLessons {
-			c.lessons = append(c.lessons, lesson)
-		}
-	}
 }
 
 // write has an agent make a change, and sends it back until it is in bounds and green. The agent's word counts for nothing here.
@@ -156,7 +80,7 @@ func (w *writer) write(ctx context.Context, t task) (change, error) {
 	case gates.IsTimeoutOfChange(err):
 		// The next try is an agent's.
 		return made, errors.Join(err, w.keep(ctx, t, made, false))
-	case err == nil && len(made.beyond) > 0 && !t.waitsFor(made.results) && t.job != agent.Experiment:
+	case err == nil && len(made.beyond) > 0 && !t.waitsFor(made.results) && !t.isTrial():
 		return made, w.widen(ctx, t, made)
 	}
 	return made, err
@@ -252,7 +176,7 @@ func (w *writer) runAgent(ctx context.Context, t task, kind agent.Job, trouble [
 
 func (w *writer) takeChanges(ctx context.Context, t task, before string, made *change) error {
 	needed := lists.Map(made.needs, func(need agent.Need) string { return need.Path })
-	if t.notes != nil {
+	if t.isTrial() {
 		needed = append(needed, t.notes.Paths()...)
 	}
 	w.job.HoldGatesToPlan(needed...)
@@ -269,7 +193,7 @@ func (w *writer) ask(ctx context.Context, t task, kind agent.Job, trouble []prom
 	if err != nil {
 		return agent.ForgeAnswer{}, err
 	}
-	if t.job == agent.Experiment {
+	if t.isTrial() {
 		return w.askInTrial(ctx, t, rules, trouble)
 	}
 	attachments, err := w.job.PlannedAttachments(ctx)
