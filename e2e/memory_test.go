@@ -254,13 +254,15 @@ func TestALessonOfTwoProjectsIsOfferedForTheSharedFile(t *testing.T) {
 	w.lacks(w.run("learn"), "COMMON")
 }
 
-func TestPrivateTicketsGiveAPublicRepositoryNoDecisions(t *testing.T) {
+func TestPrivateTicketsTeachAPublicRepositoryNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, newService(t, "local"), newService(t, "gitea"))
 	w.decidedOn("SECRET of the tracker.")
+	w.finished("Never name the HIDDEN customer.")
+	w.finished("Never name the HIDDEN customer.")
 	w.has(w.run("learn"), "more people may read the repository than the tickets")
 	equal(w, "the branches", w.branches(), "")
-	w.has(w.set("visibility", "public").run("learn"), "+ decided: SECRET")
+	w.has(w.set("visibility", "public").run("learn"), "+ decided: SECRET", "Never name the HIDDEN")
 }
 
 func TestAnInterruptedProposalIsAdoptedAndNotPaidForAgain(t *testing.T) {

@@ -88,7 +88,7 @@ func (a *app) chores(projects []*scanner.Project) (chores []scanner.Chore) {
 					"decided", len(learned.Decided))
 			}
 			if learned.Withheld != "" {
-				p.Project.Log.Warn("some decisions were not proposed", "why", learned.Withheld)
+				p.Project.Log.Warn("some lessons or decisions were not proposed", "why", learned.Withheld)
 			}
 			if len(learned.Unread) > 0 {
 				p.Project.Log.Warn("some tickets could not be read, and taught nothing", "count", len(learned.Unread))
@@ -165,7 +165,7 @@ func (a *app) printLearned(project string, learned learn.Result) {
 		a.say("  + decided: %s", oneLine(plaintext.Clip(text, 200)))
 	}
 	if learned.Withheld != "" {
-		a.say("  some decisions were not proposed: %s", oneLine(learned.Withheld))
+		a.say("  some lessons or decisions were not proposed: %s", oneLine(learned.Withheld))
 	}
 	if learned.Usage.Runs > 0 {
 		a.say("  %s", learned.Usage)

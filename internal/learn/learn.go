@@ -10,6 +10,7 @@
 package learn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,7 +40,7 @@ type Result struct {
 	// Added holds the new lessons, and Attested counts the old ones that gained tickets.
 	Added    []string `json:"added"`
 	Attested int      `json:"attested"`
-	// Decided holds the new decisions, and Withheld says why any others were not proposed.
+	// Decided holds the new decisions, and Withheld says why any other decisions or lessons were not proposed.
 	Decided  []string `json:"decided"`
 	Withheld string   `json:"withheld,omitempty"`
 	// Context is set by Survey alone.
@@ -101,40 +102,46 @@ func (l *learner) run(ctx context.Context) (err error) {
 	if l.proposal.room() <= 0 {
 		l.result.Why = fmt.Sprintf("the pull request holds %d new lessons, and any more wait until it is merged or closed", maxProposed)
 	}
-	groups := lessons.Gather(taught.observations)
-	decisions, err := l.newDecisions(ctx, taught.decisions)
+	if !l.hasWork(ctx, taught) {
+		return nil
+	}
+	readers, err := l.project.Readers(ctx)
 	if err != nil {
 		return err
 	}
-	if len(l.proposal.unrecorded.commits)+len(l.proposal.changes(groups))+len(decisions) == 0 && !l.wantsAgent(ctx, groups) {
-		return nil
+	if !readers.MayQuoteTickets() {
+		l.result.Withheld = "more people may read the repository than the tickets; set `visibility: public` if those are public too"
+		taught.observations = taught.onPulls
+		taught.decisions = nil
+		if !l.hasWork(ctx, taught) {
+			return nil
+		}
 	}
-	return l.underLease(ctx, taught.remarkKeys, func(ctx context.Context) error { return l.propose(ctx, groups, taught.decisions) })
+	return l.underLease(ctx, taught.remarkKeys, func(ctx context.Context) error { return l.propose(ctx, taught) })
+}
+
+func (l *learner) hasWork(ctx context.Context, taught teaching) bool {
+	groups := lessons.Gather(taught.observations)
+	news := len(l.proposal.unrecorded.commits) + len(l.proposal.changes(groups)) + len(l.newDecisions(taught))
+	return news > 0 || l.wantsAgent(ctx, groups)
 }
 
 // newDecisions returns those to propose now, and notes why any others are not.
-func (l *learner) newDecisions(ctx context.Context, found []decided) (fresh []lessons.Decision, err error) {
-	fresh, l.result.Withheld = l.proposal.newDecisions(found)
-	if len(fresh) == 0 {
-		return nil, nil
-	}
-	readers, err := l.project.Readers(ctx)
-	if err != nil || readers.MayQuoteTickets() {
-		return fresh, err
-	}
-	l.result.Withheld = "more people may read the repository than the tickets; set `visibility: public` if those are public too"
-	return nil, nil
+func (l *learner) newDecisions(taught teaching) []lessons.Decision {
+	fresh, withheld := l.proposal.newDecisions(taught.decisions)
+	l.result.Withheld = cmp.Or(withheld, l.result.Withheld)
+	return fresh
 }
 
-func (l *learner) propose(ctx context.Context, groups []lessons.Group, found []decided) error {
-	decisions, err := l.newDecisions(ctx, found)
-	if err == nil && l.wantsAgent(ctx, groups) {
+func (l *learner) propose(ctx context.Context, taught teaching) (err error) {
+	groups := lessons.Gather(taught.observations)
+	if l.wantsAgent(ctx, groups) {
 		groups, err = l.reword(ctx, groups)
+		if err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return err
-	}
-	return l.pushFindings(ctx, l.proposal.changes(groups), decisions)
+	return l.pushFindings(ctx, l.proposal.changes(groups), l.newDecisions(taught))
 }
 
 // underLease does some work that adds to the branch, and then tells the pull request and the journal of it.

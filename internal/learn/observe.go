@@ -119,6 +119,8 @@ type teaching struct {
 	// observations and decisions go oldest first.
 	observations []lessons.Observation
 	decisions    []decided
+	// onPulls are those of the observations that were made on pull requests, and so are as public as the code already.
+	onPulls []lessons.Observation
 	// remarkKeys holds the keys of the review comments, for each ticket whose pull request was read.
 	remarkKeys map[string][]string
 	// unread says why some tickets are left out, by id.
@@ -134,6 +136,10 @@ func observeAll(ctx context.Context, p *project.Project, spent map[string]bool) 
 	defer a.save(p)
 	taught := teaching{remarkKeys: map[string][]string{}, unread: a.Unread}
 	hasRemarks := func(id string) bool { return a.Tickets[id].Pull != "" && !spent[id] }
+	masked := func(observation lessons.Observation) lessons.Observation {
+		observation.Text = p.Secrets.Redact(observation.Text)
+		return observation
+	}
 	if err := a.readRemarks(ctx, p, lists.Keep(a.ids(), hasRemarks)); err != nil {
 		return taught, err
 	}
@@ -148,13 +154,12 @@ func observeAll(ctx context.Context, p *project.Project, spent map[string]bool) 
 		if a.Unread[id] != "" {
 			continue
 		}
-		for _, observation := range slices.Concat(a.Tickets[id].Observed, remarks) {
-			observation.Text = p.Secrets.Redact(observation.Text)
-			taught.observations = append(taught.observations, observation)
-		}
+		remarks = lists.Map(remarks, masked)
+		taught.observations = append(taught.observations, slices.Concat(lists.Map(a.Tickets[id].Observed, masked), remarks)...)
+		taught.onPulls = append(taught.onPulls, remarks...)
 		taught.decisions = append(taught.decisions, a.Tickets[id].Decided...)
 		if hasRemarks(id) {
-			taught.remarkKeys[id] = lists.Map(remarks, func(o lessons.Observation) string { return lessons.Key(p.Secrets.Redact(o.Text)) })
+			taught.remarkKeys[id] = lists.Map(remarks, func(o lessons.Observation) string { return lessons.Key(o.Text) })
 		}
 	}
 	return taught, nil
