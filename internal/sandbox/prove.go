@@ -42,7 +42,7 @@ func (s *Sandbox) Prove(ctx context.Context) error {
 			"Or set sandbox.kind in the config to wrapper (a container of your own) or none (no isolation)"
 		cause := fmt.Sprintf("%s could not run a command (%v)", s.cfg.Kind, err)
 		if missing, found := errors.AsType[*exec.Error](err); found && errors.Is(err, exec.ErrNotFound) {
-			cause = "the program " + missing.Name + " is not on PATH"
+			cause = "the program " + missing.Name + " was not found on PATH"
 		}
 		return fmt.Errorf("%w, since %s. %s", ErrUnavailable, s.opts.Secrets.Redact(cause), advice)
 	}
