@@ -29,12 +29,14 @@ func (a *app) learnCommands() []*cobra.Command {
 	)
 	command := &cobra.Command{
 		Use:   "learn",
-		Short: "Propose the lessons and decisions of tickets, in one pull request",
-		Long: "Propose the lessons and decisions of tickets, in one pull request against .threadsmith/lessons.md and decisions.md.\n\n" +
-			"With --context, have agents survey the repository, and propose an AGENTS.md or additions to it in that pull request.\n" +
-			"With --share, add a lesson that learn has offered, since it is reliable in two projects, to their shared file.\n" +
-			"With --playbook, print a playbook drafted from a finished split ticket instead.\n" +
-			"With --skill, write the merged lessons, or the playbook that --playbook names, to DIR/SKILL.md.",
+		Short: "Open a pull request with what past tickets can teach later agents",
+		Long: "Open a pull request with what past tickets can teach later agents.\n\n" +
+			"It adds advice to .threadsmith/lessons.md, and what people decided to .threadsmith/decisions.md.\n\n" +
+			"With --context, agents read the repository, and the pull request proposes an AGENTS.md or additions to yours.\n" +
+			"With --share, it adds one lesson to the file that projects share. learn offers a lesson for that, with its ID,\n" +
+			"once the lesson has proved reliable in two projects.\n" +
+			"With --playbook, it prints a recipe for similar tickets, drafted from a finished ticket that was split into parts.\n" +
+			"With --skill, it writes the merged lessons, or the playbook that --playbook names, to DIR/SKILL.md.",
 		Example: "  threadsmith learn\n  threadsmith learn --context --budget 5\n" +
 			"  threadsmith learn --playbook 12 > .threadsmith/playbooks/endpoint.md\n" +
 			"  threadsmith learn --skill .claude/skills/shop-lessons\n" +
@@ -45,9 +47,9 @@ func (a *app) learnCommands() []*cobra.Command {
 			case given("skill") && skill == "", given("playbook") && playbook == "", given("share") && share == "":
 				return usagef("--share, --skill and --playbook each need a value")
 			case survey && share != "", (survey || share != "") && skill+playbook != "":
-				return usagef("--context and --share go neither with each other, nor with --skill or --playbook")
+				return usagef("--context and --share cannot be used together, or with --skill or --playbook")
 			case !survey && (given("budget") || given("again")):
-				return usagef("--budget and --again go with --context")
+				return usagef("--budget and --again need --context")
 			case given("budget") && (!(options.Budget > 0) || math.IsInf(options.Budget, 1)):
 				return usagef("--budget must be a number of dollars above 0")
 			case survey:
@@ -62,7 +64,7 @@ func (a *app) learnCommands() []*cobra.Command {
 			return a.learn(command.Context())
 		},
 	}
-	const playbookHelp = "draft a playbook from this `TICKET`; with --skill, also the name of one that exists"
+	const playbookHelp = "draft a playbook from this `TICKET`; with --skill, this may be a playbook's name instead"
 	flags := command.Flags()
 	flags.BoolVar(&survey, "context", false, "survey the repository, and propose an AGENTS.md or additions to it")
 	flags.Float64Var(&options.Budget, "budget", 0, "with --context, spend at most this many `DOLLARS` (default limits.ticket_usd)")

@@ -39,7 +39,7 @@ func (a *app) printOffers(offers []learn.Offer) {
 
 func (a *app) share(ctx context.Context, id string) error {
 	if a.project != "" {
-		return usagef("--share looks at every project, so it does not go with --project")
+		return usagef("--share looks at every project, so it cannot be used with --project")
 	}
 	projects, err := a.openChosen()
 	if err != nil {
