@@ -17,17 +17,6 @@ import (
 // This file keeps the work on review comments. What is kept is one row of commits: the batch's own, and then its drafts.
 // In that row, each change is the difference between a commit that names a comment and its parent.
 
-// askedTrailer holds the requestKey, so that the work on a comment is not taken for done once that has been edited.
-const askedTrailer = "Threadsmith-Asked"
-
-// What a draft's commit may have in its draftTrailer, besides unfinished.
-const (
-	// ready work needs no agent. The batch's own commits, which have no such trailer, are ready too.
-	ready = "ready"
-	// stayedRed work was answered with no commit, and waits for a follow-up in its thread.
-	stayedRed = "red"
-)
-
 // shareEvery bounds the agents' time that is lost with a machine, without a push for every small remark.
 const shareEvery = time.Minute
 
@@ -36,7 +25,7 @@ type draft struct {
 	// request is the id of that comment, and asked its requestKey.
 	request, asked string
 	made           change
-	state          string
+	state          draftState
 	// lost names the files whose changes were given up when it was moved.
 	lost []string
 }
@@ -66,7 +55,7 @@ func (a *addresser) findDraft(request ticket.Request) *draft {
 }
 
 // putDraft replaces a request's draft in its place, since later ones may build on it.
-func (a *addresser) putDraft(request ticket.Request, made change, state string) {
+func (a *addresser) putDraft(request ticket.Request, made change, state draftState) {
 	d := draft{request: request.ID(), asked: requestKey(request), made: made, state: state}
 	if old := a.findDraft(request); old != nil {
 		*old = d
@@ -124,7 +113,7 @@ func (a *addresser) moveDraft(ctx context.Context, d *draft, onto string) error 
 }
 
 func (a *addresser) commitDraft(ctx context.Context, d *draft, parent string) (string, error) {
-	return a.writer.commitUnpublished(ctx, d.made, []string{parent}, workspace.Trailer{Key: draftTrailer, Value: d.state},
+	return a.writer.commitUnpublished(ctx, d.made, []string{parent}, d.state.trailer(),
 		workspace.Trailer{Key: job.CommentTrailer, Value: d.request}, workspace.Trailer{Key: askedTrailer, Value: d.asked})
 }
 
@@ -146,7 +135,7 @@ func (a *addresser) loadDrafts(ctx context.Context) error {
 	for _, commit := range slices.Backward(commits) {
 		d := &draft{
 			request: commit.Trailer(job.CommentTrailer), asked: commit.Trailer(askedTrailer),
-			made: *changeIn(commit), state: cmp.Or(commit.Trailer(draftTrailer), ready),
+			made: *changeIn(commit), state: cmp.Or(draftStateIn(commit), ready),
 		}
 		if d.request == "" {
 			continue
@@ -179,7 +168,7 @@ func (a *addresser) keep(ctx context.Context) (err error) {
 	w := a.writer
 	name := a.tip
 	for _, d := range a.drafts {
-		name = digest.Of(name, d.request, d.asked, d.state, d.made.from, d.made.tree, d.made.words.asUnpublished())
+		name = digest.Of(name, d.request, d.asked, string(d.state), d.made.from, d.made.tree, d.made.words.asUnpublished())
 	}
 	if name == w.lastKept {
 		return nil

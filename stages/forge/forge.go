@@ -13,7 +13,7 @@
 // It sends an agent's work back until that is within bounds (bounds.go) and passes the gates (mend.go), and then commits it
 // (commits.go) in the agent's words (words.go). No work is paid for twice: kept.go keeps it however a job ends, as drafts.go
 // does for review comments, and widen.go asks for the files that it needs beyond the plan. ignored.go notes the files that
-// an ignore rule keeps out.
+// an ignore rule keeps out, and trailers.go has what a kept commit says of itself.
 package forge
 
 import (

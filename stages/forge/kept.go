@@ -2,7 +2,6 @@ package forge
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -15,19 +14,6 @@ import (
 	"threadsmith/stages/decide"
 	"threadsmith/stages/job"
 	"threadsmith/stages/prompt"
-)
-
-// The trailers of a commit that holds work which is not proved yet. Such a commit is never on a branch.
-const (
-	// draftTrailer holds unfinished, or else a digest of what people had said besides the plan when an agent finished.
-	draftTrailer = "Threadsmith-Draft"
-	unfinished   = "unfinished"
-	// needsTrailer holds the files that the agent asked for, as JSON.
-	needsTrailer = "Threadsmith-Needs"
-	// disputesTrailer holds its objections to findings, as JSON.
-	disputesTrailer = "Threadsmith-Disputes"
-	// notesTrailer holds what the agent of a trial has said for its plan, as JSON.
-	notesTrailer = "Threadsmith-Notes"
 )
 
 // earlier is the work of an earlier try, on the parent of the task at hand.
@@ -119,29 +105,18 @@ func (w *writer) store(ctx context.Context, t task, made change, treeish string,
 
 // keptTrailers hold what the next try needs, besides the files and the words.
 func (w *writer) keptTrailers(t task, made change, finished bool) []workspace.Trailer {
-	state := unfinished
+	kept := keptWork{state: unfinished, needs: w.publicNeeds(made.needs), notes: t.notes}
 	if finished {
-		state = digest.Of(w.wishes()...)
+		kept.state = finishedFor(w.wishes())
 	}
-	trailers := []workspace.Trailer{{Key: draftTrailer, Value: state}}
 	if t.job == agent.Repair {
-		trailers = append(trailers, workspace.Trailer{Key: job.RepairTrailer, Value: t.parent})
-	}
-	if len(made.needs) > 0 {
-		needs, _ := json.Marshal(w.publicNeeds(made.needs)) // Strings always have a JSON form.
-		trailers = append(trailers, workspace.Trailer{Key: needsTrailer, Value: string(needs)})
+		kept.repaired = t.parent
 	}
 	// An objection may quote the ticket.
-	if len(made.disputes) > 0 && !w.ticket.Confidential() {
-		disputes, _ := json.Marshal(made.disputes) // So do numbers.
-		trailers = append(trailers, workspace.Trailer{Key: disputesTrailer, Value: string(disputes)})
+	if !w.ticket.Confidential() {
+		kept.disputes = made.disputes
 	}
-	if t.isTrial() {
-		notes, _ := json.Marshal(t.notes) // So do flags.
-		// A trailer would make one space of two, also in a check.
-		trailers = append(trailers, workspace.Trailer{Key: notesTrailer, Value: strings.ReplaceAll(string(notes), "  ", ` \u0020`)})
-	}
-	return trailers
+	return kept.trailers()
 }
 
 // keptName is the same for two commits that would keep the same.
@@ -191,11 +166,13 @@ func (w *writer) findEarlier(ctx context.Context, t task, stranded *workspace.Co
 	if commit == nil {
 		return nil, w.drop(ctx)
 	}
-	found := &earlier{tree: commit.Tree, words: w.wordsOf(*commit), ignored: job.IgnoredIn(*commit), finished: w.isFinished(*commit)}
-	_ = json.Unmarshal([]byte(commit.Trailer(needsTrailer)), &found.needs) // Most commits have none.
-	_ = json.Unmarshal([]byte(commit.Trailer(disputesTrailer)), &found.disputes)
-	if notes := new(agent.TrialNotes); t.isTrial() && json.Unmarshal([]byte(commit.Trailer(notesTrailer)), notes) == nil {
-		*t.notes = *notes
+	kept := keptWorkIn(*commit)
+	found := &earlier{
+		tree: commit.Tree, words: w.wordsOf(*commit), ignored: job.IgnoredIn(*commit), finished: w.isFinished(*commit),
+		needs: kept.needs, disputes: kept.disputes,
+	}
+	if t.isTrial() && kept.notes != nil {
+		*t.notes = *kept.notes
 	}
 	w.job.RecallProof(*commit)
 	found.tried = commit.ID == w.ticket.State.Trial.Work
@@ -251,7 +228,7 @@ func (w *writer) isShownInPlan(commit workspace.Commit) bool {
 }
 
 func (w *writer) isFinished(commit workspace.Commit) bool {
-	state := commit.Trailer(draftTrailer)
+	state := draftStateIn(commit)
 	if w.isShownInPlan(commit) {
 		isAsPosted := w.ticket.History.Event(w.ticket.State.Plan.Comment).Comment.Edited.IsZero()
 		return state != unfinished && isAsPosted && len(w.wishes()) == 0
@@ -263,7 +240,7 @@ func (w *writer) isFinished(commit workspace.Commit) bool {
 	if state == "" {
 		return commit.Trailer(job.HeardTrailer) == w.job.RemarksGiven()
 	}
-	return state == digest.Of(w.wishes()...)
+	return state == finishedFor(w.wishes())
 }
 
 // move puts a commit's changes on another parent. An agent must make again those that conflict.
