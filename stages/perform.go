@@ -44,14 +44,19 @@ var stageOf = map[decide.Step]job.Stage{
 func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Action) error {
 	t.project.Log.Info(string(action.Step), "ticket", seen.ID, "why", action.Why)
 	stage, hasStage := stageOf[action.Step]
-	if !hasStage {
-		action.Report.Record.Discarded = t.discardWork(ctx, seen, action.Step)
-		action.Report.Follow(seen.Source.Comments, seen.State)
-		if err := t.tellPull(ctx, seen.Pull, action.OnPull, action.Report.Record.Key); err != nil {
-			return err
-		}
-		return t.post(ctx, seen, seen, action.Report, Posted{Step: action.Step})
+	if hasStage {
+		return t.runStage(ctx, seen, action, stage)
 	}
+	action.Report.Record.Discarded = t.discardWork(ctx, seen, action.Step)
+	action.Report.Follow(seen.Source.Comments, seen.State)
+	if err := t.tellPull(ctx, seen.Pull, action.OnPull, action.Report.Record.Key); err != nil {
+		return err
+	}
+	return t.post(ctx, seen, seen, action.Report, Posted{Step: action.Step})
+}
+
+// runStage does a step as a job, and publishes its report or its setback if the ticket still calls for that step.
+func (t *turn) runStage(ctx context.Context, seen *ticket.Whole, action decide.Action, stage job.Stage) error {
 	began := time.Now()
 	j := &job.Job{
 		Project: t.project, Ticket: seen, Action: action, Lease: t.lease, Index: t.order.Index, Memo: t.memo, Nudges: t.order.Nudges,
@@ -86,26 +91,34 @@ func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Ac
 	if err != nil {
 		return fmt.Errorf("%s: %w", action.Step, err)
 	}
+	completeSetback(&report, action.Step, now.State.Failures)
+	posted.Took = time.Since(began)
+	return t.publish(ctx, j, now, report, posted)
+}
+
+// completeSetback adds what no stage can, since a setback may also come before its stage begins. Other reports stay as they are.
+func completeSetback(report *markers.Report, step decide.Step, earlierFailures int) {
 	if report.Marker.Kind == markers.Failed && report.Record.Trial == "" {
-		report.Next = adviceAfterFailure(now.State.Failures + 1)
+		report.Next = adviceAfterFailure(earlierFailures + 1)
 		// A round of repairs that fails has no review to count it.
-		report.Record.EndsRepairRound = action.Step == decide.Repair
+		report.Record.EndsRepairRound = step == decide.Repair
 	}
-	if report.Marker.Kind == markers.Blocked && action.Step == decide.Repair {
+	if report.Marker.Kind == markers.Blocked && step == decide.Repair {
 		report.Record.ByVerdict = true
 	}
+}
+
+// publish posts a job's report, or records it quietly. now is the ticket as the job has confirmed it.
+func (t *turn) publish(ctx context.Context, j *job.Job, now *ticket.Whole, report markers.Report, posted Posted) error {
+	seen, step := j.Ticket, j.Action.Step
 	report.Record.MarkEdits(seen.Source.Comments)
-	if report.Marker.Kind == markers.Status {
+	if job.IsNoReply(report) {
 		return t.recordQuietRun(ctx, now, markers.QuietRun{Heard: report.Record.Heard, Edit: report.Record.Edit})
 	}
 	if j.Tools != nil {
-		report.Agent = t.project.Agents.Describe(agent.Job(action.Step))
+		report.Agent = t.project.Agents.Describe(agent.Job(step))
 	}
-	if report.Marker.Kind == markers.Forged {
-		report.Record.OnBase = j.Tools.Checkout.Base.Branch
-	}
-	posted.Took = time.Since(began)
-	if action.Step.RunsAgent() {
+	if step.RunsAgent() {
 		report.Record.Took = posted.Took
 	}
 	if report.Quiet {

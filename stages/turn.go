@@ -3,6 +3,7 @@
 //
 // Advance (turn.go) is the way in. perform.go runs one step and posts its report, and has the table that leads from
 // a step to its stage. labels.go and show.go show the state on the ticket, and pull.go on its pull request.
+// quiet.go records the jobs that call for no comment.
 // cost.go tells of the runs that came to no report. commands.go has what people ask for by command, and message.go
 // the markers that they post with one.
 //

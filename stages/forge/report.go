@@ -121,6 +121,8 @@ func (f *forger) report(work job.Proposed, opening markdown.Text) markers.Report
 		Body:     markdown.Paragraphs(size, evidence.List(work.Results, false), j.Departures(work), leftOut, remark, f.ofTrial),
 		Passages: []markers.Passage{markers.LessonsPassage(f.made.lessons)},
 		Next:     next,
-		Record:   markers.Record{Commit: commit, Locks: lists.Map(t.Locks, ticket.LockName), Changed: j.ChangedPaths(work.Changes)},
+		Record: markers.Record{
+			Commit: commit, OnBase: f.writer.base.Branch, Locks: lists.Map(t.Locks, ticket.LockName), Changed: j.ChangedPaths(work.Changes),
+		},
 	}
 }

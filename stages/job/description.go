@@ -121,10 +121,10 @@ func commitList(commits []workspace.Commit) markdown.Text {
 	return markdown.Paragraphs("### Commits", markdown.Bullets(lines))
 }
 
-// renewDescription brings the description that the bridge wrote up to the commit that a job has pushed or reviewed.
+// RenewDescription brings the description that the bridge wrote up to the commit that a job has pushed or reviewed.
 // superseded numbers the acceptance items that a review found overtaken.
 // Only a review is tried again if this fails, since every commit gets one.
-func (j *Job) renewDescription(ctx context.Context, head string, superseded []string) error {
+func (j *Job) RenewDescription(ctx context.Context, head string, superseded []string) error {
 	err := j.describe(ctx, head, superseded)
 	if err != nil && (j.Action.Step.Info().WritesCode || errors.Is(err, tracker.ErrRefused)) {
 		j.Project.Log.Warn("the pull request's description is out of date", "ticket", j.Ticket.ID, "error", err)

@@ -34,6 +34,13 @@ import (
 // Stage does one step and returns its report. It may instead return one of the errors of package setback.
 type Stage func(context.Context, *Job) (markers.Report, error)
 
+// NoReply is the report of a stage that has read some talk, and has nothing to say to it. Only the status comment records it.
+// A stage that leaves nothing to record returns the zero Report, and one whose note the next report replaces sets Quiet.
+func NoReply() markers.Report { return markers.Report{Marker: markers.Marker{Kind: markers.Status}} }
+
+// IsNoReply reports whether a report came from NoReply.
+func IsNoReply(report markers.Report) bool { return report.Marker.Kind == markers.Status }
+
 // Tickets is what is known of the tickets of any project.
 type Tickets interface {
 	// Tickets are as last seen, and Sync brings them up to date.
@@ -126,12 +133,6 @@ func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Repor
 		return j.write(watched, stage)
 	}
 	report, err := stage(watched, j)
-	if err == nil && j.Action.Step == decide.Review {
-		err = j.renewDescription(watched, checkout.Start, report.Record.Superseded)
-	}
-	if err == nil && report.Marker.Kind == markers.Review {
-		report.Record.Changed, err = j.changedUpTo(watched, checkout.Start)
-	}
 	return report, watch.Explain(err)
 }
 
@@ -148,7 +149,7 @@ func (j *Job) write(ctx context.Context, stage Stage) (report markers.Report, er
 	}
 	report, err = stage(ctx, j)
 	if err == nil && j.pushed != "" && j.Action.Step.Info().NeedsPull {
-		err = j.renewDescription(ctx, j.pushed, nil)
+		err = j.RenewDescription(ctx, j.pushed, nil)
 	}
 	err = j.settleKeptWork(ctx, &report, j.watch.Explain(err))
 	return report, err

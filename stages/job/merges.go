@@ -60,8 +60,8 @@ func (j *Job) ChangedPaths(changes []workspace.Change) []string {
 	return slices.Compact(lists.Map(changed, func(name string) string { return strings.ReplaceAll(name, ",", "?") }))
 }
 
-// changedUpTo is ChangedPaths for all that a commit adds to the base.
-func (j *Job) changedUpTo(ctx context.Context, head string) ([]string, error) {
+// ChangedUpTo is ChangedPaths for all that a commit adds to the base.
+func (j *Job) ChangedUpTo(ctx context.Context, head string) ([]string, error) {
 	fork, err := j.Project.Mirror.MergeBase(ctx, j.Tools.Checkout.Base.Tip, head)
 	if err != nil {
 		return nil, err

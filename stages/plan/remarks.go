@@ -35,10 +35,10 @@ func (p *planner) changesNothing(draft agent.PlanAnswer) bool {
 	return draft.IsEmpty() || p.ticket.State.Phase == markers.PhasePlanned && reflect.DeepEqual(asPosted(draft.Plan), p.ticket.Plan)
 }
 
-// replyReport answers what was said. With no text it is a quiet report, which only the status comment records.
+// replyReport answers what was said. The text may be empty.
 func replyReport(text string, state *markers.State) markers.Report {
 	if strings.TrimSpace(text) == "" {
-		return markers.Report{Marker: markers.Marker{Kind: markers.Status}}
+		return job.NoReply()
 	}
 	gist, rest := markdown.Lead(text)
 	return markers.Report{

@@ -38,7 +38,12 @@ func Review(ctx context.Context, j *job.Job) (markers.Report, error) {
 	if err != nil {
 		return markers.Report{}, err
 	}
-	return v.report(), nil
+	report := v.report()
+	if err := j.RenewDescription(ctx, j.Tools.Checkout.Start, report.Record.Superseded); err != nil {
+		return report, err
+	}
+	report.Record.Changed, err = j.ChangedUpTo(ctx, j.Tools.Checkout.Start)
+	return report, err
 }
 
 // pastOf gathers what a ticket's reviews have left, up to a verdict that is the last to count.
