@@ -2,7 +2,6 @@ package review
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -72,8 +71,10 @@ func (v *verdict) axisTable() markdown.Text {
 			}
 		}
 		var cells []string
-		for _, severity := range slices.Sorted(maps.Keys(counts)) {
-			cells = append(cells, fmt.Sprint(counts[severity], " ", severity))
+		for _, severity := range severities {
+			if counts[severity] > 0 {
+				cells = append(cells, fmt.Sprint(counts[severity], " ", severity))
+			}
 		}
 		if len(cells) > 0 {
 			table += fmt.Sprintf("\n| %s | %s |", axis, strings.Join(cells, ", "))

@@ -118,10 +118,13 @@ func (v *verdict) skip(files, generated []string) {
 	v.keep(lists.Keep(v.past.open, func(earlier markers.Finding) bool { return slices.Contains(files, earlier.Path) }))
 }
 
+// severities are in the order of their weight.
+var severities = []string{"critical", "high", "low"}
+
 // settle gives each finding its id and its number, and drops those that are repeated or were dismissed.
 // isRewritten reports whether a line has changed since the last review.
 func (v *verdict) settle(isRewritten func(path string, line int) bool) {
-	rank := func(f finding) int { return slices.Index([]string{"critical", "high", "low"}, f.problem.Severity) }
+	rank := func(f finding) int { return slices.Index(severities, f.problem.Severity) }
 	slices.SortStableFunc(v.findings, func(a, b finding) int { return cmp.Compare(rank(a), rank(b)) })
 	v.recognise(func(f, earlier markers.Finding) bool { return f.Line == earlier.Line && saysTheSame(f, earlier) })
 	v.recognise(saysTheSame)
