@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"os"
@@ -54,7 +55,7 @@ func (w *world) finished(lesson string) ticket {
 	k := w.open("Greet")
 	repo, err := w.forge.Host().Repo(w.Context())
 	must(w, err)
-	pulls := map[string]string{"local": "/pulls/", "github": "/pull/", "gitlab": "/-/merge_requests/"}[w.forge.Config().Kind]
+	pulls := cmp.Or(map[string]string{"github": "/pull/", "gitlab": "/-/merge_requests/"}[w.forge.Config().Kind], "/pulls/")
 	w.desk.Comment(ciBot, k.id, fmt.Sprintf("[FORGED] %s%s999\n\n**Lessons**\n\n- %s", repo.URL, pulls, lesson))
 	w.desk.Comment(ciBot, k.id, "[METTA]")
 	return k
