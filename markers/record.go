@@ -18,6 +18,8 @@ const ReadNothing = "0"
 // Record is the line of inline code that ends each of the bridge's comments. It holds the facts that code needs
 // from the comment. To add one, give it a field here and a row in fields.
 type Record struct {
+	// Any report may have these.
+
 	// Format is that of the thread, and 0 in a report of the first release.
 	Format int
 	// Read is the newest comment that the run had read. Empty means all before the report.
@@ -31,29 +33,30 @@ type Record struct {
 	// Took is how long the job ran, and Usage is what its agents consumed.
 	Took  time.Duration
 	Usage Usage
-	// OnlyCost says that a note tells of Usage, and changes nothing else.
-	OnlyCost bool
-
-	// Heard is the newest talk that an agent has read for this report.
-	Heard string
 	// Plan and Approval name the comments that the work rests on, and OnBase the base that it is held to.
 	// BaseAsked says that a [BASE] chose that base after the plan was written.
 	Plan, Approval, OnBase string
 	BaseAsked              bool
 	// Labelled says that the ticket had the enrol label. Unlabelled pauses it, since the label was taken off.
 	Labelled, Unlabelled bool
-	// Carries names something that was said elsewhere, and By is who said it.
-	Carries, By string
-	// Decided holds its decisions, as EncodeDecided writes them. A word after the markers is only a placeholder,
-	// and Event.CarriedText has the real ones.
-	Decided string
-	// Remark says that it came with words for an agent, which the note quotes.
-	Remark bool
-	// Retargeted is the base that someone has moved the pull request to.
-	Retargeted string
-	// Shows and Quiet are those of a StatusComment.
-	Shows string
-	Quiet []QuietRun
+
+	// The report of a job says what the job has read, and what it leaves behind.
+
+	// Heard is the newest talk that an agent has read for this report.
+	Heard string
+	// Edit is the newest edit that a note or a job has seen. The time of the report cannot tell that.
+	Edit time.Time
+	// Trial names the [EXPERIMENT] whose leave the report ends: with a plan, a failure, or a note that says why nothing is tried.
+	Trial string
+	// Kept is the commit of the work that a job left unpublished, and Discarded says that the host no longer has it.
+	Kept      string
+	Discarded bool
+	// Locks names those that a pull request holds, or in a note those that it has gained.
+	Locks []string
+	// Changed lists the paths that a pull request changes, where they are not exactly the plan's.
+	Changed []string
+
+	// A plan has these.
 
 	// Auto approves a plan while autonomy is yolo.
 	Auto bool
@@ -65,53 +68,36 @@ type Record struct {
 	Attached []string
 	// Widens names the plan that this one repeats, with the files that its work has come to need.
 	Widens string
-	// Trial names the [EXPERIMENT] whose leave the report ends: with a plan, a failure, or a note that says why nothing is tried.
-	Trial string
 	// Estimate is what a plan expects its forge to take.
 	Estimate Effort
 	// Project is the one that a plan was made for, where several share a tracker.
 	Project string
-	// NoPlaybook says that the playbook which was asked for does not exist.
-	NoPlaybook bool
 	// Uses names the skills and roles that a plan is to be built with.
 	Uses []string
 
+	// A [SPLIT] has the first of these, and a note on each of its parts has the others.
+
 	// Parts are the tickets that a split made.
 	Parts []string
-	// Parent, After and Base are what a part inherits from the ticket that was split.
+	// Parent, After and Base are what a part inherits from the ticket that was split. Base acts as a [BASE] on the part.
 	Parent string
 	After  []string
 	Base   string
 
-	// Stops names the comments whose halting decisions a note acknowledges, and StopKinds gives the kind of each.
-	Stops, StopKinds []string
-	// Edit is the newest edit that a note or a job has seen. The time of the report cannot tell that.
-	Edit time.Time
+	// A [FAILED] or a [BLOCKED] has these.
 
-	// Locks names those that a pull request holds, or in a note those that it has gained.
-	Locks []string
-	// Changed lists the paths that a pull request changes, where they are not exactly the plan's.
-	Changed []string
 	// Gate names the gate that a failed run left red.
 	Gate string
 	// RedBase is the commit of the base on which a block found a gate red.
 	RedBase string
-	// Kept is the commit of the work that a job left unpublished, and Discarded says that the host no longer has it.
-	Kept      string
-	Discarded bool
 	// Closed identifies the closing of the pull request that a block reports.
 	Closed string
+
+	// A [REVIEW] has these. A [BLOCKED] or a repair shares those whose comments say so.
+
 	// CI is the result that a verdict rests on, and Held counts its other reasons to hold.
 	CI   string
 	Held int
-	// PushedRepair says that a note reports a repair's commit.
-	PushedRepair bool
-	// EndsRepairRound says that the report ends a round of repairs.
-	EndsRepairRound bool
-	// Seen names the comments on the pull request that needed no reply.
-	Seen []string
-	// Deferred names the comments that were told to wait, and Wants the locks that they wait for, if any.
-	Deferred, Wants []string
 	// Findings holds the id of each finding that a review lists, in order, or of the one that a thread is about.
 	Findings []string
 	// Dismissed names the findings that a verdict is the first to leave out, and Disputed those that a repair objects to.
@@ -126,12 +112,50 @@ type Record struct {
 	Partial bool
 	// Rerun says that the bridge has started CI again.
 	Rerun bool
+	// ByVerdict says that a block rests on the verdict, and Lifts that a verdict leaves no ground for such a block.
+	ByVerdict, Lifts bool
+
+	// A repair has these.
+
+	// PushedRepair says that a note reports a repair's commit.
+	PushedRepair bool
+	// EndsRepairRound says that the report ends a round of repairs.
+	EndsRepairRound bool
 	// Retitled says that a repair has given the pull request another title, for CI to look at.
 	Retitled bool
 	// Rechecked says that the checks which were red in the newest review have since passed on the same commit.
 	Rechecked bool
-	// ByVerdict says that a block rests on the verdict, and Lifts that a verdict leaves no ground for such a block.
-	ByVerdict, Lifts bool
+
+	// An answer to review comments has these.
+
+	// Seen names the comments on the pull request that needed no reply.
+	Seen []string
+	// Deferred names the comments that were told to wait, and Wants the locks that they wait for, if any.
+	Deferred, Wants []string
+
+	// A [NOTE] has these.
+
+	// OnlyCost says that a note tells of Usage, and changes nothing else.
+	OnlyCost bool
+	// Stops names the comments whose halting decisions a note acknowledges, and StopKinds gives the kind of each.
+	Stops, StopKinds []string
+	// Carries names something that was said elsewhere, and By is who said it.
+	Carries, By string
+	// Decided holds its decisions, as EncodeDecided writes them. A word after the markers is only a placeholder,
+	// and Event.CarriedText has the real ones.
+	Decided string
+	// Remark says that it came with words for an agent, which the note quotes.
+	Remark bool
+	// Retargeted is the base that someone has moved the pull request to.
+	Retargeted string
+	// NoPlaybook says that the playbook which was asked for does not exist.
+	NoPlaybook bool
+
+	// The [STATUS] has these.
+
+	// Shows and Quiet are those of a StatusComment.
+	Shows string
+	Quiet []QuietRun
 }
 
 // recordField ties a key to the place in a Record that holds its value.
