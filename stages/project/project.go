@@ -1,16 +1,17 @@
 // Package project holds one configured project with the means to work on it: its tracker, its code host, the local
 // mirror of its repository, the sandbox and the agents. Code that reads or changes anything takes a *Project.
 //
+// project.go opens one. identity.go asks who the bridge is on each service, and trusted.go remembers who else counts there.
+// leases.go claims tickets and locks, and files.go names what this machine keeps of a ticket.
+// ledger.go knows the spending that no thread shows yet, and journal.go that of learn.
 // others.go and link.go lead to the other projects of the config, and readers.go says between which of them text may pass.
 package project
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
-	"net/url"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -27,7 +28,6 @@ import (
 	"threadsmith/internal/secrets"
 	"threadsmith/internal/workspace"
 	"threadsmith/stages/decide"
-	"threadsmith/stages/transcript"
 	"threadsmith/tracker"
 )
 
@@ -134,25 +134,6 @@ func (p *Project) Settings() string {
 	return digest.Of(settings)
 }
 
-// Claim takes the lease of a ticket or a lock. The error is a *lease.HeldError if another run has it.
-func (p *Project) Claim(ctx context.Context, name string) (*lease.Lease, error) {
-	return p.relay.Claim(ctx, p.Mirror, name, p.Config.Limits.Lease)
-}
-
-// Release lets a lease go, also when the bridge is stopping. A failure is only logged, since the lease will expire.
-func (p *Project) Release(ctx context.Context, held *lease.Lease) { p.logRelease(held.Release(ctx)) }
-
-// ReleaseWithNextClaim is Release for when another ticket is about to be claimed.
-func (p *Project) ReleaseWithNextClaim(ctx context.Context, held *lease.Lease) {
-	p.logRelease(held.ReleaseWithNextClaim(ctx))
-}
-
-func (p *Project) logRelease(err error) {
-	if err != nil {
-		p.Log.Warn("a lease was not released, and will expire", "error", err)
-	}
-}
-
 // AnnounceAgent logs which agent does a job, once for each agent, since it may have been picked from PATH.
 func (p *Project) AnnounceAgent(job agent.Job) {
 	if !p.Agents.Installed(job) {
@@ -162,26 +143,4 @@ func (p *Project) AnnounceAgent(job agent.Job) {
 	if _, known := p.announced.LoadOrStore(name, true); !known {
 		p.Log.Info("using an agent", "agent", name, "sandbox", p.Sandbox.Kind())
 	}
-}
-
-func (p *Project) ticketFolder() string { return filepath.Join(p.Dir, "tickets") }
-
-// TranscriptFile holds what a ticket's agents and commands printed on this machine.
-func (p *Project) TranscriptFile(id string) string {
-	return filepath.Join(p.ticketFolder(), url.QueryEscape(id)+".log")
-}
-
-// MemoFile holds what this machine knows of a ticket beyond its thread.
-func (p *Project) MemoFile(id string) string {
-	return filepath.Join(p.ticketFolder(), url.QueryEscape(id)+".json")
-}
-
-// SessionFile holds the conversation of the agent that forges and repairs a ticket.
-func (p *Project) SessionFile(id string) string {
-	return filepath.Join(p.ticketFolder(), url.QueryEscape(id)+".session")
-}
-
-// Sweep deletes what old and dead jobs left behind.
-func (p *Project) Sweep(ctx context.Context) error {
-	return errors.Join(p.Mirror.Sweep(ctx), transcript.Sweep(p.ticketFolder()))
 }

@@ -11,10 +11,10 @@ import (
 // so that a right that was just granted counts at once. It is safe for concurrent use, and its zero value is ready.
 type Trusted struct {
 	mu    sync.Mutex
-	found map[string]finding
+	found map[string]knownRole
 }
 
-type finding struct {
+type knownRole struct {
 	role markers.Role
 	// asked is when the service was asked, so the role is at least that new.
 	asked time.Time
@@ -37,7 +37,7 @@ func (t *Trusted) Note(account string, role markers.Role, asked time.Time) {
 		return
 	}
 	if t.found == nil {
-		t.found = map[string]finding{}
+		t.found = map[string]knownRole{}
 	}
-	t.found[account] = finding{role: role, asked: asked}
+	t.found[account] = knownRole{role: role, asked: asked}
 }
