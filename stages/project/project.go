@@ -122,6 +122,12 @@ func (p *Project) Policy() decide.Policy {
 // OneService reports whether the tickets and the code are in one project of one service.
 func (p *Project) OneService() bool { return p.Config.Tracker.Equal(p.Config.Host) }
 
+// SharesAccounts reports whether the tracker's accounts are also the host's.
+func (p *Project) SharesAccounts() bool {
+	tickets, code := p.Config.Tracker, p.Config.Host
+	return tickets.Kind == code.Kind && tickets.URL == code.URL
+}
+
 // Settings names the program and the config that a thread's reading depends on. A cache made under others is no use.
 func (p *Project) Settings() string {
 	build, _ := debug.ReadBuildInfo()

@@ -66,8 +66,7 @@ func newReader(ctx context.Context, p *project.Project, roleAge time.Duration) (
 	r.onTicket = &roles{people: p.Tracker, self: identity.Self, trust: p.Config.Trust, trusted: &p.OnTracker, oldest: oldest}
 	r.onPull = r.onTicket
 	if !p.OneService() {
-		tickets, code := p.Config.Tracker, p.Config.Host
-		foreign := tickets.Kind != code.Kind || tickets.URL != code.URL
+		foreign := !p.SharesAccounts()
 		r.onPull = &roles{
 			people: p.Host, self: identity.HostSelf, trust: p.Config.Trust, foreign: foreign, trusted: &p.OnHost, oldest: oldest,
 		}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"threadsmith/config"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/tracker"
@@ -78,7 +79,6 @@ func (g *Gatherer) mentions(ctx context.Context) (links []link, err error) {
 
 // resolve says what a reference leads to. One that leads out of the project is noted as unread.
 func (g *Gatherer) resolve(written string) (l link, isOurs bool) {
-	host := g.project.Config.Host
 	if strings.Contains(written, "://") {
 		return g.resolveAddress(written)
 	}
@@ -94,7 +94,7 @@ func (g *Gatherer) resolve(written string) (l link, isOurs bool) {
 		g.leaveUnread(markdown.Code(written), "in another project")
 		return l, false
 	case written[at] == '!':
-		return link{id: number, isPull: true}, host.Kind == "gitlab" || host.Kind == "gitea"
+		return link{id: number, isPull: true}, writesPullsWithBang(g.project.Config.Host)
 	}
 	l.id, isOurs = g.project.Tracker.TicketID("#" + number)
 	return l, isOurs && l.id == number
@@ -118,4 +118,14 @@ func (g *Gatherer) resolveAddress(written string) (l link, isOurs bool) {
 		g.leaveUnread("links to "+markdown.Code(address.Host), "another site")
 	}
 	return l, false
+}
+
+// writesPullsWithBang reports whether "!7" names a pull request on a service.
+func writesPullsWithBang(service config.Service) bool {
+	return service.Kind == "gitlab" || service.Kind == "gitea"
+}
+
+// numbersPullsWithTickets reports whether "#7" may name a pull request on a service, which numbers both in one row.
+func numbersPullsWithTickets(service config.Service) bool {
+	return service.Kind == "github" || service.Kind == "gitea"
 }

@@ -169,9 +169,7 @@ func (g *Gatherer) follow(ctx context.Context, l link) error {
 		return g.readPull(ctx, l)
 	}
 	err := g.readTicket(ctx, l)
-	// These services number tickets and pull requests in one row.
-	kind := g.project.Config.Tracker.Kind
-	if errors.Is(err, tracker.ErrNotFound) && g.project.OneService() && (kind == "github" || kind == "gitea") {
+	if errors.Is(err, tracker.ErrNotFound) && g.project.OneService() && numbersPullsWithTickets(g.project.Config.Tracker) {
 		return g.readPull(ctx, l)
 	}
 	return err

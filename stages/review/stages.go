@@ -102,8 +102,7 @@ func ticketPublisher(j *job.Job) publisher {
 // approverOnHost is the person who approved the plan, if the tracker's accounts are also the host's.
 func approverOnHost(j *job.Job) tracker.Account {
 	approval := j.Ticket.State.Approval
-	tickets, code := j.Project.Config.Tracker, j.Project.Config.Host
-	if approval == nil || tickets.Kind != code.Kind || tickets.URL != code.URL {
+	if approval == nil || !j.Project.SharesAccounts() {
 		return tracker.Account{}
 	}
 	comment := j.Ticket.History.Event(approval.Comment).Comment
