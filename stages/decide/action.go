@@ -1,13 +1,16 @@
 // Package decide picks the next action for a ticket. It does no I/O and reads no clock, so scans, dry runs,
 // `explain` and the board all show the same action for the same facts.
 //
-// Next, in next.go, is the way in. It takes the ticket's facts, the operator's Policy and an Outlook over the
-// project's other tickets. pull.go has the rules for an open pull request, limits.go those that hold a job back, and
-// notices.go the reports that need no work. steps.go describes each kind of step once. interrupt.go says when a
-// running job must stop, labels.go which labels show a state, and status.go what the status comment says.
-// trials.go has the rules for experiments.
-// carry.go brings decisions from a pull request to its ticket, and from a ticket to its parts.
-// merges.go finds what other tickets have merged into a ticket's files.
+// Next, in next.go, is the way in. It takes the ticket's facts, the operator's Policy and an Outlook over the project's
+// other tickets (outlook.go), and returns an Action (action.go). steps.go describes each kind of step once.
+//
+//   - pull.go has the rules for an open pull request, and requests.go those for the comments on it.
+//   - trials.go has the rules for experiments, and limits.go those that hold a job back.
+//   - notices.go has the reports that need no work.
+//   - carry.go brings decisions from a pull request to its ticket, and from a ticket to its parts.
+//   - merges.go finds what other tickets have merged into a ticket's files.
+//   - interrupt.go says when a running job must stop.
+//   - labels.go says which labels show a state, and status.go what the status comment says.
 package decide
 
 import (

@@ -1,9 +1,14 @@
 // Package read gathers all that is known of a ticket from the tracker, the host and git. It changes nothing.
 // A ticket that cannot be read whole gives an error, so nothing is ever decided on a partial read.
 //
-// reader.go folds a ticket's own thread, with the roles from roles.go and the routes from route.go. Surround then adds
-// what lies outside the thread: the pull request (pull.go, with ci.go and requests.go) and the tickets that it waits
-// for (dependencies.go), which may be in other projects (others.go).
+// reader.go folds a ticket's own thread, with the roles from roles.go and the routes from route.go. unentitled.go finds
+// who has tried to move the ticket and may not. Surround then adds what lies outside the thread:
+//
+//   - the pull request (pull.go), with its checks (ci.go) and the comments (requests.go) and decisions (decisions.go) on it;
+//   - the base, for a ticket that waits for a red one (base.go);
+//   - the tickets that it waits for (dependencies.go), which may be in other projects (others.go).
+//
+// lookups.go sees to it that one pass asks a service for each thing only once.
 package read
 
 import (
