@@ -85,7 +85,7 @@ func (a *app) chores(projects []*scanner.Project) (chores []scanner.Chore) {
 		isFirst := len(chores) == 0
 		gather := func(ctx context.Context) error {
 			learned, err := learn.Run(ctx, p.Project, p)
-			if learned.Why == "" {
+			if learned.Proposed() {
 				p.Project.Log.Info("proposed lessons", "pr", learned.Pull, "added", len(learned.Added), "attested", learned.Attested,
 					"decided", len(learned.Decided))
 			}
@@ -149,7 +149,7 @@ func (a *app) learn(ctx context.Context) error {
 
 func (a *app) printLearned(project string, learned learn.Result) {
 	switch {
-	case learned.Why == "":
+	case learned.Proposed():
 		counts := fmt.Sprintf("new lessons: %d; with more evidence: %d", len(learned.Added), learned.Attested)
 		if len(learned.Decided) > 0 {
 			counts += fmt.Sprintf("; decisions: %d", len(learned.Decided))

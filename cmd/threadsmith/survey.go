@@ -36,7 +36,7 @@ func (a *app) survey(ctx context.Context, options learn.SurveyOptions) error {
 
 func (a *app) printSurvey(project string, learned learn.Result) {
 	survey := learned.Context
-	if learned.Why == "" {
+	if learned.Proposed() {
 		added := plaintext.Plural(survey.Facts, "addition")
 		a.say("%s  %s %s from %s (%s to %s)", project, learned.Did, learned.Pull, oneLine(learned.Branch), added, learn.GuideFile)
 	} else {

@@ -29,10 +29,20 @@ const (
 	maxProposed = 50
 )
 
+// Action is what a run did to the pull request.
+type Action string
+
+// The actions.
+const (
+	Opened  Action = "opened"
+	Updated Action = "updated"
+	Nothing Action = "nothing"
+)
+
 // Result is what came of gathering lessons.
 type Result struct {
-	// Did is opened, updated or nothing, and Why says why it was nothing.
-	Did string `json:"did"`
+	Did Action `json:"did"`
+	// Why is the reason for doing nothing.
 	Why string `json:"why,omitempty"`
 	// Pull and Branch are those of the open pull request, if there is one.
 	Pull   string `json:"pr"`
@@ -49,6 +59,9 @@ type Result struct {
 	// Unread says why some tickets are left out, by id.
 	Unread map[string]string `json:"-"`
 }
+
+// Proposed reports whether the run opened or updated the pull request.
+func (r Result) Proposed() bool { return r.Did == Opened || r.Did == Updated }
 
 // learner is one run of learn.
 type learner struct {
@@ -70,7 +83,7 @@ func Run(ctx context.Context, p *project.Project, index job.Index) (Result, erro
 }
 
 func newLearner(p *project.Project, index job.Index) *learner {
-	return &learner{project: p, index: index, result: Result{Did: "nothing", Why: "nothing is new", Added: []string{}, Decided: []string{}}}
+	return &learner{project: p, index: index, result: Result{Did: Nothing, Why: "nothing is new", Added: []string{}, Decided: []string{}}}
 }
 
 func (l *learner) finish(err error) (Result, error) {

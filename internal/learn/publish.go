@@ -26,9 +26,9 @@ func (l *learner) publish(ctx context.Context) error {
 	if err := l.lease.Confirm(ctx); err != nil {
 		return err
 	}
-	did, publish := "updated", l.renewPull
+	did, publish := Updated, l.renewPull
 	if l.proposal.pull.ID == "" {
-		did, publish = "opened", l.openPull
+		did, publish = Opened, l.openPull
 	}
 	if err := publish(ctx); err != nil {
 		return err

@@ -36,8 +36,6 @@ const (
 	maxFailures = 3
 )
 
-const isForeign = "it holds other people's code or test data"
-
 // SurveyOptions say how far a survey goes.
 type SurveyOptions struct {
 	// Budget is in dollars, for all its agents together.
@@ -64,6 +62,8 @@ type Surveyed struct {
 type Skipped struct {
 	Area string `json:"area"`
 	Why  string `json:"why"`
+	// isForeign is set for an area that is never surveyed.
+	isForeign bool
 }
 
 // surveyor is one survey.
@@ -117,7 +117,7 @@ func (s *surveyor) run(ctx context.Context) error {
 	if err := s.surveyAreas(ctx, areasOf(files), log); err != nil {
 		return err
 	}
-	if len(s.report.Areas) == 0 && slices.ContainsFunc(s.report.Skipped, func(skipped Skipped) bool { return skipped.Why != isForeign }) {
+	if len(s.report.Areas) == 0 && slices.ContainsFunc(s.report.Skipped, func(skipped Skipped) bool { return !skipped.isForeign }) {
 		l.result.Why = "no area could be surveyed"
 	}
 	return s.push(ctx)
@@ -199,7 +199,7 @@ func (s *surveyor) surveyAreas(ctx context.Context, areas []area, log io.Writer)
 		why := stop
 		switch {
 		case a.foreign:
-			why = isForeign
+			why = "it holds other people's code or test data"
 		case s.learner.proposal.offered[a.key()] && !s.options.Again:
 			s.report.Earlier = append(s.report.Earlier, a.folder)
 			continue
@@ -207,7 +207,7 @@ func (s *surveyor) surveyAreas(ctx context.Context, areas []area, log io.Writer)
 			why, stop = s.surveyArea(ctx, a, log)
 		}
 		if why != "" {
-			s.report.Skipped = append(s.report.Skipped, Skipped{Area: a.folder, Why: why})
+			s.report.Skipped = append(s.report.Skipped, Skipped{Area: a.folder, Why: why, isForeign: a.foreign})
 		}
 	}
 	return context.Cause(ctx)
