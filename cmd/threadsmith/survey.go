@@ -25,7 +25,7 @@ func (a *app) survey(ctx context.Context, options learn.SurveyOptions) error {
 	if err != nil {
 		return endProjects(ctx, found, []learnedJSON{})
 	}
-	if survey := learned.Context; survey != nil && survey.Failures > 0 {
+	if survey := learned.Survey; survey != nil && survey.Failures > 0 {
 		found.fail(p.Name(), nil, fmt.Errorf("the agent failed on %s; survey again to go on", plaintext.Plural(survey.Failures, "area")))
 	}
 	if !a.json {
@@ -35,7 +35,7 @@ func (a *app) survey(ctx context.Context, options learn.SurveyOptions) error {
 }
 
 func (a *app) printSurvey(project string, learned learn.Result) {
-	survey := learned.Context
+	survey := learned.Survey
 	if learned.Proposed() {
 		added := plaintext.Plural(survey.Facts, "addition")
 		a.say("%s  %s %s from %s (%s to %s)", project, learned.Did, learned.Pull, oneLine(learned.Branch), added, learn.GuideFile)

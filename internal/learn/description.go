@@ -13,11 +13,11 @@ import (
 // surveyFrame holds what the last survey skipped and ran, which the files do not show. Other runs leave it as it is.
 const surveyFrame pulltext.Frame = "survey"
 
-func (o *proposal) title() string {
+func (pr *proposal) title() string {
 	switch {
-	case o.changesGuide:
+	case pr.changesGuide:
 		return "Context and lessons for agents"
-	case len(o.addedDecisions()) > 0:
+	case len(pr.addedDecisions()) > 0:
 		return "Decisions and lessons from tickets"
 	}
 	return "Lessons from finished tickets"
@@ -26,13 +26,13 @@ func (o *proposal) title() string {
 // describe renews the bridge's parts of the pull request's description.
 func (l *learner) describe(old string) string {
 	description := pulltext.Describe(l.project, old, l.proposal.description())
-	if l.result.Context == nil {
+	if l.result.Survey == nil {
 		return description
 	}
-	return surveyFrame.Renew(l.project, description, markdown.WithoutClosing(l.result.Context.report(l.result.Usage)))
+	return surveyFrame.Renew(l.project, description, markdown.WithoutClosing(l.result.Survey.report(l.result.Usage)))
 }
 
-func (o *proposal) description() markdown.Text {
+func (pr *proposal) description() markdown.Text {
 	const (
 		opening = "This is what threadsmith has learned. Agents are given it once it is merged into %s."
 		closing = "Edit %s on this branch as you like. What you delete, retire or close with this pull request is not proposed again."
@@ -41,22 +41,22 @@ func (o *proposal) description() markdown.Text {
 		files []string
 		guide markdown.Text
 	)
-	if len(o.added())+len(o.attested()) > 0 {
+	if len(pr.added())+len(pr.attested()) > 0 {
 		files = append(files, guidance.LessonsFile)
 	}
-	if len(o.addedDecisions()) > 0 {
+	if len(pr.addedDecisions()) > 0 {
 		files = append(files, guidance.DecisionsFile)
 	}
-	if o.changesGuide {
+	if pr.changesGuide {
 		files = append(files, GuideFile)
 		guide = markdown.Sprintf("### Context\n\nThe additions to %s are what agents made of the code, so check them. "+
 			"Each command in them has been run, and passed.", markdown.Code(GuideFile))
 	}
 	return markdown.WithoutClosing(markdown.Paragraphs(
-		markdown.Sprintf(opening, markdown.Code(o.base.Branch)),
-		listUnder("### New lessons", o.added(), describeLesson),
-		listUnder("### Lessons with more evidence", o.attested(), describeLesson),
-		listUnder("### Decisions", o.addedDecisions(), describeDecision),
+		markdown.Sprintf(opening, markdown.Code(pr.base.Branch)),
+		listUnder("### New lessons", pr.added(), describeLesson),
+		listUnder("### Lessons with more evidence", pr.attested(), describeLesson),
+		listUnder("### Decisions", pr.addedDecisions(), describeDecision),
 		guide,
 		markdown.Sprintf(closing, cmp.Or(markdown.Codes(files), "the files"))))
 }

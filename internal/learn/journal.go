@@ -23,10 +23,10 @@ const (
 	lessonTrailer = "Threadsmith-Lesson"
 	entryTrailer  = "Threadsmith-Entry"
 	// guideTrailer marks a commit of the pull request that adds to the guide.
-	guideTrailer    = "Threadsmith-Context"
-	readTrailer     = "Threadsmith-Read"
-	spentTrailer    = "Threadsmith-Spent"
-	proposedTrailer = "Threadsmith-Proposed"
+	guideTrailer     = "Threadsmith-Context"
+	readTrailer      = "Threadsmith-Read"
+	exhaustedTrailer = "Threadsmith-Spent"
+	proposedTrailer  = "Threadsmith-Proposed"
 )
 
 // journalEntry is what one or more runs did.
@@ -36,8 +36,8 @@ type journalEntry struct {
 	entries []string
 	// read holds the keys that an agent was shown, and commits those that proposed the changes.
 	read, commits []string
-	// spent holds the tickets whose pull requests no machine need read again.
-	spent []string
+	// exhausted holds the tickets whose pull requests no machine need read again.
+	exhausted []string
 	// usd is what the agent counts for against the day's limit.
 	usd float64
 }
@@ -55,8 +55,8 @@ func (e journalEntry) trailers() []workspace.Trailer {
 	for keys := range slices.Chunk(e.read, perLine) {
 		add(readTrailer, strings.Join(keys, " "))
 	}
-	for ids := range slices.Chunk(e.spent, perLine) {
-		add(spentTrailer, strings.Join(ids, " "))
+	for ids := range slices.Chunk(e.exhausted, perLine) {
+		add(exhaustedTrailer, strings.Join(ids, " "))
 	}
 	for _, commit := range e.commits {
 		add(proposedTrailer, commit)
@@ -78,8 +78,8 @@ func (e *journalEntry) addTrailersOf(commit workspace.Commit) {
 			e.entries = append(e.entries, strings.Fields(trailer.Value)...)
 		case trailer.Key == readTrailer:
 			e.read = append(e.read, strings.Fields(trailer.Value)...)
-		case trailer.Key == spentTrailer:
-			e.spent = append(e.spent, strings.Fields(trailer.Value)...)
+		case trailer.Key == exhaustedTrailer:
+			e.exhausted = append(e.exhausted, strings.Fields(trailer.Value)...)
 		case trailer.Key == proposedTrailer:
 			e.commits = append(e.commits, trailer.Value)
 		}
@@ -127,7 +127,7 @@ func (l *learner) writeJournal(ctx context.Context, remarkKeys map[string][]stri
 	l.entry.addTo(memory)
 	for _, id := range slices.SortedFunc(maps.Keys(remarkKeys), markers.CompareIDs) {
 		if !slices.ContainsFunc(remarkKeys[id], func(key string) bool { return memory.Filed[key] == "" }) {
-			l.entry.spent = append(l.entry.spent, id)
+			l.entry.exhausted = append(l.entry.exhausted, id)
 		}
 	}
 	return l.pushJournal(ctx, l.entry)

@@ -1,12 +1,13 @@
 // Package learn turns what tickets teach and decide into lessons and decisions, and proposes them in one pull request.
 //
-// archive.go keeps what every ticket has come to, which Stats also sums up. observe.go says which of a ticket's words
+// archive.go keeps what every ticket has come to, and stats.go sums that up. observe.go says which of a ticket's words
 // may become a lesson, and decisions.go which may become a decision. Run (learn.go) groups the observations, has an agent
 // word them (reword.go), and adds them to the pull request (proposal.go finds it, publish.go writes to it, and
 // description.go words it). journal.go remembers what was proposed, so that nothing is proposed twice.
 //
 // Survey (survey.go) adds a guide to the same pull request, from what agents find in each area (areas.go) and from the
 // commands that pass (commands.go). shared.go offers lessons for the shared file, and skills.go exports them for other tools.
+// Both Run and Survey reach their agent through ask.go.
 package learn
 
 import (
@@ -53,9 +54,9 @@ type Result struct {
 	// Decided holds the new decisions, and Withheld says why any other decisions or lessons were not proposed.
 	Decided  []string `json:"decided"`
 	Withheld string   `json:"withheld,omitempty"`
-	// Context is set by Survey alone.
-	Context *Surveyed     `json:"context,omitempty"`
-	Usage   markers.Usage `json:"usage"`
+	// Survey is set only by the function of that name.
+	Survey *Surveyed     `json:"context,omitempty"`
+	Usage  markers.Usage `json:"usage"`
 	// Unread says why some tickets are left out, by id.
 	Unread map[string]string `json:"-"`
 }
@@ -104,7 +105,7 @@ func (l *learner) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	taught, err := observeAll(ctx, l.project, l.proposal.spent)
+	taught, err := observeAll(ctx, l.project, l.proposal.exhausted)
 	l.result.Unread = taught.unread
 	if err != nil {
 		return err

@@ -127,15 +127,15 @@ type teaching struct {
 	unread map[string]string
 }
 
-// observeAll spares the pull requests of the tickets in spent, which have nothing more to teach.
-func observeAll(ctx context.Context, p *project.Project, spent map[string]bool) (teaching, error) {
+// observeAll spares the pull requests of the tickets in exhausted, which have nothing more to teach.
+func observeAll(ctx context.Context, p *project.Project, exhausted map[string]bool) (teaching, error) {
 	a, reader, err := readArchive(ctx, p)
 	if err != nil {
 		return teaching{}, err
 	}
 	defer a.save(p)
 	taught := teaching{remarkKeys: map[string][]string{}, unread: a.Unread}
-	hasRemarks := func(id string) bool { return a.Tickets[id].Pull != "" && !spent[id] }
+	hasRemarks := func(id string) bool { return a.Tickets[id].Pull != "" && !exhausted[id] }
 	masked := func(observation lessons.Observation) lessons.Observation {
 		observation.Text = p.Secrets.Redact(observation.Text)
 		return observation

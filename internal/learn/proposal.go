@@ -43,8 +43,8 @@ type proposal struct {
 	changesGuide bool
 	// offered holds the journal's entries.
 	offered map[string]bool
-	// spent holds the tickets whose review comments have all gone into lessons.
-	spent map[string]bool
+	// exhausted holds the tickets whose review comments have all gone into lessons.
+	exhausted map[string]bool
 	// unrecorded is what an interrupted run pushed, and did not tell the journal.
 	unrecorded journalEntry
 }
@@ -72,8 +72,8 @@ func readProposal(ctx context.Context, p *project.Project) (*proposal, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &proposal{base: base, journalTip: tips[git.Heads+journalBranch], spent: map[string]bool{}, offered: map[string]bool{}}
-	journal, err := readJournal(ctx, p.Mirror, base.Tip, o.journalTip)
+	pr := &proposal{base: base, journalTip: tips[git.Heads+journalBranch], exhausted: map[string]bool{}, offered: map[string]bool{}}
+	journal, err := readJournal(ctx, p.Mirror, base.Tip, pr.journalTip)
 	if err != nil {
 		return nil, err
 	}
@@ -81,44 +81,44 @@ func readProposal(ctx context.Context, p *project.Project) (*proposal, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.merged, err = guidance.LessonsAt(ctx, p, base.Tip)
+	pr.merged, err = guidance.LessonsAt(ctx, p, base.Tip)
 	if err != nil {
 		return nil, err
 	}
-	o.mergedDecisions, err = guidance.DecisionsAt(ctx, p, base.Tip)
+	pr.mergedDecisions, err = guidance.DecisionsAt(ctx, p, base.Tip)
 	if err != nil {
 		return nil, err
 	}
-	found, err := o.findBranch(ctx, p, tips, journal)
+	found, err := pr.findBranch(ctx, p, tips, journal)
 	if err != nil {
 		return nil, err
 	}
 	if !found {
-		o.startBranch(tips, len(journal.commits)+1)
+		pr.startBranch(tips, len(journal.commits)+1)
 	}
-	o.shelf = lessons.Shelf{Memory: lessons.NewMemory(), Own: o.file.Lessons, Others: slices.Concat(o.merged.Lessons, shared.Lessons)}
-	journal.addTo(o.shelf.Memory)
-	o.unrecorded.addTo(o.shelf.Memory)
-	o.doubts = slices.Concat(o.file.Doubts, shared.Doubts)
-	for _, id := range journal.spent {
-		o.spent[id] = true
+	pr.shelf = lessons.Shelf{Memory: lessons.NewMemory(), Own: pr.file.Lessons, Others: slices.Concat(pr.merged.Lessons, shared.Lessons)}
+	journal.addTo(pr.shelf.Memory)
+	pr.unrecorded.addTo(pr.shelf.Memory)
+	pr.doubts = slices.Concat(pr.file.Doubts, shared.Doubts)
+	for _, id := range journal.exhausted {
+		pr.exhausted[id] = true
 	}
-	for _, key := range slices.Concat(journal.entries, o.unrecorded.entries) {
-		o.offered[key] = true
+	for _, key := range slices.Concat(journal.entries, pr.unrecorded.entries) {
+		pr.offered[key] = true
 	}
-	return o, nil
+	return pr, nil
 }
 
 // findBranch takes the branch that has an open pull request, or one that a run pushed and died before proposing.
-func (o *proposal) findBranch(
+func (pr *proposal) findBranch(
 	ctx context.Context, p *project.Project, tips map[string]string, journal journalEntry,
 ) (found bool, err error) {
-	o.branch, o.pull, err = openOrNewestBranch(ctx, p.Host, tips)
-	if err != nil || o.branch == "" {
+	pr.branch, pr.pull, err = openOrNewestBranch(ctx, p.Host, tips)
+	if err != nil || pr.branch == "" {
 		return false, err
 	}
-	o.tip = tips[git.Heads+o.branch]
-	commits, err := p.Mirror.Log(ctx, o.base.Tip, o.tip)
+	pr.tip = tips[git.Heads+pr.branch]
+	commits, err := p.Mirror.Log(ctx, pr.base.Tip, pr.tip)
 	if err != nil {
 		return false, err
 	}
@@ -127,26 +127,26 @@ func (o *proposal) findBranch(
 		if journal.holds(commit) {
 			wasProposed = true
 		} else if commit.Trailer(lessonTrailer)+commit.Trailer(entryTrailer) != "" {
-			o.unrecorded.addTrailersOf(commit)
-			o.unrecorded.commits = append(o.unrecorded.commits, commit.ID)
+			pr.unrecorded.addTrailersOf(commit)
+			pr.unrecorded.commits = append(pr.unrecorded.commits, commit.ID)
 		}
 	}
-	isOpen := o.pull.ID != ""
-	if !isOpen && (wasProposed || len(o.unrecorded.commits) == 0) {
+	isOpen := pr.pull.ID != ""
+	if !isOpen && (wasProposed || len(pr.unrecorded.commits) == 0) {
 		return false, nil
 	}
-	o.file, err = guidance.LessonsAt(ctx, p, o.tip)
+	pr.file, err = guidance.LessonsAt(ctx, p, pr.tip)
 	if err != nil {
 		return false, err
 	}
-	o.decisions, err = guidance.DecisionsAt(ctx, p, o.tip)
+	pr.decisions, err = guidance.DecisionsAt(ctx, p, pr.tip)
 	if err != nil {
 		return false, err
 	}
 	if slices.ContainsFunc(commits, func(c workspace.Commit) bool { return c.Trailer(guideTrailer) != "" }) {
-		o.changesGuide, err = guideDiffers(ctx, p, o.base.Tip, o.tip)
+		pr.changesGuide, err = guideDiffers(ctx, p, pr.base.Tip, pr.tip)
 	}
-	return isOpen || len(o.added())+len(o.attested())+len(o.addedDecisions()) > 0 || o.changesGuide, err
+	return isOpen || len(pr.added())+len(pr.attested())+len(pr.addedDecisions()) > 0 || pr.changesGuide, err
 }
 
 func openOrNewestBranch(ctx context.Context, host tracker.Host, tips map[string]string) (string, tracker.Pull, error) {
@@ -168,50 +168,50 @@ func openOrNewestBranch(ctx context.Context, host tracker.Host, tips map[string]
 }
 
 // startBranch names a new branch, with the first free number from this one on.
-func (o *proposal) startBranch(tips map[string]string, number int) {
+func (pr *proposal) startBranch(tips map[string]string, number int) {
 	for tips[fmt.Sprint(git.Heads+branchPrefix, number)] != "" {
 		number++
 	}
-	o.branch = fmt.Sprint(branchPrefix, number)
-	o.tip = ""
-	o.file = o.merged
-	o.decisions = o.mergedDecisions
-	o.changesGuide = false
-	o.unrecorded = journalEntry{}
+	pr.branch = fmt.Sprint(branchPrefix, number)
+	pr.tip = ""
+	pr.file = pr.merged
+	pr.decisions = pr.mergedDecisions
+	pr.changesGuide = false
+	pr.unrecorded = journalEntry{}
 }
 
 // head is the commit that the next one goes on top of.
-func (o *proposal) head() string { return cmp.Or(o.tip, o.base.Tip) }
+func (pr *proposal) head() string { return cmp.Or(pr.tip, pr.base.Tip) }
 
 // room counts the new lessons that the pull request can still take.
-func (o *proposal) room() int { return maxProposed - len(o.added()) }
+func (pr *proposal) room() int { return maxProposed - len(pr.added()) }
 
-func (o *proposal) changes(groups []lessons.Group) []lessons.Change {
-	return o.shelf.Changes(groups, o.room())
+func (pr *proposal) changes(groups []lessons.Group) []lessons.Change {
+	return pr.shelf.Changes(groups, pr.room())
 }
 
 // addedDecisions lists those that the default branch lacks.
-func (o *proposal) addedDecisions() []lessons.Decision {
+func (pr *proposal) addedDecisions() []lessons.Decision {
 	merged := map[string]bool{}
-	for _, decision := range o.mergedDecisions.All {
+	for _, decision := range pr.mergedDecisions.All {
 		merged[decision.ID] = true
 	}
-	return lists.Keep(o.decisions.All, func(d lessons.Decision) bool { return !merged[d.ID] })
+	return lists.Keep(pr.decisions.All, func(d lessons.Decision) bool { return !merged[d.ID] })
 }
 
 // newDecisions returns those that were never proposed, oldest first, as far as the pull request and the file have room.
 // waits says why any others must wait.
-func (o *proposal) newDecisions(found []decided) (fresh []lessons.Decision, waits string) {
-	room := maxProposed - len(o.addedDecisions())
+func (pr *proposal) newDecisions(found []decided) (fresh []lessons.Decision, waits string) {
+	room := maxProposed - len(pr.addedDecisions())
 	for _, each := range found {
 		d := each.Decision
-		if o.offered[d.ID] || o.decisions.Has(d) || o.mergedDecisions.Has(d) || o.wasTurnedDown(each.Lesson) {
+		if pr.offered[d.ID] || pr.decisions.Has(d) || pr.mergedDecisions.Has(d) || pr.wasTurnedDown(each.Lesson) {
 			continue
 		}
 		if len(fresh) >= room {
 			return fresh, fmt.Sprintf("the pull request holds %d new decisions, and more wait until it is merged or closed", maxProposed)
 		}
-		if len(o.decisions.With(append(fresh, d))) > lessons.MaxFile {
+		if len(pr.decisions.With(append(fresh, d))) > lessons.MaxFile {
 			return fresh, guidance.DecisionsFile + " has reached its limit of 1 MiB; delete some decisions to make room"
 		}
 		fresh = append(fresh, d)
@@ -220,34 +220,34 @@ func (o *proposal) newDecisions(found []decided) (fresh []lessons.Decision, wait
 }
 
 // wasTurnedDown reports whether some words were proposed as a lesson, which a person has since deleted or retired.
-func (o *proposal) wasTurnedDown(key string) bool {
-	id := o.shelf.Filed[key]
-	inForce := lessons.InForce(o.shelf.Own, o.shelf.Others)
+func (pr *proposal) wasTurnedDown(key string) bool {
+	id := pr.shelf.Filed[key]
+	inForce := lessons.InForce(pr.shelf.Own, pr.shelf.Others)
 	return id != "" && !slices.ContainsFunc(inForce, func(lesson lessons.Lesson) bool { return lesson.ID == id })
 }
 
 // added lists the lessons that the default branch lacks.
-func (o *proposal) added() []lessons.Lesson {
-	counts := o.mergedTickets()
-	return lists.Keep(o.file.Lessons, func(lesson lessons.Lesson) bool {
+func (pr *proposal) added() []lessons.Lesson {
+	counts := pr.mergedTickets()
+	return lists.Keep(pr.file.Lessons, func(lesson lessons.Lesson) bool {
 		_, merged := counts[lesson.ID]
 		return !merged
 	})
 }
 
 // attested lists the lessons that the default branch has with fewer tickets.
-func (o *proposal) attested() []lessons.Lesson {
-	counts := o.mergedTickets()
-	return lists.Keep(o.file.Lessons, func(lesson lessons.Lesson) bool {
+func (pr *proposal) attested() []lessons.Lesson {
+	counts := pr.mergedTickets()
+	return lists.Keep(pr.file.Lessons, func(lesson lessons.Lesson) bool {
 		tickets, merged := counts[lesson.ID]
 		return merged && len(lesson.Tickets) > tickets
 	})
 }
 
 // mergedTickets counts the tickets of each lesson on the default branch.
-func (o *proposal) mergedTickets() map[string]int {
+func (pr *proposal) mergedTickets() map[string]int {
 	counts := map[string]int{}
-	for _, lesson := range o.merged.Lessons {
+	for _, lesson := range pr.merged.Lessons {
 		counts[lesson.ID] = max(counts[lesson.ID], len(lesson.Tickets))
 	}
 	return counts

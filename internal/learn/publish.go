@@ -19,7 +19,7 @@ import (
 // publish opens or renews the pull request, if there is anything that it has not been told of.
 func (l *learner) publish(ctx context.Context) error {
 	// An area that added nothing still leaves the list of those that were skipped.
-	hasSurveyed := l.result.Context != nil && len(l.result.Context.Areas) > 0 && l.proposal.pull.ID != ""
+	hasSurveyed := l.result.Survey != nil && len(l.result.Survey.Areas) > 0 && l.proposal.pull.ID != ""
 	if len(l.entry.commits) == 0 && !hasSurveyed {
 		return nil
 	}
@@ -39,23 +39,23 @@ func (l *learner) publish(ctx context.Context) error {
 }
 
 func (l *learner) openPull(ctx context.Context) (err error) {
-	o := l.proposal
-	o.pull, err = l.project.Host.OpenPull(ctx, tracker.Proposal{
-		Title: o.title(), Body: l.describe(""), Branch: o.branch, Base: o.base.Branch,
+	pr := l.proposal
+	pr.pull, err = l.project.Host.OpenPull(ctx, tracker.Proposal{
+		Title: pr.title(), Body: l.describe(""), Branch: pr.branch, Base: pr.base.Branch,
 	})
 	return err
 }
 
 func (l *learner) renewPull(ctx context.Context) (err error) {
-	o := l.proposal
-	o.pull, err = l.project.Host.Pull(ctx, o.pull.ID)
+	pr := l.proposal
+	pr.pull, err = l.project.Host.Pull(ctx, pr.pull.ID)
 	if err != nil {
 		return err
 	}
-	if o.pull.State != tracker.PullOpen {
-		return fmt.Errorf("%s was %s while it was being added to; the next run proposes that again", o.pull.URL, o.pull.State)
+	if pr.pull.State != tracker.PullOpen {
+		return fmt.Errorf("%s was %s while it was being added to; the next run proposes that again", pr.pull.URL, pr.pull.State)
 	}
-	return l.project.Host.DescribePull(ctx, o.pull.ID, l.describe(o.pull.Body))
+	return l.project.Host.DescribePull(ctx, pr.pull.ID, l.describe(pr.pull.Body))
 }
 
 // edit is one commit for the pull request.
@@ -70,12 +70,12 @@ type edit struct {
 
 // pushFindings adds lessons and decisions to the branch, in one commit.
 func (l *learner) pushFindings(ctx context.Context, changes []lessons.Change, decisions []lessons.Decision) (err error) {
-	o := l.proposal
+	pr := l.proposal
 	next := edit{subject: "Propose lessons from finished tickets", files: map[string]string{}}
 	next.proposes = journalEntry{changes: changes, entries: lists.Map(decisions, func(d lessons.Decision) string { return d.ID })}
-	file, decided := o.file, o.decisions
+	file, decided := pr.file, pr.decisions
 	if len(changes) > 0 {
-		next.files[guidance.LessonsFile] = o.file.With(changes)
+		next.files[guidance.LessonsFile] = pr.file.With(changes)
 		file, err = lessons.Parse(guidance.LessonsFile, next.files[guidance.LessonsFile])
 		if err != nil {
 			return err
@@ -83,7 +83,7 @@ func (l *learner) pushFindings(ctx context.Context, changes []lessons.Change, de
 	}
 	if len(decisions) > 0 {
 		next.subject = "Propose what tickets have decided and taught"
-		next.files[guidance.DecisionsFile] = o.decisions.With(decisions)
+		next.files[guidance.DecisionsFile] = pr.decisions.With(decisions)
 		decided, err = lessons.ParseDecisions(guidance.DecisionsFile, next.files[guidance.DecisionsFile])
 		if err != nil {
 			return err
@@ -95,20 +95,20 @@ func (l *learner) pushFindings(ctx context.Context, changes []lessons.Change, de
 	if err := l.push(ctx, next); err != nil {
 		return err
 	}
-	for _, lesson := range file.Lessons[len(o.file.Lessons):] {
+	for _, lesson := range file.Lessons[len(pr.file.Lessons):] {
 		l.result.Added = append(l.result.Added, lesson.Text)
 	}
 	for _, decision := range decisions {
 		l.result.Decided = append(l.result.Decided, decision.Text)
 	}
 	l.result.Attested = len(changes) - len(l.result.Added)
-	o.file, o.decisions = file, decided
+	pr.file, pr.decisions = file, decided
 	return nil
 }
 
 func (l *learner) push(ctx context.Context, next edit) error {
-	o := l.proposal
-	parent := o.head()
+	pr := l.proposal
+	parent := pr.head()
 	tree, err := l.treeWith(ctx, parent, next.files)
 	if err != nil {
 		return err
@@ -119,8 +119,8 @@ func (l *learner) push(ctx context.Context, next edit) error {
 	if err != nil {
 		return err
 	}
-	if err := l.lease.Push(ctx, commit, o.branch, o.tip); err != nil {
-		return fmt.Errorf("push %s: %w", o.branch, err)
+	if err := l.lease.Push(ctx, commit, pr.branch, pr.tip); err != nil {
+		return fmt.Errorf("push %s: %w", pr.branch, err)
 	}
 	l.entry.changes = append(l.entry.changes, next.proposes.changes...)
 	l.entry.entries = append(l.entry.entries, next.proposes.entries...)

@@ -91,7 +91,7 @@ func Survey(ctx context.Context, p *project.Project, index job.Index, options Su
 
 func (s *surveyor) run(ctx context.Context) error {
 	l := s.learner
-	l.result.Context = s.report
+	l.result.Survey = s.report
 	if err := s.readGuide(ctx); err != nil {
 		return err
 	}
@@ -140,20 +140,20 @@ func guideDiffers(ctx context.Context, p *project.Project, one, other string) (b
 
 // readGuide refuses, before anything is spent, a guide that could not be added to.
 func (s *surveyor) readGuide(ctx context.Context) error {
-	p, o := s.learner.project, s.learner.proposal
-	fork, err := p.Mirror.MergeBase(ctx, o.base.Tip, o.head())
+	p, pr := s.learner.project, s.learner.proposal
+	fork, err := p.Mirror.MergeBase(ctx, pr.base.Tip, pr.head())
 	if err != nil {
 		return err
 	}
-	isStale, err := guideDiffers(ctx, p, fork, o.base.Tip)
+	isStale, err := guideDiffers(ctx, p, fork, pr.base.Tip)
 	if err != nil {
 		return err
 	}
 	if isStale {
 		return fmt.Errorf("%s has changed on %s since %s began; merge that branch's pull request, or merge %[2]s into it, and survey then",
-			GuideFile, o.base.Branch, o.branch)
+			GuideFile, pr.base.Branch, pr.branch)
 	}
-	text, err := guideAt(ctx, p, o.head())
+	text, err := guideAt(ctx, p, pr.head())
 	if err != nil {
 		return err
 	}
@@ -162,7 +162,7 @@ func (s *surveyor) readGuide(ctx context.Context) error {
 		return err
 	}
 	// A link that leads out of the repository shows only when the file is written.
-	if _, err := s.learner.treeWith(ctx, o.head(), map[string]string{GuideFile: text}); err != nil {
+	if _, err := s.learner.treeWith(ctx, pr.head(), map[string]string{GuideFile: text}); err != nil {
 		return err
 	}
 	return s.learner.checkout.Files.Reset(ctx, s.learner.checkout.Start)
