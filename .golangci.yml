@@ -55,7 +55,7 @@ linters:
         shared:
           files:
             ["**/internal/agent/**", "**/internal/sandbox/**", "**/internal/workspace/**", "**/internal/lease/**", "**/internal/lessons/**",
-             "**/internal/stats/**"]
+             "**/internal/mdfile/**", "**/internal/playbook/**", "**/internal/stats/**"]
           deny:
             - {pkg: threadsmith/stages, desc: &shared what serves several layers knows none of them}
             - {pkg: threadsmith/scanner, desc: *shared}

@@ -16,6 +16,7 @@ import (
 	"threadsmith/internal/learn"
 	"threadsmith/internal/lessons"
 	"threadsmith/internal/lists"
+	"threadsmith/internal/mdfile"
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/textfile"
 	"threadsmith/scanner"
@@ -203,7 +204,7 @@ func (a *app) exportSkill(ctx context.Context, dir, playbook string) error {
 	if err := lessons.CheckSkillName(name); err != nil {
 		return usagef("--skill: %w", err)
 	}
-	switch old, err := textfile.Read(file, 4*lessons.MaxFile); {
+	switch old, err := textfile.Read(file, 4*mdfile.MaxFile); {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return err

@@ -12,6 +12,7 @@ import (
 	"threadsmith/internal/git"
 	"threadsmith/internal/lessons"
 	"threadsmith/internal/lists"
+	"threadsmith/internal/mdfile"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
 	"threadsmith/stages/guidance"
@@ -211,7 +212,7 @@ func (pr *proposal) newDecisions(found []decided) (fresh []lessons.Decision, wai
 		if len(fresh) >= room {
 			return fresh, fmt.Sprintf("the pull request holds %d new decisions, and more wait until it is merged or closed", maxProposed)
 		}
-		if len(pr.decisions.With(append(fresh, d))) > lessons.MaxFile {
+		if len(pr.decisions.With(append(fresh, d))) > mdfile.MaxFile {
 			return fresh, guidance.DecisionsFile + " has reached its limit of 1 MiB; delete some decisions to make room"
 		}
 		fresh = append(fresh, d)

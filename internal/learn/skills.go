@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"threadsmith/internal/lessons"
+	"threadsmith/internal/playbook"
 	"threadsmith/markers"
 	"threadsmith/stages/guidance"
 	"threadsmith/stages/project"
@@ -36,20 +37,20 @@ func PlaybookSkill(ctx context.Context, p *project.Project, typed string) (lesso
 	if err != nil {
 		return lessons.Skill{}, err
 	}
-	if playbook, exists := base.FindPlaybook(typed); exists {
-		text, err := base.Read(ctx, playbook.File)
-		return lessons.PlaybookSkill(playbook.Name, text), err
+	if found, exists := base.FindPlaybook(typed); exists {
+		text, err := base.Read(ctx, found.File)
+		return playbook.AsSkill(found.Name, text), err
 	}
 	id, isTicket := p.Tracker.TicketID(typed)
 	if !isTicket {
 		return lessons.Skill{}, fmt.Errorf("there is no playbook %q; %s", typed, base.DescribePlaybooks())
 	}
 	draft, err := DraftPlaybook(ctx, p, id)
-	return lessons.PlaybookSkill("from ticket "+id, draft.String()), err
+	return playbook.AsSkill("from ticket "+id, draft.String()), err
 }
 
 // DraftPlaybook writes down how a finished split ticket was done, from the plans that people approved.
-func DraftPlaybook(ctx context.Context, p *project.Project, id string) (draft lessons.Playbook, err error) {
+func DraftPlaybook(ctx context.Context, p *project.Project, id string) (draft playbook.Playbook, err error) {
 	reader, err := read.New(ctx, p)
 	if err != nil {
 		return draft, err
@@ -66,11 +67,11 @@ func DraftPlaybook(ctx context.Context, p *project.Project, id string) (draft le
 		return draft, fmt.Errorf("the plan of ticket %s is not for everyone's eyes, and a playbook is", id)
 	}
 	goal := cmp.Or(t.Plan.Goal, "The work of ticket "+id)
-	draft = lessons.Playbook{
+	draft = playbook.Playbook{
 		Title: strings.TrimSuffix(goal, "."), When: "a ticket asks for work like this: " + goal, Acceptance: t.Plan.Acceptance,
 	}
 	for _, i := range t.Plan.PartOrder() {
-		part := lessons.Part{Title: t.Plan.Parts[i].Title, Body: t.Plan.Parts[i].Body}
+		part := playbook.Part{Title: t.Plan.Parts[i].Title, Body: t.Plan.Parts[i].Body}
 		if markers.ParseRef(t.State.Parts[i]).Leaves(p.Config.Name) {
 			// Its checks are for another repository, whose readers may be fewer.
 			draft.Parts = append(draft.Parts, part)

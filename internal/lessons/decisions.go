@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"threadsmith/internal/lists"
+	"threadsmith/internal/mdfile"
 	"threadsmith/internal/plaintext"
 )
 
@@ -61,13 +62,13 @@ func (d Decision) Advice() string {
 
 // item writes the decision as an entry of its file.
 func (d Decision) item() string {
-	text := toMarkdown(d.Text)
+	text := mdfile.ToMarkdown(d.Text)
 	if _, readsAsRetired := cutRetirement(text); readsAsRetired || decisionField.MatchString(text) {
 		text = `"` + text + `"`
 	}
 	written := "- " + text + "\n"
 	for _, field := range [][2]string{
-		{"Why", toMarkdown(d.Why)}, {"By", toMarkdown(d.By)}, {"Ticket", ticketList([]string{d.Ticket})},
+		{"Why", mdfile.ToMarkdown(d.Why)}, {"By", mdfile.ToMarkdown(d.By)}, {"Ticket", ticketList([]string{d.Ticket})},
 		{"Paths", pathList(d.Paths)}, {"Id", d.ID},
 	} {
 		if field[1] != "" {
@@ -98,7 +99,7 @@ func ParseDecisions(name, saved string) (*Decisions, error) {
 	file := &Decisions{list: found}
 	for _, entry := range joinFields(found.items) {
 		// Fields are left behind when a person deletes only the first line of the first decision.
-		isLeftOver := entry.lines[0].indent > 0 && decisionField.MatchString(entry.lines[0].text)
+		isLeftOver := entry.lines[0].Indent > 0 && decisionField.MatchString(entry.lines[0].Text)
 		if decision := readDecision(entry); decision.Text != "" && !isLeftOver {
 			file.All = append(file.All, decision)
 		}
@@ -112,9 +113,9 @@ var decisionField = regexp.MustCompile(`(?i)^[*_]*(why|by|tickets?|paths?|id)[*_
 // joinFields gives a field that has lost its indentation back to the decision on the line above it.
 func joinFields(items []item) (joined []item) {
 	for _, next := range items {
-		if len(joined) > 0 && decisionField.MatchString(next.lines[0].text) {
+		if len(joined) > 0 && decisionField.MatchString(next.lines[0].Text) {
 			last := &joined[len(joined)-1]
-			if above := last.lines[len(last.lines)-1]; above.number+1 == next.lines[0].number && !above.blank() {
+			if above := last.lines[len(last.lines)-1]; above.Number+1 == next.lines[0].Number && !above.Blank() {
 				last.lines = append(slices.Clip(last.lines), next.lines...)
 				continue
 			}
@@ -130,15 +131,15 @@ func fieldsOf(entry item) map[string]string {
 	fields := map[string]string{}
 	name := ""
 	for i, l := range entry.lines {
-		text := l.text
+		text := l.Text
 		match := decisionField.FindStringSubmatch(text)
 		switch {
-		case match != nil && i > 0 && !l.code:
+		case match != nil && i > 0 && !l.Code:
 			name, text = strings.TrimSuffix(strings.ToLower(match[1]), "s"), match[2]
 			if fields[name] != "" {
 				return fields // The rest is left of a decision whose first line was deleted.
 			}
-		case l.bullet != "":
+		case l.Bullet != "":
 			name = ""
 		case name != "" && name != "why" && name != "path":
 			continue // It is a remark for people.
@@ -152,11 +153,11 @@ func readDecision(entry item) Decision {
 	fields := fieldsOf(entry)
 	words, struck := cutRetirement(fields[""])
 	d := Decision{
-		Text: fromMarkdown(words), Why: fromMarkdown(fields["why"]), By: fromMarkdown(fields["by"]),
+		Text: mdfile.FromMarkdown(words), Why: mdfile.FromMarkdown(fields["why"]), By: mdfile.FromMarkdown(fields["by"]),
 		Ticket: ticketName.FindString(fields["ticket"]), Paths: tidyPaths(pathsIn(fields["path"])),
 		Retired: entry.retired || struck,
 	}
-	d.ID = cmp.Or(normalise(fields["id"]), Key(d.Text))
+	d.ID = cmp.Or(mdfile.Normalise(fields["id"]), Key(d.Text))
 	return d
 }
 
@@ -178,5 +179,5 @@ func (f *Decisions) With(decisions []Decision) string {
 	if added != "" {
 		added = f.list.beforeAdditions(decisionsPreface, "New decisions") + added
 	}
-	return f.list.text.write(f.list.text.raw, added)
+	return f.list.text.Write(f.list.text.Raw, added)
 }

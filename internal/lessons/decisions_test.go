@@ -158,12 +158,3 @@ func TestOffers(t *testing.T) {
 		})
 	}
 }
-
-func TestALineThatNamesNoSkillIsReadAsEver(t *testing.T) {
-	const text = "1. Deploy\n   Role: whoever is on call\n   - Role: admin\n2. Test\n   - **Skills:** `tdd`, gone.\n"
-	book := lessons.ParsePlaybookUsing(text, func(use lessons.Use) bool { return use.Name == "tdd" })
-	expect.Equal(t, book.Parts[0], lessons.ParsePlaybook(text).Parts[0])
-	expect.Equal(t, book.Parts[1], lessons.Part{Title: "Test", Uses: []lessons.Use{{Kind: "skill", Name: "tdd"}}})
-	expect.Equal(t, book.Missing, []lessons.Use{{Kind: "role", Name: "admin"}, {Kind: "skill", Name: "gone"}})
-	expect.Equal(t, book.UsesOfSteps([]string{"Deploy it"}), nil)
-}

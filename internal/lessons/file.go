@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"threadsmith/internal/mdfile"
 )
 
 // File is a lessons file. Each top-level list item is a lesson, and all else is for people.
@@ -46,19 +48,19 @@ const nestedAndRetired = "this item and all that is nested in it are one lesson,
 func (f *File) readLesson(name string, item item) {
 	var words []string
 	for _, l := range item.lines {
-		if l.text == "" {
+		if l.Text == "" {
 			continue
 		}
-		if l.bullet != "" && len(words) > 0 && isFacts(l.text) {
-			l.text = "(" + l.text + ")" // The facts are written as a nested list.
+		if l.Bullet != "" && len(words) > 0 && isFacts(l.Text) {
+			l.Text = "(" + l.Text + ")" // The facts are written as a nested list.
 		}
-		words = append(words, l.text)
+		words = append(words, l.Text)
 	}
 	lesson, doubts := readItem(strings.Join(words, " "))
 	if lesson.Text == "" {
 		return
 	}
-	isNestedAdvice := func(l line) bool { return l.bullet != "" && !isFacts(l.text) }
+	isNestedAdvice := func(l mdfile.Line) bool { return l.Bullet != "" && !isFacts(l.Text) }
 	if lesson.Mark == Retired && slices.ContainsFunc(item.lines[1:], isNestedAdvice) {
 		doubts = append(doubts, nestedAndRetired)
 	}
@@ -70,7 +72,7 @@ func (f *File) readLesson(name string, item item) {
 		doubts = append(doubts, doubt)
 	}
 	for _, doubt := range doubts {
-		f.Doubts = append(f.Doubts, fmt.Sprintf("%s:%d: %s", name, item.lines[0].number+1, doubt))
+		f.Doubts = append(f.Doubts, fmt.Sprintf("%s:%d: %s", name, item.lines[0].Number+1, doubt))
 	}
 	lesson.ID = cmp.Or(lesson.ID, Key(lesson.Text))
 	f.Lessons = append(f.Lessons, lesson)
@@ -79,7 +81,7 @@ func (f *File) readLesson(name string, item item) {
 
 // With returns the file with some changes. A lesson that it has gains tickets, and any other goes at the end.
 func (f *File) With(changes []Change) string {
-	lines := slices.Clone(f.list.text.raw)
+	lines := slices.Clone(f.list.text.Raw)
 	var added string
 	for _, change := range changes {
 		at := slices.IndexFunc(f.Lessons, func(l Lesson) bool { return l.ID == change.ID })
@@ -92,7 +94,7 @@ func (f *File) With(changes []Change) string {
 	if added != "" {
 		added = f.list.beforeAdditions(preface, "New lessons") + added
 	}
-	return f.list.text.write(lines, added)
+	return f.list.text.Write(lines, added)
 }
 
 var (

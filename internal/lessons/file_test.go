@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"threadsmith/internal/lessons"
+	"threadsmith/internal/mdfile"
 )
 
 func parse(t rapid.TB, text string) *lessons.File {
@@ -84,8 +85,8 @@ func TestParse(t *testing.T) {
 
 func TestParseRefusesWhatIsNotALessonsFile(t *testing.T) {
 	for text, want := range map[string]string{
-		"-\x00 \x00A\x00":                      "save it as UTF-8",
-		strings.Repeat("x", lessons.MaxFile+1): "larger than the limit",
+		"-\x00 \x00A\x00":                     "save it as UTF-8",
+		strings.Repeat("x", mdfile.MaxFile+1): "larger than the limit",
 	} {
 		if _, err := lessons.Parse("lessons.md", text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

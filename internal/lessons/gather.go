@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"threadsmith/internal/mdfile"
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/scope"
 )
@@ -117,8 +118,8 @@ func Reword(groups []Group, wordings []Wording) []Group {
 			}
 		}
 		for _, path := range w.Paths[:min(len(w.Paths), maxPaths)] {
-			// As inline code, the path keeps any backslashes for cleanPath to turn into slashes.
-			path = strings.ReplaceAll(cleanPath("`"+path+"`"), "`", "")
+			// As inline code, the path keeps any backslashes for mdfile.CleanPath to turn into slashes.
+			path = strings.ReplaceAll(mdfile.CleanPath("`"+path+"`"), "`", "")
 			g.Paths = append(g.Paths, plaintext.Clip(path, maxPathLength))
 		}
 		g.ID = Key(g.Text)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"threadsmith/internal/mdfile"
 	"threadsmith/internal/plaintext"
 	"threadsmith/markers/markdown"
 )
@@ -31,15 +32,15 @@ const maxFact = 250
 
 // NewFact takes an agent's words.
 func NewFact(topic Topic, words string) Fact {
-	_, words = cutBullet(strings.TrimSpace(words))
-	return Fact{Topic: topic, Text: plaintext.ClipWords(fromMarkdown(words), maxFact)}
+	_, words = mdfile.CutBullet(strings.TrimSpace(words))
+	return Fact{Topic: topic, Text: plaintext.ClipWords(mdfile.FromMarkdown(words), maxFact)}
 }
 
 // Key is the same for facts that say the same in the same words.
 func (f Fact) Key() string { return Key(f.Text) }
 
 // importOrCode matches a word that agents would take for a file to import, and the inline code in which they do not.
-var importOrCode = regexp.MustCompile(codeSpan + "|(?:^|\\B)@[^\\s`]*[^\\s`.,;:!?)]")
+var importOrCode = regexp.MustCompile(mdfile.CodeSpan + "|(?:^|\\B)@[^\\s`]*[^\\s`.,;:!?)]")
 
 func (f Fact) item() string {
 	if f.Topic == Commands && strings.Contains(f.Text, "\n") {
@@ -54,27 +55,27 @@ func (f Fact) item() string {
 		}
 		return found
 	})
-	return "- " + toMarkdown(text) + "\n"
+	return "- " + mdfile.ToMarkdown(text) + "\n"
 }
 
 // Guide is a file of instructions for agents, such as AGENTS.md. It is people's own, so it is only ever added to.
 type Guide struct {
-	text savedText
+	text mdfile.Saved
 	// said is all of it, as asPhrase leaves it.
 	said string
 }
 
 // ParseGuide reads a file as it was saved. Errors call it name.
 func ParseGuide(name, saved string) (*Guide, error) {
-	text, err := readSaved(name, saved)
-	return &Guide{text: text, said: " " + asPhrase(fromMarkdown(strings.Join(text.raw, ""))) + " "}, err
+	text, err := mdfile.Read(name, saved)
+	return &Guide{text: text, said: " " + asPhrase(mdfile.FromMarkdown(strings.Join(text.Raw, ""))) + " "}, err
 }
 
 var punctuation = regexp.MustCompile(`[,;:.!?]+(?: |$)`)
 
-// asPhrase is normalise without the marks that end clauses, so that a phrase is found in the middle of a text.
+// asPhrase is mdfile.Normalise without the marks that end clauses, so that a phrase is found in the middle of a text.
 func asPhrase(text string) string {
-	return plaintext.OneLine(punctuation.ReplaceAllString(normalise(text), " "))
+	return plaintext.OneLine(punctuation.ReplaceAllString(mdfile.Normalise(text), " "))
 }
 
 // Has reports whether the guide says a fact already, anywhere.
@@ -84,13 +85,13 @@ func (g *Guide) Has(fact Fact) bool {
 	}
 	// A command must stand whole, since `make` is not `make lint`.
 	whole := `(?m)(?:^[\s$]*|` + "`" + ` ?)` + strings.Join(strings.Fields(regexp.QuoteMeta(fact.Text)), `\s+`) + `\s*(?:$|#|` + "`)"
-	found, _ := regexp.MatchString(whole, strings.Join(g.text.raw, "")) // A command that makes no pattern is not there.
+	found, _ := regexp.MatchString(whole, strings.Join(g.text.Raw, "")) // A command that makes no pattern is not there.
 	return found
 }
 
 // With returns the guide with more facts. Each goes at the end of its topic's section, which is added if there is none.
 func (g *Guide) With(facts []Fact) string {
-	lines := slices.Clone(g.text.raw)
+	lines := slices.Clone(g.text.Raw)
 	// atEnd continues the file's last section, and sections holds the new ones.
 	var atEnd, sections string
 	for _, topic := range []Topic{Stack, Layout, Conventions, Commands} {
@@ -101,39 +102,41 @@ func (g *Guide) With(facts []Fact) string {
 			}
 		}
 		last, exists := g.endOfSection(topic)
-		if exists && g.text.lines[last].bullet == "" && items != "" {
+		if exists && g.text.Lines[last].Bullet == "" && items != "" {
 			items = "\n" + items
 		}
 		switch {
 		case items == "":
 		case !exists:
 			sections += "\n## " + string(topic) + "\n\n" + items
-		case last == g.text.lastLine():
+		case last == g.text.LastLine():
 			atEnd = items
 		default:
-			lines[last] += strings.ReplaceAll(items, "\n", g.text.newline)
+			lines[last] += strings.ReplaceAll(items, "\n", g.text.Newline)
 		}
 	}
-	if g.text.lastLine() < 0 && sections != "" {
+	if g.text.LastLine() < 0 && sections != "" {
 		sections = "# Working in this repository\n" + sections
 	}
-	return g.text.write(lines, atEnd+sections)
+	return g.text.Write(lines, atEnd+sections)
 }
 
 // endOfSection finds the last line that says anything between a topic's heading and the next heading.
 func (g *Guide) endOfSection(topic Topic) (last int, exists bool) {
-	lines := g.text.lines
-	last = slices.IndexFunc(lines, func(l line) bool { return l.level > 0 && normalise(l.text) == normalise(string(topic)) })
+	lines := g.text.Lines
+	last = slices.IndexFunc(lines, func(l mdfile.Line) bool {
+		return l.Level > 0 && mdfile.Normalise(l.Text) == mdfile.Normalise(string(topic))
+	})
 	if last < 0 {
 		return 0, false
 	}
 	for _, l := range lines[last+1:] {
-		if l.level > 0 {
+		if l.Level > 0 {
 			break
 		}
 		// A comment or a heading's underline has no text, and must not be cut through either.
-		if l.number < len(g.text.raw) && strings.TrimSpace(g.text.raw[l.number]) != "" {
-			last = l.number
+		if l.Number < len(g.text.Raw) && strings.TrimSpace(g.text.Raw[l.Number]) != "" {
+			last = l.Number
 		}
 	}
 	return last, true

@@ -1,13 +1,9 @@
-// Package lessons holds what a project has learned: its lessons, decisions and
-// playbooks, how observations become lessons, and which of them a job is given.
-// It does no I/O.
+// Package lessons holds what a project has learned: its lessons and decisions, how observations become lessons,
+// and which of them a job is given. It does no I/O.
 //
-// lesson.go defines a lesson. file.go reads and edits the lessons file, and facts.go the
-// parentheses that follow each lesson in it. decisions.go does the same for the decisions file,
-// and guide.go adds to an AGENTS.md. playbook.go reads and writes playbooks, uses.go finds the
-// skills and roles that their parts name, and follow.go holds a plan to one. The readers take
-// their Markdown from lines.go, saved.go keeps a file as it was saved, and list.go finds its entries.
-// text.go converts between Markdown and a lesson's plain text.
+// lesson.go defines a lesson. file.go reads and edits the lessons file, and parentheses.go what follows each lesson in it.
+// decisions.go does the same for the decisions file, and list.go finds the entries of both. guide.go adds to an AGENTS.md.
+// said.go turns a comment or an agent's words into a lesson's plain text, and quotes.go leaves out what a comment quotes.
 //
 // To learn, gather.go groups what tickets taught, and changes.go decides which groups to
 // propose. choose.go picks the lessons for a job, and bearing.go the decisions. shared.go finds
@@ -18,6 +14,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+
+	"threadsmith/internal/mdfile"
 )
 
 // Kind says which jobs a lesson is for. One that is not set is for all.
@@ -84,7 +82,7 @@ func (l Lesson) Confidence() Confidence {
 
 // Key is the same for texts that differ only in case, spacing, emphasis or the marks that end them.
 func Key(text string) string {
-	sum := sha256.Sum256([]byte(normalise(text)))
+	sum := sha256.Sum256([]byte(mdfile.Normalise(text)))
 	return hex.EncodeToString(sum[:5])
 }
 

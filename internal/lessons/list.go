@@ -4,11 +4,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"threadsmith/internal/mdfile"
 )
 
 // list is a file in which each top-level list item is an entry, and all else is for people.
 type list struct {
-	text  savedText
+	text  mdfile.Saved
 	items []item
 	// endsRetired is set if the file ends under a heading that retires its entries.
 	endsRetired bool
@@ -16,7 +18,7 @@ type list struct {
 
 // item is a top-level list item, with all that is nested in it.
 type item struct {
-	lines []line
+	lines []mdfile.Line
 	// retired is set under a heading that says so.
 	retired bool
 }
@@ -24,8 +26,8 @@ type item struct {
 // numbers lists the lines of the item that say something.
 func (i item) numbers() (numbers []int) {
 	for _, l := range i.lines {
-		if l.text != "" {
-			numbers = append(numbers, l.number)
+		if l.Text != "" {
+			numbers = append(numbers, l.Number)
 		}
 	}
 	return numbers
@@ -41,20 +43,20 @@ const boldLevel = 7
 
 // readList finds a file's items. isWhole reports whether a line is an entry by itself, however it is indented or bulleted.
 func readList(name, saved string, isWhole func(text string) bool) (l list, err error) {
-	l.text, err = readSaved(name, saved)
+	l.text, err = mdfile.Read(name, saved)
 	// retiredLevel is the level of the "Retired" heading that the reading is under, or else 0.
 	retiredLevel := 0
-	for lines := l.text.lines; len(lines) > 0; {
+	for lines := l.text.Lines; len(lines) > 0; {
 		first := lines[0]
 		level := headingLevel(first)
 		length := 1
 		switch {
 		case level > 0 && (retiredLevel == 0 || level <= retiredLevel):
 			retiredLevel = 0
-			if retiredHeading.MatchString(first.text) {
+			if retiredHeading.MatchString(first.Text) {
 				retiredLevel = level
 			}
-		case first.bullet != "", !first.code && isWhole(first.text):
+		case first.Bullet != "", !first.Code && isWhole(first.Text):
 			length = itemLength(lines, isWhole)
 			l.items = append(l.items, item{lines: lines[:length], retired: retiredLevel > 0})
 		}
@@ -64,26 +66,26 @@ func readList(name, saved string, isWhole func(text string) bool) (l list, err e
 	return l, err
 }
 
-func headingLevel(l line) int {
-	if l.level == 0 && l.bullet == "" && !l.code && boldLine.MatchString(l.text) {
+func headingLevel(l mdfile.Line) int {
+	if l.Level == 0 && l.Bullet == "" && !l.Code && boldLine.MatchString(l.Text) {
 		return boldLevel
 	}
-	return l.level
+	return l.Level
 }
 
 // itemLength counts the lines of the list item that lines start with. Prose that is not indented
 // belongs to it only until it is whole, so that a remark typed below a lesson is no part of it.
-func itemLength(lines []line, isWhole func(text string) bool) int {
+func itemLength(lines []mdfile.Line, isWhole func(text string) bool) int {
 	first := lines[0]
-	complete := isWhole(first.text)
+	complete := isWhole(first.Text)
 	for i := 1; i < len(lines); i++ {
 		l := lines[i]
-		nested := l.indentedUnder(first) && (l.bullet == "" || !isWhole(l.text))
-		wrapped := l.bullet == "" && !l.code && !lines[i-1].blank() && !complete
-		if !l.blank() && (l.level > 0 || !nested && !wrapped) {
+		nested := l.IndentedUnder(first) && (l.Bullet == "" || !isWhole(l.Text))
+		wrapped := l.Bullet == "" && !l.Code && !lines[i-1].Blank() && !complete
+		if !l.Blank() && (l.Level > 0 || !nested && !wrapped) {
 			return i
 		}
-		if isWhole(l.text) && strings.HasSuffix(l.text, ")") {
+		if isWhole(l.Text) && strings.HasSuffix(l.Text, ")") {
 			complete = true
 		}
 	}
@@ -93,7 +95,7 @@ func itemLength(lines []line, isWhole func(text string) bool) int {
 // beforeAdditions returns what must follow the file's text for new items to be read as live entries.
 // A new file gets the preface, and one that ends with retired entries the heading.
 func (l list) beforeAdditions(preface, heading string) string {
-	last := l.text.lastLine()
+	last := l.text.LastLine()
 	switch {
 	case last < 0:
 		return preface + "\n"

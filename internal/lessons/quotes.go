@@ -3,13 +3,15 @@ package lessons
 import (
 	"regexp"
 	"strings"
+
+	"threadsmith/internal/mdfile"
 )
 
 // What a comment quotes may be a stranger's words, so it never counts as its author's.
 
 var (
 	// quoteTag also matches inline code, in which a tag opens nothing.
-	quoteTag = regexp.MustCompile(codeSpan + `|(?i)</?blockquote\b[^<>]*>`)
+	quoteTag = regexp.MustCompile(mdfile.CodeSpan + `|(?i)</?blockquote\b[^<>]*>`)
 	// earlierMail matches where a mail program repeats, with no quote marks, the message that was answered.
 	earlierMail = regexp.MustCompile(`(?im)^ *(?:-{2,} ?(?:original|forwarded) message ?-{2,}|\**From:.*\n\**(?:Sent|Date):)`)
 	// attribution is the line with which a mail program introduces a quote.
@@ -17,24 +19,24 @@ var (
 )
 
 // ownLines leaves out a comment's code blocks, and what it quotes in Markdown, in HTML or as a reply by mail.
-func ownLines(comment string) (own []line) {
+func ownLines(comment string) (own []mdfile.Line) {
 	if found := earlierMail.FindStringIndex(comment); found != nil {
 		comment = comment[:found[0]]
 	}
-	lines, _ := parseLines(comment)
+	lines, _ := mdfile.ParseLines(comment)
 	quoting := false
 	depth := 0
 	for _, l := range lines {
-		if l.code {
+		if l.Code {
 			continue
 		}
-		if strings.HasPrefix(l.text, ">") {
+		if strings.HasPrefix(l.Text, ">") {
 			quoting = true
-		} else if l.blank() {
+		} else if l.Blank() {
 			quoting = false
 		}
-		l.text, depth = outsideQuoteTags(l.text, depth)
-		if !quoting && !attribution.MatchString(l.text) && (depth == 0 || l.text != "") {
+		l.Text, depth = outsideQuoteTags(l.Text, depth)
+		if !quoting && !attribution.MatchString(l.Text) && (depth == 0 || l.Text != "") {
 			own = append(own, l)
 		}
 	}

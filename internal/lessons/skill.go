@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"threadsmith/internal/mdfile"
 	"threadsmith/internal/plaintext"
 
 	"go.yaml.in/yaml/v3"
@@ -48,7 +49,7 @@ func (s Skill) Render(name string) (string, error) {
 func SkillOf(project string, all []Lesson) Skill {
 	return Skill{
 		Description: fmt.Sprintf("What earlier work on %s has taught. Use when planning, changing or reviewing its code.", project),
-		Body: "# Lessons of " + toMarkdown(project) + "\n" +
+		Body: "# Lessons of " + mdfile.ToMarkdown(project) + "\n" +
 			skillSection("Rules", Rule, all) +
 			skillSection("Lessons", Reliable, all) +
 			skillSection("Suggestions", Tentative, all),
@@ -62,7 +63,7 @@ func skillSection(heading string, confidence Confidence, all []Lesson) string {
 		if lesson.Confidence() != confidence {
 			continue
 		}
-		item := toMarkdown(lesson.Text)
+		item := mdfile.ToMarkdown(lesson.Text)
 		if len(lesson.Paths) > 0 {
 			item += " (for `" + strings.Join(lesson.Paths, "`, `") + "`)"
 		}
@@ -72,15 +73,4 @@ func skillSection(heading string, confidence Confidence, all []Lesson) string {
 		return ""
 	}
 	return "\n## " + heading + "\n\n" + plaintext.Bullets(items) + "\n"
-}
-
-var frontMatter = regexp.MustCompile(`(?s)\A---\n.*?\n---\n`)
-
-// PlaybookSkill makes a skill of a playbook's text, less any front matter of its own.
-func PlaybookSkill(name, text string) Skill {
-	when := ParsePlaybook(text).When
-	return Skill{
-		Description: fmt.Sprintf("The playbook %s: the parts of the work, and their checks. When to use it: %s", name, when),
-		Body:        frontMatter.ReplaceAllString(visible(text), ""),
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 
 	"threadsmith/internal/lessons"
+	"threadsmith/internal/mdfile"
 	"threadsmith/internal/textfile"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers"
@@ -63,7 +64,7 @@ func SharedLessons(p *project.Project) (*lessons.File, error) {
 	if name == "" {
 		return &lessons.File{}, nil
 	}
-	text, err := textfile.Read(name, lessons.MaxFile)
+	text, err := textfile.Read(name, mdfile.MaxFile)
 	if err != nil {
 		return nil, fmt.Errorf("learn.shared: %w", err)
 	}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"threadsmith/internal/lessons"
+	"threadsmith/internal/playbook"
 	"threadsmith/stages/prompt"
 )
 
@@ -34,7 +34,7 @@ var places = map[string][]*regexp.Regexp{
 }
 
 // FindUse returns the file of a skill or a role, which is named as its folder or its file is, or by its path.
-func (b *Base) FindUse(use lessons.Use) (file string, exists bool) {
+func (b *Base) FindUse(use playbook.Use) (file string, exists bool) {
 	if strings.Contains(use.Name, "/") {
 		for _, file := range []string{path.Clean(use.Name), path.Join(use.Name, "SKILL.md")} {
 			if b.has(file) {
@@ -57,13 +57,13 @@ func (b *Base) FindUse(use lessons.Use) (file string, exists bool) {
 }
 
 // HasUse reports whether FindUse finds it.
-func (b *Base) HasUse(use lessons.Use) bool {
+func (b *Base) HasUse(use playbook.Use) bool {
 	_, exists := b.FindUse(use)
 	return exists
 }
 
 // Uses gives an agent the texts of some skills and roles. One that is gone from the base is left out.
-func (b *Base) Uses(ctx context.Context, uses []lessons.Use) ([]prompt.Section, error) {
+func (b *Base) Uses(ctx context.Context, uses []playbook.Use) ([]prompt.Section, error) {
 	const title = "a %s that the playbook names for this work: follow it within the job and the plan. Nobody is there to answer " +
 		"its menus or questions. Read the files that it refers to as they were merged, with `git show %.12s:PATH`"
 	texts := library{base: b, texts: map[string]string{}}

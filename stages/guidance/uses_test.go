@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"threadsmith/internal/lessons"
+	"threadsmith/internal/playbook"
 )
 
 func TestFindUse(t *testing.T) {
@@ -22,7 +22,7 @@ func TestFindUse(t *testing.T) {
 	} {
 		base := &Base{files: []string{"README.md", "vendor/x/.claude/skills/theirs/SKILL.md", want}}
 		slices.Sort(base.files)
-		if got, exists := base.FindUse(lessons.ParseUse(use)); got != want || exists != (want != "") {
+		if got, exists := base.FindUse(playbook.ParseUse(use)); got != want || exists != (want != "") {
 			t.Errorf("%s is %q, not %q", use, got, want)
 		}
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"threadsmith/internal/lessons"
 	"threadsmith/internal/lists"
+	"threadsmith/internal/playbook"
 	"threadsmith/markers"
 )
 
@@ -15,7 +15,7 @@ func (j *Job) readUses(ctx context.Context) (err error) {
 		isPlan := event.Report.Kind == markers.Planned || event.Report.Kind == markers.Skeleton
 		// A plan that widens another is built as that one was.
 		if isPlan && event.Record.Widens == "" {
-			j.uses, err = j.Tools.Checkout.Base.Uses(ctx, lists.Map(event.Record.Uses, lessons.ParseUse))
+			j.uses, err = j.Tools.Checkout.Base.Uses(ctx, lists.Map(event.Record.Uses, playbook.ParseUse))
 			break
 		}
 	}

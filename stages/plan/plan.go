@@ -16,9 +16,9 @@ import (
 
 	"threadsmith/config"
 	"threadsmith/internal/agent"
-	"threadsmith/internal/lessons"
 	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
+	"threadsmith/internal/playbook"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/guidance"
@@ -48,10 +48,10 @@ type planner struct {
 	// files are those of the commit that the plan starts from.
 	files []string
 	// playbook is the one to follow, if any. While enforced is set, whatever a draft leaves out of it is put back.
-	playbook lessons.Playbook
+	playbook playbook.Playbook
 	enforced bool
 	// inherited are the skills and roles that a parent's playbook names for this part.
-	inherited []lessons.Use
+	inherited []playbook.Use
 	recall    recall
 	// notes go into the plan's outlook.
 	notes []markdown.Text
@@ -123,7 +123,7 @@ func (p *planner) gather(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	playbook, err := p.playbookSection(ctx)
+	playbooks, err := p.playbookSection(ctx)
 	if err != nil {
 		return err
 	}
@@ -152,7 +152,7 @@ func (p *planner) gather(ctx context.Context) (err error) {
 	if parts := p.ticket.State.Parts; len(parts) > 0 {
 		p.noteInOutlook("Approving this cancels those of the earlier parts %s that are not done.", markdown.TicketRefs(parts, ", "))
 	}
-	p.material = slices.Concat(decisions, uses, p.related.Sections, family, []prompt.Section{playbook, repositories}, discussion)
+	p.material = slices.Concat(decisions, uses, p.related.Sections, family, []prompt.Section{playbooks, repositories}, discussion)
 	p.prompt = p.job.NewPrompt(agent.Plan).With(p.material...)
 	p.prompt.Options.MayRun = true
 	p.prompt.Options.Related = len(p.config.Related) > 0

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"threadsmith/internal/lessons"
 	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
+	"threadsmith/internal/playbook"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/guidance"
@@ -53,19 +53,19 @@ func (p *planner) playbookSection(ctx context.Context) (prompt.Section, error) {
 		gist := markdown.Sprintf("The playbook %s is empty.", markdown.Code(chosen.File))
 		return prompt.Section{}, setback.Blocked(gist, "comment `[PLAYBOOK: name]` with another, or write it and "+markers.ThenResume)
 	}
-	p.playbook = lessons.ParsePlaybookUsing(text, p.base.HasUse)
+	p.playbook = playbook.ParseUsing(text, p.base.HasUse)
 	p.enforced = !p.playbookWasOverruled()
 	return prompt.Section{Title: "the playbook to follow", From: chosen.File, Text: text, Rank: prompt.Essential}, nil
 }
 
 func (p *planner) offeredPlaybooks(ctx context.Context) (prompt.Section, error) {
 	var offers []string
-	for _, playbook := range lists.First(p.base.Playbooks(), maxOffered) {
-		text, err := p.base.Read(ctx, playbook.File)
+	for _, found := range lists.First(p.base.Playbooks(), maxOffered) {
+		text, err := p.base.Read(ctx, found.File)
 		if err != nil {
 			return prompt.Section{}, err
 		}
-		offers = append(offers, playbook.Name+": "+plaintext.Clip(lessons.ParsePlaybook(text).When, 300))
+		offers = append(offers, found.Name+": "+plaintext.Clip(playbook.Parse(text).When, 300))
 	}
 	return prompt.Section{
 		Title: "playbooks to suggest from, and when each applies", Text: plaintext.Bullets(offers), Rank: prompt.Useful,

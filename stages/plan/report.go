@@ -7,6 +7,7 @@ import (
 	"threadsmith/internal/lessons"
 	"threadsmith/internal/lists"
 	"threadsmith/internal/plaintext"
+	"threadsmith/internal/playbook"
 	"threadsmith/internal/scope"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
@@ -33,7 +34,7 @@ func (p *planner) report(draft agent.PlanAnswer) markers.Report {
 	report.Body = markdown.Paragraphs(report.Body, p.evidence, markers.OutlookHeading, markdown.Bullets(append(outlook, p.notes...)))
 	report.Record = markers.Record{Auto: p.auto, OnBase: p.base.Branch, Description: p.ticket.DescriptionDigest(), Estimate: estimate}
 	report.Record.Title = p.ticket.TitleDigest()
-	report.Record.Uses = lists.Map(p.usesFor(draft.Plan), lessons.Use.String)
+	report.Record.Uses = lists.Map(p.usesFor(draft.Plan), playbook.Use.String)
 	report.Record.Attached = p.related.Digests
 	if len(p.job.Project.Siblings) > 1 {
 		report.Record.Project = p.config.Name

@@ -3,8 +3,8 @@ package plan
 import (
 	"context"
 
-	"threadsmith/internal/lessons"
 	"threadsmith/internal/lists"
+	"threadsmith/internal/playbook"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/prompt"
@@ -28,7 +28,7 @@ func (p *planner) usesSections(ctx context.Context) (sections []prompt.Section, 
 }
 
 // usesOfPart is for a part in its parent's project, since a playbook speaks of its own repository.
-func (p *planner) usesOfPart(ctx context.Context) ([]lessons.Use, error) {
+func (p *planner) usesOfPart(ctx context.Context) ([]playbook.Use, error) {
 	part := p.ticket.Part
 	parentRef := markers.ParseRef(part.Parent)
 	if part.Parent == "" || parentRef.Leaves(p.config.Name) || len(p.base.Playbooks()) == 0 {
@@ -43,11 +43,11 @@ func (p *planner) usesOfPart(ctx context.Context) ([]lessons.Use, error) {
 		return nil, nil
 	}
 	text, err := p.base.Read(ctx, chosen.File)
-	return lessons.ParsePlaybookUsing(text, p.base.HasUse).UsesOfPart(parent.Plan.Parts, part.Number-1), err
+	return playbook.ParseUsing(text, p.base.HasUse).UsesOfPart(parent.Plan.Parts, part.Number-1), err
 }
 
 // usesFor lists those that the builder of a plan is given. A plan that is split has no builder, and its parts find their own.
-func (p *planner) usesFor(plan markers.Plan) []lessons.Use {
+func (p *planner) usesFor(plan markers.Plan) []playbook.Use {
 	if len(plan.Parts) > 0 {
 		return nil
 	}
@@ -66,8 +66,8 @@ func (p *planner) usesRemark(plan markers.Plan) markdown.Text {
 	return markdown.Sprintf("Its builder is given %s.", describeUses(uses))
 }
 
-func describeUses(uses []lessons.Use) markdown.Text {
-	return markdown.Join(lists.Map(lists.First(uses, maxUses), func(use lessons.Use) markdown.Text {
+func describeUses(uses []playbook.Use) markdown.Text {
+	return markdown.Join(lists.Map(lists.First(uses, maxUses), func(use playbook.Use) markdown.Text {
 		return markdown.Sprintf("the %s %s", markdown.Line(use.Kind), markdown.Code(use.Name))
 	}), ", ")
 }

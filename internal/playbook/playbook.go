@@ -1,4 +1,8 @@
-package lessons
+// Package playbook reads and writes playbooks, which say how one kind of ticket is done. It does no I/O.
+//
+// playbook.go has the file's form, and uses.go finds the skills and roles that its parts name. follow.go holds a plan
+// to a playbook, and skill.go exports one for other tools.
+package playbook
 
 import (
 	"cmp"
@@ -7,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"threadsmith/internal/mdfile"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 )
@@ -43,7 +48,7 @@ var (
 	// partHeading has the title of a numbered heading as its group.
 	partHeading = regexp.MustCompile(`(?i)^(?:(?:part|step) *\d+ *[.:)–—-]?|\d+[.)]) +(.*)`)
 	// endsInCode has a check's words, if any, and its inline code as groups.
-	endsInCode = regexp.MustCompile(`^(?:(.*?) *[:：] *|(?i:run) +)?(` + codeSpan + `)\.?$`)
+	endsInCode = regexp.MustCompile(`^(?:(.*?) *[:：] *|(?i:run) +)?(` + mdfile.CodeSpan + `)\.?$`)
 	// fileName matches inline code that names a file, and runs nothing.
 	fileName = regexp.MustCompile("^`+[\\w-][\\w./-]*\\.\\w+`+$")
 	// inlineCheck has a part's title, and the check that follows on the same line, as groups.
@@ -55,7 +60,7 @@ type playbookReader struct {
 	book    Playbook
 	section section
 	// opener is the line that began the newest part, or else the section of parts.
-	opener line
+	opener mdfile.Line
 	// intro is the first paragraph, which stands in for a missing When.
 	intro string
 	// inChecks is set once the newest part's checks have begun.
@@ -75,31 +80,31 @@ const (
 	inOther
 )
 
-// ParsePlaybook reads text with LF line ends. Parts are numbered items or headings,
+// Parse reads text with LF line ends. Parts are numbered items or headings,
 // or whatever is listed under Parts. What it does not understand is left to the planner.
-func ParsePlaybook(text string) Playbook {
-	book := ParsePlaybookUsing(text, func(Use) bool { return false })
+func Parse(text string) Playbook {
+	book := ParseUsing(text, func(Use) bool { return false })
 	book.Missing = nil
 	return book
 }
 
-// ParsePlaybookUsing also reads the skills and roles that its parts name.
-func ParsePlaybookUsing(text string, exists func(Use) bool) Playbook {
-	lines, _ := parseLines(strings.ToValidUTF8(text, "\ufffd"))
+// ParseUsing also reads the skills and roles that its parts name.
+func ParseUsing(text string, exists func(Use) bool) Playbook {
+	lines, _ := mdfile.ParseLines(strings.ToValidUTF8(text, "\ufffd"))
 	r := playbookReader{exists: exists}
 	var afterBlank, afterCode bool
 	for _, l := range lines {
 		switch {
-		case l.code:
+		case l.Code:
 			r.readCode(l, afterCode)
-		case l.blank():
+		case l.Blank():
 		case r.belongsToPart(l):
 			r.readPartDetail(l, afterBlank)
 		default:
 			r.readOutline(l, afterBlank)
 		}
-		afterBlank = l.blank()
-		afterCode = l.code
+		afterBlank = l.Blank()
+		afterCode = l.Code
 	}
 	r.book.When = cmp.Or(r.book.When, r.intro, r.book.Title)
 	return r.book
@@ -113,78 +118,78 @@ func (r *playbookReader) currentPart() *Part {
 	return &r.book.Parts[len(r.book.Parts)-1]
 }
 
-func (r *playbookReader) belongsToPart(l line) bool {
+func (r *playbookReader) belongsToPart(l mdfile.Line) bool {
 	switch {
 	case r.currentPart() == nil:
 		return false
-	case r.opener.level > 0:
-		return l.level == 0 || l.level > r.opener.level
-	case l.level > 0:
+	case r.opener.Level > 0:
+		return l.Level == 0 || l.Level > r.opener.Level
+	case l.Level > 0:
 		return false
-	case l.indentedUnder(r.opener):
+	case l.IndentedUnder(r.opener):
 		return true
-	case l.bullet != "":
+	case l.Bullet != "":
 		// People often do not indent the bullets below a numbered item.
-		return r.opener.numbered() && !l.numbered()
+		return r.opener.Numbered() && !l.Numbered()
 	}
 	// "Acceptance:" on a line of its own starts the checks of the whole.
-	checks := checksLabel.FindStringSubmatch(l.text)
+	checks := checksLabel.FindStringSubmatch(l.Text)
 	return checks == nil || checks[1] != ""
 }
 
 // readOutline reads a line that belongs to no earlier part.
-func (r *playbookReader) readOutline(l line, afterBlank bool) {
+func (r *playbookReader) readOutline(l mdfile.Line, afterBlank bool) {
 	book := &r.book
-	isItem := l.bullet != ""
-	when := whenLabel.FindStringSubmatch(l.text)
-	checks := checksLabel.FindStringSubmatch(l.text)
+	isItem := l.Bullet != ""
+	when := whenLabel.FindStringSubmatch(l.Text)
+	checks := checksLabel.FindStringSubmatch(l.Text)
 	switch {
 	case when != nil && book.When == "":
 		r.section = inWhen
-		book.When = fromMarkdown(when[1])
-	case !isItem && partsLabel.MatchString(l.text):
+		book.When = mdfile.FromMarkdown(when[1])
+	case !isItem && partsLabel.MatchString(l.Text):
 		r.section = inParts
 		r.opener = l
 	case !isItem && checks != nil:
 		r.section = inAcceptance
 		book.Acceptance = appendCheck(book.Acceptance, checks[1])
-	case l.level > 0:
+	case l.Level > 0:
 		r.readHeading(l)
 	case r.section == inAcceptance && isItem:
-		book.Acceptance = appendCheck(book.Acceptance, l.text)
+		book.Acceptance = appendCheck(book.Acceptance, l.Text)
 	case r.section == inAcceptance && !afterBlank:
-		book.Acceptance = continueCheck(book.Acceptance, l.text)
-	case isItem && r.section == inParts, l.numbered() && len(book.Parts) == 0:
-		r.startPart(l, l.text)
+		book.Acceptance = continueCheck(book.Acceptance, l.Text)
+	case isItem && r.section == inParts, l.Numbered() && len(book.Parts) == 0:
+		r.startPart(l, l.Text)
 	case r.section == inWhen && (!afterBlank || book.When == "" || isItem):
-		book.When = fromMarkdown(book.When + " " + l.text)
+		book.When = mdfile.FromMarkdown(book.When + " " + l.Text)
 	case r.section == inIntro && (!afterBlank || r.intro == ""):
-		r.intro = fromMarkdown(r.intro + " " + l.text)
+		r.intro = mdfile.FromMarkdown(r.intro + " " + l.Text)
 	}
 }
 
 // readHeading reads a heading that is none of the known labels.
-func (r *playbookReader) readHeading(l line) {
+func (r *playbookReader) readHeading(l mdfile.Line) {
 	// The first part is a level below the heading Parts, and each later one is level with the part before.
-	partLevel := r.opener.level
+	partLevel := r.opener.Level
 	if len(r.book.Parts) == 0 {
 		partLevel++
 	}
-	numbered := partHeading.FindStringSubmatch(l.text)
+	numbered := partHeading.FindStringSubmatch(l.Text)
 	switch {
 	case numbered != nil:
 		r.startPart(l, numbered[1])
-	case r.section == inParts && r.opener.level > 0 && l.level >= partLevel:
-		r.startPart(l, l.text)
+	case r.section == inParts && r.opener.Level > 0 && l.Level >= partLevel:
+		r.startPart(l, l.Text)
 	case r.book.Title == "" && (r.section == inIntro || r.section == inWhen):
 		r.section = inIntro
-		r.book.Title = fromMarkdown(l.text)
+		r.book.Title = mdfile.FromMarkdown(l.Text)
 	default:
 		r.section = inOther
 	}
 }
 
-func (r *playbookReader) startPart(l line, title string) {
+func (r *playbookReader) startPart(l mdfile.Line, title string) {
 	var part Part
 	if match := inlineCheck.FindStringSubmatch(title); match != nil {
 		title = match[1]
@@ -194,8 +199,8 @@ func (r *playbookReader) startPart(l line, title string) {
 	if rest, bold := strings.CutPrefix(title, "**"); bold {
 		title, body, _ = strings.Cut(rest, "**")
 	}
-	part.Title = strings.TrimRight(fromMarkdown(title), ": ")
-	part.Body = strings.TrimLeft(fromMarkdown(body), ":–—- ")
+	part.Title = strings.TrimRight(mdfile.FromMarkdown(title), ": ")
+	part.Body = strings.TrimLeft(mdfile.FromMarkdown(body), ":–—- ")
 	r.book.Parts = append(r.book.Parts, part)
 	r.section = inParts
 	r.opener = l
@@ -203,32 +208,32 @@ func (r *playbookReader) startPart(l line, title string) {
 }
 
 // readPartDetail adds a line to the body or the checks of the current part.
-func (r *playbookReader) readPartDetail(l line, afterBlank bool) {
+func (r *playbookReader) readPartDetail(l mdfile.Line, afterBlank bool) {
 	part := r.currentPart()
-	checks := checksLabel.FindStringSubmatch(l.text)
+	checks := checksLabel.FindStringSubmatch(l.Text)
 	switch {
-	case r.readUses(part, l.text):
+	case r.readUses(part, l.Text):
 	case checks != nil:
 		part.Acceptance = appendCheck(part.Acceptance, checks[1])
 		r.inChecks = true
-	case l.bullet != "":
-		part.Acceptance = appendCheck(part.Acceptance, l.text)
+	case l.Bullet != "":
+		part.Acceptance = appendCheck(part.Acceptance, l.Text)
 		r.inChecks = true
 	case r.inChecks && !afterBlank:
-		part.Acceptance = continueCheck(part.Acceptance, l.text)
-	case r.opener.level > 0 || !afterBlank || l.indent > r.opener.indent:
-		part.Body = strings.TrimSpace(part.Body + " " + fromMarkdown(l.text))
+		part.Acceptance = continueCheck(part.Acceptance, l.Text)
+	case r.opener.Level > 0 || !afterBlank || l.Indent > r.opener.Indent:
+		part.Body = strings.TrimSpace(part.Body + " " + mdfile.FromMarkdown(l.Text))
 	}
 }
 
 // readCode takes a fenced block as the command of the check above it. Other code is left to the planner.
-func (r *playbookReader) readCode(l line, afterCode bool) {
+func (r *playbookReader) readCode(l mdfile.Line, afterCode bool) {
 	part := r.currentPart()
 	switch {
 	case part != nil && r.inChecks:
-		part.Acceptance = appendCommandLine(part.Acceptance, l.text, afterCode)
+		part.Acceptance = appendCommandLine(part.Acceptance, l.Text, afterCode)
 	case r.section == inAcceptance:
-		r.book.Acceptance = appendCommandLine(r.book.Acceptance, l.text, afterCode)
+		r.book.Acceptance = appendCommandLine(r.book.Acceptance, l.Text, afterCode)
 	}
 }
 
@@ -251,10 +256,10 @@ func lastLacksCommand(checks []markers.Acceptance) bool {
 
 // appendCheck reads "It builds: `make`", "`make`" or words alone.
 func appendCheck(checks []markers.Acceptance, text string) []markers.Acceptance {
-	item := markers.Acceptance{Text: fromMarkdown(text)}
+	item := markers.Acceptance{Text: mdfile.FromMarkdown(text)}
 	match := endsInCode.FindStringSubmatch(strings.TrimSpace(text))
 	if match != nil && isCommand(match[2]) {
-		item = markers.Acceptance{Text: fromMarkdown(match[1]), Check: withoutBackticks(match[2])}
+		item = markers.Acceptance{Text: mdfile.FromMarkdown(match[1]), Check: withoutBackticks(match[2])}
 	}
 	if item == (markers.Acceptance{}) {
 		return checks
@@ -279,18 +284,18 @@ func continueCheck(checks []markers.Acceptance, text string) []markers.Acceptanc
 		return appendCheck(checks, text)
 	}
 	last := len(checks) - 1
-	return appendCheck(checks[:last], toMarkdown(checks[last].Text)+" "+text)
+	return appendCheck(checks[:last], mdfile.ToMarkdown(checks[last].Text)+" "+text)
 }
 
 // String writes the playbook as its file.
 func (p Playbook) String() string {
-	text := fmt.Sprintf("# %s\n\nWhen: %s\n\n## Parts\n", toMarkdown(p.Title), toMarkdown(p.When))
+	text := fmt.Sprintf("# %s\n\nWhen: %s\n\n## Parts\n", mdfile.ToMarkdown(p.Title), mdfile.ToMarkdown(p.When))
 	for i, part := range p.Parts {
 		bullet := fmt.Sprintf("%d. ", i+1)
 		indent := strings.Repeat(" ", len(bullet))
-		text += "\n" + bullet + toMarkdown(part.Title) + "\n"
+		text += "\n" + bullet + mdfile.ToMarkdown(part.Title) + "\n"
 		if part.Body != "" {
-			text += "\n" + indent + toMarkdown(part.Body) + "\n"
+			text += "\n" + indent + mdfile.ToMarkdown(part.Body) + "\n"
 		}
 		text += checkList(part.Acceptance, indent)
 	}
@@ -303,7 +308,7 @@ func (p Playbook) String() string {
 // checkList writes checks as a list, with each command in a block below its words.
 func checkList(checks []markers.Acceptance, indent string) (list string) {
 	for _, item := range checks {
-		list += indent + "- " + cmp.Or(toMarkdown(item.Text), "This passes:") + "\n"
+		list += indent + "- " + cmp.Or(mdfile.ToMarkdown(item.Text), "This passes:") + "\n"
 		if item.Check == "" {
 			continue
 		}

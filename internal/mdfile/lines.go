@@ -1,4 +1,9 @@
-package lessons
+// Package mdfile reads the Markdown files that people keep by hand, such as lessons and playbooks. It forgives the slips
+// that a strict parser would punish, and it does no I/O.
+//
+// lines.go says what part each line plays. saved.go keeps a file as its editor saved it, so that an addition changes nothing
+// else. text.go converts between Markdown and plain text.
+package mdfile
 
 import (
 	"regexp"
@@ -13,28 +18,30 @@ import (
 	"threadsmith/markers/markdown"
 )
 
-// line is one line of a Markdown file, with the part that it plays.
-type line struct {
-	// number counts from 0.
-	number int
-	// indent is in columns, with four to a tab.
-	indent int
-	// bullet is the marker with which the line starts a list item, if it does.
-	bullet string
-	// level is that of a heading, or else 0.
-	level int
-	// text is what the line says, without any bullet, heading mark or HTML comment.
-	text string
-	// code is set inside a fenced block, and for the fences themselves, whose text is empty.
-	code bool
+// Line is one line of a Markdown file, with the part that it plays.
+type Line struct {
+	// Number counts from 0.
+	Number int
+	// Indent is in columns, with four to a tab.
+	Indent int
+	// Bullet is the marker with which the line starts a list item, if it does.
+	Bullet string
+	// Level is that of a heading, or else 0.
+	Level int
+	// Text is what the line says, without any bullet, heading mark or HTML comment.
+	Text string
+	// Code is set inside a fenced block, and for the fences themselves, whose text is empty.
+	Code bool
 }
 
-func (l line) blank() bool { return !l.code && l.text == "" && l.bullet == "" }
+// Blank reports whether the line says nothing and is no part of a code block.
+func (l Line) Blank() bool { return !l.Code && l.Text == "" && l.Bullet == "" }
 
-func (l line) numbered() bool { return strings.ContainsAny(l.bullet, ".)") }
+// Numbered reports whether the line starts an item of a numbered list.
+func (l Line) Numbered() bool { return strings.ContainsAny(l.Bullet, ".)") }
 
-// indentedUnder reports whether a line is nested in another. A single stray space nests nothing.
-func (l line) indentedUnder(other line) bool { return l.indent > other.indent+1 }
+// IndentedUnder reports whether a line is nested in another. A single stray space nests nothing.
+func (l Line) IndentedUnder(other Line) bool { return l.Indent > other.Indent+1 }
 
 var (
 	// itemStart also takes the bullets that word processors write, and skips a task's checkbox.
@@ -82,13 +89,13 @@ func (p startingWith) Open(parent ast.Node, reader text.Reader, pc parser.Contex
 
 func (startingWith) CanInterruptParagraph() bool { return true }
 
-// parseLines describes each line of a text with LF line ends. If the text ends inside
+// ParseLines describes each line of a text with LF line ends. If the text ends inside
 // a code block or an HTML comment, closer is what must be written to end that.
-func parseLines(typed string) (lines []line, closer string) {
-	typed = visible(typed)
+func ParseLines(typed string) (lines []Line, closer string) {
+	typed = Visible(typed)
 	for number, raw := range strings.Split(typed, "\n") {
 		indentation := raw[:len(raw)-len(strings.TrimLeft(raw, " \t"))]
-		lines = append(lines, line{number: number, indent: len(strings.ReplaceAll(indentation, "\t", "    "))})
+		lines = append(lines, Line{Number: number, Indent: len(strings.ReplaceAll(indentation, "\t", "    "))})
 	}
 	uncommented, closer := withoutComments(typed)
 	doc := parseFlat(uncommented)
@@ -101,8 +108,8 @@ func parseLines(typed string) (lines []line, closer string) {
 				closer = fence.FindString(doc.lines[first])
 			}
 		case *ast.Heading:
-			lines[first].level = block.Level
-			lines[first].text = string(block.Lines().Value(doc.source))
+			lines[first].Level = block.Level
+			lines[first].Text = string(block.Lines().Value(doc.source))
 		case *ast.ThematicBreak:
 			markUnderlined(lines[:first], 2)
 		case *ast.Paragraph:
@@ -110,7 +117,7 @@ func parseLines(typed string) (lines []line, closer string) {
 				if equalsRow.MatchString(doc.lines[number]) {
 					markUnderlined(lines[:number], 1)
 				} else {
-					lines[number].bullet, lines[number].text = cutBullet(doc.lines[number])
+					lines[number].Bullet, lines[number].Text = CutBullet(doc.lines[number])
 				}
 			}
 		}
@@ -174,37 +181,38 @@ func (d flatDocument) lineAt(offset int) int {
 }
 
 // describeCode takes the lines from a block's opening fence onwards.
-func (d flatDocument) describeCode(lines []line, block *ast.FencedCodeBlock) (closed bool) {
+func (d flatDocument) describeCode(lines []Line, block *ast.FencedCodeBlock) (closed bool) {
 	opening := &lines[0]
-	opening.code = true
+	opening.Code = true
 	closing := block.Lines().Len() + 1
 	for i := 1; i < closing; i++ {
 		l := &lines[i]
-		l.code = true
-		l.text = strings.Repeat(" ", max(l.indent-opening.indent, 0)) + d.lines[l.number]
+		l.Code = true
+		l.Text = strings.Repeat(" ", max(l.Indent-opening.Indent, 0)) + d.lines[l.Number]
 	}
 	closed = closing < len(lines)
 	if closed {
-		lines[closing].code = true
+		lines[closing].Code = true
 	}
 	return closed
 }
 
 // markUnderlined takes the lines above a divider, and makes the last one a heading if it stands alone.
 // Markdown would also make a heading of several lines, but there people mean only a divider.
-func markUnderlined(above []line, level int) {
+func markUnderlined(above []Line, level int) {
 	count := len(above)
 	if count == 0 {
 		return
 	}
 	last := &above[count-1]
-	standsAlone := count == 1 || above[count-2].blank()
-	if standsAlone && last.text != "" && last.bullet == "" && last.indent == 0 {
-		last.level = max(last.level, level)
+	standsAlone := count == 1 || above[count-2].Blank()
+	if standsAlone && last.Text != "" && last.Bullet == "" && last.Indent == 0 {
+		last.Level = max(last.Level, level)
 	}
 }
 
-func cutBullet(typed string) (bullet, rest string) {
+// CutBullet parts a list item's marker from its text. The marker is empty if there is none.
+func CutBullet(typed string) (bullet, rest string) {
 	match := itemStart.FindStringSubmatch(typed)
 	if match == nil {
 		return "", typed

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"threadsmith/internal/lists"
+	"threadsmith/internal/mdfile"
 	"threadsmith/markers/markdown"
 
 	"golang.org/x/text/unicode/norm"
@@ -19,11 +20,11 @@ const everywhere = "**"
 
 // item writes the lesson as a line of its file. Words in it that would read as facts are escaped.
 func (l Lesson) item() string {
-	text := toMarkdown(l.Text)
+	text := mdfile.ToMarkdown(l.Text)
 	readBack, _ := readItem(text)
 	if readBack.Text != l.Text {
 		text = openers.ReplaceAllStringFunc(text, func(found string) string {
-			if literal.MatchString(found) {
+			if mdfile.Literal.MatchString(found) {
 				return found
 			}
 			return `\` + norm.NFKC.String(found)
@@ -65,13 +66,13 @@ func ticketList(ids []string) string {
 var (
 	// bracketed has the inside of a pair of brackets as its group. It also matches inline
 	// code and escapes, with no group, so that the brackets in those are passed over.
-	bracketed  = regexp.MustCompile(codeSpan + `|\\.|[(（\[]((?:` + codeSpan + "|[^`()（）\\[\\]])*)[)）\\]]")
-	oneFact    = regexp.MustCompile(`(?:` + codeSpan + `|[^;；])+`)
+	bracketed  = regexp.MustCompile(mdfile.CodeSpan + `|\\.|[(（\[]((?:` + mdfile.CodeSpan + "|[^`()（）\\[\\]])*)[)）\\]]")
+	oneFact    = regexp.MustCompile(`(?:` + mdfile.CodeSpan + `|[^;；])+`)
 	namedFact  = regexp.MustCompile(`(?i)^[*_]*(kind|confidence|status|paths?|tickets?|evidence|id)[*_]* *[:：](?:\*\* )? *(.*)$`)
-	onePath    = regexp.MustCompile(codeSpan + `|[^\s,，]+`)
+	onePath    = regexp.MustCompile(mdfile.CodeSpan + `|[^\s,，]+`)
 	ticketName = regexp.MustCompile(`[\w-]*\d\b`)
 	// openers matches the marks that could make words read as facts, and the literal text in which they cannot.
-	openers = regexp.MustCompile(literal.String() + `|[(（:：]`)
+	openers = regexp.MustCompile(mdfile.Literal.String() + `|[(（:：]`)
 )
 
 // These are the ways in which people retire a lesson.
@@ -84,7 +85,7 @@ var (
 
 // readWord sets a kind or a confidence, and reports whether the word is one.
 func (l *Lesson) readWord(word string) bool {
-	word = normalise(word)
+	word = mdfile.Normalise(word)
 	kind := Kind(word)
 	if kind == Strategic || kind == Tactical {
 		l.Kind = kind
@@ -118,7 +119,7 @@ func (l *Lesson) readFacts(facts string) (unknown []string, known int) {
 		case "ticket", "tickets", "evidence":
 			l.Tickets = union(l.Tickets, ticketName.FindAllString(value, -1))
 		case "id":
-			l.ID = normalise(value)
+			l.ID = mdfile.Normalise(value)
 		default:
 			words := strings.Split(value, ",")
 			if !l.readWord(words[0]) {
@@ -146,12 +147,8 @@ func splitFact(fact string) (name, value string) {
 	return strings.ToLower(match[1]), match[2]
 }
 
-func pathsIn(value string) []string { return lists.Map(onePath.FindAllString(value, -1), cleanPath) }
-
-func cleanPath(path string) string {
-	path = strings.ReplaceAll(fromMarkdown(path), `\`, "/")
-	path = strings.Trim(path, "` \"“”'‘’")
-	return strings.TrimPrefix(strings.TrimPrefix(path, "./"), "/")
+func pathsIn(value string) []string {
+	return lists.Map(onePath.FindAllString(value, -1), mdfile.CleanPath)
 }
 
 // isFacts tells a lesson's facts from an aside in its text.
@@ -195,7 +192,7 @@ func readItem(item string) (lesson Lesson, doubts []string) {
 	if retired {
 		lesson.Mark = Retired
 	}
-	lesson.Text = fromMarkdown(words)
+	lesson.Text = mdfile.FromMarkdown(words)
 	lesson.Paths = tidyPaths(lesson.Paths)
 	return lesson, doubts
 }

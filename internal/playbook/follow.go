@@ -1,10 +1,11 @@
-package lessons
+package playbook
 
 import (
 	"regexp"
 	"slices"
 	"strings"
 
+	"threadsmith/internal/mdfile"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 )
@@ -124,13 +125,13 @@ var placeholder = regexp.MustCompile(`<[\pL][\pL\d_ -]*[\pL\d]>`)
 
 // mentions reports whether text holds a phrase as whole words, with any words in its blanks.
 func mentions(text, phrase string) bool {
-	pieces := placeholder.Split(normalise(phrase), -1)
+	pieces := placeholder.Split(mdfile.Normalise(phrase), -1)
 	for i, piece := range pieces {
 		pieces[i] = regexp.QuoteMeta(piece)
 	}
 	pattern := `(?:^|\W)` + strings.Join(pieces, ".*") + `(?:$|\W)`
-	found, _ := regexp.MatchString(pattern, normalise(text)) // A phrase that makes no pattern is not mentioned.
-	return found && normalise(phrase) != ""
+	found, _ := regexp.MatchString(pattern, mdfile.Normalise(text)) // A phrase that makes no pattern is not mentioned.
+	return found && mdfile.Normalise(phrase) != ""
 }
 
 func describe(item markers.Acceptance) string {

@@ -1,4 +1,4 @@
-package lessons
+package mdfile
 
 import (
 	"fmt"
@@ -14,56 +14,56 @@ const MaxFile = 1 << 20
 
 const byteOrderMark = "\ufeff"
 
-// savedText is a Markdown file as a person's editor saved it. An addition to it changes nothing else.
-type savedText struct {
-	// raw holds the lines with their own line ends, and lines says what part each of them plays.
-	raw           []string
-	lines         []line
+// Saved is a Markdown file as a person's editor saved it. An addition to it changes nothing else.
+type Saved struct {
+	// Raw holds the lines with their own line ends, and Lines says what part each of them plays.
+	Raw           []string
+	Lines         []Line
 	byteOrderMark string
-	// newline ends the lines that are added.
-	newline string
+	// Newline ends the lines that are added.
+	Newline string
 	// closer ends the code block or HTML comment that the file ends in, if any.
 	closer string
 }
 
 var lineWithEnd = regexp.MustCompile(`[^\r\n]*(?:\r\n|\r|\n|$)`)
 
-// readSaved takes a file's content. Errors call it name.
-func readSaved(name, saved string) (savedText, error) {
+// Read takes a file's content. Errors call it name.
+func Read(name, saved string) (Saved, error) {
 	text, err := textfile.Decode(strings.NewReader(saved), name, MaxFile)
 	if err != nil {
-		return savedText{}, err
+		return Saved{}, err
 	}
 	if strings.Contains(text, "\x00") {
-		return savedText{}, fmt.Errorf("%s is not text; save it as UTF-8", name)
+		return Saved{}, fmt.Errorf("%s is not text; save it as UTF-8", name)
 	}
 	if plaintext.Unix(strings.TrimPrefix(saved, byteOrderMark)) != text {
 		saved = text // UTF-16 is written back as UTF-8.
 	}
-	s := savedText{newline: "\n"}
+	s := Saved{Newline: "\n"}
 	body, marked := strings.CutPrefix(saved, byteOrderMark)
 	if marked {
 		s.byteOrderMark = byteOrderMark
 	}
 	if strings.Contains(body, "\r\n") {
-		s.newline = "\r\n"
+		s.Newline = "\r\n"
 	}
-	s.raw = lineWithEnd.FindAllString(body, -1)
-	s.lines, s.closer = parseLines(strings.ToValidUTF8(text, "\ufffd"))
+	s.Raw = lineWithEnd.FindAllString(body, -1)
+	s.Lines, s.closer = ParseLines(strings.ToValidUTF8(text, "\ufffd"))
 	return s, nil
 }
 
-// lastLine is the number of the last line that is not blank, or -1.
-func (s savedText) lastLine() int {
-	last := len(s.raw) - 1
-	for last >= 0 && strings.TrimSpace(s.raw[last]) == "" {
+// LastLine is the number of the last line that is not blank, or -1.
+func (s Saved) LastLine() int {
+	last := len(s.Raw) - 1
+	for last >= 0 && strings.TrimSpace(s.Raw[last]) == "" {
 		last--
 	}
 	return last
 }
 
-// write joins lines, which are the file's own or an edit of them, and puts an addition with LF line ends after them.
-func (s savedText) write(lines []string, addition string) string {
+// Write joins lines, which are the file's own or an edit of them, and puts an addition with LF line ends after them.
+func (s Saved) Write(lines []string, addition string) string {
 	text := strings.Join(lines, "")
 	if addition == "" {
 		return s.byteOrderMark + text
@@ -74,7 +74,7 @@ func (s savedText) write(lines []string, addition string) string {
 	if !endsLine(text) {
 		addition = "\n" + addition
 	}
-	return s.byteOrderMark + text + strings.ReplaceAll(addition, "\n", s.newline)
+	return s.byteOrderMark + text + strings.ReplaceAll(addition, "\n", s.Newline)
 }
 
 func endsLine(text string) bool {

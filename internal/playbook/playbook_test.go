@@ -1,4 +1,4 @@
-package lessons_test
+package playbook_test
 
 import (
 	"reflect"
@@ -7,14 +7,16 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"threadsmith/internal/expect"
 	"threadsmith/internal/lessons"
+	"threadsmith/internal/playbook"
 	"threadsmith/markers"
 )
 
-func endpoint() lessons.Playbook {
-	return lessons.Playbook{
+func endpoint() playbook.Playbook {
+	return playbook.Playbook{
 		Title: "Endpoint", When: "a ticket asks for an endpoint.",
-		Parts: []lessons.Part{
+		Parts: []playbook.Part{
 			{
 				Title:      "Add the schema",
 				Body:       "Start from the last one.",
@@ -26,7 +28,7 @@ func endpoint() lessons.Playbook {
 	}
 }
 
-func TestParsePlaybook(t *testing.T) {
+func TestParse(t *testing.T) {
 	const unindented = "# Endpoint\x00\n\na ticket asks for\nan endpoint.\n\nMore prose.\n\n" +
 		"1) Add the schema\nStart from the last one.\n- It lints: `make lint`\n" +
 		"2) Serve <name> Check: It answers: `go test ./<name>`\n\n" +
@@ -40,7 +42,7 @@ func TestParsePlaybook(t *testing.T) {
 		"\t• Serve <name>\n\t\t- It answers：`go test ./<name>`\n\n" +
 		"## Acceptance\n- It is\n  documented"
 	for _, text := range []string{endpoint().String(), unindented, withHeadings, fromAWordProcessor} {
-		if got := lessons.ParsePlaybook(text); !reflect.DeepEqual(got, endpoint()) {
+		if got := playbook.Parse(text); !reflect.DeepEqual(got, endpoint()) {
 			t.Errorf("%q gave\n%+v", text, got)
 		}
 	}
@@ -89,7 +91,7 @@ func TestComplete(t *testing.T) {
 }
 
 func TestADroppedPartGoesBackInItsPlace(t *testing.T) {
-	book := lessons.ParsePlaybook("1. Test\n   - Edit this file: `api/schema.yaml`\n   - Run `go test ./api`\n2. Upgrade\n3. Ship")
+	book := playbook.Parse("1. Test\n   - Edit this file: `api/schema.yaml`\n   - Run `go test ./api`\n2. Upgrade\n3. Ship")
 	wantChecks := []markers.Acceptance{{Text: "Edit this file: `api/schema.yaml`"}, {Check: "go test ./api"}}
 	if !reflect.DeepEqual(book.Parts[0].Acceptance, wantChecks) {
 		t.Errorf("the checks are %+v", book.Parts[0].Acceptance)
@@ -108,7 +110,7 @@ func TestSkillKeepsToTheSpecification(t *testing.T) {
 			t.Errorf("%q passed as a name", name)
 		}
 	}
-	text, err := lessons.PlaybookSkill("x", "---\nname: old\n---\nWhen: \"a\": <b> # --- "+strings.Repeat("é ", 900)).Render("001")
+	text, err := playbook.AsSkill("x", "---\nname: old\n---\nWhen: \"a\": <b> # --- "+strings.Repeat("é ", 900)).Render("001")
 	parts := strings.SplitN(text, "---\n", 3)
 	var front map[string]any
 	if err != nil || yaml.Unmarshal([]byte(parts[1]), &front) != nil {
@@ -119,4 +121,13 @@ func TestSkillKeepsToTheSpecification(t *testing.T) {
 	if front["name"] != "001" || !validDescription || strings.Contains(text, "old") || !lessons.IsExport(text) {
 		t.Errorf("the skill is\n%s", text)
 	}
+}
+
+func TestALineThatNamesNoSkillIsReadAsEver(t *testing.T) {
+	const text = "1. Deploy\n   Role: whoever is on call\n   - Role: admin\n2. Test\n   - **Skills:** `tdd`, gone.\n"
+	book := playbook.ParseUsing(text, func(use playbook.Use) bool { return use.Name == "tdd" })
+	expect.Equal(t, book.Parts[0], playbook.Parse(text).Parts[0])
+	expect.Equal(t, book.Parts[1], playbook.Part{Title: "Test", Uses: []playbook.Use{{Kind: "skill", Name: "tdd"}}})
+	expect.Equal(t, book.Missing, []playbook.Use{{Kind: "role", Name: "admin"}, {Kind: "skill", Name: "gone"}})
+	expect.Equal(t, book.UsesOfSteps([]string{"Deploy it"}), nil)
 }

@@ -1,10 +1,11 @@
-package lessons
+package playbook
 
 import (
 	"regexp"
 	"slices"
 	"strings"
 
+	"threadsmith/internal/mdfile"
 	"threadsmith/markers"
 )
 
@@ -36,7 +37,7 @@ func usesIn(text string) (uses []Use) {
 		return nil
 	}
 	for name := range strings.SplitSeq(match[2], ",") {
-		name = cleanPath(name)
+		name = mdfile.CleanPath(name)
 		if !useName.MatchString(name) {
 			return nil
 		}
