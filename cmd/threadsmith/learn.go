@@ -74,33 +74,37 @@ func (a *app) chores(projects []*scanner.Project) (chores []scanner.Chore) {
 		if p.Project.Config.Learn.Schedule == "" {
 			continue
 		}
-		// Offers are about all the projects, so one chore makes them.
+		// Offers are about all the projects, so one chore makes them, even if its own project could not learn.
 		isFirst := len(chores) == 0
 		gather := func(ctx context.Context) error {
-			learned, err := learn.Run(ctx, p.Project, p)
-			if learned.Proposed() {
-				p.Project.Log.Info("proposed lessons", "pr", learned.Pull, "added", len(learned.Added), "attested", learned.Attested,
-					"decided", len(learned.Decided))
+			err := learnAndLog(ctx, p)
+			if isFirst && ctx.Err() == nil {
+				a.logOffers(ctx, projects)
 			}
-			if learned.Withheld != "" {
-				p.Project.Log.Warn("some lessons or decisions were not proposed", "why", learned.Withheld)
-			}
-			if len(learned.Unread) > 0 {
-				p.Project.Log.Warn("some tickets could not be read, and taught nothing", "count", len(learned.Unread))
-			}
-			if err != nil {
-				return fmt.Errorf("learn: %w", err)
-			}
-			if isFirst {
-				for _, offer := range a.offersOrWarn(ctx, projects) {
-					a.log.Info("a lesson could be shared", "lesson", offer.Text, "take", "threadsmith learn --share "+offer.ID)
-				}
-			}
-			return nil
+			return err
 		}
 		chores = append(chores, scanner.Chore{Project: p.Name(), Schedule: p.Project.Config.Learn.Schedule, Do: gather})
 	}
 	return chores
+}
+
+func learnAndLog(ctx context.Context, p *scanner.Project) error {
+	log := p.Project.Log
+	learned, err := learn.Run(ctx, p.Project, p)
+	if learned.Proposed() {
+		log.Info("proposed lessons", "pr", learned.Pull, "added", len(learned.Added), "attested", learned.Attested,
+			"decided", len(learned.Decided))
+	}
+	if learned.Withheld != "" {
+		log.Warn("some lessons or decisions were not proposed", "why", learned.Withheld)
+	}
+	if len(learned.Unread) > 0 {
+		log.Warn("some tickets could not be read, and taught nothing", "count", len(learned.Unread))
+	}
+	if err != nil {
+		return fmt.Errorf("learn: %w", err)
+	}
+	return nil
 }
 
 type learnedJSON struct {

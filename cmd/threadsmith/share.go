@@ -12,18 +12,32 @@ import (
 	"threadsmith/stages/project"
 )
 
-// offers finds none when --project has chosen one, and otherwise it is given all.
-func offers(ctx context.Context, projects []*scanner.Project) ([]learn.Offer, error) {
-	return learn.Offers(ctx, lists.Map(projects, func(p *scanner.Project) *project.Project { return p.Project }))
+// offers leaves out a shared file unless all the projects that read it are open, since they decide what may go into it.
+// So it finds none under --project, and on a worker none for a file that another queue reads.
+func (a *app) offers(ctx context.Context, open []*scanner.Project) ([]learn.Offer, error) {
+	isLeftOut := map[string]bool{}
+	for _, settings := range a.config.Projects {
+		if scanner.Named(open, settings.Name) == nil {
+			isLeftOut[settings.Learn.Shared] = true
+		}
+	}
+	projects := lists.Map(open, func(p *scanner.Project) *project.Project { return p.Project })
+	return learn.Offers(ctx, lists.Keep(projects, func(p *project.Project) bool { return !isLeftOut[p.Config.Learn.Shared] }))
 }
 
 // offersOrWarn is for a run whose own work is done, whatever another project's trouble.
 func (a *app) offersOrWarn(ctx context.Context, projects []*scanner.Project) []learn.Offer {
-	found, err := offers(ctx, projects)
+	found, err := a.offers(ctx, projects)
 	if err != nil {
 		a.log.Warn("no lessons are offered for a shared file", "error", err)
 	}
 	return found
+}
+
+func (a *app) logOffers(ctx context.Context, projects []*scanner.Project) {
+	for _, offer := range a.offersOrWarn(ctx, projects) {
+		a.log.Info("a lesson could be shared", "lesson", offer.Text, "take", "threadsmith learn --share "+offer.ID)
+	}
 }
 
 func (a *app) printOffers(offers []learn.Offer) {
@@ -45,7 +59,7 @@ func (a *app) share(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	all, err := offers(ctx, projects)
+	all, err := a.offers(ctx, projects)
 	if err != nil {
 		return err
 	}

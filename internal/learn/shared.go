@@ -31,7 +31,7 @@ type Offer struct {
 // sharedKey is how a journal knows that a lesson was taken, so that it is not offered again once it is deleted.
 func sharedKey(id string) string { return lessons.Key("shared " + id) }
 
-// Offers must be given every project of the config, since who reads a shared file decides what may go into it.
+// Offers must be given all the projects that read a shared file, or none of them, since its readers decide what may go into it.
 func Offers(ctx context.Context, projects []*project.Project) (offers []Offer, err error) {
 	var files []string
 	for _, p := range projects {
