@@ -90,15 +90,13 @@ func (a *app) examine(ctx context.Context, project config.Project, deep bool, re
 	defer stop()
 	nameWidth := doctor.NameWidth(project, deep)
 	checkup := doctor.Checkup{Begin: current.begin, Report: func(check doctor.Check) {
-		if check.Name == "token" && check.Status == doctor.OK && !ghlogin.Borrow(project.Host, a.secrets).Equal(project.Host) {
-			check.Detail += ", with the login of gh"
-		}
 		record(check)
 		if !a.json {
 			a.printCheck(check, nameWidth)
 		}
 	}}
 	checkup.Deep = deep
+	checkup.UsesGHLogin = !ghlogin.Borrow(project.Host, a.secrets).Equal(project.Host)
 	checkup.Announce = func(notice string) { a.warn("%s", notice) }
 	checkup.Options, checkup.Unconnected = a.options(project)
 	err := checkup.Run(ctx)

@@ -58,6 +58,8 @@ type Checkup struct {
 	Options project.Options
 	// Unconnected says why the Options have no Tracker and Host. The machine is still checked.
 	Unconnected error
+	// UsesGHLogin says that the host's token is borrowed from the gh program.
+	UsesGHLogin bool
 	// Begin hears of each check as it starts, and Report as it ends.
 	Begin  func(name string)
 	Report func(Check)

@@ -38,6 +38,14 @@ func TokenAdvice(s config.Service) string {
 }
 
 func (e *examiner) checkToken(ctx context.Context) Check {
+	found := e.logIn(ctx)
+	if found.Status == OK && e.checkup.UsesGHLogin {
+		found.Detail += ", with the login of gh"
+	}
+	return found
+}
+
+func (e *examiner) logIn(ctx context.Context) Check {
 	unconnected := e.checkup.Unconnected
 	onTracker, onHost := e.project.Config.Tracker, e.project.Config.Host
 	if unconnected != nil {
