@@ -10,7 +10,7 @@
 // A Scanner (scanner.go) shares slots between projects. dispatch.go chooses the project that gets a free slot, and
 // gives its ticket to a Dispatcher, which is the pool in this process (pool.go) or a fleet of workers. Scan (scan.go)
 // does so until nothing is due, and Serve (serve.go) on a schedule and on webhooks until it is stopped.
-// lending.go keeps a service that does not answer from holding slots, and unload_linux.go keeps an idle server small.
+// lending.go keeps a service that does not answer from holding slots.
 // others.go carries changes from project to project, and waiting.go tells a ticket that its job waits for a slot.
 package scanner
 
@@ -39,9 +39,11 @@ type Scanner struct {
 	OnTurn func(Turn)
 	// OnPost, if set, hears of each report that this process posts, before its turn has ended. Calls may overlap.
 	OnPost func(project, ticket string, posted stages.Posted)
+	// OnStarted, if set, is called once, when Serve has made its first scan.
+	OnStarted func()
 
 	prepared sync.Once
-	// started is done when a server has made its first scan.
+	// started guards the call of OnStarted.
 	started sync.Once
 	// jobs is the lane of the steps that run an agent, and notices is that of all other steps.
 	jobs, notices *lane

@@ -159,7 +159,9 @@ func (s *Scanner) scanOnTicks(ctx context.Context, project *Project, ticks <-cha
 		}
 		project.Index.SaveIfDue(ctx)
 		project.SweepIfDue(ctx)
-		s.started.Do(unloadProgram)
+		if s.OnStarted != nil {
+			s.started.Do(s.OnStarted)
+		}
 	}
 }
 

@@ -3,7 +3,8 @@
 // This package holds flags, output and the table of adapters (adapters.go), and leaves the work to the packages that it
 // calls. main.go lists the commands and turns errors into exit codes. app.go holds what they all share, and projects.go
 // opens the config's projects. output.go, screen.go and results.go print, and wording.go puts steps and errors into
-// words. Each other file is one command, or a few that belong together.
+// words. signals.go ends the program, and unload_linux.go keeps an idle server small.
+// Each other file is one command, or a few that belong together.
 package main
 
 import (

@@ -70,6 +70,7 @@ func (a *app) serve(ctx context.Context, hosts []string) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(20) // A server's heap is mostly tickets that stay, and it has time to spare.
 	}
+	s.OnStarted = unloadProgram
 	a.expectJobs()
 	defer a.log.Info("stopped")
 	return s.Serve(ctx)

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package scanner
+package main
 
 // unloadProgram has no way to do its work on this system.
 func unloadProgram() {}

@@ -1,4 +1,4 @@
-package scanner
+package main
 
 import (
 	"github.com/prometheus/procfs"
