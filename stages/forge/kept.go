@@ -217,7 +217,7 @@ func (w *writer) keptFor(ctx context.Context, t task) (*workspace.Commit, error)
 }
 
 func (w *writer) planRecord() markers.Record {
-	return w.ticket.History.Event(w.ticket.State.Plan.Comment).Record
+	return w.ticket.PlanEvent().Record
 }
 
 func (w *writer) isShownInPlan(commit workspace.Commit) bool {
@@ -230,7 +230,7 @@ func (w *writer) isShownInPlan(commit workspace.Commit) bool {
 func (w *writer) isFinished(commit workspace.Commit) bool {
 	state := draftStateIn(commit)
 	if w.isShownInPlan(commit) {
-		isAsPosted := w.ticket.History.Event(w.ticket.State.Plan.Comment).Comment.Edited.IsZero()
+		isAsPosted := w.ticket.PlanEvent().Comment.Edited.IsZero()
 		return state != unfinished && isAsPosted && len(w.wishes()) == 0
 	}
 	if state == "" && commit.Trailer(job.RepairTrailer) != "" {

@@ -3,9 +3,9 @@
 // A Runner (runner.go) keeps the work apart from what commands leave lying about, so that only the work is ever
 // committed. setup.go fills the checkout, and memory.go runs no command twice on one tree. prove.go runs everything on
 // a commit and returns the Results, with messages.go for the gates that judge its message. compare.go adds what the same
-// commands make of the old code and of the old tests, with tests.go and own.go to tell tests from
-// code, and new_tests.go for the checks that name a new test. clock.go bounds how long agents and commands may take, and
-// cache.go says when what they cached may reach other tickets. proof.go lets results travel to another machine.
+// commands make of the old code and of the old tests, with tests.go and own.go to tell tests from code, and new_tests.go for
+// the checks that name a new test. clock.go bounds how long agents and commands may take, and cache.go says when what they
+// cached may reach other tickets. proof.go lets results travel to another machine. Package shell tells what a command would run.
 package gates
 
 import (

@@ -121,7 +121,7 @@ func (j *Job) Heard() string {
 func (j *Job) PlanSection() prompt.Section {
 	section := prompt.Section{Title: "the plan", Rank: prompt.Essential}
 	if !j.Ticket.PlanIsRestricted() {
-		section.Text = j.Ticket.History.Event(j.Ticket.State.Plan.Comment).ForAgent()
+		section.Text = j.Ticket.PlanEvent().ForAgent()
 	}
 	return section
 }

@@ -32,7 +32,7 @@ func (j *Job) Related(ctx context.Context) (related.Found, error) {
 
 // PlannedAttachments are those that the plan was drafted from. They are fetched once for a job.
 func (j *Job) PlannedAttachments(ctx context.Context) ([]prompt.Section, error) {
-	digests := j.Ticket.History.Event(j.Ticket.State.Plan.Comment).Record.Attached
+	digests := j.Ticket.PlanEvent().Record.Attached
 	if len(digests) == 0 || j.attachments != nil {
 		return j.attachments, nil
 	}

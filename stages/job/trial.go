@@ -118,7 +118,7 @@ func (j *Job) KeepProof(ctx context.Context, proof gates.Memory) (string, error)
 func (j *Job) RecallProof(commit workspace.Commit) {
 	state := &j.Ticket.State
 	// Anyone with write access can edit a comment, and so name a commit with a proof of their own.
-	plan := j.Ticket.History.Event(state.Plan.Comment).Comment
+	plan := j.Ticket.PlanEvent().Comment
 	if commit.ID != state.Trial.Work || !plan.Self || !plan.Edited.IsZero() {
 		return
 	}

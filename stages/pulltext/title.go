@@ -43,11 +43,11 @@ func ApprovedTitleDigest(ctx context.Context, p *project.Project, t *ticket.Whol
 		return t.TitleDigest(), err
 	}
 	ofNoTitle := digest.Of()
-	return cmp.Or(t.History.Event(t.State.Plan.Comment).Record.Title, ofNoTitle), err
+	return cmp.Or(t.PlanEvent().Record.Title, ofNoTitle), err
 }
 
 func titleIsApproved(ctx context.Context, p *project.Project, t *ticket.Whole) (bool, error) {
-	if drafted := t.History.Event(t.State.Plan.Comment).Record.Title; drafted != "" {
+	if drafted := t.PlanEvent().Record.Title; drafted != "" {
 		return drafted == t.TitleDigest(), nil
 	}
 	// This plan does not say under which title it was written, and a stranger may retitle their own ticket at any time.
