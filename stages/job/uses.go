@@ -6,13 +6,12 @@ import (
 
 	"threadsmith/internal/lists"
 	"threadsmith/internal/playbook"
-	"threadsmith/markers"
 )
 
 // readUses fetches the skills and roles that the plan is to be built with. They come from the base, like all guidance.
 func (j *Job) readUses(ctx context.Context) (err error) {
 	for _, event := range slices.Backward(j.Ticket.History.Events) {
-		isPlan := event.Report.Kind == markers.Planned || event.Report.Kind == markers.Skeleton
+		isPlan := event.Report.Kind.IsPlan()
 		// A plan that widens another is built as that one was.
 		if isPlan && event.Record.Widens == "" {
 			j.uses, err = j.Tools.Checkout.Base.Uses(ctx, lists.Map(event.Record.Uses, playbook.ParseUse))
