@@ -50,7 +50,8 @@ func (w *workTree) open() error {
 }
 
 func (w *workTree) empty() error {
-	if err := errors.Join(folder.Remove(w.dir), folder.Remove(w.private), os.MkdirAll(w.private, 0o700), os.Mkdir(w.dir, 0o777)); err != nil {
+	removeErr := errors.Join(folder.Remove(w.dir), folder.Remove(w.private))
+	if err := errors.Join(removeErr, os.MkdirAll(w.private, 0o700), os.Mkdir(w.dir, 0o777)); err != nil {
 		return err
 	}
 	info, err := os.Lstat(w.dir)
