@@ -45,8 +45,10 @@ func TestAPersonsChangeSupersedesThePlansCheck(t *testing.T) {
 	}
 }
 
-func TestAmendingTheBridgesCommitSupersedesThePlansCheck(t *testing.T) {
+func TestAmendingTheBridgesCommitOutranksThePlan(t *testing.T) {
 	w := on(t, "local")
+	w.agent.does("review", accepts, objects, accepts)
+	w.agent.does("repair", `echo retries=3 >config.txt; `+summary, `printf 'retries=5\n# mended\n' >config.txt; `+summary)
 	k := w.withRetries("approve")
 	git := k.clone()
 	git("checkout", "--quiet", k.pull().Branch)
@@ -54,8 +56,10 @@ func TestAmendingTheBridgesCommitSupersedesThePlansCheck(t *testing.T) {
 	git("commit", "--quiet", "--all", "--amend", "--no-edit")
 	git("push", "--quiet", "--force")
 	w.scan()
-	w.has(k.shows("FORGED REVIEW REVIEW"), "[REVIEW] Merge", "superseded", "Three tries.")
-	equal(w, "repairs", w.agent.runs("repair"), 0)
+	equal(w, "verdicts", k.verdicts(), "Merge Hold Merge")
+	w.has(k.last("REVIEW"), "superseded", "Three tries.")
+	w.has(w.agent.prompt("repair", k.id, 2), "that you have taken back")
+	equal(w, "the file", w.git("show", k.pull().Head+":config.txt"), "retries=5\n# mended")
 }
 
 func TestARepairThatInsistsOnUndoingAPersonsWorkIsNotPushed(t *testing.T) {

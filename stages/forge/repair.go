@@ -135,7 +135,7 @@ func (r *repairer) repair(ctx context.Context) (commit string, made change, err 
 		made, err = w.write(ctx, t)
 	}
 	if err == nil {
-		made, err = r.keepPeoplesWork(ctx, t, made, later.PeoplesCommits())
+		made, err = r.keepPeoplesWork(ctx, t, made, later.PeoplesCommits(ctx))
 	}
 	if err == nil && len(made.beyond) > 0 {
 		err = w.widen(ctx, t, made)

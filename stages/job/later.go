@@ -54,10 +54,26 @@ func (l Later) isPeoples(commit workspace.Commit) bool {
 }
 
 // PeoplesCommits lists those that hold nothing but what a person did or asked for, newest first.
-func (l Later) PeoplesCommits() []workspace.Commit {
-	return lists.Keep(l.commits[:l.count], func(commit workspace.Commit) bool {
+// One of the bridge's that a person has amended is given the original as its parent.
+func (l Later) PeoplesCommits(ctx context.Context) []workspace.Commit {
+	peoples := lists.Keep(l.commits[:l.count], func(commit workspace.Commit) bool {
 		return l.isPeoples(commit) && (commit.Trailer(PlanTrailer) == "" || commit.Trailer(CommentTrailer) != "")
 	})
+	// Only the newest amended commit can be compared with what was reviewed, which held the older ones too.
+	at := slices.IndexFunc(l.commits[:l.count], isAmended)
+	if at < 0 {
+		return peoples
+	}
+	amended := l.commits[at]
+	if original := l.replaced(ctx, amended.ID); original != "" {
+		amended.Parents = []string{original}
+		peoples = append(peoples, amended)
+	}
+	return peoples
+}
+
+func isAmended(commit workspace.Commit) bool {
+	return commit.Reworked && commit.Trailer(PlanTrailer) != ""
 }
 
 // Sections tells an agent of people's commits, and of what approvers have said on the pull request and the ticket.
@@ -141,7 +157,7 @@ func (l Later) wasSuperseded(item int) bool {
 }
 
 // aroundNewestRun returns the commit before people's newest unbroken run of commits, and the last of that run.
-// Both are empty if there is none, or what it replaced cannot be had.
+// The first is empty if there is none, or what it replaced cannot be had.
 func (l Later) aroundNewestRun(ctx context.Context) (before, after string) {
 	later := l.commits[:l.count]
 	last := slices.IndexFunc(later, l.isPeoples)
@@ -152,22 +168,33 @@ func (l Later) aroundNewestRun(ctx context.Context) (before, after string) {
 	for first+1 < len(later) && l.isPeoples(later[first+1]) {
 		first++
 	}
-	if !later[first].Reworked || later[first].Trailer(PlanTrailer) == "" {
+	if !isAmended(later[first]) {
 		return later[first].Parents[0], later[last].ID
 	}
-	// A person has rewritten the bridge's own commit. The one that was reviewed stands in for it, if this machine has it,
-	// and if the base is the same, since a rebase changes nothing on purpose.
+	return l.replaced(ctx, later[last].ID), later[last].ID
+}
+
+// replaced returns the reviewed commit that a person has rewritten into another. It is empty unless this machine has it,
+// and the base is the same, since a rebase changes nothing on purpose.
+func (l Later) replaced(ctx context.Context, rewritten string) string {
 	mirror, base := l.job.Project.Mirror, l.job.Tools.Checkout.Base.Tip
-	reviewed, found := mirror.Expand(ctx, l.job.Ticket.State.Pull.Newest().Commit)
-	if !found {
-		return "", ""
+	for _, review := range slices.Backward(l.job.Ticket.State.Pull.Reviews) {
+		isReviewed := func(commit workspace.Commit) bool { return strings.HasPrefix(commit.ID, review.Commit) }
+		if slices.ContainsFunc(l.commits, isReviewed) {
+			continue
+		}
+		reviewed, found := mirror.Expand(ctx, review.Commit)
+		if !found {
+			return ""
+		}
+		forkThen, errThen := mirror.MergeBase(ctx, base, reviewed)
+		forkNow, errNow := mirror.MergeBase(ctx, base, rewritten)
+		if errThen != nil || errNow != nil || forkThen != forkNow {
+			return ""
+		}
+		return reviewed
 	}
-	forkThen, errThen := mirror.MergeBase(ctx, base, reviewed)
-	forkNow, errNow := mirror.MergeBase(ctx, base, later[last].ID)
-	if errThen != nil || errNow != nil || forkThen != forkNow {
-		return "", ""
-	}
-	return reviewed, later[last].ID
+	return ""
 }
 
 // Acceptance is the job's, with the checks that the last review found superseded left unrun.
