@@ -9,7 +9,11 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"threadsmith/internal/testseed"
 )
+
+func TestMain(m *testing.M) { testseed.Main(m, 100) }
 
 func TestValidRefAgreesWithGit(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{"a", "é", "-", "/", ".", ".lock", "@", "{", "*", " ", "\x7f", "\\", ":"})

@@ -10,7 +10,10 @@ import (
 	"pgregory.net/rapid"
 
 	"threadsmith/internal/secrets"
+	"threadsmith/internal/testseed"
 )
+
+func TestMain(m *testing.M) { testseed.Main(m, 100) }
 
 const token = `tok/en+<"v a l">?0123456789`
 

@@ -9,7 +9,10 @@ import (
 	"pgregory.net/rapid"
 
 	"threadsmith/internal/secrets"
+	"threadsmith/internal/testseed"
 )
+
+func TestMain(m *testing.M) { testseed.Main(m, 100) }
 
 func masking() *site {
 	s := &site{options: Options{Secrets: new(secrets.Set)}}

@@ -16,8 +16,11 @@ import (
 	"threadsmith/internal/expect"
 	"threadsmith/internal/git"
 	"threadsmith/internal/testneed"
+	"threadsmith/internal/testseed"
 	"threadsmith/internal/workspace/gittest"
 )
+
+func TestMain(m *testing.M) { testseed.Main(m, 100) }
 
 func TestFileAndFiles(t *testing.T) {
 	t.Parallel()

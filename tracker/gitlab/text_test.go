@@ -1,16 +1,18 @@
 package gitlab
 
 import (
-	"flag"
 	"regexp"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"threadsmith/internal/testseed"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 )
+
+func TestMain(m *testing.M) { testseed.Main(m, 100) }
 
 func TestQuotesOfManyLines(t *testing.T) {
 	for _, c := range []struct {
@@ -46,9 +48,6 @@ func TestCodeAndPathsKeepTheirLook(t *testing.T) {
 }
 
 func TestAnyTextIsDisarmedAndReportsComeBackUnchanged(t *testing.T) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		t.Fatal(err)
-	}
 	pieces := rapid.SampledFrom([]string{
 		"\n", "\n", "\r", " ", "/close", "\n/close\n", "\n>>>\n", ">>>", "```", "\n```\n", "~~~", "`", "- ", "<p>", "word",
 	})

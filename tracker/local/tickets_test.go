@@ -14,10 +14,13 @@ import (
 	"pgregory.net/rapid"
 
 	"threadsmith/internal/fake/localtest"
+	"threadsmith/internal/testseed"
 	"threadsmith/tracker"
 	"threadsmith/tracker/local"
 	"threadsmith/tracker/trackertest"
 )
+
+func TestMain(m *testing.M) { testseed.Main(m, 100) }
 
 func must(t rapid.TB, err error) {
 	t.Helper()

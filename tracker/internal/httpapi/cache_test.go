@@ -9,7 +9,11 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"threadsmith/internal/testseed"
 )
+
+func TestMain(m *testing.M) { testseed.Main(m, 100) }
 
 // numbers serves a list two to a page. As on GitHub, its ETag covers only the body, and a 304 has no Link.
 type numbers struct {
