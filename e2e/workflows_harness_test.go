@@ -132,9 +132,11 @@ func (r *runner) adopt() {
 		r.write(filepath.Join(r.top, ".gitlab-ci.yml"), projectPipeline)
 	case "github":
 		source = "acme/tools@v1.2.3"
-		fallthrough
-	default:
 		r.write(filepath.Join(r.top, ".github/workflows/ci.yml"), projectWorkflow)
+	case "gitea":
+		r.write(filepath.Join(r.top, ".github/workflows/ci.yml"), projectWorkflow)
+		// The tests' Gitea has Actions switched off, so only another kind of CI makes a verdict wait.
+		r.write(filepath.Join(r.top, "Jenkinsfile"), "pipeline {}\n")
 	}
 	r.types(0, "init", "--ci", "--source", source, "--bot", r.desk.Name(trackertest.Bridge))
 	settings, _, _ := strings.Cut(r.file(config.DefaultFile), "\n    # The coding agent")
