@@ -179,7 +179,7 @@ func TestYoloApprovesOnlyWhatIsSafe(t *testing.T) {
 	safe := w.open("Greet")
 	w.scan()
 	safe.shows("PLAN FORGED REVIEW")
-	w.has(safe.last("PLAN"), "auto=1", "Approved by the bridge itself")
+	w.has(safe.last("PLAN"), "auto=1", "Approved by threadsmith:")
 	for _, k := range append(held, byStranger) {
 		w.lacks(k.shows("PLAN"), "auto=1")
 	}

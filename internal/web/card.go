@@ -101,7 +101,7 @@ func (c card) Status() string {
 	case c.Step == decide.Rest:
 		return ""
 	case c.Elsewhere:
-		return "With another bridge"
+		return "With another process"
 	case !c.Step.RunsAgent():
 		return "Being updated"
 	}

@@ -224,7 +224,7 @@ func AfterDeaths(next Action, deaths int) Action {
 		return next
 	}
 	return block("its runs keep dying", markers.Report{
-		Gist: markdown.Sprintf("The bridge died in the middle of this ticket %s in a row.", markdown.Count(deaths, "time")),
-		Next: "look at the machine's memory and the bridge's log, then " + markers.ThenResume,
+		Gist: markdown.Sprintf("threadsmith died in the middle of this ticket %s in a row.", markdown.Count(deaths, "time")),
+		Next: "look at the machine's memory and threadsmith's log, then " + markers.ThenResume,
 	})
 }

@@ -10,7 +10,7 @@ func (d decider) trying() Action {
 	if d.policy.agentsWrite() {
 		return Action{Step: Experiment, Why: leave.Author + " asked for an experiment"}
 	}
-	return note("it asks for an experiment, and no agent of the bridge writes code here", markers.Report{
+	return note("it asks for an experiment, and no agent of threadsmith's writes code here", markers.Report{
 		Gist:   "No experiment is run, since this project has `forge: external`, and so only its CI bot writes code.",
 		Next:   "nothing; a plan follows that was not tried.",
 		Record: markers.Record{Trial: leave.Comment},

@@ -57,7 +57,7 @@ func (w *writer) signingError(err error) error {
 		return err
 	}
 	return setback.Blocked("The commit could not be signed. The work is kept, and no agent will run for it again.",
-		"fix `commit` in the bridge's config, then "+markers.ThenResume,
+		"fix `commit` in threadsmith's config, then "+markers.ThenResume,
 		markers.Passage{Text: w.job.Project.Secrets.Redact(err.Error()), Log: true})
 }
 

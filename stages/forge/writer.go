@@ -51,7 +51,7 @@ func (w *writer) mayWrite() error {
 			"post the plan without the restriction, and approve it.")
 	}
 	if defaultBranch := w.tools.Checkout.DefaultBranch; w.start != w.base.Tip && w.ticket.Pull.Branch == defaultBranch {
-		const gist = "The pull request comes from the default branch, %s, which the bridge never pushes to."
+		const gist = "The pull request comes from the default branch, %s, which threadsmith never pushes to."
 		return setback.Blocked(markdown.Sprintf(gist, markdown.Code(defaultBranch)),
 			"finish it by hand, or close it and "+markers.ThenResume)
 	}

@@ -83,7 +83,7 @@ func openPart(ctx context.Context, j *job.Job, in home, index int, after []strin
 	child, err := read.Ticket(ctx, in.project, id)
 	switch {
 	case errors.Is(err, read.ErrGone):
-		gist := markdown.Sprintf("The part %s was opened, but the bridge cannot see it.", name)
+		gist := markdown.Sprintf("The part %s was opened, but threadsmith cannot see it.", name)
 		return nil, setback.Blocked(gist, "bring it within `tracker.filter`, then "+markers.ThenResume)
 	case err != nil || child.State.Parent != "":
 		return child, err

@@ -28,7 +28,7 @@ func (p *planner) report(draft agent.PlanAnswer) markers.Report {
 	approvers := decide.WhoApproves(p.config.Trust)
 	report.Next = markdown.Sprintf("%s can comment `approve` to build this, or say in plain words what to change.", approvers)
 	if p.auto {
-		outlook = append(outlook, "Approved by the bridge itself: autonomy is `yolo`, the plan is small, and an approver wrote the ticket.")
+		outlook = append(outlook, "Approved by threadsmith: autonomy is `yolo`, the plan is small, and an approver wrote the ticket.")
 		report.Next = "nothing; the work starts now. `[REJECT]` or `[PAUSE]` stops it."
 	}
 	report.Body = markdown.Paragraphs(report.Body, p.evidence, markers.OutlookHeading, markdown.Bullets(append(outlook, p.notes...)))

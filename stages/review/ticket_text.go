@@ -122,12 +122,12 @@ func (v *verdict) advice() markdown.Text {
 		return "read the pull request; when you agree, take it out of draft and merge it."
 	case v.seriousFindings() > 0:
 		dismiss := markers.Marker{Kind: markers.Dismiss, Argument: fmt.Sprint(v.findings[0].number)}
-		const advice = "push a fix, unless the bridge repairs it first. If a finding is wrong, %s ends it, by its number."
+		const advice = "push a fix, unless threadsmith repairs it first. If a finding is wrong, %s ends it, by its number."
 		return markdown.Sprintf(advice, markdown.Code(dismiss.String()))
 	case v.rerun:
 		return "nothing yet; the verdict follows the new run."
 	case v.redChecks() > 0 || v.ci == ticket.CIFailed:
-		return "push a fix, unless the bridge repairs it first; each new commit is reviewed."
+		return "push a fix, unless threadsmith repairs it first; each new commit is reviewed."
 	case v.ci == ticket.CICancelled:
 		return "run CI again; the verdict follows it."
 	}
