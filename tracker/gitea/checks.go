@@ -31,15 +31,19 @@ func (g *Gitea) Checks(ctx context.Context, commit string) ([]tracker.Check, err
 	slices.SortFunc(statuses, func(a, b *sdk.Status) int { return int(b.ID - a.ID) })
 	var checks []tracker.Check
 	positions := map[string]int{}
+	// newer holds the state that followed the status at hand, for each check.
+	newer := map[string]sdk.StatusState{}
 	for _, status := range statuses {
 		at, seen := positions[status.Context]
 		switch {
 		case !seen:
 			positions[status.Context] = len(checks)
 			checks = append(checks, g.toCheck(commit, status))
-		case checks[at].Attempt > 0 && status.State != sdk.StatusPending:
-			checks[at].Attempt++ // Each earlier run of a job has left one result.
+		case checks[at].Attempt > 0 && status.State != sdk.StatusPending && newer[status.Context] == sdk.StatusPending:
+			// Gitea may write one result twice, so only a result after which the job waited again is an earlier run.
+			checks[at].Attempt++
 		}
+		newer[status.Context] = status.State
 	}
 	return withoutTwins(checks), err
 }

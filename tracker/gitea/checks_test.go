@@ -130,3 +130,19 @@ func TestAJobCancelledForItsTwinDoesNotCount(t *testing.T) {
 		t.Errorf("the checks are %+v, %v", checks, err)
 	}
 }
+
+func TestAResultThatIsWrittenTwiceIsOneRun(t *testing.T) {
+	p := fresh(t)
+	commit := trackertest.Push(t, p.Remote(), trackertest.DefaultBranch, "topic", nil)
+	for _, step := range []struct {
+		state   sdk.StatusState
+		attempt int
+	}{{sdk.StatusPending, 1}, {sdk.StatusFailure, 1}, {sdk.StatusFailure, 1}, {sdk.StatusPending, 2}, {sdk.StatusSuccess, 2}} {
+		status := sdk.CreateStatusOption{State: step.state, Context: "ci / test (push)", TargetURL: "/acme/shop/actions/runs/1/jobs/0"}
+		got(p.Client(trackertest.CI).CreateStatus(org, p.Repo, commit, status))
+		checks, err := p.Adapter(trackertest.Bridge).Checks(t.Context(), commit)
+		if err != nil || len(checks) != 1 || checks[0].Attempt != step.attempt {
+			t.Fatalf("after %s, the checks are %+v, %v", step.state, checks, err)
+		}
+	}
+}
