@@ -178,7 +178,8 @@ func BenchmarkReviewComments(b *testing.B) {
 			w.agent.does("forge", strings.Replace(tenLines, "10", "200", 1))
 			k := w.forged()
 			review := tracker.Review{Commit: k.pull().Head, Body: "Some things."}
-			for line := range count {
+			// The review's body is a comment too.
+			for line := range count - 1 {
 				review.Remarks = append(review.Remarks, tracker.Remark{Path: k.file(), Line: line + 1, Body: "Change this."})
 			}
 			must(b, server.Adapter(writer).PostReview(b.Context(), k.pull().ID, review))

@@ -121,6 +121,8 @@ func BenchmarkArchive(b *testing.B) {
 		for _, count := range []int{100, 10_000} {
 			b.Run(fmt.Sprint(kind, "/", count), func(b *testing.B) {
 				w, requests := seed(b, count)
+				// All of the tickets' costs fall within the last day.
+				w.limit("daily_usd: 100000")
 				w.agent.does("learn", says(`{}`))
 				equal(w, "lessons", len(w.learn().Added), 1+min(count, 200)/10)
 				equal(w, "merged", w.stats().NoRepair.Of, count)
