@@ -92,7 +92,7 @@ func TestAFleetOutlivesTemporalsDatabase(t *testing.T) {
 	other.drain()
 	other.exits(0)
 	w.open("Greet").comesTo("PLAN")
-	w.has(worker.said(), "msg=plan")
+	w.has(worker.said(), `msg="starting to draft a plan"`, "action=plan")
 }
 
 func TestAFleetIsSteeredFromTheThread(t *testing.T) {

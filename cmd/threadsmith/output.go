@@ -17,7 +17,6 @@ import (
 
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/secrets"
-	"threadsmith/stages/decide"
 )
 
 // masked keeps secrets out of a stream that is written in whole lines.
@@ -86,11 +85,7 @@ func (p progress) WithAttrs(attrs []slog.Attr) slog.Handler {
 func (p progress) Handle(_ context.Context, record slog.Record) error {
 	var project, ticket, details string
 	var asides []string
-	message, beforeWhy := record.Message, ": "
-	// A step is logged under its name.
-	if words := stepWords(decide.Step(record.Message)); words != "" {
-		message, beforeWhy = "starting to "+words, ", since "
-	}
+	beforeWhy := ": "
 	record = record.Clone()
 	record.AddAttrs(p.attrs...)
 	for attr := range record.Attrs {
@@ -99,6 +94,9 @@ func (p progress) Handle(_ context.Context, record slog.Record) error {
 			project = value
 		case "ticket":
 			ticket = value
+		case "action":
+			// The message has said it in words, and its reason goes on the same sentence.
+			beforeWhy = ", since "
 		case "why":
 			details += beforeWhy + value
 		case "error", "what", "agent":
@@ -110,6 +108,6 @@ func (p progress) Handle(_ context.Context, record slog.Record) error {
 	if len(asides) > 0 {
 		details += " (" + strings.Join(asides, ", ") + ")"
 	}
-	_, err := fmt.Fprintln(p.out, strings.TrimSpace(ticketName(project, ticket)+"  "+message+details))
+	_, err := fmt.Fprintln(p.out, strings.TrimSpace(ticketName(project, ticket)+"  "+record.Message+details))
 	return err
 }

@@ -12,31 +12,9 @@ import (
 	"threadsmith/tracker"
 )
 
-// stepWords says what a step does, as it reads after "to". It is empty for anything that is not a step with work to do.
-func stepWords(step decide.Step) string {
-	return map[decide.Step]string{
-		decide.Plan:          "draft a plan",
-		decide.Answer:        "answer",
-		decide.Experiment:    "try the work",
-		decide.Forge:         "build the plan",
-		decide.Review:        "review the pull request",
-		decide.Repair:        "repair the pull request",
-		decide.Address:       "work on the pull request",
-		decide.Check:         "run the plan's checks",
-		decide.Note:          "post a note",
-		decide.Block:         "block the ticket",
-		decide.Finish:        "mark the ticket as done",
-		decide.UpdateVerdict: "update the verdict",
-		decide.Split:         "open a ticket for each part",
-		decide.Decline:       "reply that no agent can make changes",
-		decide.Relay:         "pass a decision on",
-		decide.Relabel:       "update the ticket's labels",
-	}[step]
-}
-
 // describeNext says what a ticket is due for, or else what it waits for.
 func describeNext(next decide.Action) string {
-	if words := stepWords(next.Step); words != "" {
+	if words := next.Step.Words(); words != "" {
 		return "ready to " + words + ", since " + oneLine(next.Why)
 	}
 	return oneLine(next.Why)

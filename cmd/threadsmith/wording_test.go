@@ -12,7 +12,7 @@ import (
 
 func TestEveryStepInTheTableHasWords(t *testing.T) {
 	for _, info := range decide.Steps() {
-		if stepWords(info.Step) == "" {
+		if info.Step.Words() == "" {
 			t.Errorf("%s has none", info.Step)
 		}
 	}
@@ -21,7 +21,7 @@ func TestEveryStepInTheTableHasWords(t *testing.T) {
 func TestProgressReadsAsSentences(t *testing.T) {
 	var out strings.Builder
 	log := slog.New(progress{out: &out}).With("project", "shop")
-	log.Info(string(decide.Finish), "ticket", "1", "why", "its pull request was merged")
+	log.Info("starting to mark the ticket as done", "ticket", "1", "action", "metta", "why", "its pull request was merged")
 	log.Info("using an agent", "agent", "claude", "sandbox", "bubblewrap")
 	log.Warn("the sandbox refused a host", "host", "a.example", "to_allow", "a line")
 	expect.Equal(t, out.String(), `shop#1  starting to mark the ticket as done, since its pull request was merged

@@ -117,3 +117,25 @@ func (s Step) Info() StepInfo {
 
 // RunsAgent reports whether the step is a job.
 func (s Step) RunsAgent() bool { return s.Info().RunsAgent }
+
+// Words says what a step does, as it reads after "to". It is empty for a step with no work to do.
+func (s Step) Words() string {
+	return map[Step]string{
+		Plan:          "draft a plan",
+		Answer:        "answer",
+		Experiment:    "try the work",
+		Forge:         "build the plan",
+		Review:        "review the pull request",
+		Repair:        "repair the pull request",
+		Address:       "work on the pull request",
+		Check:         "run the plan's checks",
+		Note:          "post a note",
+		Block:         "block the ticket",
+		Finish:        "mark the ticket as done",
+		UpdateVerdict: "update the verdict",
+		Split:         "open a ticket for each part",
+		Decline:       "reply that no agent can make changes",
+		Relay:         "pass a decision on",
+		Relabel:       "update the ticket's labels",
+	}[s]
+}

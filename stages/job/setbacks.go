@@ -18,7 +18,7 @@ import (
 // SetbackOf returns the report that an error calls for. It is nil for an error that posts nothing.
 func SetbackOf(p *project.Project, err error) *setback.Error {
 	if errors.Is(err, tracker.ErrRefused) {
-		return setback.Failed(markdown.Sprintf("A request was refused: %s", markdown.Line(p.Secrets.Redact(err.Error()))))
+		return setback.Failed(markdown.Sprintf("The job could not go on: %s", markdown.Line(p.Secrets.Redact(err.Error()))))
 	}
 	if timeout, ok := errors.AsType[*gates.TimeoutError](err); ok {
 		gist, logs := markdown.Text(timeout.Error()), evidence.Logs(timeout.Check)

@@ -51,7 +51,7 @@ func (p *Project) Identify(ctx context.Context) (Identity, error) {
 		return Identity{}, fmt.Errorf(missing, err)
 	}
 	if errors.Is(err, tracker.ErrRefused) {
-		const refused = "the service refused to show the project or the token's account; check the token's scopes (%w)"
+		const refused = "the project or the token's account cannot be read; check the token's scopes: %w"
 		return Identity{}, fmt.Errorf(refused, err)
 	}
 	if err != nil {

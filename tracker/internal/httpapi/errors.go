@@ -19,26 +19,31 @@ type StatusError struct {
 
 func (e *StatusError) Error() string {
 	reply := fmt.Sprintf("%s %s: %d %.300s", e.Method, e.Path, e.Status, plaintext.OneLine(e.Message))
-	if e.Status == http.StatusUnauthorized {
-		return fmt.Sprintf("%v (%s)", tracker.ErrLogin, reply)
+	meaning := e.Unwrap()
+	// For what is missing or in conflict, the service's own words say more than ours.
+	if meaning == nil || e.Status == http.StatusNotFound || e.Status == http.StatusConflict {
+		return reply
 	}
-	return reply
+	return fmt.Sprintf("%v (%s)", meaning, reply)
 }
 
-// Is gives the status the meaning that package tracker has for it.
-func (e *StatusError) Is(target error) bool {
+// Unwrap gives the status the meaning that package tracker has for it, if any.
+func (e *StatusError) Unwrap() error {
 	switch e.Status {
 	case http.StatusUnauthorized:
-		return target == tracker.ErrLogin
+		return tracker.ErrLogin
 	case http.StatusNotFound:
-		return target == tracker.ErrNotFound
+		return tracker.ErrNotFound
 	case http.StatusBadRequest, http.StatusForbidden, http.StatusMethodNotAllowed,
 		http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
-		return target == tracker.ErrRefused
+		return tracker.ErrRefused
 	case http.StatusConflict:
-		return target == tracker.ErrUnavailable
+		return tracker.ErrUnavailable
 	}
-	return e.Status >= http.StatusInternalServerError && target == tracker.ErrUnavailable
+	if e.Status >= http.StatusInternalServerError {
+		return tracker.ErrUnavailable
+	}
+	return nil
 }
 
 // Explain adds the request and status to a library's error.
