@@ -297,8 +297,8 @@ type Sandbox struct {
 
 // Gate is a command that every change must pass.
 type Gate struct {
-	Name string `yaml:"name"`
 	Run  string `yaml:"run"`
+	Name string `yaml:"name"`
 	// Preflight also runs it on the base, before any agent is paid.
 	Preflight bool `yaml:"preflight"`
 }

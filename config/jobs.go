@@ -25,6 +25,9 @@ func JobNames() []string {
 
 var relativeWord = regexp.MustCompile(`^(\.\.?|~)/`)
 
+// IsCommand reports whether the agent is a program of the operator's own, which reads a prompt and prints JSON.
+func (a Agent) IsCommand() bool { return a.Kind == commandKind || a.Kind == "" && len(a.Command) > 0 }
+
 func (l loader) agents(at location, a *Agents) {
 	if a.Kind == "" && len(a.Command) > 0 {
 		a.Kind = commandKind

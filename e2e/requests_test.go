@@ -54,7 +54,7 @@ func TestWhatApproversSayAnywhereIsAReviewComment(t *testing.T) {
 		// Talk that calls for nothing gets no comment, and is not read again.
 		k.converse(writer, "CHAT again")
 		k.say("And CHAT here")
-		w.scan()
+		w.lacks(w.scan(), "Nothing to do", "[NOTE]")
 		w.has(w.scan(), "Nothing to do")
 		k.shows("FORGED REVIEW NOTE REVIEW")
 		w.lacks(allSaid(w.feedback(forged.ID)), ":** CHAT again")

@@ -142,6 +142,16 @@ func TestAStopEndsTheRunningAgent(t *testing.T) {
 	}
 }
 
+func TestTheLogTellsOfAReportBeforeTheNextJobEnds(t *testing.T) {
+	w := on(t, "local")
+	w.agent.does("review", "hold; "+accepts)
+	k := w.approved()
+	s := w.serve(often)
+	w.agent.held("review", k.id, 1)
+	s.logs("marker=[FORGED]")
+	w.lacks(s.said(), "**")
+}
+
 func TestALongJobDelaysNothingElse(t *testing.T) {
 	w := on(t, "github")
 	w.top["concurrency"] = "1"

@@ -58,6 +58,16 @@ func TestAClosedPullRequestIsStillHeard(t *testing.T) {
 	equal(w, "the newest pull request", k.pull().ID, second.ID)
 }
 
+func TestALocalPullRequestThatIsMarkedClosedIsStillHeard(t *testing.T) {
+	w := on(t, "local")
+	k := w.forged()
+	k.converse(writer, "Too formal for us.")
+	must(w, w.forge.Host().ClosePull(t.Context(), k.pull().ID))
+	w.scan()
+	k.shows("FORGED REVIEW NOTE BLOCKED")
+	w.has(k.last("NOTE"), "Too formal for us.")
+}
+
 func TestRemarksMadeTogetherGetOneRun(t *testing.T) {
 	w := on(t, "gitea")
 	w.dropState = true
@@ -69,6 +79,7 @@ func TestRemarksMadeTogetherGetOneRun(t *testing.T) {
 	k.say("I mean the first line.")
 	w.scan()
 	w.has(w.scan(), "Nothing to do")
+	w.has(w.fails("explain", k.pull().ID), "is a pull request, and its ticket is "+k.id)
 	equal(w, "runs", w.agent.runs("address"), 2)
 	for run, remarks := range [][]string{{"Add a second line.", "In lower case"}, {"why only English?", "I mean the first line."}} {
 		_, toDealWith, _ := strings.Cut(w.agent.prompt("address", k.id, run+1), "where the discussion is")

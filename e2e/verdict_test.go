@@ -147,6 +147,19 @@ func TestAReReviewReadsOnlyWhatChanged(t *testing.T) {
 	equal(w, "runs of the reviewer", w.agent.runs("review"), 2)
 }
 
+func TestTwoFindingsOnOneLineAreEachPostedOnce(t *testing.T) {
+	w := on(t, "local").limit("repairs: 0")
+	w.agent.does("review", `echo '{"summary": "Two slips.", "findings": [
+		{"axis": "correctness", "severity": "low", "path": "greeting-1.txt", "line": 1, "text": "It is rude."},
+		{"axis": "correctness", "severity": "low", "path": "greeting-1.txt", "line": 1, "text": "Nothing translates this."}]}'`)
+	k := w.forged()
+	branch := k.pull().Branch
+	w.push(branch, branch, files{k.file(): "hello again\n"})
+	w.scan()
+	equal(w, "verdicts", k.verdicts(), "Merge Merge")
+	equal(w, "comments on the line", len(k.threadOn("It is rude.").Comments), 2)
+}
+
 func TestSkippedCIIsNotCalledPassed(t *testing.T) {
 	w := on(t, "gitea").withCI()
 	k := w.forged()

@@ -41,7 +41,8 @@ var diagnoses = map[Cause]Diagnosis{
 	},
 	CannotPush: {
 		CannotPush, "the token cannot push to the repository",
-		"Give its account write access, also to the refs under `refs/threadsmith/`. Work then goes on by itself.",
+		"Give its account write access, also to the refs under `refs/threadsmith/`, and work goes on by itself. " +
+			"If it has that, the token lacks a scope, which `threadsmith doctor` names.",
 	},
 	DiskFull: {DiskFull, "the disk is full", "Free some space, or move `state_dir` to a larger disk."},
 	UnrelatedHistory: {
@@ -52,7 +53,10 @@ var diagnoses = map[Cause]Diagnosis{
 		TicketsGone, "the folder of tickets is gone",
 		"Restore it, or correct `tracker.path`. To start with no tickets, make an empty folder there.",
 	},
-	NoAgent:    {NoAgent, "the queue is paused, since the agent cannot run", "`threadsmith doctor` says what it lacks."},
+	NoAgent: {
+		NoAgent, "the queue is paused, since the agent cannot run",
+		"`threadsmith doctor` says what it lacks. Once that is mended, a later scan goes on.",
+	},
 	CannotRead: {CannotRead, "the tracker or the host cannot be read", "`threadsmith doctor` checks the addresses and the tokens."},
 	KeepsFailing: {
 		KeepsFailing, "a ticket's work keeps ending in an error", "The log has each error, and `threadsmith doctor` checks the set-up.",

@@ -182,7 +182,7 @@ func (s *Scanner) finish(finished finishedTask) {
 		// Such a ticket is still due, and an error may hold up all the others too.
 		finished.task.Project.backlog.outdated.Store(true)
 	}
-	if turn.Err != nil || len(turn.Outcome.Did) > 0 {
+	if turn.Err != nil || turn.Outcome.TookStep || len(turn.Outcome.Did) > 0 {
 		s.OnTurn(turn)
 	}
 }

@@ -12,7 +12,7 @@ type pool struct {
 	slots int
 	// mayStartAgent is asked before each job of a turn. If it says no, the turn ends there.
 	mayStartAgent func() bool
-	// onPost is the scanner's OnPost.
+	// onPost is the scanner's TellPosted.
 	onPost func(project, ticket string, posted stages.Posted)
 }
 
@@ -47,11 +47,7 @@ func (p pool) Run(ctx context.Context, task *Task) (stages.Outcome, error) {
 		task.loan.giveUp()
 		return true
 	}
-	onPost := func(posted stages.Posted) {
-		if p.onPost != nil {
-			p.onPost(scanned.Name(), task.Facts.ID, posted)
-		}
-	}
+	onPost := func(posted stages.Posted) { p.onPost(scanned.Name(), task.Facts.ID, posted) }
 	return stages.Advance(ctx, scanned.Project, stages.Order{
 		Seen: task.Facts, Index: scanned, Nudges: task.nudges, Begin: begin, Queued: task.queued, NextEdit: scanned.NextPoll,
 		HandOver: handOver, OnPost: onPost,

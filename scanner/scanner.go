@@ -37,7 +37,7 @@ type Scanner struct {
 	Draining <-chan struct{}
 	// OnTurn hears of each turn that did something or failed, and of each failure to read. Calls never overlap.
 	OnTurn func(Turn)
-	// OnPost, if set, hears of each report that this process posts, before its turn has ended. Calls may overlap.
+	// OnPost, if set, hears of each report as soon as this process knows of it. Calls may overlap.
 	OnPost func(project, ticket string, posted stages.Posted)
 	// OnStarted, if set, is called once, when Serve has made its first scan.
 	OnStarted func()
@@ -78,8 +78,8 @@ type Chore struct {
 // prepare sets up the private fields, so that a Scanner can be written as a literal.
 func (s *Scanner) prepare() {
 	s.prepared.Do(func() {
-		s.jobs = newLane(pool{slots: s.Concurrency, onPost: s.OnPost, mayStartAgent: func() bool { return !s.IsDraining() }})
-		s.notices = newLane(pool{slots: noticeSlots, onPost: s.OnPost, mayStartAgent: func() bool { return false }})
+		s.jobs = newLane(pool{slots: s.Concurrency, onPost: s.TellPosted, mayStartAgent: func() bool { return !s.IsDraining() }})
+		s.notices = newLane(pool{slots: noticeSlots, onPost: s.TellPosted, mayStartAgent: func() bool { return false }})
 		s.finished = make(chan finishedTask)
 		s.wakeups = make(chan struct{}, 1)
 		s.introduce()
@@ -120,5 +120,12 @@ func signal(to chan<- struct{}) {
 	select {
 	case to <- struct{}{}:
 	default:
+	}
+}
+
+// TellPosted calls OnPost, if that is set.
+func (s *Scanner) TellPosted(project, ticket string, posted stages.Posted) {
+	if s.OnPost != nil {
+		s.OnPost(project, ticket, posted)
 	}
 }

@@ -43,6 +43,7 @@ var stageOf = map[decide.Step]job.Stage{
 // perform takes one step on a ticket as it was just read, and posts its report.
 func (t *turn) perform(ctx context.Context, seen *ticket.Whole, action decide.Action) error {
 	t.project.Log.Info("starting to "+action.Step.Words(), "ticket", seen.ID, "action", string(action.Step), "why", action.Why)
+	t.outcome.TookStep = true
 	stage, hasStage := stageOf[action.Step]
 	if hasStage {
 		return t.runStage(ctx, seen, action, stage)

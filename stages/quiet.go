@@ -20,6 +20,7 @@ type withheld struct {
 // a review. Only what must be known before that is written at once.
 func (t *turn) withhold(ctx context.Context, now *ticket.Whole, report markers.Report, posted Posted) error {
 	posted = posted.with(t.project, report)
+	posted.Quiet = true
 	t.withheld.notes++
 	t.withheld.took += report.Record.Took
 	t.withheld.pushedRepair = t.withheld.pushedRepair || report.Record.PushedRepair

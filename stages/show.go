@@ -30,7 +30,7 @@ func (t *turn) showHold(ctx context.Context, hold decide.Hold) {
 		_, err = t.reread(ctx)
 	}
 	if err != nil && ctx.Err() == nil {
-		t.project.Log.Warn("the ticket does not show what holds it", "ticket", t.order.Seen.ID, "error", err)
+		t.project.Log.Warn("the status comment could not be written", "ticket", t.order.Seen.ID, "error", err)
 	}
 }
 

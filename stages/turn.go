@@ -57,6 +57,8 @@ type Order struct {
 // Outcome is what a turn came to.
 type Outcome struct {
 	Did []Posted
+	// TookStep is set once a step has begun, even one that calls for no report.
+	TookStep bool
 	// Next is where the ticket was left. It is still due if the turn was ended, or went round in a circle.
 	Next decide.Action
 	// Circled is set when a step was due again although nothing had changed.
@@ -73,9 +75,11 @@ type Posted struct {
 	Marker string      `json:"marker"`
 	Gist   string      `json:"gist"`
 	// Failed is set for a job that did not come off.
-	Failed bool          `json:"failed"`
-	Usage  markers.Usage `json:"usage"`
-	Took   time.Duration `json:"-"`
+	Failed bool `json:"failed"`
+	// Quiet is set for a note that got no comment of its own, since the next report or the status comment covers it.
+	Quiet bool          `json:"quiet,omitempty"`
+	Usage markers.Usage `json:"usage"`
+	Took  time.Duration `json:"-"`
 }
 
 // turn is one stretch of work on one ticket, under one lease.

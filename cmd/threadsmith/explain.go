@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -47,6 +48,12 @@ func (a *app) read(ctx context.Context, ref string) (*scanner.Project, *ticket.W
 		return nil, nil, err
 	}
 	c, err := read.Ticket(ctx, p.Project, id)
+	// Some services number tickets and pull requests in one series, so people mix them up.
+	if errors.Is(err, read.ErrGone) && p.Project.OneService() && p.Sync(ctx) == nil {
+		if owner := ticketOfPull(p, id); owner != "" {
+			err = fmt.Errorf("%s is a pull request, and its ticket is %s", id, owner)
+		}
+	}
 	return p, c, err
 }
 
@@ -65,6 +72,7 @@ func (a *app) explain(ctx context.Context, p *scanner.Project, c *ticket.Whole) 
 	a.printState(c.State)
 	a.field("Next", ticket.next())
 	a.printIgnored(c.State.Ignored)
+	a.printHealth([]healthJSON{{p.Name(), p.Health()}})
 	return nil
 }
 

@@ -98,14 +98,22 @@ func (a *app) reviewPull(ctx context.Context, p *scanner.Project, id string) err
 	if err := p.Sync(ctx); err != nil {
 		return err
 	}
-	for _, f := range p.Tickets() {
-		if f.State.Pull.ID == id {
-			return a.advance(ctx, p, decide.Review, f.ID)
-		}
+	if owner := ticketOfPull(p, id); owner != "" {
+		return a.advance(ctx, p, decide.Review, owner)
 	}
 	outcome, err := stages.ReviewPull(ctx, p.Project, id)
 	for _, posted := range outcome.Did {
 		a.printPosted(p.Name(), id, posted)
 	}
 	return a.printTurn(ctx, scanner.Turn{Project: p.Name(), Ticket: id, Outcome: outcome, Err: err}, len(outcome.Did) == 0)
+}
+
+// ticketOfPull returns the id of the known ticket that names a pull request, or nothing.
+func ticketOfPull(p *scanner.Project, pull string) string {
+	for _, f := range p.Tickets() {
+		if f.State.Pull.ID == pull {
+			return f.ID
+		}
+	}
+	return ""
 }

@@ -18,6 +18,8 @@ import (
 type results struct {
 	app    *app
 	failed bool
+	// tookStep is set if any turn began a step, even one that posted nothing.
+	tookStep bool
 
 	Did    []postedJSON  `json:"did"`
 	Errors []failureJSON `json:"errors"`
@@ -53,6 +55,7 @@ func (r *results) add(turn scanner.Turn) {
 	key := ticketKey{turn.Project, turn.Ticket}
 	name := ticketName(turn.Project, turn.Ticket)
 	r.failed = r.failed || turn.Failed()
+	r.tookStep = r.tookStep || turn.Outcome.TookStep
 	for _, posted := range turn.Outcome.Did {
 		r.Did = append(r.Did, postedJSON{key, posted})
 	}
@@ -64,9 +67,14 @@ func (r *results) add(turn scanner.Turn) {
 
 // printPosted prints the first line of a report. It is safe for concurrent use.
 func (a *app) printPosted(project, id string, posted stages.Posted) {
-	if !a.json {
-		a.say("%s  %s %s", ticketName(project, id), posted.Marker, oneLine(markdown.Words(posted.Gist)))
+	if a.json {
+		return
 	}
+	line := oneLine(markdown.Words(posted.Gist))
+	if !posted.Quiet {
+		line = posted.Marker + " " + line
+	}
+	a.say("%s  %s", ticketName(project, id), line)
 }
 
 func (r *results) pend(project, id string, next decide.Action) {
@@ -83,9 +91,17 @@ func (r *results) end(ctx context.Context) error {
 			return err
 		}
 	} else if len(r.Did)+len(r.Pending) == 0 && !r.failed && ctx.Err() == nil {
-		r.app.say("Nothing to do.")
+		r.app.say("%s", r.whySilent())
 	}
 	return r.err(ctx)
+}
+
+// whySilent is the last line of a command that has posted nothing.
+func (r *results) whySilent() string {
+	if r.tookStep {
+		return "Done, and no report was posted."
+	}
+	return "Nothing to do. If you expected work on a ticket, `threadsmith explain TICKET` says what it waits for."
 }
 
 func (r *results) err(ctx context.Context) error {

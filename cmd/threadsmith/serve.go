@@ -9,7 +9,9 @@ import (
 
 	"threadsmith/internal/fleet"
 	"threadsmith/internal/server"
+	"threadsmith/markers/markdown"
 	"threadsmith/scanner"
+	"threadsmith/stages"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -36,6 +38,7 @@ func (a *app) serve(ctx context.Context, hosts []string) error {
 		return err
 	}
 	s.Chores = a.chores(s.Projects)
+	s.OnPost = a.logPosted
 	options := server.Options{
 		Listen:      a.config.Listen,
 		HooksListen: a.config.HooksListen,
@@ -65,7 +68,7 @@ func (a *app) serve(ctx context.Context, hosts []string) error {
 	defer listening.Close()
 	s.OnTurn = func(turn scanner.Turn) {
 		listening.Count(turn)
-		a.logTurn(turn)
+		a.logFailure(turn)
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(20) // A server's heap is mostly tickets that stay, and it has time to spare.
@@ -76,15 +79,24 @@ func (a *app) serve(ctx context.Context, hosts []string) error {
 	return s.Serve(ctx)
 }
 
-func (a *app) logTurn(turn scanner.Turn) {
+// logPosted is printPosted for the commands whose output is a log.
+func (a *app) logPosted(project, id string, posted stages.Posted) {
+	log := a.log.With("project", project, "ticket", id)
+	gist := markdown.Words(posted.Gist)
+	if posted.Quiet {
+		log.Info("finished with no comment", "gist", gist)
+		return
+	}
+	log.Info("posted", "marker", posted.Marker, "gist", gist, "failed", posted.Failed)
+}
+
+func (a *app) logFailure(turn scanner.Turn) {
+	if turn.Err == nil {
+		return
+	}
 	log := a.log.With("project", turn.Project)
 	if turn.Ticket != "" {
 		log = log.With("ticket", turn.Ticket)
 	}
-	for _, posted := range turn.Outcome.Did {
-		log.Info("posted", "marker", posted.Marker, "gist", posted.Gist, "failed", posted.Failed)
-	}
-	if turn.Err != nil {
-		log.Error("this failed, and a later scan will try again", "error", turn.Err.Error())
-	}
+	log.Error("this failed, and a later scan will try again", "error", turn.Err.Error())
 }

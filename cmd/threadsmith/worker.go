@@ -61,7 +61,8 @@ func (a *app) work(ctx context.Context, queue string) error {
 		Concurrency: a.config.Concurrency,
 		Chores:      a.chores(projects),
 		Draining:    a.draining,
-		OnTurn:      a.logTurn,
+		OnTurn:      a.logFailure,
+		OnPost:      a.logPosted,
 	}
 	client, err := fleet.Open(a.config.Fleet)
 	if err != nil {

@@ -3,7 +3,9 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -97,7 +99,11 @@ func (r *Runner) choose(job Job) (choice, error) {
 		c.config.Command = append([]string{c.product.name}, c.product.args...)
 	}
 	if _, err := r.box.Find(c.config.Command[0]); err != nil {
-		return c, unavailablef(shortPause, "the agent cannot be started (%v): install it, or correct agent.command", err)
+		advice := "install it, or correct agent.command"
+		if errors.Is(err, fs.ErrPermission) {
+			advice = "make it executable with chmod +x"
+		}
+		return c, unavailablef(shortPause, "the agent cannot be started (%v): %s", err, advice)
 	}
 	return c, nil
 }

@@ -60,7 +60,7 @@ func TestMalformedAnswersGetOneRetry(t *testing.T) {
 		`true`:                                    "no JSON object",
 		`echo All done.`:                          "no JSON object",
 		`echo '{"text": " "}'`:                    `"text" is empty`,
-		`echo '{"text": 4}'`:                      `"text" cannot hold this number`,
+		`echo '{"text": 4}'`:                      `"text" cannot hold this number, where a string belongs`,
 		`echo '{"a": [{"text": "x"}'`:             "JSON is broken",
 		`echo '{"a": oops, "b": {"text": "x"}}'`:  "JSON is broken",
 		`echo '{"text": "x", "cost_usd": -1}'`:    `"cost_usd" is -1`,

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -127,7 +128,24 @@ func unmarshal[T any](object string, into *T) error {
 	err := json.Unmarshal([]byte(object), into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		path := strings.Split(wrong.Field, ".")
-		return fmt.Errorf("%q cannot hold this %s", path[len(path)-1], wrong.Value)
+		return fmt.Errorf("%q cannot hold this %s, where %s belongs", path[len(path)-1], wrong.Value, nameInJSON(wrong.Type.Kind()))
 	}
 	return err
+}
+
+func nameInJSON(kind reflect.Kind) string {
+	switch kind {
+	case reflect.Struct, reflect.Map:
+		return "an object"
+	case reflect.Slice:
+		return "a list"
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Float64:
+		return "a number"
+	default:
+		return "a whole number"
+	}
 }

@@ -63,7 +63,7 @@ func (t *Tour) Run(ctx context.Context) error {
 		return err
 	}
 	t.printComment("you open a ticket", "# "+draft.Title+"\n\n"+draft.Description)
-	for _, comment := range []string{"[START]", "An error, please.", "[ASK] Does any test cover expired codes?", "[REJECT] Then add one."} {
+	for _, comment := range []string{"[START]", "An error, please.", "[ASK] Does any test cover expired codes?", "Then add one."} {
 		if err := t.comment(ctx, comment); err != nil {
 			return err
 		}

@@ -97,12 +97,19 @@ func (e *examiner) checkAgent(ctx context.Context, kind agent.Job) Check {
 	})
 	switch {
 	case err != nil:
-		check := failed(err, "make sure that the agent is installed, and is logged in or has its key; or correct `agent` in the config")
-		return withRefused(check, empty.Session.Refused())
+		return withRefused(failed(err, agentAdvice(p.Config.Agent.For(string(kind)))), empty.Session.Refused())
 	case usage.USD > 0:
 		return ok("%s answered, for $%.3f", p.Agents.Describe(kind), usage.USD)
 	}
 	return ok("%s answered", p.Agents.Describe(kind))
+}
+
+func agentAdvice(settings config.Agent) string {
+	if settings.IsCommand() {
+		return "make sure that the program is executable, that agent.command writes each file beside the config as ./NAME, " +
+			"and that it prints one JSON object, as docs/custom-agents.md says"
+	}
+	return "make sure that the agent is installed, and is logged in or has its key; or correct `agent` in the config"
 }
 
 func (e *examiner) checkCheckout(ctx context.Context) Check {

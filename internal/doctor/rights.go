@@ -14,16 +14,16 @@ import (
 // checkPulls writes to a pull request that does not exist, as tryCommenting does to a ticket.
 func (e *examiner) checkPulls(ctx context.Context) Check {
 	host := e.project.Host
-	fix := "switch on the project's pull requests, and " + TokenAdvice(e.project.Config.Host)
+	const fix = "switch on the project's pull requests"
 	if _, err := host.PullChanges(ctx, ""); err != nil {
-		return failed(fmt.Errorf("the token may not read pull requests: %w", err), fix)
+		return failedOn(e.project.Config.Host, fmt.Errorf("the token may not read pull requests: %w", err), fix)
 	}
 	if e.project.Config.Host.Kind == config.Local {
 		return ok("pull requests are local files")
 	}
 	if _, err := host.Pull(ctx, noTicket); errors.Is(err, tracker.ErrNotFound) {
 		if err := host.DescribePull(ctx, noTicket, "A trial."); !errors.Is(err, tracker.ErrNotFound) && err != nil {
-			return failed(fmt.Errorf("the token may not write pull requests: %w", err), fix)
+			return failedOn(e.project.Config.Host, fmt.Errorf("the token may not write pull requests: %w", err), fix)
 		}
 	}
 	found := ok("the token may read and write pull requests")

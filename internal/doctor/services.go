@@ -37,6 +37,14 @@ func TokenAdvice(s config.Service) string {
 	return advice + " whose account may read, comment on and edit the tickets of " + s.Project
 }
 
+// failedOn is a failure that the token or something else may have caused. The likelier fix comes first.
+func failedOn(service config.Service, err error, otherFix string) Check {
+	if errors.Is(err, tracker.ErrRefused) || errors.Is(err, tracker.ErrLogin) {
+		return failed(err, TokenAdvice(service)+"; if the token is right, "+otherFix)
+	}
+	return failed(err, otherFix+", and "+TokenAdvice(service))
+}
+
 func (e *examiner) checkToken(ctx context.Context) Check {
 	found := e.logIn(ctx)
 	if found.Status == OK && e.checkup.UsesGHLogin {
@@ -59,7 +67,7 @@ func (e *examiner) logIn(ctx context.Context) Check {
 		return failed(err, "check that the server is running, and that tracker.url in the config is its address")
 	}
 	if err != nil {
-		return failed(err, "check tracker.url in the config, and "+TokenAdvice(onTracker))
+		return failedOn(onTracker, err, "check tracker.url in the config")
 	}
 	switch {
 	case onTracker.Kind == config.Local && onHost.Kind == config.Local:
@@ -89,11 +97,12 @@ func (e *examiner) checkRepository(ctx context.Context) Check {
 // noTicket is a number that no project reaches.
 const noTicket = "2147483647"
 
+const switchOnIssues = "switch on the project's issues"
+
 func (e *examiner) checkTickets(ctx context.Context) Check {
-	fix := "switch on the project's issues, and " + TokenAdvice(e.project.Config.Tracker)
 	changes, err := e.project.Tracker.Changes(ctx, e.project.Config.Label, "")
 	if err != nil {
-		return failed(err, fix)
+		return failedOn(e.project.Config.Tracker, err, switchOnIssues)
 	}
 	e.tickets = changes.Tickets
 	if unread := slices.SortedFunc(maps.Keys(changes.Unread), markers.CompareIDs); len(unread) > 0 {

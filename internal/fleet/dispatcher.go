@@ -199,6 +199,9 @@ func (d *Dispatcher) Run(_ context.Context, task *scanner.Task) (stages.Outcome,
 		}
 	}
 	outcome, failure := r.outcome(worker)
+	for _, posted := range outcome.Did {
+		d.scanner.TellPosted(scanned.Name(), task.Facts.ID, posted)
+	}
 	neverTaken := worker == "" && failure == nil
 	if err != nil || neverTaken {
 		return outcome, err

@@ -43,6 +43,7 @@ type post struct {
 	Step   decide.Step
 	Kind   markers.Kind
 	Failed bool
+	Quiet  bool
 	Usage  markers.Usage
 	Took   time.Duration
 }
@@ -71,7 +72,9 @@ func resultOf(turn scanner.Turn) result {
 	r := result{Ending: endedDone, Circled: turn.Outcome.Circled}
 	for _, posted := range turn.Outcome.Did {
 		kind := markers.Kind(strings.Trim(strings.Fields(posted.Marker)[0], "[:]"))
-		r.Did = append(r.Did, post{Step: posted.Step, Kind: kind, Failed: posted.Failed, Usage: posted.Usage, Took: posted.Took})
+		r.Did = append(r.Did, post{
+			Step: posted.Step, Kind: kind, Failed: posted.Failed, Quiet: posted.Quiet, Usage: posted.Usage, Took: posted.Took,
+		})
 	}
 	held, isHeld := errors.AsType[*lease.HeldError](turn.Err)
 	outage, wait := agent.Outage(turn.Err)
@@ -103,6 +106,7 @@ func (r result) outcome(worker string) (stages.Outcome, error) {
 			Marker: markers.Marker{Kind: posted.Kind}.String(),
 			Gist:   "by " + who,
 			Failed: posted.Failed,
+			Quiet:  posted.Quiet,
 			Usage:  posted.Usage,
 			Took:   posted.Took,
 		})

@@ -115,6 +115,7 @@ func (j *jobRunner) advance(ctx context.Context, scanned *scanner.Project, id st
 		onStep(step)
 		return true
 	}
-	outcome, err := stages.Advance(ctx, scanned.Project, stages.Order{Seen: &fresh.Facts, Index: scanned, Begin: begin})
+	onPost := func(posted stages.Posted) { j.scanner.TellPosted(scanned.Name(), id, posted) }
+	outcome, err := stages.Advance(ctx, scanned.Project, stages.Order{Seen: &fresh.Facts, Index: scanned, Begin: begin, OnPost: onPost})
 	return outcome, errors.Join(err, syncErr)
 }

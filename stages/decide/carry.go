@@ -28,7 +28,10 @@ func carryFromPull(f *ticket.Facts, said ticket.PullDecision) Action {
 		onPull = OnPull{Say: markdown.Sprintf("The edit to a comment by %s did not count: %s.", author, markers.ReadBeforeEdit)}
 	case markers.Has(said.Markers, markers.Approve):
 		report.Gist = markdown.Sprintf("The approval from %s on the pull request did not count: a plan is approved on its ticket.", author)
-		onPull.Say = "An approval counts only on the ticket, under the plan. To accept this work, merge it."
+		onPull.Say = "An approval counts only on the ticket, under the plan."
+		if f.State.Phase == markers.PhaseForged {
+			onPull.Say += " To accept this work, merge it."
+		}
 	case markers.Has(said.Markers, markers.Experiment):
 		report.Gist = markdown.Sprintf("The `[EXPERIMENT]` from %s on the pull request did not count: ask for it on the ticket.", author)
 		onPull.Say = "`[EXPERIMENT]` counts only on the ticket."

@@ -63,7 +63,11 @@ func WhoApproves(trust config.Trust) markdown.Text {
 	if len(trust.Approvers) == 0 {
 		return "anyone with write access"
 	}
-	return "one of " + markdown.Codes(lists.Without(trust.Approvers, trust.Bots))
+	people := lists.Without(trust.Approvers, trust.Bots)
+	if len(people) == 1 {
+		return markdown.Codes(people)
+	}
+	return "one of " + markdown.Codes(people)
 }
 
 // Status returns what the status comment should show, and whether it must be written for that.

@@ -72,7 +72,7 @@ func (f *forger) mayWaitForBase() bool {
 }
 
 func (f *forger) awaitBase(ctx context.Context, t task, gate gates.Check) error {
-	const form = "The gate %s is red on the base %s too, so no agent was sent after it."
+	const form = "The gate %s is red on the base %s too, so no agent was asked to repair it."
 	const next = "fix the base, and the work goes on by itself. `[RESUME]` goes on at once, and reports the gate as red."
 	return f.blockOnBase(ctx, t, gate, markdown.Sprintf(form, markdown.Code(gate.Name), markdown.Code(f.writer.base.Branch)), next)
 }

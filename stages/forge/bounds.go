@@ -101,7 +101,7 @@ func (w *writer) accept(ctx context.Context, t task, made *change) error {
 	}
 	if len(leaks) > 0 {
 		names := markdown.Codes(lists.Map(leaks, w.job.Project.Secrets.Redact))
-		return setback.Failed(markdown.Sprintf("The agent wrote a key or token into %s, so nothing was pushed.", names))
+		return setback.Failed(markdown.Sprintf("The agent wrote a key or token into %s, so the work was not published.", names))
 	}
 	made.tree = w.gates.Work()
 	return t.keeper.store(ctx, t, *made, made.tree, !made.waits)
@@ -174,7 +174,7 @@ func undoSection(strays []string, mayWiden bool) prompt.Section {
 }
 
 func outOfBounds(strays []string) error {
-	const gist = "The agent changed %s, outside the plan or protected, and did not undo it. Nothing was pushed."
+	const gist = "The agent changed %s, outside the plan or protected, and did not undo it. The work was not published."
 	const next = "to widen the plan, comment `[REJECT]` and the files to add; to try again as it is, " + markers.ThenResume
 	return setback.Blocked(markdown.Sprintf(gist, markdown.Codes(strays)), next)
 }

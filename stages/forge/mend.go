@@ -161,7 +161,7 @@ func (c *change) learnFromGates(red []gates.Check, wasRed map[string]bool) {
 }
 
 func stillRed(red []gates.Check, repairs int, lessons []string) error {
-	const form = "The gate %s was still red after %s, so nothing was pushed."
+	const form = "The gate %s was still red after %s, so the work was not published."
 	gist := markdown.Sprintf(form, markdown.Code(red[0].Name), markdown.Count(repairs, "repair"))
 	failure := setback.Failed(gist, append(evidence.Logs(red...), markers.LessonsPassage(lessons))...)
 	failure.Report.Record.Gate = red[0].Name

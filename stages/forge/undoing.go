@@ -32,7 +32,7 @@ func (r *repairer) keepPeoplesWork(ctx context.Context, t task, made change, peo
 	if err != nil || len(undone) == 0 {
 		return made, err
 	}
-	gist := markdown.Sprintf("The repair would undo what a person did or asked for (%s), so nothing was pushed.", markdown.Codes(undone))
+	gist := markdown.Sprintf("The repair would undo what a person did or asked for (%s), so it was not published.", markdown.Codes(undone))
 	return made, setback.Blocked(gist, "fix the branch, or ask for the change in a comment and "+markers.ThenResume)
 }
 

@@ -15,6 +15,7 @@ import (
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/pulltext"
+	"threadsmith/stages/setback"
 )
 
 // maxDiff bounds what a wider plan shows of the files that it adds.
@@ -69,7 +70,9 @@ func (w *writer) firstPlan() string {
 // widen keeps the work, and ends the job with the next version of the plan: this one, with the files that the work needs.
 func (w *writer) widen(ctx context.Context, t task, made change) error {
 	if len(made.beyond) > w.config.Limits.PlanSize {
-		return outOfBounds(made.beyond)
+		const gist = "The work needs %s beyond the plan, which is more than `limits.plan_size` allows: %s. It was not published."
+		const next = "comment `[REJECT]` to have it planned again or split, or raise that limit and " + markers.ThenResume
+		return setback.Blocked(markdown.Sprintf(gist, markdown.Count(len(made.beyond), "file"), markdown.Codes(made.beyond)), next)
 	}
 	if err := w.keep(ctx, t, made, !made.waits); err != nil {
 		return err

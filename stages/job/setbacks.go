@@ -23,7 +23,7 @@ func SetbackOf(p *project.Project, err error) *setback.Error {
 	if timeout, ok := errors.AsType[*gates.TimeoutError](err); ok {
 		gist, logs := markdown.Text(timeout.Error()), evidence.Logs(timeout.Check)
 		if timeout.AlsoOnBase {
-			return setback.Blocked(gist+" It does not end on the base either, so no agent was sent after it.",
+			return setback.Blocked(gist+" It does not end on the base either, so no agent was asked to repair it.",
 				"raise `limits.job_timeout` or fix the base, then "+markers.ThenResume, logs...)
 		}
 		return setback.Failed(gist, logs...)

@@ -54,6 +54,8 @@ type Tools struct {
 	progress *status.Progress
 	// shown holds the files of the other repositories that agents may read.
 	shown []*workspace.Checkout
+	// lastOmitted is what the log last said was left out of a prompt.
+	lastOmitted string
 }
 
 // NewTools takes a checkout over, and starts the clock and the transcript.
@@ -229,8 +231,9 @@ func (t *Tools) render(asked prompt.Prompt) (string, error) {
 		gist := markdown.Sprintf("The agent was not started: %s.", markdown.Line(err.Error()))
 		return "", setback.Blocked(gist, "shorten the plan or the newest comments, or raise `limits.context`; then "+markers.ThenResume)
 	}
-	if len(omitted) > 0 {
-		what := strings.Join(omitted, "; ")
+	// One run may render its prompt more than once.
+	if what := strings.Join(omitted, "; "); what != "" && what != t.lastOmitted {
+		t.lastOmitted = what
 		t.Project.Log.Info("left out of the prompt", "ticket", t.name, "what", what)
 		transcript.Heading(t.transcript, "left out of the prompt: "+what)
 	}

@@ -195,7 +195,7 @@ func (p *planner) draft(ctx context.Context, asked prompt.Prompt) (agent.PlanAns
 			return draft, nil
 		}
 		if redrafts == maxRedrafts {
-			const gist = "The planner's plan still did not fit the repository after two corrections."
+			gist := "The planner's plan could not be used, even after two corrections. " + markdown.Line(plaintext.Clip(faults[0], 200))
 			return draft, setback.Failed(gist, markers.Passage{Text: plaintext.Bullets(faults)})
 		}
 		// The count makes each prompt differ, so that a repeated fault does not find the last answer in the memo.

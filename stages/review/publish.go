@@ -82,7 +82,7 @@ func (p publisher) tracesOf(ctx context.Context, keyPrefix string) (traces, erro
 	for _, discussion := range feedback.Discussions {
 		// On GitLab, a reply turns a comment into a discussion.
 		comments = append(comments, discussion.Comments...)
-		if finding := markers.FindingOf(discussion); finding != "" && discussion.Comments[0].Author.ID == identity.HostSelf.ID {
+		for _, finding := range findingsOpenedBy(identity.HostSelf, discussion) {
 			found.threads[finding] = discussion
 		}
 	}
@@ -92,6 +92,22 @@ func (p publisher) tracesOf(ctx context.Context, keyPrefix string) (traces, erro
 		}
 	}
 	return found, nil
+}
+
+// findingsOpenedBy can find several, since a local pull request has only one discussion for each line.
+func findingsOpenedBy(self tracker.Account, discussion tracker.Discussion) []string {
+	var findings []string
+	for i, comment := range discussion.Comments {
+		if comment.Author.ID != self.ID {
+			continue
+		}
+		fromHere := discussion
+		fromHere.Comments = discussion.Comments[i:]
+		if finding := markers.FindingOf(fromHere); finding != "" {
+			findings = append(findings, finding)
+		}
+	}
+	return findings
 }
 
 func (p publisher) readFeedback(ctx context.Context) (tracker.Feedback, error) {
@@ -167,6 +183,7 @@ func (p publisher) publish(ctx context.Context, v *verdict, found traces) error 
 	if err != nil || now.Head != p.pull.Head {
 		return err
 	}
+	v.madeReady = true
 	return p.project.Host.MarkReady(ctx, p.pull.ID)
 }
 

@@ -106,7 +106,8 @@ func approverOnHost(j *job.Job) tracker.Account {
 		return tracker.Account{}
 	}
 	comment := j.Ticket.History.Event(approval.Comment).Comment
-	if !comment.Approver {
+	// A person may approve from the bridge's own account, and no host lets a pull request's author review it.
+	if !comment.Approver || comment.Self {
 		return tracker.Account{}
 	}
 	return comment.Author

@@ -118,6 +118,8 @@ func (v *verdict) advice() markdown.Text {
 		return "comment `[REJECT]` and what to change for a new plan, or merge it all the same."
 	case v.outcome() == markers.Merge && v.partial:
 		return "read the pull request, above all the files that went unreviewed; when you agree, take it out of draft and merge it."
+	case v.madeReady:
+		return "read the pull request; when you agree, merge it."
 	case v.outcome() == markers.Merge:
 		return "read the pull request; when you agree, take it out of draft and merge it."
 	case v.seriousFindings() > 0:
@@ -131,7 +133,7 @@ func (v *verdict) advice() markdown.Text {
 	case v.ci == ticket.CICancelled:
 		return "run CI again; the verdict follows it."
 	}
-	return "mend the base, or merge this all the same. No agent is sent after it, and the verdict follows once the base is green."
+	return "mend the base, or merge this all the same. No agent is asked to repair it, and the verdict follows once the base is green."
 }
 
 // progress says what has become of the last review's findings, and of the work, in a sentence.

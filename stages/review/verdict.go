@@ -59,6 +59,8 @@ type verdict struct {
 	heldBefore int
 	// endsRepair is set when a repair was made since the last review, and rerun when CI has just been started again.
 	endsRepair, rerun bool
+	// madeReady is set once the bridge has taken the pull request out of draft.
+	madeReady bool
 }
 
 func newVerdict(pull *ticket.Pull, before past) *verdict {

@@ -56,9 +56,9 @@ func NewPull(from tracker.Pull) *Pull {
 // IsOpen is false for a nil Pull.
 func (p *Pull) IsOpen() bool { return p != nil && p.State == tracker.PullOpen }
 
-// IsClosedUnmerged is false for a pull request that is gone, since nothing can be said on that.
+// IsClosedUnmerged is false for a pull request that is gone, since nothing can be said on that. Only such a one has no base.
 func (p *Pull) IsClosedUnmerged() bool {
-	return p != nil && p.State == tracker.PullClosed && !p.Closed.IsZero()
+	return p != nil && p.State == tracker.PullClosed && p.Base != ""
 }
 
 // FromFork reports whether the commits live in another repository, which the bridge cannot push to.
