@@ -306,7 +306,7 @@ func TestErrorsGiveLineAndFix(t *testing.T) {
 		{local + "visibility: secret", `3: visibility`},
 		{local + "name: a\n- {name: A, tracker: {kind: local}}", `4: name "A" is taken by the project on line 2`},
 		{local + "name: a\n- {name: b, tracker: {kind: local}}", "4: route is missing, so a and b would take the same tickets"},
-		{local + "host: {kind: jira}", `3: host.kind cannot be "jira"`},
+		{local + "host: {kind: jira}", "3: host.kind is jira, which holds no code; name it under tracker"},
 		{local + "webhook_secret_env: HOOK\n  sandbox: {env: HOOK}", "4: sandbox.env names HOOK"},
 		{
 			local + "agent: {jobs: {plan: {env: [GH_TOKEN]}}}\n- tracker: {kind: github, project: a/b}",

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"reflect"
@@ -212,3 +213,11 @@ func (p Project) SharesTickets(other Project) bool {
 
 // Empty reports whether the route names nothing.
 func (r Route) Empty() bool { return len(r.Labels)+len(r.Components) == 0 }
+
+// WebhookSecret is empty if the project names no variable for it, or that variable is not set. It then takes no webhooks.
+func (p *Project) WebhookSecret() string { return strings.TrimSpace(os.Getenv(p.WebhookSecretEnv)) }
+
+// LacksWebhookSecret reports whether the project is meant to take webhooks, and cannot.
+func (p *Project) LacksWebhookSecret() bool {
+	return p.WebhookSecretEnv != "" && p.WebhookSecret() == ""
+}

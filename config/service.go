@@ -26,6 +26,9 @@ func (l loader) kind(at location, name string, asHost bool) Kind {
 	if name == "" {
 		at.key("kind").fail("is missing", "set it to one of "+strings.Join(names, ", "))
 	}
+	if asHost && found.Name != "" && !found.Hosts {
+		at.key("kind").fail("is "+name+", which holds no code", "name it under tracker, and set this to one of "+strings.Join(names, ", "))
+	}
 	at.key("kind").oneOf(name, names...)
 
 	takes := append([]string{"url", "project", "token_env", "ca_file"}, found.Keys...)

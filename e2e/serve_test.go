@@ -106,8 +106,11 @@ func TestWebhooksAloneDriveTheLoop(t *testing.T) {
 }
 
 func TestWebhooksNeedASecret(t *testing.T) {
-	w := on(t, "github")
-	status, text := request(w, http.MethodPost, w.serve(never).url+"/hooks/shop", "{}")
+	w := on(t, "github").set("webhook_secret_env", "UNSET_SECRET")
+	s := w.serve(never)
+	s.logs("every webhook is refused")
+	w.has(w.run("doctor"), "UNSET_SECRET is not set")
+	status, text := request(w, http.MethodPost, s.url+"/hooks/shop", "{}")
 	equal(w, "status", status, http.StatusForbidden)
 	w.has(text, "webhook_secret_env")
 }

@@ -53,6 +53,9 @@ func (u Usage) String() string {
 	}
 	if u.Estimate >= 0.005 {
 		cost += fmt.Sprintf(", counted as an estimated $%.2f", u.Charged())
+		if u.USD > 0 {
+			cost += " in all"
+		}
 	}
 	return fmt.Sprintf("%d agent %s, %s, %s", u.Runs, runs, u.DescribeTokens(), cost)
 }

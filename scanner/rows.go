@@ -3,6 +3,7 @@ package scanner
 import (
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"threadsmith/markers"
@@ -93,7 +94,7 @@ func (v *view) row(f *ticket.Facts) Row {
 // withReason says why a ticket waits to someone who does not have its thread before them.
 func withReason(f *ticket.Facts) string {
 	if f.State.Blocked {
-		return f.Reason + " [RESUME] goes on."
+		return strings.TrimSuffix(f.Reason, ".") + ". [RESUME] goes on."
 	}
 	return "the planner asks: " + f.Reason
 }

@@ -168,7 +168,7 @@ func (s *Scanner) scanOnTicks(ctx context.Context, project *Project, ticks <-cha
 // expectsAnswer reports whether a ticket has lately asked something of a person. It is false where webhooks would tell of
 // the answer, and where the config has chosen a schedule.
 func expectsAnswer(settings *config.Project, tickets []*ticket.Facts, now time.Time) bool {
-	if settings.Schedule != config.DefaultSchedule || settings.WebhookSecretEnv != "" {
+	if settings.Schedule != config.DefaultSchedule || settings.WebhookSecret() != "" {
 		return false
 	}
 	return slices.ContainsFunc(tickets, func(f *ticket.Facts) bool {

@@ -144,6 +144,8 @@ func TestScansAreEagerOnlyWhileAnAnswerIsLikely(t *testing.T) {
 	}
 	usual := config.Project{Schedule: config.DefaultSchedule}
 	hooked := config.Project{Schedule: config.DefaultSchedule, WebhookSecretEnv: "SECRET"}
+	t.Setenv("SECRET", "a secret")
+	unhooked := config.Project{Schedule: config.DefaultSchedule, WebhookSecretEnv: "UNSET_SECRET"}
 	for name, c := range map[string]struct {
 		settings config.Project
 		tickets  []*ticket.Facts
@@ -155,6 +157,7 @@ func TestScansAreEagerOnlyWhileAnAnswerIsLikely(t *testing.T) {
 		"an approved plan":    {usual, planned(markers.PhaseApproved, time.Minute), false},
 		"no tickets":          {usual, nil, false},
 		"webhooks":            {hooked, planned(markers.PhasePlanned, time.Minute), false},
+		"no secret":           {unhooked, planned(markers.PhasePlanned, time.Minute), true},
 		"a chosen schedule":   {config.Project{Schedule: "@hourly"}, planned(markers.PhasePlanned, time.Minute), false},
 	} {
 		if got := expectsAnswer(&c.settings, c.tickets, now); got != c.want {

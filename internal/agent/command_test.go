@@ -107,6 +107,7 @@ func TestCommandFailures(t *testing.T) {
 		runs        int
 	}{
 		{script(`echo '{"text": "42"}'; yes | head -c 99999 >&2; echo out of memory >&2; exit 3`), "out of memory", false, 1},
+		{script(`echo a banner >&2; echo boom >&2; exit 3`), "exit status 3: boom\na banner", false, 1},
 		{script(`echo slow down >&2; exit 75`), "slow down", true, 0},
 		{config.Agent{Kind: "command", Command: []string{"no-such-agent"}}, "no-such-agent", true, 0},
 		{config.Agent{Kind: "claude"}, "install it", true, 0},

@@ -78,10 +78,15 @@ func (t *transcript) stderrTail() string {
 	_ = t.stderr.Close()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if tail := strings.TrimSpace(t.tail); tail != "" {
-		return ": " + tail
+	tail := strings.TrimSpace(t.tail)
+	if tail == "" {
+		return ""
 	}
-	return ""
+	// Only a message's first line makes the headline, and a program usually gives the cause in its last.
+	if end := strings.LastIndexByte(tail, '\n'); end >= 0 {
+		return ": " + plaintext.Clip(strings.TrimSpace(tail[end:]), 150) + "\n" + tail
+	}
+	return ": " + tail
 }
 
 // write ignores errors: a full disk should not waste a run that has been paid for.

@@ -114,6 +114,9 @@ func (c Checkup) Run(ctx context.Context) error {
 	e.tryPermissions(ctx)
 	e.try(ctx, "approvers", e.checkApprovers, "repository")
 	e.try(ctx, "label", e.checkLabel, "repository")
+	if e.project.Config.WebhookSecretEnv != "" {
+		e.try(ctx, "webhooks", e.checkWebhookSecret)
+	}
 	e.try(ctx, "checkout", e.checkCheckout, "git", "state folder", "repository")
 	if e.checkout != nil {
 		defer e.checkout.Close()

@@ -188,6 +188,9 @@ func (e *examiner) checkCommand(run func() (gates.Check, error)) (found Check) {
 	if err == nil && check.Result == gates.Failed {
 		err = fmt.Errorf("%s fails on %s\n%s", check.Command, e.checkout.Base.Branch, check.Log)
 	}
+	if limit, passed := errors.AsType[*sandbox.LimitError](err); passed && limit.Key != "" {
+		return failed(err, "raise sandbox.limits."+limit.Key+" in the config")
+	}
 	if err != nil {
 		return failed(err, "correct the command, or mend the branch; "+
 			"if it passes outside the sandbox, add what it needs to setup, sandbox.env or sandbox.mounts")

@@ -202,3 +202,15 @@ func (e *examiner) checkPush(ctx context.Context) Check {
 	}
 	return ok("pushed a temporary ref under refs/threadsmith/, and deleted it")
 }
+
+// checkWebhookSecret only warns, since no command but serve needs the secret.
+func (e *examiner) checkWebhookSecret(context.Context) Check {
+	settings := &e.project.Config
+	if settings.LacksWebhookSecret() {
+		return Check{
+			Status: Warning, Detail: settings.WebhookSecretEnv + " is not set, so serve would refuse every webhook",
+			Fix: "export that variable with the webhook's secret, wherever serve runs",
+		}
+	}
+	return ok("the secret is in %s", settings.WebhookSecretEnv)
+}

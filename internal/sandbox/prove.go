@@ -38,13 +38,11 @@ func (s *Sandbox) Prove(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		const advice = "Install bubblewrap and util-linux, and let bubblewrap make user namespaces. " +
-			"Or set sandbox.kind in the config to wrapper (a container of your own) or none (no isolation)"
-		cause := fmt.Sprintf("%s could not run a command (%v)", s.cfg.Kind, err)
+		cause := fmt.Sprintf("the trial of %s failed (%v)", s.cfg.Kind, err)
 		if missing, found := errors.AsType[*exec.Error](err); found && errors.Is(err, exec.ErrNotFound) {
 			cause = "the program " + missing.Name + " was not found on PATH"
 		}
-		return fmt.Errorf("%w, since %s. %s", ErrUnavailable, s.opts.Secrets.Redact(cause), advice)
+		return fmt.Errorf("%w, since %s. %s", ErrUnavailable, s.opts.Secrets.Redact(cause), s.advice())
 	}
 	if s.cfg.Kind == Wrapper {
 		_, err := s.runAside(ctx, `"$1" "$2"`, relayProgram(), relayRole)
@@ -52,6 +50,19 @@ func (s *Sandbox) Prove(ctx context.Context) error {
 	}
 	s.proven = true
 	return nil
+}
+
+// advice says what to do about a sandbox that fails its trial.
+func (s *Sandbox) advice() string {
+	const otherKinds = "sandbox.kind in the config to wrapper (a container of your own) or none (no isolation)"
+	switch s.cfg.Kind {
+	case Wrapper:
+		return "Correct sandbox.command, which must run the command that follows it, and hide threadsmith's own files from that"
+	case Seatbelt:
+		return "Seatbelt needs macOS. Elsewhere, set " + otherKinds + ", or leave it out to use bubblewrap"
+	default:
+		return "Install bubblewrap and util-linux, and let bubblewrap make user namespaces. Or set " + otherKinds
+	}
 }
 
 func (s *Sandbox) tryCanary(ctx context.Context) error {

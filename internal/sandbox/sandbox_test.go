@@ -131,7 +131,7 @@ func TestNothingRunsInASandboxThatFailsItsTrial(t *testing.T) {
 			if !errors.Is(err, sandbox.ErrUnavailable) || log != "" {
 				t.Fatalf("got %q, %v", log, err)
 			}
-			for _, want := range []string{test.want, "bubblewrap", "wrapper", "none"} {
+			for _, want := range []string{test.want, "Correct sandbox.command"} {
 				if !strings.Contains(err.Error(), want) {
 					t.Errorf("%q lacks %q", err, want)
 				}

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"os"
-	"strings"
 
 	"threadsmith/scanner"
 	"threadsmith/tracker"
@@ -36,7 +34,7 @@ func (h *hooks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "there is no such project", http.StatusNotFound)
 		return
 	}
-	secret := strings.TrimSpace(os.Getenv(scanned.Project.Config.WebhookSecretEnv))
+	secret := scanned.Project.Config.WebhookSecret()
 	switch {
 	case secret == "":
 		http.Error(w, "the project takes no webhooks: set webhook_secret_env, and export that variable", http.StatusForbidden)

@@ -38,8 +38,10 @@ func newMetrics(projects []*scanner.Project, roster func() *fleet.Roster) *metri
 		}, []string{"project", "action"}),
 	}
 	for _, project := range projects {
-		// A project that gets no webhooks shows a zero, so that an alert can notice that.
-		m.hooks.WithLabelValues(project.Name())
+		// Each starts at zero, so that an alert can notice the first error, or that no webhook comes.
+		for _, perProject := range []*prometheus.CounterVec{m.errors, m.usd, m.tokens, m.hooks} {
+			perProject.WithLabelValues(project.Name())
+		}
 	}
 	collect := func(out chan<- prometheus.Metric) {
 		for _, project := range projects {

@@ -122,6 +122,11 @@ func (s *Server) routes(bound string, hooks http.Handler) http.Handler {
 		// The metrics stay open here, because an operator who listens beyond loopback with no token has chosen to show them.
 		o.Log.Warn("the board is closed, since listen is not a loopback address; set listen_token_env to open it")
 	}
+	for _, scanned := range o.Projects {
+		if settings := &scanned.Project.Config; settings.LacksWebhookSecret() {
+			scanned.Project.Log.Warn("every webhook is refused, since the variable with its secret is not set", "variable", settings.WebhookSecretEnv)
+		}
+	}
 	board := web.New(web.Options{Projects: o.Projects, Secrets: o.Secrets, Roster: o.Roster, ConfigFile: o.ConfigFile, Notice: o.Notice})
 
 	mux := http.NewServeMux()

@@ -131,6 +131,9 @@ func rejection(report string, err error) error {
 	switch {
 	case reason == "" || contention.MatchString(reason):
 		return ErrContended
+	case slices.Contains(reasons, "branch is currently checked out"):
+		// Git adds a page of advice on its settings, none of which helps here.
+		return &RefusedError{"the branch is checked out in that repository; switch to another branch there"}
 	case breakdown.MatchString(reason) && !strings.Contains(reason, "fsck"):
 		return &hostError{text: "the host failed to take the push: " + reason}
 	}

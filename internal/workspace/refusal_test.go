@@ -20,3 +20,9 @@ func TestARefusalHasOnlyTheHostsWords(t *testing.T) {
 		})
 	}
 }
+
+func TestABranchThatIsCheckedOutIsNamedAsTheCause(t *testing.T) {
+	const report = "To origin\n!\tabc:refs/heads/work\t[remote rejected] (branch is currently checked out)\nDone\n"
+	err := rejection(report, &git.Error{Stderr: "remote: error: By default, updating the current branch is denied\n"})
+	expect.Equal(t, err.Error(), "the host refused the push: the branch is checked out in that repository; switch to another branch there")
+}

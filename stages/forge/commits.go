@@ -56,7 +56,7 @@ func (w *writer) signingError(err error) error {
 	if err == nil || w.config.Commit.Sign == "" {
 		return err
 	}
-	return setback.Blocked("The commit could not be signed. The work is kept, and no agent will run for it again.",
+	return setback.Blocked("The commit could not be signed. No agent will run again for this work.",
 		"fix `commit` in threadsmith's config, then "+markers.ThenResume,
 		markers.Passage{Text: w.job.Project.Secrets.Redact(err.Error()), Log: true})
 }

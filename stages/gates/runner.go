@@ -236,5 +236,5 @@ func (r *Runner) refusedHosts() string {
 	if len(refused) == 0 {
 		return ""
 	}
-	return "\n(" + refused.String() + ")"
+	return "\n(during this or an earlier command, " + refused.String() + ")"
 }

@@ -49,7 +49,7 @@ func (j *Job) Push(ctx context.Context, commit, branch, expected string) error {
 		if expected == "" && j.isBehindOnWorkflows(ctx, refusal) {
 			return ErrBehindBase
 		}
-		const gist = "The host refused the push to %s. The work is kept, and no agent will run for it again."
+		const gist = "The host refused the push to %s. No agent will run again for this work."
 		reason := markers.Passage{Text: j.Project.Secrets.Redact(refusal.Reason), Log: true}
 		return setback.Blocked(markdown.Sprintf(gist, markdown.Code(branch)), "see to the reason above, then "+markers.ThenResume, reason)
 	}
