@@ -37,7 +37,8 @@ func (a *app) logs(ctx context.Context, path string, follow bool) error {
 		text, next, err := transcript.Read(path, offset)
 		switch {
 		case errors.Is(err, fs.ErrNotExist) && !follow:
-			a.warn("No job for this ticket has run on this machine, or its transcript was removed. A pull request's jobs are under its ticket.")
+			a.warn("No job for this ticket has run on this machine, or its transcript was removed. " +
+				"A pull request's jobs are under its ticket.")
 		case err != nil && !errors.Is(err, fs.ErrNotExist):
 			return err
 		}

@@ -124,7 +124,8 @@ func (s *Server) routes(bound string, hooks http.Handler) http.Handler {
 	}
 	for _, scanned := range o.Projects {
 		if settings := &scanned.Project.Config; settings.LacksWebhookSecret() {
-			scanned.Project.Log.Warn("every webhook is refused, since the variable with its secret is not set", "variable", settings.WebhookSecretEnv)
+			const refused = "every webhook is refused, since the variable with its secret is not set"
+			scanned.Project.Log.Warn(refused, "variable", settings.WebhookSecretEnv)
 		}
 	}
 	board := web.New(web.Options{Projects: o.Projects, Secrets: o.Secrets, Roster: o.Roster, ConfigFile: o.ConfigFile, Notice: o.Notice})
