@@ -193,7 +193,7 @@ func TestRefusedWorkIsKept(t *testing.T) {
 	must(t, err)
 	k := w.approved()
 	w.fails("scan")
-	w.has(k.shows("BLOCKED"), "refused the push", "The work is kept")
+	w.has(k.shows("BLOCKED"), "refused the push", "The work so far is kept")
 
 	_, err = owner.DeleteBranchProtection(giteatest.Organisation, server.Repo, "threadsmith/*")
 	must(t, err)

@@ -91,7 +91,7 @@ func TestPlainWordsInTheConfigAreNoSecrets(t *testing.T) {
 func TestABrokenSandboxIsNeverBypassed(t *testing.T) {
 	w := on(t, "local").set("sandbox", "{kind: wrapper, command: [env]}")
 	k := w.approved()
-	w.has(w.fails("scan"), "could read what must be hidden", "bubblewrap", "wrapper", "none")
+	w.has(w.fails("scan"), "could read what must be hidden", "Correct sandbox.command")
 	k.shows("")
 	equal(w, "agent runs", w.agent.runs("*"), 0)
 }

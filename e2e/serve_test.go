@@ -109,6 +109,7 @@ func TestWebhooksNeedASecret(t *testing.T) {
 	w := on(t, "github").set("webhook_secret_env", "UNSET_SECRET")
 	s := w.serve(never)
 	s.logs("every webhook is refused")
+	w.open("Greet")
 	w.has(w.run("doctor"), "UNSET_SECRET is not set")
 	status, text := request(w, http.MethodPost, s.url+"/hooks/shop", "{}")
 	equal(w, "status", status, http.StatusForbidden)

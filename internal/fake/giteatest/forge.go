@@ -38,14 +38,19 @@ func (p *Project) pull(id string) *sdk.PullRequest {
 // Squash implements trackertest.Forge. Gitea refuses while it checks for conflicts.
 func (p *Project) Squash(id string) {
 	p.t.Helper()
-	if pull := p.pull(id); pull.Draft {
-		p.Retitle(id, strings.TrimPrefix(pull.Title, "WIP:"))
-	}
 	p.must(eventually(func() error {
+		// Each try looks first, since a look has Gitea check again, and a try that ended in an error may have merged all the same.
+		pull := p.pull(id)
+		if pull.HasMerged {
+			return nil
+		}
+		if pull.Draft {
+			p.Retitle(id, strings.TrimPrefix(pull.Title, "WIP:"))
+		}
 		options := sdk.MergePullRequestOption{Style: sdk.MergeStyleSquash, DeleteBranchAfterMerge: new(true)}
 		merged, resp, err := p.Client(trackertest.Writer).MergePullRequest(Organisation, p.Repo, p.number(id), options)
 		if err == nil && !merged {
-			return fmt.Errorf("merging #%s: %s", id, resp.Status)
+			return fmt.Errorf("merging #%s %q, which is %s (mergeable: %t): %s", id, pull.Title, pull.State, pull.Mergeable, resp.Status)
 		}
 		return err
 	}))
