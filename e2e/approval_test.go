@@ -76,6 +76,27 @@ func TestARenamedRepositoryChangesNothing(t *testing.T) {
 	equal(w, "forges", w.agent.runs("forge"), 2)
 }
 
+// unrenamed is a service whose config keeps the name that the repository once had.
+type unrenamed struct {
+	service
+	settings config.Service
+}
+
+func (u unrenamed) Config() config.Service { return u.settings }
+
+func TestTheOldNameOfARenamedRepositoryKeepsWorking(t *testing.T) {
+	w := on(t, "gitea")
+	earlier, k := w.forged(), w.approved()
+	w.desk = unrenamed{w.desk.(service), w.desk.Config()}
+	w.forge.(trackertest.Renamer).RenameRepo("renamed-under-a-warm-cache")
+	w.forge = w.desk.(service)
+	w.scan()
+	k.shows("FORGED REVIEW")
+	w.forge.Squash(earlier.pull().ID)
+	w.scan()
+	earlier.shows("FORGED REVIEW METTA")
+}
+
 func TestNothingIsPublishedForAnApproverWhoHasJustLostTheRight(t *testing.T) {
 	w := on(t, "gitea")
 	server := w.desk.(*giteatest.Project)

@@ -186,7 +186,7 @@ func (s State) Advice() markdown.Text {
 	case PhaseAsking:
 		return "answer the question in a comment."
 	case PhaseForged:
-		return "review the pull request, and merge it when it is right."
+		return "read the pull request and its review, and merge it when it is right."
 	case PhaseDone:
 		return "nothing. For more work, reopen the ticket and comment `[START]`."
 	case PhaseIdle:

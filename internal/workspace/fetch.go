@@ -157,13 +157,11 @@ func (m *Mirror) fetchObjects(ctx context.Context, ids []string) error {
 }
 
 func (m *Mirror) download(ctx context.Context, refspecs []string) error {
-	r, err := m.remote(ctx)
-	if err != nil {
-		return err
-	}
 	refHandling := []string{"--stdin", "--prune", "--update-shallow"}
 	nothingElse := []string{"--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-maintenance"}
-	args := slices.Concat([]string{"fetch", "--quiet"}, refHandling, nothingElse, r.serviceFlags("upload-pack", ""), []string{"origin"})
-	_, err = r.loggedIn().WithStdin(strings.Join(refspecs, "\n")+"\n").Run(ctx, args...)
-	return m.explainFailure(r, err)
+	return m.onHost(ctx, func(r remote) error {
+		args := slices.Concat([]string{"fetch", "--quiet"}, refHandling, nothingElse, r.serviceFlags("upload-pack", ""), []string{"origin"})
+		_, err := r.loggedIn().WithStdin(strings.Join(refspecs, "\n")+"\n").Run(ctx, args...)
+		return err
+	})
 }

@@ -54,6 +54,8 @@ type Options struct {
 	Dir string
 	// CloneURL returns an http(s) URL or a local path.
 	CloneURL func(context.Context) (string, error)
+	// Relocate, if set, has CloneURL look the address up afresh.
+	Relocate func(context.Context) error
 	// Credential is asked before each use, and its secret is added to Secrets.
 	Credential func(context.Context) (tracker.Credential, error)
 	// CAFile holds certificates to trust besides the system's.

@@ -55,10 +55,21 @@ func (m *Mirror) checkDescent(ctx context.Context, commit, ancestor string) erro
 // It is meant for package lease: push a branch with a lease's Push, so that a run
 // that has lost its ticket cannot publish.
 func (m *Mirror) PushRefs(ctx context.Context, updates ...RefUpdate) error {
-	r, err := m.remote(ctx)
-	if err != nil {
+	var report string
+	err := m.onHost(ctx, func(r remote) (err error) {
+		report, err = r.push(ctx, updates)
 		return err
+	})
+	if err == nil {
+		for _, u := range updates {
+			m.noteSeen(u.Ref, u.To)
+		}
 	}
+	return rejection(m.opts.Secrets.Redact(report), err)
+}
+
+// push returns git's report on each ref.
+func (r remote) push(ctx context.Context, updates []RefUpdate) (report string, err error) {
 	args := []string{"push", "--porcelain", "--no-verify", "--recurse-submodules=no"}
 	// A lone update is a lease's own. The hooks of a local repository judge branches, but not those.
 	if len(updates) > 1 {
@@ -72,13 +83,7 @@ func (m *Mirror) PushRefs(ctx context.Context, updates ...RefUpdate) error {
 		refspecs = append(refspecs, u.To+":"+u.Ref)
 		r.removeDeadLock(u.Ref)
 	}
-	report, err := r.loggedIn().Run(ctx, append(args, refspecs...)...)
-	if err == nil {
-		for _, u := range updates {
-			m.noteSeen(u.Ref, u.To)
-		}
-	}
-	return rejection(m.opts.Secrets.Redact(report), m.explainFailure(r, err))
+	return r.loggedIn().Run(ctx, append(args, refspecs...)...)
 }
 
 // removeDeadLock clears the lock that a killed push left on a local repository's ref. A live push holds it for moments.
@@ -150,12 +155,12 @@ func refusal(err error) error {
 
 // HostRefs returns where refs are on the host. Unlike Fetch, it never waits behind a download.
 func (m *Mirror) HostRefs(ctx context.Context, refs ...string) (map[string]string, error) {
-	r, err := m.remote(ctx)
-	if err != nil {
-		return nil, err
-	}
-	args := slices.Concat([]string{"ls-remote"}, r.serviceFlags("upload-pack", ""), []string{"origin"}, refs)
-	out, err := r.loggedIn().Run(ctx, args...)
+	var out string
+	err := m.onHost(ctx, func(r remote) (err error) {
+		args := slices.Concat([]string{"ls-remote"}, r.serviceFlags("upload-pack", ""), []string{"origin"}, refs)
+		out, err = r.loggedIn().Run(ctx, args...)
+		return err
+	})
 	found := map[string]string{}
 	for line := range strings.Lines(out) {
 		id, ref, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
@@ -164,5 +169,5 @@ func (m *Mirror) HostRefs(ctx context.Context, refs ...string) (map[string]strin
 	for _, ref := range refs {
 		m.noteSeen(ref, found[ref])
 	}
-	return found, m.explainFailure(r, err)
+	return found, err
 }

@@ -24,6 +24,27 @@ type remote struct {
 	login tracker.Credential
 }
 
+// onHost runs a git command that talks to the host, and explains its failure. A renamed repository redirects, and the
+// token follows no redirect, so the command is then tried once more at the address that the host's API gives.
+func (m *Mirror) onHost(ctx context.Context, run func(remote) error) error {
+	try := func() error {
+		r, err := m.remote(ctx)
+		if err != nil {
+			return err
+		}
+		return m.explainFailure(r, run(r))
+	}
+	err := try()
+	failed, ok := errors.AsType[*hostError](err)
+	if !ok || !failed.redirected || m.opts.Relocate == nil {
+		return err
+	}
+	if err := m.opts.Relocate(ctx); err != nil {
+		return err
+	}
+	return try()
+}
+
 func (m *Mirror) remote(ctx context.Context) (remote, error) {
 	r, err := m.locate(ctx)
 	if err != nil {
@@ -172,8 +193,8 @@ func (m *Mirror) writeCertificates(operator []string) (string, error) {
 
 // hostError is a failure that repairing the mirror cannot cure.
 type hostError struct {
-	text   string
-	denied bool
+	text               string
+	denied, redirected bool
 }
 
 func (e *hostError) Error() string { return e.text }
@@ -212,7 +233,8 @@ func (m *Mirror) explainFailure(r remote, err error) error {
 	case denied.MatchString(failed.Stderr):
 		return &hostError{text: fmt.Sprintf("%s denied access; check the token and its rights: %v", r.url, err), denied: true}
 	case redirected.MatchString(failed.Stderr):
-		return &hostError{text: r.url + " redirects, and the token follows no redirect: configure the repository's present address"}
+		text := r.url + " redirects, and the token follows no redirect: configure the repository's present address"
+		return &hostError{text: text, redirected: true}
 	case unreachable.MatchString(failed.Stderr):
 		return &hostError{text: err.Error()}
 	}

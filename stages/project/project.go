@@ -105,6 +105,10 @@ func Open(options Options) (*Project, error) {
 			identity, err := p.Identity(ctx)
 			return identity.Repo.CloneURL, err
 		},
+		Relocate: func(ctx context.Context) error {
+			_, err := p.Identify(ctx)
+			return err
+		},
 		Credential: func(ctx context.Context) (tracker.Credential, error) { return p.Host.Credential(ctx) },
 		CAFile:     settings.Host.CAFile,
 		Account:    p.commitAccount,

@@ -113,6 +113,10 @@ func (v *verdict) headline() markdown.Text {
 }
 
 func (v *verdict) advice() markdown.Text {
+	pushAFix := markdown.Text("push a fix")
+	if !v.pull.FromFork() {
+		pushAFix += ", unless threadsmith repairs it first"
+	}
 	switch {
 	case v.outcome() == markers.Refuse:
 		return "comment `[REJECT]` and what to change for a new plan, or merge it all the same."
@@ -124,12 +128,11 @@ func (v *verdict) advice() markdown.Text {
 		return "read the pull request; when you agree, take it out of draft and merge it."
 	case v.seriousFindings() > 0:
 		dismiss := markers.Marker{Kind: markers.Dismiss, Argument: fmt.Sprint(v.findings[0].number)}
-		const advice = "push a fix, unless threadsmith repairs it first. If a finding is wrong, %s ends it, by its number."
-		return markdown.Sprintf(advice, markdown.Code(dismiss.String()))
+		return markdown.Sprintf("%s. If a finding is wrong, %s ends it, by its number.", pushAFix, markdown.Code(dismiss.String()))
 	case v.rerun:
 		return "nothing yet; the verdict follows the new run."
 	case v.redChecks() > 0 || v.ci == ticket.CIFailed:
-		return "push a fix, unless threadsmith repairs it first; each new commit is reviewed."
+		return pushAFix + "; each new commit is reviewed."
 	case v.ci == ticket.CICancelled:
 		return "run CI again; the verdict follows it."
 	}

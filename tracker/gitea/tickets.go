@@ -39,7 +39,7 @@ func (g *Gitea) Ticket(ctx context.Context, id string) (tracker.Ticket, error) {
 	case err != nil:
 		return tracker.Ticket{}, err
 	case issue.PullRequest != nil:
-		return tracker.Ticket{}, fmt.Errorf("#%s is a pull request: ticket %w", id, tracker.ErrNotFound)
+		return tracker.Ticket{}, fmt.Errorf("#%s is a pull request, so a ticket of that number was %w", id, tracker.ErrNotFound)
 	case commentsErr != nil:
 		return tracker.Ticket{}, commentsErr
 	}
