@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"threadsmith/markers"
 	"threadsmith/tracker/trackertest"
 )
 
@@ -157,6 +158,19 @@ func TestOneMoreFileTakesOneWord(t *testing.T) {
 		equal(w, "plans", w.agent.runs("plan"), 1)
 		equal(w, "kept work", w.keptWork(), "")
 	})
+}
+
+func TestKeptWorkThatWasPushedBeforeAFaultIsNotChargedAgain(t *testing.T) {
+	w := on(t, "github")
+	w.dropState = true
+	w.agent.does("forge", needsMore)
+	k := w.approved()
+	w.scan()
+	k.say("approve")
+	w.refusePullOnce()
+	w.fails("scan")
+	w.scan()
+	equal(w, "runs in the report", markers.Parse(k.last("FORGED")).Record.Usage.Runs, 0)
 }
 
 func TestOtherAnswersToAWiderPlan(t *testing.T) {

@@ -111,8 +111,8 @@ func (f *forger) adopt(ctx context.Context) (adopted bool, err error) {
 		// A later commit may have undone what it tells of.
 		f.made.words = words{Message: commitmsg.Message{Subject: f.made.words.Message.Subject}}
 	}
-	neededAgent := w.ticket.State.Trial.Work == "" || len(w.wishes()) > 0
-	if neededAgent && w.tools.Memo.Usage.Runs == 0 && !w.job.Ticket.History.HasCostNoteSince(w.job.Ticket.State.Plan.Comment) {
+	isReported := pushed.Trailer(costTrailer) != "" || w.ticket.History.HasCostNoteSince(w.ticket.State.Plan.Comment)
+	if !isReported && w.tools.Memo.Usage.Runs == 0 {
 		// The run was on another machine, or is forgotten.
 		w.tools.Memo.Charge(markers.Usage{Runs: 1, Unpriced: 1})
 	}
@@ -157,6 +157,9 @@ func (f *forger) build(ctx context.Context) error {
 	f.heard = w.job.RemarksGiven()
 	if f.heard != "" {
 		trailers = append(trailers, workspace.Trailer{Key: job.HeardTrailer, Value: f.heard})
+	}
+	if w.tools.Memo.Usage.Runs == 0 {
+		trailers = append(trailers, workspace.Trailer{Key: costTrailer, Value: "reported"})
 	}
 	f.head, err = w.commit(ctx, f.made, w.parents(t), trailers...)
 	return err
