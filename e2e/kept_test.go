@@ -173,6 +173,19 @@ func TestKeptWorkThatWasPushedBeforeAFaultIsNotChargedAgain(t *testing.T) {
 	equal(w, "runs in the report", markers.Parse(k.last("FORGED")).Record.Usage.Runs, 0)
 }
 
+func TestWorkThatWasPushedBeforeAFailureIsNotChargedAgain(t *testing.T) {
+	w := on(t, "github")
+	w.dropState = true
+	k := w.approved()
+	w.refusePullOnce()
+	w.fails("scan")
+	equal(w, "runs in the failure", markers.Parse(k.last("FAILED")).Record.Usage.Runs, 1)
+	k.say("[APPROVE]")
+	w.scan()
+	equal(w, "runs of the agent", w.agent.runs("forge"), 1)
+	equal(w, "runs in the report", markers.Parse(k.last("FORGED")).Record.Usage.Runs, 0)
+}
+
 func TestOtherAnswersToAWiderPlan(t *testing.T) {
 	widened := func(t *testing.T, first string) (*world, ticket) {
 		w := on(t, "local").set("autonomy", "yolo")

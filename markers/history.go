@@ -24,9 +24,13 @@ func (h History) Event(comment string) Event {
 	return Event{}
 }
 
-// HasCostNoteSince reports whether a note after a comment tells of runs that came to no other report.
-func (h History) HasCostNoteSince(comment string) bool {
-	return slices.ContainsFunc(h.Events[min(h.positions[comment], len(h.Events)):], func(e Event) bool { return e.Record.OnlyCost })
+// HasCostOf reports whether the runs that made a commit for a plan are told of, though the commit was never reported as forged.
+// Either the job was stopped after its push, or a note tells of runs that came to no other report.
+func (h History) HasCostOf(commit, plan string) bool {
+	sincePlan := h.Events[min(h.positions[plan], len(h.Events)):]
+	return slices.ContainsFunc(sincePlan, func(e Event) bool {
+		return e.Record.OnlyCost || e.Record.Pushed == ShortCommit(commit)
+	})
 }
 
 // Text returns what a comment says after its markers. State holds no texts, and names comments instead.

@@ -90,6 +90,8 @@ type Record struct {
 	Gate string
 	// RedBase is the commit of the base on which a block found a gate red.
 	RedBase string
+	// Pushed is the commit that the job had published before it was stopped. The report has its cost.
+	Pushed string
 	// Closed identifies the closing of the pull request that a block reports.
 	Closed string
 
@@ -207,6 +209,7 @@ func (r *Record) fields() []recordField {
 		{"trial", (*textValue)(&r.Trial)},
 		{"gate", (*textValue)(&r.Gate)},
 		{"red_base", (*textValue)(&r.RedBase)},
+		{"pushed", (*textValue)(&r.Pushed)},
 		{"kept", (*textValue)(&r.Kept)},
 		{"discarded", (*flagValue)(&r.Discarded)},
 		{"ci", (*textValue)(&r.CI)},

@@ -111,7 +111,7 @@ func (f *forger) adopt(ctx context.Context) (adopted bool, err error) {
 		// A later commit may have undone what it tells of.
 		f.made.words = words{Message: commitmsg.Message{Subject: f.made.words.Message.Subject}}
 	}
-	isReported := pushed.Trailer(costTrailer) != "" || w.ticket.History.HasCostNoteSince(w.ticket.State.Plan.Comment)
+	isReported := pushed.Trailer(costTrailer) != "" || w.ticket.History.HasCostOf(pushed.ID, w.ticket.State.Plan.Comment)
 	if !isReported && w.tools.Memo.Usage.Runs == 0 {
 		// The run was on another machine, or is forgotten.
 		w.tools.Memo.Charge(markers.Usage{Runs: 1, Unpriced: 1})

@@ -147,7 +147,7 @@ func (j *Job) moveShared(ctx context.Context, commit string) error {
 	return err
 }
 
-// settleKeptWork sees to the kept work of a job that has ended, and says in the report of a setback where it is.
+// settleKeptWork sees to the kept work of a job that has ended, and says in the report of a setback where its work is.
 func (j *Job) settleKeptWork(ctx context.Context, report *markers.Report, ended error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shareTimeout)
 	defer cancel()
@@ -160,6 +160,7 @@ func (j *Job) settleKeptWork(ctx context.Context, report *markers.Report, ended 
 	}
 	if back := SetbackOf(j.Project, ended); back != nil {
 		report, ended = &back.Report, back
+		report.Record.Pushed = markers.ShortCommit(j.pushed)
 	}
 	kept, err := j.Project.Mirror.Kept(ctx, j.Ticket.ID)
 	if err != nil || kept == "" || report.Marker.Kind == markers.Forged || report.Marker.Kind == markers.Note {
