@@ -60,6 +60,7 @@ func TestAPipelineCountsBeyondItsOwnJobs(t *testing.T) {
 		p.SetPipelineStatus(pull.ID, status)
 		expect("pipeline " + want)
 	}
+	p.SetPipelineStatus(pull.ID, "failed")
 	p.ReportCheck(pull.Head, "lint", tracker.CheckPassed, "")
 	expect("lint passed", "pipeline failed")
 
