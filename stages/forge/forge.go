@@ -111,7 +111,7 @@ func (f *forger) adopt(ctx context.Context) (adopted bool, err error) {
 		// A later commit may have undone what it tells of.
 		f.made.words = words{Message: commitmsg.Message{Subject: f.made.words.Message.Subject}}
 	}
-	isReported := pushed.Trailer(costTrailer) != "" || w.ticket.History.HasCostOf(pushed.ID, w.ticket.State.Plan.Comment)
+	isReported := pushed.Trailer(paidTrailer) != "" || w.ticket.History.HasCostOf(pushed.ID, w.ticket.State.Plan.Comment)
 	if !isReported && w.tools.Memo.Usage.Runs == 0 {
 		// The run was on another machine, or is forgotten.
 		w.tools.Memo.Charge(markers.Usage{Runs: 1, Unpriced: 1})
@@ -159,7 +159,7 @@ func (f *forger) build(ctx context.Context) error {
 		trailers = append(trailers, workspace.Trailer{Key: job.HeardTrailer, Value: f.heard})
 	}
 	if w.tools.Memo.Usage.Runs == 0 {
-		trailers = append(trailers, workspace.Trailer{Key: costTrailer, Value: "reported"})
+		trailers = append(trailers, workspace.Trailer{Key: paidTrailer, Value: "earlier"})
 	}
 	f.head, err = w.commit(ctx, f.made, w.parents(t), trailers...)
 	return err

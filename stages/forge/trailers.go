@@ -11,7 +11,7 @@ import (
 )
 
 // These trailers are written and read by this package alone. Package job has those that other stages read too.
-// All but the last two are for work that is not proved yet, whose commit is never on a branch.
+// All but askedTrailer and paidTrailer are for work that is not proved yet, whose commit is never on a branch.
 const (
 	// draftTrailer holds a draftState.
 	draftTrailer = "Threadsmith-Draft"
@@ -23,8 +23,8 @@ const (
 	notesTrailer = "Threadsmith-Notes"
 	// askedTrailer holds the requestKey, so that the work on a comment is not taken for done once that has been edited.
 	askedTrailer = "Threadsmith-Asked"
-	// costTrailer marks kept work that a forge published with no agent run, so that whoever adopts it counts none.
-	costTrailer = "Threadsmith-Cost"
+	// paidTrailer marks kept work that a forge published with no agent run, so that whoever adopts it counts none.
+	paidTrailer = "Threadsmith-Paid"
 )
 
 // draftState says how far unpublished work has come. It is empty in a commit that was ready for its push.
