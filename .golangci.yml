@@ -49,6 +49,9 @@ linters:
           deny:
             - {pkg: threadsmith/stages/gates, desc: &reading reading a ticket runs nothing}
             - {pkg: threadsmith/stages/prompt, desc: *reading}
+        toolkit:
+          files: ["**/stages/toolkit/**"]
+          deny: [{pkg: threadsmith/stages/ticket, desc: the tools also serve work that has no ticket}]
         pulltext:
           files: ["**/stages/pulltext/**"]
           deny: [{pkg: threadsmith/stages/job, desc: a pull request is also opened with no job}]

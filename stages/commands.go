@@ -13,6 +13,7 @@ import (
 	"threadsmith/stages/project"
 	"threadsmith/stages/read"
 	"threadsmith/stages/review"
+	"threadsmith/stages/toolkit"
 )
 
 // RunJob runs one job that a person asked for by command. Asking for a plan enrols the ticket.
@@ -69,7 +70,7 @@ func ReviewPull(ctx context.Context, p *project.Project, id string) (Outcome, er
 	if reviewed, err := review.HasVerdict(ctx, p, pull); reviewed || err != nil {
 		return outcome, err
 	}
-	memo := job.OpenMemo(p.MemoFile(name))
+	memo := toolkit.OpenMemo(p.MemoFile(name))
 	report, err := review.Alone(ctx, p, pull, held, name, memo)
 	if back := job.SetbackOf(p, err); back != nil {
 		report = back.Report

@@ -30,6 +30,7 @@ import (
 	"threadsmith/stages/read"
 	"threadsmith/stages/status"
 	"threadsmith/stages/ticket"
+	"threadsmith/stages/toolkit"
 )
 
 // Order asks for one ticket to be advanced.
@@ -91,8 +92,8 @@ type turn struct {
 	status  *status.Writer
 
 	lease *lease.Lease
-	memo  *job.Memo
-	ahead *job.Ahead
+	memo  *toolkit.Memo
+	ahead *toolkit.Ahead
 	// shown is the state that the ticket's labels and status were last made to show.
 	shown markers.Phase
 	// sawLabel says that the last reading found the enrol label.
@@ -135,7 +136,7 @@ func (t *turn) show(ctx context.Context) error {
 func (t *turn) work(ctx context.Context) (err error) {
 	seen := t.order.Seen
 	if step := t.outcome.Next.Step; step.RunsAgent() {
-		t.ahead = job.PrepareAhead(ctx, t.project, job.CheckoutFor(t.project, seen, step))
+		t.ahead = toolkit.PrepareAhead(ctx, t.project, job.CheckoutFor(t.project, seen, step))
 		defer t.ahead.Discard()
 	}
 	t.lease, err = t.project.Claim(ctx, seen.ID)
@@ -145,7 +146,7 @@ func (t *turn) work(ctx context.Context) (err error) {
 	defer t.release(ctx)
 	leased, cancel := t.lease.Context(ctx)
 	defer cancel()
-	t.memo = job.OpenMemo(t.project.MemoFile(seen.ID))
+	t.memo = toolkit.OpenMemo(t.project.MemoFile(seen.ID))
 	defer t.tellCost(ctx)
 	return t.takeSteps(leased)
 }

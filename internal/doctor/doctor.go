@@ -18,8 +18,8 @@ import (
 	"threadsmith/config"
 	"threadsmith/internal/git"
 	"threadsmith/internal/lists"
-	"threadsmith/stages/job"
 	"threadsmith/stages/project"
+	"threadsmith/stages/toolkit"
 	"threadsmith/tracker"
 )
 
@@ -96,7 +96,7 @@ type examiner struct {
 	unmet map[string]bool
 	// tickets and checkout are what earlier checks left for later ones.
 	tickets  []tracker.Ticket
-	checkout *job.Checkout
+	checkout *toolkit.Checkout
 }
 
 // Run returns an error only for a fault in the settings, or when ctx ends.

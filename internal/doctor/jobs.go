@@ -18,8 +18,8 @@ import (
 	"threadsmith/internal/git"
 	"threadsmith/internal/sandbox"
 	"threadsmith/stages/gates"
-	"threadsmith/stages/job"
 	"threadsmith/stages/setback"
+	"threadsmith/stages/toolkit"
 )
 
 func (e *examiner) checkSandbox(ctx context.Context) Check {
@@ -114,7 +114,7 @@ func agentAdvice(settings config.Agent) string {
 
 func (e *examiner) checkCheckout(ctx context.Context) Check {
 	var err error
-	e.checkout, err = job.Prepare(ctx, e.project, job.Wanted{})
+	e.checkout, err = toolkit.Prepare(ctx, e.project, toolkit.Wanted{})
 	if errors.As(err, new(*setback.Error)) {
 		return failed(err, "make a first commit on that branch, and push it if there is a remote")
 	}

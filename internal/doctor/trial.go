@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"threadsmith/internal/lease"
-	"threadsmith/stages/job"
 	"threadsmith/stages/project"
+	"threadsmith/stages/toolkit"
 	"threadsmith/tracker"
 )
 
@@ -21,7 +21,7 @@ import (
 // so a bridge that is running leaves it alone.
 type trial struct {
 	project  *project.Project
-	checkout *job.Checkout
+	checkout *toolkit.Checkout
 	// others are the tickets that the project has already.
 	others []tracker.Ticket
 	// title is that of the ticket and the pull request. Like the names of the branch and the label, it is this trial's alone.
@@ -52,7 +52,7 @@ type step struct {
 // stepTimeout leaves room for a host that is slow to learn of a branch.
 const stepTimeout = 2 * time.Minute
 
-func newTrial(p *project.Project, checkout *job.Checkout, others []tracker.Ticket) *trial {
+func newTrial(p *project.Project, checkout *toolkit.Checkout, others []tracker.Ticket) *trial {
 	name := "doctor-" + strings.ToLower(rand.Text()[:8])
 	return &trial{
 		project: p, checkout: checkout, others: others,

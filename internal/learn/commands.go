@@ -14,7 +14,7 @@ import (
 	"threadsmith/internal/lists"
 	"threadsmith/internal/setup/recipe"
 	"threadsmith/stages/gates"
-	"threadsmith/stages/job"
+	"threadsmith/stages/toolkit"
 )
 
 // maxCommands bounds those that one survey runs, besides setup.
@@ -77,7 +77,7 @@ func (s *surveyor) tryCommands(ctx context.Context, found commandList, log io.Wr
 	if len(checks) == 0 && !isNew(found.setup) {
 		return nil, nil
 	}
-	checkout, err := job.Prepare(ctx, p, job.Wanted{})
+	checkout, err := toolkit.Prepare(ctx, p, toolkit.Wanted{})
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,7 @@ import (
 	"threadsmith/stages/job"
 	"threadsmith/stages/project"
 	"threadsmith/stages/ticket"
+	"threadsmith/stages/toolkit"
 )
 
 const (
@@ -71,8 +72,8 @@ type learner struct {
 	result    Result
 	proposal  *proposal
 	lease     *lease.Lease
-	checkout  *job.Checkout
-	allowance *job.Allowance
+	checkout  *toolkit.Checkout
+	allowance *toolkit.Allowance
 	// entry is what the journal has yet to hear.
 	entry journalEntry
 }
@@ -172,7 +173,7 @@ func (l *learner) underLease(ctx context.Context, remarkKeys map[string][]string
 	if err != nil {
 		return err
 	}
-	l.checkout, err = job.Prepare(leased, l.project, job.Wanted{})
+	l.checkout, err = toolkit.Prepare(leased, l.project, toolkit.Wanted{})
 	if err != nil {
 		return err
 	}
@@ -182,7 +183,7 @@ func (l *learner) underLease(ctx context.Context, remarkKeys map[string][]string
 		return err
 	}
 	l.entry = l.proposal.unrecorded
-	l.allowance = job.NewAllowance(l.project, l.index, l.lease, project.Learning)
+	l.allowance = toolkit.NewAllowance(l.project, l.index, l.lease, project.Learning)
 	err = work(leased)
 	if err == nil {
 		err = l.publish(leased)

@@ -56,7 +56,7 @@ func Forge(ctx context.Context, j *job.Job) (markers.Report, error) {
 		if !errors.Is(err, job.ErrBaseRewritten) && !errors.Is(err, job.ErrBehindBase) {
 			return orOtherReport(report, err)
 		}
-		if err := j.FollowBase(ctx); err != nil {
+		if err := j.Tools.FollowBase(ctx); err != nil {
 			return report, err
 		}
 	}

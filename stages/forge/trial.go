@@ -18,6 +18,7 @@ import (
 	"threadsmith/stages/prompt"
 	"threadsmith/stages/pulltext"
 	"threadsmith/stages/setback"
+	"threadsmith/stages/toolkit"
 )
 
 // Try is the first half of an experiment. It is a forge with no plan to bound it, and it pushes no branch.
@@ -149,7 +150,7 @@ func (w *writer) askInTrial(ctx context.Context, t task, rules, trouble []prompt
 	asked.Options.Skeleton = w.ticket.State.WantsSkeleton
 	asked.Options.Related = len(w.config.Related) > 0
 	asked.Options.MaxSize = w.config.Limits.PlanSize
-	answer, err := job.Continue[agent.ExperimentAnswer](ctx, w.tools, agent.Experiment, asked, trouble)
+	answer, err := toolkit.Continue[agent.ExperimentAnswer](ctx, w.tools, agent.Experiment, asked, trouble)
 	reviseNotes(t.notes, answer.TrialNotes)
 	return answer.ForgeAnswer, err
 }

@@ -20,6 +20,7 @@ import (
 	"threadsmith/stages/prompt"
 	"threadsmith/stages/setback"
 	"threadsmith/stages/ticket"
+	"threadsmith/stages/toolkit"
 )
 
 // writer has agents change code for one job. Most of its fields are short ways to parts of that job.
@@ -28,7 +29,7 @@ type writer struct {
 	ticket *ticket.Whole
 	config *config.Project
 	mirror *workspace.Mirror
-	tools  *job.Tools
+	tools  *toolkit.Tools
 	gates  *gates.Runner
 	base   *guidance.Base
 	// start is the commit that was checked out: the head of the pull request, or else the tip of the base.
@@ -204,8 +205,8 @@ func (w *writer) ask(ctx context.Context, t task, kind agent.Job, trouble []prom
 	asked := w.job.NewPrompt(kind).With(rules...).With(attachments...).With(sections...)
 	news := lists.Without(sections, w.job.Approved())
 	if kind != agent.Address {
-		return job.Continue[agent.ForgeAnswer](ctx, w.tools, kind, asked, news)
+		return toolkit.Continue[agent.ForgeAnswer](ctx, w.tools, kind, asked, news)
 	}
-	answer, err := job.Continue[agent.AddressAnswer](ctx, w.tools, kind, asked, news)
+	answer, err := toolkit.Continue[agent.AddressAnswer](ctx, w.tools, kind, asked, news)
 	return agent.ForgeAnswer{Summary: answer.Reply, CommitWords: answer.CommitWords, Blocked: answer.Blocked}, err
 }

@@ -83,21 +83,3 @@ func (j *Job) checkPullOnBase(ctx context.Context) error {
 	}
 	return nil
 }
-
-// FollowBase has the job go on with the base as it is now.
-func (j *Job) FollowBase(ctx context.Context) error {
-	c := j.Tools.Checkout
-	old := c.Base
-	tips, err := j.Project.Mirror.Fetch(ctx, git.Heads+old.Branch)
-	if err != nil {
-		return err
-	}
-	if err := c.openBase(ctx, j.Project, old.Branch, tips[git.Heads+old.Branch]); err != nil {
-		return err
-	}
-	if c.Start == old.Tip {
-		c.Start = c.Base.Tip
-	}
-	j.Tools.Gates.Base = c.Base.Tip
-	return c.NameBranch(c.clone.Branch)
-}

@@ -1,8 +1,8 @@
 // Package job is all that a stage may use: the ticket as it stood when the step began, and the means to ask an agent,
 // to confirm that the step is still wanted, and to publish.
 //
-// A Job (job.go) is one step on one ticket. Its Tools (tools.go and view.go) run agents and commands in a Checkout (checkout.go)
-// and know no ticket, so a pull request can also be reviewed by itself. allowance.go holds them to the day's limit.
+// A Job (job.go) is one step on one ticket. Its Tools, from package toolkit, run agents and commands in the checkout that
+// wanted.go asks for.
 //
 // watch.go stops a job whose grounds have changed, and base.go one whose base has. locks.go keeps two forges off the same
 // locked paths, publish.go pushes and posts, and setbacks.go says which errors are reported.
@@ -12,7 +12,7 @@
 //
 // proposal.go measures what a pull request holds, and description.go and undone.go keep its words current. trailers.go holds
 // what is written to be found again, and trial.go what passes between the halves of an experiment.
-// So that nothing is paid for twice, memo.go has what this machine remembers, and kept.go puts unpublished work where any machine finds it.
+// So that nothing is paid for twice, kept.go puts unpublished work where any machine finds it.
 package job
 
 import (
@@ -29,6 +29,7 @@ import (
 	"threadsmith/stages/prompt"
 	"threadsmith/stages/status"
 	"threadsmith/stages/ticket"
+	"threadsmith/stages/toolkit"
 )
 
 // Stage does one step and returns its report. It may instead return one of the errors of package setback.
@@ -53,9 +54,7 @@ type Tickets interface {
 // Index is what is known of a project's other tickets.
 type Index interface {
 	Tickets
-	Outlook() decide.Outlook
-	// SyncSpending is Sync, after which the Outlook also counts the runs that are under way in other processes.
-	SyncSpending(ctx context.Context) error
+	toolkit.Spending
 	// Of returns the tickets of another project, by the name that the config gives it.
 	Of(project string) (Tickets, error)
 }
@@ -68,7 +67,7 @@ type Job struct {
 	Action decide.Action
 	Lease  *lease.Lease
 	Index  Index
-	Memo   *Memo
+	Memo   *toolkit.Memo
 	// Nudges says that the ticket has changed, so that a running job looks at once.
 	Nudges <-chan struct{}
 	// OnLook, if set, is shown each later reading of the ticket. Progress hears of each step of the job.
@@ -76,7 +75,7 @@ type Job struct {
 	Progress *status.Progress
 
 	// Tools is set while a step that runs an agent is under way.
-	Tools *Tools
+	Tools *toolkit.Tools
 	// Unlanded describes the work that would be lost if the pull request were closed now.
 	Unlanded []string
 
@@ -97,7 +96,7 @@ type Job struct {
 }
 
 // Run does the step. One that runs an agent gets its Tools, and is stopped if its grounds change.
-func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Report, error) {
+func (j *Job) Run(ctx context.Context, stage Stage, ahead *toolkit.Ahead) (markers.Report, error) {
 	if !j.Action.Step.RunsAgent() {
 		return stage(ctx, j)
 	}
@@ -108,10 +107,10 @@ func (j *Job) Run(ctx context.Context, stage Stage, ahead *Ahead) (markers.Repor
 	if err != nil {
 		return markers.Report{}, watch.Explain(err)
 	}
-	j.Tools = NewTools(j.Project, j.Ticket.ID, j.Action, checkout, j.Memo)
+	j.Tools = toolkit.NewTools(j.Project, j.Ticket.ID, j.Action, checkout, j.Memo)
 	j.Tools.Spent = j.Ticket.State.Spent
 	j.Tools.Charges = j.Ticket.State.Charges
-	j.Tools.Allowance = NewAllowance(j.Project, j.Index, j.Lease, j.Ticket.ID)
+	j.Tools.Allowance = toolkit.NewAllowance(j.Project, j.Index, j.Lease, j.Ticket.ID)
 	j.HoldGatesToPlan()
 	j.Tools.Gates.ForBug = j.Ticket.IsBug()
 	j.Tools.ReportTo(j.Progress)

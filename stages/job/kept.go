@@ -15,6 +15,7 @@ import (
 	"threadsmith/stages/project"
 	"threadsmith/stages/read"
 	"threadsmith/stages/setback"
+	"threadsmith/stages/toolkit"
 )
 
 // Work that is not published yet is one commit, which the mirror keeps. A copy on the host lets any machine go on from it.
@@ -186,7 +187,7 @@ func (j *Job) settleKeptWork(ctx context.Context, report *markers.Report, ended 
 }
 
 // DiscardWork deletes what was kept of a ticket. This machine's copy stays unless the work is given up for good.
-func DiscardWork(ctx context.Context, p *project.Project, held *lease.Lease, id string, memo *Memo, isForGood bool) error {
+func DiscardWork(ctx context.Context, p *project.Project, held *lease.Lease, id string, memo *toolkit.Memo, isForGood bool) error {
 	ref := lease.WorkRef(id)
 	onHost, err := p.Mirror.HostRefs(ctx, ref)
 	if err == nil && onHost[ref] != "" {
@@ -208,8 +209,7 @@ func DiscardWork(ctx context.Context, p *project.Project, held *lease.Lease, id 
 
 // resumeSession lets the forge and the repairs of one plan be one conversation, over all their jobs on this machine.
 func (j *Job) resumeSession() error {
-	j.Tools.session.Close()
-	j.Tools.session = j.Project.Agents.KeptSession(j.Project.SessionFile(j.Ticket.ID))
+	j.Tools.KeepSession(j.Project.SessionFile(j.Ticket.ID))
 	about := j.Ticket.State.Plan.Comment + " " + j.Tools.Checkout.Base.Branch + j.trialSuffix()
 	if j.Memo.Session == about {
 		return nil

@@ -1,7 +1,6 @@
 package job
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -53,21 +52,4 @@ func pathsIn(text string) (found []string) {
 		}
 	}
 	return found
-}
-
-// lessonSections numbers the lessons from 1, so that a planner can say which it used.
-func lessonSections(chosen []lessons.Lesson) []prompt.Section {
-	var sure, tentative []string
-	for i, lesson := range chosen {
-		line := fmt.Sprintf("%d. %s", i+1, lesson.Advice())
-		if lesson.Confidence() == lessons.Tentative {
-			tentative = append(tentative, line)
-		} else {
-			sure = append(sure, line)
-		}
-	}
-	return []prompt.Section{
-		{Title: "tentative lessons from earlier work here, as suggestions", Text: strings.Join(tentative, "\n"), Rank: prompt.Useful},
-		{Title: "lessons from earlier work here, to follow", Text: strings.Join(sure, "\n"), Rank: prompt.Useful},
-	}
 }

@@ -11,7 +11,7 @@ import (
 
 // gather reads around the ticket. The sections that it returns also tell the agent what was not read.
 func (j *Job) gather(ctx context.Context, read func(*related.Gatherer) (related.Found, error)) (found related.Found, err error) {
-	gatherer, err := related.New(ctx, j.Project, j.Ticket, j.Tools.attachmentFolder())
+	gatherer, err := related.New(ctx, j.Project, j.Ticket, j.Tools.AttachmentFolder())
 	if err != nil {
 		return found, err
 	}

@@ -5,13 +5,13 @@ import (
 	"strings"
 
 	"threadsmith/internal/lists"
-	"threadsmith/internal/sandbox"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/evidence"
 	"threadsmith/stages/gates"
 	"threadsmith/stages/project"
 	"threadsmith/stages/setback"
+	"threadsmith/stages/toolkit"
 	"threadsmith/tracker"
 )
 
@@ -28,28 +28,11 @@ func SetbackOf(p *project.Project, err error) *setback.Error {
 		}
 		return setback.Failed(gist, logs...)
 	}
-	if back := sandboxSetback(err); back != nil {
+	if back := toolkit.SandboxSetback(err); back != nil {
 		return back
 	}
 	back, _ := errors.AsType[*setback.Error](err)
 	return back
-}
-
-// sandboxSetback returns the report for a passed limit or a service that failed, and nil for any other error.
-func sandboxSetback(err error) *setback.Error {
-	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
-		if limit.Key == "" {
-			const gist = "The job was ended, because it used more than %s, which is nearly all that the machine has."
-			return setback.Failed(markdown.Sprintf(gist, markdown.Line(limit.Used)))
-		}
-		const gist = "The job was ended, because it used more than %s. If it needs that much, raise %s."
-		return setback.Failed(markdown.Sprintf(gist, markdown.Line(limit.Used), markdown.Code("sandbox.limits."+limit.Key)))
-	}
-	if service, ok := errors.AsType[*sandbox.ServiceError](err); ok {
-		gist := markdown.Sprintf("The service %s %s.", markdown.Code(service.Name), markdown.Line(service.Why))
-		return setback.Failed(gist, markers.Passage{Title: "Log", Text: service.Log, Log: true})
-	}
-	return nil
 }
 
 // NameRefusedHosts adds to a report of trouble the hosts that the job was kept from, since they may be its cause.

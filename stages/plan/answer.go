@@ -7,6 +7,7 @@ import (
 	"threadsmith/markers"
 	"threadsmith/stages/job"
 	"threadsmith/stages/prompt"
+	"threadsmith/stages/toolkit"
 )
 
 // Answer replies to every open [ASK] at once. With none, it reads talk that no other job will.
@@ -20,7 +21,7 @@ func Answer(ctx context.Context, j *job.Job) (markers.Report, error) {
 	asked := j.NewPrompt(agent.AnswerJob).With(around.Sections...).With(discussion...)
 	if len(t.State.Asks) == 0 {
 		asked.Options.Remarks = true
-		reply, err := job.Ask[agent.OptionalText](ctx, j.Tools, agent.AnswerJob, asked.With(j.Remarks("a new remark")...))
+		reply, err := toolkit.Ask[agent.OptionalText](ctx, j.Tools, agent.AnswerJob, asked.With(j.Remarks("a new remark")...))
 		return replyToRemarks(j, reply.Text), err
 	}
 	readable := 0
@@ -41,6 +42,6 @@ func Answer(ctx context.Context, j *job.Job) (markers.Report, error) {
 		report.Next = "ask again without the restriction."
 		return report, nil
 	}
-	reply, err := job.Ask[agent.TextAnswer](ctx, j.Tools, agent.AnswerJob, asked)
+	reply, err := toolkit.Ask[agent.TextAnswer](ctx, j.Tools, agent.AnswerJob, asked)
 	return replyReport(reply.Text, &t.State), err
 }

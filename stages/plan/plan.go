@@ -27,6 +27,7 @@ import (
 	"threadsmith/stages/related"
 	"threadsmith/stages/setback"
 	"threadsmith/stages/ticket"
+	"threadsmith/stages/toolkit"
 )
 
 // maxRedrafts is how often a plan's faults go back to the planner.
@@ -221,7 +222,7 @@ func (p *planner) critique(ctx context.Context, draft agent.PlanAnswer) (agent.P
 	asked := p.withDraft(draft.Plan)
 	asked.Template = string(agent.Critique)
 	revised := draft
-	found, err := job.Ask[agent.CritiqueAnswer](ctx, p.job.Tools, agent.Critique, asked)
+	found, err := toolkit.Ask[agent.CritiqueAnswer](ctx, p.job.Tools, agent.Critique, asked)
 	if err == nil && len(found.Problems) > 0 {
 		revised, err = p.draft(ctx, p.revisionPrompt(draft.Plan, found.Problems))
 	}

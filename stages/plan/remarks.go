@@ -10,6 +10,7 @@ import (
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/job"
 	"threadsmith/stages/prompt"
+	"threadsmith/stages/toolkit"
 )
 
 // When no plan was asked for, and an approver has merely said something, the planner chooses what that calls for:
@@ -20,9 +21,9 @@ func (p *planner) readsRemarks() bool { return p.ticket.State.Phase != markers.P
 // ask runs the planner. Only its first answer to remarks may be anything but a plan or a question.
 func (p *planner) ask(ctx context.Context, asked prompt.Prompt) (agent.PlanAnswer, error) {
 	if !asked.Options.Remarks {
-		return job.Ask[agent.PlanAnswer](ctx, p.job.Tools, agent.Plan, asked)
+		return toolkit.Ask[agent.PlanAnswer](ctx, p.job.Tools, agent.Plan, asked)
 	}
-	answer, err := job.Ask[agent.RemarksAnswer](ctx, p.job.Tools, agent.Plan, asked)
+	answer, err := toolkit.Ask[agent.RemarksAnswer](ctx, p.job.Tools, agent.Plan, asked)
 	p.reply = strings.TrimSpace(answer.Reply)
 	return answer.PlanAnswer, err
 }

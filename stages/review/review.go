@@ -23,11 +23,12 @@ import (
 	"threadsmith/stages/gates"
 	"threadsmith/stages/job"
 	"threadsmith/stages/prompt"
+	"threadsmith/stages/toolkit"
 )
 
 // reviewer reviews one commit. It knows no ticket: what a ticket adds is in its fields.
 type reviewer struct {
-	tools     *job.Tools
+	tools     *toolkit.Tools
 	publisher publisher
 	// prompt holds the instructions and the lessons, and for a ticket its plan and what people have said since.
 	prompt     prompt.Prompt
@@ -125,7 +126,7 @@ func (r *reviewer) readDiff(ctx context.Context, v *verdict, passes []string, w 
 			title := fmt.Sprintf("all the files that changed; your diff is part %d of %d, so judge only its files", i+1, len(passes))
 			asked = asked.With(prompt.Section{Title: title, Text: strings.Join(w.unread.paths(), "\n"), Rank: prompt.Useful})
 		}
-		found, err := job.Ask[agent.ReviewAnswer](ctx, r.tools, agent.Review, asked)
+		found, err := toolkit.Ask[agent.ReviewAnswer](ctx, r.tools, agent.Review, asked)
 		if err != nil {
 			return err
 		}

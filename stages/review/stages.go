@@ -16,6 +16,7 @@ import (
 	"threadsmith/stages/project"
 	"threadsmith/stages/prompt"
 	"threadsmith/stages/ticket"
+	"threadsmith/stages/toolkit"
 	"threadsmith/tracker"
 )
 
@@ -116,18 +117,18 @@ func approverOnHost(j *job.Job) tracker.Account {
 // Alone reviews a pull request that no ticket names, under a lease whose name also names its transcript and memo.
 // The verdict goes on the pull request only, and the report says what it was.
 func Alone(
-	ctx context.Context, p *project.Project, pull *ticket.Pull, held *lease.Lease, name string, memo *job.Memo,
+	ctx context.Context, p *project.Project, pull *ticket.Pull, held *lease.Lease, name string, memo *toolkit.Memo,
 ) (markers.Report, error) {
 	look := func(ctx context.Context) error { return job.LookAtPull(ctx, p, decide.Review, pull) }
 	watched, watch := job.StartWatch(ctx, p.Config.Limits, nil, look)
 	defer watch.Stop()
-	checkout, err := job.Prepare(watched, p, job.Wanted{
+	checkout, err := toolkit.Prepare(watched, p, toolkit.Wanted{
 		Base: pull.Base, Head: pull.Head, HeadRef: pull.HeadRef, Branch: job.BranchOf(pull),
 	})
 	if err != nil {
 		return markers.Report{}, watch.Explain(err)
 	}
-	tools := job.NewTools(p, name, decide.Action{Step: decide.Review, Why: "it was asked for by command"}, checkout, memo)
+	tools := toolkit.NewTools(p, name, decide.Action{Step: decide.Review, Why: "it was asked for by command"}, checkout, memo)
 	defer tools.Close()
 	confirm := func(ctx context.Context) error {
 		watch.Stop()

@@ -1,4 +1,4 @@
-package job
+package toolkit
 
 import (
 	"context"
@@ -16,14 +16,15 @@ import (
 // Gates do not see those, so no test can come to depend on them.
 func (t *Tools) agentsView(writable bool) sandbox.Workspace {
 	view := t.Checkout.Files.Sandbox(writable)
-	view.ReadOnly = append(view.ReadOnly, t.attachmentFolder())
+	view.ReadOnly = append(view.ReadOnly, t.AttachmentFolder())
 	for _, files := range t.shown {
 		view.ReadOnly = append(view.ReadOnly, files.Sandbox(false).Dir)
 	}
 	return view
 }
 
-func (t *Tools) attachmentFolder() string {
+// AttachmentFolder is where a ticket's attachments must be put for agents to see them.
+func (t *Tools) AttachmentFolder() string {
 	return filepath.Join(t.Checkout.Files.Sandbox(false).Scratch, "attachments")
 }
 

@@ -1,12 +1,20 @@
-package job
+package toolkit
 
 import (
 	"context"
 	"sync"
 
 	"threadsmith/internal/lease"
+	"threadsmith/stages/decide"
 	"threadsmith/stages/project"
 )
+
+// Spending knows what a project's tickets have cost today.
+type Spending interface {
+	Outlook() decide.Outlook
+	// SyncSpending reads the tickets afresh, after which the Outlook also counts the runs that are under way in other processes.
+	SyncSpending(ctx context.Context) error
+}
 
 // Allowance holds the work under one lease to limits.daily_usd, together with the work of every other process.
 //
@@ -16,7 +24,7 @@ import (
 // A job's first turn needs no slice, so one that takes a single turn pushes nothing. It is safe for concurrent use.
 type Allowance struct {
 	project *project.Project
-	index   Index
+	index   Spending
 	lease   *lease.Lease
 
 	// mu guards spending.
@@ -25,7 +33,7 @@ type Allowance struct {
 }
 
 // NewAllowance takes the account under which the project's Ledger knows the work.
-func NewAllowance(p *project.Project, index Index, held *lease.Lease, account string) *Allowance {
+func NewAllowance(p *project.Project, index Spending, held *lease.Lease, account string) *Allowance {
 	return &Allowance{project: p, index: index, lease: held, spending: lease.Spending{Project: p.Config.Name, Account: account}}
 }
 

@@ -1,4 +1,4 @@
-package job
+package toolkit
 
 import (
 	"cmp"
@@ -11,17 +11,14 @@ import (
 	"threadsmith/config"
 	"threadsmith/internal/digest"
 	"threadsmith/internal/git"
-	"threadsmith/internal/lease"
 	"threadsmith/internal/registry"
 	"threadsmith/internal/sandbox"
 	"threadsmith/internal/workspace"
 	"threadsmith/markers/markdown"
-	"threadsmith/stages/decide"
 	"threadsmith/stages/gates"
 	"threadsmith/stages/guidance"
 	"threadsmith/stages/project"
 	"threadsmith/stages/setback"
-	"threadsmith/stages/ticket"
 )
 
 // Wanted says what to check out. Its zero value asks for the default branch.
@@ -35,42 +32,6 @@ type Wanted struct {
 	BranchesOf string
 	// WorkRef is where the host may have kept work.
 	WorkRef string
-}
-
-// CheckoutFor says what a step on a ticket needs checked out.
-func CheckoutFor(p *project.Project, f *ticket.Facts, step decide.Step) Wanted {
-	wanted := Wanted{Base: f.State.Base}
-	if step.Info().NeedsApproval {
-		wanted.Base = f.State.HeldBase
-	}
-	if step.Info().OpensPull {
-		wanted.BranchesOf = f.ID
-		wanted.Branch = p.Config.Branch.Name(f.ID, "work")
-	}
-	if step.Info().WritesCode {
-		wanted.WorkRef = lease.WorkRef(f.ID)
-	}
-	pull := f.Pull
-	if !pull.IsOpen() {
-		return wanted
-	}
-	// A new plan, and its forge, go on from the open pull request if they can add to it.
-	canAdd := !pull.FromFork() && cmp.Or(wanted.Base, pull.Base) == pull.Base
-	if step.Info().NeedsPull || canAdd {
-		wanted.Base = pull.Base
-		wanted.Head = pull.Head
-		wanted.HeadRef = pull.HeadRef
-		wanted.Branch = BranchOf(pull)
-	}
-	return wanted
-}
-
-// BranchOf is the name under which a pull request is checked out. That of a fork's branch could be the base's own.
-func BranchOf(pull *ticket.Pull) string {
-	if pull.FromFork() {
-		return "pull-request-" + pull.ID
-	}
-	return pull.Branch
 }
 
 // Checkout is the files of a fresh base or of a pull request's head, with the guidance of that base.

@@ -1,15 +1,21 @@
-package job
+// Package toolkit runs agents and commands in a checkout. It knows no ticket, so it also serves doctor, learn, and the review of
+// a pull request by itself.
+//
+// Tools (tools.go) work in a Checkout (checkout.go), and view.go says what agents see besides that. allowance.go holds them to the
+// day's limit, and failures.go says which of their errors are reported. So that nothing is paid for twice, memo.go has what
+// this machine remembers.
+package toolkit
 
 import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
 	"threadsmith/internal/agent"
 	"threadsmith/internal/digest"
+	"threadsmith/internal/git"
 	"threadsmith/internal/lessons"
 	"threadsmith/internal/plaintext"
 	"threadsmith/internal/workspace"
@@ -87,6 +93,24 @@ func (t *Tools) Close() {
 	for _, files := range t.shown {
 		_ = files.Close() // A folder that is left behind is swept later.
 	}
+}
+
+// FollowBase has the job go on with the base as it is now.
+func (t *Tools) FollowBase(ctx context.Context) error {
+	c := t.Checkout
+	old := c.Base
+	tips, err := t.Project.Mirror.Fetch(ctx, git.Heads+old.Branch)
+	if err != nil {
+		return err
+	}
+	if err := c.openBase(ctx, t.Project, old.Branch, tips[git.Heads+old.Branch]); err != nil {
+		return err
+	}
+	if c.Start == old.Tip {
+		c.Start = c.Base.Tip
+	}
+	t.Gates.Base = c.Base.Tip
+	return c.NameBranch(c.clone.Branch)
 }
 
 // NewPrompt starts an agent's prompt with what the repository tells a job that has such a need.
@@ -179,6 +203,12 @@ func Continue[A agent.Answer](
 	return answer, err
 }
 
+// KeepSession has the agents that write go on with the conversation that a file holds, and leave it there for a later job.
+func (t *Tools) KeepSession(file string) {
+	t.session.Close()
+	t.session = t.Project.Agents.KeptSession(file)
+}
+
 // ForgetSession has the next agent start afresh, for when what the last one knew no longer holds.
 func (t *Tools) ForgetSession() error {
 	t.briefed = false
@@ -240,26 +270,6 @@ func (t *Tools) render(asked prompt.Prompt) (string, error) {
 	return text, nil
 }
 
-// agentError turns an agent's own failure into a setback. An outage, a stop and a spent day are not the ticket's fault, and stay errors.
-func (t *Tools) agentError(ctx context.Context, kind agent.Job, err error) error {
-	const longestGist = 300
-	if outage, _ := agent.Outage(err); err == nil || outage != "" || ctx.Err() != nil || errors.Is(err, agent.ErrDay) {
-		return err
-	}
-	if _, overBudget := t.budget(); overBudget != nil && errors.Is(err, agent.ErrBudget) {
-		return overBudget
-	}
-	if back := sandboxSetback(err); back != nil {
-		return back
-	}
-	cause, detail, _ := strings.Cut(err.Error(), "\n")
-	if len(cause) > longestGist {
-		detail = err.Error()
-	}
-	gist := markdown.Sprintf("The %s job failed: %s", markdown.Line(string(kind)), markdown.Line(plaintext.Clip(cause, longestGist)))
-	return setback.Failed(gist, markers.Passage{Title: "Details", Text: detail, Log: true})
-}
-
 // budget also counts what this machine has spent and not yet reported.
 func (t *Tools) budget() (agent.Budget, error) {
 	limits := t.Project.Config.Limits
@@ -279,4 +289,21 @@ func (t *Tools) ResultsOn(ctx context.Context, commit string, acceptance []gates
 		return results, err
 	}
 	return t.Gates.Compare(ctx, commit, results)
+}
+
+// lessonSections numbers the lessons from 1, so that a planner can say which it used.
+func lessonSections(chosen []lessons.Lesson) []prompt.Section {
+	var sure, tentative []string
+	for i, lesson := range chosen {
+		line := fmt.Sprintf("%d. %s", i+1, lesson.Advice())
+		if lesson.Confidence() == lessons.Tentative {
+			tentative = append(tentative, line)
+		} else {
+			sure = append(sure, line)
+		}
+	}
+	return []prompt.Section{
+		{Title: "tentative lessons from earlier work here, as suggestions", Text: strings.Join(tentative, "\n"), Rank: prompt.Useful},
+		{Title: "lessons from earlier work here, to follow", Text: strings.Join(sure, "\n"), Rank: prompt.Useful},
+	}
 }

@@ -1,4 +1,4 @@
-package job
+package toolkit
 
 import (
 	"encoding/json"
