@@ -65,9 +65,11 @@ linters:
         stages:
           files: ["$all", "!**/stages/*.go"]
           deny:
-            - {pkg: threadsmith/stages/plan, desc: &stage only package stages runs a stage; what stages share goes in stages/job}
+            - {pkg: threadsmith/stages/plan, desc: &stage only package stages runs a stage; what stages share goes in job or writer}
             - {pkg: threadsmith/stages/parts, desc: *stage}
             - {pkg: threadsmith/stages/forge, desc: *stage}
+            - {pkg: threadsmith/stages/repair, desc: *stage}
+            - {pkg: threadsmith/stages/address, desc: *stage}
             - {pkg: threadsmith/stages/review, desc: *stage}
         index:
           files: ["**/scanner/index/**"]

@@ -23,6 +23,8 @@ const (
 	ToApprove = "comment `approve` to build this, or `[REJECT]` and what to change."
 	// ReviewFollows follows a [FORGED].
 	ReviewFollows = "nothing yet; a review follows."
+	// NewReviewFollows follows a commit on an open pull request.
+	NewReviewFollows = "nothing yet; a new review follows."
 )
 
 // Message is what a person or a CI bot posts by command.

@@ -11,6 +11,7 @@ import (
 	"threadsmith/internal/silence"
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
+	"threadsmith/stages/address"
 	"threadsmith/stages/decide"
 	"threadsmith/stages/forge"
 	"threadsmith/stages/job"
@@ -18,6 +19,7 @@ import (
 	"threadsmith/stages/plan"
 	"threadsmith/stages/project"
 	"threadsmith/stages/read"
+	"threadsmith/stages/repair"
 	"threadsmith/stages/review"
 	"threadsmith/stages/setback"
 	"threadsmith/stages/status"
@@ -33,9 +35,9 @@ var stageOf = map[decide.Step]job.Stage{
 	decide.Split:         parts.Split,
 	decide.Experiment:    plan.Experiment(forge.Try),
 	decide.Forge:         forge.Forge,
-	decide.Repair:        forge.Repair,
-	decide.Address:       forge.Address,
-	decide.Decline:       forge.Decline,
+	decide.Repair:        repair.Repair,
+	decide.Address:       address.Address,
+	decide.Decline:       address.Decline,
 	decide.Review:        review.Review,
 	decide.UpdateVerdict: review.UpdateVerdict,
 }

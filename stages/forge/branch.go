@@ -33,37 +33,38 @@ type branch struct {
 }
 
 // findBranch goes by the ticket's part of the name, so that a new title loses nothing.
-func (w *writer) findBranch(ctx context.Context) (branch, error) {
-	if open := w.ticket.Pull; open.IsOpen() && !open.FromFork() {
-		if open.Base != w.base.Branch {
+func (f *forger) findBranch(ctx context.Context) (branch, error) {
+	w := f.writer
+	if open := w.Ticket.Pull; open.IsOpen() && !open.FromFork() {
+		if open.Base != w.Base.Branch {
 			const form = "The open pull request goes into %s, but the approved base is %s."
-			gist := markdown.Sprintf(form, markdown.Code(open.Base), markdown.Code(w.base.Branch))
+			gist := markdown.Sprintf(form, markdown.Code(open.Base), markdown.Code(w.Base.Branch))
 			return branch{}, setback.Blocked(gist, "change its base or close it, then "+markers.ThenResume)
 		}
-		w.job.Unlanded = []string{fmt.Sprintf("the work on plan v%d", w.ticket.State.Plan.Version)}
+		w.Job.Unlanded = []string{fmt.Sprintf("the work on plan v%d", w.Ticket.State.Plan.Version)}
 		return branch{name: open.Branch, tip: open.Head, pullID: open.ID}, nil
 	}
 	var stranded *workspace.Commit
-	existing := w.tools.Checkout.Branches
+	existing := w.Tools.Checkout.Branches
 	for _, name := range slices.Sorted(maps.Keys(existing)) {
-		isOwn, err := w.isOwnBranch(ctx, name, existing[name])
+		isOwn, err := f.isOwnBranch(ctx, name, existing[name])
 		if err != nil {
 			return branch{}, err
 		}
 		if !isOwn {
 			continue
 		}
-		pull, err := w.job.Project.Host.FindPull(ctx, name)
+		pull, err := w.Job.Project.Host.FindPull(ctx, name)
 		if err != nil && !errors.Is(err, tracker.ErrNotFound) {
 			return branch{}, err
 		}
-		hasPull := err == nil && pull.Base == w.base.Branch
-		stamped, err := w.findStamped(ctx, existing[name])
+		hasPull := err == nil && pull.Base == w.Base.Branch
+		stamped, err := w.FindStamped(ctx, existing[name])
 		if err != nil {
 			return branch{}, err
 		}
 		if stamped != nil && !hasPull {
-			isOnBase, err := w.mirror.Contains(ctx, w.base.Tip, stamped.Parents[0])
+			isOnBase, err := w.Mirror.Contains(ctx, w.Base.Tip, stamped.Parents[0])
 			if err != nil {
 				return branch{}, err
 			}
@@ -76,29 +77,31 @@ func (w *writer) findBranch(ctx context.Context) (branch, error) {
 			return branch{name: name, tip: existing[name], pullID: pull.ID}, nil
 		}
 	}
-	title, err := pulltext.ApprovedTitle(ctx, w.job.Project, w.ticket)
-	return branch{name: w.newBranchName(title), stranded: stranded}, err
+	title, err := pulltext.ApprovedTitle(ctx, w.Job.Project, w.Ticket)
+	return branch{name: f.newBranchName(title), stranded: stranded}, err
 }
 
 // isOwnBranch tells the bridge's branches from people's, which a project's own pattern is likely to fit as well.
-func (w *writer) isOwnBranch(ctx context.Context, name, tip string) (bool, error) {
-	if config.DefaultBranchPattern.Matches(w.ticket.ID, name) {
+func (f *forger) isOwnBranch(ctx context.Context, name, tip string) (bool, error) {
+	w := f.writer
+	if config.DefaultBranchPattern.Matches(w.Ticket.ID, name) {
 		return true, nil
 	}
-	commits, err := w.mirror.Log(ctx, w.base.Tip, tip)
-	return len(commits) > 0 && job.IsFor(w.ticket.ID, commits[0]), err
+	commits, err := w.Mirror.Log(ctx, w.Base.Tip, tip)
+	return len(commits) > 0 && job.IsFor(w.Ticket.ID, commits[0]), err
 }
 
-func (w *writer) newBranchName(title string) string {
+func (f *forger) newBranchName(title string) string {
+	w := f.writer
 	const longest = 40
 	words := strings.ReplaceAll(plaintext.ClipWords(strings.ReplaceAll(slug.Make(title), "-", " "), longest), " ", "-")
 	words = strings.Trim(words, "-_…")
-	if words == "" || w.ticket.Confidential() {
+	if words == "" || w.Ticket.Confidential() {
 		words = "work"
 	}
-	first := w.config.Branch.Name(w.ticket.ID, words)
+	first := w.Config.Branch.Name(w.Ticket.ID, words)
 	name := first
-	for n := 2; w.tools.Checkout.Branches[name] != ""; n++ {
+	for n := 2; w.Tools.Checkout.Branches[name] != ""; n++ {
 		name = fmt.Sprintf("%s-%d", first, n)
 	}
 	return name

@@ -1,19 +1,8 @@
-// Package forge has the stages that change code.
+// Package forge has the stages that build a ticket's work, with a writer from package writer.
 //
 // Forge (forge.go) builds an approved plan, on the branch that branch.go finds, and opens the pull request that
-// report.go tells of. base.go has what it does about a base that is red. Repair (repair.go) mends a pull request that is
-// held or conflicts, or whose title is refused (retitle.go), unless its checks pass after all (recheck.go). Address (address.go
-// and replies.go) turns review comments into commits and replies, and batch.go proves those together and takes their locks.
-// trouble.go and remarks.go say what these two stages tell the agent, and undoing.go keeps a repair off people's work.
-//
+// report.go tells of. base.go has what it does about a base that is red.
 // Try (trial.go) builds the work of an experiment, which a forge adopts once its plan is approved.
-// Decline (decline.go) answers the review comments that no agent may act on.
-//
-// All but that use a writer (writer.go), which takes a task (task.go) and makes a change (change.go).
-// It sends an agent's work back until that is within bounds (bounds.go) and passes the gates (mend.go), and then commits it
-// (commits.go) in the agent's words (words.go). No work is paid for twice: kept.go keeps it however a job ends, as drafts.go
-// does for review comments, and widen.go asks for the files that it needs beyond the plan. ignored.go notes the files that
-// an ignore rule keeps out, and trailers.go has what a kept commit says of itself.
 package forge
 
 import (
@@ -28,18 +17,24 @@ import (
 	"threadsmith/markers"
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/commitmsg"
+	"threadsmith/stages/evidence"
 	"threadsmith/stages/gates"
 	"threadsmith/stages/job"
 	"threadsmith/stages/pulltext"
+	"threadsmith/stages/setback"
+	"threadsmith/stages/writer"
 )
+
+// paidTrailer marks kept work that a forge published with no agent run, so that whoever adopts it counts none.
+const paidTrailer = "Threadsmith-Paid"
 
 // forger builds one approved plan.
 type forger struct {
-	writer *writer
+	writer *writer.Writer
 	branch branch
 	// head is the finished work.
 	head string
-	made change
+	made writer.Change
 	// heard names the remarks that its agent was given.
 	heard string
 	// ofTrial says what became of the work of an experiment, if the plan was written from one.
@@ -51,10 +46,10 @@ type forger struct {
 // and proved again.
 func Forge(ctx context.Context, j *job.Job) (markers.Report, error) {
 	for {
-		f := &forger{writer: newWriter(j)}
+		f := &forger{writer: writer.New(j)}
 		report, err := f.forge(ctx)
 		if !errors.Is(err, job.ErrBaseRewritten) && !errors.Is(err, job.ErrBehindBase) {
-			return orOtherReport(report, err)
+			return writer.OrOtherReport(report, err)
 		}
 		if err := j.Tools.FollowBase(ctx); err != nil {
 			return report, err
@@ -63,14 +58,14 @@ func Forge(ctx context.Context, j *job.Job) (markers.Report, error) {
 }
 
 func (f *forger) forge(ctx context.Context) (report markers.Report, err error) {
-	if err := f.writer.mayWrite(); err != nil {
+	if err := f.writer.MayWrite(); err != nil {
 		return report, err
 	}
-	f.branch, err = f.writer.findBranch(ctx)
+	f.branch, err = f.findBranch(ctx)
 	if err != nil {
 		return report, err
 	}
-	if err := f.writer.tools.Checkout.NameBranch(f.branch.name); err != nil {
+	if err := f.writer.Tools.Checkout.NameBranch(f.branch.name); err != nil {
 		return report, err
 	}
 	adopted, err := f.adopt(ctx)
@@ -80,7 +75,7 @@ func (f *forger) forge(ctx context.Context) (report markers.Report, err error) {
 	if err != nil {
 		return report, err
 	}
-	j := f.writer.job
+	j := f.writer.Job
 	work, err := j.Proposal(ctx, f.head)
 	if err != nil {
 		return report, err
@@ -100,21 +95,21 @@ func (f *forger) adopt(ctx context.Context) (adopted bool, err error) {
 	if f.branch.tip == "" {
 		return false, nil
 	}
-	pushed, err := w.findStamped(ctx, f.branch.tip)
+	pushed, err := w.FindStamped(ctx, f.branch.tip)
 	if pushed == nil || err != nil {
 		return false, err
 	}
 	f.head = f.branch.tip
 	f.heard = pushed.Trailer(job.HeardTrailer)
-	f.made.words = w.wordsOf(*pushed)
+	f.made.Words = w.WordsOf(*pushed)
 	if pushed.ID != f.head {
 		// A later commit may have undone what it tells of.
-		f.made.words = words{Message: commitmsg.Message{Subject: f.made.words.Message.Subject}}
+		f.made.Words = writer.Words{Message: commitmsg.Message{Subject: f.made.Words.Message.Subject}}
 	}
-	isReported := pushed.Trailer(paidTrailer) != "" || w.ticket.History.HasCostOf(pushed.ID, w.ticket.State.Plan.Comment)
-	if !isReported && w.tools.Memo.Usage.Runs == 0 {
+	isReported := pushed.Trailer(paidTrailer) != "" || w.Ticket.History.HasCostOf(pushed.ID, w.Ticket.State.Plan.Comment)
+	if !isReported && w.Tools.Memo.Usage.Runs == 0 {
 		// The run was on another machine, or is forgotten.
-		w.tools.Memo.Charge(markers.Usage{Runs: 1, Unpriced: 1})
+		w.Tools.Memo.Charge(markers.Usage{Runs: 1, Unpriced: 1})
 	}
 	return true, nil
 }
@@ -125,93 +120,87 @@ func (f *forger) build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if t.earlier == nil {
-		if err := f.checkFit(ctx, t.parent); err != nil {
+	if t.Earlier == nil {
+		if err := f.checkFit(ctx, t.Parent); err != nil {
 			return err
 		}
-		if err := w.tools.ForgetSession(); err != nil {
+		if err := w.Tools.ForgetSession(); err != nil {
 			return err
 		}
 	}
-	if t.earlier == nil || !t.earlier.finished {
-		if err := w.job.Project.Agents.Check(ctx, agent.Forge); err != nil {
+	if t.Earlier == nil || !t.Earlier.Finished {
+		if err := w.Job.Project.Agents.Check(ctx, agent.Forge); err != nil {
 			return err
 		}
 		if err := f.tryBase(ctx, t); err != nil {
 			return err
 		}
 	}
-	w.gates.SetWork(t.parent)
-	f.made, err = w.write(ctx, t)
+	w.Gates.SetWork(t.Parent)
+	f.made, err = w.Write(ctx, t)
 	if err != nil {
 		return err
 	}
-	if f.made.tree == "" {
+	if f.made.Tree == "" {
 		return nothingChanged(f.made)
 	}
-	if red := gates.With(gates.RedOnBase, f.made.results.Gates); len(red) > 0 && t.waitsForBase {
+	if red := gates.With(gates.RedOnBase, f.made.Results.Gates); len(red) > 0 && t.WaitsForBase {
 		return f.awaitBase(ctx, t, red[0])
 	}
-	f.ofTrial = w.trialRemark(t.earlier)
+	f.ofTrial = f.trialRemark(t.Earlier)
 	var trailers []workspace.Trailer
-	f.heard = w.job.RemarksGiven()
+	f.heard = w.Job.RemarksGiven()
 	if f.heard != "" {
 		trailers = append(trailers, workspace.Trailer{Key: job.HeardTrailer, Value: f.heard})
 	}
-	if w.tools.Memo.Usage.Runs == 0 {
+	if w.Tools.Memo.Usage.Runs == 0 {
 		trailers = append(trailers, workspace.Trailer{Key: paidTrailer, Value: "earlier"})
 	}
-	f.head, err = w.commit(ctx, f.made, w.parents(t), trailers...)
+	f.head, err = w.Commit(ctx, f.made, w.Parents(t), trailers...)
 	return err
 }
 
-func (f *forger) task(ctx context.Context) (t task, err error) {
+func (f *forger) task(ctx context.Context) (t writer.Task, err error) {
 	w := f.writer
-	t = task{
-		job: agent.Forge, parent: cmp.Or(f.branch.tip, w.base.Tip), brief: w.job.Approved(), bounds: w.planBounds(),
-		acceptance: w.job.Acceptance(), keeper: w, waitsForBase: f.mayWaitForBase(),
+	t = writer.Task{
+		Job: agent.Forge, Parent: cmp.Or(f.branch.tip, w.Base.Tip), Brief: w.Job.Approved(), Bounds: w.PlanBounds(),
+		Acceptance: w.Job.Acceptance(), Keeper: w, WaitsForBase: f.mayWaitForBase(),
 	}
-	t.subject, err = pulltext.PullTitle(ctx, w.job.Project, w.ticket)
+	t.Subject, err = pulltext.PullTitle(ctx, w.Job.Project, w.Ticket)
 	if err != nil {
 		return t, err
 	}
-	if w.ticket.State.Setback.Comment != "" || f.branch.tip != "" {
-		t.brief = append(t.brief, w.handoffSection())
+	if w.Ticket.State.Setback.Comment != "" || f.branch.tip != "" {
+		t.Brief = append(t.Brief, w.HandoffSection())
 	}
 	// A plan that a repair has widened goes on with that repair, which may change all that the pull request does.
-	if w.planRecord().Widens != "" && f.branch.tip != "" {
-		t.bounds, err = w.pullBounds(ctx)
+	if w.PlanRecord().Widens != "" && f.branch.tip != "" {
+		t.Bounds, err = w.PullBounds(ctx)
 		if err != nil {
 			return t, err
 		}
 	}
-	t.earlier, err = w.findEarlier(ctx, t, f.branch.stranded)
+	t.Earlier, err = w.FindEarlier(ctx, t, f.branch.stranded)
 	return t, err
 }
 
 // checkFit asks a question if the plan no longer fits the commit that it would be built on.
 func (f *forger) checkFit(ctx context.Context, parent string) error {
-	t := f.writer.ticket
+	t := f.writer.Ticket
 	if len(t.Files) == 0 || f.branch.tip != "" && !t.Pull.IsOpen() {
 		return nil
 	}
-	files, err := f.writer.mirror.Files(ctx, parent)
+	files, err := f.writer.Mirror.Files(ctx, parent)
 	misfits := t.Plan.Misfits(files)
 	if err != nil || len(misfits) == 0 {
 		return err
 	}
 	const question = "Plan v%d does not fit the code as it is now, so nothing was built. Shall I plan again?\n\n%s"
-	return &otherReport{markers.NewQuestion(fmt.Sprintf(question, t.State.Plan.Version, plaintext.Bullets(misfits)))}
+	return &writer.OtherReport{Report: markers.NewQuestion(fmt.Sprintf(question, t.State.Plan.Version, plaintext.Bullets(misfits)))}
 }
 
-// otherReport ends a job early with a report that is no setback: a question, or a wider plan.
-type otherReport struct{ report markers.Report }
-
-func (e *otherReport) Error() string { return string(e.report.Gist) }
-
-func orOtherReport(report markers.Report, err error) (markers.Report, error) {
-	if other, ok := errors.AsType[*otherReport](err); ok {
-		return other.report, nil
-	}
-	return report, err
+func nothingChanged(made writer.Change) error {
+	said := markers.Passage{Title: "What it said", Text: made.Words.Summary}
+	const gist = "The agent ended without changing anything, so there was nothing to push."
+	return setback.Failed(markdown.Join([]markdown.Text{gist, evidence.Ignored(made.Ignored)}, " "), said)
 }

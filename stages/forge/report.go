@@ -15,15 +15,16 @@ import (
 	"threadsmith/stages/pulltemplate"
 	"threadsmith/stages/pulltext"
 	"threadsmith/stages/ticket"
+	"threadsmith/stages/writer"
 	"threadsmith/tracker"
 )
 
 // propose opens the pull request, or renews the bridge's part of the description of the one that is open.
 // It returns the words for what it did, which end in the pull request's URL.
 func (f *forger) propose(ctx context.Context, work job.Proposed) (markdown.Text, error) {
-	j := f.writer.job
+	j := f.writer.Job
 	p := j.Project
-	summary := f.made.words.Summary
+	summary := f.made.Words.Summary
 	if f.branch.pullID != "" {
 		pull, err := p.Host.Pull(ctx, f.branch.pullID)
 		if err != nil {
@@ -31,7 +32,7 @@ func (f *forger) propose(ctx context.Context, work job.Proposed) (markdown.Text,
 		}
 		return f.tellOf(pull), j.RenewPull(ctx, pull, work, summary)
 	}
-	said := f.writer.public(f.made.words)
+	said := f.writer.Public(f.made.Words)
 	template, err := f.filledTemplate(ctx, said)
 	if err != nil {
 		return "", err
@@ -42,16 +43,16 @@ func (f *forger) propose(ctx context.Context, work job.Proposed) (markdown.Text,
 	}
 	pull, err := p.Host.OpenPull(ctx, tracker.Proposal{
 		Title: pulltext.TitleFrom(said.Message, j.Ticket), Body: pulltext.Describe(p, string(template), j.Description(work, summary)),
-		Branch: f.branch.name, Base: f.writer.base.Branch,
+		Branch: f.branch.name, Base: f.writer.Base.Branch,
 	})
 	return f.tellOf(pull), err
 }
 
 // filledTemplate is empty if the repository has no template. People tick its boxes and add to it, so it is filled only once,
 // and says which commit it tells of.
-func (f *forger) filledTemplate(ctx context.Context, said words) (markdown.Text, error) {
+func (f *forger) filledTemplate(ctx context.Context, said writer.Words) (markdown.Text, error) {
 	w := f.writer
-	template, err := w.base.PullTemplate(ctx)
+	template, err := w.Base.PullTemplate(ctx)
 	if err != nil || template == "" {
 		return "", err
 	}
@@ -61,7 +62,7 @@ func (f *forger) filledTemplate(ctx context.Context, said words) (markdown.Text,
 	}
 	filled, err := pulltemplate.Fill(template, answers)
 	if err != nil {
-		w.job.Project.Log.Warn("the template for pull requests is not used", "why", err)
+		w.Job.Project.Log.Warn("the template for pull requests is not used", "why", err)
 		return "", nil
 	}
 	if filled == "" {
@@ -73,22 +74,22 @@ func (f *forger) filledTemplate(ctx context.Context, said words) (markdown.Text,
 	} else if pulltemplate.HasBoxes(filled) {
 		signature += " _The boxes are left for a person._"
 	}
-	return markdown.Paragraphs(markdown.Text(w.job.Project.Secrets.Redact(string(filled))), signature, "---"), nil
+	return markdown.Paragraphs(markdown.Text(w.Job.Project.Secrets.Redact(string(filled))), signature, "---"), nil
 }
 
 func (f *forger) tellOf(pull tracker.Pull) markdown.Text {
 	verb := markdown.Text("Opened")
-	if pull.ID == f.writer.ticket.State.Pull.ID {
+	if pull.ID == f.writer.Ticket.State.Pull.ID {
 		verb = "Updated"
 	}
 	if pull.Draft {
 		verb += " draft"
 	}
 	name := "pull request #" + markdown.Line(pull.ID)
-	if f.writer.config.Host.Kind == "gitlab" {
+	if f.writer.Config.Host.Kind == "gitlab" {
 		name = "merge request !" + markdown.Line(pull.ID)
 	}
-	if f.writer.job.Project.OneService() && strings.HasPrefix(pull.URL, "http") {
+	if f.writer.Job.Project.OneService() && strings.HasPrefix(pull.URL, "http") {
 		// The service would shorten a bare URL to the number, which would then stand there twice.
 		return markdown.Sprintf("%s %s ([view](<%s>))", verb, name, markdown.Text(pull.URL))
 	}
@@ -96,16 +97,16 @@ func (f *forger) tellOf(pull tracker.Pull) markdown.Text {
 }
 
 func (f *forger) report(work job.Proposed, opening markdown.Text) markers.Report {
-	j := f.writer.job
+	j := f.writer.Job
 	t := j.Ticket
 	commit := markers.ShortCommit(f.head)
-	gist, _ := markdown.Lead(f.made.words.Summary)
+	gist, _ := markdown.Lead(f.made.Words.Summary)
 	var remark markdown.Text
 	if len(t.ApprovalNotes()) < len(t.State.Approval.Notes) {
 		remark = "The approval's note is restricted, so the agent did not read it."
 	}
 	next := markdown.Text(markers.ReviewFollows)
-	if f.writer.config.Host.Kind == config.Local {
+	if f.writer.Config.Host.Kind == config.Local {
 		next = markdown.Sprintf("a review follows. To accept the work, run %s.", markdown.Code("git merge "+f.branch.name))
 	}
 	form := "Commit %s changes %s. %s"
@@ -113,16 +114,16 @@ func (f *forger) report(work job.Proposed, opening markdown.Text) markers.Report
 		form = "With commit %s, the branch changes %s. %s"
 	}
 	size := markdown.Sprintf(form, markdown.Code(commit), markdown.Count(len(work.Changes), "file"), evidence.Tally(work.Results))
-	f.made.ignored = work.Ignored
-	leftOut := f.made.leftOutRemark()
+	f.made.Ignored = work.Ignored
+	leftOut := f.made.LeftOutRemark()
 	return markers.Report{
 		Marker:   markers.Marker{Kind: markers.Forged},
 		Gist:     opening + " · " + j.Headline(work, gist),
 		Body:     markdown.Paragraphs(size, evidence.List(work.Results, false), j.Departures(work), leftOut, remark, f.ofTrial),
-		Passages: []markers.Passage{markers.LessonsPassage(f.made.lessons)},
+		Passages: []markers.Passage{markers.LessonsPassage(f.made.Lessons)},
 		Next:     next,
 		Record: markers.Record{
-			Commit: commit, OnBase: f.writer.base.Branch, Locks: lists.Map(t.Locks, ticket.LockName), Changed: j.ChangedPaths(work.Changes),
+			Commit: commit, OnBase: f.writer.Base.Branch, Locks: lists.Map(t.Locks, ticket.LockName), Changed: j.ChangedPaths(work.Changes),
 		},
 	}
 }

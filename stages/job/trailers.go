@@ -12,8 +12,8 @@ import (
 )
 
 // A commit's trailers say what it serves, which is how the work of an interrupted run is found again.
-// Package forge writes these, and this package or another stage reads them too. Those that only forge reads are in its
-// trailers.go, and the one that carries a trial's proof is in trial.go.
+// These are read by more than one package. Those of unproved work are in package writer, and the one
+// that carries a trial's proof is in trial.go.
 const (
 	// PlanTrailer holds the Stamp.
 	PlanTrailer = "Threadsmith-Plan"

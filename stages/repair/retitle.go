@@ -1,4 +1,4 @@
-package forge
+package repair
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"threadsmith/markers/markdown"
 	"threadsmith/stages/commitmsg"
 	"threadsmith/stages/pulltext"
+	"threadsmith/stages/writer"
 	"threadsmith/tracker"
 )
 
@@ -32,17 +33,17 @@ func objectsToTitle(check tracker.Check, log string) bool {
 }
 
 // betterTitle returns the title that a repair proposes, or nothing. A subject with no commit to go on can only be meant for one.
-func (r *repairer) betterTitle(made change) string {
-	proposed := strings.TrimSpace(made.title)
-	if proposed == "" && made.tree == "" && r.redCI.aboutTitle {
-		proposed = strings.TrimSpace(made.said.Subject)
+func (r *repairer) betterTitle(made writer.Change) string {
+	proposed := strings.TrimSpace(made.Title)
+	if proposed == "" && made.Tree == "" && r.redCI.aboutTitle {
+		proposed = strings.TrimSpace(made.Said.Subject)
 	}
 	// Beside a commit, a title that no job has objected to tells of the repair, and not of the pull request.
-	if proposed == "" || r.redCI.title == "" || made.tree != "" && !r.redCI.aboutTitle {
+	if proposed == "" || r.redCI.title == "" || made.Tree != "" && !r.redCI.aboutTitle {
 		return ""
 	}
-	message := r.writer.public(words{Message: commitmsg.Message{Subject: proposed}}).Message
-	title := pulltext.TitleFrom(message, r.writer.ticket)
+	message := r.writer.Public(writer.Words{Message: commitmsg.Message{Subject: proposed}}).Message
+	title := pulltext.TitleFrom(message, r.writer.Ticket)
 	if title == r.redCI.title {
 		return ""
 	}
@@ -52,10 +53,10 @@ func (r *repairer) betterTitle(made change) string {
 // retitle gives the pull request a new title, if the ticket still allows that, and adds that to the repair's report.
 func (r *repairer) retitle(ctx context.Context, title string, report *markers.Report) error {
 	w := r.writer
-	if _, err := w.job.Confirm(ctx); err != nil {
+	if _, err := w.Job.Confirm(ctx); err != nil {
 		return err
 	}
-	if err := w.job.Project.Host.RetitlePull(ctx, w.ticket.Pull.ID, title); err != nil {
+	if err := w.Job.Project.Host.RetitlePull(ctx, w.Ticket.Pull.ID, title); err != nil {
 		return err
 	}
 	report.Body = markdown.Paragraphs(markdown.Sprintf("The pull request's title is now %s.", markdown.Code(title)), report.Body)
@@ -74,12 +75,12 @@ func (r *repairer) retitle(ctx context.Context, title string, report *markers.Re
 // rerunForTitle has CI look at a new title. A workflow starts by itself when the title changes, and a rerun would be given the old one.
 func (r *repairer) rerunForTitle(ctx context.Context) {
 	w := r.writer
-	for _, check := range w.ticket.Pull.OwnFailures() {
+	for _, check := range w.Ticket.Pull.OwnFailures() {
 		if check.Workflow != "" {
 			continue
 		}
-		if err := w.job.Project.Host.Rerun(ctx, check); err != nil && !errors.Is(err, tracker.ErrUnsupported) {
-			w.job.Project.Log.Info("CI could not be started again", "job", check.Name, "error", err)
+		if err := w.Job.Project.Host.Rerun(ctx, check); err != nil && !errors.Is(err, tracker.ErrUnsupported) {
+			w.Job.Project.Log.Info("CI could not be started again", "job", check.Name, "error", err)
 		}
 	}
 }

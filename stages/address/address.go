@@ -1,4 +1,9 @@
-package forge
+// Package address has the stages that answer review comments.
+//
+// Address (address.go and replies.go) turns them into commits and replies, with a writer from package writer. remarks.go says what
+// the agent is told, batch.go proves the commits together and takes their locks, and drafts.go keeps the work that is not pushed.
+// Decline (decline.go) answers the comments that no agent may act on.
+package address
 
 import (
 	"cmp"
@@ -20,6 +25,7 @@ import (
 	"threadsmith/stages/prompt"
 	"threadsmith/stages/setback"
 	"threadsmith/stages/ticket"
+	"threadsmith/stages/writer"
 )
 
 // response is what one request came to. With no commit, reply or lock, the request asked for nothing.
@@ -28,16 +34,16 @@ type response struct {
 	commit  string
 	reply   markdown.Text
 	// made is what the commit holds, as long as that is not pushed.
-	made change
+	made writer.Change
 	// waitsFor is the glob of a lock that the change needs, and another ticket holds.
 	waitsFor string
 }
 
-func (r response) isUnpushed() bool { return r.made.tree != "" }
+func (r response) isUnpushed() bool { return r.made.Tree != "" }
 
 // addresser answers one batch of review comments.
 type addresser struct {
-	writer   *writer
+	writer   *writer.Writer
 	requests []ticket.Request
 	// responses are in the order of their commits, and tip is the newest of those, pushed or not.
 	responses []response
@@ -63,13 +69,13 @@ type addresser struct {
 
 // Address makes a commit for each request, proves them together, pushes once, and then replies.
 func Address(ctx context.Context, j *job.Job) (report markers.Report, err error) {
-	w := newWriter(j)
-	a := &addresser{writer: w, requests: batchOf(j.Ticket), tip: w.start, pushed: w.start, shared: time.Now(), locks: map[string]bool{}}
-	if err := w.mayWrite(); err != nil {
+	w := writer.New(j)
+	a := &addresser{writer: w, requests: batchOf(j.Ticket), tip: w.Start, pushed: w.Start, shared: time.Now(), locks: map[string]bool{}}
+	if err := w.MayWrite(); err != nil {
 		return report, err
 	}
 	defer reactTo(ctx, j, a.requests)()
-	a.botBounds, err = w.pullBounds(ctx)
+	a.botBounds, err = w.PullBounds(ctx)
 	if err != nil {
 		return report, err
 	}
@@ -109,21 +115,21 @@ func (a *addresser) publish(ctx context.Context) (report markers.Report, err err
 	if err := a.keep(ctx); err != nil {
 		return report, err
 	}
-	if a.tip != w.start {
-		if err := w.job.ConfirmAllHeard(ctx); err != nil {
+	if a.tip != w.Start {
+		if err := w.Job.ConfirmAllHeard(ctx); err != nil {
 			return report, err
 		}
 	}
 	if err := a.holdLocks(ctx); err != nil {
 		return report, err
 	}
-	if err := w.job.Push(ctx, a.tip, w.ticket.Pull.Branch, w.start); err != nil {
+	if err := w.Job.Push(ctx, a.tip, w.Ticket.Pull.Branch, w.Start); err != nil {
 		return report, err
 	}
 	if a.tip != a.pushed {
 		// The push has deleted what was kept, so any drafts must be kept again.
 		a.pushed = a.tip
-		w.lastKept = ""
+		w.LastKept = ""
 	}
 	report, err = a.reply(ctx)
 	if back, ok := errors.AsType[*setback.Error](a.stopped); ok && err == nil {
@@ -166,9 +172,9 @@ func (a *addresser) take(ctx context.Context, request ticket.Request) {
 func (a *addresser) fail(request ticket.Request, err error) {
 	if d := a.findDraft(request); d != nil && gates.IsTimeoutOfChange(err) {
 		// The change may be why the command hangs, so the next try is an agent's.
-		d.state = unfinished
+		d.state = writer.Unfinished
 	}
-	back := job.SetbackOf(a.writer.job.Project, err)
+	back := job.SetbackOf(a.writer.Job.Project, err)
 	if back == nil || back.Report.Marker.Kind != markers.Failed {
 		a.stopped = err
 		a.failures = 0
@@ -185,7 +191,7 @@ var servedComment = regexp.MustCompile(`(?m)^\s*` + job.CommentTrailer + `: (\S+
 // adopt takes the commits that an interrupted run has pushed for responses, and those that it has kept for drafts.
 func (a *addresser) adopt(ctx context.Context) error {
 	w := a.writer
-	pushed, err := w.mirror.Log(ctx, w.base.Tip, w.start)
+	pushed, err := w.Mirror.Log(ctx, w.Base.Tip, w.Start)
 	if err != nil {
 		return err
 	}
@@ -194,7 +200,7 @@ func (a *addresser) adopt(ctx context.Context) error {
 		for _, squashed := range servedComment.FindAllStringSubmatch(commit.Message, -1) {
 			served[squashed[1]] = response{commit: commit.ID}
 		}
-		served[commit.Trailer(job.CommentTrailer)] = response{commit: commit.ID, reply: changeIn(commit).reply()}
+		served[commit.Trailer(job.CommentTrailer)] = response{commit: commit.ID, reply: replyFor(changeIn(commit))}
 	}
 	for _, request := range a.requests {
 		if answered, exists := served[request.ID()]; exists {
@@ -205,24 +211,20 @@ func (a *addresser) adopt(ctx context.Context) error {
 	return a.loadDrafts(ctx)
 }
 
-func changeIn(commit workspace.Commit) *change {
-	return &change{tree: commit.Tree, words: wordsIn(commit), ignored: job.IgnoredIn(commit)}
+func changeIn(commit workspace.Commit) writer.Change {
+	return writer.Change{Tree: commit.Tree, Words: writer.WordsIn(commit), Ignored: job.IgnoredIn(commit)}
 }
 
-// reply starts with what was left out, since the agent's words may claim it.
-func (c *change) reply() markdown.Text {
-	return markdown.Paragraphs(c.leftOutRemark(), replyOf(c.words.Summary))
-}
-
-func replyOf(summary string) markdown.Text {
-	return markers.Passage{Text: summary}.Render(false, 8<<10)
+// replyFor starts with what was left out, since the agent's words may claim it.
+func replyFor(made writer.Change) markdown.Text {
+	return markdown.Paragraphs(made.LeftOutRemark(), writer.AsBody(made.Words.Summary))
 }
 
 // respond has an agent deal with one request, from a draft if there is one, and commits its change unproved.
 func (a *addresser) respond(ctx context.Context, request ticket.Request, from *draft) (answered response, err error) {
 	w := a.writer
 	answered.request = request
-	if reply, known := w.tools.Memo.Replies[requestKey(request)]; known {
+	if reply, known := w.Tools.Memo.Replies[requestKey(request)]; known {
 		answered.reply = reply
 		return answered, nil
 	}
@@ -233,35 +235,35 @@ func (a *addresser) respond(ctx context.Context, request ticket.Request, from *d
 	if err := a.keepBeforeAgent(ctx); err != nil {
 		return answered, err
 	}
-	w.tools.Clock.Restart()
+	w.Tools.Clock.Restart()
 	if err := a.prepare(ctx); err != nil {
 		return answered, err
 	}
-	attachments, err := w.job.AttachmentsOf(ctx, request)
+	attachments, err := w.Job.AttachmentsOf(ctx, request)
 	if err != nil {
 		return answered, err
 	}
 	t := a.taskFor(ctx, request)
-	t.brief = append(t.brief, attachments...)
+	t.Brief = append(t.Brief, attachments...)
 	if from != nil {
-		t.earlier = &earlier{tree: from.made.tree, ignored: from.made.ignored, lost: from.lost, red: from.state == stayedRed}
-		if !w.ticket.Confidential() {
-			t.trouble = []prompt.Section{w.handoffSection()}
+		t.Earlier = &writer.Earlier{Tree: from.made.Tree, Ignored: from.made.Ignored, Lost: from.lost, Red: from.state == writer.StayedRed}
+		if !w.Ticket.Confidential() {
+			t.Trouble = []prompt.Section{w.HandoffSection()}
 		}
 	}
-	made, err := w.draft(ctx, t)
-	a.prepared = err == nil && made.tree == ""
-	if back, ok := errors.AsType[*setback.Error](err); ok && made.said.Blocked != "" {
+	made, err := w.Draft(ctx, t)
+	a.prepared = err == nil && made.Tree == ""
+	if back, ok := errors.AsType[*setback.Error](err); ok && made.Said.Blocked != "" {
 		// The comment has had its effect, and must not stop the work again once that is resumed.
 		back.Report.Record.Seen = []string{request.ID()}
 		return answered, errors.Join(back, job.ErrToldToStop)
 	}
-	if err == nil && made.tree != "" && made.tree == made.sentBack.tree && made.words.Summary == "" {
+	if err == nil && made.Tree != "" && made.Tree == made.SentBack.Tree && made.Words.Summary == "" {
 		// The follow-up was only talk, so the work that stayed red goes on waiting.
-		a.putDraft(request, made, stayedRed)
+		a.putDraft(request, made, writer.StayedRed)
 		return answered, nil
 	}
-	if err != nil || made.tree == "" {
+	if err != nil || made.Tree == "" {
 		return a.withoutCommit(request, made, err)
 	}
 	answered, err = a.commitWithLocks(ctx, request, made)
@@ -269,61 +271,61 @@ func (a *addresser) respond(ctx context.Context, request ticket.Request, from *d
 		return answered, err
 	}
 	a.prepared = true
-	return answered, w.gates.SetHead(ctx, a.tip)
+	return answered, w.Gates.SetHead(ctx, a.tip)
 }
 
 // withoutCommit is the response of an agent that changed nothing, or whose change was refused. It passes any other error on.
-func (a *addresser) withoutCommit(request ticket.Request, made change, err error) (response, error) {
+func (a *addresser) withoutCommit(request ticket.Request, made writer.Change, err error) (response, error) {
 	const noCommit = "No commit was made."
 	answered := response{request: request}
 	back, isSetback := errors.AsType[*setback.Error](err)
 	switch {
-	case isSetback && made.refused:
+	case isSetback && made.Refused:
 		answered.reply = markdown.Paragraphs(noCommit+" "+back.Report.Gist, back.Report.Body)
 	case err != nil:
 		return answered, err
-	case made.warned:
+	case made.Warned:
 		answered.reply = noCommit + " The change reached into files that may not change, and was undone."
-	case len(made.ignored) > 0:
-		answered.reply = markdown.Paragraphs(noCommit, evidence.Ignored(made.ignored))
-	case made.words.Summary != "":
+	case len(made.Ignored) > 0:
+		answered.reply = markdown.Paragraphs(noCommit, evidence.Ignored(made.Ignored))
+	case made.Words.Summary != "":
 		// An agent may claim a change that it did not make.
-		answered.reply = markdown.Paragraphs(noCommit+" The agent said:", replyOf(made.words.Summary))
+		answered.reply = markdown.Paragraphs(noCommit+" The agent said:", writer.AsBody(made.Words.Summary))
 	}
 	// Only in a thread can a follow-up be told from a new request.
 	if d := a.findDraft(request); d != nil && isSetback && back.Report.Record.Gate != "" && request.Discussion.ID != "" {
-		d.state = stayedRed
+		d.state = writer.StayedRed
 		answered.reply = markdown.Paragraphs(answered.reply, "The work is kept, and a follow-up here starts from it.")
 	} else {
 		a.dropDraft(request)
 	}
-	memo := a.writer.tools.Memo
+	memo := a.writer.Tools.Memo
 	memo.Replies[requestKey(request)] = answered.reply
 	memo.Save()
 	return answered, nil
 }
 
 // commit puts a change on the tip.
-func (a *addresser) commit(ctx context.Context, request ticket.Request, made change) (response, error) {
+func (a *addresser) commit(ctx context.Context, request ticket.Request, made writer.Change) (response, error) {
 	serves := workspace.Trailer{Key: job.CommentTrailer, Value: request.ID()}
 	asked := workspace.Trailer{Key: askedTrailer, Value: requestKey(request)}
-	commit, err := a.writer.commit(ctx, made, []string{a.tip}, serves, asked)
+	commit, err := a.writer.Commit(ctx, made, []string{a.tip}, serves, asked)
 	if err != nil {
 		return response{}, err
 	}
-	made.from = a.tip
+	made.From = a.tip
 	a.tip = commit
 	a.dropDraft(request)
-	return response{request: request, commit: commit, reply: made.reply(), made: made}, nil
+	return response{request: request, commit: commit, reply: replyFor(made), made: made}, nil
 }
 
 func (a *addresser) prepare(ctx context.Context) error {
 	if a.prepared {
 		return nil
 	}
-	if err := a.writer.job.Project.Agents.Check(ctx, agent.Address); err != nil {
+	if err := a.writer.Job.Project.Agents.Check(ctx, agent.Address); err != nil {
 		return err
 	}
-	_, err := a.writer.gates.Prepare(ctx, a.tip)
+	_, err := a.writer.Gates.Prepare(ctx, a.tip)
 	return err
 }

@@ -1,4 +1,4 @@
-package forge
+package writer
 
 import (
 	"reflect"
@@ -11,7 +11,7 @@ import (
 
 func TestKeptWorkIsReadAsItWasWritten(t *testing.T) {
 	for name, kept := range map[string]keptWork{
-		"a forge":  {state: unfinished, needs: []agent.Need{{Path: "a.go"}}},
+		"a forge":  {state: Unfinished, needs: []agent.Need{{Path: "a.go"}}},
 		"a repair": {state: finishedFor([]string{"A wish."}), repaired: "abc", disputes: []agent.Dispute{{Finding: 1, Why: "No."}}},
 		"a trial":  {state: finishedFor(nil), notes: &agent.TrialNotes{Learned: []string{"Two  spaces."}}},
 	} {

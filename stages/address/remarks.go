@@ -1,4 +1,4 @@
-package forge
+package address
 
 import (
 	"cmp"
@@ -12,19 +12,20 @@ import (
 	"threadsmith/markers"
 	"threadsmith/stages/prompt"
 	"threadsmith/stages/ticket"
+	"threadsmith/stages/writer"
 	"threadsmith/tracker"
 )
 
 // This file says what an agent is told of a review comment.
 
 // taskFor lets an approver's request reach beyond the plan, though not into protected paths.
-func (a *addresser) taskFor(ctx context.Context, request ticket.Request) task {
+func (a *addresser) taskFor(ctx context.Context, request ticket.Request) writer.Task {
 	w := a.writer
 	var brief []prompt.Section
 	// The reply is public, so the agent of a confidential ticket does not get its plan.
-	if !w.ticket.Confidential() {
-		brief = append(append(brief, w.job.PlanSection()), w.job.ApprovalNotes()...)
-		brief = append(brief, w.findingsSection())
+	if !w.Ticket.Confidential() {
+		brief = append(append(brief, w.Job.PlanSection()), w.Job.ApprovalNotes()...)
+		brief = append(brief, findingsSection(w.Ticket))
 	}
 	for _, remark := range a.saidWith(request) {
 		brief = append(brief, prompt.Section{
@@ -46,17 +47,17 @@ func (a *addresser) taskFor(ctx context.Context, request ticket.Request) task {
 	brief[len(brief)-1].Rank = prompt.Essential
 	bounds := a.botBounds
 	if request.ByApprover {
-		bounds = w.widestBounds()
+		bounds = w.WidestBounds()
 	}
-	return task{
-		job: agent.Address, parent: a.tip, brief: brief, bounds: bounds,
-		keeper: draftKeeper{a, request}, redBefore: a.redAtStart,
+	return writer.Task{
+		Job: agent.Address, Parent: a.tip, Brief: brief, Bounds: bounds,
+		Keeper: draftKeeper{a, request}, RedBefore: a.redAtStart,
 	}
 }
 
 // findingsSection lets a comment say no more than "fix the minor finding too".
-func (w *writer) findingsSection() prompt.Section {
-	findings := w.ticket.History.Event(w.ticket.State.Pull.Newest().Source).Findings()
+func findingsSection(t *ticket.Whole) prompt.Section {
+	findings := t.History.Event(t.State.Pull.Newest().Source).Findings()
 	const title = "the findings of the newest review, only as context"
 	return prompt.Section{Title: title, Text: markers.ListFindings(findings, 1000), Rank: prompt.Useful}
 }
@@ -128,17 +129,17 @@ func (a *addresser) textUnder(ctx context.Context, d tracker.Discussion) string 
 // fileUnder returns the file as the author of a discussion saw it. It is empty if that cannot be had, as after a force-push.
 func (a *addresser) fileUnder(ctx context.Context, d tracker.Discussion) string {
 	w := a.writer
-	commit := cmp.Or(d.Commit, w.start)
+	commit := cmp.Or(d.Commit, w.Start)
 	if _, last := linesOf(d); last == 0 || strings.Trim(commit, "0123456789abcdef") != "" {
 		return ""
 	}
 	var err error
 	if d.OldSide {
-		commit, err = w.mirror.MergeBase(ctx, w.base.Tip, commit)
+		commit, err = w.Mirror.MergeBase(ctx, w.Base.Tip, commit)
 	}
 	if err != nil {
 		return ""
 	}
-	text, _ := w.mirror.File(ctx, commit, d.Path)
+	text, _ := w.Mirror.File(ctx, commit, d.Path)
 	return text
 }

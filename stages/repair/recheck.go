@@ -1,4 +1,4 @@
-package forge
+package repair
 
 import (
 	"context"
@@ -16,7 +16,7 @@ func (r *repairer) isHeldByChecksAlone() bool {
 		return strings.HasPrefix(point, markers.FailedMark) && !strings.HasPrefix(point, markers.FailedCI+"`")
 	})
 	hasFinding := slices.ContainsFunc(r.review.Findings, func(finding markers.Listed) bool { return r.isToMend(finding.ID) })
-	pull := r.writer.ticket.Pull
+	pull := r.writer.Ticket.Pull
 	return r.review.Held > 0 && hasRedCheck && !hasFinding && len(pull.OwnFailures()) == 0 && !pull.Conflicted
 }
 
@@ -27,11 +27,11 @@ func (r *repairer) passesUnchanged(ctx context.Context) (bool, error) {
 	if !r.isHeldByChecksAlone() {
 		return false, nil
 	}
-	later, err := w.job.Later(ctx, w.start)
+	later, err := w.Job.Later(ctx, w.Start)
 	if err != nil {
 		return false, err
 	}
-	results, err := w.gates.Prove(ctx, w.start, later.Acceptance())
+	results, err := w.Gates.Prove(ctx, w.Start, later.Acceptance())
 	return err == nil && len(results.Failures()) == 0, err
 }
 

@@ -1,4 +1,4 @@
-package forge
+package writer
 
 import (
 	"context"
@@ -18,56 +18,56 @@ import (
 	"threadsmith/stages/setback"
 )
 
-// planBounds are those of the approved plan.
-func (w *writer) planBounds() scope.Bounds {
-	set := w.config.Scope
-	state := &w.ticket.State
+// PlanBounds are those of the approved plan.
+func (w *Writer) PlanBounds() scope.Bounds {
+	set := w.Config.Scope
+	state := &w.Ticket.State
 	return scope.Bounds{
-		Planned:   w.ticket.Files,
-		Open:      len(w.ticket.Files) == 0,
+		Planned:   w.Ticket.Files,
+		Open:      len(w.Ticket.Files) == 0,
 		Protected: set.Protected,
 		Always:    set.Always,
-		Locked:    lists.Without(set.Locks, w.ticket.Locks),
+		Locked:    lists.Without(set.Locks, w.Ticket.Locks),
 		// Nobody has read a plan that approved itself.
 		Exact: state.Approval.Comment == state.Plan.Comment,
 	}
 }
 
-// pullBounds are the plan's, and the files that the pull request has come to change besides.
-func (w *writer) pullBounds(ctx context.Context) (scope.Bounds, error) {
-	bounds := w.planBounds()
-	fork, err := w.mirror.MergeBase(ctx, w.base.Tip, w.start)
+// PullBounds are the plan's, and the files that the pull request has come to change besides.
+func (w *Writer) PullBounds(ctx context.Context) (scope.Bounds, error) {
+	bounds := w.PlanBounds()
+	fork, err := w.Mirror.MergeBase(ctx, w.Base.Tip, w.Start)
 	if err != nil {
 		return bounds, err
 	}
-	changes, err := w.mirror.Changes(ctx, fork, w.start)
-	bounds.Planned = slices.Concat(bounds.Planned, lists.Keep(workspace.Paths(changes), w.widestBounds().Allows))
+	changes, err := w.Mirror.Changes(ctx, fork, w.Start)
+	bounds.Planned = slices.Concat(bounds.Planned, lists.Keep(workspace.Paths(changes), w.WidestBounds().Allows))
 	return bounds, err
 }
 
-// widestBounds are for what a person or the base brings about. They hold all but the protected paths.
-func (w *writer) widestBounds() scope.Bounds {
-	return scope.Bounds{Planned: w.ticket.Files, Open: true, Protected: w.config.Scope.Protected}
+// WidestBounds are for what a person or the base brings about. They hold all but the protected paths.
+func (w *Writer) WidestBounds() scope.Bounds {
+	return scope.Bounds{Planned: w.Ticket.Files, Open: true, Protected: w.Config.Scope.Protected}
 }
 
 // holdToBounds sets a change's tree to the work, once that is within bounds and holds no secret. The agent gets one
 // chance to undo what is out of bounds and was not asked for. What is then left needs a wider plan, or is refused.
-func (w *writer) holdToBounds(ctx context.Context, t task, made *change) error {
+func (w *Writer) holdToBounds(ctx context.Context, t Task, made *Change) error {
 	if t.isWholeWork() {
-		if err := w.gates.TakeSetupOutput(ctx, made.from); err != nil {
+		if err := w.Gates.TakeSetupOutput(ctx, made.From); err != nil {
 			return err
 		}
 	}
-	changes, err := w.mirror.Changes(ctx, made.from, w.gates.Work())
+	changes, err := w.Mirror.Changes(ctx, made.From, w.Gates.Work())
 	if err != nil {
 		return err
 	}
-	strays := t.strays(changes)
+	strays := t.Strays(changes)
 	unwritten := made.unwritten(t, workspace.Paths(changes))
-	made.tree = ""
-	made.beyond = slices.Concat(strays, unwritten)
-	made.waits = len(unwritten) > 0 || strings.TrimSpace(made.said.Blocked) != ""
-	if len(changes) == 0 && !t.merging {
+	made.Tree = ""
+	made.Beyond = slices.Concat(strays, unwritten)
+	made.Waits = len(unwritten) > 0 || strings.TrimSpace(made.Said.Blocked) != ""
+	if len(changes) == 0 && !t.Merging {
 		return nil
 	}
 	unasked := lists.Keep(strays, func(name string) bool {
@@ -83,41 +83,41 @@ func (w *writer) holdToBounds(ctx context.Context, t task, made *change) error {
 		return err
 	case explained:
 		return w.holdToBounds(ctx, t, made)
-	case !made.warned:
-		made.warned = true
-		return w.revise(ctx, t, agent.Repair, []prompt.Section{undoSection(unasked, t.mayWiden())}, made)
+	case !made.Warned:
+		made.Warned = true
+		return w.Revise(ctx, t, agent.Repair, []prompt.Section{undoSection(unasked, t.mayWiden())}, made)
 	case t.mayWiden():
 		return w.accept(ctx, t, made)
 	}
-	made.refused = true
+	made.Refused = true
 	return outOfBounds(strays)
 }
 
 // accept refuses work that holds a secret.
-func (w *writer) accept(ctx context.Context, t task, made *change) error {
-	leaks, err := w.mirror.Leaks(ctx, made.from, w.gates.Work())
+func (w *Writer) accept(ctx context.Context, t Task, made *Change) error {
+	leaks, err := w.Mirror.Leaks(ctx, made.From, w.Gates.Work())
 	if err != nil {
 		return err
 	}
 	if len(leaks) > 0 {
-		names := markdown.Codes(lists.Map(leaks, w.job.Project.Secrets.Redact))
+		names := markdown.Codes(lists.Map(leaks, w.Job.Project.Secrets.Redact))
 		return setback.Failed(markdown.Sprintf("The agent wrote a key or token into %s, so the work was not published.", names))
 	}
-	made.tree = w.gates.Work()
-	return t.keeper.store(ctx, t, *made, made.tree, !made.waits)
+	made.Tree = w.Gates.Work()
+	return t.Keeper.Store(ctx, t, *made, made.Tree, !made.Waits)
 }
 
 // explainByGates deals with the strays that the gates write, since an agent is told to run those. They are dropped, unless
 // the gate passes only with them. To find them, the work is proved without its strays, as it must be once they are undone.
-func (w *writer) explainByGates(ctx context.Context, t task, made *change, strays []string) (explained bool, err error) {
-	if len(w.config.Gates) == 0 {
+func (w *Writer) explainByGates(ctx context.Context, t Task, made *Change, strays []string) (explained bool, err error) {
+	if len(w.Config.Gates) == 0 {
 		return false, nil
 	}
-	without, err := w.mirror.Overlay(ctx, w.gates.Work(), made.from, strays)
+	without, err := w.Mirror.Overlay(ctx, w.Gates.Work(), made.From, strays)
 	if err != nil {
 		return false, err
 	}
-	results, err := w.gates.ProveDraft(ctx, w.draftCommit(t, *made, without), nil)
+	results, err := w.Gates.ProveDraft(ctx, w.DraftCommit(t, *made, without), nil)
 	if err != nil {
 		return false, err
 	}
@@ -129,7 +129,7 @@ func (w *writer) explainByGates(ctx context.Context, t task, made *change, stray
 	gate := results.Gates[at]
 	output := lists.Keep(gate.Wrote, isStray)
 	if gate.Result == gates.Failed && t.mayWiden() {
-		with, err := w.gates.ProveDraft(ctx, w.draftCommit(t, *made, w.gates.Work()), nil)
+		with, err := w.Gates.ProveDraft(ctx, w.DraftCommit(t, *made, w.Gates.Work()), nil)
 		if err != nil {
 			return false, err
 		}
@@ -139,15 +139,15 @@ func (w *writer) explainByGates(ctx context.Context, t task, made *change, stray
 			return true, nil
 		}
 	}
-	work, err := w.mirror.Overlay(ctx, w.gates.Work(), made.from, output)
-	w.gates.SetWork(work)
+	work, err := w.Mirror.Overlay(ctx, w.Gates.Work(), made.From, output)
+	w.Gates.SetWork(work)
 	made.leftOut = append(made.leftOut, lists.Without(output, made.leftOut)...)
 	return true, err
 }
 
-// leftOutRemark is empty unless an ignored file or the output of a gate was dropped.
-func (c *change) leftOutRemark() markdown.Text {
-	ignored := evidence.Ignored(c.ignored)
+// LeftOutRemark is empty unless an ignored file or the output of a gate was dropped.
+func (c *Change) LeftOutRemark() markdown.Text {
+	ignored := evidence.Ignored(c.Ignored)
 	if len(c.leftOut) == 0 {
 		return ignored
 	}
@@ -155,11 +155,11 @@ func (c *change) leftOutRemark() markdown.Text {
 		"Not committed, since a gate writes it and the plan does not list it: "+markdown.Codes(c.leftOut)+".")
 }
 
-// strays lists the changed paths that the task does not allow.
-func (t task) strays(changes []workspace.Change) []string {
+// Strays lists the changed paths that the task does not allow.
+func (t Task) Strays(changes []workspace.Change) []string {
 	return workspace.Paths(lists.Keep(changes, func(change workspace.Change) bool {
-		allowed := t.bounds.Allows(change.Path) && (!t.bounds.Exact || change.Kind != workspace.Deleted)
-		return !allowed && !slices.Contains(t.conflicts, change.Path)
+		allowed := t.Bounds.Allows(change.Path) && (!t.Bounds.Exact || change.Kind != workspace.Deleted)
+		return !allowed && !slices.Contains(t.Conflicts, change.Path)
 	}))
 }
 

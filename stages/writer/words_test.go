@@ -1,4 +1,4 @@
-package forge
+package writer
 
 import (
 	"reflect"
@@ -32,10 +32,10 @@ func TestWordsDescribeTheFinalChange(t *testing.T) {
 		{"no file", agent.Forge, answer("Claim.", "fix: x", "Claim."), false, "First summary.", "feat: first", "First body.", sections},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			var got words
-			got.take(task{job: c.job, subject: "Stand-in"}, first, true)
-			got.take(task{job: c.job, subject: "Stand-in"}, c.second, c.changedFiles)
-			want := words{c.summary, commitmsg.Message{Subject: c.subject, Body: c.body}, c.sections}
+			var got Words
+			got.Take(Task{Job: c.job, Subject: "Stand-in"}, first, true)
+			got.Take(Task{Job: c.job, Subject: "Stand-in"}, c.second, c.changedFiles)
+			want := Words{c.summary, commitmsg.Message{Subject: c.subject, Body: c.body}, c.sections}
 			if !reflect.DeepEqual(got, want) {
 				t.Errorf("got %+v, want %+v", got, want)
 			}
@@ -44,33 +44,33 @@ func TestWordsDescribeTheFinalChange(t *testing.T) {
 }
 
 func TestAnAgentThatChangesNothingDoesNotSpeakForASilentOne(t *testing.T) {
-	asked := task{job: agent.Address, subject: "Stand-in"}
-	var got words
-	got.take(asked, agent.ForgeAnswer{}, true)
-	got.take(asked, agent.ForgeAnswer{Summary: "Claim.", CommitWords: agent.CommitWords{Subject: "fix: claim"}}, false)
-	want := words{Message: commitmsg.Message{Subject: "Stand-in"}}
+	asked := Task{Job: agent.Address, Subject: "Stand-in"}
+	var got Words
+	got.Take(asked, agent.ForgeAnswer{}, true)
+	got.Take(asked, agent.ForgeAnswer{Summary: "Claim.", CommitWords: agent.CommitWords{Subject: "fix: claim"}}, false)
+	want := Words{Message: commitmsg.Message{Subject: "Stand-in"}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 
 func TestAnAgentThatFindsTheWorkDoneSpeaksForIt(t *testing.T) {
-	unfinished := &earlier{words: words{Summary: "Half.", Message: commitmsg.Message{Subject: "feat: half"}}}
-	var got words
-	got.take(task{job: agent.Forge, subject: "Stand-in", earlier: unfinished}, agent.ForgeAnswer{Summary: "Done."}, false)
-	want := words{Summary: "Done.", Message: commitmsg.Message{Subject: "feat: Stand-in", Body: "Done."}}
+	unfinished := &Earlier{words: Words{Summary: "Half.", Message: commitmsg.Message{Subject: "feat: half"}}}
+	var got Words
+	got.Take(Task{Job: agent.Forge, Subject: "Stand-in", Earlier: unfinished}, agent.ForgeAnswer{Summary: "Done."}, false)
+	want := Words{Summary: "Done.", Message: commitmsg.Message{Subject: "feat: Stand-in", Body: "Done."}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 
 func TestKeptWorkKeepsAllItsWords(t *testing.T) {
-	said := words{
+	said := Words{
 		Summary:  "It fixes #3, @team.\n\n    code  with <spaces>",
 		Message:  commitmsg.Message{Subject: "fix: #3", Body: "Why.\n\nRefs: #4"},
 		Sections: []agent.Section{{Heading: "Why", Text: "\"So.\""}},
 	}
-	if got := wordsIn(workspace.Commit{Message: said.asUnpublished()}); !reflect.DeepEqual(got, said) {
+	if got := WordsIn(workspace.Commit{Message: said.AsUnpublished()}); !reflect.DeepEqual(got, said) {
 		t.Errorf("got %+v, want %+v", got, said)
 	}
 }

@@ -1,4 +1,4 @@
-package forge
+package repair
 
 import (
 	"context"
@@ -23,23 +23,23 @@ import (
 
 // isToMend reports whether a finding is for a repair: it holds the pull request, and no person has ended it or has yet to decide.
 func (r *repairer) isToMend(finding string) bool {
-	return r.review.IsSerious(finding) && !r.writer.ticket.IsDismissed(finding) && !r.writer.ticket.State.Pull.IsContested(finding)
+	return r.review.IsSerious(finding) && !r.writer.Ticket.IsDismissed(finding) && !r.writer.Ticket.State.Pull.IsContested(finding)
 }
 
 // reasonsToHold gathers a review's findings, and the logs of the checks and CI jobs that fail through the work's own fault.
 func (r *repairer) reasonsToHold(ctx context.Context, acceptance []gates.Check) ([]prompt.Section, error) {
 	w := r.writer
-	event := w.ticket.History.Event(r.review.Source)
+	event := w.Ticket.History.Event(r.review.Source)
 	var points, dismissed []string
 	for i, finding := range event.Findings() {
-		if slices.Contains(w.ticket.DismissedInHold(), finding.ID) {
+		if slices.Contains(w.Ticket.DismissedInHold(), finding.ID) {
 			dismissed = append(dismissed, markers.NumberedFinding(i+1, finding, 500))
 		}
 		if !r.isToMend(finding.ID) {
 			continue
 		}
 		point := markers.NumberedFinding(i+1, finding, 2<<10)
-		if slices.ContainsFunc(w.ticket.State.Pull.Disputes, func(d markers.Dispute) bool { return d.Finding == finding.ID }) {
+		if slices.ContainsFunc(w.Ticket.State.Pull.Disputes, func(d markers.Dispute) bool { return d.Finding == finding.ID }) {
 			point += " (It was disputed, and a person wants it fixed.)"
 		}
 		points = append(points, point)
@@ -59,7 +59,7 @@ func (r *repairer) reasonsToHold(ctx context.Context, acceptance []gates.Check) 
 		Rank: prompt.Useful,
 	}}
 	if len(event.FailedChecks()) > 0 && r.review.Held > 0 {
-		results, err := w.gates.Prove(ctx, w.start, acceptance)
+		results, err := w.Gates.Prove(ctx, w.Start, acceptance)
 		if err != nil {
 			return nil, err
 		}
@@ -72,18 +72,18 @@ func (r *repairer) reasonsToHold(ctx context.Context, acceptance []gates.Check) 
 func (r *repairer) failingCI(ctx context.Context) (sections []prompt.Section, err error) {
 	w := r.writer
 	const mostJobs = 5
-	failures := w.ticket.Pull.OwnFailures()
+	failures := w.Ticket.Pull.OwnFailures()
 	if len(failures) == 0 {
 		return nil, nil
 	}
-	pull, err := w.job.Project.Host.Pull(ctx, w.ticket.Pull.ID)
+	pull, err := w.Job.Project.Host.Pull(ctx, w.Ticket.Pull.ID)
 	if err != nil {
 		return nil, err
 	}
 	r.redCI.title = pull.Title
 	sections = append(sections, prompt.Section{Title: "the pull request's title", Text: pull.Title, Rank: prompt.Useful})
 	for _, check := range lists.First(failures, mostJobs) {
-		log, err := w.job.Project.Host.CheckLog(ctx, check)
+		log, err := w.Job.Project.Host.CheckLog(ctx, check)
 		if err != nil && !errors.Is(err, tracker.ErrNotFound) {
 			return nil, fmt.Errorf("read the log of %s: %w", check.Name, err)
 		}
@@ -112,7 +112,7 @@ func (r *repairer) objections(disputes []agent.Dispute) (findings []string, reas
 // postObjections is for a repair that ends with a wider plan, whose text has no place for them.
 func (r *repairer) postObjections(ctx context.Context, findings []string, reasons markers.Passage) error {
 	w := r.writer
-	now, err := w.job.Confirm(ctx)
+	now, err := w.Job.Confirm(ctx)
 	if err != nil {
 		return err
 	}
@@ -123,6 +123,6 @@ func (r *repairer) postObjections(ctx context.Context, findings []string, reason
 		Next:     objectionIsHeard,
 		Record:   markers.Record{Key: "dispute-" + now.State.Turn, Disputed: findings},
 	}
-	note.Follow(w.ticket.Source.Comments, now.State)
-	return job.Post(ctx, w.job.Project, w.job.Lease, w.ticket.ID, note)
+	note.Follow(w.Ticket.Source.Comments, now.State)
+	return job.Post(ctx, w.Job.Project, w.Job.Lease, w.Ticket.ID, note)
 }

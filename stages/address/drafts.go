@@ -1,4 +1,4 @@
-package forge
+package address
 
 import (
 	"cmp"
@@ -11,21 +11,25 @@ import (
 	"threadsmith/internal/workspace"
 	"threadsmith/stages/job"
 	"threadsmith/stages/ticket"
+	"threadsmith/stages/writer"
 	"threadsmith/tracker"
 )
 
 // This file keeps the work on review comments. What is kept is one row of commits: the batch's own, and then its drafts.
 // In that row, each change is the difference between a commit that names a comment and its parent.
 
+// askedTrailer holds the requestKey, so that the work on a comment is not taken for done once that has been edited.
+const askedTrailer = "Threadsmith-Asked"
+
 // shareEvery bounds the agents' time that is lost with a machine, without a push for every small remark.
 const shareEvery = time.Minute
 
-// draft is a change for a review comment that has no commit in the batch. Its made.from is always a commit.
+// draft is a change for a review comment that has no commit in the batch. Its made.From is always a commit.
 type draft struct {
 	// request is the id of that comment, and asked its requestKey.
 	request, asked string
-	made           change
-	state          draftState
+	made           writer.Change
+	state          writer.DraftState
 	// lost names the files whose changes were given up when it was moved.
 	lost []string
 }
@@ -43,7 +47,7 @@ func (d *draft) serves(request ticket.Request) bool {
 
 // isReadyFor is false for a nil draft. The commits that the first release kept have no askedTrailer.
 func (d *draft) isReadyFor(request ticket.Request) bool {
-	return d != nil && d.state == ready && d.request == request.ID() && (d.asked == "" || d.asked == requestKey(request))
+	return d != nil && d.state == writer.Ready && d.request == request.ID() && (d.asked == "" || d.asked == requestKey(request))
 }
 
 func (a *addresser) findDraft(request ticket.Request) *draft {
@@ -55,7 +59,7 @@ func (a *addresser) findDraft(request ticket.Request) *draft {
 }
 
 // putDraft replaces a request's draft in its place, since later ones may build on it.
-func (a *addresser) putDraft(request ticket.Request, made change, state draftState) {
+func (a *addresser) putDraft(request ticket.Request, made writer.Change, state writer.DraftState) {
 	d := draft{request: request.ID(), asked: requestKey(request), made: made, state: state}
 	if old := a.findDraft(request); old != nil {
 		*old = d
@@ -77,7 +81,7 @@ func (a *addresser) draftFor(ctx context.Context, request ticket.Request) (*draf
 	if err := a.moveDraft(ctx, d, a.tip); err != nil {
 		return nil, err
 	}
-	isEmpty, err := a.writer.isSameTree(ctx, d.made.tree, a.tip)
+	isEmpty, err := a.writer.IsSameTree(ctx, d.made.Tree, a.tip)
 	if err != nil || !isEmpty {
 		return d, err
 	}
@@ -87,33 +91,33 @@ func (a *addresser) draftFor(ctx context.Context, request ticket.Request) (*draf
 
 // moveDraft puts a draft on another commit. An agent must make again the changes that conflict.
 func (a *addresser) moveDraft(ctx context.Context, d *draft, onto string) error {
-	isInPlace, err := a.writer.isSameTree(ctx, d.made.from, onto)
+	isInPlace, err := a.writer.IsSameTree(ctx, d.made.From, onto)
 	if err != nil {
 		return err
 	}
 	if isInPlace {
-		d.made.from = onto
+		d.made.From = onto
 		return nil
 	}
-	commit, err := a.commitDraft(ctx, d, d.made.from)
+	commit, err := a.commitDraft(ctx, d, d.made.From)
 	if err != nil {
 		return err
 	}
-	tree, conflicts, err := a.writer.mirror.Transplant(ctx, d.made.from, commit, onto)
+	tree, conflicts, err := a.writer.Mirror.Transplant(ctx, d.made.From, commit, onto)
 	if err != nil {
 		return err
 	}
-	d.made.from = onto
-	d.made.tree = tree
+	d.made.From = onto
+	d.made.Tree = tree
 	if len(conflicts) > 0 {
-		d.state = unfinished
+		d.state = writer.Unfinished
 		d.lost = append(d.lost, conflicts...)
 	}
 	return nil
 }
 
 func (a *addresser) commitDraft(ctx context.Context, d *draft, parent string) (string, error) {
-	return a.writer.commitUnpublished(ctx, d.made, []string{parent}, d.state.trailer(),
+	return a.writer.CommitUnpublished(ctx, d.made, []string{parent}, d.state.Trailer(),
 		workspace.Trailer{Key: job.CommentTrailer, Value: d.request}, workspace.Trailer{Key: askedTrailer, Value: d.asked})
 }
 
@@ -122,31 +126,31 @@ func (a *addresser) commitDraft(ctx context.Context, d *draft, parent string) (s
 func (a *addresser) loadDrafts(ctx context.Context) error {
 	w := a.writer
 	// What a repair has kept stays for as long as this batch has nothing to keep.
-	w.lastKept = w.start
-	kept, err := w.mirror.Kept(ctx, w.ticket.ID)
+	w.LastKept = w.Start
+	kept, err := w.Mirror.Kept(ctx, w.Ticket.ID)
 	if err != nil || kept == "" {
 		return err
 	}
-	commits, err := w.mirror.Log(ctx, w.start, kept)
+	commits, err := w.Mirror.Log(ctx, w.Start, kept)
 	if err != nil {
 		return err
 	}
-	onto := w.start
+	onto := w.Start
 	for _, commit := range slices.Backward(commits) {
 		d := &draft{
 			request: commit.Trailer(job.CommentTrailer), asked: commit.Trailer(askedTrailer),
-			made: *changeIn(commit), state: cmp.Or(draftStateIn(commit), ready),
+			made: changeIn(commit), state: cmp.Or(writer.DraftStateIn(commit), writer.Ready),
 		}
 		if d.request == "" {
 			continue
 		}
-		w.lastKept = ""
-		if !w.isStamped(commit) || !a.mayNeed(d) {
+		w.LastKept = ""
+		if !w.IsStamped(commit) || !a.mayNeed(d) {
 			continue
 		}
-		d.made.from = commit.Parents[0]
+		d.made.From = commit.Parents[0]
 		err := a.moveDraft(ctx, d, onto)
-		if err == nil && d.state == ready {
+		if err == nil && d.state == writer.Ready {
 			onto, err = a.commitDraft(ctx, d, onto)
 		}
 		if err != nil {
@@ -160,7 +164,7 @@ func (a *addresser) loadDrafts(ctx context.Context) error {
 // mayNeed reports whether a request waits for a draft, or may yet come to.
 func (a *addresser) mayNeed(d *draft) bool {
 	isPushed := slices.ContainsFunc(a.responses, func(r response) bool { return d.serves(r.request) })
-	return !isPushed && (d.state == stayedRed || slices.ContainsFunc(a.writer.ticket.AllRequests(), d.serves))
+	return !isPushed && (d.state == writer.StayedRed || slices.ContainsFunc(a.writer.Ticket.AllRequests(), d.serves))
 }
 
 // keep saves the batch and its drafts on this machine, if they have changed.
@@ -168,18 +172,18 @@ func (a *addresser) keep(ctx context.Context) (err error) {
 	w := a.writer
 	name := a.tip
 	for _, d := range a.drafts {
-		name = digest.Of(name, d.request, d.asked, string(d.state), d.made.from, d.made.tree, d.made.words.asUnpublished())
+		name = digest.Of(name, d.request, d.asked, string(d.state), d.made.From, d.made.Tree, d.made.Words.AsUnpublished())
 	}
-	if name == w.lastKept {
+	if name == w.LastKept {
 		return nil
 	}
 	if name == a.pushed {
-		return w.drop(ctx)
+		return w.Drop(ctx)
 	}
 	head := a.tip
 	for _, d := range a.drafts {
-		if d.made.from != head {
-			head, err = w.commitUnpublished(ctx, change{tree: d.made.from + "^{tree}"}, []string{head})
+		if d.made.From != head {
+			head, err = w.CommitUnpublished(ctx, writer.Change{Tree: d.made.From + "^{tree}"}, []string{head})
 		}
 		if err == nil {
 			head, err = a.commitDraft(ctx, d, head)
@@ -188,7 +192,7 @@ func (a *addresser) keep(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return w.keepCommit(ctx, head, name)
+	return w.KeepCommit(ctx, head, name)
 }
 
 // share keeps them on the host too.
@@ -197,7 +201,7 @@ func (a *addresser) share(ctx context.Context) error {
 		return err
 	}
 	a.shared = time.Now()
-	return a.writer.job.ShareKept(ctx)
+	return a.writer.Job.ShareKept(ctx)
 }
 
 func (a *addresser) keepBeforeAgent(ctx context.Context) error {
@@ -210,7 +214,7 @@ func (a *addresser) keepBeforeAgent(ctx context.Context) error {
 // keepAtEnd only logs a failure, which must not hide why the job has ended.
 func (a *addresser) keepAtEnd(ctx context.Context) {
 	if err := a.keep(context.WithoutCancel(ctx)); err != nil {
-		a.writer.job.Project.Log.Warn("the work on review comments was not kept", "ticket", a.writer.ticket.ID, "error", err)
+		a.writer.Job.Project.Log.Warn("the work on review comments was not kept", "ticket", a.writer.Ticket.ID, "error", err)
 	}
 }
 
@@ -220,20 +224,20 @@ type draftKeeper struct {
 	request ticket.Request
 }
 
-// store leaves out what is beyond the bounds, since no wider plan will allow that.
-func (k draftKeeper) store(ctx context.Context, t task, made change, treeish string, finished bool) error {
-	mirror := k.batch.writer.mirror
-	changes, err := mirror.Changes(ctx, t.parent, treeish)
+// Store leaves out what is beyond the bounds, since no wider plan will allow that.
+func (k draftKeeper) Store(ctx context.Context, t writer.Task, made writer.Change, treeish string, finished bool) error {
+	mirror := k.batch.writer.Mirror
+	changes, err := mirror.Changes(ctx, t.Parent, treeish)
 	if err != nil {
 		return err
 	}
-	made.from = t.parent
-	made.tree = treeish
-	state := unfinished
-	if strays := t.strays(changes); len(strays) > 0 {
-		made.tree, err = mirror.Overlay(ctx, treeish, t.parent, strays)
+	made.From = t.Parent
+	made.Tree = treeish
+	state := writer.Unfinished
+	if strays := t.Strays(changes); len(strays) > 0 {
+		made.Tree, err = mirror.Overlay(ctx, treeish, t.Parent, strays)
 	} else if finished {
-		state = ready
+		state = writer.Ready
 	}
 	if err != nil {
 		return err
@@ -242,7 +246,7 @@ func (k draftKeeper) store(ctx context.Context, t task, made change, treeish str
 	return k.batch.keep(ctx)
 }
 
-func (k draftKeeper) drop(ctx context.Context) error {
+func (k draftKeeper) Drop(ctx context.Context) error {
 	k.batch.dropDraft(k.request)
 	return k.batch.keep(ctx)
 }

@@ -1,4 +1,4 @@
-package forge
+package writer
 
 import (
 	"encoding/json"
@@ -11,9 +11,9 @@ import (
 )
 
 // These trailers are written and read by this package alone. Package job has those that other stages read too.
-// All but askedTrailer and paidTrailer are for work that is not proved yet, whose commit is never on a branch.
+// They are for work that is not proved yet, whose commit is never on a branch.
 const (
-	// draftTrailer holds a draftState.
+	// draftTrailer holds a DraftState.
 	draftTrailer = "Threadsmith-Draft"
 	// needsTrailer holds the files that the agent asked for, as JSON.
 	needsTrailer = "Threadsmith-Needs"
@@ -21,39 +21,37 @@ const (
 	disputesTrailer = "Threadsmith-Disputes"
 	// notesTrailer holds what the agent of a trial has said for its plan, as JSON.
 	notesTrailer = "Threadsmith-Notes"
-	// askedTrailer holds the requestKey, so that the work on a comment is not taken for done once that has been edited.
-	askedTrailer = "Threadsmith-Asked"
-	// paidTrailer marks kept work that a forge published with no agent run, so that whoever adopts it counts none.
-	paidTrailer = "Threadsmith-Paid"
 )
 
-// draftState says how far unpublished work has come. It is empty in a commit that was ready for its push.
+// DraftState says how far unpublished work has come. It is empty in a commit that was ready for its push.
 // The finished work of a forge, a repair or a trial has the state that finishedFor gives.
-type draftState string
+type DraftState string
 
 const (
-	// unfinished work of any job needs an agent.
-	unfinished draftState = "unfinished"
-	// ready work on a review comment needs none. The batch's own commits, which have no state, are ready too.
-	ready draftState = "ready"
-	// stayedRed work on a review comment was answered with no commit, and waits for a follow-up in its thread.
-	stayedRed draftState = "red"
+	// Unfinished work of any job needs an agent.
+	Unfinished DraftState = "unfinished"
+	// Ready work on a review comment needs none. The batch's own commits, which have no state, are ready too.
+	Ready DraftState = "ready"
+	// StayedRed work on a review comment was answered with no commit, and waits for a follow-up in its thread.
+	StayedRed DraftState = "red"
 )
 
 // finishedFor is the state of work that an agent finished when people had said this much besides the plan.
-func finishedFor(wishes []string) draftState { return draftState(digest.Of(wishes...)) }
+func finishedFor(wishes []string) DraftState { return DraftState(digest.Of(wishes...)) }
 
-func draftStateIn(commit workspace.Commit) draftState {
-	return draftState(commit.Trailer(draftTrailer))
+// DraftStateIn reads the state from a commit's trailer.
+func DraftStateIn(commit workspace.Commit) DraftState {
+	return DraftState(commit.Trailer(draftTrailer))
 }
 
-func (s draftState) trailer() workspace.Trailer {
+// Trailer writes the state for DraftStateIn to read.
+func (s DraftState) Trailer() workspace.Trailer {
 	return workspace.Trailer{Key: draftTrailer, Value: string(s)}
 }
 
 // keptWork is what the next try at a forge, a repair or a trial needs, besides the files and the words.
 type keptWork struct {
-	state draftState
+	state DraftState
 	// repaired is the commit that a repair is for.
 	repaired string
 	needs    []agent.Need
@@ -64,7 +62,7 @@ type keptWork struct {
 
 // trailers ignores the errors of encoding, since strings, numbers and flags always have a JSON form.
 func (k keptWork) trailers() []workspace.Trailer {
-	trailers := []workspace.Trailer{k.state.trailer()}
+	trailers := []workspace.Trailer{k.state.Trailer()}
 	if k.repaired != "" {
 		trailers = append(trailers, workspace.Trailer{Key: job.RepairTrailer, Value: k.repaired})
 	}
@@ -86,7 +84,7 @@ func (k keptWork) trailers() []workspace.Trailer {
 
 // keptWorkIn ignores the errors of decoding, since most commits lack most of these trailers.
 func keptWorkIn(commit workspace.Commit) keptWork {
-	k := keptWork{state: draftStateIn(commit), repaired: commit.Trailer(job.RepairTrailer)}
+	k := keptWork{state: DraftStateIn(commit), repaired: commit.Trailer(job.RepairTrailer)}
 	_ = json.Unmarshal([]byte(commit.Trailer(needsTrailer)), &k.needs)
 	_ = json.Unmarshal([]byte(commit.Trailer(disputesTrailer)), &k.disputes)
 	notes := new(agent.TrialNotes)

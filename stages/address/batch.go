@@ -1,4 +1,4 @@
-package forge
+package address
 
 import (
 	"cmp"
@@ -17,6 +17,7 @@ import (
 	"threadsmith/stages/job"
 	"threadsmith/stages/setback"
 	"threadsmith/stages/ticket"
+	"threadsmith/stages/writer"
 )
 
 // This file has what a batch of review comments needs before it is pushed: green gates, and the locks on its paths.
@@ -31,10 +32,10 @@ func (a *addresser) proveAll(ctx context.Context) error {
 		}
 		faulty, later := a.responses[culprit], slices.Clone(a.responses[culprit+1:])
 		a.responses = a.responses[:culprit]
-		a.tip = faulty.made.from
+		a.tip = faulty.made.From
 		a.prepared = false
 		for _, r := range lists.Keep(append([]response{faulty}, later...), response.isUnpushed) {
-			a.putDraft(r.request, r.made, ready)
+			a.putDraft(r.request, r.made, writer.Ready)
 		}
 		if err := a.keep(ctx); err != nil {
 			return err
@@ -91,8 +92,8 @@ func (a *addresser) firstRed(ctx context.Context, proved int) (int, error) {
 func (a *addresser) hasTurnedRed(ctx context.Context) (bool, error) {
 	w := a.writer
 	// The review needs the acceptance checks, which cannot be run later without running the gates again.
-	acceptance := w.job.Acceptance()
-	if !w.gates.HasWork(acceptance) {
+	acceptance := w.Job.Acceptance()
+	if !w.Gates.HasWork(acceptance) {
 		return false, nil
 	}
 	// Commands may take long, and the machine may die in them.
@@ -103,7 +104,7 @@ func (a *addresser) hasTurnedRed(ctx context.Context) (bool, error) {
 	if err != nil || !red || a.redAtStart != "" {
 		return red, err
 	}
-	before, err := w.gates.Prove(ctx, w.start, nil)
+	before, err := w.Gates.Prove(ctx, w.Start, nil)
 	failed := gates.With(gates.Failed, before.Gates)
 	if errors.As(err, new(*gates.TimeoutError)) || err == nil && len(failed) == 0 {
 		return true, nil
@@ -117,7 +118,7 @@ func (a *addresser) hasTurnedRed(ctx context.Context) (bool, error) {
 
 // isRed takes a gate that hangs for red, so that one such change holds up no other.
 func (a *addresser) isRed(ctx context.Context, commit string, acceptance []gates.Check) (bool, error) {
-	results, err := a.writer.gates.Prove(ctx, commit, acceptance)
+	results, err := a.writer.Gates.Prove(ctx, commit, acceptance)
 	if gates.IsTimeoutOfChange(err) {
 		return true, nil
 	}
@@ -129,8 +130,8 @@ func (a *addresser) isRed(ctx context.Context, commit string, acceptance []gates
 // mend sends a red commit back to the agent, and reports whether its request still has one.
 func (a *addresser) mend(ctx context.Context, faulty response) (mended bool) {
 	w := a.writer
-	w.tools.Clock.Restart()
-	made, err := w.mend(ctx, a.taskFor(ctx, faulty.request), faulty.made)
+	w.Tools.Clock.Restart()
+	made, err := w.Mend(ctx, a.taskFor(ctx, faulty.request), faulty.made)
 	var answered response
 	if err == nil {
 		answered, err = a.commitWithLocks(ctx, faulty.request, made)
@@ -152,13 +153,13 @@ func (a *addresser) redo(ctx context.Context, r response, mended bool) {
 		a.responses = append(a.responses, r)
 		return
 	}
-	delete(a.writer.tools.Memo.Replies, requestKey(r.request))
+	delete(a.writer.Tools.Memo.Replies, requestKey(r.request))
 	a.take(ctx, r.request)
 }
 
 // commitWithLocks commits a change, unless it needs a lock that another ticket holds.
-func (a *addresser) commitWithLocks(ctx context.Context, request ticket.Request, made change) (response, error) {
-	needed, err := a.locksBetween(ctx, made.from, made.tree)
+func (a *addresser) commitWithLocks(ctx context.Context, request ticket.Request, made writer.Change) (response, error) {
+	needed, err := a.locksBetween(ctx, made.From, made.Tree)
 	if err != nil {
 		return response{}, err
 	}
@@ -172,11 +173,11 @@ func (a *addresser) commitWithLocks(ctx context.Context, request ticket.Request,
 // locksBetween lists the globs of scope.locks that a change touches, and that the ticket does not hold.
 func (a *addresser) locksBetween(ctx context.Context, from, to string) ([]string, error) {
 	w := a.writer
-	others := lists.Without(w.config.Scope.Locks, w.ticket.HeldLocks())
+	others := lists.Without(w.Config.Scope.Locks, w.Ticket.HeldLocks())
 	if len(others) == 0 || from == to {
 		return nil, nil
 	}
-	changes, err := w.mirror.Changes(ctx, from, to)
+	changes, err := w.Mirror.Changes(ctx, from, to)
 	return lists.Keep(others, func(glob string) bool {
 		return slices.ContainsFunc(changes, func(change workspace.Change) bool { return scope.Match(glob, change.Path) })
 	}), err
@@ -185,7 +186,7 @@ func (a *addresser) locksBetween(ctx context.Context, from, to string) ([]string
 // globsNamed lists the locks that have some names, less those that the ticket holds.
 func (a *addresser) globsNamed(names []string) []string {
 	w := a.writer
-	others := lists.Without(w.config.Scope.Locks, w.ticket.HeldLocks())
+	others := lists.Without(w.Config.Scope.Locks, w.Ticket.HeldLocks())
 	return lists.Keep(others, func(glob string) bool { return slices.Contains(names, ticket.LockName(glob)) })
 }
 
@@ -193,7 +194,7 @@ func (a *addresser) globsNamed(names []string) []string {
 func (a *addresser) takeLocks(ctx context.Context, globs []string) (busy string, err error) {
 	for _, glob := range globs {
 		if _, tried := a.locks[glob]; !tried {
-			err := a.writer.job.TakeLocks(ctx, []string{glob})
+			err := a.writer.Job.TakeLocks(ctx, []string{glob})
 			isHeld := errors.As(err, new(*lease.HeldError)) || errors.As(err, new(*setback.StaleError))
 			if err != nil && !isHeld {
 				return "", err
@@ -211,11 +212,11 @@ func (a *addresser) takeLocks(ctx context.Context, globs []string) (busy string,
 // interruption can leave a change on the branch without its lock.
 func (a *addresser) holdLocks(ctx context.Context) error {
 	w := a.writer
-	needed, err := a.locksBetween(ctx, w.start, a.tip)
+	needed, err := a.locksBetween(ctx, w.Start, a.tip)
 	if err != nil || len(needed) == 0 {
 		return err
 	}
-	now, err := w.job.Confirm(ctx)
+	now, err := w.Job.Confirm(ctx)
 	if err != nil {
 		return err
 	}
@@ -225,6 +226,6 @@ func (a *addresser) holdLocks(ctx context.Context) error {
 		Next:   "nothing. Other tickets that need it wait until this pull request is merged or closed.",
 		Record: markers.Record{Key: "lock-" + digest.Of(append(needed, now.State.Turn)...), Locks: lists.Map(needed, ticket.LockName)},
 	}
-	note.Follow(w.ticket.Source.Comments, now.State)
-	return job.Post(ctx, w.job.Project, w.job.Lease, w.ticket.ID, note)
+	note.Follow(w.Ticket.Source.Comments, now.State)
+	return job.Post(ctx, w.Job.Project, w.Job.Lease, w.Ticket.ID, note)
 }

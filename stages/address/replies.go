@@ -1,4 +1,4 @@
-package forge
+package address
 
 import (
 	"context"
@@ -37,7 +37,7 @@ func reactTo(ctx context.Context, j *job.Job, requests []ticket.Request) (wait f
 
 // reply answers on the pull request, and returns the note for the ticket. That is quiet unless it answers a comment there.
 func (a *addresser) reply(ctx context.Context) (markers.Report, error) {
-	j := a.writer.job
+	j := a.writer.Job
 	report := markers.Report{Marker: markers.Marker{Kind: markers.Note}, Gist: a.tally(), Next: j.Ticket.State.Advice()}
 	record := &report.Record
 	for _, r := range a.responses {
@@ -61,7 +61,7 @@ func (a *addresser) reply(ctx context.Context) (markers.Report, error) {
 	})
 	report.Quiet = report.Body == ""
 	if slices.ContainsFunc(a.responses, func(r response) bool { return r.commit != "" }) {
-		report.Next = newReviewFollows
+		report.Next = markers.NewReviewFollows
 		record.Commit = markers.ShortCommit(a.tip)
 	}
 	return report, nil

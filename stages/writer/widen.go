@@ -1,4 +1,4 @@
-package forge
+package writer
 
 import (
 	"cmp"
@@ -23,15 +23,15 @@ const maxDiff = 12 << 10
 
 // mayWiden is set for a task whose work can wait for a wider plan. A merge cannot, since the base moves on,
 // and a review comment brings bounds of its own.
-func (t task) mayWiden() bool { return t.job != agent.Address && !t.merging }
+func (t Task) mayWiden() bool { return t.Job != agent.Address && !t.Merging }
 
 // lacks reports whether a wider plan could give the task a file that it does not have.
-func (t task) lacks(need agent.Need) bool {
-	return t.mayWiden() && !t.bounds.Allows(path.Clean(need.Path))
+func (t Task) lacks(need agent.Need) bool {
+	return t.mayWiden() && !t.Bounds.Allows(path.Clean(need.Path))
 }
 
 // ask notes the files beyond the bounds that an agent says it needs, with its newest reasons first.
-func (c *change) ask(t task, needs []agent.Need) {
+func (c *Change) ask(t Task, needs []agent.Need) {
 	for _, need := range needs {
 		need = agent.Need{Path: path.Clean(need.Path), Why: plaintext.Clip(plaintext.OneLine(need.Why), 300)}
 		if t.lacks(need) {
@@ -41,7 +41,7 @@ func (c *change) ask(t task, needs []agent.Need) {
 }
 
 // reasonFor reports whether a file was asked for, and why.
-func (c *change) reasonFor(name string) (why string, asked bool) {
+func (c *Change) reasonFor(name string) (why string, asked bool) {
 	for _, need := range c.needs {
 		if scope.Match(need.Path, name) {
 			return need.Why, true
@@ -51,9 +51,9 @@ func (c *change) reasonFor(name string) (why string, asked bool) {
 }
 
 // unwritten lists the files that the last agent asked for, and left as they were.
-func (c *change) unwritten(t task, changed []string) []string {
+func (c *Change) unwritten(t Task, changed []string) []string {
 	var paths []string
-	for _, need := range c.said.Needs {
+	for _, need := range c.Said.Needs {
 		name := path.Clean(need.Path)
 		if t.lacks(need) && !(markers.File{Path: name}).ExistsIn(changed) && !slices.Contains(paths, name) {
 			paths = append(paths, name)
@@ -62,26 +62,26 @@ func (c *change) unwritten(t task, changed []string) []string {
 	return paths
 }
 
-// firstPlan is the comment of the plan that a planner or a person wrote, from which the newest one comes.
-func (w *writer) firstPlan() string {
-	return cmp.Or(w.planRecord().Widens, w.ticket.State.Plan.Comment)
+// FirstPlan is the comment of the plan that a planner or a person wrote, from which the newest one comes.
+func (w *Writer) FirstPlan() string {
+	return cmp.Or(w.PlanRecord().Widens, w.Ticket.State.Plan.Comment)
 }
 
-// widen keeps the work, and ends the job with the next version of the plan: this one, with the files that the work needs.
-func (w *writer) widen(ctx context.Context, t task, made change) error {
-	if len(made.beyond) > w.config.Limits.PlanSize {
+// Widen keeps the work, and ends the job with the next version of the plan: this one, with the files that the work needs.
+func (w *Writer) Widen(ctx context.Context, t Task, made Change) error {
+	if len(made.Beyond) > w.Config.Limits.PlanSize {
 		const gist = "The work needs %s beyond the plan, which is more than `limits.plan_size` allows: %s. It was not published."
 		const next = "comment `[REJECT]` to have it planned again or split, or raise that limit and " + markers.ThenResume
-		return setback.Blocked(markdown.Sprintf(gist, markdown.Count(len(made.beyond), "file"), markdown.Codes(made.beyond)), next)
+		return setback.Blocked(markdown.Sprintf(gist, markdown.Count(len(made.Beyond), "file"), markdown.Codes(made.Beyond)), next)
 	}
-	if err := w.keep(ctx, t, made, !made.waits); err != nil {
+	if err := w.keep(ctx, t, made, !made.Waits); err != nil {
 		return err
 	}
-	patches, err := w.mirror.Patches(ctx, made.from, w.gates.Work())
+	patches, err := w.Mirror.Patches(ctx, made.From, w.Gates.Work())
 	if err != nil {
 		return err
 	}
-	moves, err := w.mirror.Moves(ctx, made.from, w.gates.Work())
+	moves, err := w.Mirror.Moves(ctx, made.From, w.Gates.Work())
 	if err != nil {
 		return err
 	}
@@ -89,63 +89,63 @@ func (w *writer) widen(ctx context.Context, t task, made change) error {
 	if err != nil {
 		return err
 	}
-	last := w.ticket.State.Plan.Version
+	last := w.Ticket.State.Plan.Version
 	report := plan.Report(last + 1)
 	if plan.Goal == "" {
 		report.Gist = ""
 	}
 	report.Body = markdown.Paragraphs(
 		report.Gist, report.Body, w.firstPlanText(),
-		markdown.Section("Why these files", w.reasons(made)), markdown.Section("Their diff", diffOf(patches, moves, made.beyond)))
+		markdown.Section("Why these files", w.reasons(made)), markdown.Section("Their diff", diffOf(patches, moves, made.Beyond)))
 	// What is approved is the plan as it is read back, so a name that would read as another cannot be offered.
 	if !slices.Equal(markers.ParsePlan(string(report.Body)).Paths(), lists.Map(plan.Paths(), path.Clean)) {
-		return outOfBounds(made.beyond)
+		return outOfBounds(made.Beyond)
 	}
 	report.Gist = markdown.Sprintf("**Changed since v%s:** the work also needs %s.", markdown.Number(last),
-		markdown.Codes(made.beyond))
+		markdown.Codes(made.Beyond))
 	report.Next = "comment `approve` to publish the work as it is, with no further agent run, or `[REJECT]` and what to change."
-	if made.waits {
+	if made.Waits {
 		report.Next = "comment `approve` to have the work finished, or `[REJECT]` and what to change."
 	}
-	title, err := pulltext.ApprovedTitleDigest(ctx, w.job.Project, w.ticket)
+	title, err := pulltext.ApprovedTitleDigest(ctx, w.Job.Project, w.Ticket)
 	if err != nil {
 		return err
 	}
-	was := w.planRecord()
+	was := w.PlanRecord()
 	report.Record = markers.Record{
-		Widens: w.firstPlan(), OnBase: w.base.Branch, Description: was.Description, Title: title, Attached: was.Attached,
+		Widens: w.FirstPlan(), OnBase: w.Base.Branch, Description: was.Description, Title: title, Attached: was.Attached,
 		Project: was.Project,
 	}
-	return &otherReport{report}
+	return &OtherReport{Report: report}
 }
 
 // widerPlan also takes in the approval's notes, which would lapse with that approval.
-func (w *writer) widerPlan(ctx context.Context, t task, made change) (markers.Plan, error) {
-	plan := w.ticket.Plan
+func (w *Writer) widerPlan(ctx context.Context, t Task, made Change) (markers.Plan, error) {
+	plan := w.Ticket.Plan
 	plan.Steps = slices.Clone(plan.Steps)
-	for _, note := range w.ticket.ApprovalNotes() {
+	for _, note := range w.Ticket.ApprovalNotes() {
 		plan.Steps = append(plan.Steps, note.Comment.Author.Login+" asked with an approval: "+markers.ForAgent(note.Text))
 	}
-	changes, err := w.mirror.Changes(ctx, made.from, w.gates.Work())
+	changes, err := w.Mirror.Changes(ctx, made.From, w.Gates.Work())
 	if err != nil {
 		return plan, err
 	}
-	existing, err := w.mirror.Files(ctx, t.parent)
+	existing, err := w.Mirror.Files(ctx, t.Parent)
 	if err != nil {
 		return plan, err
 	}
-	names := slices.Concat(plan.Paths(), made.beyond)
+	names := slices.Concat(plan.Paths(), made.Beyond)
 	if len(plan.Files) == 0 {
 		// A plan with no files allowed them all, and one with some allows no other.
-		names = slices.Concat(lists.Without(workspace.Paths(changes), made.beyond), made.beyond)
+		names = slices.Concat(lists.Without(workspace.Paths(changes), made.Beyond), made.Beyond)
 	}
 	plan.Files = nil
 	for _, name := range names {
-		file := markers.File{Path: name, Change: "add", Test: slices.Contains(w.ticket.Plan.Tests(), name)}
+		file := markers.File{Path: name, Change: "add", Test: slices.Contains(w.Ticket.Plan.Tests(), name)}
 		isDeleted := slices.ContainsFunc(changes, func(c workspace.Change) bool {
 			return c.Path == name && c.Kind == workspace.Deleted
 		})
-		isToGo := slices.Contains(w.ticket.Plan.Files, markers.File{Path: name, Change: "delete", Test: file.Test})
+		isToGo := slices.Contains(w.Ticket.Plan.Files, markers.File{Path: name, Change: "delete", Test: file.Test})
 		switch exists := file.ExistsIn(existing); {
 		case isToGo && !exists, slices.Contains(plan.Paths(), name):
 			continue
@@ -160,18 +160,18 @@ func (w *writer) widerPlan(ctx context.Context, t task, made change) (markers.Pl
 }
 
 // firstPlanText quotes a plan that a person wrote, since it may say more than its sections do.
-func (w *writer) firstPlanText() markdown.Text {
-	first := w.ticket.History.Event(w.firstPlan())
+func (w *Writer) firstPlanText() markdown.Text {
+	first := w.Ticket.History.Event(w.FirstPlan())
 	if first.Text == "" || first.Record.Key != "" && first.Comment.Edited.IsZero() {
 		return ""
 	}
 	return markdown.Section("As it was first written", markdown.Block("", plaintext.Clip(markers.ForAgent(first.Text), 16<<10)))
 }
 
-func (w *writer) reasons(made change) markdown.Text {
-	return markdown.Bullets(lists.Map(made.beyond, func(name string) markdown.Text {
+func (w *Writer) reasons(made Change) markdown.Text {
+	return markdown.Bullets(lists.Map(made.Beyond, func(name string) markdown.Text {
 		line := markdown.Code(name)
-		if !w.job.UnprotectedBounds().Allows(name) {
+		if !w.Job.UnprotectedBounds().Allows(name) {
 			line += " (**protected**)"
 		}
 		why, asked := made.reasonFor(name)
@@ -207,4 +207,18 @@ func diffOf(patches []workspace.Patch, moves []workspace.Move, paths []string) m
 		rest = "Too large to show here: " + markdown.Codes(unshown) + "."
 	}
 	return markdown.Paragraphs(shown, rest)
+}
+
+// Cautions shows the protected files of a trial as a wider plan would, since to approve its plan is to open them.
+func (w *Writer) Cautions(ctx context.Context, made Change) (markdown.Text, error) {
+	if len(made.Beyond) == 0 {
+		return made.LeftOutRemark(), nil
+	}
+	patches, err := w.Mirror.Patches(ctx, made.From, made.Tree)
+	if err != nil {
+		return "", err
+	}
+	moves, err := w.Mirror.Moves(ctx, made.From, made.Tree)
+	protected := markdown.Section("Protected files", markdown.Paragraphs(w.reasons(made), diffOf(patches, moves, made.Beyond)))
+	return markdown.Paragraphs(made.LeftOutRemark(), protected), err
 }
