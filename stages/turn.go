@@ -11,8 +11,9 @@
 //
 //   - project holds a project's services, and ticket what is known of one of its tickets.
 //   - read fills a ticket in, and decide picks its next action with no I/O.
-//   - job is a stage's only handle. It uses guidance, prompt, gates, evidence and transcript, and status shows it running.
-//   - plan, parts, forge and review hold the stages, and never import each other. They end early with an error of setback.
+//   - job is what a stage is given, and status shows it running. Its toolkit uses guidance, prompt, gates and transcript.
+//   - plan, parts, forge, repair, address and review hold the stages, and never import each other. They end early with an
+//     error of setback. Those that change code share writer.
 package stages
 
 import (

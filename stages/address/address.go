@@ -258,7 +258,7 @@ func (a *addresser) respond(ctx context.Context, request ticket.Request, from *d
 		back.Report.Record.Seen = []string{request.ID()}
 		return answered, errors.Join(back, job.ErrToldToStop)
 	}
-	if err == nil && made.Tree != "" && made.Tree == made.SentBack.Tree && made.Words.Summary == "" {
+	if err == nil && made.Tree != "" && made.CameBackUnchanged() && made.Words.Summary == "" {
 		// The follow-up was only talk, so the work that stayed red goes on waiting.
 		a.putDraft(request, made, writer.StayedRed)
 		return answered, nil

@@ -1,4 +1,4 @@
-// Package job is all that a stage may use: the ticket as it stood when the step began, and the means to ask an agent,
+// Package job is what a stage is given: the ticket as it stood when the step began, its tools, and the means
 // to confirm that the step is still wanted, and to publish.
 //
 // A Job (job.go) is one step on one ticket. Its Tools, from package toolkit, run agents and commands in the checkout that

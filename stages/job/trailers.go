@@ -12,8 +12,7 @@ import (
 )
 
 // A commit's trailers say what it serves, which is how the work of an interrupted run is found again.
-// These are read by more than one package. Those of unproved work are in package writer, and the one
-// that carries a trial's proof is in trial.go.
+// These are read by more than one package. Any other stands beside its one reader, and docs/forging.md lists all that are published.
 const (
 	// PlanTrailer holds the Stamp.
 	PlanTrailer = "Threadsmith-Plan"

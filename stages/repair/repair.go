@@ -1,7 +1,7 @@
 // Package repair has the stage that mends a pull request, with a writer from package writer.
 //
-// Repair (repair.go) is for one that is held or conflicts, or whose title is refused (retitle.go), unless its checks pass after all
-// (recheck.go). trouble.go says what the agent is told, and undoing.go keeps it off people's work.
+// Repair (repair.go) is for a pull request that is held or conflicts, or whose title is refused (retitle.go), unless its checks
+// pass after all (recheck.go). trouble.go says what the agent is told, and undoing.go keeps it off people's work.
 package repair
 
 import (

@@ -1,4 +1,4 @@
-// Package toolkit runs agents and commands in a checkout. It knows no ticket, so it also serves doctor, learn, and the review of
+// Package toolkit runs agents and commands in a checkout. It reads no ticket, so it also serves doctor, learn, and the review of
 // a pull request by itself.
 //
 // Tools (tools.go) work in a Checkout (checkout.go), and view.go says what agents see besides that. allowance.go holds them to the
@@ -43,7 +43,7 @@ type Tools struct {
 	Spent markers.Usage
 	// Charges lists all that those reports have told of, also before the last [RESUME].
 	Charges []markers.Charge
-	// Allowance is nil for work that has no ticket. The day's spending is summed over tickets, so such work is outside that limit.
+	// Allowance is nil for work that has no account in the day's spending, such as a review of a pull request by itself.
 	Allowance *Allowance
 	// SetupFailed says that an agent was lent a checkout in which setup had failed.
 	SetupFailed bool

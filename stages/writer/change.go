@@ -33,8 +33,8 @@ type Change struct {
 	leftOut []string
 	// Ignored holds the files that were made for the work, and that an ignore rule keeps out of it.
 	Ignored []string
-	// SentBack is what an agent was last given together with the log of what fails on it.
-	SentBack version
+	// sentBack is what an agent was last given together with the log of what fails on it.
+	sentBack version
 	// Warned says that the agent has had its one chance to undo what is out of bounds.
 	Warned bool
 	// Refused says that the error which came with it is the bridge's refusal of the work.

@@ -24,7 +24,7 @@ func (w *Writer) Mend(ctx context.Context, t Task, made Change) (_ Change, err e
 	wasRed := map[string]bool{w.Ticket.State.Setback.Gate: true}
 	for repairs := 0; ; repairs++ {
 		made.Results, err = w.prove(ctx, t, made)
-		if err == nil && made.Tree == made.SentBack.Tree {
+		if err == nil && made.CameBackUnchanged() {
 			made, err = w.proveUnchanged(ctx, t, made)
 		}
 		if err != nil {
@@ -51,7 +51,7 @@ func (w *Writer) Mend(ctx context.Context, t Task, made Change) (_ Change, err e
 		if len(failures) == 0 || isLast {
 			return made, nil
 		}
-		made.SentBack = made.version()
+		made.sentBack = made.version()
 		if err := w.Revise(ctx, t, agent.Repair, w.redSections(made, failures), &made); err != nil {
 			return made, err
 		}
@@ -101,18 +101,21 @@ func (c *Change) RedGate() string {
 
 // version is all that the gates see of a change.
 type version struct {
-	Tree    string
+	tree    string
 	message commitmsg.Message
 }
 
 func (c *Change) version() version { return version{c.Tree, c.Words.Message} }
 
+// CameBackUnchanged reports whether the files are still those that an agent was last asked to mend.
+func (c *Change) CameBackUnchanged() bool { return c.Tree == c.sentBack.tree }
+
 // hasAnswered is false if the change was sent back, and has returned with nothing new for the gates that are red.
 func (c *Change) hasAnswered(red []gates.Check) bool {
 	if slices.ContainsFunc(red, isOfMessage) {
-		return c.version() != c.SentBack
+		return c.version() != c.sentBack
 	}
-	return c.Tree != c.SentBack.Tree
+	return !c.CameBackUnchanged()
 }
 
 // redSections give an agent the logs of what fails, and the message, which may be what a gate objects to.

@@ -123,7 +123,7 @@ func (w *Writer) remember(commit string, said Words) {
 	memo.Save()
 }
 
-// WordsOf is wordsIn, unless this machine remembers more.
+// WordsOf is WordsIn, unless this machine remembers more.
 func (w *Writer) WordsOf(commit workspace.Commit) (said Words) {
 	if memo := w.Tools.Memo; memo.Commit == commit.ID && json.Unmarshal(memo.Words, &said) == nil {
 		return said

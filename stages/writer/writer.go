@@ -42,7 +42,7 @@ type Writer struct {
 	Base   *guidance.Base
 	// Start is the commit that was checked out: the head of the pull request, or else the tip of the base.
 	Start string
-	// LastKept names what this job has kept last.
+	// LastKept names what this job has kept last, so that it is not stored twice. A Keeper clears it to have work stored again.
 	LastKept string
 }
 
@@ -115,7 +115,7 @@ func (w *Writer) resume(ctx context.Context, t Task, made *Change) error {
 	made.Ignored = t.Earlier.Ignored
 	made.Disputes = t.Earlier.disputes
 	if t.Earlier.Red {
-		made.SentBack = version{t.Earlier.Tree, t.Earlier.words.Message}
+		made.sentBack = version{t.Earlier.Tree, t.Earlier.words.Message}
 	}
 	trouble := slices.Concat(t.Trouble, t.Earlier.sections())
 	if !t.Earlier.Finished {
@@ -130,7 +130,7 @@ func (w *Writer) resume(ctx context.Context, t Task, made *Change) error {
 	if err != nil || len(red) == 0 || t.waitsFor(results) {
 		return err
 	}
-	made.SentBack = made.version()
+	made.sentBack = made.version()
 	return w.Revise(ctx, t, t.Job, append(trouble, w.redSections(*made, red)...), made)
 }
 
