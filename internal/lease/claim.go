@@ -48,6 +48,7 @@ func (r *Relay) Claim(ctx context.Context, mirror *workspace.Mirror, name string
 	}
 	l.held, l.lose = context.WithCancelCause(silence.InBackground(context.WithoutCancel(ctx)))
 	l.watchdog = time.AfterFunc(l.remaining(), func() { l.lose(ErrLost) })
+	r.working.Add(1)
 	go l.keepAlive()
 	l.dropDoubt(ctx)
 	return l, nil
@@ -63,7 +64,7 @@ func (l *Lease) takeRef(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		err = l.relay.push(ctx, l.mirror, l.moveTo(next))
+		err = l.relay.pushClaim(ctx, l.mirror, l.moveTo(next))
 		if err == nil {
 			l.adopt(next)
 			if previous != nil {

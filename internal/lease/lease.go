@@ -141,10 +141,10 @@ func (l *Lease) inTurn(ctx context.Context, step func() error) error {
 // has taken is left alone. It may be called twice.
 func (l *Lease) Release(ctx context.Context) error { return l.release(ctx, l.deleteRef) }
 
-// ReleaseWithNextClaim is Release for when the lease's Relay is about to claim another. It waits a moment to share that push.
+// ReleaseWithNextClaim is Release for when the lease's Relay is about to claim another. It waits a moment to share a push.
 func (l *Lease) ReleaseWithNextClaim(ctx context.Context) error {
 	return l.release(ctx, func(ctx context.Context) error {
-		if l.relay.send(l.moveTo("")) {
+		if l.relay.ride(ctx, l.moveTo("")) {
 			return nil
 		}
 		return l.deleteRef(ctx)
@@ -161,6 +161,7 @@ func (l *Lease) release(ctx context.Context, deleteRef func(context.Context) err
 		}
 		l.lose(ErrLost)
 		l.watchdog.Stop()
+		l.relay.working.Add(-1)
 		err := deleteRef(ctx)
 		if err != nil {
 			// The host may still have the lease, so the next claim must see that its holder is gone.
@@ -185,7 +186,7 @@ func (l *Lease) markReleased(ctx context.Context) error {
 
 func (l *Lease) deleteRef(ctx context.Context) (err error) {
 	for range maxTries {
-		err = l.mirror.PushRefs(ctx, l.moveTo(""))
+		err = l.relay.push(ctx, l.mirror, l.moveTo(""))
 		if err == nil {
 			return nil
 		}

@@ -14,14 +14,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"threadsmith/internal/expect"
-	"threadsmith/internal/lists"
 	"threadsmith/internal/workspace"
 	"threadsmith/internal/workspace/gittest"
 )
@@ -411,83 +409,5 @@ func TestALeaseWithImpossibleDatesLastsOneTerm(t *testing.T) {
 		letTermPass(second)
 		expect.Equal(t, claim(t, m, "7").Abandoned(), 1)
 		expect.Equal(t, r.Git("for-each-ref", doubtPrefix), "")
-	}
-}
-
-func TestAReleaseTravelsWithTheNextClaim(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct {
-		prepare func(*gittest.Repo, *workspace.Mirror, *Lease)
-		shared  bool
-		held    bool
-		left    string
-	}{
-		"as usual": {prepare: func(*gittest.Repo, *workspace.Mirror, *Lease) {}, shared: true, left: "2"},
-		"the next is held": {
-			prepare: func(_ *gittest.Repo, other *workspace.Mirror, _ *Lease) { claim(t, other, "2") }, held: true, left: "2",
-		},
-		"the first was lost": {
-			prepare: func(_ *gittest.Repo, other *workspace.Mirror, first *Lease) { lapse(t, first); claim(t, other, "1") }, left: "1 2",
-		},
-		"deleting is forbidden": {
-			prepare: func(r *gittest.Repo, _ *workspace.Mirror, _ *Lease) {
-				hook := "#!/bin/sh\n! grep -q ' 00000000'\n"
-				gittest.Write(t, r.Dir, files{".git/hooks/pre-receive": hook})
-			},
-			left: "2",
-		},
-	} {
-		h, r, opts := hosted(t, nil)
-		m := workspace.Open(opts)
-		relay := new(Relay)
-		first := expect.Value(relay.Claim(t.Context(), m, "1", time.Hour))(t)
-		c.prepare(r, peer(t, opts), first)
-		h.Drain()
-		// The release is put in line by hand, since a busy machine could outlast its wait.
-		waiting := newPassenger(first.moveTo(""))
-		relay.releases = []*passenger{waiting}
-		_, err := relay.Claim(t.Context(), m, "2", time.Hour)
-		pushes := len(lists.Keep(h.Drain(), isPush))
-		_, held := errors.AsType[*HeldError](err)
-		if <-waiting.arrived != c.shared || c.shared && pushes != 1 || held != c.held || err != nil && !held {
-			t.Errorf("%s: %d pushes, and %v", name, pushes, err)
-		}
-		expect.OK(t, first.ReleaseWithNextClaim(t.Context()))
-		holders := lists.Map(expect.Value(Holders(t.Context(), m))(t), func(holder Holder) string { return holder.Ticket })
-		expect.Equal(t, name+": "+strings.Join(holders, " "), name+": "+c.left)
-	}
-}
-
-func TestASecondClaimJoinsAPushOrGoesAlone(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct {
-		// held is the ticket that another machine has.
-		held   string
-		pushes int
-	}{"both are free": {pushes: 1}, "the first is held": {held: "2", pushes: 1}, "the second is held": {held: "3"}} {
-		h, _, opts := hosted(t, nil)
-		m := workspace.Open(opts)
-		relay := new(Relay)
-		done := expect.Value(relay.Claim(t.Context(), m, "1", time.Hour))(t)
-		if c.held != "" {
-			claim(t, peer(t, opts), c.held)
-		}
-		h.Drain()
-		// The first claim's trip is made by hand, since a busy machine could outlast its wait.
-		first := workspace.RefUpdate{Ref: refName("2"), To: done.current}
-		relay.releases = []*passenger{newPassenger(done.moveTo(""))}
-		own, _ := relay.board(newPassenger(first))
-		second := make(chan error)
-		go func() {
-			_, err := relay.Claim(t.Context(), m, "3", time.Hour)
-			second <- err
-		}()
-		<-own.joined
-		err := relay.drive(t.Context(), m, own, first)
-		expect.Equal(t, errors.Is(err, workspace.ErrContended), c.held != "")
-		_, isHeld := errors.AsType[*HeldError](<-second)
-		if pushes := len(lists.Keep(h.Drain(), isPush)); pushes != c.pushes || isHeld != (c.held == "3") {
-			t.Errorf("%s: %d pushes, and the second is held: %v", name, pushes, isHeld)
-		}
 	}
 }

@@ -5,24 +5,25 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"threadsmith/internal/lists"
 	"threadsmith/internal/workspace"
 )
 
-// relayWait is the longest that an update waits for another to share its push.
+// relayWait is the longest that an update waits for a push to take it along.
 const relayWait = 500 * time.Millisecond
 
 // Relay lets releases and claims share pushes, since a push costs a host several times as much as one more ref in it.
-// A release waits for a claim. A claim that finds one knows that tickets are queueing, and waits for a second claim.
+// While tickets are queueing, a release waits a moment, and the releases and claims of that moment go together.
 // It serves one repository. It is safe for concurrent use, and its zero value is ready.
 type Relay struct {
-	mu sync.Mutex
-	// releases wait for a claim.
-	releases []*passenger
-	// gathering is the push that waits for a second claim, if any.
-	gathering *trip
+	// working counts its leases whose release has not begun.
+	working atomic.Int32
+
+	mu      sync.Mutex
+	waiting []*passenger
 	// refused is set once the host has refused a shared push, as one does that forbids deleting refs.
 	refused bool
 }
@@ -33,97 +34,77 @@ type passenger struct {
 	arrived chan bool
 }
 
-func newPassenger(update workspace.RefUpdate) *passenger {
-	return &passenger{update: update, arrived: make(chan bool, 1)}
-}
+func (p *passenger) isClaim() bool { return p.update.To != "" }
 
-// trip is what a claim takes along.
-type trip struct {
-	passengers []*passenger
-	// joined is closed when a second claim is among them.
-	joined chan struct{}
-}
-
-// send offers a release to the next claim, and reports whether the host has taken it.
-func (r *Relay) send(release workspace.RefUpdate) bool {
-	p := newPassenger(release)
+// push makes an update, and takes along all that wait. If that fails, each passenger is left to go by itself.
+func (r *Relay) push(ctx context.Context, mirror *workspace.Mirror, own workspace.RefUpdate) error {
 	r.mu.Lock()
-	if r.refused {
-		r.mu.Unlock()
-		return false
-	}
-	r.releases = append(r.releases, p)
+	passengers := r.waiting
+	r.waiting = nil
 	r.mu.Unlock()
-	giveUp := time.AfterFunc(relayWait, func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if at := slices.Index(r.releases, p); at >= 0 {
-			r.releases = slices.Delete(r.releases, at, at+1)
-			p.arrived <- false
-		}
-	})
-	defer giveUp.Stop()
-	return <-p.arrived
-}
-
-// push makes a claim's update, together with others if it can. If a shared push fails, each of the others goes alone.
-func (r *Relay) push(ctx context.Context, mirror *workspace.Mirror, claim workspace.RefUpdate) error {
-	p := newPassenger(claim)
-	own, hasJoined := r.board(p)
-	if hasJoined && <-p.arrived {
-		return nil
-	}
-	if own == nil {
-		return mirror.PushRefs(ctx, claim)
-	}
-	r.gather(ctx, own)
-	return r.drive(ctx, mirror, own, claim)
-}
-
-// drive pushes a claim with its trip, and tells the passengers how that went.
-func (r *Relay) drive(ctx context.Context, mirror *workspace.Mirror, own *trip, claim workspace.RefUpdate) error {
-	updates := lists.Map(own.passengers, func(p *passenger) workspace.RefUpdate { return p.update })
-	err := mirror.PushRefs(ctx, append(updates, claim)...)
-	for _, p := range own.passengers {
+	others := lists.Map(passengers, func(p *passenger) workspace.RefUpdate { return p.update })
+	err := mirror.PushRefs(ctx, append(others, own)...)
+	for _, p := range passengers {
 		p.arrived <- err == nil
 	}
-	if _, refused := errors.AsType[*workspace.RefusedError](err); refused {
-		r.mu.Lock()
-		r.refused = true
-		r.mu.Unlock()
-		return mirror.PushRefs(ctx, claim)
+	if _, refused := errors.AsType[*workspace.RefusedError](err); !refused || len(passengers) == 0 {
+		return err
 	}
-	return err
+	r.mu.Lock()
+	r.refused = true
+	r.mu.Unlock()
+	return mirror.PushRefs(ctx, own)
 }
 
-// board adds a claim and the waiting releases to the trip that is gathering. If none is, the releases make a trip of the claim's own.
-func (r *Relay) board(claim *passenger) (own *trip, hasJoined bool) {
+// pushClaim is push for a claim, which joins those who wait if more may come.
+func (r *Relay) pushClaim(ctx context.Context, mirror *workspace.Mirror, claim workspace.RefUpdate) error {
+	if r.expectsMore() && r.ride(ctx, claim) {
+		return nil
+	}
+	return r.push(ctx, mirror, claim)
+}
+
+// expectsMore reports whether releases wait, and another release or a claim besides the caller's may follow them.
+func (r *Relay) expectsMore() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	releases := r.releases
-	r.releases = nil
-	if other := r.gathering; other != nil {
-		other.passengers = slices.Concat(other.passengers, releases, []*passenger{claim})
-		close(other.joined)
-		r.gathering = nil
-		return nil, true
-	}
-	if len(releases) > 0 {
-		r.gathering = &trip{passengers: releases, joined: make(chan struct{})}
-	}
-	return r.gathering, false
+	claims := len(lists.Keep(r.waiting, (*passenger).isClaim))
+	releases := len(r.waiting) - claims
+	return releases > 0 && (r.working.Load() > 0 || releases > claims+1)
 }
 
-// gather waits a moment for a second claim. Nobody joins the trip afterwards.
-func (r *Relay) gather(ctx context.Context, own *trip) {
+// ride offers an update to the next push, and reports whether the host is known to have taken it.
+func (r *Relay) ride(ctx context.Context, update workspace.RefUpdate) bool {
+	p := r.board(update)
+	giveUp := time.AfterFunc(relayWait, func() { r.leave(p) })
+	defer giveUp.Stop()
 	select {
-	case <-own.joined:
+	case arrived := <-p.arrived:
+		return arrived
 	case <-ctx.Done():
-	case <-time.After(relayWait):
+		r.leave(p)
+		return false
 	}
+}
+
+func (r *Relay) board(update workspace.RefUpdate) *passenger {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.gathering == own {
-		r.gathering = nil
+	p := &passenger{update: update, arrived: make(chan bool, 1)}
+	if r.refused {
+		p.arrived <- false
+	} else {
+		r.waiting = append(r.waiting, p)
+	}
+	return p
+}
+
+// leave ends a passenger's wait, unless a push has it already.
+func (r *Relay) leave(p *passenger) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if at := slices.Index(r.waiting, p); at >= 0 {
+		r.waiting = slices.Delete(r.waiting, at, at+1)
+		p.arrived <- false
 	}
 }
