@@ -42,11 +42,15 @@ func (g *Gitea) Named(ctx context.Context, who tracker.Account, name string) (bo
 	if strings.EqualFold(who.Login, name) || who.App {
 		return strings.EqualFold(who.Login, name) && numberOf(who.ID) != 0, nil
 	}
-	user, err := checked(g.api(ctx).GetUserInfo(name))
-	if errors.Is(err, tracker.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil && idOf(user.ID) == who.ID, err
+	// A renaming leaves a remembered answer right, since the name then leads to the same account.
+	id, err := g.accountIDs.Get(name, func() (string, error) {
+		user, err := checked(g.api(ctx).GetUserInfo(name))
+		if errors.Is(err, tracker.ErrNotFound) {
+			return "", nil
+		}
+		return toAccount(user).ID, err
+	})
+	return err == nil && id != "" && id == who.ID, err
 }
 
 // isHidden reports whether something is absent, or hidden from this token.
@@ -60,16 +64,15 @@ func (g *Gitea) CanWrite(ctx context.Context, who tracker.Account) (bool, error)
 	if who.App {
 		return false, nil
 	}
-	api := g.api(ctx)
-	direct, resp, err := api.CollaboratorPermission(g.repo.Owner(), g.repo.Base(), who.Login)
-	err = explain(resp, err)
-	if err != nil && !isHidden(err) {
+	direct, err := g.directPermission(ctx, who)
+	if err != nil {
 		return false, err
 	}
 	if direct != nil && allowsPush(direct.Permission) {
 		return true, nil
 	}
 	// Everyone who can push can be assigned, and so can some members of teams that cannot push.
+	api := g.api(ctx)
 	assignable, err := checked(api.GetAssignees(g.repo.Owner(), g.repo.Base()))
 	if err != nil || !slices.ContainsFunc(assignable, func(user *sdk.User) bool { return idOf(user.ID) == who.ID }) {
 		return false, err
@@ -82,6 +85,18 @@ func (g *Gitea) CanWrite(ctx context.Context, who tracker.Account) (bool, error)
 		return false, err
 	}
 	return g.canWriteThroughTeams(ctx, who, teams, direct != nil)
+}
+
+// directPermission is nil if Gitea does not answer this token. Only that is remembered, so every answer is fresh.
+func (g *Gitea) directPermission(ctx context.Context, who tracker.Account) (*sdk.CollaboratorPermissionResult, error) {
+	ask := func() (*sdk.CollaboratorPermissionResult, error) {
+		direct, err := checked(g.api(ctx).CollaboratorPermission(g.repo.Owner(), g.repo.Base(), who.Login))
+		if isHidden(err) {
+			return nil, nil
+		}
+		return direct, err
+	}
+	return g.unanswered.GetKeeping(who.Login, ask, func(direct *sdk.CollaboratorPermissionResult) bool { return direct == nil })
 }
 
 func allowsPush(mode sdk.AccessMode) bool {

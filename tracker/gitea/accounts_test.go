@@ -100,6 +100,32 @@ func TestCanWrite(t *testing.T) {
 	}
 }
 
+func TestRightsAreReadAfreshAndNothingElseTwice(t *testing.T) {
+	t.Parallel()
+	p := giteatest.New(t)
+	keeper := p.Client(giteatest.Admin)
+	counter := counted(p)
+	user := got(p.Client(trackertest.Stranger).GetMyUserInfo())
+	guest := tracker.Account{ID: fmt.Sprint(user.ID), Login: user.UserName}
+	for _, asker := range []trackertest.Person{trackertest.Bridge, giteatest.Admin} {
+		adapter := p.Adapter(asker)
+		for round, mode := range []sdk.AccessMode{sdk.AccessModeWrite, sdk.AccessModeRead, sdk.AccessModeWrite} {
+			_, err := keeper.AddCollaborator(org, p.Repo, guest.Login, sdk.AddCollaboratorOption{Permission: &mode})
+			must(t, err)
+			counter.Take()
+			isBot, err := adapter.Named(t.Context(), guest, string(trackertest.CI))
+			must(t, err)
+			can, err := adapter.CanWrite(t.Context(), guest)
+			if err != nil || isBot || can != (mode == sdk.AccessModeWrite) {
+				t.Errorf("asked by %s about someone who may %s: a bot %v, may push %v, %v", asker, mode, isBot, can, err)
+			}
+			if round > 0 {
+				atMost(t, counter, 2, "a later look-up")
+			}
+		}
+	}
+}
+
 func TestRelabel(t *testing.T) {
 	t.Parallel()
 	seeds := waiting(2)

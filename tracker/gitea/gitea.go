@@ -17,9 +17,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	sdk "code.gitea.io/sdk/gitea"
+
 	"threadsmith/config"
 	"threadsmith/tracker"
 	"threadsmith/tracker/internal/httpapi"
+	"threadsmith/tracker/internal/recent"
 	"threadsmith/tracker/internal/reponame"
 )
 
@@ -36,6 +39,10 @@ type Gitea struct {
 	migratedAt atomic.Pointer[time.Time]
 	// noReplyDomain is nil until it has been looked up.
 	noReplyDomain atomic.Pointer[string]
+	// accountIDs holds the account that each configured name leads to, or an empty id.
+	accountIDs *recent.Cache[string]
+	// unanswered holds the logins whose permission Gitea would not tell this token.
+	unanswered *recent.Cache[*sdk.CollaboratorPermissionResult]
 }
 
 var (
@@ -67,7 +74,10 @@ func New(service config.Service) (*Gitea, error) {
 	}
 	repo := reponame.New(service.Project)
 	client.Transport = renames{next: asciiJSON{client.Transport}, repo: repo}
-	return &Gitea{url: strings.TrimRight(service.URL, "/"), repo: repo, token: token, http: client}, nil
+	return &Gitea{
+		url: strings.TrimRight(service.URL, "/"), repo: repo, token: token, http: client,
+		accountIDs: recent.NewCache[string](), unanswered: recent.NewCache[*sdk.CollaboratorPermissionResult](),
+	}, nil
 }
 
 func (g *Gitea) page() string { return g.url + "/" + g.repo.String() }

@@ -28,6 +28,7 @@ import (
 	"threadsmith/tracker"
 	"threadsmith/tracker/internal/httpapi"
 	"threadsmith/tracker/internal/polled"
+	"threadsmith/tracker/internal/recent"
 	"threadsmith/tracker/internal/richtext"
 )
 
@@ -43,10 +44,10 @@ type Jira struct {
 	// gateway is set when the url is Atlassian's address for scoped tokens, which is not the site's.
 	gateway bool
 
-	projects *polled.Cache[project]
-	profiles *polled.Cache[user]
+	projects *recent.Cache[project]
+	profiles *recent.Cache[user]
 	// names holds whether a name stands for an account.
-	names *polled.Cache[bool]
+	names *recent.Cache[bool]
 	quiet polled.Quiet
 }
 
@@ -69,9 +70,9 @@ func New(service config.Service, quotas *httpapi.Quotas) (*Jira, error) {
 	j := &Jira{
 		service:  service,
 		gateway:  strings.Contains(service.URL, "/ex/jira/"),
-		projects: polled.NewCache[project](),
-		profiles: polled.NewCache[user](),
-		names:    polled.NewCache[bool](),
+		projects: recent.NewCache[project](),
+		profiles: recent.NewCache[user](),
+		names:    recent.NewCache[bool](),
 	}
 	j.cloud = j.gateway || service.User != ""
 	if !j.cloud && cloudSite.MatchString(service.URL+"/") {

@@ -27,6 +27,7 @@ import (
 	"threadsmith/tracker"
 	"threadsmith/tracker/internal/httpapi"
 	"threadsmith/tracker/internal/polled"
+	"threadsmith/tracker/internal/recent"
 )
 
 // YouTrack is one project on one server.
@@ -40,9 +41,9 @@ type YouTrack struct {
 	tagging sync.Mutex
 	quiet   polled.Quiet
 
-	projects *polled.Cache[project]
-	profiles *polled.Cache[user]
-	groups   *polled.Cache[group]
+	projects *recent.Cache[project]
+	profiles *recent.Cache[user]
+	groups   *recent.Cache[group]
 }
 
 var (
@@ -84,9 +85,9 @@ func New(service config.Service, quotas *httpapi.Quotas) (*YouTrack, error) {
 		key:      key,
 		filter:   filter,
 		client:   client,
-		projects: polled.NewCache[project](),
-		profiles: polled.NewCache[user](),
-		groups:   polled.NewCache[group](),
+		projects: recent.NewCache[project](),
+		profiles: recent.NewCache[user](),
+		groups:   recent.NewCache[group](),
 	}
 	y.Common = polled.NewCommon(key, polled.URLsBelow(service.URL), y.whoAmI)
 	return y, err

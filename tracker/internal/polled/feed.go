@@ -3,9 +3,8 @@
 //
 // Neither service has a change feed, so feed.go builds one from a search for the
 // newest changes. pages.go reads a shifting list whole, project.go handles keys,
-// filters and statuses, parts.go helps to make new tickets, cache.go remembers answers for a minute, and common.go
-// holds the methods that both adapters embed. permissions.go says what each missing permission prevents, and quiet.go
-// makes writes that notify nobody.
+// filters and statuses, parts.go helps to make new tickets, and common.go holds the methods that both adapters embed.
+// permissions.go says what each missing permission prevents, and quiet.go makes writes that notify nobody.
 package polled
 
 import (

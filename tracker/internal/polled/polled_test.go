@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"threadsmith/tracker"
@@ -50,23 +49,6 @@ func TestByOffsetGivesUpOnAServerThatIgnoresTheOffset(t *testing.T) {
 	if !errors.Is(err, ErrShifting) {
 		t.Errorf("got %v", err)
 	}
-}
-
-func TestCacheForgetsAfterAMinuteAndKeepsNoError(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		cache := NewCache[int]()
-		asked := 0
-		ask := func() (int, error) { asked++; return asked, nil }
-		if _, err := cache.Get("a", func() (int, error) { return 0, ErrShifting }); err == nil {
-			t.Error("the error was lost")
-		}
-		for _, want := range []int{1, 1, 2} {
-			if got, _ := cache.Get("a", ask); got != want {
-				t.Errorf("got answer %d, want %d", got, want)
-			}
-			time.Sleep(CacheTime / 2)
-		}
-	})
 }
 
 func TestASecondChangeInOneCoarseSecondIsSeen(t *testing.T) {
