@@ -44,14 +44,17 @@ func (c Commit) Trailer(key string) string {
 
 // MergeBase returns the best common ancestor of two commits, or git.ErrUnrelated.
 func (m *Mirror) MergeBase(ctx context.Context, a, b string) (base string, err error) {
-	err = m.withObjects(ctx, []string{a, b}, func() error {
-		base, err = m.git().Run(ctx, "merge-base", a, b)
-		if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 && failed.Stderr == "" {
-			return fmt.Errorf("%w: %s and %s", git.ErrUnrelated, a, b)
-		}
-		return err
+	args := []string{"merge-base", a, b}
+	return m.remembered(args, func() (string, error) {
+		err := m.withObjects(ctx, []string{a, b}, func() error {
+			base, err = m.git().Run(ctx, args...)
+			if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code == 1 && failed.Stderr == "" {
+				return fmt.Errorf("%w: %s and %s", git.ErrUnrelated, a, b)
+			}
+			return err
+		})
+		return base, err
 	})
-	return base, err
 }
 
 // Conflicts reports whether merging two commits would conflict.
@@ -69,7 +72,7 @@ func (m *Mirror) Log(ctx context.Context, base, head string) ([]Commit, error) {
 	// With -z, a NUL ends each commit, just as it ends each of these fields.
 	placeholders := []string{"%H", "%T", "%P", "%B", "%(trailers)", "%(trailers:only,unfold)", "%ae", "%ce"}
 	format := "--format=" + strings.Join(placeholders, "%x00")
-	out, err := m.output(ctx, []string{base, head}, "log", "-z", "--first-parent", format, head, "^"+base, "--")
+	out, err := m.rememberedOutput(ctx, []string{base, head}, "log", "-z", "--first-parent", format, head, "^"+base, "--")
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +90,8 @@ func (m *Mirror) Log(ctx context.Context, base, head string) ([]Commit, error) {
 
 // Subjects returns the subjects of the newest commits below a tip, newest first. Those of merges show no one's habits, and are left out.
 func (m *Mirror) Subjects(ctx context.Context, tip string, most int) ([]string, error) {
-	out, err := m.output(ctx, []string{tip}, "log", "-z", "--no-merges", "--max-count="+strconv.Itoa(most), "--format=%s", tip, "--")
+	limit := "--max-count=" + strconv.Itoa(most)
+	out, err := m.rememberedOutput(ctx, []string{tip}, "log", "-z", "--no-merges", limit, "--format=%s", tip, "--")
 	return records(out), err
 }
 

@@ -14,9 +14,9 @@
 // # The mirror
 //
 // mirror.go opens it. remote.go reaches the host, for fetch.go, push.go and lfs.go; recent.go remembers what they saw.
-// read.go, diff.go, patch.go and leaks.go read commits; commit.go, author.go, overlay.go and transplant.go
-// make commits and trees; and keep.go protects those that are not pushed yet. repair.go recovers
-// from missing objects and corruption, and sweep.go removes what is no longer used.
+// read.go, diff.go, patch.go and leaks.go read commits, and answers.go remembers what that gave. commit.go, author.go,
+// overlay.go and transplant.go make commits and trees, and keep.go protects those that are not pushed yet.
+// repair.go recovers from missing objects and corruption, and sweep.go removes what is no longer used.
 // message.go and liveness.go exist for package lease, through which all pushes go.
 // undoing.go runs no git: it guesses from the texts of two patches whether the later one undoes the earlier.
 //
@@ -72,8 +72,8 @@ type Mirror struct {
 	// operatorConfig returns the part of the operator's git config that is honoured.
 	operatorConfig func() ([]string, error)
 
-	// trees remembers what Tree has found, since a job asks about the same few commits again and again.
-	trees *lru.Cache[string, string]
+	// answers holds what was found out about commits, by the question.
+	answers *lru.Cache[string, string]
 	// sightings holds where refs were last seen on the host, by name.
 	sightings *lru.Cache[string, sighting]
 
@@ -94,7 +94,7 @@ func Open(opts Options) *Mirror {
 	m := &Mirror{opts: opts, turn: make(chan struct{}, 1)}
 	m.operatorConfig = once.Succeeded(m.readOperatorConfig)
 	// These fail only for a size below one.
-	m.trees, _ = lru.New[string, string](256)
+	m.answers, _ = lru.New[string, string](mostAnswers)
 	m.sightings, _ = lru.New[string, sighting](256)
 	return m
 }

@@ -91,7 +91,8 @@ func (m *Mirror) Files(ctx context.Context, commit string, dirs ...string) ([]st
 	if len(dirs) > 0 && len(inside) == 0 {
 		return nil, nil
 	}
-	out, err := m.output(ctx, []string{commit}, append([]string{"ls-tree", "-r", "-z", "--name-only", commit, "--"}, inside...)...)
+	args := append([]string{"ls-tree", "-r", "-z", "--name-only", commit, "--"}, inside...)
+	out, err := m.rememberedOutput(ctx, []string{commit}, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -143,14 +144,10 @@ func (m *Mirror) eachObject(ctx context.Context, names []string, visit func(obje
 
 // Tree returns the tree of a commit, or a tree itself.
 func (m *Mirror) Tree(ctx context.Context, treeish string) (string, error) {
-	if tree, known := m.trees.Get(treeish); known {
-		return tree, nil
-	}
-	_, tree, err := m.resolve(ctx, treeish)
-	if err == nil {
-		m.trees.Add(treeish, tree)
-	}
-	return tree, err
+	return m.remembered([]string{"tree", treeish}, func() (string, error) {
+		_, tree, err := m.resolve(ctx, treeish)
+		return tree, err
+	})
 }
 
 // Expand returns the full ID of a commit of which the start is known, if the mirror has it. No host can be asked in that way.
