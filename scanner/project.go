@@ -67,14 +67,15 @@ func (p *Project) Name() string { return p.Project.Config.Name }
 // Sync implements job.Index. It brings the index up to date, and counts the result towards the project's health.
 func (p *Project) Sync(ctx context.Context) error {
 	if p.Project.Ledger.HasElsewhere() {
-		return p.SyncSpending(ctx)
+		return p.Project.SyncSpending(ctx, p.syncIndex)
 	}
 	return p.syncIndex(ctx)
 }
 
-// SyncSpending implements job.Index.
+// SyncSpending implements job.Index. An agent waits for it, so it reads only the threads, which hold all the costs.
 func (p *Project) SyncSpending(ctx context.Context) error {
-	return p.Project.SyncSpending(ctx, p.syncIndex)
+	defer p.backlog.outdated.Store(true)
+	return p.Project.SyncSpending(ctx, p.Index.SyncThreads)
 }
 
 func (p *Project) syncIndex(ctx context.Context) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -22,7 +23,19 @@ import (
 var ErrTicketsGone = errors.New("the tickets are gone")
 
 // Sync asks the feeds what has changed, and reads only that. A ticket that cannot be read is no error: see Unread.
-func (x *Index) Sync(ctx context.Context) error {
+func (x *Index) Sync(ctx context.Context) error { return x.sync(ctx, x.Project.Host.PullChanges) }
+
+// SyncThreads is Sync for a caller that needs only what the threads say. It leaves the host's feed for the next Sync.
+func (x *Index) SyncThreads(ctx context.Context) error {
+	return x.sync(ctx, func(_ context.Context, cursor string) (tracker.PullChanges, error) {
+		return tracker.PullChanges{Cursor: cursor}, nil
+	})
+}
+
+// pullFeed is a host's PullChanges.
+type pullFeed func(ctx context.Context, cursor string) (tracker.PullChanges, error)
+
+func (x *Index) sync(ctx context.Context, pullChanges pullFeed) error {
 	x.syncing.Lock()
 	defer x.syncing.Unlock()
 	isFirst := !x.loaded
@@ -49,7 +62,7 @@ func (x *Index) Sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	changes, pulls, err := x.readFeeds(ctx, next)
+	changes, pulls, err := x.readFeeds(ctx, next, pullChanges)
 	if changes.Absent != "" && x.hadTickets {
 		// Turns may find tickets missing meanwhile and drop them, so all are read once they are back.
 		x.mu.Lock()
@@ -99,13 +112,13 @@ func (x *Index) Sync(ctx context.Context) error {
 }
 
 // readFeeds asks the tracker and the host at the same time.
-func (x *Index) readFeeds(ctx context.Context, from feed.Position) (tracker.Changes, tracker.PullChanges, error) {
+func (x *Index) readFeeds(ctx context.Context, from feed.Position, pullChanges pullFeed) (tracker.Changes, tracker.PullChanges, error) {
 	var (
 		pulls tracker.PullChanges
 		host  errgroup.Group
 	)
 	host.Go(func() (err error) {
-		pulls, err = x.Project.Host.PullChanges(ctx, from.Pulls)
+		pulls, err = pullChanges(ctx, from.Pulls)
 		return err
 	})
 	changes, trackerErr := x.Project.Tracker.Changes(ctx, x.Project.Config.Label, from.Tickets)
@@ -142,6 +155,8 @@ func (x *Index) apply(ctx context.Context, reader *read.Reader, changes tracker.
 	x.mu.Lock()
 	if changes.Cold {
 		x.dropUnseen(seen, reader.Started)
+	} else {
+		maps.DeleteFunc(batch.Digests, func(id string, f *ticket.Facts) bool { return !stale[id] && x.knowsThread(f) })
 	}
 	for _, id := range batch.Gone {
 		x.forget(id)
@@ -161,6 +176,13 @@ func (x *Index) takeStale() map[string]bool {
 	stale := x.stale
 	x.stale = map[string]bool{}
 	return stale
+}
+
+// knowsThread reports whether a ticket that a feed has named says nothing new, as when the change was a turn's own.
+// What surrounds it then needs no reading for that reason. The caller holds mu.
+func (x *Index) knowsThread(f *ticket.Facts) bool {
+	known, found := x.tickets[f.ID]
+	return found && !x.isUnread(f.ID) && reflect.DeepEqual(known.facts.OfThread(), f.OfThread())
 }
 
 // dropUnseen forgets the tickets that a read of everything did not find. A listing can miss a ticket, so one that is

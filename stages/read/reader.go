@@ -230,10 +230,8 @@ func (r *Reader) Surround(ctx context.Context, f *ticket.Facts) error {
 }
 
 func (r *Reader) surround(ctx context.Context, f *ticket.Facts) (said ticket.Said, err error) {
+	*f = f.OfThread()
 	f.ReadAt = r.Started
-	f.BaseTip, f.BaseUntried = "", false
-	f.Pull, f.Parts, f.Awaited, f.Cycle = nil, nil, nil, nil
-	f.LacksPart = false
 	if f.State.Phase == markers.PhaseDone || !f.RoutedTo(r.project.Config.Name) {
 		return said, nil
 	}

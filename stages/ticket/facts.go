@@ -83,6 +83,16 @@ const (
 	StuckUndisclosed StuckReason = "does not exist, or will not finish by itself"
 )
 
+// OfThread returns the facts that the ticket's own thread gives, without what surrounds it or when it was read.
+func (f *Facts) OfThread() Facts {
+	own := *f
+	own.ReadAt = time.Time{}
+	own.BaseTip, own.BaseUntried = "", false
+	own.Pull, own.Parts, own.Awaited, own.Cycle = nil, nil, nil, nil
+	own.LacksPart = false
+	return own
+}
+
 // Active reports whether the bridge has, or may soon have, anything to do with the ticket.
 func (f *Facts) Active() bool {
 	return f.State.Enrolled() || len(f.State.Asks) > 0 || len(f.State.Charges) > 0 || f.Part.Parent != ""
