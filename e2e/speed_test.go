@@ -43,9 +43,13 @@ func median(times []time.Duration) time.Duration {
 
 // forgeStart waits for a ticket's forge and review, and returns when its agent began.
 func (k ticket) forgeStart() time.Time {
+	var info os.FileInfo
+	// The service is left alone until then, since a bare push shares the machine with no such questions either.
+	trackertest.Eventually(k, "the forge to start", func() bool {
+		info, _ = os.Stat(k.agent.runFile("forge", k.id, 1, "prompt"))
+		return info != nil
+	})
 	k.comesTo("FORGED REVIEW")
-	info, err := os.Stat(k.agent.runFile("forge", k.id, 1, "prompt"))
-	must(k, err)
 	return info.ModTime()
 }
 
