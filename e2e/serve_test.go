@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -253,7 +254,7 @@ func TestAnIdleScanIsFree(t *testing.T) {
 	var requests trackertest.Counter
 	gitea.Intercept(requests.Wrap)
 	w := newWorld(t, gitea, gitea)
-	w.forged()
+	k := w.forged()
 	w.open("Greet")
 	w.scan()
 	trackertest.Eventually(w, "an idle scan", func() bool {
@@ -261,6 +262,14 @@ func TestAnIdleScanIsFree(t *testing.T) {
 		w.scan()
 		return len(requests.Take()) <= 4
 	})
+
+	// A comment that changes nothing costs a reading of its thread, and none of the pull request.
+	w.desk.Comment(stranger, k.id, "We see this too.")
+	requests.Take()
+	w.scan()
+	made := strings.Join(requests.Take(), "\n")
+	w.has(made, "/issues/"+k.id+"/comments")
+	w.lacks(made, "/pulls/", "/statuses")
 
 	// Without git on its PATH, it can call neither that nor an agent.
 	w.env = []string{"PATH=" + t.TempDir()}
@@ -277,6 +286,20 @@ func TestAnIdleScanIsFree(t *testing.T) {
 	for _, damaged := range [][]byte{nil, whole[:len(whole)/2], flipped} {
 		must(w, os.WriteFile(caches[0], damaged, 0o600))
 		equal(w, "status with a damaged cache", slices.Equal(w.status(), before), true)
+	}
+}
+
+// What packages allocate before main begins delays every command, and mostly stays for as long as a server runs.
+func TestTheStartAllocatesLittle(t *testing.T) {
+	w := on(t, "local")
+	w.env = append(w.env, "GODEBUG=inittrace=1")
+	trace := w.run("--version")
+	const most = 2 << 20
+	w.has(trace, "init threadsmith/markers ")
+	for _, match := range regexp.MustCompile(`init (\S+) .* (\d+) bytes`).FindAllStringSubmatch(trace, -1) {
+		if size, _ := strconv.Atoi(match[2]); size > most {
+			t.Errorf("%s allocates %d bytes at the start", match[1], size)
+		}
 	}
 }
 

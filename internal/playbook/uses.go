@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"threadsmith/internal/mdfile"
 	"threadsmith/markers"
@@ -27,8 +28,11 @@ func ParseUse(text string) Use {
 var (
 	// usesLine has the kind and the list of names as groups.
 	usesLine = regexp.MustCompile(`(?i)^[*_]*(skill|role)s?[*_]* *[:：][*_]* *(.+?)\.?$`)
-	useName  = regexp.MustCompile(`^[\pL\pN_./-]{1,200}$`)
+	// useName leaves the length to longestName, since a counted repeat would hold megabytes of copies of these classes.
+	useName = regexp.MustCompile(`^[\pL\pN_./-]+$`)
 )
+
+const longestName = 200
 
 // usesIn reads a line such as "Skills: tdd, `migrate`". Prose such as "Role: whoever is on call" names none.
 func usesIn(text string) (uses []Use) {
@@ -38,7 +42,7 @@ func usesIn(text string) (uses []Use) {
 	}
 	for name := range strings.SplitSeq(match[2], ",") {
 		name = mdfile.CleanPath(name)
-		if !useName.MatchString(name) {
+		if !useName.MatchString(name) || utf8.RuneCountInString(name) > longestName {
 			return nil
 		}
 		uses = append(uses, Use{Kind: strings.ToLower(match[1]), Name: name})
