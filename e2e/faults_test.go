@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	fakeSchedules  = flag.Int("schedules", 6, "how many fault schedules to run on the GitHub and GitLab fakes")
+	fakeSchedules  = flag.Int("schedules", 7, "how many fault schedules to run on the GitHub and GitLab fakes")
 	giteaSchedules = flag.Int("gitea-schedules", 1, "how many fault schedules to run on Gitea")
 )
 

@@ -55,6 +55,22 @@ func listenerOf(ctx context.Context) Listener {
 	return listener
 }
 
+// Await tells the context's listener if a wait grows long. It is for whoever waits on a call that another has made.
+func Await(ctx context.Context) (ended func()) {
+	slow := listenerOf(ctx).Slow
+	if slow == nil {
+		return func() {}
+	}
+	slowEnded := make(chan func(), 1)
+	timer := time.AfterFunc(slowAfter, func() { slowEnded <- slow() })
+	return func() {
+		if !timer.Stop() {
+			tell := <-slowEnded
+			tell()
+		}
+	}
+}
+
 // Call is one request to a service, or one command that talks to it.
 type Call struct {
 	listener Listener
@@ -62,19 +78,14 @@ type Call struct {
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 	deadline *time.Timer
-	slow     *time.Timer
-	// slowEnded receives what Listener.Slow has returned, once the timer slow has fired.
-	slowEnded chan func()
+	endWait  func()
 }
 
 // Begin returns the context to make a call with, which ends after Limit with no Progress. End must follow.
 func Begin(ctx context.Context, service string) (context.Context, *Call) {
-	c := &Call{listener: listenerOf(ctx), silent: &Error{Service: service}, slowEnded: make(chan func(), 1)}
+	c := &Call{listener: listenerOf(ctx), silent: &Error{Service: service}, endWait: Await(ctx)}
 	c.ctx, c.cancel = context.WithCancelCause(ctx)
 	c.deadline = time.AfterFunc(Limit, c.GiveUp)
-	if c.listener.Slow != nil {
-		c.slow = time.AfterFunc(slowAfter, func() { c.slowEnded <- c.listener.Slow() })
-	}
 	return c.ctx, c
 }
 
@@ -91,10 +102,7 @@ func (c *Call) GiveUp() { c.cancel(c.silent) }
 func (c *Call) End(err error) error {
 	c.deadline.Stop()
 	c.cancel(nil)
-	if c.slow != nil && !c.slow.Stop() {
-		ended := <-c.slowEnded
-		ended()
-	}
+	c.endWait()
 	if err == nil || !errors.Is(context.Cause(c.ctx), c.silent) {
 		return err
 	}
