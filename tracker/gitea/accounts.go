@@ -42,15 +42,15 @@ func (g *Gitea) Named(ctx context.Context, who tracker.Account, name string) (bo
 	if strings.EqualFold(who.Login, name) || who.App {
 		return strings.EqualFold(who.Login, name) && numberOf(who.ID) != 0, nil
 	}
-	// A renaming leaves a remembered answer right, since the name then leads to the same account.
-	id, err := g.accountIDs.Get(name, func() (string, error) {
+	ask := func() (bool, error) {
 		user, err := checked(g.api(ctx).GetUserInfo(name))
 		if errors.Is(err, tracker.ErrNotFound) {
-			return "", nil
+			return false, nil
 		}
-		return toAccount(user).ID, err
-	})
-	return err == nil && id != "" && id == who.ID, err
+		return err == nil && idOf(user.ID) == who.ID, err
+	}
+	// A yes ends when someone else takes the login. A no ends only if this account takes it and gives it up again.
+	return g.notNamed.GetKeeping(name+" "+who.ID, ask, func(isNamed bool) bool { return !isNamed })
 }
 
 // isHidden reports whether something is absent, or hidden from this token.
@@ -64,12 +64,9 @@ func (g *Gitea) CanWrite(ctx context.Context, who tracker.Account) (bool, error)
 	if who.App {
 		return false, nil
 	}
-	direct, err := g.directPermission(ctx, who)
-	if err != nil {
-		return false, err
-	}
-	if direct != nil && allowsPush(direct.Permission) {
-		return true, nil
+	direct, err := g.askDirectly(ctx, who)
+	if err != nil || direct == mayPush {
+		return direct == mayPush, err
 	}
 	// Everyone who can push can be assigned, and so can some members of teams that cannot push.
 	api := g.api(ctx)
@@ -84,19 +81,33 @@ func (g *Gitea) CanWrite(ctx context.Context, who tracker.Account) (bool, error)
 	if err != nil {
 		return false, err
 	}
-	return g.canWriteThroughTeams(ctx, who, teams, direct != nil)
+	return g.canWriteThroughTeams(ctx, who, teams, direct != noAnswer)
 }
 
-// directPermission is nil if Gitea does not answer this token. Only that is remembered, so every answer is fresh.
-func (g *Gitea) directPermission(ctx context.Context, who tracker.Account) (*sdk.CollaboratorPermissionResult, error) {
-	ask := func() (*sdk.CollaboratorPermissionResult, error) {
+// directAnswer is what Gitea says when it is asked for one account's permission.
+type directAnswer int
+
+const (
+	noAnswer directAnswer = iota
+	mayPush
+	mayPushOnlyThroughTeams
+)
+
+// askDirectly spares a token that has just got no answer from asking again. It never reuses an answer, since rights change.
+func (g *Gitea) askDirectly(ctx context.Context, who tracker.Account) (directAnswer, error) {
+	ask := func() (directAnswer, error) {
 		direct, err := checked(g.api(ctx).CollaboratorPermission(g.repo.Owner(), g.repo.Base(), who.Login))
-		if isHidden(err) {
-			return nil, nil
+		switch {
+		case err != nil && !isHidden(err):
+			return noAnswer, err
+		case direct == nil:
+			return noAnswer, nil
+		case allowsPush(direct.Permission):
+			return mayPush, nil
 		}
-		return direct, err
+		return mayPushOnlyThroughTeams, nil
 	}
-	return g.unanswered.GetKeeping(who.Login, ask, func(direct *sdk.CollaboratorPermissionResult) bool { return direct == nil })
+	return g.unanswered.GetKeeping(who.Login, ask, func(answer directAnswer) bool { return answer == noAnswer })
 }
 
 func allowsPush(mode sdk.AccessMode) bool {

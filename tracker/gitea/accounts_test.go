@@ -126,6 +126,26 @@ func TestRightsAreReadAfreshAndNothingElseTwice(t *testing.T) {
 	}
 }
 
+func TestAFormerLoginCountsUntilSomeoneTakesIt(t *testing.T) {
+	t.Parallel()
+	p := giteatest.New(t)
+	keeper := p.Client(giteatest.Admin)
+	login := "al-" + p.Repo
+	join := func(address string) *sdk.User {
+		return got(keeper.AdminCreateUser(sdk.CreateUserOption{Username: login, Email: address, Password: "made-up-password"}))
+	}
+	renamed := tracker.Account{ID: fmt.Sprint(join(login + "@example.com").ID), Login: "new-" + login}
+	_, err := keeper.AdminRenameUser(login, sdk.RenameUserOption{NewUsername: renamed.Login})
+	must(t, err)
+	adapter := p.Tracker()
+	before, err := adapter.Named(t.Context(), renamed, login)
+	must(t, err)
+	join(login + "@example.org")
+	if after, err := adapter.Named(t.Context(), renamed, login); err != nil || !before || after {
+		t.Errorf("the login named its former owner: %v, and then %v, %v", before, after, err)
+	}
+}
+
 func TestRelabel(t *testing.T) {
 	t.Parallel()
 	seeds := waiting(2)

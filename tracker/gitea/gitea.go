@@ -17,8 +17,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	sdk "code.gitea.io/sdk/gitea"
-
 	"threadsmith/config"
 	"threadsmith/tracker"
 	"threadsmith/tracker/internal/httpapi"
@@ -39,10 +37,10 @@ type Gitea struct {
 	migratedAt atomic.Pointer[time.Time]
 	// noReplyDomain is nil until it has been looked up.
 	noReplyDomain atomic.Pointer[string]
-	// accountIDs holds the account that each configured name leads to, or an empty id.
-	accountIDs *recent.Cache[string]
+	// notNamed holds the pairs of a name and an account that it does not stand for.
+	notNamed *recent.Cache[bool]
 	// unanswered holds the logins whose permission Gitea would not tell this token.
-	unanswered *recent.Cache[*sdk.CollaboratorPermissionResult]
+	unanswered *recent.Cache[directAnswer]
 }
 
 var (
@@ -76,7 +74,7 @@ func New(service config.Service) (*Gitea, error) {
 	client.Transport = renames{next: asciiJSON{client.Transport}, repo: repo}
 	return &Gitea{
 		url: strings.TrimRight(service.URL, "/"), repo: repo, token: token, http: client,
-		accountIDs: recent.NewCache[string](), unanswered: recent.NewCache[*sdk.CollaboratorPermissionResult](),
+		notNamed: recent.NewCache[bool](), unanswered: recent.NewCache[directAnswer](),
 	}, nil
 }
 
