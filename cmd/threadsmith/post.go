@@ -32,7 +32,7 @@ func (a *app) postCommand() *cobra.Command {
   threadsmith post 12 failed - < build.log`,
 		Args: cobra.MinimumNArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.post(command.Context(), args[0], args[1], strings.Join(args[2:], " "), as)
+			return a.post(command.Context(), args[0], args[1], args[2:], as)
 		},
 	}
 	command.Flags().StringVar(&as, "as", "", "the author's `name`, if tickets are local files")
@@ -47,7 +47,8 @@ func markerHelp() string {
 	return help
 }
 
-func (a *app) post(ctx context.Context, ref, name, text, as string) error {
+func (a *app) post(ctx context.Context, ref, name string, rest []string, as string) error {
+	text := strings.Join(rest, " ")
 	if name == "-" && text == "" {
 		name, text = "", name
 	}
@@ -58,6 +59,11 @@ func (a *app) post(ctx context.Context, ref, name, text, as string) error {
 	message, err := markers.NewMessage(name, text)
 	if err != nil {
 		return usageError{err}
+	}
+	if isBareWord := !strings.HasPrefix(name, "["); isBareWord && !message.IsPlain() && message.Text != "" && len(rest) > 1 {
+		const unclear = "this could be the marker %s or a sentence that begins with %q, so nothing was posted. " +
+			"Put quotes around the words after the marker, or around the whole sentence"
+		return usagef(unclear, message.Marker, name)
 	}
 	p, id, err := a.findTicket(ctx, ref)
 	if message.IsPlain() && name != "" && len(strings.Fields(message.Text)) == 1 && (err != nil || !awaitsAnswer(ctx, p.Project, id)) {
