@@ -3,7 +3,6 @@ package e2e
 import (
 	"cmp"
 	"fmt"
-	"html"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -168,6 +167,7 @@ func TestATokenIsAskedOfEveryone(t *testing.T) {
 
 func TestDemoServesTheBoard(t *testing.T) {
 	w := on(t, "local")
+	b := w.browser()
 	w.has(w.start("demo", "--listen", "127.0.0.1:0").exits(2), "needs --serve")
 	w.has(w.start("demo", "--serve", "--listen", ":0").exits(2), "loopback")
 
@@ -195,13 +195,20 @@ func TestDemoServesTheBoard(t *testing.T) {
 	s.comesToShow("/tickets/shop/5", `class="verdict merge"`)
 
 	// The question, the block and the pull request each move on by the first command on their page.
-	w.has(page, "the planner asks: When an order is refunded", "only with an API key")
-	for id, next := range map[string]string{"4": "state done", "6": "state planned", "7": "state forged"} {
-		path := "/tickets/shop/" + id
-		command := regexp.MustCompile(`class="command">.*?<code>(.*?)</code>`).FindStringSubmatch(s.comesToShow(path, `id="thread"`))
-		w.shell(html.UnescapeString(command[1]))
-		s.comesToShow(path, next)
+	b.do(chromedp.Navigate(s.url))
+	w.has(b.value(`$("#waiting").innerText`), "asks: When an order is refunded", "only with an API key")
+	for id, next := range map[string]string{"4": ".state.done", "6": ".state.planned", "7": ".state.forged"} {
+		b.do(chromedp.Navigate(s.url + "/tickets/shop/" + id))
+		b.refreshUntil(`$("#thread") && $(".command code")`)
+		w.shell(b.value(`$(".command code").textContent`))
+		b.refreshUntil(`$("` + next + `")`)
 	}
+
+	// Each row is rounded to a cent, so the total may differ from their sum by half a cent for each.
+	b.do(chromedp.Navigate(s.url))
+	const dollars = `(text => Number(text.textContent.match(/\$([\d.]+)/)?.[1] ?? 0))`
+	sum := `$$(".row .cost").map(` + dollars + `).reduce((a, b) => a + b)`
+	b.holds(sum + ` > 1 && Math.abs(` + sum + ` - ` + dollars + `($("#total b"))) <= 0.005 * $$(".row").length`)
 
 	must(w, p.cmd.Process.Signal(os.Interrupt))
 	p.exits(0)
@@ -279,6 +286,16 @@ func TestALocalBoardInABrowser(t *testing.T) {
 	clone := t.TempDir()
 	w.shell(fmt.Sprintf("git clone %q %q && cd %[2]q && %s", w.forge.Remote(), clone, b.value(`$("#pull .command code").textContent`)))
 	b.refreshUntil(`$(".state.done")`)
+
+	t.Log("a run of unknown cost stays in the sums after a [RESUME]")
+	unpriced := w.open("Price the gift wrap")
+	unpriced.say("[PAUSE]")
+	must(w, w.desk.Tracker().Post(t.Context(), unpriced.id, "[PLAN v1] Price it.\n\n`threadsmith key=a cost=unknown`"))
+	unpriced.say("[RESUME]")
+	page := b.value(`location.href`)
+	b.do(chromedp.Navigate(s.url + "/?q=gift"))
+	b.refreshUntil(`$(".row .state.planned") && $(".row .cost").textContent == "cost unknown" && $("#total b").textContent == "unknown"`)
+	b.do(chromedp.Navigate(page))
 
 	t.Log("a ticket's page has its project's health")
 	folder := w.desk.Config().Path

@@ -72,7 +72,7 @@ func (p *Project) Sync(ctx context.Context) error {
 	return p.syncIndex(ctx)
 }
 
-// SyncSpending implements job.Index. An agent waits for it, so it reads only the threads, which hold all the costs.
+// SyncSpending implements job.Index. An agent waits for it, and the threads hold all the costs, so it leaves the host's feed unread.
 func (p *Project) SyncSpending(ctx context.Context) error {
 	defer p.backlog.outdated.Store(true)
 	return p.Project.SyncSpending(ctx, p.Index.SyncThreads)

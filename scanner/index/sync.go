@@ -25,7 +25,7 @@ var ErrTicketsGone = errors.New("the tickets are gone")
 // Sync asks the feeds what has changed, and reads only that. A ticket that cannot be read is no error: see Unread.
 func (x *Index) Sync(ctx context.Context) error { return x.sync(ctx, x.Project.Host.PullChanges) }
 
-// SyncThreads is Sync for a caller that needs only what the threads say. It leaves the host's feed for the next Sync.
+// SyncThreads is Sync for a caller that needs only the threads to be fresh. It leaves the host's feed for the next Sync.
 func (x *Index) SyncThreads(ctx context.Context) error {
 	return x.sync(ctx, func(_ context.Context, cursor string) (tracker.PullChanges, error) {
 		return tracker.PullChanges{Cursor: cursor}, nil
