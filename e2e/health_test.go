@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"threadsmith/config"
 	"threadsmith/internal/fake/githubtest"
 	"threadsmith/internal/git"
 	"threadsmith/internal/silence"
@@ -176,15 +177,38 @@ func TestAFullDiskShows(t *testing.T) {
 }
 
 func TestAnUnrelatedBaseShows(t *testing.T) {
-	w := on(t, "local")
-	w.forged()
-	s := w.serve(often)
-	run := w.clone()
-	orphan := run("commit-tree", "-m", "Start again", "HEAD^{tree}")
-	run("push", "--force", "origin", orphan+":"+git.Heads+trunk)
-	w.names(s, "has an unrelated history", "Restore the base branch")
-	run("push", "--force", "origin", trunk)
-	s.recovers()
+	onEach(t, []string{"local", "gitea", "gitlab"}, func(w *world) {
+		kind := w.forge.Config().Kind
+		k := w.forged()
+		first := k.pull()
+		s := w.serve(often)
+		run := w.clone()
+		startAgain := func(message string) (orphan string) {
+			orphan = run("commit-tree", "-m", message, "HEAD^{tree}")
+			run("push", "--force", "origin", orphan+":"+git.Heads+trunk)
+			if kind == "gitlab" {
+				// It does not tell of a push to the base, and without this the next look is minutes away.
+				k.converse(stranger, "The base is new.")
+			}
+			w.names(s, "has an unrelated history", "Restore the base branch")
+			return orphan
+		}
+		startAgain("Start again")
+		run("push", "--force", "origin", trunk)
+		s.recovers()
+
+		orphan := startAgain("Start once more")
+		if kind == config.Local {
+			run("push", "origin", ":"+first.Branch)
+		} else {
+			must(w, w.forge.Host().ClosePull(w.Context(), first.ID))
+		}
+		s.recovers()
+		k.comesTo("FORGED REVIEW BLOCKED")
+		k.say("[RESUME]")
+		k.comesTo("FORGED REVIEW BLOCKED FORGED REVIEW")
+		equal(w, "the new work's parent", w.git("rev-parse", k.pull().Head+"^"), orphan)
+	})
 }
 
 func TestAMissingFolderOfTicketsShows(t *testing.T) {
@@ -196,6 +220,11 @@ func TestAMissingFolderOfTicketsShows(t *testing.T) {
 	folder := w.desk.Config().Path
 	must(w, os.Rename(folder, folder+"-moved"))
 	w.names(s, "the folder of tickets is gone", "Restore it")
+	// A new folder would hide the loss, and its tickets would take the old ones' numbers.
+	w.has(w.fails("new", "Greet again"), "the tickets are gone")
+	if w.desk.Tracker().Post(w.Context(), k.id, "Hello.") == nil {
+		t.Error("a comment was taken for a ticket that is gone")
+	}
 	must(w, os.Rename(folder+"-moved", folder))
 	s.recovers()
 	k.say("approve")

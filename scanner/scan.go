@@ -27,7 +27,8 @@ func (s *Scanner) Look(ctx context.Context) []*Project {
 	s.prepare()
 	parallel.Each(len(s.Projects), func(i int) { failures[i] = s.sync(ctx, s.Projects[i]) })
 	parallel.Each(len(s.Projects), func(i int) {
-		if failures[i] == nil && catchUp(s.Projects[i:i+1]) {
+		catchUp(s.Projects[i : i+1])
+		if failures[i] == nil && wantsReread(s.Projects[i]) {
 			failures[i] = s.Projects[i].reread(ctx)
 		}
 	})

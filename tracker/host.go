@@ -120,9 +120,9 @@ type Pull struct {
 	HeadRef string
 	// Conflicted is set when the host knows that the branch conflicts with its base.
 	Conflicted bool
-	// MayConflict is set when the base has moved on and the host cannot tell whether
-	// the branch conflicts with it. The caller then has to find out with git.
-	MayConflict bool
+	// BaseTip is the base's newest commit. It is set only by a host that cannot tell whether the
+	// branch conflicts with it, and the caller then has to find out with git.
+	BaseTip string
 	// Updated is no earlier than the newest push. It is zero where the host has no CI to wait for.
 	Updated time.Time
 	// Closed is when it was last closed, which tells one closing from the next. It is zero where the host keeps no such time.

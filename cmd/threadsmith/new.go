@@ -3,12 +3,18 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"threadsmith/config"
 	"threadsmith/internal/enrol"
 	"threadsmith/markers/markdown"
+	"threadsmith/scanner"
+	"threadsmith/scanner/index"
 	"threadsmith/tracker"
 )
 
@@ -55,6 +61,9 @@ func (a *app) newTicket(ctx context.Context, options newOptions) error {
 	if err != nil {
 		return err
 	}
+	if err := checkFolder(ctx, p); err != nil {
+		return err
+	}
 	tickets, err := personalTracker(p.Project, options.as)
 	if err != nil {
 		return err
@@ -85,4 +94,16 @@ func (a *app) newTicket(ctx context.Context, options newOptions) error {
 	}
 	a.say("%s  %s", ticketName(p.Name(), ticket.ID), ticket.URL)
 	return err
+}
+
+// checkFolder tells a folder of tickets that is gone from one that is yet to be made. A new one would use the old numbers again.
+func checkFolder(ctx context.Context, p *scanner.Project) error {
+	service := p.Project.Config.Tracker
+	if _, err := os.Stat(service.Path); service.Kind != config.Local || err == nil {
+		return nil
+	}
+	if err := p.Index.Sync(ctx); errors.Is(err, index.ErrTicketsGone) {
+		return fmt.Errorf("%w; restore that folder, or make an empty one to start afresh", err)
+	}
+	return nil
 }

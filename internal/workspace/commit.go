@@ -57,14 +57,22 @@ func (m *Mirror) MergeBase(ctx context.Context, a, b string) (base string, err e
 	})
 }
 
-// Conflicts reports whether merging two commits would conflict.
-func (m *Mirror) Conflicts(ctx context.Context, a, b string) (conflicts bool, err error) {
-	err = m.withObjects(ctx, []string{a, b}, func() error {
-		clean, err := m.git().Test(ctx, "merge-tree", "--write-tree", "--allow-unrelated-histories", "--name-only", a, b)
-		conflicts = !clean && err == nil
-		return err
+// Conflicts reports whether merging two commits would conflict. The error is git.ErrUnrelated if they cannot be merged at all.
+func (m *Mirror) Conflicts(ctx context.Context, a, b string) (bool, error) {
+	args := []string{"merge-tree", "--write-tree", "--name-only", a, b}
+	isClean, err := m.remembered(args, func() (string, error) {
+		var clean bool
+		err := m.withObjects(ctx, []string{a, b}, func() (err error) {
+			clean, err = m.git().Test(ctx, args...)
+			if errors.Is(err, git.ErrUnrelated) {
+				// Git's own error would have the mirror searched for damage.
+				return fmt.Errorf("%w: %s and %s", git.ErrUnrelated, a, b)
+			}
+			return err
+		})
+		return strconv.FormatBool(clean), err
 	})
-	return conflicts, err
+	return err == nil && isClean == "false", err
 }
 
 // Log returns base..head along first parents, newest first.

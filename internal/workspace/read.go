@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -148,6 +149,17 @@ func (m *Mirror) Tree(ctx context.Context, treeish string) (string, error) {
 		_, tree, err := m.resolve(ctx, treeish)
 		return tree, err
 	})
+}
+
+// Has reports whether some objects are known to be in the mirror, so that no fetch is needed for them.
+func (m *Mirror) Has(ctx context.Context, ids ...string) bool {
+	if slices.ContainsFunc(ids, func(id string) bool { return !objectName.MatchString(id) }) {
+		return false
+	}
+	_, err := m.remembered(append([]string{"has"}, ids...), func() (string, error) {
+		return "", m.eachObject(ctx, ids, func(object, io.Reader) error { return nil })
+	})
+	return err == nil
 }
 
 // Expand returns the full ID of a commit of which the start is known, if the mirror has it. No host can be asked in that way.

@@ -137,8 +137,17 @@ func TestLogFollowsFirstParents(t *testing.T) {
 	expect.Equal(t, expect.Value(m.Log(t.Context(), base, merge.ID))(t), []Commit{merge, first})
 	expect.Equal(t, first.Trailer("reply-to"), "9")
 	expect.Equal(t, expect.Value(m.MergeBase(t.Context(), first.ID, side))(t), base)
-	_, err := m.MergeBase(t.Context(), base, expect.Value(m.Commit(t.Context(), Commit{Tree: git.EmptyTree}))(t))
+	orphan := expect.Value(m.Commit(t.Context(), Commit{Tree: git.EmptyTree}))(t)
+	_, err := m.MergeBase(t.Context(), base, orphan)
 	expect.Is(t, err, git.ErrUnrelated)
+	_, err = m.Conflicts(t.Context(), base, orphan)
+	expect.Is(t, err, git.ErrUnrelated)
+
+	later := r.Commit(nil)
+	expect.Equal(t, m.Has(t.Context(), base, later), false)
+	tip(t, m)
+	expect.Equal(t, m.Has(t.Context(), base, later), true)
+	expect.Equal(t, m.Has(t.Context(), base, ""), false)
 }
 
 func TestAMessageNeverAddsOrHidesATrailer(t *testing.T) {

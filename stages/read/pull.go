@@ -168,15 +168,21 @@ func (r *Reader) Conflicts(ctx context.Context, id string) (bool, error) {
 	return r.conflicts(ctx, pull)
 }
 
-// conflicts asks git where the host cannot tell.
+// conflicts asks git where the host cannot tell. It also does where the host sees a conflict, which may be an unrelated history.
 func (r *Reader) conflicts(ctx context.Context, pull tracker.Pull) (bool, error) {
-	if !pull.MayConflict {
-		return pull.Conflicted, nil
+	if pull.BaseTip == "" && !pull.Conflicted {
+		return false, nil
 	}
-	baseRef, headRef := git.Heads+pull.Base, ticket.NewPull(pull).HeadRef
-	tips, err := r.project.Mirror.Fetch(ctx, baseRef, headRef)
-	if err != nil || tips[baseRef] == "" || tips[headRef] == "" {
-		return false, err
+	mirror := r.project.Mirror
+	base, head := pull.BaseTip, pull.Head
+	if !mirror.Has(ctx, base, head) {
+		baseRef, headRef := git.Heads+pull.Base, ticket.NewPull(pull).HeadRef
+		tips, err := mirror.Fetch(ctx, baseRef, headRef)
+		base, head = tips[baseRef], tips[headRef]
+		if err != nil || base == "" || head == "" {
+			return pull.Conflicted, err
+		}
 	}
-	return r.project.Mirror.Conflicts(ctx, tips[baseRef], tips[headRef])
+	conflicts, err := mirror.Conflicts(ctx, base, head)
+	return conflicts || pull.Conflicted, err
 }

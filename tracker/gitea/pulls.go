@@ -131,9 +131,11 @@ func toPull(pr *sdk.PullRequest, err error) (tracker.Pull, error) {
 	case pr.State == sdk.StateClosed:
 		pull.State = tracker.PullClosed
 	}
-	// Gitea's own verdict is of no use: it calls no draft mergeable, nor one that it is
-	// still checking, and it checks late. But only a base that has moved can conflict.
-	pull.MayConflict = pull.State == tracker.PullOpen && pr.MergeBase != pr.Base.Sha
+	// Gitea's own verdict is of no use: it calls no draft mergeable, nor one that it is still checking, and it checks late.
+	// Nor is its merge base, for which it gives the base's own commit if the two share no history.
+	if pull.State == tracker.PullOpen {
+		pull.BaseTip = pr.Base.Sha
+	}
 	if pr.Updated != nil {
 		pull.Updated = *pr.Updated
 	}

@@ -141,14 +141,23 @@ func (f folder) write(id string, doc document) error {
 
 // locked runs change while no other process changes the folder.
 func (f folder) locked(change func() error) error {
-	if err := os.MkdirAll(string(f), 0o755); err != nil {
-		return err
-	}
 	lock := flock.New(filepath.Join(string(f), ".lock"))
-	if err := lock.Lock(); err != nil {
+	err := lock.Lock()
+	if errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("%s: %w", f, tracker.ErrNotFound)
+	}
+	if err != nil {
 		return err
 	}
 	return errors.Join(change(), lock.Unlock())
+}
+
+// lockedToAdd also makes the folder. No other change does, since that would hide the loss of one.
+func (f folder) lockedToAdd(change func() error) error {
+	if err := os.MkdirAll(string(f), 0o755); err != nil {
+		return err
+	}
+	return f.locked(change)
 }
 
 // add writes a file with the next number. The folder must be locked.

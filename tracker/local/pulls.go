@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"threadsmith/internal/git"
 	"threadsmith/internal/plaintext"
 	"threadsmith/tracker"
 )
@@ -104,6 +105,10 @@ func (r *Repository) refresh(ctx context.Context, h pullHeader) (_ pullHeader, c
 		return h, false, err
 	}
 	merged, conflicted, err := r.compare(ctx, h.Head, h.Fork, base)
+	if !present && errors.Is(err, git.ErrUnrelated) {
+		// Deleting the branch closes the pull request, whatever has become of its base.
+		return h, false, nil
+	}
 	if merged {
 		h.State = tracker.PullMerged
 	}
@@ -215,7 +220,7 @@ func (r *Repository) OpenPull(ctx context.Context, p tracker.Proposal) (tracker.
 		return tracker.Pull{}, err
 	}
 	var id string
-	err = pulls.locked(func() (err error) {
+	err = pulls.lockedToAdd(func() (err error) {
 		id, err = r.find(ctx, p.Branch)
 		switch {
 		case err == nil:

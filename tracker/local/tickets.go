@@ -120,7 +120,7 @@ func (t *Tickets) Create(ctx context.Context, draft tracker.Draft) (tracker.Tick
 		return tracker.Ticket{}, err
 	}
 	var id string
-	err = t.folder.locked(func() (err error) {
+	err = t.folder.lockedToAdd(func() (err error) {
 		id, err = t.folder.add(front, "# "+plaintext.OneLine(draft.Title)+"\n\n"+draft.Description)
 		return err
 	})

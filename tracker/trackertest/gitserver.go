@@ -3,6 +3,7 @@ package trackertest
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"net/http"
@@ -68,7 +69,7 @@ func (r *Repository) Tip(branch string) string { return r.Branches()[branch] }
 // Conflicts reports whether merging a branch into base needs a person.
 func (r *Repository) Conflicts(branch, base string) bool {
 	clean, err := asWriter(r.Dir).Test(context.Background(), "merge-tree", "--write-tree", "refs/heads/"+base, "refs/heads/"+branch)
-	if err != nil {
+	if err != nil && !errors.Is(err, git.ErrUnrelated) {
 		r.t.Error(err)
 	}
 	return !clean

@@ -274,9 +274,9 @@ func testConflict(t *testing.T, forge Forge) {
 		t.Errorf("a person's pull request at %s is %+v", page, pull)
 	}
 	checkNamed(t, forge, forge.Host(), readPull(t, forge, id).Author, Writer)
-	Push(t, forge.Remote(), c.Base, c.Base, Files{c.file: "theirs\n"})
+	theirs := Push(t, forge.Remote(), c.Base, c.Base, Files{c.file: "theirs\n"})
 	Eventually(t, "the conflict", func() bool {
 		pull := readPull(t, forge, id)
-		return pull.Conflicted || pull.MayConflict
+		return pull.Conflicted || pull.BaseTip == theirs
 	})
 }
