@@ -27,12 +27,19 @@ type Row struct {
 	Elsewhere bool
 }
 
-// Rows lists the tickets, oldest first.
-func (p *Project) Rows() []Row {
-	return slices.SortedFunc(p.UnsortedRows(), func(a, b Row) int { return markers.CompareIDs(a.Facts.ID, b.Facts.ID) })
+// Rows yields the tickets, oldest first. A Row is large, so each is made only when its turn comes.
+func (p *Project) Rows() iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		v := p.view()
+		for _, f := range slices.SortedFunc(v.everyTicket, func(a, b *ticket.Facts) int { return markers.CompareIDs(a.ID, b.ID) }) {
+			if !yield(v.row(f)) {
+				return
+			}
+		}
+	}
 }
 
-// UnsortedRows yields the tickets in no order, which spares a large project a list of them all.
+// UnsortedRows yields the tickets in no order, for a caller that has an order of its own.
 func (p *Project) UnsortedRows() iter.Seq[Row] {
 	return func(yield func(Row) bool) {
 		v := p.view()

@@ -51,7 +51,7 @@ func (a *app) scan(ctx context.Context, noAgent bool) error {
 	for _, p := range s.Projects {
 		// An outage has been reported once already, so the tickets that wait for its end are not listed.
 		outage := p.Outlook().Outage != ""
-		for _, row := range p.Rows() {
+		for row := range p.Rows() {
 			needsAgent := noAgent && row.Next.Step.RunsAgent()
 			jobDue = jobDue || needsAgent
 			held := row.Error == "" && !outage && slices.Contains([]decide.Party{decide.OnOperator, decide.OnTime}, row.Next.On)
@@ -70,7 +70,7 @@ func (a *app) scan(ctx context.Context, noAgent bool) error {
 
 func running(projects []*scanner.Project) (activities []activity) {
 	for _, p := range projects {
-		for _, row := range p.Rows() {
+		for row := range p.Rows() {
 			if row.Running != "" {
 				what := ticketName(p.Name(), row.Facts.ID) + " " + string(row.Running)
 				activities = append(activities, activity{what: what, about: row.Facts.Title, since: row.Since})
@@ -87,7 +87,7 @@ func (a *app) dryRun(ctx context.Context) error {
 		return err
 	}
 	for _, p := range s.Look(ctx) {
-		for _, row := range p.Rows() {
+		for row := range p.Rows() {
 			if row.Error == "" && row.Next.Step != decide.Rest {
 				found.pend(p.Name(), row.Facts.ID, row.Next)
 			}

@@ -78,7 +78,7 @@ func (a *app) status(ctx context.Context) error {
 	tickets := []ticketJSON{}
 	for _, p := range s.Look(ctx) {
 		holders := a.holders(ctx, p)
-		for _, row := range p.Rows() {
+		for row := range p.Rows() {
 			if row.Error != "" || row.Facts.State.Enrolled() {
 				tickets = append(tickets, newTicketJSON(p.Name(), row, holders))
 			}
