@@ -59,8 +59,15 @@ type faultProxy struct {
 	thaw chan struct{}
 }
 
+// probeAgent marks the requests with which an agent's script looks at the host for the test. They get no fault.
+const probeAgent = "git/probe"
+
 func (s *faultProxy) wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		if r.UserAgent() == probeAgent {
+			next.ServeHTTP(out, r)
+			return
+		}
 		isWrite := r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/graphql") && !strings.HasSuffix(r.URL.Path, "upload-pack")
 		s.mu.Lock()
 		var now fault
@@ -252,11 +259,11 @@ var expectedReports = regexp.MustCompile(`^(PLAN ){1,2}(FAILED )?FORGED REVIEW (
 // unless what the agent was given is the half that a crashed agent left.
 func (f *faultRun) watched(script, refs, wasted string) string {
 	const start = `half=HALF-$THREADSMITH_JOB; file=greeting-$THREADSMITH_TICKET.txt
-		[ "$(tail -1 $file)" = $half ] || git ls-remote %q %s | grep . >>%s; `
+		[ "$(tail -1 $file)" = $half ] || git -c http.userAgent=%s ls-remote %q %s | grep . >>%s; `
 	if f.crashes {
 		script = `if mkdir "$here/crashed-$THREADSMITH_JOB"; then echo $half >>$file; exit 1; fi; ` + script
 	}
-	return fmt.Sprintf(start, f.forge.Remote(), refs, wasted) + script
+	return fmt.Sprintf(start, probeAgent, f.forge.Remote(), refs, wasted) + script
 }
 
 func (f *faultRun) planToMerge() {
